@@ -1,0 +1,5 @@
+tidemark_layer(verbs FOLDER app/verbs USES runtime)
+
+add_executable(tidemark main.cpp command_line.cpp window.cpp)
+target_link_libraries(tidemark PRIVATE tidemark_verbs tidemark_ui CLI11::CLI11)
+target_compile_definitions(tidemark PRIVATE TIDEMARK_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,123 @@
+#include "app/command_line.h"
+
+#include <limits>
+
+#include <CLI/CLI.hpp>
+
+#include "app/verbs/verbs.h"
+#include "app/window.h"
+#include "engine/support/error.h"
+#include "engine/support/text.h"
+
+namespace tidemark {
+namespace {
+
+constexpr int most_threads = 1024;
+
+/// An empty path is most often a shell variable that was not set.
+CLI::Option* add_text(CLI::App& app, const std::string& name, std::string& value,
+                      const std::string& kind, const std::string& help) {
+    return app.add_option(name, value, help)->type_name(kind)->check([](const std::string& text) {
+        return std::string(text.empty() ? "cannot be empty" : "");
+    });
+}
+
+template <class Number>
+void add_count(CLI::App& app, const std::string& name, Number& value, const std::string& help,
+               std::int64_t least = 1,
+               std::int64_t most = std::numeric_limits<std::int64_t>::max()) {
+    app.add_option(name, value, help)
+        ->type_name("N")
+        ->check(CLI::Range(least, most).description(""));
+}
+
+void add_shared_options(CLI::App& app, Options& options) {
+    add_text(app, "--data", options.data, "PATH",
+             "An .npz file, an IDX images file or a folder of IDX files");
+    add_text(app, "--weights", options.weights, "FILE", "Start from these weights (safetensors)");
+    add_count(app, "--batch", options.batch, "Samples in each step");
+    add_text(app, "--budget", options.budget, "SIZE", "Refuse a peak above this, such as 96MiB");
+    add_text(app, "--device", options.device.name, "NAME", "Where to compute: cpu");
+    add_count(app, "--threads", options.device.threads, "CPU threads (default: one for each core)",
+              1, most_threads);
+}
+
+CLI::App& add_verb(CLI::App& app, const std::string& name, const std::string& help,
+                   Options& options, void (*run)(const Options&)) {
+    CLI::App& verb = *app.add_subcommand(name, help);
+    add_text(verb, "MODEL", options.model, "", "A model file or a run folder")->required();
+    add_shared_options(verb, options);
+    verb.add_flag("--json", options.json, "Print the result as one JSON object");
+    verb.callback([&options, run] { run(options); });
+    return verb;
+}
+
+void add_verbs(CLI::App& app, Options& options) {
+    add_verb(app, "plan", "Show shapes and peak memory, without training", options, verbs::plan);
+
+    CLI::App& train =
+        add_verb(app, "train", "Train, and write a run folder", options, verbs::train);
+    add_text(train, "--out", options.out, "RUN",
+             "The folder to make; an existing run is never replaced")
+        ->required();
+    add_count(train, "--epochs", options.epochs, "Passes over the training split");
+    add_count(train, "--steps", options.steps, "Stop after this many steps", 0);
+    add_count(train, "--seed", options.seed, "Decides the first weights, the split and the order",
+              0);
+
+    CLI::App& bench =
+        add_verb(app, "bench", "Time training steps on one random batch", options, verbs::bench);
+    add_count(bench, "--steps", options.steps, "How many steps to time (default: 20)");
+}
+
+/// "tidemark trian m.json" would otherwise read as a model called "trian".
+void reject_mistyped_verb(CLI::App& app, const std::string& word) {
+    std::error_code ignored;
+    if (word.empty() || word.find_first_of("./") != std::string::npos ||
+        std::filesystem::exists(word, ignored)) {
+        return;
+    }
+    std::vector<std::string_view> names;
+    for (const CLI::App* verb : app.get_subcommands({})) {
+        names.emplace_back(verb->get_name());
+    }
+    throw InputError(unknown_name("verb or file", word, names));
+}
+
+}  // namespace
+
+int run_command_line(int argc, char** argv) {
+    CLI::App app(
+        "Tidemark: a lab for neural networks that knows its peak memory before it trains.\n"
+        "With no verb it opens the window.",
+        "tidemark");
+    app.set_version_flag("--version", "tidemark " TIDEMARK_VERSION);
+    app.require_subcommand(0, 1);
+    app.get_formatter()->label("SUBCOMMAND", "VERB");
+    app.footer(
+        "Exit status: 0 for success, 2 for a mistake in the input, 1 for any other failure.");
+    Options options;
+    add_verbs(app, options);
+    for (CLI::App* verb : app.get_subcommands({})) {
+        verb->group("Verbs");
+    }
+    add_text(app, "MODEL", options.model, "", "A model file or a run folder to open in the window");
+    add_shared_options(app, options);
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+        return app.exit(request);
+    } catch (const CLI::ParseError& error) {
+        if (app.get_subcommands().empty() && app.count("MODEL") > 0) {
+            reject_mistyped_verb(app, app.get_option("MODEL")->results().front());
+        }
+        reject("{}; see 'tidemark --help'", error.what());
+    }
+    if (!app.get_subcommands().empty()) {
+        return exit_status::success;
+    }
+    reject_mistyped_verb(app, options.model);
+    return open_window(options);
+}
+
+}  // namespace tidemark

@@ -1,0 +1,60 @@
+#include "app/verbs/options.h"
+
+#include <cstdio>
+
+#include "engine/support/error.h"
+
+namespace tidemark {
+namespace {
+
+void override_setting(Model& model, const Section& section, const std::string& name,
+                      const PropertyValue& value) {
+    if (const auto fault = find_fault(*find_spec(section.specs, name), value)) {
+        reject("--{}: {}", name, *fault);
+    }
+    (model.*section.stated)[name] = value;
+}
+
+}  // namespace
+
+void apply_overrides(OpenedModel& opened, const Options& options) {
+    Model& model = opened.model;
+    if (!options.data.empty()) {
+        model.data["path"] = std::filesystem::absolute(options.data).string();
+    }
+    if (!options.weights.empty()) {
+        opened.weights = options.weights;
+    }
+    if (!options.budget.empty()) {
+        override_setting(model, memory_section(), "budget", options.budget);
+    }
+    for (const auto& [name, value] :
+         {std::pair{"batch", options.batch}, {"epochs", options.epochs}, {"seed", options.seed}}) {
+        if (value) {
+            override_setting(model, training_section(), name, *value);
+        }
+    }
+}
+
+OpenedModel open_with_overrides(const Options& options) {
+    OpenedModel opened = open_model(options.model);
+    apply_overrides(opened, options);
+    opened.model = anchored(std::move(opened.model), opened.file.parent_path());
+    return opened;
+}
+
+std::optional<DataFacts> find_data_facts(const Model& model, const Options& options) {
+    const DataSettings settings(model);
+    if (settings.path.empty()) {
+        return std::nullopt;
+    }
+    if (std::error_code ignored;
+        options.data.empty() && !std::filesystem::exists(settings.path, ignored)) {
+        fmt::print(stderr, "tidemark: going on without the data, as {} is not there\n",
+                   settings.path.string());
+        return std::nullopt;
+    }
+    return load_dataset(settings).facts();
+}
+
+}  // namespace tidemark

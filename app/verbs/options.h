@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "engine/data/dataset.h"
+#include "engine/runtime/devices.h"
+#include "engine/runtime/run_folder.h"
+
+namespace tidemark {
+
+/// What the command line said. An empty string was not given.
+struct Options {
+    std::string model;
+    std::string data;
+    std::string weights;
+    std::string budget;
+    std::string out;
+    std::optional<std::int64_t> batch;
+    std::optional<std::int64_t> epochs;
+    std::optional<std::int64_t> steps;
+    std::optional<std::int64_t> seed;
+    DeviceChoice device;
+    bool json = false;
+};
+
+/// Puts the flags in place of the model's own settings.
+void apply_overrides(OpenedModel& opened, const Options& options);
+
+/// MODEL with the flags applied, and its data's path made absolute.
+OpenedModel open_with_overrides(const Options& options);
+
+/// For verbs that need only shapes. Empty if no data is named, or if the model's own is not there.
+std::optional<DataFacts> find_data_facts(const Model& model, const Options& options);
+
+}  // namespace tidemark

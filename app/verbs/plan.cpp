@@ -1,0 +1,134 @@
+#include <algorithm>
+
+#include "app/verbs/terminal.h"
+#include "app/verbs/verbs.h"
+#include "engine/compiler/compile.h"
+#include "engine/runtime/trainer.h"
+#include "engine/support/error.h"
+#include "engine/support/json.h"
+#include "engine/support/text.h"
+
+namespace tidemark::verbs {
+namespace {
+
+struct Row {
+    std::string path;
+    const Node* node;
+    const NodeFacts* facts;
+    /// Those of its nested lists.
+    std::vector<Row> inner;
+};
+
+std::vector<Row> rows_of(const Graph& graph, const std::string& prefix, const Lowering& lowering) {
+    std::vector<Row> rows;
+    for (const Node& node : graph.nodes) {
+        const auto facts = lowering.nodes.find(prefix + node.id);
+        if (facts == lowering.nodes.end() || !facts->second.used) {
+            continue;
+        }
+        Row& row = rows.emplace_back(Row{facts->first, &node, &facts->second, {}});
+        for (const auto& [key, list] : node.lists) {
+            std::ranges::move(rows_of(list, list_prefix(row.path, key), lowering),
+                              std::back_inserter(row.inner));
+        }
+    }
+    return rows;
+}
+
+Json to_json(const std::vector<Row>& rows) {
+    Json nodes = Json::array();
+    for (const Row& row : rows) {
+        Json node{{"id", row.path},
+                  {"type", row.node->type},
+                  {"shape", row.facts->output},
+                  {"parameters", row.facts->parameters}};
+        if (!row.inner.empty()) {
+            node["nodes"] = to_json(row.inner);
+        }
+        nodes.push_back(std::move(node));
+    }
+    return nodes;
+}
+
+/// How many instructions of the training step each implementation of each op got.
+Json count_kernels(const StepPlan& step) {
+    std::map<std::string_view, std::map<std::string, int>> counts;
+    for (std::size_t time = 0; time < step.kernels.size(); ++time) {
+        ++counts[name_of(step.program.instructions[time].op)][step.kernels[time].implementation];
+    }
+    return counts;
+}
+
+void print_as_json(const Plan& plan, const Lowering& lowering, const std::vector<Row>& rows) {
+    const LivePeak live = find_live_peak(plan);
+    Json breakdown;
+    for (std::size_t kind = 0; kind < live.by_kind.size(); ++kind) {
+        breakdown[buffer_kind_names.at(kind)] = live.by_kind.at(kind);
+    }
+    print_json({{"parameters", lowering.parameters},
+                {"batch", plan.steps.front().batch},
+                {"peak_bytes", plan.peak_bytes},
+                {"live_peak_bytes", live.total},
+                {"breakdown", breakdown},
+                {"nodes", to_json(rows)},
+                {"kernels", count_kernels(plan.steps.front())}});
+}
+
+void add_table_rows(Table& table, const std::vector<Row>& rows, const std::string& indent) {
+    for (const Row& row : rows) {
+        const auto repeat = row.node->properties.find("repeat");
+        const bool repeats = repeat != row.node->properties.end() && repeat->second != 1;
+        table.push_back(
+            {indent + row.node->id,
+             row.node->type + (repeats ? fmt::format(" x{}", repeat->second.integer()) : ""),
+             to_string(row.facts->output),
+             row.facts->parameters > 0 ? format_count(row.facts->parameters) : ""});
+        add_table_rows(table, row.inner, indent + "  ");
+    }
+}
+
+void print_as_text(const Plan& plan, const Lowering& lowering, const std::vector<Row>& rows,
+                   const Backend& backend) {
+    Table blocks{{"block", "type", "output", "parameters"}};
+    add_table_rows(blocks, rows, "");
+    blocks.push_back({"total", "", "", format_count(lowering.parameters)});
+    print_table(blocks, 3);
+
+    fmt::print("\nPeak memory of a training step, at batch {} on {}:\n", plan.steps.front().batch,
+               backend.description());
+    const LivePeak live = find_live_peak(plan);
+    Table memory;
+    const auto add = [&](std::string_view name, Bytes size) {
+        memory.push_back(
+            {fmt::format("  {}", name), format_bytes(size), format_count(size) + " bytes"});
+    };
+    for (std::size_t kind = 0; kind < live.by_kind.size(); ++kind) {
+        add(buffer_kind_names.at(kind), live.by_kind.at(kind));
+    }
+    add("gaps", plan.peak_bytes - live.total);
+    add("peak", plan.peak_bytes);
+    print_table(memory, 1);
+}
+
+}  // namespace
+
+void plan(const Options& options) {
+    const auto backend = open_device(options.device);
+    const OpenedModel opened = open_with_overrides(options);
+    const std::optional<DataFacts> facts = find_data_facts(opened.model, options);
+    const DataFacts* data = facts ? &*facts : nullptr;
+    const Recipe recipe{opened.model, opened.file.string(), opened.weights};
+    const Plan planned = compile_recipe(recipe, data, *backend);
+    load_starting_weights(recipe, planned);
+
+    const Lowering lowering = analyze(opened.model, data);
+    print_warnings(opened.file, lowering.diagnostics);
+    const std::vector<Row> rows = rows_of(opened.model.graph, "", lowering);
+    if (options.json) {
+        print_as_json(planned, lowering, rows);
+    } else {
+        print_as_text(planned, lowering, rows, *backend);
+    }
+}
+
+}  // namespace tidemark::verbs

@@ -1,0 +1,95 @@
+#include "app/verbs/progress_bar.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstdio>
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "engine/support/text.h"
+
+namespace tidemark {
+namespace {
+
+// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): all a signal handler can
+// reach
+std::atomic<bool> interrupted;
+
+int terminal_columns() {
+    winsize size{};
+    return ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+std::string bar(double fraction, int width) {
+    std::string cells = "[";
+    for (int cell = 0; cell < width; ++cell) {
+        cells += cell + 1 <= fraction * width ? '#' : '-';
+    }
+    return fmt::format("{}] {:3}%", cells, static_cast<int>(100 * fraction));
+}
+
+}  // namespace
+
+ProgressBar::ProgressBar() : on_terminal_(::isatty(STDERR_FILENO) != 0) {
+    struct sigaction action{};
+    action.sa_handler = [](int) { interrupted = true; };
+    action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+    ::sigaction(SIGINT, &action, &old_interrupt_);
+    ::sigaction(SIGTERM, &action, &old_terminate_);
+}
+
+ProgressBar::~ProgressBar() {
+    erase();
+    ::sigaction(SIGINT, &old_interrupt_, nullptr);
+    ::sigaction(SIGTERM, &old_terminate_, nullptr);
+}
+
+void ProgressBar::started(const RunStart& start) {
+    progress_ = Progress(start);
+    notice(fmt::format("{} on {}, in {}", counted(start.steps, "step"), start.device,
+                       format_bytes(start.planned_peak_bytes)));
+}
+
+void ProgressBar::stepped(const StepReport& report) {
+    progress_.note(report);
+    if (report.elapsed_seconds >= next_draw_seconds_ || progress_.fraction() == 1) {
+        next_draw_seconds_ = report.elapsed_seconds + (on_terminal_ ? 0.1 : 5.0);
+        draw();
+    }
+    if (report.validation) {
+        notice(fmt::format("epoch {}, step {}: {}", report.epoch, format_count(report.step),
+                           to_string(*report.validation)));
+    }
+}
+
+void ProgressBar::notice(const std::string& text) {
+    erase();
+    fmt::print(stderr, "{}\n", text);
+}
+
+bool ProgressBar::proceed() {
+    return !interrupted;
+}
+
+void ProgressBar::draw() const {
+    const std::string text = progress_.text();
+    if (!on_terminal_) {
+        fmt::print(stderr, "{}  {}\n", bar(progress_.fraction(), 20), text);
+        return;
+    }
+    // A line that wrapped could not be drawn over.
+    const int columns = terminal_columns() - 1;
+    const std::string line =
+        bar(progress_.fraction(), std::clamp(columns - 72, 8, 30)) + "  " + text;
+    fmt::print(stderr, "\r{}\x1b[K", line.substr(0, columns));
+}
+
+void ProgressBar::erase() const {
+    if (on_terminal_) {
+        std::fputs("\r\x1b[K", stderr);
+    }
+}
+
+}  // namespace tidemark

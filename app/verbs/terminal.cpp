@@ -1,0 +1,41 @@
+#include "app/verbs/terminal.h"
+
+#include <algorithm>
+#include <cstdio>
+
+#include <fmt/core.h>
+
+#include "engine/support/json.h"
+
+namespace tidemark {
+
+void print_table(const Table& table, std::size_t first_numeric) {
+    std::vector<std::size_t> widths(table.front().size());
+    for (const auto& row : table) {
+        for (std::size_t column = 0; column < row.size(); ++column) {
+            widths[column] = std::max(widths[column], row[column].size());
+        }
+    }
+    for (const auto& row : table) {
+        std::string line;
+        for (std::size_t column = 0; column < row.size(); ++column) {
+            line += column < first_numeric ? fmt::format("{:<{}}  ", row[column], widths[column])
+                                           : fmt::format("{:>{}}  ", row[column], widths[column]);
+        }
+        fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
+    }
+}
+
+void print_json(const Json& object) {
+    fmt::print("{}\n", one_line(object));
+}
+
+void print_warnings(const std::filesystem::path& file, const Diagnostics& diagnostics) {
+    for (const Diagnostic& diagnostic : diagnostics) {
+        if (diagnostic.severity == Severity::warning) {
+            fmt::print(stderr, "tidemark: warning: {}: {}\n", file.string(), to_string(diagnostic));
+        }
+    }
+}
+
+}  // namespace tidemark

@@ -1,0 +1,116 @@
+#include "app/verbs/progress_bar.h"
+#include "app/verbs/terminal.h"
+#include "app/verbs/verbs.h"
+#include "engine/compiler/compile.h"
+#include "engine/runtime/benchmark.h"
+#include "engine/runtime/training_run.h"
+#include "engine/support/error.h"
+#include "engine/support/json.h"
+#include "engine/support/text.h"
+
+namespace tidemark::verbs {
+namespace {
+
+constexpr std::int64_t default_bench_steps = 20;
+
+Json to_json(const std::optional<Metrics>& metrics) {
+    if (!metrics) {
+        return nullptr;
+    }
+    Json object{{"loss", metrics->loss}, {"samples", metrics->samples}};
+    if (metrics->accuracy) {
+        object["accuracy"] = *metrics->accuracy;
+    }
+    return object;
+}
+
+void print_as_json(const RunSummary& summary) {
+    const StepReport& last = summary.last;
+    print_json({{"steps", last.step},
+                {"epoch", last.epoch},
+                {"stopped", summary.stopped},
+                {"loss", last.step > 0 ? Json(last.loss) : nullptr},
+                {"epoch_loss", last.step > 0 ? Json(summary.epoch_loss) : nullptr},
+                {"validation", to_json(last.validation)},
+                {"step_ms", summary.median_milliseconds},
+                {"seconds", last.elapsed_seconds},
+                {"planned_peak_bytes", summary.planned_peak_bytes},
+                {"measured_peak_bytes", last.measured_peak_bytes},
+                {"process_bytes", last.process_bytes},
+                {"requested_bytes", last.requested_bytes},
+                {"occupied_bytes", last.occupied_bytes},
+                {"allocations_per_step", summary.allocations_per_step}});
+}
+
+void print_as_text(const RunSummary& summary, const std::string& folder) {
+    const StepReport& last = summary.last;
+    Table table{
+        {summary.stopped ? "stopped" : "finished",
+         fmt::format("{} in {}, median {:.1f} ms a step", counted(last.step, "step"),
+                     format_duration(last.elapsed_seconds), summary.median_milliseconds)},
+        {"loss", fmt::format("{:#.4g} at the last step, {:#.4g} over its epoch", last.loss,
+                             summary.epoch_loss)},
+        {"peak",
+         fmt::format("{} bytes planned, {} measured ({})", format_count(summary.planned_peak_bytes),
+                     format_count(last.measured_peak_bytes),
+                     format_bytes(last.measured_peak_bytes))},
+        {"buffers",
+         fmt::format("the last step asked for {} and occupied {}, with {}",
+                     format_bytes(last.requested_bytes), format_bytes(last.occupied_bytes),
+                     counted(last.allocations, "allocation"))},
+    };
+    if (last.validation) {
+        table.push_back({"result", to_string(*last.validation)});
+    }
+    if (!folder.empty()) {
+        table.push_back({"run", folder});
+    }
+    print_table(table, 2);
+}
+
+/// Runs `work` under a progress bar, and prints its summary once the bar is gone.
+template <class Work>
+void run_and_report(const Options& options, const Work& work) {
+    const RunSummary summary = [&] {
+        ProgressBar bar;
+        return work(bar);
+    }();
+    if (options.json) {
+        print_as_json(summary);
+    } else {
+        print_as_text(summary, options.out);
+    }
+}
+
+}  // namespace
+
+void train(const Options& options) {
+    const auto backend = open_device(options.device);
+    const OpenedModel opened = open_with_overrides(options);
+    const DataSettings settings(opened.model);
+    if (settings.path.empty()) {
+        reject(R"({}: names no data; give --data PATH, or add "data": {{"path": ...}})",
+               opened.file.string());
+    }
+    RunFolder::check_vacant(options.out);  // before the wait for the data
+    const TrainingJob job{.recipe = {opened.model, opened.file.string(), opened.weights},
+                          .source = opened.text,
+                          .data = std::make_shared<Dataset>(load_dataset(settings)),
+                          .folder = options.out,
+                          .step_limit = options.steps};
+    print_warnings(opened.file, analyze(opened.model, &job.data->facts()).diagnostics);
+    run_and_report(options, [&](RunObserver& bar) { return run_training(job, *backend, bar); });
+}
+
+void bench(const Options& options) {
+    const auto backend = open_device(options.device);
+    const OpenedModel opened = open_with_overrides(options);
+    const std::optional<DataFacts> facts = find_data_facts(opened.model, options);
+    run_and_report(options, [&](RunObserver& bar) {
+        return run_benchmark({opened.model, opened.file.string(), opened.weights},
+                             facts ? &*facts : nullptr, options.steps.value_or(default_bench_steps),
+                             *backend, bar);
+    });
+}
+
+}  // namespace tidemark::verbs

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "app/verbs/options.h"
+
+// Each prints its result, and throws an InputError for a mistake in what it was given.
+
+namespace tidemark::verbs {
+
+void plan(const Options& options);
+void train(const Options& options);
+void bench(const Options& options);
+
+}  // namespace tidemark::verbs

@@ -1,0 +1,17 @@
+tidemark_layer(support FOLDER engine/support)
+target_link_libraries(tidemark_support PUBLIC fmt::fmt nlohmann_json::nlohmann_json)
+
+tidemark_layer(ir FOLDER engine/ir USES support)
+tidemark_layer(model FOLDER engine/model USES ir)
+tidemark_layer(blocks FOLDER engine/blocks USES model)
+
+tidemark_layer(backend FOLDER engine/backends FLAT USES ir)
+tidemark_layer(reference FOLDER engine/backends/reference USES backend)
+tidemark_layer(cpu FOLDER engine/backends/cpu USES backend LINKS OneDNN::OneDNN OpenMP::OpenMP_CXX)
+# A square root that may set errno keeps its loop from being vectorised.
+target_compile_options(tidemark_cpu PRIVATE -fno-math-errno)
+
+tidemark_layer(compiler FOLDER engine/compiler USES blocks backend)
+tidemark_layer(data FOLDER engine/data USES model LINKS PkgConfig::Zip ZLIB::ZLIB)
+tidemark_layer(exchange FOLDER engine/exchange USES ir)
+tidemark_layer(runtime FOLDER engine/runtime USES compiler cpu data exchange LINKS Threads::Threads)

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "engine/ir/op.h"
+#include "engine/ir/tensor.h"
+
+namespace tidemark {
+
+/// Where one call of a kernel finds its tensors, all in device memory.
+struct Operands {
+    std::span<std::byte* const> inputs;
+    std::span<std::byte* const> outputs;
+    std::byte* scratch = nullptr;
+
+    /// Writable, for the ops that update their inputs.
+    template <class T = float>
+    T* input(std::size_t index) const {
+        return reinterpret_cast<T*>(inputs[index]);
+    }
+
+    float* output(std::size_t index = 0) const { return reinterpret_cast<float*>(outputs[index]); }
+};
+
+/// Does one op on fixed shapes. It takes no tensor memory of its own.
+using Launch = std::function<void(const Operands&)>;
+
+/// A choice of how to do an op. Making the choice is cheap, so planning can ask for its scratch;
+/// generating code waits for `build`.
+struct Kernel {
+    /// For people: "jit:avx512_core".
+    std::string implementation;
+    Bytes scratch_bytes = 0;
+    std::function<Launch()> build;
+};
+
+/// Frees itself.
+using DeviceMemory = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
+
+/// A device and its kernels. The choice of a kernel never depends on a timing.
+class Backend {
+public:
+    virtual ~Backend() = default;
+
+    /// For people: "CPU, 8 threads".
+    virtual std::string description() const = 0;
+    /// Readies the calling thread to build and launch this back end's kernels.
+    virtual void adopt_thread() const {}
+    virtual Kernel choose_kernel(const Op& op, const Types& inputs) const = 0;
+
+    virtual Bytes available_bytes() const = 0;
+    /// Aligned to `buffer_alignment`.
+    virtual DeviceMemory allocate(Bytes size) const = 0;
+    /// These two also convert between PyTorch's order and the back end's.
+    virtual void upload(const Tensor& from, std::byte* to) const = 0;
+    virtual void download(const std::byte* from, Tensor& to) const = 0;
+};
+
+/// The part that back ends which compute in host memory share.
+class HostBackend : public Backend {
+public:
+    Bytes available_bytes() const override;
+    DeviceMemory allocate(Bytes size) const override;
+};
+
+/// A kernel that needs no code generated.
+Kernel plain_kernel(std::string implementation, Launch launch, Bytes scratch_bytes = 0);
+
+}  // namespace tidemark

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/backends/backend.h"
+
+namespace tidemark {
+
+namespace cpu {
+struct Engine;
+}
+
+/// oneDNN, and a few loops of our own, on OpenMP threads. Every tensor of three or more axes lies
+/// channels-last, weights included.
+class CpuBackend final : public HostBackend {
+public:
+    /// With 0 threads it takes OpenMP's default: one for each core, or OMP_NUM_THREADS.
+    explicit CpuBackend(int threads = 0);
+
+    std::string description() const override;
+    void adopt_thread() const override;
+    Kernel choose_kernel(const Op& op, const Types& inputs) const override;
+    void upload(const Tensor& from, std::byte* to) const override;
+    void download(const std::byte* from, Tensor& to) const override;
+
+private:
+    int threads_;
+    std::shared_ptr<const cpu::Engine> engine_;
+};
+
+}  // namespace tidemark

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "engine/backends/backend.h"
+
+namespace tidemark::cpu {
+
+struct Engine;
+
+/// What a kernel is chosen for.
+struct Request {
+    const Engine& engine;
+    Types in;
+    Types out;
+};
+
+// linear.cpp
+Kernel choose(const ops::Conv& op, const Request& request);
+Kernel choose(const ops::ConvInputGrad& op, const Request& request);
+Kernel choose(const ops::ConvWeightGrad& op, const Request& request);
+Kernel choose(const ops::MatMul& op, const Request& request);
+
+// reductions.cpp
+Kernel choose(const ops::ChannelSum& op, const Request& request);
+Kernel choose(const ops::SpatialMean& op, const Request& request);
+Kernel choose(const ops::SpatialMeanGrad& op, const Request& request);
+
+// normalization.cpp
+Kernel choose(const ops::BatchNorm& op, const Request& request);
+Kernel choose(const ops::Normalize& op, const Request& request);
+Kernel choose(const ops::BatchNormGrad& op, const Request& request);
+
+// pooling.cpp
+Kernel choose(const ops::MaxPool& op, const Request& request);
+Kernel choose(const ops::MaxPoolGrad& op, const Request& request);
+Kernel choose(const ops::AvgPool& op, const Request& request);
+Kernel choose(const ops::AvgPoolGrad& op, const Request& request);
+
+// elementwise.cpp
+Kernel choose(const ops::Activate& op, const Request& request);
+Kernel choose(const ops::ActivateGrad& op, const Request& request);
+Kernel choose(const ops::Add& op, const Request& request);
+Kernel choose(const ops::Fill& op, const Request& request);
+
+// rearrange.cpp
+Kernel choose(const ops::Reshape& op, const Request& request);
+
+// loss.cpp
+Kernel choose(const ops::CrossEntropy& op, const Request& request);
+Kernel choose(const ops::CrossEntropyGrad& op, const Request& request);
+Kernel choose(const ops::SquaredError& op, const Request& request);
+Kernel choose(const ops::SquaredErrorGrad& op, const Request& request);
+
+// updates.cpp
+Kernel choose(const ops::MovingAverage& op, const Request& request);
+Kernel choose(const ops::SgdUpdate& op, const Request& request);
+Kernel choose(const ops::AdamUpdate& op, const Request& request);
+
+}  // namespace tidemark::cpu

@@ -1,0 +1,73 @@
+#include "engine/backends/cpu/kernels.h"
+#include "engine/backends/cpu/primitives.h"
+
+namespace tidemark::cpu {
+namespace {
+
+constexpr auto maximum = dnnl::algorithm::pooling_max;
+constexpr auto average = dnnl::algorithm::pooling_avg_include_padding;
+
+struct PoolProblem {
+    PoolProblem(dnnl::algorithm kind, const Window& window, const Shape& x_shape)
+        : algorithm(kind),
+          x(channels_last(x_shape)),
+          y(channels_last(slide(window, x_shape, x_shape[1]))),
+          geometry(window) {}
+
+    auto forward(const Engine& engine,
+                 dnnl::prop_kind kind = dnnl::prop_kind::forward_training) const {
+        return describe<PoolingForward>(engine, kind, algorithm, x, y, geometry.stride,
+                                        geometry.kernel, geometry.dilation, geometry.before,
+                                        geometry.after);
+    }
+
+    auto backward(const Engine& engine) const {
+        return describe_backward<PoolingBackward>(
+            engine, forward(engine), algorithm, x, y, geometry.stride, geometry.kernel,
+            geometry.dilation, geometry.before, geometry.after);
+    }
+
+    Kernel forward_kernel(const Engine& engine) const {
+        return primitive_kernel(engine, forward(engine, dnnl::prop_kind::forward_inference),
+                                {{DNNL_ARG_SRC, input(0, x)}, {DNNL_ARG_DST, output(0, y)}});
+    }
+
+    dnnl::algorithm algorithm;
+    Layout x;
+    Layout y;
+    Geometry geometry;
+};
+
+}  // namespace
+
+Kernel choose(const ops::MaxPool& op, const Request& request) {
+    return PoolProblem(maximum, op.window, request.in[0].shape).forward_kernel(request.engine);
+}
+
+Kernel choose(const ops::AvgPool& op, const Request& request) {
+    return PoolProblem(average, op.window, request.in[0].shape).forward_kernel(request.engine);
+}
+
+Kernel choose(const ops::MaxPoolGrad& op, const Request& request) {
+    // Pooling again finds the winners. Their format is oneDNN's own, so the IR cannot carry them.
+    const PoolProblem pool(maximum, op.window, request.in[1].shape);
+    const auto forward = pool.forward(request.engine);
+    Pipeline pipeline(request.engine);
+    const Slot winners = pipeline.temporary(forward.workspace_desc());
+    pipeline.add(forward, {{DNNL_ARG_SRC, input(1, pool.x)},
+                           {DNNL_ARG_DST, pipeline.temporary(pool.y)},
+                           {DNNL_ARG_WORKSPACE, winners}});
+    pipeline.add(pool.backward(request.engine), {{DNNL_ARG_DIFF_DST, input(0, pool.y)},
+                                                 {DNNL_ARG_WORKSPACE, winners},
+                                                 {DNNL_ARG_DIFF_SRC, output(0, pool.x)}});
+    return std::move(pipeline).finish();
+}
+
+Kernel choose(const ops::AvgPoolGrad& op, const Request& request) {
+    const PoolProblem pool(average, op.window, op.input_shape);
+    return primitive_kernel(
+        request.engine, pool.backward(request.engine),
+        {{DNNL_ARG_DIFF_DST, input(0, pool.y)}, {DNNL_ARG_DIFF_SRC, output(0, pool.x)}});
+}
+
+}  // namespace tidemark::cpu

@@ -1,0 +1,71 @@
+#pragma once
+
+#include "engine/backends/cpu/pipeline.h"
+#include "engine/ir/window.h"
+
+// oneDNN 2 and 3 describe primitives differently. This file alone knows how.
+
+namespace tidemark::cpu {
+
+/// By default oneDNN would allocate scratch memory where the plan cannot see it.
+inline dnnl::primitive_attr user_scratchpad() {
+    dnnl::primitive_attr attributes;
+    attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+    return attributes;
+}
+
+/// A window as oneDNN wants it, which counts dilation from 0.
+struct Geometry {
+    explicit Geometry(const Window& window) {
+        for (const WindowAxis& axis : window) {
+            kernel.push_back(axis.kernel);
+            stride.push_back(axis.stride);
+            dilation.push_back(axis.dilation - 1);
+            before.push_back(axis.pad_before);
+            after.push_back(axis.pad_after);
+        }
+    }
+
+    dnnl::memory::dims kernel, stride, dilation, before, after;
+};
+
+#if DNNL_VERSION_MAJOR >= 3
+
+using PoolingForward = dnnl::pooling_forward;
+using PoolingBackward = dnnl::pooling_backward;
+
+template <class Primitive>
+auto describe(const Engine& engine, const auto&... arguments) {
+    return typename Primitive::primitive_desc(engine.handle, arguments..., user_scratchpad());
+}
+
+template <class Primitive>
+auto describe_backward(const Engine& engine, const auto& forward, const auto&... arguments) {
+    return describe<Primitive>(engine, arguments..., forward);
+}
+
+/// Version 3 asks for a primitive's source and destination where version 2 takes one layout.
+#define TIDEMARK_BOTH(layout) layout, layout
+
+#else
+
+using PoolingForward = dnnl::pooling_v2_forward;
+using PoolingBackward = dnnl::pooling_v2_backward;
+
+template <class Primitive>
+auto describe(const Engine& engine, const auto&... arguments) {
+    return typename Primitive::primitive_desc(typename Primitive::desc(arguments...),
+                                              user_scratchpad(), engine.handle);
+}
+
+template <class Primitive>
+auto describe_backward(const Engine& engine, const auto& forward, const auto&... arguments) {
+    return typename Primitive::primitive_desc(typename Primitive::desc(arguments...),
+                                              user_scratchpad(), engine.handle, forward);
+}
+
+#define TIDEMARK_BOTH(layout) layout
+
+#endif
+
+}  // namespace tidemark::cpu

@@ -1,0 +1,61 @@
+#include <cmath>
+
+#include "engine/backends/cpu/kernels.h"
+#include "engine/backends/cpu/parallel.h"
+
+namespace tidemark::cpu {
+namespace {
+
+constexpr auto mean_gain = static_cast<float>(1 - ops::AdamUpdate::beta1);
+constexpr auto square_gain = static_cast<float>(1 - ops::AdamUpdate::beta2);
+constexpr auto eps = static_cast<float>(ops::AdamUpdate::eps);
+
+}  // namespace
+
+Kernel choose(const ops::MovingAverage& op, const Request& request) {
+    return loop_kernel([op, count = request.in[0].elements()](const Operands& operands) {
+        for_each_element(count,
+                         [op, running = operands.input(0), observed = operands.input(1)](auto i) {
+                             running[i] += op.momentum * (op.factor * observed[i] - running[i]);
+                         });
+    });
+}
+
+Kernel choose(const ops::SgdUpdate& op, const Request& request) {
+    return loop_kernel([op, count = request.in[0].elements()](const Operands& operands) {
+        float* weight = operands.input(0);
+        const float* gradient = operands.input(operands.inputs.size() - 2);
+        const float rate = operands.input(operands.inputs.size() - 1)[ops::rates::learning_rate];
+        if (op.momentum == 0) {
+            for_each_element(count, [=](auto i) {
+                weight[i] -= rate * (gradient[i] + op.weight_decay * weight[i]);
+            });
+            return;
+        }
+        for_each_element(count, [=, velocity = operands.input(1)](auto i) {
+            velocity[i] = op.momentum * velocity[i] + (gradient[i] + op.weight_decay * weight[i]);
+            weight[i] -= rate * velocity[i];
+        });
+    });
+}
+
+Kernel choose(const ops::AdamUpdate& op, const Request& request) {
+    return loop_kernel([op, count = request.in[0].elements()](const Operands& operands) {
+        const float* rates = operands.input(4);
+        const float rate = rates[ops::rates::learning_rate];
+        const float stride = rate / rates[ops::rates::mean_correction];
+        const float root_scale = 1 / std::sqrt(rates[ops::rates::square_correction]);
+        const float shrink = op.decoupled ? 1 - rate * op.weight_decay : 1;
+        const float penalty = op.decoupled ? 0 : op.weight_decay;
+        for_each_element(count, [=, weight = operands.input(0), mean = operands.input(1),
+                                 square = operands.input(2), gradient = operands.input(3)](auto i) {
+            const float g = gradient[i] + penalty * weight[i];
+            mean[i] += mean_gain * (g - mean[i]);
+            square[i] += square_gain * (g * g - square[i]);
+            weight[i] =
+                shrink * weight[i] - stride * mean[i] / (std::sqrt(square[i]) * root_scale + eps);
+        });
+    });
+}
+
+}  // namespace tidemark::cpu

@@ -1,0 +1,83 @@
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "engine/backends/reference/kernels.h"
+
+namespace tidemark::reference {
+namespace {
+
+using ops::Function;
+
+double sigmoid(double x) {
+    return 1 / (1 + std::exp(-x));
+}
+
+double normal_cdf(double x) {
+    return std::erfc(-x / std::numbers::sqrt2) / 2;
+}
+
+double apply(Function function, double x) {
+    switch (function) {
+    case Function::relu:
+        return std::max(x, 0.0);
+    case Function::relu6:
+        return std::clamp(x, 0.0, 6.0);
+    case Function::leaky_relu:
+        return x > 0 ? x : x * ops::leaky_relu_slope;
+    case Function::gelu:
+        return x * normal_cdf(x);
+    case Function::silu:
+        return x * sigmoid(x);
+    case Function::sigmoid:
+        return sigmoid(x);
+    case Function::tanh:
+        break;
+    }
+    return std::tanh(x);
+}
+
+/// `kept` is the function's output or its input, as derives_from_output() says.
+double slope(Function function, double kept) {
+    switch (function) {
+    case Function::relu:
+        return kept > 0 ? 1 : 0;
+    case Function::relu6:
+        return kept > 0 && kept < 6 ? 1 : 0;
+    case Function::leaky_relu:
+        return kept > 0 ? 1 : ops::leaky_relu_slope;
+    case Function::gelu:
+        return normal_cdf(kept) +
+               kept * std::exp(-kept * kept / 2) / std::sqrt(2 * std::numbers::pi);
+    case Function::silu:
+        return sigmoid(kept) * (1 + kept * (1 - sigmoid(kept)));
+    case Function::sigmoid:
+        return kept * (1 - kept);
+    case Function::tanh:
+        break;
+    }
+    return 1 - kept * kept;
+}
+
+}  // namespace
+
+void compute(const ops::Activate& op, Call& call) {
+    std::ranges::transform(call.input(0), call.output().begin(),
+                           [&](float x) { return static_cast<float>(apply(op.function, x)); });
+}
+
+void compute(const ops::ActivateGrad& op, Call& call) {
+    std::ranges::transform(
+        call.input(0), call.input(1), call.output().begin(),
+        [&](float dy, float kept) { return static_cast<float>(dy * slope(op.function, kept)); });
+}
+
+void compute(const ops::Add& /*op*/, Call& call) {
+    std::ranges::transform(call.input(0), call.input(1), call.output().begin(), std::plus<>{});
+}
+
+void compute(const ops::Fill& op, Call& call) {
+    std::ranges::fill(call.output(), op.value);
+}
+
+}  // namespace tidemark::reference

@@ -1,0 +1,64 @@
+#include "engine/blocks/catalogue.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "engine/model/settings.h"
+#include "engine/support/text.h"
+
+namespace tidemark {
+
+namespace blocks {
+#define TIDEMARK_BLOCK(name) Block name();
+#include "engine/blocks/catalogue.def"
+#undef TIDEMARK_BLOCK
+}  // namespace blocks
+
+namespace {
+
+/// Any block may state `buffers` for itself.
+Block with_buffers(Block block) {
+    PropertySpec buffers = *find_spec(memory_section().specs, "buffers");
+    buffers.fallback.reset();
+    buffers.absent = "as the model";
+    block.properties.push_back(std::move(buffers));
+    return block;
+}
+
+}  // namespace
+
+const std::vector<Block>& catalogue() {
+    static const std::vector<Block> all{
+#define TIDEMARK_BLOCK(name) with_buffers(blocks::name()),
+#include "engine/blocks/catalogue.def"
+#undef TIDEMARK_BLOCK
+    };
+    return all;
+}
+
+const Block* find_block(std::string_view type) {
+    const auto found = std::ranges::find(catalogue(), type, &Block::type);
+    return found == catalogue().end() ? nullptr : &*found;
+}
+
+std::vector<std::string> find_faults(const Node& node) {
+    const Block* block = find_block(node.type);
+    if (block == nullptr) {
+        std::vector<std::string_view> types(catalogue().size());
+        std::ranges::transform(catalogue(), types.begin(), &Block::type);
+        return {unknown_name("type", node.type, types)};
+    }
+    std::vector<std::string> faults = find_faults(block->properties, node.properties);
+    for (const auto& [key, list] : node.lists) {
+        if (std::ranges::count(block->lists, key) == 0) {
+            faults.push_back(unknown_name("list", key, block->lists));
+        }
+    }
+    if (!block->lists.empty() && !node.lists.contains(block->lists.front())) {
+        faults.push_back(fmt::format("needs '{}', a list of blocks", block->lists.front()));
+    }
+    return faults;
+}
+
+}  // namespace tidemark

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "engine/blocks/block.h"
+
+namespace tidemark {
+
+/// Every type of block.
+const std::vector<Block>& catalogue();
+
+/// Null for an unknown type.
+const Block* find_block(std::string_view type);
+
+/// A message for each way in which a node departs from its type's declaration.
+std::vector<std::string> find_faults(const Node& node);
+
+}  // namespace tidemark

@@ -1,0 +1,91 @@
+#include "engine/blocks/common.h"
+
+#include <array>
+#include <cmath>
+#include <utility>
+
+namespace tidemark::blocks {
+namespace {
+
+constexpr std::array<std::pair<std::string_view, ops::Function>, 7> functions{{
+    {"relu", ops::Function::relu},
+    {"relu6", ops::Function::relu6},
+    {"leaky_relu", ops::Function::leaky_relu},
+    {"gelu", ops::Function::gelu},
+    {"silu", ops::Function::silu},
+    {"sigmoid", ops::Function::sigmoid},
+    {"tanh", ops::Function::tanh},
+}};
+
+PropertySpec with_functions(PropertySpec spec) {
+    spec.kind = PropertyKind::choice;
+    for (const auto& [name, function] : functions) {
+        spec.choices.push_back(name);
+    }
+    return spec;
+}
+
+}  // namespace
+
+std::string sample_shape(const BlockContext& block, ValueId value) {
+    return to_string(without_batch(block.shape(value)));
+}
+
+PropertySpec activation_property() {
+    return with_functions({.name = "activation",
+                           .help = "A function to apply to the block's output.",
+                           .fallback = "none",
+                           .choices = {"none"}});
+}
+
+PropertySpec function_property() {
+    return with_functions({.name = "function",
+                           .help = "GELU is the exact one; leaky ReLU has a slope of 0.01.",
+                           .initial = "relu"});
+}
+
+ValueId activate(BlockContext& block, ValueId x, std::string_view property) {
+    for (const auto& [name, function] : functions) {
+        if (block[property].text() == name) {
+            return block.emit(ops::Activate{function}, {x});
+        }
+    }
+    return x;
+}
+
+PropertySpec size_property(std::string_view name, std::string_view help, int initial) {
+    return {.name = name, .kind = PropertyKind::size, .help = help, .initial = initial};
+}
+
+std::int64_t resolve_size(BlockContext& block, std::string_view property) {
+    if (block[property] != "auto") {
+        return block[property].integer();
+    }
+    const DataFacts* data = block.data();
+    if (data == nullptr) {
+        reject("'{}' is \"auto\", but there is no data to take it from", property);
+    }
+    const std::int64_t target_channels = data->target.empty() ? 1 : data->target.front();
+    const std::int64_t size = data->classes.empty() ? target_channels : std::ssize(data->classes);
+    block.resolve(property, size);
+    return size;
+}
+
+PropertySpec bias_property() {
+    return {.name = "bias",
+            .kind = PropertyKind::flag,
+            .help = "Whether a learned constant is added to each output.",
+            .fallback = true};
+}
+
+std::vector<ValueId> with_weight_and_bias(BlockContext& block, ValueId x, const Shape& weight) {
+    const auto fan_in = static_cast<double>(element_count(without_batch(weight)));
+    const auto bound = static_cast<float>(1 / std::sqrt(fan_in));
+    std::vector operands{x, block.weight("weight", Role::parameter, weight, {-bound, bound})};
+    if (block["bias"].flag()) {
+        operands.push_back(block.weight("bias", Role::parameter, {weight[0]}, {-bound, bound}));
+    }
+    return operands;
+}
+
+}  // namespace tidemark::blocks

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "engine/blocks/block.h"
+#include "engine/ir/program.h"
+#include "engine/model/facts.h"
+#include "engine/support/error.h"
+
+namespace tidemark {
+
+/// What a block may ask and do while it is lowered. The compiler provides it.
+class BlockContext {
+public:
+    virtual ~BlockContext() = default;
+
+    /// The block's properties, already checked against its declaration.
+    virtual PropertyView properties() const = 0;
+    virtual const std::vector<ValueId>& inputs() const = 0;
+    /// With the batch.
+    virtual Shape shape(ValueId value) const = 0;
+    virtual std::int64_t batch() const = 0;
+    virtual bool is_training() const = 0;
+    /// Null if there is no data.
+    virtual const DataFacts* data() const = 0;
+
+    virtual std::vector<ValueId> emit_all(Op op, std::vector<ValueId> inputs) = 0;
+    /// A parameter or statistic, named after the block as in PyTorch's `state_dict`.
+    virtual ValueId weight(std::string_view name, Role role, Shape shape, Initializer first) = 0;
+    /// Lowers one repeat of a nested list, with weights of its own, and returns its result.
+    virtual ValueId lower_list(std::string_view list, std::int64_t repeat, ValueId input) = 0;
+    /// Records what a lazy property came to, for the frozen file.
+    virtual void resolve(std::string_view property, PropertyValue value) = 0;
+
+    virtual ValueId feed_input(Shape shape) = 0;
+    virtual ValueId feed_target(TensorType type) = 0;
+    virtual void set_loss(ValueId loss) = 0;
+
+    const PropertyValue& operator[](std::string_view name) const { return properties()[name]; }
+    ValueId input() const { return inputs().front(); }
+    ValueId emit(Op op, std::vector<ValueId> operands) {
+        return emit_all(std::move(op), std::move(operands)).front();
+    }
+};
+
+}  // namespace tidemark

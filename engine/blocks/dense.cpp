@@ -1,0 +1,30 @@
+#include "engine/blocks/common.h"
+
+namespace tidemark::blocks {
+namespace {
+
+ValueId lower(BlockContext& block) {
+    const Shape x = block.shape(block.input());
+    if (x.size() != 2) {
+        reject("expects [C], but receives {}; put a flatten or global_avg_pool before it",
+               sample_shape(block, block.input()));
+    }
+    const Shape weight{resolve_size(block, "features"), x[1]};
+    return activate(block, block.emit(ops::MatMul{.transpose_b = true},
+                                      with_weight_and_bias(block, block.input(), weight)));
+}
+
+}  // namespace
+
+Block dense() {
+    return {.type = "dense",
+            .title = "Dense",
+            .kind = BlockKind::dense,
+            .help = "Connects every input to every output, as PyTorch's Linear. Takes [C].",
+            .properties = {size_property("features", "Outputs; auto is the data's classes.", 64),
+                           bias_property(), activation_property()},
+            .has_weights = true,
+            .lower = lower};
+}
+
+}  // namespace tidemark::blocks

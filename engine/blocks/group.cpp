@@ -1,0 +1,30 @@
+#include "engine/blocks/context.h"
+
+namespace tidemark::blocks {
+namespace {
+
+ValueId lower(BlockContext& block) {
+    ValueId x = block.input();
+    for (std::int64_t repeat = 0; repeat < block["repeat"].integer(); ++repeat) {
+        x = block.lower_list("nodes", repeat, x);
+    }
+    return x;
+}
+
+}  // namespace
+
+Block group() {
+    return {.type = "group",
+            .title = "Group",
+            .kind = BlockKind::group,
+            .help = "Holds a list of blocks, and runs it one or more times in a row.",
+            .properties = {{.name = "repeat",
+                            .help = "How many copies run, each with its own weights.",
+                            .fallback = 1,
+                            .most = 100'000}},
+            .lists = {"nodes"},
+            .has_weights = true,
+            .lower = lower};
+}
+
+}  // namespace tidemark::blocks

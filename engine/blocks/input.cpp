@@ -1,0 +1,37 @@
+#include "engine/blocks/context.h"
+
+namespace tidemark::blocks {
+namespace {
+
+ValueId lower(BlockContext& block) {
+    const PropertyValue* stated = block.properties().find("shape");
+    const DataFacts* data = block.data();
+    if (stated == nullptr && data == nullptr) {
+        reject("has no 'shape', and there is no data to take it from");
+    }
+    const Shape shape = stated != nullptr ? stated->shape() : data->input;
+    if (data != nullptr && shape != data->input) {
+        reject("expects samples of {}, but the data's are {}", to_string(shape),
+               to_string(data->input));
+    }
+    block.resolve("shape", PropertyValue(shape));
+    return block.feed_input(with_batch(block.batch(), shape));
+}
+
+}  // namespace
+
+Block input() {
+    return {.type = "input",
+            .title = "Input",
+            .kind = BlockKind::terminal,
+            .help = "Where samples enter. A model has one.",
+            .properties = {{.name = "shape",
+                            .kind = PropertyKind::shape,
+                            .help = "One sample's shape, channels first.",
+                            .absent = "from the data"}},
+            .fewest_sources = 0,
+            .most_sources = 0,
+            .lower = lower};
+}
+
+}  // namespace tidemark::blocks

@@ -1,0 +1,63 @@
+#include "engine/blocks/common.h"
+#include "engine/blocks/spatial.h"
+
+namespace tidemark::blocks {
+namespace {
+
+ValueId lower_batch_norm(BlockContext& block) {
+    spatial_rank(block, 0);
+    const ValueId x = block.input();
+    const Extent extent(block.shape(x));
+    const auto per_channel = [&](std::string_view name, Role role, float first) {
+        return block.weight(name, role, {extent.channels}, {first, first});
+    };
+    const ValueId scale = per_channel("weight", Role::parameter, 1);
+    const ValueId shift = per_channel("bias", Role::parameter, 0);
+    const ValueId running_mean = per_channel("running_mean", Role::statistic, 0);
+    const ValueId running_variance = per_channel("running_var", Role::statistic, 1);
+    const auto eps = static_cast<float>(block["eps"].number());
+    if (!block.is_training()) {
+        return activate(block, block.emit(ops::Normalize{eps},
+                                          {x, scale, shift, running_mean, running_variance}));
+    }
+    if (extent.rows() < 2) {
+        reject("needs more than one value for each channel, but a batch of 1 of {} has only one",
+               sample_shape(block, x));
+    }
+    const auto outputs = block.emit_all(ops::BatchNorm{eps}, {x, scale, shift});
+    const auto momentum = static_cast<float>(block["momentum"].number());
+    const auto rows = static_cast<double>(extent.rows());
+    const auto unbiased = static_cast<float>(rows / (rows - 1));
+    block.emit_all(ops::MovingAverage{momentum}, {running_mean, outputs[1]});
+    block.emit_all(ops::MovingAverage{momentum, unbiased}, {running_variance, outputs[2]});
+    return activate(block, outputs[0]);
+}
+
+}  // namespace
+
+Block batch_norm() {
+    return {.type = "batch_norm",
+            .title = "Batch norm",
+            .kind = BlockKind::normalization,
+            .help =
+                "Standardises each channel over the batch, then scales and shifts it. "
+                "Evaluation uses the running statistics.",
+            .properties = {{.name = "eps",
+                            .kind = PropertyKind::number,
+                            .help = "Added to the variance before its root is taken.",
+                            .fallback = 1e-5,
+                            .least = 0,
+                            .most = 1},
+                           {.name = "momentum",
+                            .kind = PropertyKind::number,
+                            .help = "How far each step moves the running statistics.",
+                            .fallback = 0.1,
+                            .least = 0,
+                            .most = 1},
+                           activation_property(),
+                           dims_property()},
+            .has_weights = true,
+            .lower = lower_batch_norm};
+}
+
+}  // namespace tidemark::blocks

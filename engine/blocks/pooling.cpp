@@ -1,0 +1,69 @@
+#include "engine/blocks/spatial.h"
+
+namespace tidemark::blocks {
+namespace {
+
+template <class Pool>
+ValueId lower_pool(BlockContext& block) {
+    const Window window = resolve_window(block);
+    for (const WindowAxis& axis : window) {
+        if (axis.pad_before > axis.kernel / 2) {
+            reject("a padding of {} is more than half of the kernel, {}", axis.pad_before,
+                   axis.kernel);
+        }
+    }
+    return block.emit(Pool{window}, {block.input()});
+}
+
+ValueId lower_global_avg_pool(BlockContext& block) {
+    spatial_rank(block);
+    return block.emit(ops::SpatialMean{}, {block.input()});
+}
+
+PropertySpecs pool_properties() {
+    return {{.name = "kernel",
+             .kind = PropertyKind::per_axis,
+             .help = "The window's size.",
+             .initial = 2},
+            {.name = "stride",
+             .kind = PropertyKind::per_axis,
+             .help = "The step from one output to the next.",
+             .absent = "the kernel"},
+            {.name = "padding",
+             .kind = PropertyKind::per_axis,
+             .help = "Added at both ends; at most half the kernel.",
+             .fallback = 0,
+             .least = 0},
+            dims_property()};
+}
+
+}  // namespace
+
+Block max_pool() {
+    return {.type = "max_pool",
+            .title = "Max pool",
+            .kind = BlockKind::pooling,
+            .help = "Keeps the largest value in each window.",
+            .properties = pool_properties(),
+            .lower = lower_pool<ops::MaxPool>};
+}
+
+Block avg_pool() {
+    return {.type = "avg_pool",
+            .title = "Average pool",
+            .kind = BlockKind::pooling,
+            .help = "Takes the mean of each window. Padding counts as zeros.",
+            .properties = pool_properties(),
+            .lower = lower_pool<ops::AvgPool>};
+}
+
+Block global_avg_pool() {
+    return {.type = "global_avg_pool",
+            .title = "Global average pool",
+            .kind = BlockKind::pooling,
+            .help = "Takes each channel's mean over all positions, giving [C].",
+            .properties = {dims_property()},
+            .lower = lower_global_avg_pool};
+}
+
+}  // namespace tidemark::blocks

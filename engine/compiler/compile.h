@@ -1,0 +1,27 @@
+#pragma once
+
+#include "engine/backends/backend.h"
+#include "engine/compiler/plan.h"
+#include "engine/model/model.h"
+
+namespace tidemark {
+
+/// The size of a full training batch: the model's, unless there are fewer samples than that.
+std::int64_t full_batch(const Model& model, const DataFacts* data);
+
+/// Lowers the model for training, and checks a frozen one against its record.
+/// Mistakes come back as diagnostics.
+Lowering analyze(const Model& model, const DataFacts* data);
+
+/// Chooses kernels and places buffers for a finished program.
+StepPlan schedule(Program program, const Backend& backend, Reuse reuse = Reuse::planned);
+
+/// Plans every step of a run on this data (or, without data, on full batches only). It allocates no
+/// tensor. Throws an InputError, with a line for each mistake, if the model cannot be trained.
+Plan compile(const Model& model, const DataFacts* data, const Backend& backend,
+             Reuse reuse = Reuse::planned);
+
+/// Throws an InputError, with both numbers, if the plan is over the model's budget.
+void check_budget(const Model& model, const Plan& plan);
+
+}  // namespace tidemark

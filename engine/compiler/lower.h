@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/ir/program.h"
+#include "engine/model/diagnostic.h"
+#include "engine/model/model.h"
+
+namespace tidemark {
+
+enum class Mode { training, evaluation };
+
+/// The values through which the host and a program meet.
+struct Ports {
+    ValueId input = 0;
+    ValueId target = 0;
+    /// What the output block receives.
+    ValueId prediction = 0;
+    ValueId loss = 0;
+    /// Set in a program that updates weights.
+    std::optional<ValueId> rates;
+};
+
+/// What lowering learnt about one node of the model, taking all its repeats together.
+struct NodeFacts {
+    /// These two are of the first repeat.
+    std::vector<Shape> inputs;
+    Shape output;
+    /// Those of the blocks inside it too.
+    std::int64_t parameters = 0;
+    /// What its lazy properties came to.
+    Properties resolved;
+    /// Whether it leads to the output.
+    bool used = true;
+};
+
+struct Lowering {
+    /// The forward pass. It and `ports` are whole only if there are no errors.
+    Program program;
+    Ports ports;
+    Diagnostics diagnostics;
+    /// By path, such as "stage.conv1". A node is absent if a mistake lies in it or before it.
+    std::map<std::string, NodeFacts, std::less<>> nodes;
+    /// The used blocks, in the order in which they run.
+    std::vector<BlockFacts> blocks;
+    std::int64_t parameters = 0;
+};
+
+/// Infers every shape and emits the forward pass. It goes on past a mistake wherever it can, and
+/// marks each one on the first block that it breaks. `data` may be null.
+Lowering lower(const Model& model, const DataFacts* data, Mode mode, std::int64_t batch);
+
+}  // namespace tidemark

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "engine/compiler/buffers.h"
+#include "engine/compiler/lower.h"
+
+namespace tidemark {
+
+/// A program with a kernel for each instruction and a place for each buffer.
+struct StepPlan {
+    Mode mode = Mode::training;
+    std::int64_t batch = 0;
+    Program program;
+    Ports ports;
+    std::vector<Kernel> kernels;
+    StepBuffers buffers;
+};
+
+/// A tensor that outlives the steps.
+struct Resident {
+    Value value;
+    /// From the start of the arena.
+    Bytes offset = 0;
+};
+
+/// All that a run will do, and the one arena that it does it in. The residents lie at the arena's
+/// start, and the steps take turns with the rest.
+struct Plan {
+    /// First the training step on a full batch; then any for a short last batch and for evaluation.
+    std::vector<StepPlan> steps;
+    std::map<std::string, Resident, std::less<>> residents;
+    Bytes resident_bytes = 0;
+    /// The arena's size.
+    Bytes peak_bytes = 0;
+
+    /// Null if the run has no such step.
+    const StepPlan* find_step(Mode mode, std::int64_t batch) const;
+};
+
+/// Lays out one arena for these steps.
+Plan make_plan(std::vector<StepPlan> steps);
+
+/// What is in the arena at the moment when a training step holds the most.
+struct LivePeak {
+    Bytes total = 0;
+    /// In the order of BufferKind.
+    std::array<Bytes, buffer_kind_names.size()> by_kind{};
+    /// The transient part, by the block's path.
+    std::map<std::string, Bytes, std::less<>> by_block;
+};
+
+LivePeak find_live_peak(const Plan& plan);
+
+}  // namespace tidemark

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/compiler/differentiate.h"
+#include "engine/ir/tensor.h"
+#include "engine/model/settings.h"
+
+namespace tidemark {
+
+/// Appends an optimizer step for each parameter. Returns the feed of rates that they read.
+ValueId append_updates(Program& program, const std::vector<ParameterGradient>& gradients,
+                       const TrainingSettings& settings);
+
+/// Fills in that feed for a step, counted from 1.
+void set_rates(Tensor& rates, const TrainingSettings& settings, std::int64_t step);
+
+}  // namespace tidemark

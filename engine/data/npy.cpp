@@ -1,0 +1,98 @@
+#include "engine/data/npy.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <utility>
+
+#include "engine/support/error.h"
+#include "engine/support/text.h"
+
+// The format: a magic string, a version, the header's length, a Python dict as text, the values.
+
+namespace tidemark {
+namespace {
+
+std::string read_header(const ByteSource& source) {
+    const std::string start = read_exactly(source, 8, "the header");
+    if (!start.starts_with("\x93NUMPY") || start[6] < 1 || start[6] > 3) {
+        reject("is not a NumPy array of format version 1, 2 or 3");
+    }
+    std::string length_bytes = read_exactly(source, start[6] == 1 ? 2 : 4, "the header");
+    std::ranges::reverse(length_bytes);
+    Bytes length = 0;
+    for (const char byte : length_bytes) {
+        length = length * 256 + static_cast<unsigned char>(byte);
+    }
+    if (length > mebibyte) {
+        reject("claims a header of {}", format_bytes(length));
+    }
+    return read_exactly(source, length, "the header");
+}
+
+/// The header from that key's value on.
+std::string_view value_of(std::string_view header, std::string_view key) {
+    const std::size_t colon = header.find(':', header.find(key));
+    if (colon == std::string_view::npos) {
+        reject("has a header without '{}'", key);
+    }
+    return trimmed(header.substr(colon + 1));
+}
+
+/// From "'<f4', ...".
+Encoding parse_encoding(std::string_view text) {
+    const std::string_view type = text.empty() ? text : text.substr(1, text.find(text[0], 1) - 1);
+    const std::size_t kind =
+        type.size() == 3 ? std::string_view("buif").find(type[1]) : std::string_view::npos;
+    if (kind == std::string_view::npos ||
+        std::string_view(type[1] == 'f' ? "248" : "1248").find(type[2]) == std::string_view::npos) {
+        reject("holds values of type '{}', which are not plain numbers", type.substr(0, 20));
+    }
+    using enum Encoding::Kind;
+    constexpr std::array kinds{boolean, unsigned_integer, signed_integer, floating};
+    return {kinds.at(kind), type[2] - '0', type[0] == '>' ? std::endian::big : std::endian::little};
+}
+
+/// From "(60000, 28, 28), ...".
+Shape parse_shape(std::string_view text) {
+    const std::string_view tuple = text.substr(0, text.find(')'));
+    Shape shape;
+    for (std::size_t at = 0;
+         (at = tuple.find_first_not_of("(, L", at)) != std::string_view::npos;) {
+        const auto [end, failure] = std::from_chars(&tuple[at], tuple.end(), shape.emplace_back());
+        if (failure != std::errc{}) {
+            reject("has a damaged shape: {})", tuple.substr(0, 60));
+        }
+        at = end - tuple.begin();
+    }
+    return shape;
+}
+
+void fortran_to_c_order(Array& array) {
+    const std::int64_t width = array.encoding.width;
+    std::string ordered(array.bytes.size(), '\0');
+    for (std::int64_t from = 0; from * width < std::ssize(ordered); ++from) {
+        std::int64_t to = 0;
+        std::int64_t rest = from;
+        for (const std::int64_t size : array.shape) {
+            to = to * size + rest % size;
+            rest /= size;
+        }
+        std::copy_n(&array.bytes[from * width], width, &ordered[to * width]);
+    }
+    array.bytes = std::move(ordered);
+}
+
+}  // namespace
+
+Array read_npy(const ByteSource& source) {
+    const std::string header = read_header(source);
+    const Encoding encoding = parse_encoding(value_of(header, "descr"));
+    Array array = read_values(source, parse_shape(value_of(header, "shape")), encoding);
+    if (value_of(header, "fortran_order").starts_with("True")) {
+        fortran_to_c_order(array);
+    }
+    return array;
+}
+
+}  // namespace tidemark

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "engine/ir/program.h"
+
+namespace tidemark {
+
+/// For each value of the forward pass, the value that holds its gradient so far, if any.
+using Gradients = std::vector<std::optional<ValueId>>;
+
+/// What an op's gradient rule sees: one forward instruction, and the means to add backward ones.
+/// A rule gives every gradient it can; those that nobody reads are pruned afterwards.
+class Backward {
+public:
+    Backward(Program& program, Instruction forward, ValueId gradient, Gradients& gradients);
+
+    std::size_t input_count() const { return forward_.inputs.size(); }
+    ValueId input(std::size_t index) const { return forward_.inputs.at(index); }
+    ValueId output(std::size_t index) const { return forward_.outputs.at(index); }
+    Shape input_shape(std::size_t index) const { return program_.shape(input(index)); }
+    /// The gradient of the first output. No gradient flows through the others.
+    ValueId gradient() const { return gradient_; }
+
+    std::vector<ValueId> emit_all(Op op, std::vector<ValueId> inputs);
+    /// Adds `contribution` to the gradient of an input.
+    void give(std::size_t index, ValueId contribution);
+    /// Emits an op and gives its output.
+    void derive(std::size_t index, Op op, std::vector<ValueId> inputs);
+
+private:
+    Program& program_;
+    Instruction forward_;
+    ValueId gradient_;
+    Gradients& gradients_;
+};
+
+}  // namespace tidemark

@@ -1,0 +1,81 @@
+#include "engine/ir/ops/linear.h"
+
+#include "engine/ir/backward.h"
+
+namespace tidemark::ops {
+namespace {
+
+void expect_optional_bias(const Types& in, std::int64_t channels) {
+    expect(in.size() == 2 || (in.size() == 3 && in[2].shape == Shape{channels}),
+           "at most one bias, with a value for each output channel");
+}
+
+void differentiate_optional_bias(Backward& back) {
+    if (back.input_count() == 3) {
+        back.derive(2, ChannelSum{}, {back.gradient()});
+    }
+}
+
+}  // namespace
+
+Types Conv::infer(const Types& in) const {
+    const Shape& x = in.at(0).shape;
+    const std::int64_t channels = in.at(1).shape.at(0);
+    expect(x.size() == window.size() + 2, "a window axis for each spatial axis");
+    expect(x[1] % groups == 0 && channels % groups == 0, "channels that divide into the groups");
+    expect(in[1].shape == filter_shape(window, channels, x[1] / groups), "a weight that fits");
+    expect_optional_bias(in, channels);
+    return {{slide(window, x, channels)}};
+}
+
+void Conv::differentiate(Backward& back) const {
+    // The weight first: that frees x before dx needs room.
+    back.derive(1, ConvWeightGrad{*this}, {back.input(0), back.gradient()});
+    differentiate_optional_bias(back);
+    back.derive(0, ConvInputGrad{*this, back.input_shape(0)}, {back.gradient(), back.input(1)});
+}
+
+Types ConvInputGrad::infer(const Types& in) const {
+    expect(conv.infer({{input_shape}, in.at(1)}).front() == in[0], "dy shaped as the output");
+    return {{input_shape}};
+}
+
+Types ConvWeightGrad::infer(const Types& in) const {
+    const TensorType weight{
+        filter_shape(conv.window, in.at(1).shape.at(1), in[0].shape.at(1) / conv.groups)};
+    expect(conv.infer({in[0], weight}).front() == in[1], "dy shaped as the output");
+    return {weight};
+}
+
+Types MatMul::infer(const Types& in) const {
+    const Shape& a = in.at(0).shape;
+    const Shape& b = in.at(1).shape;
+    expect(a.size() == 2 && b.size() == 2, "two matrices");
+    expect(a[transpose_a ? 0 : 1] == b[transpose_b ? 1 : 0], "equal inner sizes");
+    const Shape product{a[transpose_a ? 1 : 0], b[transpose_b ? 0 : 1]};
+    expect_optional_bias(in, product[1]);
+    return {{product}};
+}
+
+void MatMul::differentiate(Backward& back) const {
+    const ValueId a = back.input(0);
+    const ValueId b = back.input(1);
+    const ValueId dy = back.gradient();
+    if (transpose_b) {
+        back.derive(1, MatMul{true, transpose_a}, {dy, a});
+    } else {
+        back.derive(1, MatMul{!transpose_a, false}, {a, dy});
+    }
+    differentiate_optional_bias(back);
+    if (transpose_a) {
+        back.derive(0, MatMul{transpose_b, true}, {b, dy});
+    } else {
+        back.derive(0, MatMul{false, !transpose_b}, {dy, b});
+    }
+}
+
+Types ChannelSum::infer(const Types& in) {
+    return {{{in.at(0).shape.at(1)}}};
+}
+
+}  // namespace tidemark::ops

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "engine/ir/ops/common.h"
+
+namespace tidemark::ops {
+
+/// (x, scale, shift) -> (y, mean, variance), with the batch's own mean and biased variance.
+struct BatchNorm {
+    static constexpr std::string_view name = "batch_norm";
+    float eps = 1e-5f;
+
+    static Types infer(const Types& in);
+    void differentiate(Backward& back) const;
+    auto operator<=>(const BatchNorm&) const = default;
+};
+
+/// (x, scale, shift, mean, variance) -> y, with statistics that are already known.
+struct Normalize {
+    static constexpr std::string_view name = "normalize";
+    static constexpr std::array<std::size_t, 1> reusable{0};
+    float eps = 1e-5f;
+
+    static Types infer(const Types& in);
+    auto operator<=>(const Normalize&) const = default;
+};
+
+/// (dy, x, scale, mean, variance) -> (dx, dscale, dshift).
+struct BatchNormGrad {
+    static constexpr std::string_view name = "batch_norm_grad";
+    static constexpr std::array<std::size_t, 1> reusable{0};
+    float eps = 1e-5f;
+
+    static Types infer(const Types& in);
+    auto operator<=>(const BatchNormGrad&) const = default;
+};
+
+/// (running, observed): running += momentum * (factor * observed - running).
+/// It is apart from BatchNorm so that running that op again has no side effect.
+struct MovingAverage {
+    static constexpr std::string_view name = "moving_average";
+    float momentum = 0.1f;
+    float factor = 1;
+
+    static Types infer(const Types& in);
+    auto operator<=>(const MovingAverage&) const = default;
+};
+
+}  // namespace tidemark::ops

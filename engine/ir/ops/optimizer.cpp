@@ -1,0 +1,25 @@
+#include "engine/ir/ops/optimizer.h"
+
+namespace tidemark::ops {
+namespace {
+
+Types check_update(const Types& in, std::size_t states) {
+    expect(in.size() == states + 3, "a weight, its state, its gradient and the rates");
+    for (std::size_t index = 1; index + 1 < in.size(); ++index) {
+        expect(in[index] == in[0], "state and gradient shaped as the weight");
+    }
+    expect(in.back().shape == Shape{rates::count}, "the rates last");
+    return {};
+}
+
+}  // namespace
+
+Types SgdUpdate::infer(const Types& in) const {
+    return check_update(in, momentum == 0 ? 0 : 1);
+}
+
+Types AdamUpdate::infer(const Types& in) {
+    return check_update(in, 2);
+}
+
+}  // namespace tidemark::ops

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "engine/ir/ops/common.h"
+
+namespace tidemark::ops {
+
+/// What changes from step to step reaches the updates as a tensor, so the program itself is fixed.
+/// These are the places in it.
+namespace rates {
+constexpr std::size_t learning_rate = 0;
+constexpr std::size_t mean_correction = 1;    ///< 1 - beta1^step
+constexpr std::size_t square_correction = 2;  ///< 1 - beta2^step
+constexpr std::int64_t count = 3;
+}  // namespace rates
+
+/// (weight[, velocity], gradient, rates). The velocity is there if the momentum is not 0.
+struct SgdUpdate {
+    static constexpr std::string_view name = "sgd_update";
+    float momentum = 0;
+    float weight_decay = 0;
+
+    Types infer(const Types& in) const;
+    auto operator<=>(const SgdUpdate&) const = default;
+};
+
+/// (weight, mean, square, gradient, rates).
+struct AdamUpdate {
+    static constexpr std::string_view name = "adam_update";
+    static constexpr double beta1 = 0.9;
+    static constexpr double beta2 = 0.999;
+    static constexpr double eps = 1e-8;
+    float weight_decay = 0;
+    /// AdamW: the decay shrinks the weight itself instead of joining the gradient.
+    bool decoupled = false;
+
+    static Types infer(const Types& in);
+    auto operator<=>(const AdamUpdate&) const = default;
+};
+
+}  // namespace tidemark::ops

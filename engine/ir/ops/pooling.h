@@ -1,0 +1,65 @@
+#pragma once
+
+#include "engine/ir/ops/common.h"
+#include "engine/ir/window.h"
+
+namespace tidemark::ops {
+
+/// (x) -> y. Padding never wins.
+struct MaxPool {
+    static constexpr std::string_view name = "max_pool";
+    Window window;
+
+    Types infer(const Types& in) const;
+    void differentiate(Backward& back) const;
+    auto operator<=>(const MaxPool&) const = default;
+};
+
+/// (dy, x) -> dx. Of equal values in a window, the first gets the gradient.
+struct MaxPoolGrad {
+    static constexpr std::string_view name = "max_pool_grad";
+    Window window;
+
+    Types infer(const Types& in) const;
+    auto operator<=>(const MaxPoolGrad&) const = default;
+};
+
+/// (x) -> y. Padding counts as zeros.
+struct AvgPool {
+    static constexpr std::string_view name = "avg_pool";
+    Window window;
+
+    Types infer(const Types& in) const;
+    void differentiate(Backward& back) const;
+    auto operator<=>(const AvgPool&) const = default;
+};
+
+/// (dy) -> dx.
+struct AvgPoolGrad {
+    static constexpr std::string_view name = "avg_pool_grad";
+    Window window;
+    Shape input_shape;
+
+    Types infer(const Types& in) const;
+    auto operator<=>(const AvgPoolGrad&) const = default;
+};
+
+/// (x) -> [N, C]: the mean over all positions.
+struct SpatialMean {
+    static constexpr std::string_view name = "spatial_mean";
+
+    static Types infer(const Types& in);
+    static void differentiate(Backward& back);
+    auto operator<=>(const SpatialMean&) const = default;
+};
+
+/// (dy) -> dx.
+struct SpatialMeanGrad {
+    static constexpr std::string_view name = "spatial_mean_grad";
+    Shape input_shape;
+
+    Types infer(const Types& in) const;
+    auto operator<=>(const SpatialMeanGrad&) const = default;
+};
+
+}  // namespace tidemark::ops

@@ -1,0 +1,69 @@
+#include "engine/ir/program.h"
+
+#include <stdexcept>
+#include <utility>
+
+#include <fmt/core.h>
+
+namespace tidemark {
+
+ValueId Program::declare(Value value) {
+    element_count(value.type.shape);  // refuses an absurd size while its block is still known
+    values.push_back(std::move(value));
+    return values.size() - 1;
+}
+
+std::vector<ValueId> Program::emit(Op op, std::vector<ValueId> inputs, Origin origin) {
+    const Role role = origin.phase == Phase::backward ? Role::gradient : Role::activation;
+    std::vector<ValueId> outputs;
+    for (TensorType& type : infer_outputs(op, types(inputs))) {
+        outputs.push_back(declare({.type = std::move(type), .role = role}));
+    }
+    instructions.push_back({std::move(op), std::move(inputs), outputs, std::move(origin)});
+    return outputs;
+}
+
+Types Program::types(const std::vector<ValueId>& ids) const {
+    Types found;
+    found.reserve(ids.size());
+    for (const ValueId id : ids) {
+        found.push_back(values.at(id).type);
+    }
+    return found;
+}
+
+void verify(const Program& program) {
+    std::vector<bool> written;
+    written.reserve(program.values.size());
+    for (const Value& value : program.values) {
+        written.push_back(!is_computed(value.role));
+    }
+    for (const Instruction& instruction : program.instructions) {
+        const auto check = [&](bool holds, std::string_view fault) {
+            if (!holds) {
+                throw std::logic_error(fmt::format("{} of block '{}' {}", name_of(instruction.op),
+                                                   instruction.origin.block, fault));
+            }
+        };
+        for (const ValueId input : instruction.inputs) {
+            check(written.at(input), "reads a value before it is written");
+        }
+        check(infer_outputs(instruction.op, program.types(instruction.inputs)) ==
+                  program.types(instruction.outputs),
+              "has outputs of the wrong type");
+        check(!instruction.outputs.empty() ||
+                  is_resident(program.values[instruction.inputs.at(0)].role),
+              "changes a value that does not outlive the step");
+        for (const ValueId output : instruction.outputs) {
+            check(!written.at(output), "writes a value a second time");
+            written[output] = true;
+        }
+    }
+    for (const ValueId result : program.results) {
+        if (!written.at(result)) {
+            throw std::logic_error("a result of the program is never written");
+        }
+    }
+}
+
+}  // namespace tidemark

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/ir/op.h"
+
+namespace tidemark {
+
+/// A place in Program::values.
+using ValueId = std::size_t;
+
+enum class Role {
+    parameter,   ///< a weight that trains
+    statistic,   ///< a weight that is tracked, not trained
+    optimizer,   ///< an optimizer's state
+    feed,        ///< written by the host before each step
+    activation,  ///< computed going forward
+    gradient,    ///< computed going backward
+};
+
+constexpr bool is_weight(Role role) {
+    return role == Role::parameter || role == Role::statistic;
+}
+
+/// Whether a value outlives the step.
+constexpr bool is_resident(Role role) {
+    return is_weight(role) || role == Role::optimizer;
+}
+
+constexpr bool is_computed(Role role) {
+    return role == Role::activation || role == Role::gradient;
+}
+
+/// The first values of a resident tensor: uniform from `low` to `high`.
+struct Initializer {
+    float low = 0;
+    float high = 0;
+};
+
+struct Value {
+    TensorType type;
+    Role role = Role::activation;
+    /// Set for residents and feeds. A resident is the same tensor in every program that names it.
+    std::string name;
+    Initializer initializer;
+};
+
+enum class Phase { forward, backward, update };
+
+/// Where an instruction comes from.
+struct Origin {
+    std::string block;
+    Phase phase = Phase::forward;
+};
+
+struct Instruction {
+    Op op;
+    std::vector<ValueId> inputs;
+    std::vector<ValueId> outputs;
+    Origin origin;
+};
+
+/// One step as a straight list of instructions. Each computed value is written once.
+struct Program {
+    std::vector<Value> values;
+    std::vector<Instruction> instructions;
+    /// What the host reads after the step.
+    std::vector<ValueId> results;
+
+    ValueId declare(Value value);
+    /// Appends an instruction and returns its outputs.
+    std::vector<ValueId> emit(Op op, std::vector<ValueId> inputs, Origin origin);
+
+    const Shape& shape(ValueId id) const { return values.at(id).type.shape; }
+    Types types(const std::vector<ValueId>& ids) const;
+};
+
+/// Throws std::logic_error unless every value is written once, before it is read, with its type.
+void verify(const Program& program);
+
+}  // namespace tidemark

@@ -1,0 +1,33 @@
+#include "engine/ir/tensor.h"
+
+#include <stdexcept>
+#include <utility>
+
+namespace tidemark {
+
+Tensor::Tensor(TensorType type) : type_(std::move(type)) {
+    if (type_.dtype == DType::f32) {
+        floats_.resize(type_.elements());
+    } else {
+        integers_.resize(type_.elements());
+    }
+}
+
+Tensor::Tensor(Shape shape, std::vector<float> values)
+    : type_{std::move(shape)}, floats_(std::move(values)) {
+    if (std::ssize(floats_) != type_.elements()) {
+        throw std::logic_error("the values do not fill a tensor of shape " +
+                               to_string(type_.shape));
+    }
+}
+
+std::span<std::byte> Tensor::bytes() {
+    return type_.dtype == DType::f32 ? std::as_writable_bytes(floats())
+                                     : std::as_writable_bytes(integers());
+}
+
+std::span<const std::byte> Tensor::bytes() const {
+    return type_.dtype == DType::f32 ? std::as_bytes(floats()) : std::as_bytes(integers());
+}
+
+}  // namespace tidemark

@@ -1,0 +1,126 @@
+#include "engine/model/edits.h"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "engine/support/error.h"
+
+namespace tidemark {
+namespace {
+
+template <class SomeGraph>
+SomeGraph* descend(SomeGraph* graph, const ListPath& path) {
+    for (const ListStep& step : path) {
+        auto* owner = graph->find(step.owner);
+        if (owner == nullptr || !owner->lists.contains(step.list)) {
+            return nullptr;
+        }
+        graph = &owner->lists.at(step.list);
+    }
+    return graph;
+}
+
+Node& node_of(Graph& graph, const std::string& id) {
+    Node* node = graph.find(id);
+    if (node == nullptr) {
+        throw std::logic_error("no node has the id " + id);
+    }
+    return *node;
+}
+
+void redirect_readers(Graph& graph, const std::string& from, const std::string& to) {
+    for (Node& node : graph.nodes) {
+        std::ranges::replace(node.sources, from, to);
+    }
+    if (graph.result == from) {
+        graph.result = to;
+    }
+}
+
+/// Keeps saved files reading from the input down, with few `from` entries.
+void sort_by_dependency(Graph& graph) {
+    std::vector<Node> sorted;
+    for (const std::size_t place : dependency_order(graph)) {
+        sorted.push_back(std::move(graph.nodes[place]));
+    }
+    graph.nodes = std::move(sorted);
+}
+
+}  // namespace
+
+const Graph* find_list(const Graph& top, const ListPath& path) {
+    return descend(&top, path);
+}
+
+Graph* find_list(Graph& top, const ListPath& path) {
+    return descend(&top, path);
+}
+
+std::string path_prefix(const ListPath& path) {
+    std::string prefix;
+    for (const ListStep& step : path) {
+        prefix = list_prefix(prefix.append(step.owner), step.list);
+    }
+    return prefix;
+}
+
+std::string add_node(Graph& graph, Node node) {
+    const std::string stem = node.id.substr(0, node.id.find_last_not_of("0123456789") + 1);
+    for (int number = 2; graph.find(node.id) != nullptr; ++number) {
+        node.id = stem + std::to_string(number);
+    }
+    return graph.nodes.emplace_back(std::move(node)).id;
+}
+
+void remove_node(Graph& graph, const std::string& id) {
+    const Node removed = node_of(graph, id);
+    std::erase(graph.nodes, removed);
+    if (!removed.sources.empty()) {
+        redirect_readers(graph, removed.id, removed.sources.front());
+        return;
+    }
+    for (Node& node : graph.nodes) {
+        std::erase(node.sources, removed.id);
+    }
+    if (graph.result == removed.id) {
+        graph.result = list_input;
+    }
+}
+
+void rename_node(Graph& graph, const std::string& id, const std::string& new_id) {
+    if (const auto fault = find_id_fault(graph, new_id)) {
+        throw InputError(*fault);
+    }
+    if (new_id != id && graph.find(new_id) != nullptr) {
+        reject("another block already has the id '{}'", new_id);
+    }
+    redirect_readers(graph, std::exchange(node_of(graph, id).id, new_id), new_id);
+}
+
+bool would_form_cycle(const Graph& graph, std::string_view source, std::string_view reader) {
+    return upstream_of(graph, source).contains(reader);
+}
+
+void connect(Graph& graph, const std::string& source, const std::string& reader,
+             std::size_t most_sources) {
+    if (would_form_cycle(graph, source, reader)) {
+        reject("a wire from '{}' to '{}' would close a cycle", source, reader);
+    }
+    std::vector<std::string>& sources = node_of(graph, reader).sources;
+    sources.resize(std::min(sources.size(), most_sources - 1));
+    sources.push_back(source);
+    sort_by_dependency(graph);
+}
+
+void disconnect(Graph& graph, const std::string& reader, std::size_t place) {
+    std::vector<std::string>& sources = node_of(graph, reader).sources;
+    sources.erase(sources.begin() + static_cast<std::ptrdiff_t>(place));
+}
+
+void insert_after(Graph& graph, const std::string& source, const std::string& id) {
+    redirect_readers(graph, source, id);
+    connect(graph, source, id, 1);
+}
+
+}  // namespace tidemark

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/model/graph.h"
+
+// Changes to a graph that keep its ids unique, its sources real and its wires free of cycles.
+
+namespace tidemark {
+
+/// One step down into a nested list.
+struct ListStep {
+    std::string owner;
+    std::string list;
+
+    bool operator==(const ListStep&) const = default;
+};
+
+/// The way from the top of a model to one of its lists.
+using ListPath = std::vector<ListStep>;
+
+/// Null if the path leads nowhere.
+const Graph* find_list(const Graph& top, const ListPath& path);
+Graph* find_list(Graph& top, const ListPath& path);
+
+/// What the paths of that list's nodes begin with.
+std::string path_prefix(const ListPath& path);
+
+/// Adds a node under its own id, or under that id with a number if it is taken. Returns the id.
+std::string add_node(Graph& graph, Node node);
+
+/// Removes a node. Whatever read it reads the node's first source instead.
+void remove_node(Graph& graph, const std::string& id);
+
+/// Throws an InputError if the new id is invalid or taken.
+void rename_node(Graph& graph, const std::string& id, const std::string& new_id);
+
+bool would_form_cycle(const Graph& graph, std::string_view source, std::string_view reader);
+
+/// Makes `source` feed `reader`. If that already has `most_sources`, its last one gives way.
+/// Throws an InputError if the wire would close a cycle.
+void connect(Graph& graph, const std::string& source, const std::string& reader,
+             std::size_t most_sources);
+
+/// Removes the wire into the given place among a node's sources.
+void disconnect(Graph& graph, const std::string& reader, std::size_t place);
+
+/// Makes `id` read `source`, and everything that read `source` read `id`.
+void insert_after(Graph& graph, const std::string& source, const std::string& id);
+
+}  // namespace tidemark

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "engine/model/facts.h"
+#include "engine/model/graph.h"
+
+namespace tidemark {
+
+/// The content of a model file. It may be unfinished: the compiler says what is wrong with it.
+struct Model {
+    std::string name;
+    Graph graph;
+    Properties data;
+    Properties training;
+    Properties memory;
+    std::optional<Frozen> frozen;
+
+    bool operator==(const Model&) const = default;
+};
+
+}  // namespace tidemark

@@ -1,0 +1,121 @@
+#include <algorithm>
+#include <iterator>
+
+#include <fmt/core.h>
+
+#include "engine/model/model_file.h"
+#include "engine/model/property_text.h"
+#include "engine/model/settings.h"
+#include "engine/support/json.h"
+#include "engine/support/text.h"
+
+namespace tidemark {
+namespace {
+
+std::string entry(std::string_view key, std::string_view json_text) {
+    return fmt::format("{}: {}", one_line(key), json_text);
+}
+
+/// Items between brackets, one to a line, for a list that opens on a line indented by `depth`.
+std::string lines(std::string_view brackets, const std::vector<std::string>& items, int depth) {
+    if (items.empty()) {
+        return std::string(brackets);
+    }
+    const std::string line_break = fmt::format("\n{:{}}", "", 2 * depth);
+    return fmt::format("{0}{1}  {2}{1}{3}", brackets.front(), line_break,
+                       joined(items, "," + line_break + "  "), brackets.back());
+}
+
+std::vector<std::string> entries(const Properties& properties) {
+    std::vector<std::string> found;
+    for (const auto& [name, value] : properties) {
+        found.push_back(entry(name, to_json_text(value)));
+    }
+    return found;
+}
+
+std::string format_graph(const Graph& graph, int depth);
+
+std::string format_node(const Node& node, const std::vector<std::string>& implied, int depth) {
+    std::vector<std::string> fields{entry("id", one_line(node.id)),
+                                    entry("type", one_line(node.type))};
+    if (!node.label.empty()) {
+        fields.push_back(entry("label", one_line(node.label)));
+    }
+    std::ranges::move(entries(node.properties), std::back_inserter(fields));
+    if (node.sources != (node.type == "input" ? std::vector<std::string>{} : implied)) {
+        fields.push_back(entry("from", one_line(node.sources)));
+    }
+    if (node.position) {
+        fields.push_back(
+            entry("position", fmt::format("[{}, {}]", node.position->x, node.position->y)));
+    }
+    for (const auto& [key, graph] : node.lists) {
+        if (graph.result != (graph.nodes.empty() ? list_input : graph.nodes.back().id)) {
+            fields.push_back(entry(result_key(key), one_line(graph.result)));
+        }
+        fields.push_back(entry(key, format_graph(graph, depth)));
+    }
+    return "{" + joined(fields, ", ") + "}";
+}
+
+std::string format_graph(const Graph& graph, int depth) {
+    std::vector<std::string> nodes;
+    std::vector<std::string> implied_sources;
+    if (graph.is_nested()) {
+        implied_sources.emplace_back(list_input);
+    }
+    for (const Node& node : graph.nodes) {
+        nodes.push_back(format_node(node, implied_sources, depth + 1));
+        implied_sources = {node.id};
+    }
+    return lines("[]", nodes, depth);
+}
+
+/// Each with the fewest digits that read back as the same float.
+std::string format_floats(const std::vector<float>& values) {
+    return "[" + joined(values, ", ", [](float value) { return fmt::format("{}", value); }) + "]";
+}
+
+std::string format_frozen(const Frozen& frozen) {
+    std::vector<std::string> blocks;
+    for (const BlockFacts& facts : frozen.blocks) {
+        Json block{{"id", facts.id}, {"inputs", facts.inputs}, {"output", facts.output}};
+        if (!facts.weights.empty()) {
+            block["weights"] = facts.weights;
+        }
+        blocks.push_back(one_line(block));
+    }
+    const Normalization& normalization = frozen.normalization;
+    return lines(
+        "{}",
+        {entry("normalization",
+               normalization.mean.empty()
+                   ? "null"
+                   : fmt::format(R"({{"mean": {}, "std": {}}})", format_floats(normalization.mean),
+                                 format_floats(normalization.deviation))),
+         entry("classes", one_line(frozen.classes)), entry("blocks", lines("[]", blocks, 2))},
+        1);
+}
+
+}  // namespace
+
+std::string format_model(const Model& model) {
+    std::vector<std::string> fields{
+        entry("format", one_line(model_format_name)),
+        entry("version", std::to_string(model_format_version)),
+        entry("name", one_line(model.name)),
+        entry("nodes", format_graph(model.graph, 1)),
+    };
+    for (const Section* section : all_sections()) {
+        if (const Properties& stated = model.*section->stated; !stated.empty()) {
+            fields.push_back(entry(section->name, "{" + joined(entries(stated), ", ") + "}"));
+        }
+    }
+    if (model.frozen) {
+        fields.push_back(entry("frozen", format_frozen(*model.frozen)));
+    }
+    return lines("{}", fields, 0) + "\n";
+}
+
+}  // namespace tidemark

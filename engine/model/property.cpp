@@ -1,0 +1,153 @@
+#include "engine/model/property.h"
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+
+#include <fmt/core.h>
+
+#include "engine/model/property_text.h"
+#include "engine/support/text.h"
+
+namespace tidemark {
+namespace {
+
+constexpr std::size_t most_spatial_axes = 3;
+
+template <class Test>
+bool is_list_of(const PropertyValue& value, std::size_t fewest, std::size_t most, Test test) {
+    return value.is<PropertyValue::List>() && value.list().size() >= fewest &&
+           value.list().size() <= most && std::ranges::all_of(value.list(), test);
+}
+
+bool is_valid(const PropertySpec& spec, const PropertyValue& value) {
+    const auto in_range = [&](double number) {
+        return number >= spec.least && number <= spec.most;
+    };
+    const auto is_count = [&](const PropertyValue& item) {
+        return item.is<std::int64_t>() && in_range(item.number());
+    };
+    const auto is_count_or_pair = [&](const PropertyValue& item) {
+        return is_count(item) || is_list_of(item, 2, 2, is_count);
+    };
+    switch (spec.kind) {
+    case PropertyKind::flag:
+        return value.is<bool>();
+    case PropertyKind::integer:
+        return is_count(value);
+    case PropertyKind::number:
+        return is_count(value) || (value.is<double>() && in_range(value.number()));
+    case PropertyKind::choice:
+        return value.is<std::string>() && std::ranges::count(spec.choices, value.text()) > 0;
+    case PropertyKind::path:
+        return value.is<std::string>() && !value.text().empty();
+    case PropertyKind::size:
+        return is_count(value) || value == "auto";
+    case PropertyKind::per_axis:
+        return is_count(value) || is_list_of(value, 1, most_spatial_axes, is_count);
+    case PropertyKind::padding:
+        return is_count(value) || value == "same" ||
+               is_list_of(value, 1, most_spatial_axes, is_count_or_pair);
+    case PropertyKind::shape:
+        return is_list_of(value, 1, most_spatial_axes + 1, is_count);
+    case PropertyKind::bytes:
+        return parse_bytes(to_text(value)).has_value();
+    }
+    return false;
+}
+
+}  // namespace
+
+double PropertyValue::number() const {
+    return is<double>() ? std::get<double>(value_) : static_cast<double>(integer());
+}
+
+Shape PropertyValue::shape() const {
+    Shape sizes;
+    for (const PropertyValue& item : list()) {
+        sizes.push_back(item.integer());
+    }
+    return sizes;
+}
+
+bool PropertyValue::operator==(const PropertyValue& other) const = default;
+
+const PropertySpec* find_spec(const PropertySpecs& specs, std::string_view name) {
+    const auto found = std::ranges::find(specs, name, &PropertySpec::name);
+    return found == specs.end() ? nullptr : &*found;
+}
+
+std::string expectation(const PropertySpec& spec) {
+    const std::string range =
+        fmt::format("from {} to {}", spec.least,
+                    spec.most < PropertySpec{}.most ? fmt::format("{}", spec.most)
+                                                    : fmt::format("2^{}", std::ilogb(spec.most)));
+    switch (spec.kind) {
+    case PropertyKind::flag:
+        return "true or false";
+    case PropertyKind::integer:
+        return "a whole number " + range;
+    case PropertyKind::number:
+        return "a number " + range;
+    case PropertyKind::choice:
+        return (spec.choices.size() > 1 ? "one of " : "") + joined(spec.choices, ", ");
+    case PropertyKind::path:
+        return "the path of a file or folder";
+    case PropertyKind::size:
+        return "\"auto\" or a whole number " + range;
+    case PropertyKind::per_axis:
+        return "a whole number " + range + ", or one for each spatial axis";
+    case PropertyKind::padding:
+        return "\"same\", a whole number " + range + ", or a number or pair for each spatial axis";
+    case PropertyKind::shape:
+        return "one to four sizes, channels first, such as [3, 32, 32]";
+    case PropertyKind::bytes:
+        return "a size, in bytes or such as \"96MiB\"";
+    }
+    return {};
+}
+
+std::optional<std::string> find_fault(const PropertySpec& spec, const PropertyValue& value) {
+    if (is_valid(spec, value)) {
+        return std::nullopt;
+    }
+    return fmt::format("'{}' must be {}, not {}", spec.name, expectation(spec),
+                       to_json_text(value));
+}
+
+std::vector<std::string> find_faults(const PropertySpecs& specs, const Properties& stated) {
+    std::vector<std::string> faults;
+    for (const auto& [name, value] : stated) {
+        if (const PropertySpec* spec = find_spec(specs, name); spec == nullptr) {
+            std::vector<std::string_view> known(specs.size());
+            std::ranges::transform(specs, known.begin(), &PropertySpec::name);
+            faults.push_back(unknown_name("property", name, known));
+        } else if (auto fault = find_fault(*spec, value)) {
+            faults.push_back(std::move(*fault));
+        }
+    }
+    for (const PropertySpec& spec : specs) {
+        if (spec.initial && !stated.contains(spec.name)) {
+            faults.push_back(fmt::format("needs '{}': {}", spec.name, expectation(spec)));
+        }
+    }
+    return faults;
+}
+
+const PropertyValue* PropertyView::find(std::string_view name) const {
+    if (const auto found = stated_->find(name); found != stated_->end()) {
+        return &found->second;
+    }
+    const PropertySpec* spec = find_spec(*specs_, name);
+    return spec != nullptr && spec->fallback ? &*spec->fallback : nullptr;
+}
+
+const PropertyValue& PropertyView::operator[](std::string_view name) const {
+    const PropertyValue* value = find(name);
+    if (value == nullptr) {
+        throw std::logic_error(fmt::format("the property '{}' has no value", name));
+    }
+    return *value;
+}
+
+}  // namespace tidemark

@@ -1,0 +1,47 @@
+#include "engine/runtime/engine_thread.h"
+
+#include <utility>
+
+namespace tidemark {
+
+EngineThread::EngineThread(TrainingJob job, DeviceChoice device)
+    : thread_([this, job = std::move(job), device = std::move(device)](std::stop_token stop) {
+          stop_ = std::move(stop);
+          work(job, device);
+      }) {}
+
+void EngineThread::set_paused(bool paused) {
+    const std::scoped_lock lock(mutex_);
+    paused_ = paused;
+    resumed_.notify_all();
+}
+
+void EngineThread::stop() {
+    thread_.request_stop();
+}
+
+std::vector<RunEvent> EngineThread::take_events() {
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(events_, {});
+}
+
+void EngineThread::work(const TrainingJob& job, const DeviceChoice& device) {
+    try {
+        post(run_training(job, *open_device(device), *this));
+    } catch (const std::exception& error) {
+        post(RunFailure{error.what()});
+    }
+}
+
+void EngineThread::post(RunEvent event) {
+    const std::scoped_lock lock(mutex_);
+    events_.push_back(std::move(event));
+}
+
+bool EngineThread::proceed() {
+    std::unique_lock lock(mutex_);
+    resumed_.wait(lock, stop_, [this] { return !paused_; });
+    return !stop_.stop_requested();
+}
+
+}  // namespace tidemark

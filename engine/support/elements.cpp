@@ -1,0 +1,74 @@
+#include "engine/support/elements.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+namespace tidemark {
+namespace {
+
+struct Half {
+    std::uint16_t bits;
+
+    explicit operator float() const {
+        const int exponent = (bits >> 10U) & 0x1f;
+        const auto fraction = static_cast<float>(bits & 0x3ffU);
+        float size =
+            std::ldexp(fraction + (exponent > 0 ? 1024.0f : 0.0f), std::max(exponent, 1) - 25);
+        if (exponent == 0x1f) {
+            size = fraction == 0 ? std::numeric_limits<float>::infinity()
+                                 : std::numeric_limits<float>::quiet_NaN();
+        }
+        return (bits >> 15U) != 0 ? -size : size;
+    }
+};
+
+struct BrainHalf {
+    std::uint16_t bits;
+
+    explicit operator float() const { return std::bit_cast<float>(std::uint32_t{bits} << 16U); }
+};
+
+template <class Stored>
+void decode_as(std::endian order, const char* from, std::span<float> to) {
+    for (float& value : to) {
+        std::array<char, sizeof(Stored)> bytes{};
+        std::copy_n(from, bytes.size(), bytes.begin());
+        from += bytes.size();
+        if (order != std::endian::native) {
+            std::ranges::reverse(bytes);
+        }
+        value = static_cast<float>(std::bit_cast<Stored>(bytes));
+    }
+}
+
+template <class One, class Two, class Four, class Eight>
+void decode_by_width(const Encoding& encoding, const char* from, std::span<float> to) {
+    const std::array readers{decode_as<One>, decode_as<Two>, decode_as<Four>, decode_as<Eight>};
+    readers.at(std::countr_zero(static_cast<unsigned>(encoding.width)))(encoding.order, from, to);
+}
+
+}  // namespace
+
+void decode(const Encoding& encoding, const char* from, std::span<float> to) {
+    switch (encoding.kind) {
+    case Encoding::Kind::boolean:
+    case Encoding::Kind::unsigned_integer:
+        decode_by_width<std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t>(encoding, from,
+                                                                                   to);
+        break;
+    case Encoding::Kind::signed_integer:
+        decode_by_width<std::int8_t, std::int16_t, std::int32_t, std::int64_t>(encoding, from, to);
+        break;
+    case Encoding::Kind::floating:
+        // No reader accepts a float of one byte.
+        decode_by_width<std::uint8_t, Half, float, double>(encoding, from, to);
+        break;
+    case Encoding::Kind::brain_floating:
+        decode_as<BrainHalf>(encoding.order, from, to);
+        break;
+    }
+}
+
+}  // namespace tidemark

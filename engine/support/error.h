@@ -1,0 +1,35 @@
+#pragma once
+
+#include <stdexcept>
+#include <string_view>
+#include <utility>
+
+#include <fmt/core.h>
+
+namespace tidemark {
+
+/// A mistake in what the user gave us, as opposed to a fault of ours or of the machine.
+class InputError : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+template <class... Args>
+[[noreturn]] void reject(fmt::format_string<Args...> message, Args&&... args) {
+    throw InputError(fmt::format(message, std::forward<Args>(args)...));
+}
+
+/// Rethrows `error` with "place: " before each line of its message.
+[[noreturn]] void reject_at(std::string_view place, const InputError& error);
+
+/// Runs `work`, so that any mistake it finds says where it was: in which file, array or block.
+template <class Work>
+decltype(auto) within(std::string_view place, const Work& work) {
+    try {
+        return work();
+    } catch (const InputError& error) {
+        reject_at(place, error);
+    }
+}
+
+}  // namespace tidemark

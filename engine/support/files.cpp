@@ -1,0 +1,101 @@
+#include "engine/support/files.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <fstream>
+#include <system_error>
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "engine/support/error.h"
+#include "engine/support/text.h"
+
+namespace tidemark {
+namespace fs = std::filesystem;
+namespace {
+
+Bytes size_of(const fs::path& path) {
+    std::error_code failure;
+    const auto size = fs::file_size(path, failure);
+    if (failure) {
+        reject("cannot be read: {}", lower_case(failure.message()));
+    }
+    return static_cast<Bytes>(size);
+}
+
+[[noreturn]] void fail_to_write(const fs::path& path, int cause) {
+    throw std::system_error(cause, std::generic_category(), "cannot write " + path.string());
+}
+
+}  // namespace
+
+std::string read_file_start(const fs::path& path, Bytes limit) {
+    std::string content(std::min(size_of(path), limit), '\0');
+    std::ifstream file(path, std::ios::binary);
+    if (!file || !file.read(content.data(), std::ssize(content))) {
+        reject("cannot be read: {}", lower_case(std::generic_category().message(errno)));
+    }
+    return content;
+}
+
+std::string read_file(const fs::path& path, Bytes limit) {
+    if (const Bytes size = size_of(path); size > limit) {
+        reject("is {}, over the limit of {}", format_bytes(size), format_bytes(limit));
+    }
+    return read_file_start(path, limit);
+}
+
+void write_file_atomically(const fs::path& path, std::string_view content) {
+    std::error_code ignored;
+    // Renaming over a link would replace the link, not the file that the user means.
+    const fs::path target = fs::is_symlink(path, ignored) ? fs::weakly_canonical(path) : path;
+    const fs::path draft = target.string() + fmt::format(".{}.part", ::gettid());
+    fs::remove(draft, ignored);
+    try {
+        NewFile file(draft);
+        file.append(content);
+        file.flush_to_disk();
+        if (const fs::file_status old = fs::status(target, ignored); fs::is_regular_file(old)) {
+            fs::permissions(draft, old.permissions(), ignored);
+        }
+        fs::rename(draft, target);
+    } catch (const std::system_error& error) {
+        fs::remove(draft, ignored);
+        fail_to_write(path, error.code().value());
+    }
+}
+
+NewFile::NewFile(fs::path path)
+    : path_(std::move(path)),
+      descriptor_(::open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0666)) {
+    if (descriptor_ < 0) {
+        fail_to_write(path_, errno);
+    }
+}
+
+NewFile::~NewFile() {
+    ::close(descriptor_);
+}
+
+void NewFile::append(std::string_view content) {
+    for (std::string_view rest = content; !rest.empty();) {
+        const ssize_t written = ::write(descriptor_, rest.data(), rest.size());
+        if (written >= 0) {
+            rest.remove_prefix(written);
+        } else if (const int cause = errno; cause != EINTR) {
+            std::error_code ignored;
+            fs::resize_file(path_, size_, ignored);
+            fail_to_write(path_, cause);
+        }
+    }
+    size_ += std::ssize(content);
+}
+
+void NewFile::flush_to_disk() const {
+    if (::fsync(descriptor_) != 0) {
+        fail_to_write(path_, errno);
+    }
+}
+
+}  // namespace tidemark

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "engine/support/bytes.h"
+
+namespace tidemark {
+
+/// The first `limit` bytes of a file. Throws an InputError that gives the cause but not the path.
+std::string read_file_start(const std::filesystem::path& path, Bytes limit);
+
+/// A whole file, refused if it is larger than `limit`. Errors are as above.
+std::string read_file(const std::filesystem::path& path, Bytes limit);
+
+/// Leaves either the old file or the whole new one, whatever happens meanwhile.
+void write_file_atomically(const std::filesystem::path& path, std::string_view content);
+
+/// A file that this object made and alone writes to. Failures throw std::system_error.
+class NewFile {
+public:
+    /// Fails if something is there already.
+    explicit NewFile(std::filesystem::path path);
+    NewFile(const NewFile&) = delete;
+    NewFile& operator=(const NewFile&) = delete;
+    ~NewFile();
+
+    /// Adds all of `content` or none of it.
+    void append(std::string_view content);
+    void flush_to_disk() const;
+
+private:
+    std::filesystem::path path_;
+    int descriptor_;
+    Bytes size_ = 0;
+};
+
+}  // namespace tidemark

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tidemark {
+
+std::string_view trimmed(std::string_view text);
+std::string lower_case(std::string_view text);
+
+/// The items, each turned into text by `describe`, with `separator` between them.
+template <class Items, class Describe>
+std::string joined(const Items& items, std::string_view separator, const Describe& describe) {
+    std::string text;
+    std::string_view gap;
+    for (const auto& item : items) {
+        text.append(gap).append(describe(item));
+        gap = separator;
+    }
+    return text;
+}
+
+template <class Items>
+std::string joined(const Items& items, std::string_view separator) {
+    return joined(items, separator, [](std::string_view item) { return item; });
+}
+
+/// "1,204".
+std::string format_count(std::int64_t count);
+
+/// "1 sample", "1,204 samples".
+std::string counted(std::int64_t count, std::string_view noun);
+
+/// "0:48", "1:02:03".
+std::string format_duration(double seconds);
+
+/// "unknown property 'kernal'; did you mean 'kernel'?"
+std::string unknown_name(std::string_view what, std::string_view name,
+                         const std::vector<std::string_view>& known);
+
+}  // namespace tidemark
