@@ -22,7 +22,8 @@ endif()
 # Designated initialisers leave fields out on purpose.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wnon-virtual-dtor -Woverloaded-virtual
                     -Wno-missing-field-initializers)
-add_compile_definitions(_GLIBCXX_ASSERTIONS)
+# Qt's `emit` macro would swallow the engine's functions of that name.
+add_compile_definitions(_GLIBCXX_ASSERTIONS QT_NO_EMIT)
 if(TIDEMARK_WERROR)
     add_compile_options(-Werror)
 endif()

@@ -1,0 +1,36 @@
+find_package(Qt6 REQUIRED COMPONENTS Test)
+
+tidemark_layer(testing FOLDER tests/support USES selftest LINKS PkgConfig::Zip ZLIB::ZLIB)
+target_link_libraries(tidemark_testing PUBLIC Qt6::Test)
+target_compile_definitions(tidemark_testing PRIVATE TIDEMARK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# tidemark_suite(<folder>/<name> [<library or source>...]) builds <folder>/test_<name>.cpp.
+function(tidemark_suite path)
+    cmake_path(GET path PARENT_PATH folder)
+    cmake_path(GET path FILENAME name)
+    add_executable(test_${name} ${folder}/test_${name}.cpp)
+    target_link_libraries(test_${name} PRIVATE tidemark_testing ${ARGN})
+    set_target_properties(test_${name} PROPERTIES
+        AUTOMOC ON RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+    add_test(NAME ${name} COMMAND test_${name} -silent)
+    set_tests_properties(${name} PROPERTIES TIMEOUT 900
+        ENVIRONMENT "QT_QPA_PLATFORM=offscreen;TIDEMARK=$<TARGET_FILE:tidemark>")
+endfunction()
+
+foreach(name allocations data edits engine_thread gradients kernels lowering model_file planner
+             safetensors training)
+    tidemark_suite(engine/${name})
+endforeach()
+
+tidemark_suite(app/command_line)
+tidemark_suite(app/examples)
+set_tests_properties(examples PROPERTIES LABELS slow)
+
+add_library(tidemark_driver STATIC ui/driver.cpp)
+target_link_libraries(tidemark_driver PUBLIC tidemark_testing tidemark_ui)
+tidemark_suite(ui/editor tidemark_driver)
+tidemark_suite(ui/live_training tidemark_driver)
+
+# oneDNN picks other kernels for other processors.
+add_test(NAME kernels_avx2 COMMAND test_kernels -silent)
+set_tests_properties(kernels_avx2 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX2)

@@ -206,6 +206,7 @@ std::optional<ValueId> Lowerer::lower_graph(const Graph& graph, const Scope& sco
     std::map<std::string_view, ValueId> outputs;
     if (input) {
         outputs[list_input] = *input;
+        done_.list_inputs.try_emplace(scope.path, without_batch(done_.program.shape(*input)));
     }
     for (const std::size_t place : dependency_order(graph)) {
         const Node& node = graph.nodes[place];

@@ -45,6 +45,8 @@ struct Lowering {
     Diagnostics diagnostics;
     /// By path, such as "stage.conv1". A node is absent if a mistake lies in it or before it.
     std::map<std::string, NodeFacts, std::less<>> nodes;
+    /// What the first repeat of each nested list receives, by the list's prefix, such as "stage.".
+    std::map<std::string, Shape, std::less<>> list_inputs;
     /// The used blocks, in the order in which they run.
     std::vector<BlockFacts> blocks;
     std::int64_t parameters = 0;

@@ -65,6 +65,22 @@ std::string path_prefix(const ListPath& path) {
     return prefix;
 }
 
+std::optional<NodePlace> locate(const Graph& top, std::string_view path) {
+    const Node* node = top.find(path.substr(0, path.find('.')));
+    if (node == nullptr) {
+        return std::nullopt;
+    }
+    for (const auto& [key, list] : node->lists) {
+        const std::string prefix = list_prefix(node->id, key);
+        if (auto place = path.starts_with(prefix) ? locate(list, path.substr(prefix.size()))
+                                                  : std::nullopt) {
+            place->list.insert(place->list.begin(), {node->id, key});
+            return place;
+        }
+    }
+    return NodePlace{{}, node->id};
+}
+
 std::string add_node(Graph& graph, Node node) {
     const std::string stem = node.id.substr(0, node.id.find_last_not_of("0123456789") + 1);
     for (int number = 2; graph.find(node.id) != nullptr; ++number) {

@@ -29,6 +29,14 @@ Graph* find_list(Graph& top, const ListPath& path);
 /// What the paths of that list's nodes begin with.
 std::string path_prefix(const ListPath& path);
 
+struct NodePlace {
+    ListPath list;
+    std::string id;
+};
+
+/// Where the node with a path such as "stage.conv1" is, if anywhere.
+std::optional<NodePlace> locate(const Graph& top, std::string_view path);
+
 /// Adds a node under its own id, or under that id with a number if it is taken. Returns the id.
 std::string add_node(Graph& graph, Node node);
 

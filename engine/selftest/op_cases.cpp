@@ -1,0 +1,195 @@
+#include "engine/selftest/op_cases.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "engine/support/random.h"
+#include "engine/support/text.h"
+
+namespace tidemark {
+namespace {
+
+class Table {
+public:
+    std::vector<OpCase> build() && {
+        add_convolutions();
+        add_products();
+        add_normalizations();
+        add_pools();
+        add_elementwise();
+        add_rearrangements();
+        add_losses();
+        add_updates();
+        return std::move(cases_);
+    }
+
+private:
+    Tensor noise(const Shape& shape, float low = -1, float high = 1) {
+        Tensor tensor(TensorType{shape});
+        std::ranges::generate(tensor.floats(), [&] { return random_.uniform(low, high); });
+        return tensor;
+    }
+
+    /// Rounded to halves, so that there are ties and exact zeros.
+    Tensor coarse_noise(const Shape& shape) {
+        Tensor tensor(TensorType{shape});
+        std::ranges::generate(tensor.floats(),
+                              [&] { return static_cast<float>(random_.below(5) - 2) / 2; });
+        return tensor;
+    }
+
+    Tensor classes(const Shape& logits) {
+        Tensor tensor(ops::classes_for(logits));
+        std::ranges::generate(tensor.integers(),
+                              [&] { return static_cast<std::int32_t>(random_.below(logits[1])); });
+        return tensor;
+    }
+
+    /// Returns the shape of the first output.
+    Shape add(const Op& op, std::vector<Tensor> inputs) {
+        const auto describe = [](const Tensor& tensor) { return to_string(tensor.shape()); };
+        std::string name =
+            fmt::format("{} #{} {}", name_of(op), cases_.size(), joined(inputs, " ", describe));
+        cases_.push_back({std::move(name), op, std::move(inputs)});
+        const Types outputs = infer_outputs(op, cases_.back().types());
+        return outputs.empty() ? Shape{} : outputs.front().shape;
+    }
+
+    void add_convolution(const Shape& x, std::int64_t channels, const ops::Conv& conv) {
+        const Shape weight = filter_shape(conv.window, channels, x[1] / conv.groups);
+        const Shape y = add(conv, {noise(x), noise(weight)});
+        add(conv, {noise(x), noise(weight), noise({channels})});
+        add(ops::ConvInputGrad{conv, x}, {noise(y), noise(weight)});
+        add(ops::ConvWeightGrad{conv}, {noise(x), noise(y)});
+    }
+
+    void add_convolutions() {
+        // Each axis is {kernel, stride, dilation, padding before, padding after}.
+        const WindowAxis same{3, 1, 1, 1, 1};
+        const WindowAxis strided{3, 2, 1, 1, 1};
+        add_convolution({3, 1, 9, 7}, 32, {{same, same}});
+        add_convolution({2, 16, 6, 5}, 32, {{same, same}});
+        add_convolution({2, 19, 7, 8}, 5, {{strided, strided}});
+        add_convolution({2, 16, 7, 6}, 24, {{{1, 2}, {1, 2}}});
+        add_convolution({2, 3, 9, 10}, 4, {{{2, 1, 3, 1, 2}, {4, 3, 1, 0, 2}}});
+        add_convolution({2, 3, 4, 5}, 4, {{{1, 1, 1, 2, 2}, {2, 2, 1, 3, 0}}});
+        add_convolution({2, 6, 5, 6}, 9, {{same, strided}, 3});
+        add_convolution({1, 5, 1, 1}, 3, {{same, same}});
+        add_convolution({3, 5, 17}, 7, {{{5, 2, 2, 3, 4}}});
+        add_convolution({2, 3, 4, 5, 6}, 5, {{same, {2}, strided}});
+        add_convolution({1, 16, 3, 4, 4}, 16, {{same, same, same}});
+    }
+
+    void add_products() {
+        for (const bool flip_a : {false, true}) {
+            for (const bool flip_b : {false, true}) {
+                for (const auto& [m, k, n] :
+                     {std::array{5, 7, 3}, {1, 9, 1}, {4, 1, 6}, {33, 70, 65}}) {
+                    const Tensor a = noise(flip_a ? Shape{k, m} : Shape{m, k});
+                    const Tensor b = noise(flip_b ? Shape{n, k} : Shape{k, n});
+                    add(ops::MatMul{flip_a, flip_b}, {a, b});
+                    add(ops::MatMul{flip_a, flip_b}, {a, b, noise({n})});
+                }
+            }
+        }
+    }
+
+    void add_normalizations() {
+        for (const Shape& x : shapes_) {
+            const Shape c{x[1]};
+            add(ops::ChannelSum{}, {noise(x)});
+            add(ops::BatchNorm{1e-3f}, {noise(x, 0, 3), noise(c), noise(c)});
+            add(ops::Normalize{1e-3f}, {noise(x), noise(c), noise(c), noise(c), noise(c, 0.5f, 2)});
+            add(ops::BatchNormGrad{1e-3f},
+                {noise(x), noise(x), noise(c), noise(c), noise(c, 0.5f, 2)});
+        }
+        add(ops::MovingAverage{0.3f, 1.25f}, {noise({21}), noise({21})});
+    }
+
+    void add_pool(const Shape& x, const Window& window) {
+        const Shape y = add(ops::MaxPool{window}, {noise(x, -3, 1)});
+        add(ops::MaxPoolGrad{window}, {noise(y), noise(x, -3, 1)});
+        add(ops::MaxPoolGrad{window}, {noise(y), coarse_noise(x)});
+        add(ops::AvgPool{window}, {noise(x)});
+        add(ops::AvgPoolGrad{window, x}, {noise(y)});
+        add(ops::SpatialMeanGrad{x}, {noise(add(ops::SpatialMean{}, {noise(x)}))});
+    }
+
+    void add_pools() {
+        add_pool({2, 32, 6, 8}, {{2, 2}, {2, 2}});
+        add_pool({2, 5, 7, 9}, {{2, 2}, {2, 2}});
+        add_pool({2, 19, 7, 6}, {{3, 2, 1, 1, 1}, {2, 1, 1, 1, 1}});
+        add_pool({2, 3, 9, 8}, {{2, 3}, {1, 2}});
+        add_pool({3, 4, 11}, {{3, 2, 1, 1, 1}});
+        add_pool({2, 3, 5, 4, 6}, {{2, 2}, {3, 1, 1, 1, 1}, {3, 2}});
+    }
+
+    void add_elementwise() {
+        using enum ops::Function;
+        for (const ops::Function function : {relu, relu6, leaky_relu, gelu, silu, sigmoid, tanh}) {
+            const Shape x{3, 5, 7};
+            add(ops::Activate{function}, {noise(x, -8, 8)});
+            add(ops::ActivateGrad{function}, {noise(x), noise(x, -8, 8)});
+            add(ops::ActivateGrad{function}, {noise(x), coarse_noise(x)});
+        }
+        for (const Shape& x : shapes_) {
+            add(ops::Add{}, {noise(x), noise(x)});
+        }
+        add(ops::Fill{{3, 5}, 2.5f}, {});
+    }
+
+    void add_rearrangements() {
+        for (const auto& [from, to] : {std::pair<Shape, Shape>{{2, 3, 4, 5}, {2, 60}},
+                                       {{2, 60}, {2, 3, 4, 5}},
+                                       {{2, 1, 4, 5}, {2, 20}},
+                                       {{2, 6, 10}, {2, 5, 2, 3, 2}},
+                                       {{3, 7}, {3, 7}}}) {
+            add(ops::Reshape{to}, {noise(from)});
+        }
+    }
+
+    void add_losses() {
+        for (const Shape& x : shapes_) {
+            add(ops::CrossEntropy{}, {noise(x, -4, 4), classes(x)});
+            add(ops::CrossEntropyGrad{}, {noise(x, -4, 4), classes(x), noise({1})});
+            add(ops::SquaredError{}, {noise(x), noise(x)});
+            add(ops::SquaredErrorGrad{}, {noise(x), noise(x), noise({1})});
+        }
+        const Shape x{4, 6};  // with logits whose plain exponentials overflow
+        add(ops::CrossEntropy{}, {noise(x, -300, 300), classes(x)});
+        add(ops::CrossEntropyGrad{}, {noise(x, -300, 300), classes(x), noise({1})});
+    }
+
+    void add_updates() {
+        const Tensor rates({ops::rates::count}, {0.5f, 0.19f, 0.002f});
+        for (const Shape& w : {Shape{7}, Shape{70, 53, 3, 3}}) {
+            add(ops::SgdUpdate{0, 0.1f}, {noise(w), noise(w), rates});
+            add(ops::SgdUpdate{0.9f, 0.1f}, {noise(w), noise(w), noise(w), rates});
+            for (const bool decoupled : {false, true}) {
+                add(ops::AdamUpdate{0.1f, decoupled},
+                    {noise(w), noise(w), noise(w, 0.01f, 1), noise(w), rates});
+            }
+        }
+    }
+
+    /// Every rank; and one that is large enough to be shared among threads.
+    std::vector<Shape> shapes_{{6, 5}, {3, 1, 7}, {3, 19, 5, 4}, {2, 3, 2, 3, 4}, {4, 32, 17, 19}};
+    Random random_{1, "op cases"};
+    std::vector<OpCase> cases_;
+};
+
+}  // namespace
+
+Types OpCase::types() const {
+    Types found(inputs.size());
+    std::ranges::transform(inputs, found.begin(), &Tensor::type);
+    return found;
+}
+
+std::vector<OpCase> op_cases() {
+    return Table().build();
+}
+
+}  // namespace tidemark

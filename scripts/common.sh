@@ -1,0 +1,57 @@
+# shellcheck shell=bash
+# What the scripts share. All that it prints goes to standard error, which leaves standard output
+# to tidemark.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/tidemark
+
+# install_packages SET...: installs whichever packages of those sets are missing.
+install_packages() {
+    local set package missing=() as_root=()
+    if ! command -v dpkg-query > /dev/null; then
+        echo "This is not Debian: see scripts/packages.txt for what must be installed." >&2
+        return
+    fi
+    for set in "$@"; do
+        while read -r package; do
+            if [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2> /dev/null) != installed* ]]; then
+                missing+=("$package")
+            fi
+        done < <(awk -v set="$set" '$1 == set { for (i = 2; i <= NF; i++) print $i }' \
+            "$root/scripts/packages.txt")
+    done
+    ((${#missing[@]} > 0)) || return 0
+    echo "Installing ${missing[*]}" >&2
+    if ((EUID != 0)); then
+        command -v sudo > /dev/null || {
+            echo "That needs root, and there is no sudo. Run this script as root once." >&2
+            return 1
+        }
+        as_root=(sudo)
+    fi
+    "${as_root[@]}" apt-get update -qq >&2
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# build [TARGET]: brings build/ up to date. With TIDEMARK_WERROR=ON, warnings are errors.
+build() (
+    cd "$root" || exit
+    if [[ ! -f build/build.ninja || -n ${TIDEMARK_WERROR:-} ]]; then
+        cmake --preset default --log-level=WARNING -DTIDEMARK_WERROR="${TIDEMARK_WERROR:-OFF}"
+    fi
+    cmake --build --preset default --parallel "$(nproc)" --target "${1:-all}"
+) >&2
+
+# python_environment NAME: prints the bin folder of an environment that has the packages of
+# scripts/requirements/NAME.txt, which it makes if need be.
+python_environment() {
+    local requirements=$root/scripts/requirements/$1.txt environment=$cache/python-$1
+    if ! cmp -s "$requirements" "$environment/requirements.txt"; then
+        install_packages python &&
+            /usr/bin/python3 -m venv --clear "$environment" &&
+            "$environment/bin/pip" install --quiet -r "$requirements" >&2 &&
+            cp "$requirements" "$environment/requirements.txt" || return
+    fi
+    echo "$environment/bin"
+}

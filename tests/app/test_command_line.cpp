@@ -1,0 +1,138 @@
+#include "engine/support/json.h"
+#include "tests/support/checks.h"
+#include "tests/support/files.h"
+#include "tests/support/models.h"
+#include "tests/support/program.h"
+
+using namespace tidemark;
+using namespace tidemark::testing;
+
+namespace fs = std::filesystem;
+
+#define COMPARE_JSON(actual, expected) \
+    QCOMPARE(as_text((actual).dump()), as_text(Json(expected).dump()))
+
+class TestCommandLine : public QObject {
+    Q_OBJECT
+
+    Scratch scratch_;
+    std::string model_ = scratch_.write(
+        "ünï/model.json", stripes_model("'data': {'path': 'data.npz'}, 'training': {'batch': 16}"));
+    std::string data_ = scratch_.write("ünï/data.npz", stripes_npz(100));
+
+    static Json json_of(std::vector<std::string> arguments) {
+        arguments.emplace_back("--json");
+        const Outcome outcome = run_tidemark(arguments);
+        if (outcome.status != 0) {
+            throw std::runtime_error(outcome.err);
+        }
+        return Json::parse(outcome.out);
+    }
+
+    /// The message, if the program ends with status 2 and prints no result.
+    static std::string complaint(const std::vector<std::string>& arguments) {
+        const Outcome outcome = run_tidemark(arguments);
+        return outcome.status == 2 && outcome.out.empty()
+                   ? outcome.err
+                   : "status " + std::to_string(outcome.status);
+    }
+
+private slots:
+    void help_and_version() {
+        for (const char* word : {"plan", "train", "bench"}) {
+            VERIFY_CONTAINS(run_tidemark({"--help"}).out, word);
+        }
+        VERIFY_CONTAINS(run_tidemark({"train", "--help"}).out, "--out");
+        VERIFY_CONTAINS(run_tidemark({"--version"}).out, "tidemark 0.");
+    }
+
+    void plan_gives_the_peak_that_training_then_measures() {
+        const Json plan = json_of({"plan", model_, "--threads", "2"});
+        COMPARE_JSON(plan.at("parameters"), 40 + 8 + 771);
+        COMPARE_JSON(
+            plan.at("nodes").at(1),
+            Json::parse(R"({"id": "conv", "type": "conv", "shape": [4, 8, 8], "parameters": 40})"));
+        QVERIFY(plan.at("breakdown").at("activations") > 0);
+        QVERIFY(plan.at("live_peak_bytes") <= plan.at("peak_bytes"));
+        for (const Json& run :
+             {json_of({"train", model_, "--threads", "2", "--out", scratch_ / "planned"}),
+              json_of({"bench", model_, "--threads", "2"})}) {
+            COMPARE_JSON(run.at("planned_peak_bytes"), plan.at("peak_bytes"));
+            COMPARE_JSON(run.at("measured_peak_bytes"), plan.at("peak_bytes"));
+            COMPARE_JSON(run.at("allocations_per_step"), 0);
+            QVERIFY(run.at("step_ms") > 0 && run.at("loss") > 0);
+        }
+        QVERIFY(json_of({"plan", model_, "--batch", "64"}).at("peak_bytes") >
+                plan.at("peak_bytes"));
+        VERIFY_CONTAINS(run_tidemark({"plan", model_}).out, "[4, 8, 8]");
+    }
+
+    void train_writes_a_run_that_the_verbs_take_and_never_replace() {
+        const fs::path run = scratch_ / "runs/first";
+        const Json result = json_of({"train", model_, "--out", run, "--steps", "8"});
+        COMPARE_JSON(result.at("steps"), 8);
+        COMPARE_JSON(result.at("validation").at("samples"), 10);
+        QCOMPARE(contents(run / "source.json"), contents(model_));
+        QVERIFY(contents(run / "metrics.csv").starts_with("step,epoch,loss,"));
+        COMPARE_JSON(json_of({"plan", run}).at("parameters"), 819);
+        COMPARE_JSON(
+            json_of({"train", run, "--out", scratch_ / "runs/second", "--epochs", "1"}).at("steps"),
+            6);
+
+        const std::string weights = contents(run / "weights.safetensors");
+        VERIFY_CONTAINS(complaint({"train", model_, "--out", run}), "already exists");
+        QCOMPARE(contents(run / "weights.safetensors"), weights);
+        json_of({"train", model_, "--weights", run / "weights.safetensors", "--steps", "0", "--out",
+                 scratch_ / "copy"});
+        QCOMPARE(contents(scratch_ / "copy/weights.safetensors"), weights);
+    }
+
+    void ctrl_c_ends_the_run_in_good_order() {
+        const Outcome outcome = run_tidemark(
+            {"train", model_, "--out", scratch_ / "cut", "--epochs", "100000000", "--json"},
+            "validation");
+        QCOMPARE(outcome.status, 0);
+        COMPARE_JSON(Json::parse(outcome.out).at("stopped"), true);
+        COMPARE_JSON(json_of({"bench", scratch_ / "cut", "--steps", "1"}).at("steps"), 1);
+    }
+
+    void mistakes_name_the_file_the_block_and_the_cause() {
+        const std::string out = scratch_ / "never";
+        const std::string bad =
+            scratch_.write("bad.json", model_text(R"({'id': 'x', 'type': 'input'},
+            {'id': 'fc', 'type': 'dense', 'features': 3}, {'id': 'out', 'type': 'output', 'loss': 'mse'})"));
+        VERIFY_CONTAINS(complaint({"train", bad, "--data", data_, "--out", out}),
+                        "bad.json: block 'fc': expects [C], but receives [1, 8, 8]");
+        VERIFY_CONTAINS(complaint({"plan", scratch_.write("cut.json", "{\"format\":")}),
+                        "cut.json: not valid JSON");
+        VERIFY_CONTAINS(complaint({"plan", scratch_ / "absent.json"}),
+                        "absent.json: cannot be read");
+        VERIFY_CONTAINS(complaint({"train", model_, "--out", out, "--data",
+                                   scratch_.write("cut.npz", "PK\3\4")}),
+                        "cut.npz: is a damaged");
+        VERIFY_CONTAINS(complaint({"train", bad, "--out", out}), "names no data");
+        VERIFY_CONTAINS(complaint({"train", model_, "--out", out, "--weights", data_}),
+                        "data.npz: is not a safetensors file");
+        VERIFY_CONTAINS(complaint({"train", model_, "--out", out, "--budget", "1KiB"}),
+                        "over the budget of 1.0 KiB");
+        VERIFY_CONTAINS(complaint({"plan", model_, "--budget", "lots"}), "--budget");
+        VERIFY_CONTAINS(complaint({"plan", model_, "--batch", "0"}), "--batch");
+        VERIFY_CONTAINS(complaint({"plan", model_, "--device", "cuda"}), "'cuda' is not available");
+        VERIFY_CONTAINS(complaint({"train", model_}), "--out is required");
+        VERIFY_CONTAINS(complaint({"trian", model_}), "did you mean 'train'?");
+        VERIFY_CONTAINS(complaint({model_}), "cannot open a display");
+        QVERIFY(!fs::exists(out));
+    }
+
+    void small_cnn_reaches_87_percent_on_fashion_mnist_in_one_epoch() {
+        const Json result =
+            json_of({"train", project_file("resources/workloads/small-cnn.json"), "--data",
+                     std::string(fashion_mnist), "--epochs", "1", "--out", scratch_ / "fashion"});
+        COMPARE_JSON(result.at("validation").at("samples"), 10'000);
+        QVERIFY2(result.at("validation").at("accuracy") >= 0.87, result.dump().c_str());
+        COMPARE_JSON(result.at("allocations_per_step"), 0);
+    }
+};
+
+QTEST_GUILESS_MAIN(TestCommandLine)
+#include "test_command_line.moc"

@@ -1,0 +1,33 @@
+#include "engine/support/json.h"
+#include "tests/support/checks.h"
+#include "tests/support/files.h"
+#include "tests/support/program.h"
+
+using namespace tidemark;
+using namespace tidemark::testing;
+
+class TestExamples : public QObject {
+    Q_OBJECT
+
+private slots:
+    void each_learns_in_one_epoch_data() {
+        QTest::addColumn<QString>("file");
+        for (const auto& entry :
+             std::filesystem::directory_iterator(project_file("resources/examples"))) {
+            QTest::newRow(entry.path().stem().c_str()) << as_text(entry.path().string());
+        }
+    }
+
+    void each_learns_in_one_epoch() {
+        QFETCH(const QString, file);
+        const Scratch scratch;
+        const Outcome outcome = run_tidemark(
+            {"train", file.toStdString(), "--epochs", "1", "--out", scratch / "run", "--json"});
+        QVERIFY2(outcome.status == 0, outcome.err.c_str());
+        QVERIFY2(Json::parse(outcome.out).at("validation").at("accuracy") > 0.75,
+                 outcome.out.c_str());
+    }
+};
+
+QTEST_GUILESS_MAIN(TestExamples)
+#include "test_examples.moc"

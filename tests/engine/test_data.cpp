@@ -1,0 +1,166 @@
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include "engine/data/dataset.h"
+#include "tests/support/checks.h"
+#include "tests/support/files.h"
+#include "tests/support/models.h"
+
+using namespace tidemark;
+using namespace tidemark::testing;
+
+using namespace std::string_literals;
+
+namespace {
+
+Dataset load(const std::filesystem::path& path,
+             const std::string& settings = "'validation': 0, 'normalize': 'none'") {
+    return load_dataset(
+        DataSettings(model_of("", "'data': {'path': '" + path.string() + "', " + settings + "}")));
+}
+
+struct Everything {
+    std::vector<float> x;
+    std::vector<float> y;
+};
+
+Everything read_all(const Dataset& data, Split split = Split::training, const Shape& target = {}) {
+    const DataFacts& facts = data.facts();
+    std::vector<std::int64_t> samples(split == Split::training ? facts.training_samples
+                                                               : facts.validation_samples);
+    std::iota(samples.begin(), samples.end(), 0);
+    Tensor x(TensorType{with_batch(std::ssize(samples), facts.input)});
+    Tensor y(TensorType{with_batch(std::ssize(samples), target)});
+    data.fill(split, samples, x, y);
+    return {{x.floats().begin(), x.floats().end()}, {y.floats().begin(), y.floats().end()}};
+}
+
+using Floats = std::vector<float>;
+
+}  // namespace
+
+class TestData : public QObject {
+    Q_OBJECT
+
+    Scratch scratch_;
+
+    std::filesystem::path write_npz(const std::string& x, const std::string& y) {
+        return scratch_.write("d.npz", npz({{"x", x}, {"y", y}}));
+    }
+
+private slots:
+    void an_idx_folder_brings_its_test_split_gzipped_or_not() {
+        scratch_.write("f/train-images-idx3-ubyte", idx({2, 1, 2}, "\x00\x33\x66\xff"s));
+        scratch_.write("f/train-labels-idx1-ubyte.gz", gzipped(idx({2}, "\1\0"s)));
+        scratch_.write("f/t10k-images.idx3-ubyte.gz", gzipped(idx({1, 1, 2}, "\xff\x33"s)));
+        scratch_.write("f/t10k-labels.idx1-ubyte", idx({1}, "\2"));
+        const Dataset data = load(scratch_ / "f");
+        QCOMPARE(data.facts().input, (Shape{1, 1, 2}));
+        QCOMPARE(data.facts().classes.size(), 3);
+        QCOMPARE(read_all(data).x, (Floats{0, 0.2f, 0.4f, 1}));
+        QCOMPARE(read_all(data).y, (Floats{1, 0}));
+        QCOMPARE(read_all(data, Split::validation).x, (Floats{1, 0.2f}));
+        QCOMPARE(read_all(load(scratch_ / "f/train-images-idx3-ubyte")).x, read_all(data).x);
+    }
+
+    void fashion_mnist_has_its_known_statistics() {
+        const DataFacts facts = load(fashion_mnist, "'normalize': 'standard'").facts();
+        QCOMPARE(facts.training_samples, 60'000);
+        QCOMPARE(facts.validation_samples, 10'000);
+        QVERIFY(std::abs(facts.normalization.mean.at(0) - 0.2860) < 1e-4);
+        QVERIFY(std::abs(facts.normalization.deviation.at(0) - 0.3530) < 1e-4);
+    }
+
+    void npz_arrays_are_read_in_any_type_and_order() {
+        const std::string y = npy("<i8", {2}, bytes_of(std::vector<std::int64_t>{1, 0}));
+        const auto x_of = [&](const std::string& x) { return read_all(load(write_npz(x, y))).x; };
+        const Floats expected{1, 2, 3, 4, 5, 6};
+        QCOMPARE(x_of(npy("<f4", {2, 3}, bytes_of(expected))), expected);
+        QCOMPARE(x_of(npy("<f8", {2, 3}, bytes_of(std::vector<double>{1, 4, 2, 5, 3, 6}), true)),
+                 expected);
+        QCOMPARE(x_of(npy(">i2", {2, 3}, "\0\1\0\2\0\3\0\4\0\5\0\6"s)), expected);
+        QCOMPARE(x_of(npy("<u2", {2}, bytes_of(std::vector<std::uint16_t>{13'107, 65'535}))),
+                 (Floats{0.2f, 1}));
+        QCOMPARE(x_of(npy("|b1", {2}, "\1\0"s)), (Floats{1, 0}));
+    }
+
+    void classes_become_one_hot_for_a_loss_on_values() {
+        const Dataset data = load(write_npz(npy("|u1", {2}, "ab"), npy("|u1", {2}, "\2\0"s)));
+        QCOMPARE(read_all(data, Split::training, {3}).y, (Floats{0, 0, 1, 1, 0, 0}));
+    }
+
+    void the_split_is_seeded_stratified_and_alone_decides_the_normalisation() {
+        Floats x(100);
+        std::iota(x.begin(), x.end(), 1e4f);
+        const auto file = write_npz(npy("<f4", {100, 1}, bytes_of(x)),
+                                    npy("|u1", {100}, std::string(80, 0) + std::string(20, 1)));
+        const Dataset plain = load(file, "'validation': 0.25, 'normalize': 'none'");
+        const Everything held = read_all(plain, Split::validation);
+        const Everything kept = read_all(plain);
+        QCOMPARE(std::ranges::count(held.y, 0), 20);
+        QCOMPARE(std::ranges::count(held.y, 1), 5);
+        std::set<float> seen(held.x.begin(), held.x.end());
+        seen.insert(kept.x.begin(), kept.x.end());
+        QCOMPARE(seen.size(), 100);
+        QCOMPARE(kept.x.size(), 75);
+        QCOMPARE(read_all(load(file, "'validation': 0.25, 'normalize': 'none'")).x, kept.x);
+        QVERIFY(
+            read_all(load(file, "'validation': 0.25, 'normalize': 'none'}, 'training': {'seed': 1"))
+                .x != kept.x);
+
+        const Floats standard = read_all(load(file, "'validation': 0.25")).x;
+        QVERIFY(std::abs(std::accumulate(standard.begin(), standard.end(), 0.0) / 75) < 1e-4);
+        QVERIFY(
+            std::abs(std::inner_product(standard.begin(), standard.end(), standard.begin(), 0.0) /
+                         75 -
+                     1) < 1e-4);
+    }
+
+    void a_constant_channel_is_not_divided_by_zero() {
+        const auto file = write_npz(npy("|u1", {2}, "aa"), npy("|u1", {2}, "\0\1"s));
+        QCOMPARE(read_all(load(file, "'validation': 0")).x, (Floats{0, 0}));
+    }
+
+    void bad_files_are_named_with_the_cause() {
+        const std::string two = npy("|u1", {2}, "ab");
+        VERIFY_REJECTS(load(scratch_ / "absent.npz"), "absent.npz: cannot be read: no such file");
+        VERIFY_REJECTS(load(scratch_.write("t.csv", "a,b\n")), "t.csv: is neither");
+        VERIFY_REJECTS(load(scratch_.write("k.npz", npz({{"arr_0", two}}))),
+                       "has no array 'x' (it holds: arr_0)");
+        VERIFY_REJECTS(load(write_npz(two, npy("|u1", {3}, "abc"))),
+                       "d.npz: 'x' has 2 samples, but 'y' has 3");
+        VERIFY_REJECTS(load(write_npz(two, npy("|O", {2}, ""))),
+                       "array 'y': holds values of type '|O'");
+        VERIFY_REJECTS(load(write_npz(npy("<f4", {2}, "abcd"), two)), "array 'x': is cut short");
+        VERIFY_REJECTS(load(write_npz(npy("|u1", {2}, "abc"), two)), "holds more than");
+        VERIFY_REJECTS(load(write_npz(npy("|u1", {0, 3}, ""), two)), "holds no samples");
+        VERIFY_REJECTS(load(write_npz(npy("<f4", {1 << 30, 1 << 30}, ""), two)), "over the limit");
+        VERIFY_REJECTS(load(write_npz(npy("<f4", {2}, bytes_of(Floats{0, NAN})), two)),
+                       "the input of sample 1 holds nan");
+
+        const auto images = scratch_.write("g/train-images", idx({2, 1, 1}, "ab"));
+        VERIFY_REJECTS(load(scratch_ / "g"), "train-images: has no labels beside it");
+        scratch_.write("g/train-labels", idx({3}, "abc"));
+        VERIFY_REJECTS(load(images), "train-labels: has 3 labels, but train-images has 2 samples");
+        scratch_.write("h/notes.txt", "");
+        VERIFY_REJECTS(load(scratch_ / "h"), "holds no IDX training images");
+    }
+
+    void a_file_cut_anywhere_is_refused() {
+        scratch_.write("cut/train-labels", idx({2}, "\0\1"s));
+        const std::string images = idx({2, 2, 2}, "abcdefgh");
+        for (const std::string& whole :
+             {images, gzipped(images),
+              npz({{"x", npy("|u1", {2}, "ab")}, {"y", npy("|u1", {2}, "ab")}})}) {
+            load(scratch_.write("cut/train-images", whole));
+            for (std::size_t length = 0; length < whole.size(); ++length) {
+                VERIFY_REJECTS(load(scratch_.write("cut/train-images", whole.substr(0, length))),
+                               "train-images: ");
+            }
+        }
+    }
+};
+
+QTEST_GUILESS_MAIN(TestData)
+#include "test_data.moc"

@@ -1,0 +1,67 @@
+#include "engine/model/model_file.h"
+#include "engine/runtime/engine_thread.h"
+#include "tests/support/checks.h"
+#include "tests/support/files.h"
+#include "tests/support/models.h"
+
+using namespace tidemark;
+using namespace tidemark::testing;
+
+class TestEngineThread : public QObject {
+    Q_OBJECT
+
+    Scratch scratch_;
+    std::vector<RunEvent> events_;
+
+    TrainingJob job(const std::string& training) {
+        Model model = parse_model(stripes_model("'training': {" + training + "}"));
+        model.data["path"] = scratch_.write("data.npz", stripes_npz(60)).string();
+        return {.recipe = {model, "model.json"},
+                .data = std::make_shared<Dataset>(load_dataset(DataSettings(model)))};
+    }
+
+    template <class Event>
+    bool last_is(EngineThread& engine) {
+        std::ranges::move(engine.take_events(), std::back_inserter(events_));
+        return !events_.empty() && std::holds_alternative<Event>(events_.back());
+    }
+
+private slots:
+    void init() { events_.clear(); }
+
+    void every_step_arrives_in_order() {
+        EngineThread engine(job("'epochs': 20"), {});
+        QTRY_VERIFY_WITH_TIMEOUT(last_is<RunSummary>(engine), 60'000);
+        QCOMPARE(std::get<RunStart>(events_.front()).steps, 40);
+        QCOMPARE(events_.size(), 42);
+        for (std::int64_t step = 1; step <= 40; ++step) {
+            QCOMPARE(std::get<StepReport>(events_[step]).step, step);
+        }
+    }
+
+    void a_paused_run_stands_still_and_can_be_stopped() {
+        EngineThread engine(job("'epochs': 100000000"), {});
+        QTRY_VERIFY_WITH_TIMEOUT(last_is<StepReport>(engine), 60'000);
+        engine.set_paused(true);
+        engine.take_events();
+        QTest::qWait(300);
+        QVERIFY(engine.take_events().size() <= 1);  // the step that was in hand
+
+        engine.set_paused(false);
+        events_.clear();
+        QTRY_VERIFY_WITH_TIMEOUT(last_is<StepReport>(engine) && events_.size() > 2, 60'000);
+        engine.set_paused(true);
+        engine.stop();
+        QTRY_VERIFY_WITH_TIMEOUT(last_is<RunSummary>(engine), 60'000);
+        QVERIFY(std::get<RunSummary>(events_.back()).stopped);
+    }
+
+    void a_failure_comes_back_as_an_event() {
+        EngineThread engine(job(""), {.name = "abacus"});
+        QTRY_VERIFY_WITH_TIMEOUT(last_is<RunFailure>(engine), 60'000);
+        VERIFY_CONTAINS(std::get<RunFailure>(events_.back()).message, "abacus");
+    }
+};
+
+QTEST_GUILESS_MAIN(TestEngineThread)
+#include "test_engine_thread.moc"

@@ -1,0 +1,206 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include "engine/backends/reference/reference_backend.h"
+#include "engine/compiler/compile.h"
+#include "engine/compiler/differentiate.h"
+#include "engine/compiler/prune.h"
+#include "engine/runtime/benchmark.h"
+#include "engine/runtime/residents.h"
+#include "engine/selftest/op_cases.h"
+#include "engine/support/random.h"
+#include "tests/support/checks.h"
+#include "tests/support/models.h"
+
+using namespace tidemark;
+using namespace tidemark::testing;
+
+namespace {
+
+using Feeds = std::map<ValueId, Tensor>;
+
+/// Compares a program's gradients on the reference with central differences of its loss.
+class GradientCheck {
+public:
+    GradientCheck(Program program, ValueId loss, Feeds feeds, const Weights& given)
+        : loss_(loss),
+          feeds_(std::move(feeds)),
+          gradients_(differentiate(program, loss)),
+          session_(plan_for(std::move(program)), backend_) {
+        initialize_residents(session_, 0, given);
+    }
+
+    /// The worst mismatch along any parameter's gradient, or along a random direction, as a share
+    /// of the steepest slope.
+    double worst_error() {
+        evaluate();
+        std::map<std::string, Tensor> gradients;
+        double steepest = 0;
+        for (const auto& [parameter, gradient] : gradients_) {
+            const Value& value = step().program.values[parameter];
+            session_.read(step(), gradient, gradients[value.name] = Tensor(value.type));
+            steepest =
+                std::max(steepest, std::sqrt(dot(gradients[value.name], gradients[value.name])));
+        }
+        double worst = gradients.empty() ? 1 : 0;
+        for (const auto& [name, gradient] : gradients) {
+            Tensor noise = gradient;
+            std::ranges::generate(noise.floats(), [&] { return random_.uniform(-1, 1); });
+            for (const Tensor& direction : {gradient, noise}) {
+                worst = std::max(worst, mismatch(name, gradient, direction) / steepest);
+            }
+        }
+        return worst;
+    }
+
+private:
+    static double dot(const Tensor& a, const Tensor& b) {
+        return std::inner_product(a.floats().begin(), a.floats().end(), b.floats().begin(), 0.0);
+    }
+
+    Plan plan_for(Program program) const {
+        program.results = {loss_};
+        for (const ParameterGradient& entry : gradients_) {
+            program.results.push_back(entry.gradient);
+        }
+        prune(program);
+        return make_plan({schedule(std::move(program), backend_)});
+    }
+
+    const StepPlan& step() const { return session_.plan().steps.front(); }
+
+    double evaluate() {
+        for (const auto& [id, tensor] : feeds_) {
+            session_.write(step(), id, tensor);
+        }
+        session_.run(step());
+        Tensor loss(TensorType{{1}});
+        session_.read(step(), loss_, loss);
+        return loss.floats()[0];
+    }
+
+    /// A long stride may cross a kink and a short one drowns in rounding, so the best of a few
+    /// counts.
+    double mismatch(const std::string& name, const Tensor& gradient, const Tensor& direction) {
+        const Tensor start = session_.read_resident(name);
+        const double length = std::max(std::sqrt(dot(direction, direction)), 1e-30);
+        const auto loss_at = [&](double distance) {
+            Tensor moved = start;
+            std::ranges::transform(start.floats(), direction.floats(), moved.floats().begin(),
+                                   [&](float from, float along) {
+                                       return static_cast<float>(from + distance * along / length);
+                                   });
+            session_.write_resident(name, moved);
+            return evaluate();
+        };
+        double best = HUGE_VAL;
+        for (const double stride : {3e-2, 5e-3, 1e-3}) {
+            const double slope = (loss_at(stride) - loss_at(-stride)) / (2 * stride);
+            best = std::min(best, std::abs(slope - dot(gradient, direction) / length));
+        }
+        session_.write_resident(name, start);
+        return best;
+    }
+
+    ReferenceBackend backend_;
+    Random random_{0, "directions"};
+    ValueId loss_;
+    Feeds feeds_;
+    std::vector<ParameterGradient> gradients_;
+    Session session_;
+};
+
+bool has_gradient_rule(const Op& op) {
+    return std::visit([]<class Kind>(const Kind&) { return requires { &Kind::differentiate; }; },
+                      op);
+}
+
+/// The op's inputs become parameters, and its distance from a fixed target the loss.
+double error_of(const OpCase& op_case) {
+    const bool is_loss = infer_outputs(op_case.op, op_case.types()).front().shape == Shape{1};
+    Program program;
+    std::vector<ValueId> operands;
+    Feeds feeds;
+    Weights given;
+    for (const Tensor& input : op_case.inputs) {
+        const std::string name = std::to_string(operands.size());
+        const bool varies = input.type().dtype == DType::f32 && (!is_loss || operands.empty());
+        operands.push_back(
+            program.declare({input.type(), varies ? Role::parameter : Role::feed, name}));
+        (varies ? given[name] : feeds[operands.back()]) = input;
+    }
+    ValueId loss = program.emit(op_case.op, operands, {}).front();
+    if (!is_loss) {
+        Tensor target(program.values[loss].type);
+        Random random(0, "target");
+        std::ranges::generate(target.floats(), [&] { return random.uniform(-2, 2); });
+        const ValueId fed = program.declare({target.type(), Role::feed, "target"});
+        feeds[fed] = target;
+        loss = program.emit(ops::SquaredError{}, {loss, fed}, {}).front();
+    }
+    return GradientCheck(std::move(program), loss, std::move(feeds), given).worst_error();
+}
+
+double error_of(const Model& model) {
+    const Lowering lowering = analyze(model, nullptr);
+    reject_errors(lowering.diagnostics);
+    const Ports& ports = lowering.ports;
+    const StepPlan forward{.program = lowering.program, .ports = ports};
+    const Batch batch = random_batch(forward, 0);
+    return GradientCheck(lowering.program, ports.loss,
+                         {{ports.input, batch.input}, {ports.target, batch.target}}, {})
+        .worst_error();
+}
+
+constexpr double tolerance = 2e-3;
+
+}  // namespace
+
+class TestGradients : public QObject {
+    Q_OBJECT
+
+private slots:
+    void each_rule_matches_finite_differences() {
+        std::set<std::size_t> with_rule;
+        std::set<std::size_t> checked;
+        std::string faults;
+        for (const OpCase& op_case : op_cases()) {
+            if (!has_gradient_rule(op_case.op)) {
+                continue;
+            }
+            with_rule.insert(op_case.op.index());
+            // In a large mean, one element's share is lost in float32's rounding.
+            if (op_case.inputs.front().type().elements() < 2000) {
+                checked.insert(op_case.op.index());
+                if (const double error = error_of(op_case); !(error < tolerance)) {
+                    faults += "\n" + op_case.name + ": " + std::to_string(error);
+                }
+            }
+        }
+        QVERIFY2(faults.empty(), faults.c_str());
+        QCOMPARE(checked, with_rule);
+    }
+
+    void random_networks_match_finite_differences() {
+        for (std::uint64_t seed = 100; seed < 112; ++seed) {
+            const double error = error_of(random_model(seed));
+            QVERIFY2(error < tolerance, qPrintable(QString("seed %1: %2").arg(seed).arg(error)));
+        }
+    }
+
+    void no_gradient_is_made_for_the_input() {
+        const Plan plan = compile(workload("small-cnn"), nullptr, ReferenceBackend());
+        std::vector<std::string> blocks;
+        for (const Instruction& instruction : plan.steps.front().program.instructions) {
+            if (std::holds_alternative<ops::ConvInputGrad>(instruction.op)) {
+                blocks.push_back(instruction.origin.block);
+            }
+        }
+        QCOMPARE(blocks, std::vector<std::string>{"conv1"});
+    }
+};
+
+QTEST_GUILESS_MAIN(TestGradients)
+#include "test_gradients.moc"

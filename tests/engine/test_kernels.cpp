@@ -1,0 +1,103 @@
+#include <set>
+
+#include "engine/backends/cpu/cpu_backend.h"
+#include "engine/backends/reference/reference_backend.h"
+#include "engine/selftest/kernel_check.h"
+#include "tests/support/checks.h"
+#include "tests/support/models.h"
+
+using namespace tidemark;
+using namespace tidemark::testing;
+
+namespace {
+
+/// The reference, with a fault of the test's choosing after each kernel.
+class FaultyBackend final : public HostBackend {
+public:
+    explicit FaultyBackend(Launch fault) : fault_(std::move(fault)) {}
+
+    std::string description() const override { return "faulty"; }
+    void upload(const Tensor& from, std::byte* to) const override { sound_.upload(from, to); }
+    void download(const std::byte* from, Tensor& to) const override { sound_.download(from, to); }
+
+    Kernel choose_kernel(const Op& op, const Types& inputs) const override {
+        return plain_kernel("faulty", [this, launch = sound_.choose_kernel(op, inputs).build()](
+                                          const Operands& operands) {
+            launch(operands);
+            fault_(operands);
+        });
+    }
+
+private:
+    ReferenceBackend sound_;
+    Launch fault_;
+};
+
+}  // namespace
+
+class TestKernels : public QObject {
+    Q_OBJECT
+
+private slots:
+    void the_table_has_every_op() {
+        std::set<std::size_t> kinds;
+        for (const OpCase& op_case : op_cases()) {
+            kinds.insert(op_case.op.index());
+        }
+        QCOMPARE(kinds.size(), std::variant_size_v<Op>);
+    }
+
+    void the_cpu_matches_the_reference_data() {
+        QTest::addColumn<int>("threads");
+        for (const int threads : {1, 2, 5}) {
+            QTest::addRow("%d threads", threads) << threads;
+        }
+    }
+
+    void the_cpu_matches_the_reference() {
+        QFETCH(const int, threads);
+        const CpuBackend cpu(threads);
+        std::string faults;
+        for (const OpCase& op_case : op_cases()) {
+            if (const auto fault = check_kernel(cpu, op_case)) {
+                faults += "\n" + op_case.name + ": " + *fault;
+            }
+        }
+        QVERIFY2(faults.empty(), faults.c_str());
+    }
+
+    void the_check_finds_faults() {
+        const Tensor x({3}, {1, 2, 3});
+        const OpCase sum{"sum", ops::Add{}, {x, x}};
+        const auto verdict = [&](const Launch& fault) {
+            return check_kernel(FaultyBackend(fault), sum).value_or("sound");
+        };
+        VERIFY_CONTAINS(verdict([](const Operands&) {}), "sound");
+        VERIFY_CONTAINS(verdict([](const Operands& at) { at.output()[2] += 0.001f; }),
+                        "operand 2 is off");
+        VERIFY_CONTAINS(verdict([](const Operands& at) { at.input(1)[0] = 0; }),
+                        "operand 1 is off");
+        VERIFY_CONTAINS(verdict([](const Operands& at) { at.output()[3] = 0; }), "outside");
+        VERIFY_CONTAINS(verdict([](const Operands& at) { at.output()[0] = 2 * at.input(0)[0]; }),
+                        "in place");
+    }
+
+    void whole_networks_train_as_on_the_reference() {
+        for (std::uint64_t seed = 0; seed < 25; ++seed) {
+            const Model model = random_model(seed);
+            const Weights actual = weights_after(model, CpuBackend(), 2);
+            for (const auto& [name, expected] : weights_after(model, ReferenceBackend(), 2)) {
+                // A shift that a later norm cancels stays at zero but for rounding.
+                const bool negligible = std::ranges::all_of(
+                    expected.floats(), [](float value) { return std::abs(value) < 1e-4f; });
+                const double error = relative_error(actual.at(name), expected);
+                QVERIFY2(
+                    negligible || error < 1e-3,
+                    qPrintable(QString("seed %1, %2: %3").arg(seed).arg(name.c_str()).arg(error)));
+            }
+        }
+    }
+};
+
+QTEST_GUILESS_MAIN(TestKernels)
+#include "test_kernels.moc"

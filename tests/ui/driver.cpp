@@ -1,0 +1,150 @@
+#include "tests/ui/driver.h"
+
+#include <QApplication>
+#include <QComboBox>
+#include <QLineEdit>
+#include <QSettings>
+#include <QTabBar>
+#include <QTest>
+#include <QToolButton>
+
+#include "ui/inspector/inspector.h"
+#include "ui/palette/block_list.h"
+#include "ui/theme/text.h"
+
+namespace tidemark::testing {
+namespace {
+
+void drag_mouse(QWidget* widget, QPoint from, QPoint to) {
+    QTest::mousePress(widget, Qt::LeftButton, {}, from);
+    QTest::mouseMove(widget, (from + to) / 2);
+    QTest::mouseMove(widget, to);
+    QTest::mouseRelease(widget, Qt::LeftButton, {}, to);
+}
+
+}  // namespace
+
+Driver::Home::Home() {
+    qputenv("XDG_DATA_HOME", (*this / "data").c_str());
+    QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope,
+                       ui::path_text(*this / "config"));
+}
+
+Driver::Driver(OpenedModel opened) : window_(std::move(opened)) {
+    window_.resize(1400, 1000);
+    window_.show();
+    if (!QTest::qWaitForWindowActive(&window_)) {
+        throw std::runtime_error("the window did not open");
+    }
+}
+
+const ui::BlockItem& Driver::block(std::string_view id) {
+    const ui::BlockItem* item = canvas().graph().block(id);
+    if (item == nullptr) {
+        throw std::runtime_error("the canvas has no block " + std::string(id));
+    }
+    return *item;
+}
+
+QString Driver::label_into(std::string_view reader) {
+    for (const auto& item : canvas().graph().wires()) {
+        if (item->wire().reader == reader) {
+            return item->label();
+        }
+    }
+    return "no wire";
+}
+
+void Driver::drag_from_palette(const QString& type, QPoint to) {
+    auto* list = window_.findChild<ui::BlockList*>();
+    list->scrollToItem(list->item_for(type));
+    drag_mouse(list->viewport(), list->visualItemRect(list->item_for(type)).center(),
+               list->viewport()->mapFromGlobal(canvas().viewport()->mapToGlobal(to)));
+}
+
+void Driver::drag(QPointF from, QPointF to) {
+    drag_mouse(canvas().viewport(), canvas().mapFromScene(from), canvas().mapFromScene(to));
+}
+
+void Driver::wire(std::string_view source, std::string_view reader) {
+    drag(block(source).output_port(), block(reader).input_port());
+}
+
+void Driver::click(QPointF point) {
+    canvas().setFocus();
+    QTest::mouseClick(canvas().viewport(), Qt::LeftButton, {}, canvas().mapFromScene(point));
+}
+
+void Driver::click(std::string_view id) {
+    click(block(id).body().center());
+}
+
+void Driver::double_click(std::string_view id) {
+    click(id);
+    QTest::mouseDClick(canvas().viewport(), Qt::LeftButton, {},
+                       canvas().mapFromScene(block(id).body().center()));
+}
+
+void Driver::press_button(const QString& name) {
+    QTest::mouseClick(&shown<QToolButton>(name), Qt::LeftButton);
+}
+
+void Driver::press_keys(const QKeySequence& keys) {
+    window_.activateWindow();
+    if (!QTest::qWaitForWindowActive(&window_)) {
+        throw std::runtime_error("the window did not become active");
+    }
+    QTest::keySequence(window_.focusWidget(), keys);
+}
+
+void Driver::open_page(const QString& title) {
+    QTabBar* tabs = window_.findChild<ui::Inspector*>()->tabBar();
+    for (int index = 0; index < tabs->count(); ++index) {
+        if (tabs->tabText(index) == title) {
+            QTest::mouseClick(tabs, Qt::LeftButton, {}, tabs->tabRect(index).center());
+        }
+    }
+}
+
+void Driver::type_into(const QString& field, const QString& text) {
+    QApplication::processEvents();  // a new form shows itself through the event loop
+    auto& editor = shown<QLineEdit>(field);
+    QTest::mouseClick(&editor, Qt::LeftButton);
+    QTest::keySequence(&editor, QKeySequence::SelectAll);
+    QTest::keyClick(&editor, Qt::Key_Backspace);
+    QTest::keyClicks(&editor, text);
+    QTest::keyClick(&editor, Qt::Key_Return);
+}
+
+void Driver::choose(const QString& field, const QString& choice) {
+    QApplication::processEvents();
+    auto& box = shown<QComboBox>(field);
+    QTest::keyClick(&box, Qt::Key_Home);
+    for (int row = 0; row < box.findText(choice); ++row) {
+        QTest::keyClick(&box, Qt::Key_Down);
+    }
+}
+
+void Driver::on_dialog(const std::function<void(QWidget&)>& answer) {
+    QTimer::singleShot(20, &window_, [this, answer] {
+        if (QWidget* dialog = QApplication::activeModalWidget()) {
+            answer(*dialog);
+        } else {
+            on_dialog(answer);
+        }
+    });
+}
+
+void Driver::on_file_dialog(const std::filesystem::path& file) {
+    on_dialog([file](QWidget& dialog) {
+        auto* name = dialog.findChild<QLineEdit*>("fileNameEdit");
+        name->setText(ui::path_text(file));
+        QTest::keyClick(name, Qt::Key_Return);
+    });
+}
+
+bool Driver::settle() {
+    return QTest::qWaitFor([&] { return window_.analyzer().is_settled(); }, 60'000);
+}
+
+}  // namespace tidemark::testing

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "tests/support/files.h"
+#include "ui/canvas/canvas.h"
+#include "ui/window/main_window.h"
+
+namespace tidemark::testing {
+
+/// A window of its own, used only as a person would use it: with the mouse and the keys.
+class Driver {
+public:
+    explicit Driver(OpenedModel opened = {});
+
+    ui::MainWindow& window() { return window_; }
+    ui::Document& document() { return window_.document(); }
+    ui::Canvas& canvas() { return *window_.findChild<ui::Canvas*>(); }
+    const Scratch& scratch() const { return home_; }
+
+    /// The widget with that object name that is on show.
+    template <class Widget>
+    Widget& shown(const QString& name) {
+        for (Widget* widget : window_.findChildren<Widget*>(name)) {
+            if (widget->isVisible()) {
+                return *widget;
+            }
+        }
+        throw std::runtime_error("nothing on show is called " + name.toStdString());
+    }
+
+    const ui::BlockItem& block(std::string_view id);
+    /// The shape written on the wire into a block.
+    QString label_into(std::string_view reader);
+
+    /// To a point of the canvas, in pixels.
+    void drag_from_palette(const QString& type, QPoint to);
+    /// Between two points of the scene.
+    void drag(QPointF from, QPointF to);
+    void wire(std::string_view source, std::string_view reader);
+    void click(QPointF point);
+    void click(std::string_view id);
+    void double_click(std::string_view id);
+    void press_button(const QString& name);
+    void press_keys(const QKeySequence& keys);
+    void open_page(const QString& title);
+    void type_into(const QString& field, const QString& text);
+    void choose(const QString& field, const QString& choice);
+
+    /// Does `answer` to the next dialog that opens.
+    void on_dialog(const std::function<void(QWidget&)>& answer);
+    void on_file_dialog(const std::filesystem::path& file);
+
+    /// Waits for the data to be loaded and the memory planned.
+    bool settle();
+
+private:
+    /// Points Qt's folders for settings and data into the scratch folder.
+    struct Home : Scratch {
+        Home();
+    };
+
+    Home home_;
+    ui::MainWindow window_;
+};
+
+}  // namespace tidemark::testing

@@ -1,0 +1,190 @@
+#include <qcustomplot.h>
+
+#include "engine/exchange/safetensors.h"
+#include "engine/model/model_file.h"
+#include "tests/support/checks.h"
+#include "tests/support/models.h"
+#include "tests/ui/driver.h"
+#include "ui/charts/live_chart.h"
+
+using namespace tidemark;
+using namespace tidemark::testing;
+
+using State = ui::RunController::State;
+using Values = std::vector<double>;
+
+namespace {
+
+Values curve(Driver& user, const QString& chart, const QString& name) {
+    const auto* plot = user.window().findChild<ui::LiveChart*>(chart)->findChild<QCustomPlot*>();
+    Values values;
+    for (int index = 0; index < plot->graphCount(); ++index) {
+        for (const QCPGraphData& point : *plot->graph(index)->data()) {
+            if (plot->graph(index)->name() == name) {
+                values.push_back(point.value);
+            }
+        }
+    }
+    return values;
+}
+
+/// A column of the metrics that the engine thread itself wrote, less the empty cells.
+Values logged(const std::filesystem::path& run, const QString& column, double unit = 1) {
+    const QStringList lines = as_text(contents(run / "metrics.csv")).trimmed().split('\n');
+    const qsizetype place = lines.front().split(',').indexOf(column);
+    Values values;
+    for (const QString& line : lines.sliced(1)) {
+        if (const QString cell = line.split(',').at(place); !cell.isEmpty()) {
+            values.push_back(cell.toDouble() / unit);
+        }
+    }
+    return values;
+}
+
+std::vector<float> rounded(const Values& values) {
+    return {values.begin(), values.end()};
+}
+
+std::filesystem::path only_run(const std::filesystem::path& home) {
+    return std::filesystem::directory_iterator(home / "runs")->path();
+}
+
+bool wait_until_idle(Driver& user) {
+    return QTest::qWaitFor([&] { return user.window().runs().state() == State::idle; }, 120'000);
+}
+
+}  // namespace
+
+class TestLiveTraining : public QObject {
+    Q_OBJECT
+
+    static OpenedModel stripes(const Scratch& scratch, const std::string& training) {
+        scratch.write("data.npz", stripes_npz(90));
+        return open_model(scratch.write(
+            "m.json",
+            stripes_model("'data': {'path': 'data.npz'}, 'training': {" + training + "}")));
+    }
+
+private slots:
+    void a_network_built_on_an_empty_canvas_trains_and_fills_the_charts() {
+        Driver user;
+        const std::vector<std::string> chain{"input",   "conv",  "max_pool",
+                                             "flatten", "dense", "output"};
+        for (int place = 0; place < std::ssize(chain); ++place) {
+            user.drag_from_palette(as_text(chain[place]),
+                                   {150 + 300 * (place / 3), 80 + 130 * (place % 3)});
+            if (place > 0) {
+                user.wire(chain[place - 1], chain[place]);
+            }
+        }
+        user.click("conv");
+        user.type_into("channels", "6");
+        user.choose("activation", "relu");
+        user.click("dense");
+        user.type_into("features", "auto");
+        user.open_page("Data");
+        user.type_into("path",
+                       as_text(user.scratch().write("data.npz", stripes_npz(200)).string()));
+        user.open_page("Training");
+        user.type_into("epochs", "6");
+        user.type_into("lr", "0.02");
+        QVERIFY(user.settle());
+        QCOMPARE(user.label_into("max_pool"), "6×6×6");
+        QCOMPARE(user.label_into("output"), "3");
+
+        user.press_button("train");
+        QCOMPARE(user.window().runs().state(), State::running);
+        QVERIFY(wait_until_idle(user));
+
+        const Values loss = curve(user, "Loss", "training");
+        QCOMPARE(loss.size(), 36);
+        QVERIFY(loss.back() < loss.front() / 4);
+        const auto run = only_run(user.scratch() / "data/tidemark");
+        QCOMPARE(rounded(loss), rounded(logged(run, "loss")));
+        QCOMPARE(curve(user, "Loss", "validation").size(), 6);
+        QCOMPARE(rounded(curve(user, "Loss", "validation")),
+                 rounded(logged(run, "validation_loss")));
+        QCOMPARE(curve(user, "Peak memory", "measured"),
+                 logged(run, "measured_peak_bytes", mebibyte));
+        QCOMPARE(curve(user, "Peak memory", "whole process"),
+                 logged(run, "process_bytes", mebibyte));
+        QCOMPARE(curve(user, "Peak memory", "predicted"), curve(user, "Peak memory", "measured"));
+        QCOMPARE(curve(user, "Peak memory", "measured").back() * mebibyte,
+                 static_cast<double>(user.window().analyzer().forecast()->peak_bytes));
+        QCOMPARE(curve(user, "Buffer reuse", "asked for"),
+                 logged(run, "requested_bytes", mebibyte));
+        QCOMPARE(curve(user, "Buffer reuse", "occupied"), logged(run, "occupied_bytes", mebibyte));
+        QVERIFY(curve(user, "Buffer reuse", "occupied").front() <
+                curve(user, "Buffer reuse", "asked for").front());
+    }
+
+    void a_run_pauses_resumes_and_stops_while_the_model_is_edited() {
+        const Scratch scratch;
+        Driver user(stripes(scratch, "'epochs': 100000000"));
+        const auto steps = [&] { return curve(user, "Loss", "training").size(); };
+        user.press_button("train");  // before the data has loaded
+        QTRY_VERIFY_WITH_TIMEOUT(steps() > 0, 60'000);
+
+        user.click("conv");
+        user.type_into("channels", "9");
+        VERIFY_CONTAINS(user.shown<QLabel>("notice").text(), "next run");
+        user.press_button("pause");
+        QTest::qWait(300);
+        const std::size_t paused_at = steps();
+        QTest::qWait(300);
+        QVERIFY(steps() <= paused_at + 1);
+
+        user.press_button("train");
+        QTRY_VERIFY_WITH_TIMEOUT(steps() > paused_at + 5, 60'000);
+        user.press_button("stop");
+        QVERIFY(wait_until_idle(user));
+        QCOMPARE(steps(), logged(only_run(scratch / ""), "loss").size());
+        QCOMPARE(load_safetensors(only_run(scratch / "") / "weights.safetensors")
+                     .at("conv.bias")
+                     .shape(),
+                 Shape{4});
+    }
+
+    void closing_the_window_mid_run_leaves_a_whole_run() {
+        const Scratch scratch;
+        {
+            Driver user(stripes(scratch, "'epochs': 100000000"));
+            user.press_button("train");
+            QTRY_VERIFY_WITH_TIMEOUT(!curve(user, "Loss", "training").empty(), 60'000);
+            QVERIFY(user.window().close());
+        }
+        Driver user(open_model(only_run(scratch / "")));
+        QVERIFY(user.document().file().empty());
+        QCOMPARE(load_safetensors(user.document().weights()).size(), 8);
+    }
+
+    void what_keeps_a_model_from_training_is_shown() {
+        Driver without_data({workload("mlp")});
+        without_data.press_button("train");
+        QCOMPARE(without_data.window().runs().state(), State::idle);
+        QVERIFY(without_data.shown<QLineEdit>("path").text().isEmpty());
+
+        const Scratch scratch;
+        Driver diverging(stripes(scratch, "'optimizer': 'sgd', 'lr': 1e9, 'epochs': 1000"));
+        diverging.press_button("train");
+        QVERIFY(wait_until_idle(diverging));
+        VERIFY_CONTAINS(diverging.shown<QListWidget>("problems").item(0)->text(), "diverged");
+    }
+
+    void a_chart_is_saved_as_a_table_and_as_pictures() {
+        const Scratch scratch;
+        ui::LiveChart chart("Title", "MiB", {{"a"}, {"b"}});
+        chart.add(0, 1, 0.5);
+        chart.add(0, 2, 0.25);
+        chart.add(1, 2, 3);
+        for (const char* name : {"c.csv", "c.png", "c.pdf"}) {
+            chart.save(as_text((scratch / name).string()));
+        }
+        QCOMPARE(contents(scratch / "c.csv"), "step,a (MiB),b (MiB)\n1,0.5,\n2,0.25,3\n");
+        QVERIFY(contents(scratch / "c.png").starts_with("\x89PNG"));
+        QVERIFY(contents(scratch / "c.pdf").starts_with("%PDF"));
+    }
+};
+
+QTEST_MAIN(TestLiveTraining)
+#include "test_live_training.moc"

@@ -1,0 +1,115 @@
+#include "ui/canvas/card.h"
+
+#include <QObject>
+#include <QStringList>
+
+#include "engine/blocks/catalogue.h"
+#include "engine/model/property_text.h"
+#include "engine/support/text.h"
+#include "ui/document/analyzer.h"
+#include "ui/document/layout.h"
+#include "ui/theme/text.h"
+
+namespace tidemark::ui {
+namespace {
+
+/// Empty for a setting that is not worth a card's little room.
+QString brief(const PropertySpec& spec, const PropertyValue& value) {
+    const QString text = qt(to_text(value)).remove(' ');
+    if (value == spec.fallback || spec.name == "repeat" || spec.name == "buffers") {
+        return {};
+    }
+    switch (spec.kind) {
+    case PropertyKind::choice:
+        return text;
+    case PropertyKind::size:
+        return text + " " + qt(spec.name);
+    case PropertyKind::shape:
+        return QString(text).replace(',', "×");
+    case PropertyKind::flag:
+    case PropertyKind::padding:
+        return {};
+    default:
+        return qt(spec.name) + " " + text;
+    }
+}
+
+QString summarize(const Node& node, const Block& block) {
+    QStringList parts;
+    for (const auto& [key, list] : node.lists) {
+        const QString count = qt(counted(std::ssize(list.nodes), "block"));
+        parts << (key == "nodes" ? count : qt(key).toUpper() + ": " + count);
+    }
+    for (const PropertySpec& spec : block.properties) {
+        if (const auto stated = node.properties.find(spec.name); stated != node.properties.end()) {
+            parts << brief(spec, stated->second);
+        }
+    }
+    parts.removeAll(QString());
+    return parts.join(" · ");
+}
+
+/// What a block and those inside it hold at the peak.
+Bytes held_at_peak(const Forecast& forecast, const std::string& path) {
+    Bytes held = 0;
+    for (auto entry = forecast.by_block.lower_bound(path);
+         entry != forecast.by_block.end() && entry->first.starts_with(path); ++entry) {
+        held += entry->first == path || entry->first[path.size()] == '.' ? entry->second : 0;
+    }
+    return held;
+}
+
+void add_problems(Card& card, const Node& node, const std::string& path,
+                  const Diagnostics& problems) {
+    for (const Diagnostic& problem : problems) {
+        const QString text = qt(problem.block == path ? problem.message : to_string(problem));
+        card.tooltip += "\n" + text;
+        if (card.problem != Severity::error) {
+            card.problem = problem.severity;
+            // A block that is not wired up yet is plain to see, and needs no notice in the way.
+            const bool awaits_wire = card.has_input && node.sources.empty();
+            card.callout = problem.severity == Severity::error && !awaits_wire ? text : QString();
+        }
+    }
+}
+
+}  // namespace
+
+Card card_for(const Node& node) {
+    Card card{.size = size_of(node),
+              .title = qt(node.label.empty() ? node.id : node.label),
+              .type = qt(node.type),
+              .has_output = node.type != "output"};
+    if (const Block* block = find_block(node.type)) {
+        card.kind = block->kind;
+        card.settings = summarize(node, *block);
+        card.tooltip = qt(block->title) + ". " + qt(block->help);
+        card.has_input = block->most_sources > 0;
+    }
+    if (const auto repeat = node.properties.find("repeat");
+        repeat != node.properties.end() && repeat->second != 1) {
+        card.badge = "×" + qt(to_text(repeat->second));
+    }
+    return card;
+}
+
+Card card_for(const Node& node, const std::string& path, const Analyzer& analyzer) {
+    Card card = card_for(node);
+    const auto& nodes = analyzer.lowering().nodes;
+    if (const auto facts = nodes.find(path);
+        facts != nodes.end() && !facts->second.inputs.empty()) {
+        card.inferred = QObject::tr("auto: %1").arg(facts->second.inputs.front().front());
+        card.parameters = qt(counted(facts->second.parameters, "param"));
+    }
+    if (const Forecast* forecast = analyzer.forecast();
+        forecast != nullptr && forecast->peak_bytes > 0) {
+        const Bytes held = held_at_peak(*forecast, path);
+        card.memory_share = static_cast<double>(held) / static_cast<double>(forecast->peak_bytes);
+        card.tooltip += QObject::tr("\nHolds %1 at the predicted peak, weights aside.")
+                            .arg(qt(format_bytes(held)));
+    }
+    add_problems(card, node, path, analyzer.problems_in(path));
+    return card;
+}
+
+}  // namespace tidemark::ui

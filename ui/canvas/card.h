@@ -1,0 +1,44 @@
+#pragma once
+
+#include <QSizeF>
+#include <QString>
+#include <optional>
+#include <string>
+
+#include "engine/blocks/block.h"
+#include "engine/model/diagnostic.h"
+
+namespace tidemark::ui {
+
+class Analyzer;
+
+/// What is drawn for one block.
+struct Card {
+    QSizeF size;
+    BlockKind kind = BlockKind::terminal;
+    QString title;
+    QString type;
+    /// "32 channels · kernel 3 · relu".
+    QString settings;
+    /// "auto: 32": what the block took from its input.
+    QString inferred;
+    QString parameters;
+    /// "×12".
+    QString badge;
+    /// Of the predicted peak, from 0 to 1.
+    double memory_share = 0;
+    std::optional<Severity> problem;
+    /// Shown under the card.
+    QString callout;
+    QString tooltip;
+    bool has_input = true;
+    bool has_output = true;
+};
+
+/// All that can be said of a node on its own.
+Card card_for(const Node& node);
+
+/// With what is inferred, planned and wrong as well.
+Card card_for(const Node& node, const std::string& path, const Analyzer& analyzer);
+
+}  // namespace tidemark::ui

@@ -1,0 +1,155 @@
+#include "ui/canvas/graph_scene.h"
+
+#include <QScopedValueRollback>
+#include <algorithm>
+
+#include "ui/document/analyzer.h"
+#include "ui/document/layout.h"
+#include "ui/theme/text.h"
+
+namespace tidemark::ui {
+
+GraphScene::GraphScene(Document& document, const Analyzer& analyzer)
+    : document_(document), analyzer_(analyzer) {
+    // The analyzer was connected first, so it is up to date by the time that these run.
+    connect(&document_, &Document::changed, this, &GraphScene::rebuild);
+    connect(&document_, &Document::scope_changed, this, &GraphScene::rebuild);
+    connect(&document_, &Document::selection_changed, this, &GraphScene::show_selection);
+    connect(&analyzer_, &Analyzer::updated, this, &GraphScene::update_cards);
+    connect(this, &QGraphicsScene::selectionChanged, this, &GraphScene::report_selection);
+    rebuild();
+}
+
+GraphScene::~GraphScene() {
+    blockSignals(true);  // the items deselect themselves as they go
+}
+
+BlockItem* GraphScene::block(std::string_view id) const {
+    const auto found = blocks_.find(id);
+    return found == blocks_.end() ? nullptr : found->second.get();
+}
+
+void GraphScene::route_wires() {
+    std::vector<QRectF> cards;
+    cards.reserve(blocks_.size());
+    for (const auto& [id, item] : blocks_) {
+        cards.push_back(item->body());
+    }
+    for (const auto& item : wires_) {
+        item->set_route(find_route(block(item->wire().source)->output_port(),
+                                   block(item->wire().reader)->input_port(), cards));
+    }
+}
+
+void GraphScene::rebuild() {
+    const QScopedValueRollback guard(following_, true);
+    const Graph& list = document_.list();
+    wires_.clear();
+    // Items that stay are kept, as the mouse may be holding one.
+    std::erase_if(blocks_, [&](const auto& entry) { return list.find(entry.first) == nullptr; });
+    for (const Node& node : list.nodes) {
+        const QRectF rect = rect_of(node);
+        show_block(node.id, {rect.center().x(), rect.top()})
+            .setFlags(QGraphicsItem::ItemIsSelectable | QGraphicsItem::ItemIsMovable);
+    }
+    update_cards();
+    if (list.is_nested()) {
+        add_terminals();
+    }
+    add_wires();
+    show_selection();
+}
+
+void GraphScene::update_cards() {
+    const std::string prefix = path_prefix(document_.scope());
+    for (const Node& node : document_.list().nodes) {
+        if (BlockItem* item = block(node.id)) {
+            item->set_card(card_for(node, prefix + node.id, analyzer_));
+        }
+    }
+    for (const auto& item : wires_) {
+        item->set_label(label_for(item->wire().source));
+    }
+}
+
+/// A nested list's input and result have no positions of their own: they keep above and below it.
+void GraphScene::add_terminals() {
+    const std::vector<Node>& nodes = document_.list().nodes;
+    QRectF first = rect_at({}, card_size);
+    QRectF last = first;
+    if (!nodes.empty()) {
+        first = rect_of(*std::ranges::min_element(
+            nodes, {}, [](const Node& node) { return rect_of(node).top(); }));
+        last = rect_of(*std::ranges::max_element(
+            nodes, {}, [](const Node& node) { return rect_of(node).bottom(); }));
+    }
+    BlockItem& input =
+        show_block(list_input, {first.center().x(), first.top() - row_gap - pill_size.height()});
+    input.setFlags({});
+    input.set_card({.size = pill_size,
+                    .title = qt(list_input),
+                    .type = tr("the list's input"),
+                    .has_input = false});
+    show_block(result_id, {last.center().x(), last.bottom() + row_gap})
+        .set_card({.size = pill_size, .title = tr("result"), .has_output = false});
+}
+
+void GraphScene::add_wires() {
+    const auto add = [&](const Wire& wire) {
+        addItem(
+            wires_.emplace_back(std::make_unique<WireItem>(wire, label_for(wire.source))).get());
+    };
+    const Graph& list = document_.list();
+    for (const Node& node : list.nodes) {
+        for (std::size_t place = 0; place < node.sources.size(); ++place) {
+            add({node.sources[place], node.id, place});
+        }
+    }
+    if (list.is_nested()) {
+        add({list.result, std::string(result_id)});
+    }
+    route_wires();
+}
+
+BlockItem& GraphScene::show_block(std::string_view id, QPointF position) {
+    std::unique_ptr<BlockItem>& item = blocks_[std::string(id)];
+    if (!item) {
+        item = std::make_unique<BlockItem>(std::string(id));
+        addItem(item.get());
+    }
+    item->setPos(position);
+    return *item;
+}
+
+QString GraphScene::label_for(const std::string& source) const {
+    const Lowering& lowering = analyzer_.lowering();
+    const std::string prefix = path_prefix(document_.scope());
+    if (const auto facts = lowering.nodes.find(prefix + source); facts != lowering.nodes.end()) {
+        return shape_text(facts->second.output);
+    }
+    const auto input = lowering.list_inputs.find(prefix);
+    return source == list_input && input != lowering.list_inputs.end() ? shape_text(input->second)
+                                                                       : QString();
+}
+
+void GraphScene::show_selection() {
+    const QScopedValueRollback guard(following_, true);
+    for (const auto& [id, item] : blocks_) {
+        item->setSelected(document_.selection().contains(id));
+    }
+}
+
+void GraphScene::report_selection() {
+    if (following_) {
+        return;
+    }
+    Selection ids;
+    for (const auto& [id, item] : blocks_) {
+        if (item->isSelected()) {
+            ids.insert(id);
+        }
+    }
+    document_.select(std::move(ids));
+}
+
+}  // namespace tidemark::ui

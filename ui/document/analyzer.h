@@ -1,0 +1,80 @@
+#pragma once
+
+#include <QFutureWatcher>
+#include <QObject>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "engine/compiler/lower.h"
+#include "engine/data/dataset.h"
+#include "engine/runtime/devices.h"
+#include "ui/document/document.h"
+
+namespace tidemark::ui {
+
+/// What the plan says of the model as it stands.
+struct Forecast {
+    Bytes peak_bytes = 0;
+    /// What each block holds at the peak, by path.
+    std::map<std::string, Bytes, std::less<>> by_block;
+    /// Why it cannot train as planned, if it cannot.
+    std::string refusal;
+};
+
+/// Keeps all that follows from the document up to date. Shapes are inferred at once; the data is
+/// loaded and the memory planned off the window's thread.
+class Analyzer : public QObject {
+    Q_OBJECT
+
+public:
+    Analyzer(const Document& document, DeviceChoice device);
+
+    const DeviceChoice& device() const { return device_; }
+    const Lowering& lowering() const { return lowering_; }
+    /// Null while the model has mistakes.
+    const Forecast* forecast() const { return forecast_ ? &*forecast_ : nullptr; }
+
+    /// Whether all that it says is of the document as it now stands.
+    bool is_settled() const { return !is_loading_ && !revision_in_planning_; }
+    bool is_loading() const { return is_loading_; }
+    /// Null if there is none, it is still loading, or it failed to.
+    const std::shared_ptr<const Dataset>& data() const { return loaded_.data; }
+    const std::string& data_error() const { return loaded_.error; }
+    /// Reads the data again, as after its files have changed.
+    void reload_data();
+
+    /// Those of the model, the data and the plan together.
+    Diagnostics problems() const;
+    /// Those of one block, and of the blocks inside it.
+    Diagnostics problems_in(const std::string& path) const;
+
+signals:
+    void updated();
+
+private:
+    struct Loaded {
+        std::shared_ptr<const Dataset> data;
+        std::string error;
+    };
+
+    void follow_document();
+    void infer();
+    void plan();
+
+    const Document& document_;
+    DeviceChoice device_;
+    std::optional<DataSettings> data_settings_;
+    bool is_loading_ = false;
+    Loaded loaded_;
+    Lowering lowering_;
+    std::optional<Forecast> forecast_;
+    /// Counts changes, so that a plan of an older model is dropped.
+    int revision_ = 0;
+    std::optional<int> revision_in_planning_;
+    QFutureWatcher<Loaded> loading_;
+    QFutureWatcher<Forecast> planning_;
+};
+
+}  // namespace tidemark::ui

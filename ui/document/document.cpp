@@ -1,0 +1,147 @@
+#include "ui/document/document.h"
+
+#include <utility>
+
+#include "engine/model/model_file.h"
+#include "engine/model/settings.h"
+#include "engine/support/error.h"
+#include "ui/document/layout.h"
+#include "ui/theme/text.h"
+
+namespace tidemark::ui {
+namespace fs = std::filesystem;
+
+/// A model is a plain value, so every edit undoes in the same way: by putting the old one back.
+class Document::Edit final : public QUndoCommand {
+public:
+    Edit(Document& document, const QString& description, Model after)
+        : QUndoCommand(description),
+          document_(document),
+          other_(std::move(after)),
+          other_folder_(document.folder()),
+          scope_(document.scope_) {}
+
+    void redo() override { swap(); }
+    void undo() override { swap(); }
+
+private:
+    void swap() {
+        // The document may have been saved to another folder since.
+        Model next =
+            moved(std::exchange(other_, document_.model_), other_folder_, document_.folder());
+        other_folder_ = document_.folder();
+        document_.restore(std::move(next), scope_);
+    }
+
+    Document& document_;
+    Model other_;
+    fs::path other_folder_;
+    ListPath scope_;
+};
+
+Model Document::anchored_model() const {
+    return anchored(model_, folder());
+}
+
+QString Document::title() const {
+    if (!file_.empty()) {
+        return path_text(file_.filename());
+    }
+    return model_.name.empty() ? tr("Untitled") : qt(model_.name);
+}
+
+void Document::reset(OpenedModel opened) {
+    if (opened.model.frozen) {
+        opened.model = anchored(std::move(opened.model), opened.file.parent_path());
+        opened.model.frozen.reset();
+        opened.file.clear();
+    }
+    place_unplaced(opened.model.graph);
+    file_ = opened.file.empty() ? opened.file : fs::absolute(opened.file);
+    weights_ = std::move(opened.weights);
+    selection_.clear();
+    scope_.clear();
+    model_ = std::move(opened.model);
+    undo_stack_.clear();
+    Q_EMIT changed();
+    Q_EMIT scope_changed();
+    Q_EMIT selection_changed();
+}
+
+void Document::save_as(const fs::path& file) {
+    const fs::path target = fs::absolute(file);
+    Model saved = moved(model_, folder(), target.parent_path());
+    if (saved.name.empty()) {
+        saved.name = target.stem().string();
+    }
+    write_file_atomically(target, format_model(saved));
+    file_ = target;
+    model_ = std::move(saved);
+    undo_stack_.setClean();
+    Q_EMIT changed();
+}
+
+void Document::forget_weights() {
+    weights_.clear();
+    Q_EMIT changed();
+}
+
+void Document::edit(const QString& description, const std::function<void(Model&)>& change) {
+    Model after = model_;
+    try {
+        change(after);
+    } catch (const InputError& error) {
+        Q_EMIT refused(error.what());
+        return;
+    }
+    if (after != model_) {
+        undo_stack_.push(new Edit(*this, description, std::move(after)));
+    }
+}
+
+void Document::edit_list(const QString& description, const std::function<void(Graph&)>& change) {
+    edit(description, [&](Model& model) { change(*find_list(model.graph, scope_)); });
+}
+
+const Graph& Document::list() const {
+    return *find_list(model_.graph, scope_);
+}
+
+void Document::enter(const ListPath& scope) {
+    if (scope != scope_ && find_list(model_.graph, scope) != nullptr) {
+        select({});
+        scope_ = scope;
+        Q_EMIT scope_changed();
+    }
+}
+
+void Document::reveal(const std::string& path) {
+    if (const auto place = locate(model_.graph, path)) {
+        enter(place->list);
+        select({place->id});
+    }
+}
+
+void Document::select(Selection ids) {
+    std::erase_if(ids, [&](const std::string& id) { return list().find(id) == nullptr; });
+    if (ids != selection_) {
+        selection_ = std::move(ids);
+        Q_EMIT selection_changed();
+    }
+}
+
+fs::path Document::folder() const {
+    return file_.empty() ? fs::current_path() : file_.parent_path();
+}
+
+void Document::restore(Model model, const ListPath& scope) {
+    model_ = std::move(model);
+    const bool moved_away = std::exchange(scope_, scope) != scope;
+    select(moved_away ? Selection{} : selection_);
+    Q_EMIT changed();
+    if (moved_away) {
+        Q_EMIT scope_changed();
+    }
+}
+
+}  // namespace tidemark::ui

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <QObject>
+#include <QUndoStack>
+#include <filesystem>
+#include <functional>
+#include <set>
+#include <string>
+
+#include "engine/model/edits.h"
+#include "engine/runtime/run_folder.h"
+
+namespace tidemark::ui {
+
+using Selection = std::set<std::string>;
+
+/// The model being edited, its undo stack, and where in it the user is. All else in the window
+/// follows its signals, and changes it through edit().
+class Document : public QObject {
+    Q_OBJECT
+
+public:
+    const Model& model() const { return model_; }
+    /// With the data's path made absolute, as the engine wants it.
+    Model anchored_model() const;
+    /// Empty until the model is saved.
+    const std::filesystem::path& file() const { return file_; }
+    /// What training starts from; empty to start from the seed.
+    const std::filesystem::path& weights() const { return weights_; }
+    QString title() const;
+    QUndoStack& undo_stack() { return undo_stack_; }
+
+    /// Starts over. A frozen model opens as an unsaved copy, so that its record stays as it is.
+    void reset(OpenedModel opened);
+    /// Throws if the file cannot be written, and then changes nothing.
+    void save_as(const std::filesystem::path& file);
+    void forget_weights();
+
+    /// One undo step. If `change` throws an InputError, nothing changes and refused() says why.
+    void edit(const QString& description, const std::function<void(Model&)>& change);
+    /// The same, on the list that is open.
+    void edit_list(const QString& description, const std::function<void(Graph&)>& change);
+
+    const ListPath& scope() const { return scope_; }
+    const Graph& list() const;
+    void enter(const ListPath& scope);
+    /// Opens the list that holds a block, given as "stage.conv1", and selects the block.
+    void reveal(const std::string& path);
+
+    /// Ids in the open list.
+    const Selection& selection() const { return selection_; }
+    void select(Selection ids);
+
+signals:
+    void changed();
+    /// Another list is open, or another model.
+    void scope_changed();
+    void selection_changed();
+    void refused(const QString& reason);
+
+private:
+    class Edit;
+
+    std::filesystem::path folder() const;
+    void restore(Model model, const ListPath& scope);
+
+    Model model_;
+    std::filesystem::path file_;
+    std::filesystem::path weights_;
+    ListPath scope_;
+    Selection selection_;
+    QUndoStack undo_stack_;
+};
+
+}  // namespace tidemark::ui

@@ -1,0 +1,129 @@
+#include "ui/inspector/property_form.h"
+
+#include <QCheckBox>
+#include <QComboBox>
+#include <QFormLayout>
+#include <QLabel>
+#include <QLineEdit>
+
+#include "engine/model/property_text.h"
+#include "ui/theme/text.h"
+
+namespace tidemark::ui {
+
+PropertyForm::PropertyForm(const PropertySpecs& specs) : specs_(specs) {
+    QFormLayout& form = *make_form_layout(this);
+    for (const PropertySpec& spec : specs_) {
+        if (spec.kind == PropertyKind::choice && spec.choices.size() < 2) {
+            continue;
+        }
+        QLabel* fault = nullptr;
+        QWidget* editor = nullptr;
+        if (spec.kind == PropertyKind::flag) {
+            editor = make_check_box(spec);
+        } else if (spec.kind == PropertyKind::choice) {
+            editor = make_combo_box(spec);
+        } else {
+            fault = make_label(Tone::error);
+            editor = make_line_edit(spec, fault);
+        }
+        add_row(form, qt(spec.name), editor, qt(spec.help));
+        if (fault != nullptr) {
+            form.addRow(fault);
+            form.setRowVisible(fault, false);
+        }
+    }
+}
+
+void PropertyForm::display(const Properties& stated) {
+    for (const auto& display_one : displays_) {
+        display_one(stated);
+    }
+}
+
+QWidget* PropertyForm::make_check_box(const PropertySpec& spec) {
+    auto* box = new QCheckBox;
+    connect(box, &QCheckBox::clicked, this,
+            [this, &spec](bool on) { Q_EMIT edited(std::string(spec.name), on); });
+    displays_.emplace_back([this, &spec, box](const Properties& stated) {
+        box->setChecked(PropertyView(specs_, stated)[spec.name] == true);
+    });
+    return box;
+}
+
+QWidget* PropertyForm::make_combo_box(const PropertySpec& spec) {
+    auto* box = new QComboBox;
+    if (!spec.absent.empty()) {
+        box->addItem(qt(spec.absent));
+    }
+    for (const std::string_view choice : spec.choices) {
+        box->addItem(qt(choice));
+    }
+    connect(box, &QComboBox::textActivated, this, [this, &spec](const QString& text) {
+        Q_EMIT edited(std::string(spec.name),
+                      text == qt(spec.absent) ? std::nullopt
+                                              : std::optional<PropertyValue>(text.toStdString()));
+    });
+    displays_.emplace_back([this, &spec, box](const Properties& stated) {
+        const PropertyValue* value = PropertyView(specs_, stated).find(spec.name);
+        box->setCurrentIndex(box->findText(qt(value != nullptr ? to_text(*value) : spec.absent)));
+    });
+    return box;
+}
+
+QWidget* PropertyForm::make_line_edit(const PropertySpec& spec, QLabel* fault) {
+    auto* field = new QLineEdit;
+    field->setPlaceholderText(qt(spec.fallback ? to_text(*spec.fallback) : spec.absent));
+    const auto show_fault = [this, fault](const QString& text) {
+        fault->setText(text);
+        qobject_cast<QFormLayout*>(layout())->setRowVisible(fault, !text.isEmpty());
+    };
+    connect(field, &QLineEdit::editingFinished, this, [this, &spec, field, show_fault] {
+        if (!field->isModified()) {
+            return;
+        }
+        const bool left_out = field->text().trimmed().isEmpty() && !spec.initial;
+        const PropertyValue value = from_text(spec, field->text().toStdString());
+        const auto reason = left_out ? std::nullopt : find_fault(spec, value);
+        show_fault(qt(reason.value_or("")));
+        if (!reason) {
+            field->setModified(false);
+            Q_EMIT edited(std::string(spec.name), left_out ? std::nullopt : std::optional(value));
+        }
+    });
+    displays_.emplace_back([&spec, field, show_fault](const Properties& stated) {
+        const auto value = stated.find(spec.name);
+        field->setText(value == stated.end() ? QString() : qt(to_text(value->second)));
+        show_fault({});
+    });
+    return field;
+}
+
+QFormLayout* make_form_layout(QWidget* owner) {
+    auto* form = new QFormLayout(owner);
+    form->setContentsMargins({});
+    form->setVerticalSpacing(4);
+    form->setFieldGrowthPolicy(QFormLayout::AllNonFixedFieldsGrow);
+    return form;
+}
+
+void add_row(QFormLayout& form, const QString& label, QWidget* editor, const QString& help) {
+    auto* caption = new QLabel(label);
+    caption->setMinimumWidth(caption->fontMetrics().horizontalAdvance("weight_decay "));
+    caption->setToolTip(tooltip(help));
+    editor->setToolTip(tooltip(help));
+    editor->setObjectName(label);
+    editor->setAccessibleName(label);
+    form.addRow(caption, editor);
+}
+
+void set_property(Properties& properties, const std::string& name,
+                  const std::optional<PropertyValue>& value) {
+    if (value) {
+        properties[name] = *value;
+    } else {
+        properties.erase(name);
+    }
+}
+
+}  // namespace tidemark::ui

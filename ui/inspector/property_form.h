@@ -1,0 +1,48 @@
+#pragma once
+
+#include <QWidget>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/model/property.h"
+
+class QFormLayout;
+class QLabel;
+
+namespace tidemark::ui {
+
+/// An editor for each of some declared properties. Only valid values leave it: anything else stays
+/// in its field, with the reason below.
+class PropertyForm : public QWidget {
+    Q_OBJECT
+
+public:
+    /// `specs` must outlive the form.
+    explicit PropertyForm(const PropertySpecs& specs);
+
+    void display(const Properties& stated);
+
+signals:
+    /// An empty value means that the property is to be left out.
+    void edited(const std::string& name, const std::optional<tidemark::PropertyValue>& value);
+
+private:
+    QWidget* make_check_box(const PropertySpec& spec);
+    QWidget* make_combo_box(const PropertySpec& spec);
+    QWidget* make_line_edit(const PropertySpec& spec, QLabel* fault);
+
+    const PropertySpecs& specs_;
+    /// Each shows one property's value in its editor.
+    std::vector<std::function<void(const Properties&)>> displays_;
+};
+
+/// A form whose labels are as wide as those of every other form, so that stacked forms line up.
+QFormLayout* make_form_layout(QWidget* owner);
+void add_row(QFormLayout& form, const QString& label, QWidget* editor, const QString& help);
+
+void set_property(Properties& properties, const std::string& name,
+                  const std::optional<PropertyValue>& value);
+
+}  // namespace tidemark::ui

@@ -1,0 +1,123 @@
+#include "ui/inspector/settings_pages.h"
+
+#include <QFileDialog>
+#include <QLabel>
+#include <QPushButton>
+#include <QVBoxLayout>
+
+#include "engine/support/text.h"
+#include "ui/document/analyzer.h"
+#include "ui/inspector/property_form.h"
+#include "ui/theme/text.h"
+
+namespace tidemark::ui {
+namespace {
+
+void set_setting(Document& document, const Section& section, const std::string& name,
+                 const std::optional<PropertyValue>& value) {
+    document.edit(QObject::tr("Set %1").arg(qt(name)),
+                  [&](Model& model) { set_property(model.*section.stated, name, value); });
+}
+
+QWidget* make_form(Document& document, const Section& section) {
+    auto* form = new PropertyForm(section.specs);
+    QObject::connect(form, &PropertyForm::edited, &document,
+                     [&](const std::string& name, const auto& value) {
+                         set_setting(document, section, name, value);
+                     });
+    QObject::connect(&document, &Document::changed, form, [form, &document, &section] {
+        form->display(document.model().*section.stated);
+    });
+    return form;
+}
+
+QString describe(const Analyzer& analyzer) {
+    if (analyzer.is_loading()) {
+        return QObject::tr("Loading…");
+    }
+    if (!analyzer.data()) {
+        return QObject::tr(
+            "Choose an .npz file with the arrays x and y, or a folder of IDX files such as "
+            "MNIST's.");
+    }
+    const DataFacts& facts = analyzer.data()->facts();
+    QStringList lines{
+        QObject::tr("%1 for training").arg(qt(counted(facts.training_samples, "sample"))),
+        QObject::tr("%1 for validation").arg(qt(counted(facts.validation_samples, "sample"))),
+        QObject::tr("Each is %1").arg(shape_text(facts.input)),
+        facts.classes.empty()
+            ? QObject::tr("Targets are %1")
+                  .arg(facts.target.empty() ? QObject::tr("numbers") : shape_text(facts.target))
+            : QObject::tr("%1 classes").arg(facts.classes.size())};
+    if (const Normalization& found = facts.normalization; found.mean.size() == 1) {
+        lines << QObject::tr("Mean %1, deviation %2")
+                     .arg(found.mean[0], 0, 'g', 3)
+                     .arg(found.deviation[0], 0, 'g', 3);
+    }
+    return lines.join('\n');
+}
+
+QLayout* make_data_buttons(QWidget* page, Document& document, Analyzer& analyzer) {
+    auto* row = new QHBoxLayout;
+    const auto add = [&](const QString& text, const auto& action) {
+        auto* button = new QPushButton(text);
+        button->setMinimumWidth(1);
+        QObject::connect(button, &QPushButton::clicked, page, action);
+        row->addWidget(button);
+    };
+    const auto use = [&document](const QString& path) {
+        if (!path.isEmpty()) {
+            set_setting(document, data_section(), "path", path.toStdString());
+        }
+    };
+    add(QObject::tr("File…"),
+        [=] { use(QFileDialog::getOpenFileName(page, QObject::tr("Choose a data file"))); });
+    add(QObject::tr("Folder…"),
+        [=] { use(QFileDialog::getExistingDirectory(page, QObject::tr("Choose a data folder"))); });
+    add(QObject::tr("Reload"), [&analyzer] { analyzer.reload_data(); });
+    return row;
+}
+
+}  // namespace
+
+QWidget* make_data_page(Document& document, Analyzer& analyzer) {
+    auto* page = new QWidget;
+    QLabel* error = make_label(Tone::error);
+    QLabel* summary = make_label(Tone::muted);
+    error->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);  // a path does not wrap
+    auto* layout = new QVBoxLayout(page);
+    layout->addWidget(make_form(document, data_section()));
+    layout->addLayout(make_data_buttons(page, document, analyzer));
+    layout->addWidget(error);
+    layout->addWidget(summary);
+    layout->addStretch();
+    QObject::connect(&analyzer, &Analyzer::updated, page, [=, &analyzer] {
+        show_text(*error, qt(analyzer.data_error()));
+        show_text(*summary, describe(analyzer));
+    });
+    return page;
+}
+
+QWidget* make_training_page(Document& document) {
+    auto* page = new QWidget;
+    QLabel* start = make_label(Tone::muted);
+    start->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    auto* forget = new QPushButton(QObject::tr("Start from the seed instead"));
+    auto* layout = new QVBoxLayout(page);
+    layout->setSpacing(4);
+    layout->addWidget(make_form(document, training_section()));
+    layout->addWidget(make_form(document, memory_section()));
+    layout->addWidget(start);
+    layout->addWidget(forget);
+    layout->addStretch();
+    QObject::connect(forget, &QPushButton::clicked, &document, &Document::forget_weights);
+    QObject::connect(&document, &Document::changed, page, [=, &document] {
+        const QString weights = path_text(document.weights());
+        show_text(*start, weights.isEmpty() ? weights
+                                            : QObject::tr("Training starts from %1").arg(weights));
+        forget->setVisible(!weights.isEmpty());
+    });
+    return page;
+}
+
+}  // namespace tidemark::ui

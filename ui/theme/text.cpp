@@ -1,0 +1,55 @@
+#include "ui/theme/text.h"
+
+#include <QGuiApplication>
+#include <QLabel>
+#include <array>
+
+namespace tidemark::ui {
+
+QString qt(std::string_view text) {
+    return QString::fromUtf8(text.data(), std::ssize(text));
+}
+
+QString path_text(const std::filesystem::path& path) {
+    return qt(path.string());
+}
+
+std::filesystem::path to_path(const QString& text) {
+    return text.toStdString();
+}
+
+QString shape_text(const Shape& shape) {
+    QStringList sizes;
+    for (const std::int64_t size : shape) {
+        sizes << QString::number(size);
+    }
+    return sizes.join("×");
+}
+
+QString tooltip(const QString& plain) {
+    return plain.isEmpty() ? plain : "<p>" + plain.toHtmlEscaped().replace('\n', "<br>") + "</p>";
+}
+
+QLabel* make_label(Tone tone, const QString& text) {
+    constexpr std::array tones{"plain", "muted", "error", "title"};
+    auto* label = new QLabel(text);
+    label->setTextFormat(Qt::PlainText);
+    label->setWordWrap(true);
+    label->setProperty("tone", tones.at(static_cast<std::size_t>(tone)));
+    return label;
+}
+
+void show_text(QLabel& label, const QString& text) {
+    label.setText(text);
+    label.setVisible(!text.isEmpty());
+}
+
+QFont pixel_font(int pixels, QFont::Weight weight) {
+    QFont font = QGuiApplication::font();
+    font.setPixelSize(pixels);
+    font.setWeight(weight);
+    font.setHintingPreference(QFont::PreferNoHinting);  // so that text scales evenly with the zoom
+    return font;
+}
+
+}  // namespace tidemark::ui

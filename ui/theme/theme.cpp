@@ -1,0 +1,86 @@
+#include "ui/theme/theme.h"
+
+#include <QApplication>
+#include <QFile>
+
+namespace tidemark::ui {
+
+const Theme& Theme::light() {
+    static const Theme theme{.is_dark = false,
+                             .window = 0xf6f7f9,
+                             .canvas = 0xeceff2,
+                             .card = 0xffffff,
+                             .border = 0xd0d5dc,
+                             .wire = 0x808a96,
+                             .text = 0x1c2128,
+                             .muted = 0x59626e,
+                             .accent = 0x0b6e86,
+                             .error = 0xb8282e,
+                             .warning = 0x8a5a00,
+                             .series = {0x0b7f9b, 0x7a4fc0, 0x808a96}};
+    return theme;
+}
+
+const Theme& Theme::dark() {
+    static const Theme theme{.is_dark = true,
+                             .window = 0x20242a,
+                             .canvas = 0x171a1f,
+                             .card = 0x2a2f37,
+                             .border = 0x3d444e,
+                             .wire = 0x77818e,
+                             .text = 0xe6e9ed,
+                             .muted = 0xa3acb8,
+                             .accent = 0x4cc2db,
+                             .error = 0xff8585,
+                             .warning = 0xe5b454,
+                             .series = {0x4cc2db, 0xbf9df5, 0x8b95a2}};
+    return theme;
+}
+
+const Theme& Theme::of(const QPalette& palette) {
+    return palette.color(QPalette::Window).lightness() < 128 ? dark() : light();
+}
+
+void Theme::apply() const {
+    QPalette palette(card, window);
+    const QColor hover = is_dark ? window.lighter(150) : window.darker(108);
+    // The style sheet reads Mid as the border, Dark as muted text and BrightText as an error.
+    for (const auto& [role, color] : {std::pair{QPalette::WindowText, text},
+                                      {QPalette::Text, text},
+                                      {QPalette::ButtonText, text},
+                                      {QPalette::ToolTipText, text},
+                                      {QPalette::Base, card},
+                                      {QPalette::ToolTipBase, card},
+                                      {QPalette::AlternateBase, window},
+                                      {QPalette::PlaceholderText, muted},
+                                      {QPalette::Midlight, hover},
+                                      {QPalette::Mid, border},
+                                      {QPalette::Dark, muted},
+                                      {QPalette::BrightText, error},
+                                      {QPalette::Link, accent},
+                                      {QPalette::Highlight, accent},
+                                      {QPalette::HighlightedText, is_dark ? canvas : card}}) {
+        palette.setColor(role, color);
+    }
+    for (const auto role : {QPalette::WindowText, QPalette::Text, QPalette::ButtonText}) {
+        palette.setColor(QPalette::Disabled, role, wire);
+    }
+    // A sheet keeps the palette that it first met, so it is taken off and put on again.
+    qApp->setStyleSheet({});
+    QApplication::setStyle("Fusion");
+    QApplication::setPalette(palette);
+    if (QFile sheet(":/style.qss"); sheet.open(QFile::ReadOnly)) {
+        qApp->setStyleSheet(sheet.readAll());
+    }
+}
+
+QColor Theme::color_of(BlockKind kind) const {
+    if (kind == BlockKind::terminal) {
+        return wire;
+    }
+    // Steps of the golden ratio keep neighbouring kinds apart, from green round to magenta.
+    const int hue = 95 + (static_cast<int>(kind) * 145 + 70) % 235;
+    return QColor::fromHsl(hue, 105, is_dark ? 160 : 120);
+}
+
+}  // namespace tidemark::ui

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <QColor>
+#include <QPalette>
+#include <array>
+
+#include "engine/blocks/block.h"
+
+namespace tidemark::ui {
+
+struct Theme {
+    static const Theme& light();
+    static const Theme& dark();
+    /// The one that suits a palette, ours or the system's.
+    static const Theme& of(const QPalette& palette);
+
+    /// Restyles the whole application.
+    void apply() const;
+    /// A muted hue, and never red or amber, which mean problems.
+    QColor color_of(BlockKind kind) const;
+
+    bool is_dark = false;
+    QColor window;
+    QColor canvas;
+    QColor card;
+    QColor border;
+    QColor wire;
+    QColor text;
+    QColor muted;
+    QColor accent;
+    QColor error;
+    QColor warning;
+    /// For a chart's curves, the most important first.
+    std::array<QColor, 3> series;
+};
+
+}  // namespace tidemark::ui

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <QObject>
+#include <functional>
+
+#include "engine/runtime/run_folder.h"
+
+class QWidget;
+
+namespace tidemark::ui {
+
+class Document;
+
+/// New, Open and Save, with the questions and messages that go with them.
+class FileActions : public QObject {
+    Q_OBJECT
+
+public:
+    FileActions(Document& document, QWidget& window) : document_(document), window_(window) {}
+
+    void start_new();
+    void open();
+    void open_run();
+    void open_example(const QString& name);
+    /// These return whether the model is now saved.
+    bool save();
+    bool save_as();
+
+    /// Whether the document may be dropped: it is saved, or the user says so.
+    bool confirm_discard();
+
+private:
+    void replace_with(const std::function<OpenedModel()>& load);
+    bool write(const std::filesystem::path& file);
+    void complain(const QString& heading, const std::exception& error);
+
+    Document& document_;
+    QWidget& window_;
+};
+
+/// Makes a field that is being typed in take effect, as leaving it would.
+void commit_typing(QWidget& window);
+
+}  // namespace tidemark::ui

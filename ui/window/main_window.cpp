@@ -1,0 +1,175 @@
+#include "ui/window/main_window.h"
+
+#include <QApplication>
+#include <QCloseEvent>
+#include <QDockWidget>
+#include <QSettings>
+#include <QStatusBar>
+#include <QToolBar>
+#include <QVBoxLayout>
+
+#include "ui/canvas/breadcrumbs.h"
+#include "ui/canvas/canvas.h"
+#include "ui/charts/training_charts.h"
+#include "ui/inspector/inspector.h"
+#include "ui/palette/block_list.h"
+#include "ui/runs/run_status.h"
+#include "ui/theme/icons.h"
+#include "ui/theme/text.h"
+#include "ui/window/peak_meter.h"
+#include "ui/window/problem_list.h"
+
+namespace tidemark::ui {
+
+MainWindow::MainWindow(OpenedModel opened, const DeviceChoice& device)
+    : system_palette_(QApplication::palette()),
+      analyzer_(document_, device),
+      runs_(document_, analyzer_),
+      files_(document_, *this),
+      toolbar_(addToolBar(tr("Toolbar"))) {
+    setWindowIcon(icon("tidemark"));
+    resize(1280, 720);
+    toolbar_->setObjectName("toolbar");
+    toolbar_->setMovable(false);
+    toolbar_->setIconSize({18, 18});
+    add_canvas();
+    add_palette();
+    add_inspector();
+    add_run_panels();
+    add_status_bar();
+    add_file_menu();
+    add_edit_menu();
+    add_view_menu();
+    add_run_menu();
+    add_help_menu();
+    toolbar_->addWidget(make_peak_meter(document_, analyzer_));
+
+    connect(&document_, &Document::refused, this, &MainWindow::tell);
+    connect(&document_.undo_stack(), &QUndoStack::cleanChanged, this,
+            [this](bool clean) { setWindowModified(!clean); });
+    connect(&document_, &Document::changed, this, [this] {
+        setWindowTitle(document_.title() + "[*] — Tidemark");
+        if (runs_.state() == RunController::State::running ||
+            runs_.state() == RunController::State::paused) {
+            tell(tr("Edits apply to the next run."));
+        }
+    });
+    const QSettings settings;
+    restoreGeometry(settings.value("window/geometry").toByteArray());
+    restoreState(settings.value("window/docks").toByteArray());
+    document_.reset(std::move(opened));
+    canvas_->setFocus();
+}
+
+// The panels refer to the members, so they must go first.
+MainWindow::~MainWindow() {
+    document_.undo_stack().disconnect(this);
+    qDeleteAll(findChildren<QDockWidget*>());
+    delete takeCentralWidget();
+}
+
+void MainWindow::closeEvent(QCloseEvent* event) {
+    if (!files_.confirm_discard()) {
+        event->ignore();
+        return;
+    }
+    runs_.stop();
+    QSettings settings;
+    settings.setValue("window/geometry", saveGeometry());
+    settings.setValue("window/docks", saveState());
+}
+
+QDockWidget* MainWindow::add_dock(const QString& title, QWidget* content, Qt::DockWidgetArea area) {
+    auto* dock = new QDockWidget(title);
+    dock->setObjectName(title);
+    dock->setWidget(content);
+    dock->setFeatures(QDockWidget::DockWidgetMovable | QDockWidget::DockWidgetClosable);
+    addDockWidget(area, dock);
+    return dock;
+}
+
+void MainWindow::add_canvas() {
+    canvas_ = new Canvas(document_, analyzer_);
+    auto* centre = new QWidget;
+    auto* layout = new QVBoxLayout(centre);
+    layout->setContentsMargins({});
+    layout->setSpacing(0);
+    layout->addWidget(new Breadcrumbs(document_));
+    layout->addWidget(canvas_);
+    setCentralWidget(centre);
+}
+
+void MainWindow::add_palette() {
+    auto* blocks = new BlockList;
+    connect(blocks, &BlockList::dragged, canvas_, &Canvas::preview_block);
+    connect(blocks, &BlockList::dropped, canvas_, &Canvas::drop_block);
+    connect(blocks, &BlockList::drag_ended, canvas_, &Canvas::end_preview);
+    connect(blocks, &BlockList::block_chosen, canvas_, &Canvas::append_block);
+    connect(blocks, &BlockList::example_chosen, &files_, &FileActions::open_example);
+    palette_dock_ = add_dock(tr("Blocks"), with_search_box(blocks), Qt::LeftDockWidgetArea);
+    resizeDocks({palette_dock_}, {196}, Qt::Horizontal);
+}
+
+void MainWindow::add_inspector() {
+    auto* inspector = new Inspector(document_, analyzer_);
+    QDockWidget* dock = add_dock(tr("Inspector"), inspector, Qt::RightDockWidgetArea);
+    resizeDocks({dock}, {272}, Qt::Horizontal);
+    connect(&runs_, &RunController::blocked_by_missing_data, this, [this, dock, inspector] {
+        dock->show();
+        inspector->show_data_page();
+        tell(tr("Training needs data: choose it on the Data page."));
+    });
+}
+
+void MainWindow::add_run_panels() {
+    auto* charts = new TrainingCharts;
+    auto* problems = new ProblemList(document_, analyzer_);
+    QDockWidget* charts_dock = add_dock(tr("Training"), charts, Qt::BottomDockWidgetArea);
+    QDockWidget* problems_dock = add_dock(tr("Problems"), problems, Qt::BottomDockWidgetArea);
+    tabifyDockWidget(charts_dock, problems_dock);
+    resizeDocks({charts_dock}, {226}, Qt::Vertical);
+    const auto bring_up = [](QDockWidget* dock) {
+        dock->show();
+        dock->raise();
+    };
+    bring_up(charts_dock);
+
+    connect(problems, &ProblemList::counted, problems_dock, [problems_dock](int count) {
+        problems_dock->setWindowTitle(count == 0 ? tr("Problems") : tr("Problems (%1)").arg(count));
+    });
+    connect(charts, &TrainingCharts::failed, this, &MainWindow::tell);
+    connect(&runs_, &RunController::stepped, charts, &TrainingCharts::add);
+    connect(&runs_, &RunController::noticed, this, &MainWindow::tell);
+    connect(&runs_, &RunController::started, charts, [=](const RunStart& start) {
+        charts->restart(start);
+        problems->set_run_failure({});
+        bring_up(charts_dock);
+    });
+    connect(&runs_, &RunController::failed, problems, [=](const QString& reason) {
+        problems->set_run_failure(reason);
+        bring_up(problems_dock);
+    });
+    connect(&runs_, &RunController::blocked_by_problems, problems, [=, this] {
+        bring_up(problems_dock);
+        tell(tr("The model cannot train until its problems are mended."));
+    });
+}
+
+void MainWindow::add_status_bar() {
+    notice_ = make_label(Tone::title);
+    notice_->setObjectName("notice");
+    notice_->setWordWrap(false);
+    notice_->setMinimumWidth(1);
+    notice_timer_.setSingleShot(true);
+    connect(&notice_timer_, &QTimer::timeout, notice_, &QLabel::clear);
+    statusBar()->addPermanentWidget(new RunStatus(runs_), 1);
+    statusBar()->addPermanentWidget(notice_);
+    statusBar()->setSizeGripEnabled(false);
+}
+
+void MainWindow::tell(const QString& message) {
+    notice_->setText(message);
+    notice_timer_.start(std::chrono::seconds(6));
+}
+
+}  // namespace tidemark::ui

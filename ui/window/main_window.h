@@ -1,0 +1,61 @@
+#pragma once
+
+#include <QMainWindow>
+
+#include "ui/document/analyzer.h"
+#include "ui/document/document.h"
+#include "ui/runs/run_controller.h"
+#include "ui/window/file_actions.h"
+
+class QLabel;
+
+namespace tidemark::ui {
+
+class Canvas;
+
+/// Puts the panels together, and gives them their menus and toolbar.
+class MainWindow : public QMainWindow {
+    Q_OBJECT
+
+public:
+    explicit MainWindow(OpenedModel opened, const DeviceChoice& device = {});
+    ~MainWindow() override;
+
+    Document& document() { return document_; }
+    const Analyzer& analyzer() const { return analyzer_; }
+    const RunController& runs() const { return runs_; }
+
+protected:
+    void closeEvent(QCloseEvent* event) override;
+
+private:
+    QDockWidget* add_dock(const QString& title, QWidget* content, Qt::DockWidgetArea area);
+    void add_canvas();
+    void add_palette();
+    void add_inspector();
+    void add_run_panels();
+    void add_status_bar();
+    // In menus.cpp.
+    void add_file_menu();
+    void add_edit_menu();
+    void add_view_menu();
+    void add_run_menu();
+    void add_help_menu();
+    void add_theme_menu(QMenu& view);
+    void tell(const QString& message);
+
+    /// Taken before any theme of ours replaces it.
+    QPalette system_palette_;
+    Document document_;
+    Analyzer analyzer_;
+    RunController runs_;
+    FileActions files_;
+    Canvas* canvas_ = nullptr;
+    QToolBar* toolbar_ = nullptr;
+    QDockWidget* palette_dock_ = nullptr;
+    /// A passing message, beside the run's status rather than over it.
+    QLabel* notice_ = nullptr;
+    QTimer notice_timer_;
+};
+
+}  // namespace tidemark::ui
