@@ -1,4 +1,4 @@
-tidemark_layer(verbs FOLDER app/verbs USES runtime)
+tidemark_layer(verbs FOLDER app/verbs USES selftest)
 
 add_executable(tidemark main.cpp command_line.cpp window.cpp)
 target_link_libraries(tidemark PRIVATE tidemark_verbs tidemark_ui CLI11::CLI11)

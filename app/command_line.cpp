@@ -31,24 +31,38 @@ void add_count(CLI::App& app, const std::string& name, Number& value, const std:
         ->check(CLI::Range(least, most).description(""));
 }
 
+void add_device_options(CLI::App& app, Options& options) {
+    add_text(app, "--device", options.device.name, "NAME", "Where to compute: cpu");
+    add_count(app, "--threads", options.device.threads, "CPU threads (default: one for each core)",
+              1, most_threads);
+}
+
 void add_shared_options(CLI::App& app, Options& options) {
     add_text(app, "--data", options.data, "PATH",
              "An .npz file, an IDX images file or a folder of IDX files");
     add_text(app, "--weights", options.weights, "FILE", "Start from these weights (safetensors)");
     add_count(app, "--batch", options.batch, "Samples in each step");
     add_text(app, "--budget", options.budget, "SIZE", "Refuse a peak above this, such as 96MiB");
-    add_text(app, "--device", options.device.name, "NAME", "Where to compute: cpu");
-    add_count(app, "--threads", options.device.threads, "CPU threads (default: one for each core)",
-              1, most_threads);
+    add_text(app, "--buffers", options.buffers, "MODE",
+             "shared, cached or fresh, in place of the model's");
+    add_device_options(app, options);
+}
+
+CLI::App& add_bare_verb(CLI::App& app, const std::string& name, const std::string& help,
+                        Options& options, void (*run)(const Options&)) {
+    return *app.add_subcommand(name, help)->callback([&options, run] { run(options); });
+}
+
+void add_json_flag(CLI::App& verb, Options& options) {
+    verb.add_flag("--json", options.json, "Print the result as one JSON object");
 }
 
 CLI::App& add_verb(CLI::App& app, const std::string& name, const std::string& help,
                    Options& options, void (*run)(const Options&)) {
-    CLI::App& verb = *app.add_subcommand(name, help);
+    CLI::App& verb = add_bare_verb(app, name, help, options, run);
     add_text(verb, "MODEL", options.model, "", "A model file or a run folder")->required();
     add_shared_options(verb, options);
-    verb.add_flag("--json", options.json, "Print the result as one JSON object");
-    verb.callback([&options, run] { run(options); });
+    add_json_flag(verb, options);
     return verb;
 }
 
@@ -65,9 +79,27 @@ void add_verbs(CLI::App& app, Options& options) {
     add_count(train, "--seed", options.seed, "Decides the first weights, the split and the order",
               0);
 
+    CLI::App& predict = add_verb(app, "predict", "Run a model on samples, and write its outputs",
+                                 options, verbs::predict);
+    predict.get_option("--data")->required()->description(
+        "The samples: an .npy, an .npz with x, or IDX images");
+    add_text(predict, "--out", options.out, "FILE", "The .npy file to write or replace")
+        ->required();
+    add_text(predict, "--inverse", options.inverse, "ID",
+             "Run this reversible block alone, from output to input");
+
     CLI::App& bench =
         add_verb(app, "bench", "Time training steps on one random batch", options, verbs::bench);
     add_count(bench, "--steps", options.steps, "How many steps to time (default: 20)");
+
+    CLI::App& selftest =
+        add_bare_verb(app, "selftest", "Check every kernel of a device against the reference",
+                      options, verbs::selftest);
+    add_device_options(selftest, options);
+    add_json_flag(selftest, options);
+
+    add_bare_verb(app, "blocks", "Print the reference of blocks and settings", options,
+                  verbs::blocks);
 }
 
 /// "tidemark trian m.json" would otherwise read as a model called "trian".

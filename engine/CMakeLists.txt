@@ -7,7 +7,8 @@ tidemark_layer(blocks FOLDER engine/blocks USES model)
 
 tidemark_layer(backend FOLDER engine/backends FLAT USES ir)
 tidemark_layer(reference FOLDER engine/backends/reference USES backend)
-tidemark_layer(cpu FOLDER engine/backends/cpu USES backend LINKS OneDNN::OneDNN OpenMP::OpenMP_CXX)
+tidemark_layer(cpu FOLDER engine/backends/cpu USES backend
+               LINKS OneDNN::OneDNN OpenMP::OpenMP_CXX PkgConfig::Highway)
 # A square root that may set errno keeps its loop from being vectorised.
 target_compile_options(tidemark_cpu PRIVATE -fno-math-errno)
 

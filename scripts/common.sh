@@ -55,3 +55,24 @@ python_environment() {
     fi
     echo "$environment/bin"
 }
+
+# peer_environment: prints the bin folder of an environment with PyTorch and the other tools that
+# Tidemark is compared with. conda-forge's PyTorch is a fraction of the size of PyPI's, which brings
+# CUDA along, so it is taken where there is micromamba.
+peer_environment() {
+    local requirements=$root/scripts/requirements/peers.txt environment=$cache/peers
+    if ! cmp -s "$requirements" "$environment/requirements.txt"; then
+        rm -rf "$environment"
+        if command -v micromamba > /dev/null; then
+            micromamba create --yes --quiet --prefix "$environment" --channel conda-forge \
+                pytorch-cpu pip >&2
+        else
+            install_packages python && /usr/bin/python3 -m venv "$environment"
+        fi || return
+        # MemCNN's couplings need only PyTorch; its other requirements are for its experiments.
+        "$environment/bin/python" -m pip install --quiet -r "$requirements" >&2 &&
+            "$environment/bin/python" -m pip install --quiet --no-deps memcnn==1.5.2 >&2 &&
+            cp "$requirements" "$environment/requirements.txt" || return
+    fi
+    echo "$environment/bin"
+}

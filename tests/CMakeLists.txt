@@ -17,12 +17,13 @@ function(tidemark_suite path)
         ENVIRONMENT "QT_QPA_PLATFORM=offscreen;TIDEMARK=$<TARGET_FILE:tidemark>")
 endfunction()
 
-foreach(name allocations data edits engine_thread gradients kernels lowering model_file planner
-             safetensors training)
+foreach(name allocations blocks buffers data edits engine_thread gradients kernels lowering
+             model_file planner reversible safetensors training)
     tidemark_suite(engine/${name})
 endforeach()
 
 tidemark_suite(app/command_line)
+tidemark_suite(app/predict)
 tidemark_suite(app/examples)
 set_tests_properties(examples PROPERTIES LABELS slow)
 
@@ -30,7 +31,10 @@ add_library(tidemark_driver STATIC ui/driver.cpp)
 target_link_libraries(tidemark_driver PUBLIC tidemark_testing tidemark_ui)
 tidemark_suite(ui/editor tidemark_driver)
 tidemark_suite(ui/live_training tidemark_driver)
+tidemark_suite(ui/model_actions tidemark_driver)
 
 # oneDNN picks other kernels for other processors.
-add_test(NAME kernels_avx2 COMMAND test_kernels -silent)
-set_tests_properties(kernels_avx2 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX2)
+foreach(name allocations kernels)
+    add_test(NAME ${name}_avx2 COMMAND test_${name} -silent)
+    set_tests_properties(${name}_avx2 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX2)
+endforeach()

@@ -2,6 +2,8 @@
 
 #include <cstdio>
 
+#include "engine/compiler/freeze.h"
+#include "engine/exchange/safetensors.h"
 #include "engine/support/error.h"
 
 namespace tidemark {
@@ -28,6 +30,9 @@ void apply_overrides(OpenedModel& opened, const Options& options) {
     if (!options.budget.empty()) {
         override_setting(model, memory_section(), "budget", options.budget);
     }
+    if (!options.buffers.empty()) {
+        override_setting(model, memory_section(), "buffers", options.buffers);
+    }
     for (const auto& [name, value] :
          {std::pair{"batch", options.batch}, {"epochs", options.epochs}, {"seed", options.seed}}) {
         if (value) {
@@ -43,18 +48,19 @@ OpenedModel open_with_overrides(const Options& options) {
     return opened;
 }
 
-std::optional<DataFacts> find_data_facts(const Model& model, const Options& options) {
-    const DataSettings settings(model);
-    if (settings.path.empty()) {
-        return std::nullopt;
-    }
-    if (std::error_code ignored;
-        options.data.empty() && !std::filesystem::exists(settings.path, ignored)) {
+std::optional<DataFacts> find_data_facts(OpenedModel& opened, const Options& options) {
+    if (const DataSettings settings(opened.model); !settings.path.empty()) {
+        if (std::error_code ignored;
+            !options.data.empty() || std::filesystem::exists(settings.path, ignored)) {
+            return load_dataset(settings).facts();
+        }
         fmt::print(stderr, "tidemark: going on without the data, as {} is not there\n",
                    settings.path.string());
-        return std::nullopt;
     }
-    return load_dataset(settings).facts();
+    if (!opened.weights.empty()) {
+        resolve_from_weights(opened.model.graph, load_safetensors(opened.weights));
+    }
+    return std::nullopt;
 }
 
 }  // namespace tidemark

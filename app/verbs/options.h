@@ -17,6 +17,8 @@ struct Options {
     std::string weights;
     std::string budget;
     std::string out;
+    std::string inverse;
+    std::string buffers;
     std::optional<std::int64_t> batch;
     std::optional<std::int64_t> epochs;
     std::optional<std::int64_t> steps;
@@ -31,7 +33,8 @@ void apply_overrides(OpenedModel& opened, const Options& options);
 /// MODEL with the flags applied, and its data's path made absolute.
 OpenedModel open_with_overrides(const Options& options);
 
-/// For verbs that need only shapes. Empty if no data is named, or if the model's own is not there.
-std::optional<DataFacts> find_data_facts(const Model& model, const Options& options);
+/// For verbs that need only shapes. Empty if no data is named, or if the model's own is not there;
+/// "auto" is then resolved from the weights, if there are any.
+std::optional<DataFacts> find_data_facts(OpenedModel& opened, const Options& options);
 
 }  // namespace tidemark

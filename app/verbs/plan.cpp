@@ -114,8 +114,8 @@ void print_as_text(const Plan& plan, const Lowering& lowering, const std::vector
 
 void plan(const Options& options) {
     const auto backend = open_device(options.device);
-    const OpenedModel opened = open_with_overrides(options);
-    const std::optional<DataFacts> facts = find_data_facts(opened.model, options);
+    OpenedModel opened = open_with_overrides(options);
+    const std::optional<DataFacts> facts = find_data_facts(opened, options);
     const DataFacts* data = facts ? &*facts : nullptr;
     const Recipe recipe{opened.model, opened.file.string(), opened.weights};
     const Plan planned = compile_recipe(recipe, data, *backend);

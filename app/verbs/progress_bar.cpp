@@ -13,8 +13,8 @@
 namespace tidemark {
 namespace {
 
-// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): all a signal handler can
-// reach
+// A signal handler can reach nothing but a global.
+// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables)
 std::atomic<bool> interrupted;
 
 int terminal_columns() {
@@ -57,6 +57,10 @@ void ProgressBar::stepped(const StepReport& report) {
     if (report.elapsed_seconds >= next_draw_seconds_ || progress_.fraction() == 1) {
         next_draw_seconds_ = report.elapsed_seconds + (on_terminal_ ? 0.1 : 5.0);
         draw();
+    }
+    for (const Diagnostic& warning : report.warnings) {
+        notice(
+            fmt::format("warning at step {}: {}", format_count(report.step), to_string(warning)));
     }
     if (report.validation) {
         notice(fmt::format("epoch {}, step {}: {}", report.epoch, format_count(report.step),

@@ -26,6 +26,10 @@ Json to_json(const std::optional<Metrics>& metrics) {
 
 void print_as_json(const RunSummary& summary) {
     const StepReport& last = summary.last;
+    Json warnings = Json::array();
+    for (const Diagnostic& warning : summary.warnings) {
+        warnings.push_back(to_string(warning));
+    }
     print_json({{"steps", last.step},
                 {"epoch", last.epoch},
                 {"stopped", summary.stopped},
@@ -39,7 +43,11 @@ void print_as_json(const RunSummary& summary) {
                 {"process_bytes", last.process_bytes},
                 {"requested_bytes", last.requested_bytes},
                 {"occupied_bytes", last.occupied_bytes},
-                {"allocations_per_step", summary.allocations_per_step}});
+                {"allocations_per_step", summary.allocations_per_step},
+                {"cache_hits", summary.cache_hits},
+                {"cache_rebuilds", summary.cache_rebuilds},
+                {"reconstruction_error", summary.reconstruction_errors},
+                {"warnings", warnings}});
 }
 
 void print_as_text(const RunSummary& summary, const std::string& folder) {
@@ -59,6 +67,15 @@ void print_as_text(const RunSummary& summary, const std::string& folder) {
                      format_bytes(last.requested_bytes), format_bytes(last.occupied_bytes),
                      counted(last.allocations, "allocation"))},
     };
+    if (summary.cache_hits + summary.cache_rebuilds > 0) {
+        table.push_back({"cache", counted(summary.cache_hits, "hit") + ", " +
+                                      counted(summary.cache_rebuilds, "rebuild")});
+    }
+    for (const auto& [block, error] : summary.reconstruction_errors) {
+        table.push_back(
+            {"rebuilt", fmt::format("the input of '{}', with a relative error of at most {:.2g}",
+                                    block, error)});
+    }
     if (last.validation) {
         table.push_back({"result", to_string(*last.validation)});
     }
@@ -104,8 +121,8 @@ void train(const Options& options) {
 
 void bench(const Options& options) {
     const auto backend = open_device(options.device);
-    const OpenedModel opened = open_with_overrides(options);
-    const std::optional<DataFacts> facts = find_data_facts(opened.model, options);
+    OpenedModel opened = open_with_overrides(options);
+    const std::optional<DataFacts> facts = find_data_facts(opened, options);
     run_and_report(options, [&](RunObserver& bar) {
         return run_benchmark({opened.model, opened.file.string(), opened.weights},
                              facts ? &*facts : nullptr, options.steps.value_or(default_bench_steps),

@@ -24,6 +24,10 @@ struct Operands {
     }
 
     float* output(std::size_t index = 0) const { return reinterpret_cast<float*>(outputs[index]); }
+    template <class T>
+    T* scratch_as() const {
+        return reinterpret_cast<T*>(scratch);
+    }
 };
 
 /// Does one op on fixed shapes. It takes no tensor memory of its own.

@@ -1,6 +1,30 @@
 #include "engine/blocks/block.h"
 
+#include <algorithm>
+
+#include "engine/model/model_file.h"
+
 namespace tidemark {
+namespace {
+
+void convert(Node& node, const Block& block) {
+    Node fresh = new_node(block);
+    for (const auto& [name, value] : node.properties) {
+        const PropertySpec* spec = find_spec(block.properties, name);
+        if (spec != nullptr && !find_fault(*spec, value)) {
+            fresh.properties[name] = value;
+        }
+    }
+    if (!fresh.lists.empty() && !node.lists.empty()) {
+        fresh.lists.begin()->second = std::move(node.lists.begin()->second);
+    }
+    node.type = std::move(fresh.type);
+    node.properties = std::move(fresh.properties);
+    node.lists = std::move(fresh.lists);
+    node.sources.resize(std::min(node.sources.size(), block.most_sources));
+}
+
+}  // namespace
 
 std::string_view title_of(BlockKind kind) {
     switch (kind) {
@@ -10,10 +34,12 @@ std::string_view title_of(BlockKind kind) {
         return "Dense";
     case BlockKind::convolution:
         return "Convolution";
+    case BlockKind::recurrent:
+        return "Recurrent";
     case BlockKind::normalization:
         return "Normalisation";
     case BlockKind::activation:
-        return "Activation";
+        return "Activation and dropout";
     case BlockKind::pooling:
         return "Pooling";
     case BlockKind::shape:
@@ -21,7 +47,9 @@ std::string_view title_of(BlockKind kind) {
     case BlockKind::merge:
         return "Merge";
     case BlockKind::group:
-        return "Nesting";
+        return "Groups";
+    case BlockKind::reversible:
+        return "Reversible";
     }
     return {};
 }
@@ -33,10 +61,22 @@ Node new_node(const Block& block) {
             node.properties.emplace(spec.name, *spec.initial);
         }
     }
-    for (const std::string_view list : block.lists) {
-        node.lists.emplace(list, Graph{.result = std::string(list_input)});
+    if (!block.lists.empty()) {
+        node.lists.emplace(block.lists.front(), parse_list(block.first_nodes));
     }
     return node;
+}
+
+void replace_nodes_of_type(Graph& graph, std::string_view type, const Block& block) {
+    for (Node& node : graph.nodes) {
+        // Inner lists first: those that a new block brings with it are not to be searched.
+        for (auto& [key, list] : node.lists) {
+            replace_nodes_of_type(list, type, block);
+        }
+        if (node.type == type && type != block.type) {
+            convert(node, block);
+        }
+    }
 }
 
 }  // namespace tidemark

@@ -16,12 +16,14 @@ enum class BlockKind {
     terminal,
     dense,
     convolution,
+    recurrent,
     normalization,
     activation,
     pooling,
     shape,
     merge,
-    group
+    group,
+    reversible
 };
 
 std::string_view title_of(BlockKind kind);
@@ -36,7 +38,7 @@ struct Block {
     BlockKind kind = BlockKind::shape;
     std::string_view help;
     PropertySpecs properties;
-    /// The keys of its nested lists.
+    /// The keys of its nested lists. One that a node leaves out is a copy of the first.
     std::vector<std::string_view> lists;
     std::size_t fewest_sources = 1;
     std::size_t most_sources = 1;
@@ -44,9 +46,17 @@ struct Block {
     /// Emits the block's ops and returns its output, a ValueId. Shapes are inferred by doing this,
     /// so they cannot disagree with what runs. Throws an InputError if the input does not suit.
     std::size_t (*lower)(BlockContext& block) = nullptr;
+    /// What "auto" must be for the block to have this `weight`, if it is not the first axis.
+    std::int64_t (*outputs_of)(const Shape& weight, const PropertyView& properties) = nullptr;
+    /// What a new node's first list holds, as JSON.
+    std::string_view first_nodes = "[]";
 };
 
 /// A node of that type, unconnected, with its required properties filled in.
 Node new_node(const Block& block);
+
+/// Turns every node of a type into a `block`, in nested lists too. Each keeps its id, its wires,
+/// and the properties and first list that the new type can use.
+void replace_nodes_of_type(Graph& graph, std::string_view type, const Block& block);
 
 }  // namespace tidemark

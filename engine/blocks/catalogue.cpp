@@ -4,24 +4,27 @@
 
 #include <fmt/core.h>
 
+#include "engine/blocks/declarations.h"
 #include "engine/model/settings.h"
 #include "engine/support/text.h"
 
 namespace tidemark {
 
-namespace blocks {
-#define TIDEMARK_BLOCK(name) Block name();
-#include "engine/blocks/catalogue.def"
-#undef TIDEMARK_BLOCK
-}  // namespace blocks
-
 namespace {
 
-/// Any block may state `buffers` for itself.
-Block with_buffers(Block block) {
+/// Any block may state `buffers` for itself, and any that can take spatial axes may pin their
+/// number.
+Block with_common_properties(Block block) {
+    if (block.kind != BlockKind::terminal && block.kind != BlockKind::dense) {
+        block.properties.push_back(
+            {.name = "dims",
+             .help = "Pins the number of spatial axes, so that any other input is an error.",
+             .absent = "as the input",
+             .most = 3});
+    }
     PropertySpec buffers = *find_spec(memory_section().specs, "buffers");
     buffers.fallback.reset();
-    buffers.absent = "as the model";
+    buffers.absent = "inherited";
     block.properties.push_back(std::move(buffers));
     return block;
 }
@@ -30,7 +33,7 @@ Block with_buffers(Block block) {
 
 const std::vector<Block>& catalogue() {
     static const std::vector<Block> all{
-#define TIDEMARK_BLOCK(name) with_buffers(blocks::name()),
+#define TIDEMARK_BLOCK(name) with_common_properties(blocks::name()),
 #include "engine/blocks/catalogue.def"
 #undef TIDEMARK_BLOCK
     };

@@ -53,22 +53,39 @@ ValueId activate(BlockContext& block, ValueId x, std::string_view property) {
     return x;
 }
 
-PropertySpec size_property(std::string_view name, std::string_view help, int initial) {
-    return {.name = name, .kind = PropertyKind::size, .help = help, .initial = initial};
+PropertySpec size_property(std::string_view name, int initial) {
+    return {.name = name,
+            .kind = PropertyKind::size,
+            .help =
+                "How many come out. Auto is the data's number of classes or target channels. In is "
+                "as many as enter the enclosing list, and in*6 is six times that.",
+            .initial = initial};
 }
 
 std::int64_t resolve_size(BlockContext& block, std::string_view property) {
+    if (const auto multiple = multiple_of_input(block[property])) {
+        const std::int64_t size = *multiple * block.list_channels();
+        block.resolve(property, size);
+        return size;
+    }
     if (block[property] != "auto") {
         return block[property].integer();
     }
     const DataFacts* data = block.data();
-    if (data == nullptr) {
+    if (data == nullptr || !data->has_targets) {
         reject("'{}' is \"auto\", but there is no data to take it from", property);
     }
     const std::int64_t target_channels = data->target.empty() ? 1 : data->target.front();
     const std::int64_t size = data->classes.empty() ? target_channels : std::ssize(data->classes);
     block.resolve(property, size);
     return size;
+}
+
+PropertySpec repeat_property() {
+    return {.name = "repeat",
+            .help = "How many copies run in a row, each with its own weights.",
+            .fallback = 1,
+            .most = 100'000};
 }
 
 PropertySpec bias_property() {
@@ -78,12 +95,13 @@ PropertySpec bias_property() {
             .fallback = true};
 }
 
-std::vector<ValueId> with_weight_and_bias(BlockContext& block, ValueId x, const Shape& weight) {
+std::vector<ValueId> with_weight_and_bias(BlockContext& block, ValueId x, const Shape& weight,
+                                          std::int64_t outputs) {
     const auto fan_in = static_cast<double>(element_count(without_batch(weight)));
     const auto bound = static_cast<float>(1 / std::sqrt(fan_in));
     std::vector operands{x, block.weight("weight", Role::parameter, weight, {-bound, bound})};
     if (block["bias"].flag()) {
-        operands.push_back(block.weight("bias", Role::parameter, {weight[0]}, {-bound, bound}));
+        operands.push_back(block.weight("bias", Role::parameter, {outputs}, {-bound, bound}));
     }
     return operands;
 }

@@ -3,12 +3,16 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/blocks/block.h"
+#include "engine/blocks/declarations.h"
 #include "engine/ir/program.h"
+#include "engine/ir/reversible.h"
 #include "engine/model/facts.h"
 #include "engine/support/error.h"
 
 namespace tidemark {
+
+/// What a loss compares the prediction with.
+enum class Targets { values, classes, probabilities };
 
 /// What a block may ask and do while it is lowered. The compiler provides it.
 class BlockContext {
@@ -22,6 +26,12 @@ public:
     virtual Shape shape(ValueId value) const = 0;
     virtual std::int64_t batch() const = 0;
     virtual bool is_training() const = 0;
+    /// False where there is no loss to compute.
+    virtual bool has_targets() const = 0;
+    /// The channels of what enters the block's list, or the model.
+    virtual std::int64_t list_channels() const = 0;
+    /// Tells this repeat and use of the block from all others.
+    virtual const std::string& instance() const = 0;
     /// Null if there is no data.
     virtual const DataFacts* data() const = 0;
 
@@ -30,12 +40,25 @@ public:
     virtual ValueId weight(std::string_view name, Role role, Shape shape, Initializer first) = 0;
     /// Lowers one repeat of a nested list, with weights of its own, and returns its result.
     virtual ValueId lower_list(std::string_view list, std::int64_t repeat, ValueId input) = 0;
+    /// Runs `lower` on this block's inputs as if it were another block of its list, which must be
+    /// of that type: with that block's properties, lists and weights.
+    virtual ValueId lower_as(const std::string& id, std::string_view type,
+                             ValueId (*lower)(BlockContext&)) = 0;
     /// Records what a lazy property came to, for the frozen file.
     virtual void resolve(std::string_view property, PropertyValue value) = 0;
 
     virtual ValueId feed_input(Shape shape) = 0;
     virtual ValueId feed_target(TensorType type) = 0;
-    virtual void set_loss(ValueId loss) = 0;
+    /// Two integers that differ from step to step.
+    virtual ValueId feed_noise() = 0;
+    virtual void set_prediction(ValueId prediction) = 0;
+    virtual void set_loss(ValueId loss, Targets targets) = 0;
+
+    /// Where in the program the next instruction will go.
+    virtual std::size_t next_place() const = 0;
+    virtual void add_unit(ReversibleUnit unit) = 0;
+    /// What a reversible unit joined to make this value, if one did.
+    virtual std::optional<Halves> halves_of(ValueId joined) const = 0;
 
     const PropertyValue& operator[](std::string_view name) const { return properties()[name]; }
     ValueId input() const { return inputs().front(); }

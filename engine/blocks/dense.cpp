@@ -10,8 +10,9 @@ ValueId lower(BlockContext& block) {
                sample_shape(block, block.input()));
     }
     const Shape weight{resolve_size(block, "features"), x[1]};
-    return activate(block, block.emit(ops::MatMul{.transpose_b = true},
-                                      with_weight_and_bias(block, block.input(), weight)));
+    return activate(block,
+                    block.emit(ops::MatMul{.transpose_b = true},
+                               with_weight_and_bias(block, block.input(), weight, weight[0])));
 }
 
 }  // namespace
@@ -21,8 +22,7 @@ Block dense() {
             .title = "Dense",
             .kind = BlockKind::dense,
             .help = "Connects every input to every output, as PyTorch's Linear. Takes [C].",
-            .properties = {size_property("features", "Outputs; auto is the data's classes.", 64),
-                           bias_property(), activation_property()},
+            .properties = {size_property("features", 64), bias_property(), activation_property()},
             .has_weights = true,
             .lower = lower};
 }

@@ -1,4 +1,4 @@
-#include "engine/blocks/context.h"
+#include "engine/blocks/common.h"
 
 namespace tidemark::blocks {
 namespace {
@@ -18,10 +18,7 @@ Block group() {
             .title = "Group",
             .kind = BlockKind::group,
             .help = "Holds a list of blocks, and runs it one or more times in a row.",
-            .properties = {{.name = "repeat",
-                            .help = "How many copies run, each with its own weights.",
-                            .fallback = 1,
-                            .most = 100'000}},
+            .properties = {repeat_property()},
             .lists = {"nodes"},
             .has_weights = true,
             .lower = lower};

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "engine/blocks/common.h"
 
 namespace tidemark::blocks {
@@ -10,9 +12,41 @@ ValueId lower_add(BlockContext& block) {
             reject("expects sources of one shape, but receives {} and {}", sample_shape(block, sum),
                    sample_shape(block, term));
         }
-        sum = block.emit(ops::Add{}, {sum, term});
+        sum = block.emit(ops::add, {sum, term});
     }
     return activate(block, sum);
+}
+
+ValueId lower_multiply(BlockContext& block) {
+    ValueId product = block.input();
+    for (const ValueId factor : std::span(block.inputs()).subspan(1)) {
+        Shape shape = block.shape(product);
+        const Shape other = block.shape(factor);
+        if (!std::ranges::equal(shape, other,
+                                [](auto a, auto b) { return a == b || a == 1 || b == 1; })) {
+            reject(
+                "expects sources of one rank, with sizes that are equal or 1, but receives {} and "
+                "{}",
+                sample_shape(block, product), sample_shape(block, factor));
+        }
+        std::ranges::transform(shape, other, shape.begin(), std::ranges::max);
+        const auto stretched = [&](ValueId x) {
+            return block.shape(x) == shape ? x : block.emit(ops::Broadcast{shape}, {x});
+        };
+        product = block.emit(ops::multiply, {stretched(product), stretched(factor)});
+    }
+    return product;
+}
+
+ValueId lower_concat(BlockContext& block) {
+    const auto positions = [&](ValueId x) { return without_batch(without_batch(block.shape(x))); };
+    for (const ValueId part : block.inputs()) {
+        if (positions(part) != positions(block.input())) {
+            reject("expects sources that differ in their channels alone, but receives {} and {}",
+                   sample_shape(block, block.input()), sample_shape(block, part));
+        }
+    }
+    return block.emit(ops::Concat{}, block.inputs());
 }
 
 }  // namespace
@@ -26,6 +60,28 @@ Block add() {
             .fewest_sources = 2,
             .most_sources = any_number,
             .lower = lower_add};
+}
+
+Block multiply() {
+    return {.type = "multiply",
+            .title = "Multiply",
+            .kind = BlockKind::merge,
+            .help =
+                "Multiplies two or more sources value by value. An axis of size 1 is repeated to "
+                "fit, so [C, 1, 1] gates [C, H, W].",
+            .fewest_sources = 2,
+            .most_sources = any_number,
+            .lower = lower_multiply};
+}
+
+Block concat() {
+    return {.type = "concat",
+            .title = "Concatenate",
+            .kind = BlockKind::merge,
+            .help = "Joins the channels of two or more sources, in their order.",
+            .fewest_sources = 2,
+            .most_sources = any_number,
+            .lower = lower_concat};
 }
 
 }  // namespace tidemark::blocks

@@ -1,11 +1,9 @@
 #include "engine/blocks/common.h"
-#include "engine/blocks/spatial.h"
 
 namespace tidemark::blocks {
 namespace {
 
 ValueId lower_batch_norm(BlockContext& block) {
-    spatial_rank(block, 0);
     const ValueId x = block.input();
     const Extent extent(block.shape(x));
     const auto per_channel = [&](std::string_view name, Role role, float first) {
@@ -33,6 +31,26 @@ ValueId lower_batch_norm(BlockContext& block) {
     return activate(block, outputs[0]);
 }
 
+ValueId lower_group_norm(BlockContext& block) {
+    const ops::GroupNorm norm{block["groups"].integer(), static_cast<float>(block["eps"].number())};
+    const std::int64_t channels = block.shape(block.input())[1];
+    if (channels % norm.groups != 0) {
+        reject("{} groups do not divide its {} channels", norm.groups, channels);
+    }
+    const ValueId scale = block.weight("weight", Role::parameter, {channels}, {1, 1});
+    const ValueId shift = block.weight("bias", Role::parameter, {channels}, {0, 0});
+    return activate(block, block.emit(norm, {block.input(), scale, shift}));
+}
+
+PropertySpec eps_property() {
+    return {.name = "eps",
+            .kind = PropertyKind::number,
+            .help = "Added to the variance before its root is taken.",
+            .fallback = 1e-5,
+            .least = 0,
+            .most = 1};
+}
+
 }  // namespace
 
 Block batch_norm() {
@@ -42,22 +60,32 @@ Block batch_norm() {
             .help =
                 "Standardises each channel over the batch, then scales and shifts it. "
                 "Evaluation uses the running statistics.",
-            .properties = {{.name = "eps",
-                            .kind = PropertyKind::number,
-                            .help = "Added to the variance before its root is taken.",
-                            .fallback = 1e-5,
-                            .least = 0,
-                            .most = 1},
+            .properties = {eps_property(),
                            {.name = "momentum",
                             .kind = PropertyKind::number,
                             .help = "How far each step moves the running statistics.",
                             .fallback = 0.1,
                             .least = 0,
                             .most = 1},
-                           activation_property(),
-                           dims_property()},
+                           activation_property()},
             .has_weights = true,
             .lower = lower_batch_norm};
+}
+
+Block group_norm() {
+    return {.type = "group_norm",
+            .title = "Group norm",
+            .kind = BlockKind::normalization,
+            .help =
+                "Standardises each group of channels within each sample, then scales and shifts "
+                "each channel. It does not depend on the batch.",
+            .properties = {{.name = "groups",
+                            .help = "How many groups the channels are split into.",
+                            .initial = 1},
+                           eps_property(),
+                           activation_property()},
+            .has_weights = true,
+            .lower = lower_group_norm};
 }
 
 }  // namespace tidemark::blocks

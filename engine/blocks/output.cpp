@@ -35,33 +35,72 @@ void check_values(const Shape& prediction, const DataFacts& data) {
     }
 }
 
-ValueId lower(BlockContext& block) {
-    const ValueId prediction = block.input();
-    const Shape shape = block.shape(prediction);
-    const bool on_classes = block["loss"] == "cross_entropy";
-    if (const DataFacts* data = block.data()) {
-        (on_classes ? check_classes : check_values)(without_batch(shape), *data);
+void check_probabilities(const Shape& prediction, const DataFacts& data) {
+    check_values(prediction, data);
+    if (!scores_classes(prediction, data) && (data.least_target < 0 || data.most_target > 1)) {
+        reject("binary_cross_entropy needs targets from 0 to 1, but the data's are from {} to {}",
+               data.least_target, data.most_target);
     }
-    const ValueId target =
-        block.feed_target(on_classes ? ops::classes_for(shape) : TensorType{shape});
-    const Op loss = on_classes ? Op{ops::CrossEntropy{}} : Op{ops::SquaredError{}};
-    block.set_loss(block.emit(loss, {prediction, target}));
-    return prediction;
+}
+
+void compare_with_classes(BlockContext& block) {
+    const Shape shape = block.shape(block.input());
+    if (const DataFacts* data = block.data()) {
+        check_classes(without_batch(shape), *data);
+    }
+    const std::vector operands{block.input(), block.feed_target(ops::classes_for(shape))};
+    ValueId loss = block.emit(ops::CrossEntropy{}, operands);
+    if (block["loss"] == "dice_cross_entropy") {
+        loss = block.emit(ops::add, {loss, block.emit(ops::Dice{}, operands)});
+    }
+    block.set_loss(loss, Targets::classes);
+}
+
+void compare_with_values(BlockContext& block, ops::Distance distance) {
+    const Shape shape = block.shape(block.input());
+    const bool logistic = distance == ops::Distance::logistic;
+    if (const DataFacts* data = block.data()) {
+        (logistic ? check_probabilities : check_values)(without_batch(shape), *data);
+    }
+    block.set_loss(
+        block.emit(ops::MeanDistance{distance}, {block.input(), block.feed_target({shape})}),
+        logistic ? Targets::probabilities : Targets::values);
+}
+
+ValueId lower(BlockContext& block) {
+    block.set_prediction(block.input());
+    if (!block.has_targets()) {
+        return block.input();
+    }
+    if (block["loss"] == "mse") {
+        compare_with_values(block, ops::Distance::squared);
+    } else if (block["loss"] == "l1") {
+        compare_with_values(block, ops::Distance::absolute);
+    } else if (block["loss"] == "binary_cross_entropy") {
+        compare_with_values(block, ops::Distance::logistic);
+    } else {
+        compare_with_classes(block);
+    }
+    return block.input();
 }
 
 }  // namespace
 
 Block output() {
-    return {.type = "output",
-            .title = "Output",
-            .kind = BlockKind::terminal,
-            .help = "Compares what it receives with the data's targets. A model has one.",
-            .properties = {{.name = "loss",
-                            .kind = PropertyKind::choice,
-                            .help = "Cross-entropy takes logits, for each sample or position.",
-                            .initial = "cross_entropy",
-                            .choices = {"cross_entropy", "mse"}}},
-            .lower = lower};
+    return {
+        .type = "output",
+        .title = "Output",
+        .kind = BlockKind::terminal,
+        .help = "Compares what it receives with the data's targets. A model has one.",
+        .properties =
+            {{.name = "loss",
+              .kind = PropertyKind::choice,
+              .help = "The three cross-entropies take logits, for each sample or position. The "
+                      "Dice one adds 1 minus the mean over classes of the batch's soft Dice score.",
+              .initial = "cross_entropy",
+              .choices = {"cross_entropy", "binary_cross_entropy", "dice_cross_entropy", "mse",
+                          "l1"}}},
+        .lower = lower};
 }
 
 }  // namespace tidemark::blocks

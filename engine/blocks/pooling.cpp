@@ -20,6 +20,11 @@ ValueId lower_global_avg_pool(BlockContext& block) {
     return block.emit(ops::SpatialMean{}, {block.input()});
 }
 
+ValueId lower_upsample(BlockContext& block) {
+    return block.emit(ops::Upsample{per_axis(block, "scale"), block["mode"] == "linear"},
+                      {block.input()});
+}
+
 PropertySpecs pool_properties() {
     return {{.name = "kernel",
              .kind = PropertyKind::per_axis,
@@ -33,8 +38,7 @@ PropertySpecs pool_properties() {
              .kind = PropertyKind::per_axis,
              .help = "Added at both ends; at most half the kernel.",
              .fallback = 0,
-             .least = 0},
-            dims_property()};
+             .least = 0}};
 }
 
 }  // namespace
@@ -62,8 +66,25 @@ Block global_avg_pool() {
             .title = "Global average pool",
             .kind = BlockKind::pooling,
             .help = "Takes each channel's mean over all positions, giving [C].",
-            .properties = {dims_property()},
             .lower = lower_global_avg_pool};
+}
+
+Block upsample() {
+    return {.type = "upsample",
+            .title = "Upsample",
+            .kind = BlockKind::pooling,
+            .help = "Enlarges each spatial axis by a whole factor.",
+            .properties = {{.name = "scale",
+                            .kind = PropertyKind::per_axis,
+                            .help = "The factor.",
+                            .fallback = 2},
+                           {.name = "mode",
+                            .kind = PropertyKind::choice,
+                            .help = "Nearest repeats values. Linear interpolates along every axis, "
+                                    "without aligned corners.",
+                            .fallback = "nearest",
+                            .choices = {"nearest", "linear"}}},
+            .lower = lower_upsample};
 }
 
 }  // namespace tidemark::blocks

@@ -23,10 +23,21 @@ PropertyValue::List spread(const BlockContext& block, std::string_view property)
 
 /// The padding does not depend on the input's size, so a frozen model suits any size.
 void pad_to_same(BlockContext& block, Window& window) {
+    const bool transposed = block.properties().find("output_padding") != nullptr;
     PropertyValue::List resolved;
     for (WindowAxis& axis : window) {
-        axis.pad_before = (axis.reach() - 1) / 2;
-        axis.pad_after = axis.reach() - 1 - axis.pad_before;
+        const std::int64_t total =
+            transposed
+                ? axis.reach() - axis.stride + per_axis(block, "output_padding")[resolved.size()]
+                : axis.reach() - 1;
+        if (total < 0) {
+            reject(
+                "a kernel that spans {} cannot give {} times the input's size; add {} to "
+                "'output_padding'",
+                axis.reach(), axis.stride, -total);
+        }
+        axis.pad_before = total / 2;
+        axis.pad_after = total - axis.pad_before;
         resolved.push_back(axis.pad_before == axis.pad_after
                                ? PropertyValue(axis.pad_before)
                                : PropertyValue(Shape{axis.pad_before, axis.pad_after}));
@@ -46,21 +57,9 @@ void pad_as_stated(const BlockContext& block, Window& window) {
 
 }  // namespace
 
-PropertySpec dims_property() {
-    return {.name = "dims",
-            .help = "Pins the number of spatial axes, so that any other input is an error.",
-            .absent = "as the input",
-            .most = 3};
-}
-
-std::size_t spatial_rank(const BlockContext& block, std::size_t fewest) {
+std::size_t spatial_rank(const BlockContext& block) {
     const std::size_t rank = block.shape(block.input()).size() - 2;
-    if (const PropertyValue* dims = block.properties().find("dims");
-        dims != nullptr && dims->integer() != static_cast<std::int64_t>(rank)) {
-        reject("'dims' pins it to {}-D, but it receives {}", dims->integer(),
-               sample_shape(block, block.input()));
-    }
-    if (rank < fewest) {
+    if (rank == 0) {
         reject("expects [C, L], [C, H, W] or [C, D, H, W], but receives {}",
                sample_shape(block, block.input()));
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -11,26 +12,39 @@
 
 namespace tidemark {
 
-enum class BufferKind { weights, optimizer, batch, activations, gradients, scratch };
+enum class BufferKind { weights, optimizer, batch, activations, statistics, gradients, scratch };
 
 /// In the order of BufferKind.
-constexpr std::array<std::string_view, 6> buffer_kind_names{"weights",     "optimizer", "batch",
-                                                            "activations", "gradients", "scratch"};
+constexpr std::array<std::string_view, 7> buffer_kind_names{
+    "weights", "optimizer", "batch", "activations", "statistics", "gradients", "scratch"};
 
-BufferKind kind_of(Role role);
+/// What the forward pass computes without a batch axis, such as a batch norm's mean, counts as
+/// statistics.
+BufferKind kind_of(const Value& value);
 
 /// Memory that one step needs for a while.
 struct Buffer {
     Interval life;
     BufferKind kind = BufferKind::activations;
-    /// The path of the block that first writes it.
-    std::string block;
-    /// From the start of the arena's transient part.
+    /// Of the instruction that first writes it, but shared for what the host reads or writes.
+    Origin origin;
+    /// From the start of the arena's transient part, or of its block's cache.
     Bytes offset = 0;
 };
 
+/// The memory that a cached block keeps.
+struct CacheNeed {
+    Bytes size = 0;
+    /// The shapes that its forward pass works on, less the batch.
+    std::vector<Shape> shapes;
+};
+
+/// By the block's instance.
+using CacheNeeds = std::map<std::string, CacheNeed, std::less<>>;
+
 struct StepBuffers {
     std::vector<Buffer> all;
+    CacheNeeds caches;
     /// Places in `all`. A resident has none, nor has a value that the program never touches.
     std::vector<std::optional<std::size_t>> of_value;
     /// By instruction.

@@ -5,6 +5,7 @@
 
 #include "engine/compiler/differentiate.h"
 #include "engine/compiler/freeze.h"
+#include "engine/compiler/fuse.h"
 #include "engine/compiler/prune.h"
 #include "engine/compiler/updates.h"
 #include "engine/model/settings.h"
@@ -31,18 +32,40 @@ std::vector<Kernel> choose_kernels(const Program& program, const Backend& backen
     return kernels;
 }
 
+/// The distinct sizes of the batches that cover this many samples.
+std::vector<std::int64_t> batch_sizes(std::int64_t samples, std::int64_t batch) {
+    std::vector<std::int64_t> sizes{samples >= batch ? batch : 0, samples % batch};
+    std::erase(sizes, 0);
+    return sizes;
+}
+
+void check_if_frozen(const Model& model, Lowering& lowering) {
+    if (model.frozen && !has_errors(lowering.diagnostics)) {
+        check_frozen(*model.frozen, lowering);
+    }
+}
+
 StepPlan plan_step(Lowering lowering, Mode mode, const TrainingSettings& settings,
                    const Backend& backend, Reuse reuse) {
     reject_errors(lowering.diagnostics);
     Program& program = lowering.program;
     Ports ports = lowering.ports;
-    program.results = {ports.loss};
     if (mode == Mode::training) {
-        ports.rates = append_updates(program, differentiate(program, ports.loss), settings);
+        BackwardPass backward = differentiate(program, ports.loss, lowering.units);
+        ports.rates = append_updates(program, backward.gradients, settings);
+        ports.witnesses = std::move(backward.witnesses);
     } else {
         program.results.push_back(ports.prediction);
     }
+    if (mode != Mode::prediction) {
+        program.results.push_back(ports.loss);
+    }
+    for (const Witness& witness : ports.witnesses) {
+        program.results.insert(program.results.end(), {witness.dropped, witness.rebuilt});
+    }
     prune(program);
+    fuse(program);
+    hoist_updates(program);
     StepPlan step = schedule(std::move(program), backend, reuse);
     step.mode = mode;
     step.batch = step.program.shape(ports.input).front();
@@ -59,9 +82,7 @@ std::int64_t full_batch(const Model& model, const DataFacts* data) {
 
 Lowering analyze(const Model& model, const DataFacts* data) {
     Lowering lowering = lower(model, data, Mode::training, full_batch(model, data));
-    if (model.frozen && !has_errors(lowering.diagnostics)) {
-        check_frozen(*model.frozen, lowering);
-    }
+    check_if_frozen(model, lowering);
     return lowering;
 }
 
@@ -91,17 +112,28 @@ Plan compile(const Model& model, const DataFacts* data, const Backend& backend, 
         }
     }
     const std::int64_t held_out = data == nullptr ? batch : data->validation_samples;
-    for (const std::int64_t size : {held_out >= batch ? batch : 0, held_out % batch}) {
-        if (size > 0) {
-            add(lower(model, data, Mode::evaluation, size), Mode::evaluation);
-        }
+    for (const std::int64_t size : batch_sizes(held_out, batch)) {
+        add(lower(model, data, Mode::evaluation, size), Mode::evaluation);
+    }
+    return make_plan(std::move(steps));
+}
+
+Plan compile_prediction(const Model& model, const DataFacts& data, std::int64_t samples,
+                        const Backend& backend) {
+    const TrainingSettings settings(model);
+    std::vector<StepPlan> steps;
+    for (const std::int64_t size : batch_sizes(samples, settings.batch)) {
+        Lowering lowering = lower(model, &data, Mode::prediction, size);
+        check_if_frozen(model, lowering);
+        steps.push_back(
+            plan_step(std::move(lowering), Mode::prediction, settings, backend, Reuse::planned));
     }
     return make_plan(std::move(steps));
 }
 
 void check_budget(const Model& model, const Plan& plan) {
     if (const auto budget = memory_budget(model); budget && plan.peak_bytes > *budget) {
-        reject("training needs {} ({} bytes), over the budget of {}; try a smaller batch",
+        reject("{} needs {} ({} bytes), over the budget of {}; try a smaller batch", plan.purpose(),
                format_bytes(plan.peak_bytes), format_count(plan.peak_bytes), format_bytes(*budget));
     }
 }

@@ -21,6 +21,10 @@ StepPlan schedule(Program program, const Backend& backend, Reuse reuse = Reuse::
 Plan compile(const Model& model, const DataFacts* data, const Backend& backend,
              Reuse reuse = Reuse::planned);
 
+/// Plans the forward passes that predict on this many samples. Errors are as above.
+Plan compile_prediction(const Model& model, const DataFacts& data, std::int64_t samples,
+                        const Backend& backend);
+
 /// Throws an InputError, with both numbers, if the plan is over the model's budget.
 void check_budget(const Model& model, const Plan& plan);
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "engine/ir/program.h"
+#include "engine/compiler/lower.h"
 
 namespace tidemark {
 
@@ -11,7 +11,15 @@ struct ParameterGradient {
     ValueId gradient;
 };
 
-/// Appends the backward pass. Returns the gradient of `loss` for each parameter that it depends on.
-std::vector<ParameterGradient> differentiate(Program& program, ValueId loss);
+struct BackwardPass {
+    /// For each parameter that the loss depends on.
+    std::vector<ParameterGradient> gradients;
+    std::vector<Witness> witnesses;
+};
+
+/// Appends the backward pass of `loss`. Within `units` it reads replayed and rebuilt values, which
+/// ends the lives of the forward pass's own.
+BackwardPass differentiate(Program& program, ValueId loss,
+                           std::span<const ReversibleUnit> units = {});
 
 }  // namespace tidemark

@@ -4,22 +4,59 @@
 
 #include <fmt/core.h>
 
+#include "engine/blocks/catalogue.h"
 #include "engine/compiler/compile.h"
 
 namespace tidemark {
 namespace {
 
-void resolve(Graph& graph, const std::string& prefix, const Lowering& lowering) {
-    std::erase_if(graph.nodes, [&](const Node& node) {
-        const auto facts = lowering.nodes.find(prefix + node.id);
-        return facts == lowering.nodes.end() || !facts->second.used;
-    });
+void drop_unused(Graph& graph, const std::string& prefix, const Lowering& lowering) {
+    const auto is_unused = [&](const std::string& id) {
+        const auto facts = lowering.nodes.find(prefix + id);
+        return (id != list_input || !graph.is_nested()) &&
+               (facts == lowering.nodes.end() || !facts->second.used);
+    };
+    std::erase_if(graph.nodes, [&](const Node& node) { return is_unused(node.id); });
     for (Node& node : graph.nodes) {
-        for (const auto& [name, value] : lowering.nodes.at(prefix + node.id).resolved) {
-            node.properties[name] = value;
+        std::erase_if(node.sources, is_unused);  // those of a block that only lends its weights
+        for (auto& [key, list] : node.lists) {
+            drop_unused(list, list_prefix(prefix + node.id, key), lowering);
+        }
+    }
+}
+
+void resolve(Graph& graph, const std::string& prefix, const Lowering& lowering) {
+    for (Node& node : graph.nodes) {
+        if (const auto facts = lowering.nodes.find(prefix + node.id);
+            facts != lowering.nodes.end()) {
+            for (const auto& [name, value] : facts->second.resolved) {
+                node.properties[name] = value;
+            }
         }
         for (auto& [key, list] : node.lists) {
             resolve(list, list_prefix(prefix + node.id, key), lowering);
+        }
+    }
+}
+
+void resolve(Graph& graph, const std::string& prefix, const Weights& weights) {
+    for (Node& node : graph.nodes) {
+        for (auto& [key, list] : node.lists) {
+            resolve(list, list_prefix(prefix + node.id + ".0", key), weights);
+        }
+        const auto weight = weights.find(prefix + node.id + ".weight");
+        if (weight == weights.end() || weight->second.shape().size() < 2 ||
+            !find_faults(node).empty()) {
+            continue;
+        }
+        const Block& block = *find_block(node.type);
+        const Shape& shape = weight->second.shape();
+        for (auto& [name, value] : node.properties) {
+            if (value == "auto") {
+                value = block.outputs_of == nullptr
+                            ? shape.front()
+                            : block.outputs_of(shape, {block.properties, node.properties});
+            }
         }
     }
 }
@@ -37,7 +74,8 @@ Model freeze(const Model& model, const DataFacts* data) {
     const Lowering lowering = analyze(model, data);
     reject_errors(lowering.diagnostics);
     Model frozen = model;
-    resolve(frozen.graph, "", lowering);
+    drop_unused(frozen.graph, "", lowering);
+    resolve_lazy_values(frozen.graph, lowering);
     Frozen record = model.frozen.value_or(Frozen{});
     record.blocks = lowering.blocks;
     if (data != nullptr) {
@@ -46,6 +84,14 @@ Model freeze(const Model& model, const DataFacts* data) {
     }
     frozen.frozen = std::move(record);
     return frozen;
+}
+
+void resolve_lazy_values(Graph& graph, const Lowering& lowering) {
+    resolve(graph, "", lowering);
+}
+
+void resolve_from_weights(Graph& graph, const Weights& weights) {
+    resolve(graph, "", weights);
 }
 
 void check_frozen(const Frozen& frozen, Lowering& lowering) {

@@ -1,143 +1,19 @@
 #include "engine/compiler/lower.h"
 
-#include <algorithm>
-#include <set>
-#include <utility>
-
 #include "engine/blocks/catalogue.h"
-#include "engine/blocks/context.h"
+#include "engine/compiler/lowerer.h"
+#include "engine/model/property_text.h"
+#include "engine/support/error.h"
 #include "engine/support/text.h"
 
 namespace tidemark {
+namespace detail {
 namespace {
 
 /// Counts every repeat of a list as well, so that empty lists cannot loop for long.
 constexpr std::int64_t most_blocks = 200'000;
 
-/// Thrown out of a block whose nested list has a mistake that is already reported.
-struct AlreadyReported {};
 struct TooManyBlocks {};
-
-/// Which list is being lowered.
-struct Scope {
-    /// "stage."
-    std::string path;
-    /// "stage.3."
-    std::string instance;
-    bool used = true;
-};
-
-class Lowerer {
-public:
-    Lowerer(const DataFacts* data, Mode mode, std::int64_t batch)
-        : data_(data), mode_(mode), batch_(batch) {}
-
-    Lowering run(const Model& model) &&;
-
-private:
-    class Context;
-
-    void check_declarations(const Graph& graph, const std::string& prefix);
-    std::string find_terminal(const Graph& graph, std::string_view type);
-    std::optional<ValueId> lower_graph(const Graph& graph, const Scope& scope,
-                                       std::string_view result, std::optional<ValueId> input);
-    std::optional<ValueId> lower_node(const Node& node, const Scope& scope,
-                                      const std::vector<ValueId>& inputs);
-    void report(Severity severity, const std::string& path, std::string message);
-    void count_block();
-
-    const DataFacts* data_;
-    Mode mode_;
-    std::int64_t batch_;
-    Lowering done_;
-    /// Paths of nodes.
-    std::set<std::string> malformed_;
-    std::set<std::string> warned_;
-    std::int64_t block_count_ = 0;
-    std::int64_t parameter_count_ = 0;
-};
-
-class Lowerer::Context final : public BlockContext {
-public:
-    Context(Lowerer& lowerer, const Node& node, const Block& block, const Scope& scope,
-            const std::vector<ValueId>& inputs)
-        : lowerer_(lowerer), node_(node), block_(block), scope_(scope), inputs_(inputs) {}
-
-    PropertyView properties() const override { return {block_.properties, node_.properties}; }
-    const std::vector<ValueId>& inputs() const override { return inputs_; }
-    Shape shape(ValueId value) const override { return program().shape(value); }
-    std::int64_t batch() const override { return lowerer_.batch_; }
-    bool is_training() const override { return lowerer_.mode_ == Mode::training; }
-    const DataFacts* data() const override { return lowerer_.data_; }
-
-    std::vector<ValueId> emit_all(Op op, std::vector<ValueId> operands) override {
-        auto outputs = program().emit(std::move(op), std::move(operands), {scope_.path + node_.id});
-        if (!scope_.used) {
-            program().instructions.pop_back();  // only the shapes are wanted
-        }
-        return outputs;
-    }
-
-    ValueId weight(std::string_view name, Role role, Shape sizes, Initializer first) override {
-        std::string full_name = fmt::format("{}{}.{}", scope_.instance, node_.id, name);
-        const std::int64_t parameters = role == Role::parameter ? element_count(sizes) : 0;
-        lowerer_.parameter_count_ += parameters;
-        lowerer_.done_.parameters += scope_.used ? parameters : 0;
-        weights_[full_name] = sizes;
-        return program().declare({{std::move(sizes)}, role, std::move(full_name), first});
-    }
-
-    ValueId lower_list(std::string_view list, std::int64_t repeat, ValueId x) override {
-        const Scope inner{
-            list_prefix(scope_.path + node_.id, list),
-            list_prefix(fmt::format("{}{}.{}", scope_.instance, node_.id, repeat), list),
-            scope_.used};
-        const Graph& graph = node_.lists.find(list)->second;
-        if (const auto result = lowerer_.lower_graph(graph, inner, graph.result, x)) {
-            return *result;
-        }
-        throw AlreadyReported{};
-    }
-
-    void resolve(std::string_view property, PropertyValue value) override {
-        resolved_.emplace(property, std::move(value));
-    }
-
-    ValueId feed_input(Shape sizes) override {
-        return ports().input = program().declare({{std::move(sizes)}, Role::feed, "input"});
-    }
-
-    ValueId feed_target(TensorType type) override {
-        return ports().target = program().declare({std::move(type), Role::feed, "target"});
-    }
-
-    void set_loss(ValueId loss) override {
-        ports().prediction = input();
-        ports().loss = loss;
-    }
-
-    BlockFacts facts(ValueId output) const {
-        BlockFacts found{scope_.instance + node_.id, {}, without_batch(shape(output)), weights_};
-        for (const ValueId value : inputs_) {
-            found.inputs.push_back(without_batch(shape(value)));
-        }
-        return found;
-    }
-
-    const Properties& resolved() const { return resolved_; }
-
-private:
-    Program& program() const { return lowerer_.done_.program; }
-    Ports& ports() const { return lowerer_.done_.ports; }
-
-    Lowerer& lowerer_;
-    const Node& node_;
-    const Block& block_;
-    const Scope& scope_;
-    const std::vector<ValueId>& inputs_;
-    std::map<std::string, Shape> weights_;
-    Properties resolved_;
-};
 
 void check_source_count(const Block& block, std::size_t count) {
     if (count == 0 && block.fewest_sources > 0) {
@@ -152,11 +28,51 @@ void check_source_count(const Block& block, std::size_t count) {
     }
 }
 
+void check_dims(const BlockContext& block) {
+    if (const PropertyValue* dims = block.properties().find("dims")) {
+        if (const Shape sample = without_batch(block.shape(block.input()));
+            dims->integer() != std::ssize(sample) - 1) {
+            reject("'dims' pins it to {}-D, but it receives {}", dims->integer(),
+                   to_string(sample));
+        }
+    }
+}
+
+/// Those of the sources that have one.
+std::vector<ValueId> values_of(const std::vector<std::string>& sources,
+                               const std::map<std::string_view, ValueId>& outputs) {
+    std::vector<ValueId> values;
+    for (const std::string& source : sources) {
+        if (const auto found = outputs.find(source); found != outputs.end()) {
+            values.push_back(found->second);
+        }
+    }
+    return values;
+}
+
+/// The ids of the nodes that do not lead to the result, but whose weights one that does borrows.
+std::set<std::string> find_lenders(const Graph& graph,
+                                   const std::set<std::string, std::less<>>& leads_to_result) {
+    std::set<std::string> lenders;
+    for (const Node& node : graph.nodes) {
+        if (const std::string owner = node.reference(); leads_to_result.contains(node.id) &&
+                                                        !owner.empty() &&
+                                                        !leads_to_result.contains(owner)) {
+            lenders.insert(owner);
+        }
+    }
+    return lenders;
+}
+
+}  // namespace
+
 Lowering Lowerer::run(const Model& model) && {
     check_declarations(model.graph, "");
     find_terminal(model.graph, "input");
     try {
-        lower_graph(model.graph, {}, find_terminal(model.graph, "output"), std::nullopt);
+        lower_graph({.graph = &model.graph,
+                     .storage = stated_storage(model.memory).value_or(Storage::shared)},
+                    find_terminal(model.graph, "output"));
     } catch (const TooManyBlocks&) {
         report(Severity::error, "",
                fmt::format("the model has more than {} blocks once its repeats are written out",
@@ -199,30 +115,33 @@ std::string Lowerer::find_terminal(const Graph& graph, std::string_view type) {
     return first;
 }
 
-std::optional<ValueId> Lowerer::lower_graph(const Graph& graph, const Scope& scope,
-                                            std::string_view result, std::optional<ValueId> input) {
+std::optional<ValueId> Lowerer::lower_graph(const Scope& scope, std::string_view result) {
     count_block();
+    const Graph& graph = *scope.graph;
     const auto leads_to_result = upstream_of(graph, result);
-    std::map<std::string_view, ValueId> outputs;
-    if (input) {
-        outputs[list_input] = *input;
-        done_.list_inputs.try_emplace(scope.path, without_batch(done_.program.shape(*input)));
+    const std::set<std::string> lenders = find_lenders(graph, leads_to_result);
+    for (const std::string& id : lenders) {
+        lent_.insert(scope.instance + id);
     }
+    std::map<std::string_view, ValueId> outputs;
+    if (scope.input) {
+        outputs[list_input] = *scope.input;
+    }
+    if (scope.input && scope.records_facts) {
+        done_.list_inputs.try_emplace(scope.path, without_batch(done_.program.shape(*scope.input)));
+    }
+    Scope stray_scope = scope;
+    stray_scope.used = false;
     for (const std::size_t place : dependency_order(graph)) {
         const Node& node = graph.nodes[place];
-        std::vector<ValueId> inputs;
-        for (const std::string& source : node.sources) {
-            if (const auto found = outputs.find(source); found != outputs.end()) {
-                inputs.push_back(found->second);
-            }
-        }
-        if (inputs.size() < node.sources.size() || malformed_.contains(scope.path + node.id)) {
+        const std::vector<ValueId> inputs = values_of(node.sources, outputs);
+        if (inputs.size() < node.sources.size() || malformed_.contains(scope.path + node.id) ||
+            lenders.contains(node.id)) {
             continue;
         }
         // Until there is an output block, nothing is the worse for not reaching it.
         const bool stray = !result.empty() && !leads_to_result.contains(node.id);
-        const auto output =
-            lower_node(node, {scope.path, scope.instance, scope.used && !stray}, inputs);
+        const auto output = lower_node(node, stray ? stray_scope : scope, inputs);
         if (output) {
             outputs[node.id] = *output;
         }
@@ -242,23 +161,51 @@ std::optional<ValueId> Lowerer::lower_node(const Node& node, const Scope& scope,
     const std::int64_t parameters_before = parameter_count_;
     try {
         check_source_count(block, inputs.size());
-        Context context(*this, node, block, scope, inputs);
+        Context context(*this, node, scope, inputs);
+        check_dims(context);
         const ValueId output = block.lower(context);
         BlockFacts facts = context.facts(output);
-        const NodeFacts first{facts.inputs, facts.output, 0, context.resolved(), scope.used};
-        done_.nodes.try_emplace(scope.path + node.id, first).first->second.parameters +=
-            parameter_count_ - parameters_before;
+        if (scope.records_facts) {
+            record(scope.path + node.id,
+                   {facts.inputs, facts.output, parameter_count_ - parameters_before,
+                    context.resolved(), scope.used, context.storage()});
+        }
         if (scope.used) {
             done_.blocks.push_back(std::move(facts));
         }
         return output;
     } catch (const InputError& error) {
-        report(scope.used ? Severity::error : Severity::warning, scope.path + node.id,
-               error.what());
+        const Diagnostic found{scope.used ? Severity::error : Severity::warning,
+                               scope.path + node.id, error.what()};
+        // A list that suits its owner may not suit a borrower, and the fault is then the
+        // borrower's.
+        if (scope.records_facts) {
+            report(found.severity, found.block, found.message);
+        } else {
+            report(found.severity, scope.borrower, "in " + to_string(found));
+        }
         return std::nullopt;
     } catch (const AlreadyReported&) {
         return std::nullopt;
     }
+}
+
+void Lowerer::record(const std::string& path, NodeFacts facts) {
+    const auto known = done_.nodes.find(path);
+    if (known == done_.nodes.end()) {
+        done_.nodes.emplace(path, std::move(facts));
+        return;
+    }
+    // A frozen file has one number for all repeats.
+    for (const auto& [name, value] : facts.resolved) {
+        if (const PropertyValue& first = known->second.resolved.at(name); value != first) {
+            reject(
+                "'{}' comes to {} in the first repeat and to {} in a later one, but must be the "
+                "same in all",
+                name, to_json_text(first), to_json_text(value));
+        }
+    }
+    known->second.parameters += facts.parameters;
 }
 
 void Lowerer::report(Severity severity, const std::string& path, std::string message) {
@@ -274,10 +221,10 @@ void Lowerer::count_block() {
     }
 }
 
-}  // namespace
+}  // namespace detail
 
 Lowering lower(const Model& model, const DataFacts* data, Mode mode, std::int64_t batch) {
-    return Lowerer(data, mode, batch).run(model);
+    return detail::Lowerer(data, mode, batch).run(model);
 }
 
 }  // namespace tidemark

@@ -6,23 +6,36 @@
 #include <string>
 #include <vector>
 
+#include "engine/blocks/context.h"
 #include "engine/ir/program.h"
 #include "engine/model/diagnostic.h"
 #include "engine/model/model.h"
 
 namespace tidemark {
 
-enum class Mode { training, evaluation };
+enum class Mode { training, evaluation, prediction };
+
+/// A sample of what a reversible block dropped, and the same sample of what it rebuilt.
+struct Witness {
+    std::string block;
+    ValueId dropped = 0;
+    ValueId rebuilt = 0;
+};
 
 /// The values through which the host and a program meet.
 struct Ports {
     ValueId input = 0;
-    ValueId target = 0;
     /// What the output block receives.
     ValueId prediction = 0;
+    /// These three mean nothing in a program that only predicts.
+    ValueId target = 0;
     ValueId loss = 0;
+    Targets targets = Targets::values;
     /// Set in a program that updates weights.
     std::optional<ValueId> rates;
+    /// Set in a program that draws random numbers.
+    std::optional<ValueId> noise;
+    std::vector<Witness> witnesses;
 };
 
 /// What lowering learnt about one node of the model, taking all its repeats together.
@@ -34,14 +47,16 @@ struct NodeFacts {
     std::int64_t parameters = 0;
     /// What its lazy properties came to.
     Properties resolved;
-    /// Whether it leads to the output.
+    /// Whether it leads to the output, or lends its weights to a block that does.
     bool used = true;
+    Storage storage = Storage::shared;
 };
 
 struct Lowering {
     /// The forward pass. It and `ports` are whole only if there are no errors.
     Program program;
     Ports ports;
+    std::vector<ReversibleUnit> units;
     Diagnostics diagnostics;
     /// By path, such as "stage.conv1". A node is absent if a mistake lies in it or before it.
     std::map<std::string, NodeFacts, std::less<>> nodes;

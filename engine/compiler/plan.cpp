@@ -19,14 +19,17 @@ void add_residents(Plan& plan, const Program& program) {
     }
 }
 
-std::size_t fullest_moment(const StepPlan& step) {
+/// At each instruction, the bytes of the live buffers that are stored in one of those ways.
+std::vector<Bytes> live_bytes(const StepPlan& step, std::initializer_list<Storage> storages) {
     std::vector<Bytes> live(step.program.instructions.size() + 2);
     for (const Buffer& buffer : step.buffers.all) {
-        live[buffer.life.first] += buffer.life.size;
-        live[buffer.life.last + 1] -= buffer.life.size;
+        if (std::ranges::count(storages, buffer.origin.storage) > 0) {
+            live[buffer.life.first] += buffer.life.size;
+            live[buffer.life.last + 1] -= buffer.life.size;
+        }
     }
     std::partial_sum(live.begin(), live.end(), live.begin());
-    return std::ranges::max_element(live) - live.begin();
+    return live;
 }
 
 }  // namespace
@@ -40,13 +43,25 @@ const StepPlan* Plan::find_step(Mode mode, std::int64_t batch) const {
 Plan make_plan(std::vector<StepPlan> steps) {
     Plan plan{.steps = std::move(steps)};
     Bytes transient_bytes = 0;
+    Bytes fresh_bytes = 0;
     for (const StepPlan& step : plan.steps) {
         add_residents(plan, step.program);
         for (const Buffer& buffer : step.buffers.all) {
-            transient_bytes = std::max(transient_bytes, buffer.offset + buffer.life.size);
+            if (buffer.origin.storage == Storage::shared) {
+                transient_bytes = std::max(transient_bytes, buffer.offset + buffer.life.size);
+            }
         }
+        for (const auto& [instance, need] : step.buffers.caches) {
+            Bytes& size = plan.caches.try_emplace(instance, need).first->second.size;
+            size = std::max(size, need.size);
+        }
+        fresh_bytes = std::max(fresh_bytes, std::ranges::max(live_bytes(step, {Storage::fresh})));
     }
-    plan.peak_bytes = plan.resident_bytes + transient_bytes;
+    plan.arena_bytes = plan.resident_bytes + transient_bytes;
+    plan.peak_bytes = plan.arena_bytes + fresh_bytes;
+    for (const auto& [instance, need] : plan.caches) {
+        plan.peak_bytes += need.size;
+    }
     return plan;
 }
 
@@ -57,15 +72,23 @@ LivePeak find_live_peak(const Plan& plan) {
         peak.by_kind.at(static_cast<std::size_t>(kind)) += size;
     };
     for (const auto& [name, resident] : plan.residents) {
-        count(kind_of(resident.value.role), aligned(resident.value.type.bytes()));
+        count(kind_of(resident.value), aligned(resident.value.type.bytes()));
     }
     const StepPlan& step = plan.steps.front();
-    const std::size_t moment = fullest_moment(step);
+    const std::vector<Bytes> live = live_bytes(step, {Storage::shared, Storage::fresh});
+    const std::size_t moment = std::ranges::max_element(live) - live.begin();
+    std::map<std::string_view, Bytes> cached_scratch;
     for (const Buffer& buffer : step.buffers.all) {
-        if (buffer.life.first <= moment && moment <= buffer.life.last) {
-            count(buffer.kind, buffer.life.size);
-            peak.by_block[buffer.block] += buffer.life.size;
+        Bytes size = buffer.life.size;
+        if (buffer.origin.storage != Storage::cached) {
+            size = buffer.life.first <= moment && moment <= buffer.life.last ? size : 0;
+        } else if (buffer.kind == BufferKind::scratch) {
+            Bytes& largest = cached_scratch[buffer.origin.instance];
+            size = std::max<Bytes>(size - largest, 0);
+            largest += size;
         }
+        count(buffer.kind, size);
+        peak.by_block[buffer.origin.block] += size;
     }
     return peak;
 }

@@ -34,9 +34,16 @@ struct Plan {
     std::vector<StepPlan> steps;
     std::map<std::string, Resident, std::less<>> residents;
     Bytes resident_bytes = 0;
-    /// The arena's size.
+    Bytes arena_bytes = 0;
+    /// What cached blocks keep outside the arena. The steps take turns with that too.
+    CacheNeeds caches;
+    /// The arena, the caches, and the most that fresh buffers hold at once.
     Bytes peak_bytes = 0;
 
+    /// For messages: "training" or "prediction".
+    std::string_view purpose() const {
+        return steps.front().mode == Mode::prediction ? "prediction" : "training";
+    }
     /// Null if the run has no such step.
     const StepPlan* find_step(Mode mode, std::int64_t batch) const;
 };
@@ -44,7 +51,7 @@ struct Plan {
 /// Lays out one arena for these steps.
 Plan make_plan(std::vector<StepPlan> steps);
 
-/// What is in the arena at the moment when a training step holds the most.
+/// What is in memory at the moment when a training step holds the most.
 struct LivePeak {
     Bytes total = 0;
     /// In the order of BufferKind.

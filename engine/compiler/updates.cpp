@@ -1,6 +1,9 @@
 #include "engine/compiler/updates.h"
 
+#include <algorithm>
 #include <cmath>
+
+#include "engine/ir/uses.h"
 
 namespace tidemark {
 namespace {
@@ -27,12 +30,7 @@ ValueId append_updates(Program& program, const std::vector<ParameterGradient>& g
                        const TrainingSettings& settings) {
     const Update update = update_for(settings);
     const ValueId rates = program.declare({{{ops::rates::count}}, Role::feed, "rates"});
-    std::vector<std::string> block_of(program.values.size());
-    for (const Instruction& instruction : program.instructions) {
-        for (const ValueId output : instruction.outputs) {
-            block_of[output] = instruction.origin.block;
-        }
-    }
+    const std::vector<Uses> uses = find_uses(program);
     for (const auto& [parameter, gradient] : gradients) {
         const Value weight = program.values[parameter];
         std::vector operands{parameter};
@@ -41,9 +39,38 @@ ValueId append_updates(Program& program, const std::vector<ParameterGradient>& g
                 program.declare({weight.type, Role::optimizer, weight.name + ":" + state}));
         }
         operands.insert(operands.end(), {gradient, rates});
-        program.emit(update.op, operands, {block_of[gradient], Phase::update});
+        const Origin& origin = program.instructions[uses[gradient].writer.value_or(0)].origin;
+        program.emit(update.op, operands, origin.in(Phase::update));
     }
     return rates;
+}
+
+void hoist_updates(Program& program) {
+    std::vector<Instruction>& instructions = program.instructions;
+    // Where each value is written, or for a weight, where it is last read.
+    std::vector<std::size_t> ready(program.values.size());
+    std::vector<std::pair<std::size_t, std::size_t>> order;
+    for (std::size_t time = 0; time < instructions.size(); ++time) {
+        const Instruction& instruction = instructions[time];
+        std::size_t after = instruction.origin.phase == Phase::update ? 0 : time;
+        for (const ValueId id : instruction.inputs) {
+            after = std::max(after, ready[id]);
+            if (instruction.origin.phase != Phase::update && is_resident(program.values[id].role)) {
+                ready[id] = time;
+            }
+        }
+        for (const ValueId id : instruction.outputs) {
+            ready[id] = time;
+        }
+        order.emplace_back(after, time);
+    }
+    std::ranges::sort(order);
+    std::vector<Instruction> sorted;
+    sorted.reserve(order.size());
+    for (const auto& [after, time] : order) {
+        sorted.push_back(std::move(instructions[time]));
+    }
+    instructions = std::move(sorted);
 }
 
 void set_rates(Tensor& rates, const TrainingSettings& settings, std::int64_t step) {

@@ -12,6 +12,10 @@ namespace tidemark {
 ValueId append_updates(Program& program, const std::vector<ParameterGradient>& gradients,
                        const TrainingSettings& settings);
 
+/// Moves each update up to where its gradient is whole and its weight has had its last reader, so
+/// that gradients do not pile up.
+void hoist_updates(Program& program);
+
 /// Fills in that feed for a step, counted from 1.
 void set_rates(Tensor& rates, const TrainingSettings& settings, std::int64_t step);
 

@@ -27,7 +27,6 @@ public:
 
 private:
     void hold_out(double share, std::uint64_t seed);
-    Normalization measure_channels() const;
 
     Source source_;
     /// Places in the source, for each split.
@@ -38,5 +37,9 @@ private:
 
 /// Recognises the format by content. Throws an InputError that names the file.
 Dataset load_dataset(const DataSettings& settings);
+
+/// Samples to predict on, in their order: an .npy array, the `x` of an .npz, or IDX images. Of a
+/// folder of IDX files it takes the test split, if there is one. Errors are as above.
+Array load_inputs(const std::filesystem::path& path);
 
 }  // namespace tidemark

@@ -91,10 +91,7 @@ std::string name_of(const fs::path& file) {
 }
 
 Samples read_pair(const fs::path& images) {
-    Array x = read_idx(images);
-    if (x.shape.size() == 3) {
-        x.shape.insert(x.shape.begin() + 1, 1);  // grey images
-    }
+    Array x = read_idx_images(images);
     const std::string name = name_of(images);
     const std::string wanted = name.substr(0, name.find("images")) + "labels";
     const std::vector<fs::path> siblings = files_in(images.parent_path());
@@ -154,6 +151,14 @@ Source read_idx_folder(const fs::path& folder) {
         source.validation = read_pair(*test);
     }
     return source;
+}
+
+Array read_idx_images(const fs::path& images) {
+    Array x = read_idx(images);
+    if (x.shape.size() == 3) {
+        x.shape.insert(x.shape.begin() + 1, 1);  // grey images
+    }
+    return x;
 }
 
 }  // namespace tidemark

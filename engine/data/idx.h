@@ -16,4 +16,7 @@ Source read_idx_pair(const std::filesystem::path& images);
 /// A folder with a training pair, and perhaps a test pair that serves for validation.
 Source read_idx_folder(const std::filesystem::path& folder);
 
+/// An images file alone.
+Array read_idx_images(const std::filesystem::path& images);
+
 }  // namespace tidemark

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <fstream>
 #include <utility>
 
 #include "engine/support/error.h"
@@ -13,9 +14,11 @@
 namespace tidemark {
 namespace {
 
+constexpr std::string_view magic = "\x93NUMPY";
+
 std::string read_header(const ByteSource& source) {
     const std::string start = read_exactly(source, 8, "the header");
-    if (!start.starts_with("\x93NUMPY") || start[6] < 1 || start[6] > 3) {
+    if (!may_be_npy(start) || start[6] < 1 || start[6] > 3) {
         reject("is not a NumPy array of format version 1, 2 or 3");
     }
     std::string length_bytes = read_exactly(source, start[6] == 1 ? 2 : 4, "the header");
@@ -85,6 +88,10 @@ void fortran_to_c_order(Array& array) {
 
 }  // namespace
 
+bool may_be_npy(std::string_view start) {
+    return start.starts_with(magic);
+}
+
 Array read_npy(const ByteSource& source) {
     const std::string header = read_header(source);
     const Encoding encoding = parse_encoding(value_of(header, "descr"));
@@ -93,6 +100,31 @@ Array read_npy(const ByteSource& source) {
         fortran_to_c_order(array);
     }
     return array;
+}
+
+Array read_npy_file(const std::filesystem::path& file) {
+    std::ifstream stream(file, std::ios::binary);
+    return within(file.string(), [&] {
+        return read_npy([&](std::span<char> buffer) {
+            return static_cast<std::size_t>(
+                stream.read(buffer.data(), std::ssize(buffer)).gcount());
+        });
+    });
+}
+
+std::string format_npy(const Tensor& tensor) {
+    constexpr Bytes preamble = 10;
+    std::string header = fmt::format(
+        "{{'descr': '{}f4', 'fortran_order': False, 'shape': ({})}}",
+        std::endian::native == std::endian::little ? '<' : '>',
+        joined(tensor.shape(), " ", [](std::int64_t size) { return fmt::format("{},", size); }));
+    header.resize(aligned(preamble + std::ssize(header) + 1) - preamble, ' ');
+    header.back() = '\n';
+    std::string content(magic);
+    content += {'\1', '\0', static_cast<char>(header.size() % 256),
+                static_cast<char>(header.size() / 256)};
+    return content.append(header).append(reinterpret_cast<const char*>(tensor.bytes().data()),
+                                         tensor.bytes().size());
 }
 
 }  // namespace tidemark

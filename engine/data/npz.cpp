@@ -77,4 +77,8 @@ Source read_npz(const std::filesystem::path& file) {
     });
 }
 
+Array read_npz_inputs(const std::filesystem::path& file) {
+    return within(file.string(), [&] { return read_array(open_archive(file).get(), "x"); });
+}
+
 }  // namespace tidemark

@@ -4,21 +4,38 @@
 
 namespace tidemark {
 
-Backward::Backward(Program& program, Instruction forward, ValueId gradient, Gradients& gradients)
-    : program_(program), forward_(std::move(forward)), gradient_(gradient), gradients_(gradients) {}
+ValueId StandIns::operator[](ValueId original) const {
+    if (const auto found = own_.find(original); found != own_.end()) {
+        return found->second;
+    }
+    return outer_ == nullptr ? original : (*outer_)[original];
+}
+
+Backward::Backward(Program& program, Instruction forward, ValueId gradient, Gradients& gradients,
+                   const StandIns& stand_ins)
+    : program_(program),
+      forward_(std::move(forward)),
+      gradient_(gradient),
+      gradients_(gradients),
+      stand_ins_(stand_ins) {}
 
 std::vector<ValueId> Backward::emit_all(Op op, std::vector<ValueId> inputs) {
-    return program_.emit(std::move(op), std::move(inputs),
-                         {forward_.origin.block, Phase::backward});
+    return program_.emit(std::move(op), std::move(inputs), forward_.origin.in(Phase::backward));
+}
+
+ValueId Backward::emit(Op op, std::vector<ValueId> inputs) {
+    return emit_all(std::move(op), std::move(inputs)).front();
 }
 
 void Backward::give(std::size_t index, ValueId contribution) {
-    std::optional<ValueId>& sum = gradients_.at(input(index));
-    sum = sum ? emit_all(ops::Add{}, {*sum, contribution}).front() : contribution;
+    std::optional<ValueId>& sum = gradients_.at(forward_.inputs.at(index));
+    sum = sum ? emit(ops::add, {*sum, contribution}) : contribution;
 }
 
 void Backward::derive(std::size_t index, Op op, std::vector<ValueId> inputs) {
-    give(index, emit_all(std::move(op), std::move(inputs)).front());
+    for (const ValueId contribution : emit_all(std::move(op), std::move(inputs))) {
+        give(index++, contribution);
+    }
 }
 
 }  // namespace tidemark

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <unordered_map>
 #include <vector>
 
 #include "engine/ir/program.h"
@@ -10,23 +11,42 @@ namespace tidemark {
 /// For each value of the forward pass, the value that holds its gradient so far, if any.
 using Gradients = std::vector<std::optional<ValueId>>;
 
+/// The replayed or rebuilt values that the backward pass reads in place of the forward pass's own,
+/// so that those need not be kept.
+class StandIns {
+public:
+    StandIns() = default;
+    /// Falls back on `outer`, which must outlive it.
+    explicit StandIns(const StandIns* outer) : outer_(outer) {}
+
+    void set(ValueId original, ValueId stand_in) { own_[original] = stand_in; }
+    /// The original itself if nothing stands in for it.
+    ValueId operator[](ValueId original) const;
+
+private:
+    const StandIns* outer_ = nullptr;
+    std::unordered_map<ValueId, ValueId> own_;
+};
+
 /// What an op's gradient rule sees: one forward instruction, and the means to add backward ones.
 /// A rule gives every gradient it can; those that nobody reads are pruned afterwards.
 class Backward {
 public:
-    Backward(Program& program, Instruction forward, ValueId gradient, Gradients& gradients);
+    Backward(Program& program, Instruction forward, ValueId gradient, Gradients& gradients,
+             const StandIns& stand_ins);
 
     std::size_t input_count() const { return forward_.inputs.size(); }
-    ValueId input(std::size_t index) const { return forward_.inputs.at(index); }
-    ValueId output(std::size_t index) const { return forward_.outputs.at(index); }
+    ValueId input(std::size_t index) const { return stand_ins_[forward_.inputs.at(index)]; }
+    ValueId output(std::size_t index) const { return stand_ins_[forward_.outputs.at(index)]; }
     Shape input_shape(std::size_t index) const { return program_.shape(input(index)); }
     /// The gradient of the first output. No gradient flows through the others.
     ValueId gradient() const { return gradient_; }
 
     std::vector<ValueId> emit_all(Op op, std::vector<ValueId> inputs);
+    ValueId emit(Op op, std::vector<ValueId> inputs);
     /// Adds `contribution` to the gradient of an input.
     void give(std::size_t index, ValueId contribution);
-    /// Emits an op and gives its output.
+    /// Emits an op and gives its outputs to the inputs from `index` on.
     void derive(std::size_t index, Op op, std::vector<ValueId> inputs);
 
 private:
@@ -34,6 +54,7 @@ private:
     Instruction forward_;
     ValueId gradient_;
     Gradients& gradients_;
+    const StandIns& stand_ins_;
 };
 
 }  // namespace tidemark

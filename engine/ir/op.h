@@ -10,17 +10,34 @@
 #include "engine/ir/ops/optimizer.h"
 #include "engine/ir/ops/pooling.h"
 #include "engine/ir/ops/rearrange.h"
+#include "engine/ir/ops/recurrent.h"
 
 namespace tidemark {
 
 /// Back ends visit this, so one that lacks a kernel for an op does not compile.
-using Op =
-    std::variant<ops::Conv, ops::ConvInputGrad, ops::ConvWeightGrad, ops::MatMul, ops::ChannelSum,
-                 ops::BatchNorm, ops::Normalize, ops::BatchNormGrad, ops::MovingAverage,
-                 ops::MaxPool, ops::MaxPoolGrad, ops::AvgPool, ops::AvgPoolGrad, ops::SpatialMean,
-                 ops::SpatialMeanGrad, ops::Activate, ops::ActivateGrad, ops::Add, ops::Fill,
-                 ops::Reshape, ops::CrossEntropy, ops::CrossEntropyGrad, ops::SquaredError,
-                 ops::SquaredErrorGrad, ops::SgdUpdate, ops::AdamUpdate>;
+using Op = std::variant<
+    // linear.h
+    ops::Conv, ops::ConvInputGrad, ops::ConvWeightGrad, ops::Blended<ops::Conv>,
+    ops::Blended<ops::ConvInputGrad>, ops::Blended<ops::ConvWeightGrad>, ops::MatMul, ops::AddBias,
+    ops::ChannelSum,
+    // normalization.h
+    ops::BatchNorm, ops::Normalize, ops::BatchNormGrad, ops::MovingAverage, ops::GroupNorm,
+    ops::GroupNormGrad,
+    // recurrent.h
+    ops::LstmScan, ops::LstmScanGrad,
+    // pooling.h
+    ops::MaxPool, ops::MaxPoolGrad, ops::AvgPool, ops::AvgPoolGrad, ops::SpatialMean,
+    ops::SpatialMeanGrad, ops::Upsample, ops::UpsampleGrad,
+    // elementwise.h
+    ops::Activate, ops::ActivateGrad, ops::Arithmetic, ops::Rescale, ops::Dropout, ops::Fill,
+    // rearrange.h
+    ops::Reshape, ops::Slice, ops::Embed, ops::Concat, ops::Broadcast, ops::BroadcastGrad,
+    ops::SpaceToDepth, ops::DepthToSpace, ops::Sample,
+    // loss.h
+    ops::CrossEntropy, ops::CrossEntropyGrad, ops::Dice, ops::DiceGrad, ops::MeanDistance,
+    ops::MeanDistanceGrad,
+    // optimizer.h
+    ops::SgdUpdate, ops::AdamUpdate>;
 
 std::string_view name_of(const Op& op);
 

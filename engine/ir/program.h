@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/ir/op.h"
+#include "engine/ir/origin.h"
 
 namespace tidemark {
 
@@ -46,14 +47,6 @@ struct Value {
     /// Set for residents and feeds. A resident is the same tensor in every program that names it.
     std::string name;
     Initializer initializer;
-};
-
-enum class Phase { forward, backward, update };
-
-/// Where an instruction comes from.
-struct Origin {
-    std::string block;
-    Phase phase = Phase::forward;
 };
 
 struct Instruction {

@@ -104,6 +104,27 @@ void remove_node(Graph& graph, const std::string& id) {
     }
 }
 
+void remove_nodes_of_type(Graph& graph, std::string_view type) {
+    for (std::size_t place = graph.nodes.size(); place-- > 0;) {
+        if (graph.nodes[place].type == type) {
+            remove_node(graph, std::string(graph.nodes[place].id));
+            continue;
+        }
+        for (auto& [key, list] : graph.nodes[place].lists) {
+            remove_nodes_of_type(list, type);
+        }
+    }
+}
+
+void for_each_node(Graph& graph, const std::function<void(Node&)>& visit) {
+    for (Node& node : graph.nodes) {
+        visit(node);
+        for (auto& [key, list] : node.lists) {
+            for_each_node(list, visit);
+        }
+    }
+}
+
 void rename_node(Graph& graph, const std::string& id, const std::string& new_id) {
     if (const auto fault = find_id_fault(graph, new_id)) {
         throw InputError(*fault);
@@ -111,7 +132,13 @@ void rename_node(Graph& graph, const std::string& id, const std::string& new_id)
     if (new_id != id && graph.find(new_id) != nullptr) {
         reject("another block already has the id '{}'", new_id);
     }
-    redirect_readers(graph, std::exchange(node_of(graph, id).id, new_id), new_id);
+    const std::string old_id = std::exchange(node_of(graph, id).id, new_id);
+    redirect_readers(graph, old_id, new_id);
+    for (Node& node : graph.nodes) {
+        if (node.reference() == old_id) {
+            node.properties[std::string(reference_key)] = new_id;
+        }
+    }
 }
 
 bool would_form_cycle(const Graph& graph, std::string_view source, std::string_view reader) {

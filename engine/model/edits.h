@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -42,6 +43,12 @@ std::string add_node(Graph& graph, Node node);
 
 /// Removes a node. Whatever read it reads the node's first source instead.
 void remove_node(Graph& graph, const std::string& id);
+
+/// Removes every node of a type, in nested lists too, each as remove_node() does.
+void remove_nodes_of_type(Graph& graph, std::string_view type);
+
+/// Calls `visit` on every node, in nested lists too, the outer ones first.
+void for_each_node(Graph& graph, const std::function<void(Node&)>& visit);
 
 /// Throws an InputError if the new id is invalid or taken.
 void rename_node(Graph& graph, const std::string& id, const std::string& new_id);

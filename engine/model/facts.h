@@ -22,7 +22,12 @@ struct Normalization {
 /// What a model's lazy values are resolved from.
 struct DataFacts {
     Shape input;
+    /// False for samples to predict on.
+    bool has_targets = true;
     Shape target;
+    /// The range of the targets, 0 included.
+    float least_target = 0;
+    float most_target = 0;
     /// Empty unless the targets are classes.
     std::vector<std::string> classes;
     Normalization normalization;

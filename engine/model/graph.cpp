@@ -55,6 +55,11 @@ Node* Graph::find(std::string_view id) {
 
 bool Graph::operator==(const Graph& other) const = default;
 
+std::string Node::reference() const {
+    const auto found = properties.find(reference_key);
+    return found != properties.end() && found->second.is<std::string>() ? found->second.text() : "";
+}
+
 std::optional<std::string> find_id_fault(const Graph& graph, std::string_view id) {
     const auto is_allowed = [](char letter) {
         return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||

@@ -18,6 +18,9 @@ struct Node;
 /// Within a nested list, the id of the list's input.
 constexpr std::string_view list_input = "in";
 
+/// The property by which a node names another of its list.
+constexpr std::string_view reference_key = "of";
+
 /// A list of nodes. Its ids are unique, every source exists, and its wires form no cycle.
 struct Graph {
     std::vector<Node> nodes;
@@ -47,6 +50,9 @@ struct Node {
     /// Nested lists by their key: "nodes", "f" or "g".
     std::map<std::string, Graph, std::less<>> lists;
     std::optional<Position> position;
+
+    /// The id that its `of` names; empty if it has none.
+    std::string reference() const;
 
     bool operator==(const Node&) const = default;
 };

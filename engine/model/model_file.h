@@ -15,6 +15,9 @@ constexpr int model_format_version = 1;
 /// Blocks' types and properties are the compiler's to check, so the editor can open and mend them.
 Model parse_model(std::string_view text);
 
+/// A nested list on its own, from a JSON array of nodes.
+Graph parse_list(std::string_view text);
+
 /// The text of a model file. Throws an InputError that does not name the file.
 std::string read_model_text(const std::filesystem::path& file);
 

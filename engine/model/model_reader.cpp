@@ -50,7 +50,7 @@ void read_property(Properties& properties, const std::string& key, const Json& v
 }
 
 std::vector<std::string> read_sources(const Json& from) {
-    if (!from.is_array() || !std::all_of(from.begin(), from.end(), std::mem_fn(&Json::is_string))) {
+    if (!from.is_array() || !std::ranges::all_of(from, std::mem_fn(&Json::is_string))) {
         reject("'from' must be a list of ids, such as [\"conv1\"], not {}", one_line(from));
     }
     return from.get<std::vector<std::string>>();
@@ -61,7 +61,7 @@ Position read_position(const Json& position) {
         return item.is_number() && std::abs(item.get<double>()) < 1e8;
     };
     if (!position.is_array() || position.size() != 2 ||
-        !std::all_of(position.begin(), position.end(), is_coordinate)) {
+        !std::ranges::all_of(position, is_coordinate)) {
         reject("'position' must be [x, y], not {}", one_line(position));
     }
     return {position[0].get<double>(), position[1].get<double>()};
@@ -191,7 +191,8 @@ Frozen read_frozen(const Json& json) {
 }
 
 void check_header(const Json& json) {
-    if (const Json* format = member(json, "format"); !format || *format != model_format_name) {
+    if (const Json* format = member(json, "format");
+        format == nullptr || *format != model_format_name) {
         reject(R"(is not a Tidemark model: it lacks "format": "{}")", model_format_name);
     }
     const Json* version = member(json, "version");
@@ -232,6 +233,10 @@ Model parse_model(std::string_view text) {
         model.frozen = read_frozen(*frozen);
     }
     return model;
+}
+
+Graph parse_list(std::string_view text) {
+    return read_graph(parse_json(text), "list.");
 }
 
 std::string read_model_text(const std::filesystem::path& file) {

@@ -1,6 +1,7 @@
 #include "engine/model/property.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <stdexcept>
 
@@ -40,9 +41,10 @@ bool is_valid(const PropertySpec& spec, const PropertyValue& value) {
     case PropertyKind::choice:
         return value.is<std::string>() && std::ranges::count(spec.choices, value.text()) > 0;
     case PropertyKind::path:
+    case PropertyKind::id:
         return value.is<std::string>() && !value.text().empty();
     case PropertyKind::size:
-        return is_count(value) || value == "auto";
+        return is_count(value) || value == "auto" || multiple_of_input(value).has_value();
     case PropertyKind::per_axis:
         return is_count(value) || is_list_of(value, 1, most_spatial_axes, is_count);
     case PropertyKind::padding:
@@ -77,6 +79,21 @@ const PropertySpec* find_spec(const PropertySpecs& specs, std::string_view name)
     return found == specs.end() ? nullptr : &*found;
 }
 
+std::optional<std::int64_t> multiple_of_input(const PropertyValue& value) {
+    constexpr std::string_view prefix = "in*";
+    if (value == "in") {
+        return 1;
+    }
+    if (!value.is<std::string>() || !value.text().starts_with(prefix)) {
+        return std::nullopt;
+    }
+    const std::string_view text = value.text();
+    std::uint16_t factor = 0;
+    const auto [rest, failure] = std::from_chars(text.begin() + prefix.size(), text.end(), factor);
+    return failure == std::errc{} && rest == text.end() && factor > 0 ? std::optional(factor)
+                                                                      : std::nullopt;
+}
+
 std::string expectation(const PropertySpec& spec) {
     const std::string range =
         fmt::format("from {} to {}", spec.least,
@@ -93,8 +110,10 @@ std::string expectation(const PropertySpec& spec) {
         return (spec.choices.size() > 1 ? "one of " : "") + joined(spec.choices, ", ");
     case PropertyKind::path:
         return "the path of a file or folder";
+    case PropertyKind::id:
+        return "the id of a block in the same list";
     case PropertyKind::size:
-        return "\"auto\" or a whole number " + range;
+        return R"("auto", "in", "in*N" or a whole number )" + range;
     case PropertyKind::per_axis:
         return "a whole number " + range + ", or one for each spatial axis";
     case PropertyKind::padding:

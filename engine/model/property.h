@@ -57,7 +57,8 @@ enum class PropertyKind {
     number,
     choice,
     path,
-    size,      ///< a count, or "auto"
+    id,        ///< of another node in the same list
+    size,      ///< a count, "auto", or "in" or "in*N" for a multiple of the list's input channels
     per_axis,  ///< one integer, or one for each spatial axis
     padding,   ///< as per_axis, but an axis may be a pair, and the whole may be "same"
     shape,
@@ -83,6 +84,9 @@ struct PropertySpec {
 using PropertySpecs = std::vector<PropertySpec>;
 
 const PropertySpec* find_spec(const PropertySpecs& specs, std::string_view name);
+
+/// 1 for "in" and N for "in*N"; empty for any other value.
+std::optional<std::int64_t> multiple_of_input(const PropertyValue& value);
 
 /// What a valid value looks like: "a whole number, 1 or more".
 std::string expectation(const PropertySpec& spec);

@@ -104,7 +104,7 @@ std::string to_text(const PropertyValue& value) {
     }
     // A lone pair keeps both its brackets, or it would read as two axes.
     const bool bare = value.is<PropertyValue::List>() &&
-                      !(value.list().size() == 1 && value.list().front().is<PropertyValue::List>());
+                      (value.list().size() != 1 || !value.list().front().is<PropertyValue::List>());
     return bare ? joined(value.list(), ", ", to_json_text) : to_json_text(value);
 }
 
@@ -112,6 +112,7 @@ PropertyValue from_text(const PropertySpec& spec, std::string_view text) {
     text = trimmed(text);
     switch (spec.kind) {
     case PropertyKind::path:
+    case PropertyKind::id:
     case PropertyKind::choice:
     case PropertyKind::bytes:
         return std::string(text);

@@ -86,7 +86,8 @@ const Section& training_section() {
              .help = "Whether each epoch takes the samples in a new order.",
              .fallback = true},
             {.name = "seed",
-             .help = "Decides the first weights, the split and the order of samples.",
+             .help =
+                 "Decides the first weights, the split, the order of samples and dropout's masks.",
              .fallback = 0,
              .least = 0,
              .most = 0x1p63},
@@ -110,9 +111,11 @@ const Section& memory_section() {
              .absent = "none"},
             {.name = "buffers",
              .kind = Kind::choice,
-             .help = "Shared buffers live in one arena, where other blocks reuse their space.",
+             .help = "Where outputs, gradients and scratch live: shared, in one arena where other "
+                     "blocks reuse their space; cached, kept by the block; or fresh, allocated and "
+                     "freed in every step. It changes no result.",
              .fallback = "shared",
-             .choices = {"shared"}},
+             .choices = {"shared", "cached", "fresh"}},
         }};
     return section;
 }

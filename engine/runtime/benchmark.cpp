@@ -16,7 +16,9 @@ Batch random_batch(const StepPlan& step, std::uint64_t seed) {
     };
     const std::int64_t classes = step.program.shape(step.ports.prediction).at(1);
     std::ranges::generate(batch.input.floats(), noise);
-    std::ranges::generate(batch.target.floats(), noise);
+    std::ranges::generate(batch.target.floats(), [&] {
+        return step.ports.targets == Targets::probabilities ? random.uniform(0, 1) : noise();
+    });
     std::ranges::generate(batch.target.integers(),
                           [&] { return static_cast<std::int32_t>(random.below(classes)); });
     return batch;
@@ -26,7 +28,7 @@ RunSummary run_benchmark(const Recipe& recipe, const DataFacts* data, std::int64
                          const Backend& backend, RunObserver& observer) {
     Trainer trainer(recipe, data, backend);
     const Batch batch = random_batch(trainer.plan().steps.front(), trainer.settings().seed);
-    observer.started({backend.description(), 1, steps, trainer.plan().peak_bytes, {}});
+    observer.started({backend.description(), 1, steps, trainer.planned_peak_bytes(), {}});
     double seconds = 0;
     for (std::int64_t step = 0; step < steps && observer.proceed(); ++step) {
         StepReport report = trainer.train(batch, 1);

@@ -5,7 +5,8 @@
 namespace tidemark {
 
 EngineThread::EngineThread(TrainingJob job, DeviceChoice device)
-    : thread_([this, job = std::move(job), device = std::move(device)](std::stop_token stop) {
+    : workspace_(job.recipe.workspace),
+      thread_([this, job = std::move(job), device = std::move(device)](std::stop_token stop) {
           stop_ = std::move(stop);
           work(job, device);
       }) {}
@@ -18,6 +19,12 @@ void EngineThread::set_paused(bool paused) {
 
 void EngineThread::stop() {
     thread_.request_stop();
+}
+
+void EngineThread::clear_cache() {
+    const std::scoped_lock lock(mutex_);
+    clears_cache_ = true;
+    resumed_.notify_all();
 }
 
 std::vector<RunEvent> EngineThread::take_events() {
@@ -40,7 +47,12 @@ void EngineThread::post(RunEvent event) {
 
 bool EngineThread::proceed() {
     std::unique_lock lock(mutex_);
-    resumed_.wait(lock, stop_, [this] { return !paused_; });
+    resumed_.wait(lock, stop_, [this] {
+        if (std::exchange(clears_cache_, false) && workspace_) {
+            workspace_->clear_cache();
+        }
+        return !paused_;
+    });
     return !stop_.stop_requested();
 }
 

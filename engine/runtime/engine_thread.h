@@ -33,6 +33,7 @@ public:
     /// These take effect once the batch in hand is done.
     void set_paused(bool paused);
     void stop();
+    void clear_cache();
 
     /// The events since the last call, in order.
     std::vector<RunEvent> take_events();
@@ -49,6 +50,8 @@ private:
     std::mutex mutex_;
     std::condition_variable_any resumed_;
     bool paused_ = false;
+    bool clears_cache_ = false;
+    std::shared_ptr<Workspace> workspace_;
     std::vector<RunEvent> events_;
     std::stop_token stop_;
     /// Last, so that it starts after the rest is made and ends before the rest is gone.

@@ -2,18 +2,23 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 
+#include "engine/model/diagnostic.h"
 #include "engine/support/bytes.h"
 
 // What a run tells the outside, as plain values that can cross threads.
 
 namespace tidemark {
 
+/// A number for each of some blocks, by path.
+using BlockFigures = std::map<std::string, double, std::less<>>;
+
 struct Metrics {
     double loss = 0;
-    /// From 0 to 1, over samples and positions. Set where the loss is on classes.
+    /// From 0 to 1, over samples and positions. Set where the loss is a cross-entropy.
     std::optional<double> accuracy;
     std::int64_t samples = 0;
 };
@@ -45,6 +50,13 @@ struct StepReport {
     Bytes requested_bytes = 0;
     Bytes occupied_bytes = 0;
     std::int64_t allocations = 0;
+    /// Cached blocks that found their buffers, and those that had to replace them.
+    std::int64_t cache_hits = 0;
+    std::int64_t cache_rebuilds = 0;
+    /// Of each reversible block that rebuilds its input.
+    BlockFigures reconstruction_errors;
+    /// Each is given once in a run.
+    Diagnostics warnings;
     /// Set on the last step of an epoch or of the run.
     std::optional<Metrics> validation;
 };
@@ -55,8 +67,14 @@ struct RunSummary {
     double epoch_loss = 0;
     double median_milliseconds = 0;
     Bytes planned_peak_bytes = 0;
-    /// The most in any step.
+    /// The most in any step after the first.
     std::int64_t allocations_per_step = 0;
+    /// Over all training steps.
+    std::int64_t cache_hits = 0;
+    std::int64_t cache_rebuilds = 0;
+    /// The worst in any step.
+    BlockFigures reconstruction_errors;
+    Diagnostics warnings;
     /// Whether it was told to stop before its end.
     bool stopped = false;
 };

@@ -8,7 +8,6 @@
 #include "engine/support/text.h"
 
 namespace tidemark {
-namespace {
 
 Tensor first_values(const Value& value, std::uint64_t seed) {
     Tensor tensor(value.type);
@@ -18,8 +17,6 @@ Tensor first_values(const Value& value, std::uint64_t seed) {
     });
     return tensor;
 }
-
-}  // namespace
 
 void initialize_residents(Session& session, std::uint64_t seed, const Weights& given) {
     for (const auto& [name, resident] : session.plan().residents) {

@@ -6,6 +6,9 @@
 
 namespace tidemark {
 
+/// What a resident starts from, which the seed and its name decide.
+Tensor first_values(const Value& value, std::uint64_t seed);
+
 /// Gives every resident its first values, from `given` where a weight of its name and shape is
 /// there.
 void initialize_residents(Session& session, std::uint64_t seed, const Weights& given = {});

@@ -32,6 +32,14 @@ std::string cell(const std::optional<double>& value) {
     return value ? fmt::format("{}", static_cast<float>(*value)) : "";
 }
 
+std::optional<double> worst_of(const BlockFigures& errors) {
+    std::optional<double> worst;
+    for (const auto& [block, error] : errors) {
+        worst = std::max(worst.value_or(0), error);
+    }
+    return worst;
+}
+
 }  // namespace
 
 void RunFolder::check_vacant(const fs::path& folder) {
@@ -43,11 +51,16 @@ void RunFolder::check_vacant(const fs::path& folder) {
     }
 }
 
+fs::path RunFolder::weights_in(const fs::path& folder) {
+    return folder / weights_file;
+}
+
 RunFolder::RunFolder(const fs::path& folder, const Model& frozen, std::string_view source)
     : folder_(folder), metrics_(claim(folder)) {
     metrics_.append(
         "step,epoch,loss,validation_loss,validation_accuracy,samples,step_ms,measured_peak_bytes,"
-        "process_bytes,requested_bytes,occupied_bytes,allocations\n");
+        "process_bytes,requested_bytes,occupied_bytes,allocations,cache_hits,cache_rebuilds,"
+        "reconstruction_error\n");
     write_file_atomically(folder_ / source_file, source);
     write_file_atomically(folder_ / frozen_file, format_model(frozen));
 }
@@ -55,10 +68,12 @@ RunFolder::RunFolder(const fs::path& folder, const Model& frozen, std::string_vi
 void RunFolder::log(const StepReport& report) {
     const std::optional<Metrics>& validation = report.validation;
     metrics_.append(fmt::format(
-        "{},{},{},{},{},{},{:.3f},{},{},{},{},{}\n", report.step, report.epoch, cell(report.loss),
-        validation ? cell(validation->loss) : "", validation ? cell(validation->accuracy) : "",
-        report.samples, report.milliseconds, report.measured_peak_bytes, report.process_bytes,
-        report.requested_bytes, report.occupied_bytes, report.allocations));
+        "{},{},{},{},{},{},{:.3f},{},{},{},{},{},{},{},{}\n", report.step, report.epoch,
+        cell(report.loss), validation ? cell(validation->loss) : "",
+        validation ? cell(validation->accuracy) : "", report.samples, report.milliseconds,
+        report.measured_peak_bytes, report.process_bytes, report.requested_bytes,
+        report.occupied_bytes, report.allocations, report.cache_hits, report.cache_rebuilds,
+        cell(worst_of(report.reconstruction_errors))));
 }
 
 void RunFolder::save(const Weights& weights) {

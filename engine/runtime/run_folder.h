@@ -17,6 +17,8 @@ public:
     /// Throws an InputError if the place is anything but absent or an empty folder.
     static void check_vacant(const std::filesystem::path& folder);
 
+    static std::filesystem::path weights_in(const std::filesystem::path& folder);
+
     /// Takes the folder for this run alone.
     RunFolder(const std::filesystem::path& folder, const Model& frozen, std::string_view source);
 

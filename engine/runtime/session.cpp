@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "engine/support/error.h"
+
 namespace tidemark {
 namespace {
 
@@ -18,14 +20,21 @@ void check_type(const Tensor& tensor, const Value& value) {
 
 }  // namespace
 
-Session::Session(Plan plan, const Backend& backend)
+Session::Session(Plan plan, const Backend& backend, std::shared_ptr<Workspace> workspace)
     : backend_(backend),
       plan_(std::move(plan)),
-      allocator_(backend),
-      arena_(allocator_.allocate(plan_.peak_bytes)) {
+      workspace_(workspace ? std::move(workspace) : std::make_shared<Workspace>()),
+      surplus_bytes_(workspace_->prepare_for(plan_.caches)) {
+    if (const Bytes available = backend_.available_bytes() + workspace_->cached_bytes();
+        expected_peak_bytes() > available) {
+        reject("{} needs {}, but only {} of memory is available; try a smaller batch",
+               plan_.purpose(), format_bytes(expected_peak_bytes()), format_bytes(available));
+    }
+    workspace_->allocator().reset_peak();
+    arena_ = workspace_->allocator().allocate(backend_, plan_.arena_bytes);
     backend_.adopt_thread();
     for (const StepPlan& step : plan_.steps) {
-        calls_.push_back(bind(step));
+        steps_.push_back(bind(step));
     }
 }
 
@@ -42,68 +51,106 @@ Tensor Session::read_resident(std::string_view name) const {
 
 void Session::write(const StepPlan& step, ValueId feed, const Tensor& from) {
     check_type(from, step.program.values.at(feed));
-    backend_.upload(from, address(step, feed));
+    backend_.upload(from, port_address(step, feed));
 }
 
 void Session::read(const StepPlan& step, ValueId result, Tensor& to) const {
     check_type(to, step.program.values.at(result));
-    backend_.download(address(step, result), to);
+    backend_.download(port_address(step, result), to);
 }
 
 StepUsage Session::run(const StepPlan& step, const Probe& probe) {
-    StepUsage usage;
-    const std::int64_t allocations_before = allocator_.allocations();
-    const std::byte* const transient_start = arena_.get() + plan_.resident_bytes;
-    const auto meter = [&](const std::byte* start, Bytes size) {
-        usage.requested += aligned(size);
-        usage.occupied = std::max(usage.occupied, start - transient_start + aligned(size));
-    };
+    BoundStep& bound = steps_.at(&step - plan_.steps.data());
+    Allocator& allocator = workspace_->allocator();
+    const std::int64_t allocations_before = allocator.allocations();
+    StepUsage usage{.requested = bound.fed_bytes};
+    lease_caches(step, bound, usage);
 
-    const std::vector<Value>& values = step.program.values;
-    for (ValueId id = 0; id < values.size(); ++id) {
-        if (values[id].role == Role::feed) {
-            meter(address(step, id), values[id].type.bytes());
+    const std::vector<Buffer>& buffers = step.buffers.all;
+    Bytes reach = 0;
+    Bytes most_held = 0;
+    const auto address_of = [&](std::size_t place) {
+        if (place < buffers.size() && buffers[place].origin.storage == Storage::shared) {
+            reach = std::max(reach,
+                             bound.addresses[place] - transient_start() + buffers[place].life.size);
         }
-    }
-    const std::vector<Call>& calls = calls_.at(&step - plan_.steps.data());
-    for (std::size_t time = 0; time < calls.size(); ++time) {
-        const Call& call = calls[time];
-        call.launch({call.inputs, call.outputs, call.scratch});
-        for (std::size_t index = 0; index < call.outputs.size(); ++index) {
-            meter(call.outputs[index],
-                  values[step.program.instructions[time].outputs[index]].type.bytes());
+        return bound.addresses[place];
+    };
+    for (std::size_t time = 0; time < bound.calls.size(); ++time) {
+        const Call& call = bound.calls[time];
+        for (const std::size_t place : call.allocates) {
+            bound.fresh[place] = allocator.allocate(backend_, buffers[place].life.size);
+            bound.addresses[place] = bound.fresh[place].get();
         }
-        if (call.scratch != nullptr) {
-            meter(call.scratch, step.kernels[time].scratch_bytes);
+        const std::span operands = std::span(bound.operands).first(call.operands.size());
+        std::ranges::transform(call.operands, operands.begin(), address_of);
+        call.launch({operands.first(call.input_count), operands.subspan(call.input_count),
+                     call.scratch ? address_of(*call.scratch) : nullptr});
+        usage.requested += call.written_bytes;
+        most_held = std::max(most_held, allocator.held_bytes());
+        for (const std::size_t place : call.frees) {
+            bound.fresh[place].reset();
         }
         if (probe) {
             probe(time);
         }
     }
-    usage.allocations = allocator_.allocations() - allocations_before;
+    usage.occupied = reach + most_held - plan_.arena_bytes;
+    usage.allocations = allocator.allocations() - allocations_before;
     return usage;
 }
 
-std::byte* Session::address(const Buffer& buffer) const {
-    return arena_.get() + plan_.resident_bytes + buffer.offset;
+void Session::lease_caches(const StepPlan& step, BoundStep& bound, StepUsage& usage) {
+    // All of them, though this step may need fewer, so that the peak does not depend on which
+    // steps have run.
+    for (const auto& [instance, need] : plan_.caches) {
+        const auto [memory, outcome] = workspace_->lease(instance, need, backend_);
+        usage.cache_hits += outcome == Workspace::Outcome::hit ? 1 : 0;
+        usage.cache_rebuilds += outcome == Workspace::Outcome::rebuilt ? 1 : 0;
+        for (const std::size_t place : bound.cached[instance]) {
+            bound.addresses[place] = memory + step.buffers.all[place].offset;
+        }
+    }
 }
 
-std::vector<Session::Call> Session::bind(const StepPlan& step) const {
-    std::vector<Call> calls;
-    for (const Instruction& instruction : step.program.instructions) {
-        Call call{step.kernels[calls.size()].build()};
-        for (const ValueId id : instruction.inputs) {
-            call.inputs.push_back(address(step, id));
+Session::BoundStep Session::bind(const StepPlan& step) const {
+    const Program& program = step.program;
+    BoundStep bound{.calls = std::vector<Call>(program.instructions.size()),
+                    .fresh = std::vector<DeviceMemory>(step.buffers.all.size())};
+    for (const Buffer& buffer : step.buffers.all) {
+        const std::size_t place = bound.addresses.size();
+        bound.addresses.push_back(
+            buffer.origin.storage == Storage::shared ? transient_start() + buffer.offset : nullptr);
+        bound.fed_bytes += buffer.kind == BufferKind::batch ? buffer.life.size : 0;
+        if (buffer.origin.storage == Storage::cached) {
+            bound.cached[buffer.origin.instance].push_back(place);
+        } else if (buffer.origin.storage == Storage::fresh) {
+            bound.calls[buffer.life.first].allocates.push_back(place);
+            bound.calls[buffer.life.last].frees.push_back(place);
         }
-        for (const ValueId id : instruction.outputs) {
-            call.outputs.push_back(address(step, id));
-        }
-        if (const auto scratch = step.buffers.of_scratch[calls.size()]) {
-            call.scratch = address(step.buffers.all[*scratch]);
-        }
-        calls.push_back(std::move(call));
     }
-    return calls;
+    const auto place_of = [&](ValueId id) {
+        if (const auto buffer = step.buffers.of_value[id]) {
+            return *buffer;
+        }
+        bound.addresses.push_back(arena_.get() + resident(program.values[id].name).offset);
+        return bound.addresses.size() - 1;
+    };
+    for (std::size_t time = 0; time < bound.calls.size(); ++time) {
+        const Instruction& instruction = program.instructions[time];
+        Call& call = bound.calls[time];
+        call.launch = step.kernels[time].build();
+        call.input_count = instruction.inputs.size();
+        call.scratch = step.buffers.of_scratch[time];
+        call.written_bytes = aligned(step.kernels[time].scratch_bytes);
+        std::ranges::transform(instruction.inputs, std::back_inserter(call.operands), place_of);
+        for (const ValueId id : instruction.outputs) {
+            call.operands.push_back(place_of(id));
+            call.written_bytes += aligned(program.values[id].type.bytes());
+        }
+        bound.operands.resize(std::max(bound.operands.size(), call.operands.size()));
+    }
+    return bound;
 }
 
 const Resident& Session::resident(std::string_view name) const {
@@ -114,11 +161,12 @@ const Resident& Session::resident(std::string_view name) const {
     return found->second;
 }
 
-std::byte* Session::address(const StepPlan& step, ValueId id) const {
-    if (const auto buffer = step.buffers.of_value.at(id)) {
-        return address(step.buffers.all[*buffer]);
+std::byte* Session::port_address(const StepPlan& step, ValueId id) const {
+    const auto buffer = step.buffers.of_value.at(id);
+    if (!buffer || step.buffers.all[*buffer].origin.storage != Storage::shared) {
+        throw std::logic_error("the host can reach only feeds and results");
     }
-    return arena_.get() + resident(step.program.values[id].name).offset;
+    return transient_start() + step.buffers.all[*buffer].offset;
 }
 
 }  // namespace tidemark

@@ -1,11 +1,10 @@
 #pragma once
 
 #include <functional>
-#include <string_view>
-#include <vector>
+#include <memory>
 
 #include "engine/compiler/plan.h"
-#include "engine/runtime/allocator.h"
+#include "engine/runtime/workspace.h"
 
 namespace tidemark {
 
@@ -13,23 +12,29 @@ namespace tidemark {
 struct StepUsage {
     /// The sizes of all the tensors and scratch that it wrote, added up.
     Bytes requested = 0;
-    /// How far into the arena's transient part they reached.
+    /// How far into the arena's transient part they reached, and the most held outside the arena.
     Bytes occupied = 0;
     std::int64_t allocations = 0;
+    /// These two count blocks.
+    std::int64_t cache_hits = 0;
+    std::int64_t cache_rebuilds = 0;
 };
 
-/// A plan with its arena and its kernels built. Running a step allocates nothing.
-/// It is used from the thread that made it.
+/// A plan with its arena and its kernels built. A step allocates only for fresh buffers, and for
+/// caches that are not there yet. It is used from the thread that made it.
 class Session {
 public:
     /// Called after each instruction, with its place in the program.
     using Probe = std::function<void(std::size_t)>;
 
-    /// The residents start undefined.
-    Session(Plan plan, const Backend& backend);
+    /// The residents start undefined. Without a workspace it makes its own. Throws an InputError,
+    /// with both numbers, if the device has too little memory.
+    Session(Plan plan, const Backend& backend, std::shared_ptr<Workspace> workspace = {});
 
     const Plan& plan() const { return plan_; }
-    const Allocator& allocator() const { return allocator_; }
+    const Allocator& allocator() const { return workspace_->allocator(); }
+    /// The plan's peak, and whatever caches from earlier runs hold beyond its needs.
+    Bytes expected_peak_bytes() const { return plan_.peak_bytes + surplus_bytes_; }
 
     void write_resident(std::string_view name, const Tensor& from);
     Tensor read_resident(std::string_view name) const;
@@ -40,26 +45,46 @@ public:
     StepUsage run(const StepPlan& step, const Probe& probe = {});
     void read(const StepPlan& step, ValueId result, Tensor& to) const;
 
-    std::byte* address(const Buffer& buffer) const;
+    /// Where shared buffers' offsets count from.
+    std::byte* transient_start() const { return arena_.get() + plan_.resident_bytes; }
 
 private:
+    /// Operands and buffers are places in BoundStep::addresses.
     struct Call {
         Launch launch;
-        std::vector<std::byte*> inputs;
-        std::vector<std::byte*> outputs;
-        std::byte* scratch = nullptr;
+        /// The inputs, then the outputs.
+        std::vector<std::size_t> operands;
+        std::size_t input_count = 0;
+        std::optional<std::size_t> scratch;
+        /// The fresh buffers that it is the first to use, and the last.
+        std::vector<std::size_t> allocates;
+        std::vector<std::size_t> frees;
+        Bytes written_bytes = 0;
     };
 
-    std::vector<Call> bind(const StepPlan& step) const;
+    struct BoundStep {
+        std::vector<Call> calls;
+        /// Of each buffer, and then of each use of a resident.
+        std::vector<std::byte*> addresses;
+        /// The cached buffers, by their block's instance.
+        std::map<std::string, std::vector<std::size_t>> cached;
+        std::vector<DeviceMemory> fresh;
+        /// Room for any call's operands.
+        std::vector<std::byte*> operands;
+        Bytes fed_bytes = 0;
+    };
+
+    BoundStep bind(const StepPlan& step) const;
+    void lease_caches(const StepPlan& step, BoundStep& bound, StepUsage& usage);
     const Resident& resident(std::string_view name) const;
-    std::byte* address(const StepPlan& step, ValueId id) const;
+    std::byte* port_address(const StepPlan& step, ValueId id) const;
 
     const Backend& backend_;
     Plan plan_;
-    Allocator allocator_;
+    std::shared_ptr<Workspace> workspace_;
+    Bytes surplus_bytes_;
     DeviceMemory arena_;
-    /// By step, then by instruction.
-    std::vector<std::vector<Call>> calls_;
+    std::vector<BoundStep> steps_;
 };
 
 }  // namespace tidemark

@@ -4,34 +4,12 @@
 #include <string>
 
 #include "engine/model/settings.h"
+#include "engine/runtime/feeds.h"
+#include "engine/runtime/recipe.h"
 #include "engine/runtime/reports.h"
 #include "engine/runtime/session.h"
 
 namespace tidemark {
-
-/// What a run starts from.
-struct Recipe {
-    Model model;
-    /// What messages call the model: its file.
-    std::string origin;
-    /// Every weight of the model, from this file; or, if it is empty, from the seed.
-    std::filesystem::path weights;
-};
-
-/// Throws an InputError that names the model's file if it has mistakes or is over its budget.
-Plan compile_recipe(const Recipe& recipe, const DataFacts* data, const Backend& backend);
-
-/// Throws an InputError that names the weights' file if they do not suit the plan.
-Weights load_starting_weights(const Recipe& recipe, const Plan& plan);
-
-/// One step's feeds on the host, made once and filled again for each batch.
-struct Batch {
-    explicit Batch(const StepPlan& for_step);
-
-    const StepPlan* step;
-    Tensor input;
-    Tensor target;
-};
 
 /// Trains and evaluates a model on the batches that it is given, and keeps the score.
 class Trainer {
@@ -43,7 +21,11 @@ public:
     const Plan& plan() const { return session_.plan(); }
     const TrainingSettings& settings() const { return settings_; }
 
-    /// Throws std::runtime_error if the loss is not finite.
+    Bytes planned_peak_bytes() const { return summary_.planned_peak_bytes; }
+    /// What the user should know of how the run was set up.
+    const std::vector<std::string>& notices() const { return notices_; }
+
+    /// Throws std::runtime_error if the loss or a rebuilt input is not finite.
     StepReport train(const Batch& batch, std::int64_t epoch);
     Metrics evaluate(const Batch& batch);
 
@@ -53,11 +35,13 @@ public:
 
 private:
     StepUsage run(const Batch& batch);
+    void note_set_up(const Recipe& recipe, const Weights& kept);
+    void watch_reconstruction(StepReport& report);
     void record(const StepReport& report);
 
     TrainingSettings settings_;
     Session session_;
-    Tensor rates_;
+    std::vector<std::string> notices_;
     Tensor loss_;
     Tensor prediction_;
     RunSummary summary_;

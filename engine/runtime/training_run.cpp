@@ -51,7 +51,10 @@ public:
         }
         save();
         observer_.started({backend.description(), trainer_.settings().epochs, last_step_,
-                           trainer_.plan().peak_bytes, job.folder});
+                           trainer_.planned_peak_bytes(), job.folder});
+        for (const std::string& notice : trainer_.notices()) {
+            observer_.notice(notice);
+        }
         if (drops_rest) {
             observer_.notice(
                 "Each epoch's last batch has one sample, too few for a batch norm, so "

@@ -17,9 +17,12 @@ public:
         add_convolutions();
         add_products();
         add_normalizations();
+        add_scans();
         add_pools();
+        add_upsamplings();
         add_elementwise();
         add_rearrangements();
+        add_slices();
         add_losses();
         add_updates();
         return std::move(cases_);
@@ -63,6 +66,12 @@ private:
         add(conv, {noise(x), noise(weight), noise({channels})});
         add(ops::ConvInputGrad{conv, x}, {noise(y), noise(weight)});
         add(ops::ConvWeightGrad{conv}, {noise(x), noise(y)});
+        add(ops::Blended<ops::Conv>{conv}, {noise(y), noise(x), noise(weight), noise({channels})});
+        add(ops::Blended<ops::Conv>{conv, -0.5f, 2}, {noise(y), noise(x), noise(weight)});
+        add(ops::Blended<ops::ConvInputGrad>{{conv, x}, 0.5f, -2},
+            {noise(x), noise(y), noise(weight)});
+        add(ops::Blended<ops::ConvWeightGrad>{{conv}, 3, 0.25f},
+            {noise(weight), noise(x), noise(y)});
     }
 
     void add_convolutions() {
@@ -80,13 +89,22 @@ private:
         add_convolution({3, 5, 17}, 7, {{{5, 2, 2, 3, 4}}});
         add_convolution({2, 3, 4, 5, 6}, 5, {{same, {2}, strided}});
         add_convolution({1, 16, 3, 4, 4}, 16, {{same, same, same}});
+        // Depthwise: a group for each channel.
+        add_convolution({2, 32, 6, 5}, 32, {{same, same}, 32});
+        add_convolution({2, 19, 7, 8}, 19, {{strided, strided}, 19});
+        add_convolution({2, 16, 8, 9}, 16, {{{7, 1, 1, 3, 3}, {7, 1, 1, 3, 3}}, 16});
+        add_convolution({2, 16, 3, 2}, 16, {{{5, 1, 1, 2, 2}, {4, 2, 1, 1, 2}}, 16});
+        add_convolution({2, 4, 7, 6}, 12, {{{3, 1, 2, 2, 2}, strided}, 4});
+        add_convolution({2, 16, 9, 8}, 16, {{{3, 2, 3, 3, 3}, {2, 1, 2, 1, 1}}, 16});
+        add_convolution({3, 5, 13}, 10, {{{4, 2, 1, 1, 2}}, 5});
+        add_convolution({2, 3, 4, 3, 5}, 3, {{same, same, strided}, 3});
     }
 
     void add_products() {
         for (const bool flip_a : {false, true}) {
             for (const bool flip_b : {false, true}) {
                 for (const auto& [m, k, n] :
-                     {std::array{5, 7, 3}, {1, 9, 1}, {4, 1, 6}, {33, 70, 65}}) {
+                     {std::array{5, 7, 3}, {1, 9, 1}, {4, 1, 6}, {33, 70, 65}, {131, 135, 70}}) {
                     const Tensor a = noise(flip_a ? Shape{k, m} : Shape{m, k});
                     const Tensor b = noise(flip_b ? Shape{n, k} : Shape{k, n});
                     add(ops::MatMul{flip_a, flip_b}, {a, b});
@@ -100,12 +118,51 @@ private:
         for (const Shape& x : shapes_) {
             const Shape c{x[1]};
             add(ops::ChannelSum{}, {noise(x)});
+            add(ops::AddBias{}, {noise(x), noise(c)});
+            add_group_norm(x, 1);
             add(ops::BatchNorm{1e-3f}, {noise(x, 0, 3), noise(c), noise(c)});
             add(ops::Normalize{1e-3f}, {noise(x), noise(c), noise(c), noise(c), noise(c, 0.5f, 2)});
             add(ops::BatchNormGrad{1e-3f},
                 {noise(x), noise(x), noise(c), noise(c), noise(c, 0.5f, 2)});
         }
         add(ops::MovingAverage{0.3f, 1.25f}, {noise({21}), noise({21})});
+        add_group_norm({3, 6, 5, 4}, 2);
+        add_group_norm({2, 5, 7}, 5);
+        add_group_norm({2, 12, 61, 53}, 4);
+    }
+
+    void add_group_norm(const Shape& x, std::int64_t groups) {
+        const Shape c{x[1]};
+        const Shape g{x[0], groups};
+        add(ops::GroupNorm{groups, 1e-3f}, {noise(x, 0, 3), noise(c), noise(c)});
+        add(ops::GroupNormGrad{groups, 1e-3f},
+            {noise(x), noise(x), noise(c), noise(g), noise(g, 0.5f, 2)});
+    }
+
+    void add_scans() {
+        for (const auto& [drive, scan] : {std::pair<Shape, ops::LstmScan>{{2, 12, 5}, {2}},
+                                          {{3, 8, 1}, {2, true}},
+                                          {{2, 20, 3, 4}, {2, true}},
+                                          {{2, 4, 3, 4}, {3}},
+                                          {{3, 148, 13, 3}, {3, true}},
+                                          {{2, 128, 4, 19}, {2}}}) {
+            const Tensor weight = noise({drive[1], drive[1] / 4}, -0.4f, 0.4f);
+            const Shape state = add(scan, {noise(drive, -3, 3), weight});
+            add(ops::LstmScanGrad{scan}, {noise(state), noise(drive, 0, 1), noise(state), weight});
+        }
+        add(ops::LstmScan{}, {noise({2, 68, 3}, -300, 300), noise({68, 17})});  // saturated gates
+    }
+
+    void add_upsamplings() {
+        for (const bool linear : {false, true}) {
+            for (const auto& [x, scale] : {std::pair<Shape, Shape>{{2, 3, 5}, {3}},
+                                           {{2, 19, 3, 4}, {2, 2}},
+                                           {{1, 2, 1, 7}, {4, 5}},
+                                           {{2, 3, 2, 3, 2}, {2, 1, 3}}}) {
+                const ops::Upsample upsample{scale, linear};
+                add(ops::UpsampleGrad{upsample, x}, {noise(add(upsample, {noise(x)}))});
+            }
+        }
     }
 
     void add_pool(const Shape& x, const Window& window) {
@@ -128,15 +185,21 @@ private:
 
     void add_elementwise() {
         using enum ops::Function;
-        for (const ops::Function function : {relu, relu6, leaky_relu, gelu, silu, sigmoid, tanh}) {
+        for (const ops::Function function :
+             {relu, relu6, leaky_relu, gelu, silu, sigmoid, exp, tanh}) {
             const Shape x{3, 5, 7};
-            add(ops::Activate{function}, {noise(x, -8, 8)});
+            add(ops::Activate{function}, {noise(x, -8, function == exp ? 2 : 8)});
             add(ops::ActivateGrad{function}, {noise(x), noise(x, -8, 8)});
             add(ops::ActivateGrad{function}, {noise(x), coarse_noise(x)});
         }
         for (const Shape& x : shapes_) {
-            add(ops::Add{}, {noise(x), noise(x)});
+            for (const ops::Arithmetic op : {ops::add, ops::subtract, ops::multiply, ops::divide}) {
+                add(op, {noise(x), noise(x, 0.5f, 2)});
+            }
+            add(ops::Rescale{-1.5f, 2}, {noise(x)});
+            add(ops::Dropout{0.3f, random_.next()}, {noise(x), classes({2, 1'000'000})});
         }
+        add(ops::Rescale{1, 2}, {noise({3, 5})});
         add(ops::Fill{{3, 5}, 2.5f}, {});
     }
 
@@ -148,16 +211,50 @@ private:
                                        {{3, 7}, {3, 7}}}) {
             add(ops::Reshape{to}, {noise(from)});
         }
+        for (const auto& [from, to] : {std::pair<Shape, Shape>{{2, 3, 1, 1}, {2, 3, 4, 5}},
+                                       {{2, 1, 4, 5}, {2, 3, 4, 5}},
+                                       {{2, 3, 2, 1, 3}, {2, 3, 2, 4, 3}},
+                                       {{3, 1}, {3, 4}}}) {
+            add(ops::Broadcast{to}, {noise(from)});
+            add(ops::BroadcastGrad{from}, {noise(to)});
+        }
+        for (const auto& [x, factor] :
+             {std::pair<Shape, int>{{2, 3, 9}, 3}, {{2, 3, 4, 6}, 2}, {{2, 2, 4, 2, 6}, 2}}) {
+            add(ops::DepthToSpace{factor}, {noise(add(ops::SpaceToDepth{factor}, {noise(x)}))});
+        }
+    }
+
+    void add_slices() {
+        for (const Shape& x : shapes_) {
+            for (std::size_t axis = 1; axis < x.size(); ++axis) {
+                const std::int64_t size = x[axis];
+                for (const ops::Slice& slice : {ops::Slice{axis, size / 2, size - size / 2},
+                                                ops::Slice{axis, 0, (size + 1) / 2, 2}}) {
+                    add(ops::Embed{slice, size}, {noise(add(slice, {noise(x)}))});
+                }
+            }
+            Shape other = x;
+            other[1] = 2;
+            add(ops::Concat{}, {noise(x), noise(other), noise(x)});
+            add(ops::Sample{}, {noise(x), noise(other)});
+        }
     }
 
     void add_losses() {
+        using enum ops::Distance;
         for (const Shape& x : shapes_) {
             add(ops::CrossEntropy{}, {noise(x, -4, 4), classes(x)});
             add(ops::CrossEntropyGrad{}, {noise(x, -4, 4), classes(x), noise({1})});
-            add(ops::SquaredError{}, {noise(x), noise(x)});
-            add(ops::SquaredErrorGrad{}, {noise(x), noise(x), noise({1})});
+            add(ops::Dice{}, {noise(x, -4, 4), classes(x)});
+            add(ops::DiceGrad{}, {noise(x, -4, 4), classes(x), noise({2, x[1]}, 1, 3), noise({1})});
+            for (const auto distance : {squared, absolute, logistic}) {
+                add(ops::MeanDistance{distance}, {noise(x, -4, 4), noise(x, 0, 1)});
+                add(ops::MeanDistanceGrad{distance},
+                    {coarse_noise(x), coarse_noise(x), noise({1})});
+            }
         }
         const Shape x{4, 6};  // with logits whose plain exponentials overflow
+        add(ops::MeanDistance{logistic}, {noise(x, -300, 300), noise(x, 0, 1)});
         add(ops::CrossEntropy{}, {noise(x, -300, 300), classes(x)});
         add(ops::CrossEntropyGrad{}, {noise(x, -300, 300), classes(x), noise({1})});
     }

@@ -20,6 +20,11 @@ constexpr Bytes aligned(Bytes size) {
     return (size + buffer_alignment - 1) / buffer_alignment * buffer_alignment;
 }
 
+template <class T>
+constexpr Bytes bytes_for(std::int64_t count) {
+    return count * static_cast<Bytes>(sizeof(T));
+}
+
 /// "512 B", "38.4 MiB".
 std::string format_bytes(Bytes size);
 

@@ -20,26 +20,9 @@ class TestCommandLine : public QObject {
         "ünï/model.json", stripes_model("'data': {'path': 'data.npz'}, 'training': {'batch': 16}"));
     std::string data_ = scratch_.write("ünï/data.npz", stripes_npz(100));
 
-    static Json json_of(std::vector<std::string> arguments) {
-        arguments.emplace_back("--json");
-        const Outcome outcome = run_tidemark(arguments);
-        if (outcome.status != 0) {
-            throw std::runtime_error(outcome.err);
-        }
-        return Json::parse(outcome.out);
-    }
-
-    /// The message, if the program ends with status 2 and prints no result.
-    static std::string complaint(const std::vector<std::string>& arguments) {
-        const Outcome outcome = run_tidemark(arguments);
-        return outcome.status == 2 && outcome.out.empty()
-                   ? outcome.err
-                   : "status " + std::to_string(outcome.status);
-    }
-
 private slots:
     void help_and_version() {
-        for (const char* word : {"plan", "train", "bench"}) {
+        for (const char* word : {"plan", "train", "predict", "bench", "selftest"}) {
             VERIFY_CONTAINS(run_tidemark({"--help"}).out, word);
         }
         VERIFY_CONTAINS(run_tidemark({"train", "--help"}).out, "--out");
@@ -65,6 +48,27 @@ private slots:
         QVERIFY(json_of({"plan", model_, "--batch", "64"}).at("peak_bytes") >
                 plan.at("peak_bytes"));
         VERIFY_CONTAINS(run_tidemark({"plan", model_}).out, "[4, 8, 8]");
+    }
+
+    void every_buffers_mode_has_its_planned_peak_with_validation_and_a_short_batch() {
+        for (const std::string mode : {"cached", "fresh"}) {
+            const Json plan = json_of({"plan", model_, "--buffers", mode});
+            const Json run = json_of(
+                {"train", model_, "--buffers", mode, "--epochs", "2", "--out", scratch_ / mode});
+            COMPARE_JSON(run.at("measured_peak_bytes"), plan.at("peak_bytes"));
+            COMPARE_JSON(run.at("cache_rebuilds"), 0);
+            QCOMPARE(run.at("allocations_per_step") == 0, mode == "cached");
+            QCOMPARE(run.at("cache_hits") > 0, mode == "cached");
+        }
+        VERIFY_CONTAINS(complaint({"plan", model_, "--buffers", "kept"}),
+                        "one of shared, cached, fresh");
+    }
+
+    void selftest_counts_its_cases() {
+        const Json result = json_of({"selftest"});
+        QVERIFY(result.at("passed") > 400);
+        COMPARE_JSON(result.at("failed"), 0);
+        VERIFY_CONTAINS(complaint({"selftest", "--device", "cuda"}), "not available");
     }
 
     void train_writes_a_run_that_the_verbs_take_and_never_replace() {

@@ -59,7 +59,7 @@ class TestAllocations : public QObject {
 private slots:
     void a_step_takes_nothing_of_a_tensors_size_from_the_heap_data() {
         QTest::addColumn<QString>("name");
-        for (const char* name : {"mlp", "small-cnn", "resnet-32"}) {
+        for (const char* name : {"mlp", "small-cnn", "resnet-32", "lstm-2d"}) {
             QTest::newRow(name) << name;
         }
     }
@@ -84,9 +84,9 @@ private slots:
 
     void the_allocator_meters_what_it_holds() {
         const CpuBackend cpu;
-        Allocator allocator(cpu);
-        const DeviceMemory kept = allocator.allocate(128);
-        allocator.allocate(256);
+        Allocator allocator;
+        const DeviceMemory kept = allocator.allocate(cpu, 128);
+        allocator.allocate(cpu, 256);
         QCOMPARE(allocator.held_bytes(), 128);
         QCOMPARE(allocator.peak_bytes(), 384);
         QCOMPARE(allocator.allocations(), 2);

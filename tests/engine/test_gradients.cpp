@@ -13,6 +13,7 @@
 #include "engine/support/random.h"
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
+#include "tests/support/random_models.h"
 
 using namespace tidemark;
 using namespace tidemark::testing;
@@ -24,10 +25,11 @@ using Feeds = std::map<ValueId, Tensor>;
 /// Compares a program's gradients on the reference with central differences of its loss.
 class GradientCheck {
 public:
-    GradientCheck(Program program, ValueId loss, Feeds feeds, const Weights& given)
+    GradientCheck(Program program, ValueId loss, Feeds feeds, const Weights& given,
+                  std::span<const ReversibleUnit> units = {})
         : loss_(loss),
           feeds_(std::move(feeds)),
-          gradients_(differentiate(program, loss)),
+          gradients_(differentiate(program, loss, units).gradients),
           session_(plan_for(std::move(program)), backend_) {
         initialize_residents(session_, 0, given);
     }
@@ -138,7 +140,7 @@ double error_of(const OpCase& op_case) {
         std::ranges::generate(target.floats(), [&] { return random.uniform(-2, 2); });
         const ValueId fed = program.declare({target.type(), Role::feed, "target"});
         feeds[fed] = target;
-        loss = program.emit(ops::SquaredError{}, {loss, fed}, {}).front();
+        loss = program.emit(ops::MeanDistance{}, {loss, fed}, {}).front();
     }
     return GradientCheck(std::move(program), loss, std::move(feeds), given).worst_error();
 }
@@ -149,8 +151,11 @@ double error_of(const Model& model) {
     const Ports& ports = lowering.ports;
     const StepPlan forward{.program = lowering.program, .ports = ports};
     const Batch batch = random_batch(forward, 0);
-    return GradientCheck(lowering.program, ports.loss,
-                         {{ports.input, batch.input}, {ports.target, batch.target}}, {})
+    Feeds feeds{{ports.input, batch.input}, {ports.target, batch.target}};
+    if (ports.noise) {
+        feeds[*ports.noise] = Tensor(lowering.program.values[*ports.noise].type);
+    }
+    return GradientCheck(lowering.program, ports.loss, std::move(feeds), {}, lowering.units)
         .worst_error();
 }
 

@@ -5,6 +5,7 @@
 #include "engine/selftest/kernel_check.h"
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
+#include "tests/support/random_models.h"
 
 using namespace tidemark;
 using namespace tidemark::testing;
@@ -68,7 +69,7 @@ private slots:
 
     void the_check_finds_faults() {
         const Tensor x({3}, {1, 2, 3});
-        const OpCase sum{"sum", ops::Add{}, {x, x}};
+        const OpCase sum{"sum", ops::add, {x, x}};
         const auto verdict = [&](const Launch& fault) {
             return check_kernel(FaultyBackend(fault), sum).value_or("sound");
         };

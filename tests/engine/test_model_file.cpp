@@ -5,6 +5,7 @@
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
 #include "tests/support/models.h"
+#include "tests/support/random_models.h"
 
 using namespace tidemark;
 using namespace tidemark::testing;

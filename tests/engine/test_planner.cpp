@@ -6,6 +6,7 @@
 #include "engine/support/random.h"
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
+#include "tests/support/random_models.h"
 
 using namespace tidemark;
 using namespace tidemark::testing;

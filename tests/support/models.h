@@ -23,12 +23,17 @@ Model workload(std::string_view name);
 /// A small classifier for stripes_npz().
 std::string stripes_model(std::string_view rest);
 
-/// A valid network with branches, nested lists and repeats, which the seed decides.
-Model random_model(std::uint64_t seed);
-
 /// The weights after some steps on one random batch. With `poison`, every byte that no live buffer
 /// covers is made NaN after each instruction.
 Weights weights_after(const Model& model, const Backend& backend, int steps,
                       Reuse reuse = Reuse::planned, bool poison = false);
+
+/// The model with a property set on every node of a type.
+Model with_property(Model model, std::string_view type, const std::string& name,
+                    const PropertyValue& value);
+
+/// The largest difference between two sets of weights, as a share of the furthest that training has
+/// moved one of `expected` from `start`.
+double update_error(const Weights& actual, const Weights& expected, const Weights& start);
 
 }  // namespace tidemark::testing

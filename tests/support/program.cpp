@@ -32,4 +32,19 @@ Outcome run_tidemark(const std::vector<std::string>& arguments, const std::strin
             err + process.readAllStandardError().toStdString()};
 }
 
+Json json_of(std::vector<std::string> arguments) {
+    arguments.emplace_back("--json");
+    const Outcome outcome = run_tidemark(arguments);
+    if (outcome.status != 0) {
+        throw std::runtime_error(outcome.err);
+    }
+    return Json::parse(outcome.out);
+}
+
+std::string complaint(const std::vector<std::string>& arguments) {
+    const Outcome outcome = run_tidemark(arguments);
+    return outcome.status == 2 && outcome.out.empty() ? outcome.err
+                                                      : "status " + std::to_string(outcome.status);
+}
+
 }  // namespace tidemark::testing

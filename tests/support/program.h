@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "engine/support/json.h"
+
 namespace tidemark::testing {
 
 struct Outcome {
@@ -15,5 +17,11 @@ struct Outcome {
 /// printed that.
 Outcome run_tidemark(const std::vector<std::string>& arguments,
                      const std::string& interrupt_on = "");
+
+/// What the program prints with --json. Throws if it fails.
+Json json_of(std::vector<std::string> arguments);
+
+/// The message, if the program ends with status 2 and prints no result.
+std::string complaint(const std::vector<std::string>& arguments);
 
 }  // namespace tidemark::testing

@@ -1,5 +1,6 @@
 #include "tests/ui/driver.h"
 
+#include <QAction>
 #include <QApplication>
 #include <QComboBox>
 #include <QLineEdit>
@@ -87,6 +88,16 @@ void Driver::double_click(std::string_view id) {
 
 void Driver::press_button(const QString& name) {
     QTest::mouseClick(&shown<QToolButton>(name), Qt::LeftButton);
+}
+
+void Driver::trigger(const QString& action) {
+    for (QAction* candidate : window_.findChildren<QAction*>()) {
+        if (candidate->text().remove('&') == action && candidate->isEnabled()) {
+            candidate->trigger();
+            return;
+        }
+    }
+    throw std::runtime_error("no enabled action is called " + action.toStdString());
 }
 
 void Driver::press_keys(const QKeySequence& keys) {

@@ -43,6 +43,8 @@ public:
     void click(std::string_view id);
     void double_click(std::string_view id);
     void press_button(const QString& name);
+    /// By its text in a menu, less the ampersand.
+    void trigger(const QString& action);
     void press_keys(const QKeySequence& keys);
     void open_page(const QString& title);
     void type_into(const QString& field, const QString& text);

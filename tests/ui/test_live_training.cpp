@@ -1,3 +1,5 @@
+#include <QLabel>
+
 #include <qcustomplot.h>
 
 #include "engine/exchange/safetensors.h"
@@ -51,6 +53,11 @@ std::filesystem::path only_run(const std::filesystem::path& home) {
 
 bool wait_until_idle(Driver& user) {
     return QTest::qWaitFor([&] { return user.window().runs().state() == State::idle; }, 120'000);
+}
+
+bool train_to_the_end(Driver& user) {
+    user.press_button("train");
+    return user.window().runs().state() != State::idle && wait_until_idle(user);
 }
 
 }  // namespace
@@ -116,6 +123,71 @@ private slots:
         QCOMPARE(curve(user, "Buffer reuse", "occupied"), logged(run, "occupied_bytes", mebibyte));
         QVERIFY(curve(user, "Buffer reuse", "occupied").front() <
                 curve(user, "Buffer reuse", "asked for").front());
+    }
+
+    void an_edit_keeps_the_trained_weights_that_still_fit() {
+        const Scratch scratch;
+        Driver user(stripes(scratch, "'epochs': 2"));
+        QVERIFY(train_to_the_end(user));
+        const Weights first = load_safetensors(user.document().weights());
+
+        user.click("conv");
+        user.type_into("kernel", "5");
+        user.open_page("Training");
+        user.type_into("lr", "0");
+        QVERIFY(train_to_the_end(user));
+        VERIFY_CONTAINS(user.shown<QLabel>("notice").text(), "7 of 8 trained weights still fit");
+        const Weights second = load_safetensors(user.document().weights());
+        QCOMPARE(second.at("conv.weight").shape(), (Shape{4, 1, 5, 5}));
+        QVERIFY(second.at("logits.weight") == first.at("logits.weight"));
+
+        user.trigger("Reset Weights");
+        QVERIFY(train_to_the_end(user));
+        QVERIFY(load_safetensors(user.document().weights()).at("logits.weight") !=
+                first.at("logits.weight"));
+    }
+
+    void the_cache_outlasts_a_run_until_it_is_cleared() {
+        const Scratch scratch;
+        Driver user(stripes(scratch, "'epochs': 1"));
+        user.trigger("Cache All");
+        QVERIFY(train_to_the_end(user));
+        const double blocks = curve(user, "Allocations", "allocated").front();
+        QCOMPARE(curve(user, "Allocations", "allocated"), (Values{blocks, 0, 0}));
+        QCOMPARE(curve(user, "Allocations", "cache hits"), (Values{0, blocks, blocks}));
+        QVERIFY(blocks >= 4);
+
+        user.open_page("Training");
+        user.type_into("batch", "64");
+        QVERIFY(train_to_the_end(user));
+        QCOMPARE(curve(user, "Allocations", "rebuilds"), (Values{blocks, 0}));
+        QVERIFY(train_to_the_end(user));
+        QCOMPARE(curve(user, "Allocations", "allocated"), (Values{0, 0}));
+
+        user.trigger("Clear Cache");
+        VERIFY_CONTAINS(user.shown<QLabel>("notice").text(), "Released");
+        QVERIFY(train_to_the_end(user));
+        QCOMPARE(curve(user, "Allocations", "allocated"), (Values{blocks, 0}));
+    }
+
+    void a_reversible_block_shows_its_reconstruction_error_and_warns() {
+        const Scratch scratch;
+        OpenedModel opened = stripes(scratch, "'epochs': 1");
+        Node& block = *opened.model.graph.find("bn");
+        block = {
+            .id = "bn",
+            .type = "reversible",
+            .sources = block.sources,
+            .properties = {{"repeat", 150}, {"coupling", "affine"}},
+            .lists = {
+                {"f",
+                 parse_list(
+                     R"([{"id": "c", "type": "conv", "channels": 4, "kernel": 1, "activation": "tanh"}])")}}};
+        Driver user(opened);
+        QVERIFY(train_to_the_end(user));
+        VERIFY_CONTAINS(user.block("bn").card().measured, "error ");
+        QVERIFY(user.block("bn").card().problem == Severity::warning);
+        VERIFY_CONTAINS(user.window().analyzer().problems().at(0).message, "keep_input");
     }
 
     void a_run_pauses_resumes_and_stops_while_the_model_is_edited() {

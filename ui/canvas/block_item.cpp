@@ -142,6 +142,7 @@ void BlockItem::paint_details(QPainter& painter, const Theme& theme) const {
     if (is_pill()) {
         QRectF line = local_body().adjusted(26, 0, -12, 0);
         write(painter, line, Qt::AlignLeft, card_.title, title_font(), theme.text);
+        note(line, Qt::AlignRight, card_.measured);
         const QString both = card_.type + " · " + card_.settings;
         const bool both_fit = QFontMetricsF(detail_font()).horizontalAdvance(both) <= line.width();
         const QString& detail = both_fit ? both : card_.settings;
@@ -157,7 +158,7 @@ void BlockItem::paint_details(QPainter& painter, const Theme& theme) const {
     note(first, Qt::AlignRight, card_.type);
     write(painter, second, Qt::AlignLeft, card_.settings, detail_font(), theme.text);
     note(third, Qt::AlignRight, card_.parameters);
-    note(third, Qt::AlignLeft, card_.inferred);
+    note(third, Qt::AlignLeft, card_.measured.isEmpty() ? card_.inferred : card_.measured);
 
     const QRectF track(inside.left(), inside.bottom() - 8, inside.width(), 2);
     painter.fillRect(track, theme.canvas);

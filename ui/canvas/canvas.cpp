@@ -70,24 +70,24 @@ void Canvas::delete_selected() {
     commands::delete_selected(document_, scene_);
 }
 
-void Canvas::preview_block(const Block& block, QPoint global) {
+void Canvas::preview_block(const Preset& preset, QPoint global) {
     if (!preview_) {
         preview_ = std::make_unique<BlockItem>("");
-        preview_->set_card(card_for(new_node(block)));
+        preview_->set_card(card_for(preset.node));
         preview_->setOpacity(0.7);
         preview_->setZValue(3);
         scene_.addItem(preview_.get());
     }
-    const auto position = position_under(block, global);
+    const auto position = position_under(preset, global);
     preview_->setVisible(position.has_value());
     preview_->setPos(position.value_or(QPointF()));
 }
 
-void Canvas::drop_block(const Block& block, QPoint global) {
+void Canvas::drop_block(const Preset& preset, QPoint global) {
     end_preview();
-    if (const auto position = position_under(block, global)) {
+    if (const auto position = position_under(preset, global)) {
         keeps_fitting_ = false;
-        commands::add_block(document_, block, *position);
+        commands::add_block(document_, preset, *position);
         setFocus();
     }
 }
@@ -96,12 +96,12 @@ void Canvas::end_preview() {
     preview_.reset();
 }
 
-void Canvas::append_block(const Block& block) {
+void Canvas::append_block(const Preset& preset) {
     const QRectF taken = scene_.itemsBoundingRect();
     const QPointF free_spot = scene_.blocks().empty()
                                   ? mapToScene(viewport()->width() / 2, 30)
                                   : taken.topRight() + QPointF(card_size.width() * 0.7, 0);
-    commands::append_block(document_, scene_, block, free_spot);
+    commands::append_block(document_, scene_, preset, free_spot);
 }
 
 void Canvas::mousePressEvent(QMouseEvent* event) {
@@ -198,12 +198,12 @@ void Canvas::pan_by(QPoint pixels) {
     keeps_fitting_ = false;
 }
 
-std::optional<QPointF> Canvas::position_under(const Block& block, QPoint global) const {
+std::optional<QPointF> Canvas::position_under(const Preset& preset, QPoint global) const {
     const QPoint local = viewport()->mapFromGlobal(global);
     if (!viewport()->rect().contains(local)) {
         return std::nullopt;
     }
-    return mapToScene(local) - QPointF(0, size_of(new_node(block)).height() / 2);
+    return mapToScene(local) - QPointF(0, size_of(preset.node).height() / 2);
 }
 
 void Canvas::enter(const std::string& id) {

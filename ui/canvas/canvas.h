@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "engine/blocks/presets.h"
 #include "ui/canvas/graph_scene.h"
 #include "ui/canvas/wire_drag.h"
 
@@ -25,11 +26,11 @@ public:
     void delete_selected();
 
     /// For a block that is being dragged from the palette. Points are on the screen.
-    void preview_block(const Block& block, QPoint global);
-    void drop_block(const Block& block, QPoint global);
+    void preview_block(const Preset& preset, QPoint global);
+    void drop_block(const Preset& preset, QPoint global);
     void end_preview();
     /// For a block that was chosen without dragging.
-    void append_block(const Block& block);
+    void append_block(const Preset& preset);
 
 protected:
     void mousePressEvent(QMouseEvent* event) override;
@@ -45,7 +46,7 @@ private:
     double zoom() const { return transform().m11(); }
     void pan_by(QPoint pixels);
     /// Where a block lies when it is centred on a point of the screen; empty off the canvas.
-    std::optional<QPointF> position_under(const Block& block, QPoint global) const;
+    std::optional<QPointF> position_under(const Preset& preset, QPoint global) const;
     void enter(const std::string& id);
     void reveal_selection();
 

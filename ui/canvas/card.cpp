@@ -15,8 +15,8 @@ namespace {
 
 /// Empty for a setting that is not worth a card's little room.
 QString brief(const PropertySpec& spec, const PropertyValue& value) {
-    const QString text = qt(to_text(value)).remove(' ');
-    if (value == spec.fallback || spec.name == "repeat" || spec.name == "buffers") {
+    QString text = qt(to_text(value)).remove(' ');
+    if (value == spec.fallback || spec.name == "repeat") {
         return {};
     }
     switch (spec.kind) {
@@ -25,7 +25,7 @@ QString brief(const PropertySpec& spec, const PropertyValue& value) {
     case PropertyKind::size:
         return text + " " + qt(spec.name);
     case PropertyKind::shape:
-        return QString(text).replace(',', "×");
+        return text.replace(',', "×");
     case PropertyKind::flag:
     case PropertyKind::padding:
         return {};
@@ -41,7 +41,8 @@ QString summarize(const Node& node, const Block& block) {
         parts << (key == "nodes" ? count : qt(key).toUpper() + ": " + count);
     }
     for (const PropertySpec& spec : block.properties) {
-        if (const auto stated = node.properties.find(spec.name); stated != node.properties.end()) {
+        if (const auto stated = node.properties.find(spec.name);
+            stated != node.properties.end() && (spec.name != "buffers" || !block.has_weights)) {
             parts << brief(spec, stated->second);
         }
     }
@@ -100,6 +101,17 @@ Card card_for(const Node& node, const std::string& path, const Analyzer& analyze
         facts != nodes.end() && !facts->second.inputs.empty()) {
         card.inferred = QObject::tr("auto: %1").arg(facts->second.inputs.front().front());
         card.parameters = qt(counted(facts->second.parameters, "param"));
+        if (const Storage storage = facts->second.storage; storage != Storage::shared) {
+            card.badge =
+                (QString(storage == Storage::cached ? "cached " : "fresh ") + card.badge).trimmed();
+        }
+    }
+    if (const auto error = analyzer.reconstruction_error(path)) {
+        const QString figure = QString::number(*error, 'e', 0);
+        card.measured = QObject::tr("error %1").arg(figure);
+        card.tooltip +=
+            QObject::tr("\nIn training its input was rebuilt with a relative error of %1.")
+                .arg(figure);
     }
     if (const Forecast* forecast = analyzer.forecast();
         forecast != nullptr && forecast->peak_bytes > 0) {

@@ -23,7 +23,9 @@ struct Card {
     /// "auto: 32": what the block took from its input.
     QString inferred;
     QString parameters;
-    /// "×12".
+    /// "error 2e-07": how well a reversible block rebuilt its input.
+    QString measured;
+    /// "cached ×12".
     QString badge;
     /// Of the predicted peak, from 0 to 1.
     double memory_share = 0;

@@ -25,11 +25,11 @@ void remove_wire(Graph& graph, const Wire& wire) {
     }
 }
 
-void add_and_select(Document& document, const Block& block,
+void add_and_select(Document& document, const Preset& preset,
                     const std::function<void(Graph&, const std::string&)>& settle) {
     std::string id;
-    document.edit_list(Document::tr("Add %1").arg(qt(block.title)), [&](Graph& graph) {
-        Node node = new_node(block);
+    document.edit_list(Document::tr("Add %1").arg(qt(preset.title)), [&](Graph& graph) {
+        Node node = preset.node;
         for (auto& [key, list] : node.lists) {
             place_unplaced(list);
         }
@@ -41,25 +41,25 @@ void add_and_select(Document& document, const Block& block,
 
 }  // namespace
 
-void add_block(Document& document, const Block& block, QPointF position) {
-    add_and_select(document, block, [&](Graph& graph, const std::string& id) {
+void add_block(Document& document, const Preset& preset, QPointF position) {
+    add_and_select(document, preset, [&](Graph& graph, const std::string& id) {
         graph.find(id)->position = snapped(position);
     });
 }
 
-void append_block(Document& document, const GraphScene& scene, const Block& block,
+void append_block(Document& document, const GraphScene& scene, const Preset& preset,
                   QPointF fallback) {
     const Selection& selected = document.selection();
     const BlockItem* above = selected.size() == 1 ? scene.block(*selected.begin()) : nullptr;
     if (document.list().is_nested() && document.list().nodes.empty()) {
         above = scene.block(list_input);
     }
-    if (above == nullptr || !above->card().has_output || block.most_sources == 0) {
-        add_block(document, block, fallback);
+    if (above == nullptr || !above->card().has_output || !card_for(preset.node).has_input) {
+        add_block(document, preset, fallback);
         return;
     }
     add_and_select(
-        document, block,
+        document, preset,
         [source = above->id(), rect = above->body()](Graph& graph, const std::string& id) {
             insert_after(graph, source, id);
             place_below(graph, id, rect);

@@ -37,7 +37,7 @@ double find_lane(QPointF from, QPointF to, std::span<const QRectF> cards) {
 }
 
 QPainterPath rounded(std::vector<QPointF> points) {
-    points.erase(std::unique(points.begin(), points.end()), points.end());
+    points.erase(std::ranges::unique(points).begin(), points.end());
     QPainterPath path(points.front());
     for (std::size_t corner = 1; corner + 1 < points.size(); ++corner) {
         const auto towards = [&](QPointF other) {

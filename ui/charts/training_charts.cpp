@@ -27,10 +27,13 @@ TrainingCharts::TrainingCharts()
           tr("Peak memory"), tr("MiB"),
           {{tr("measured"), solid}, {tr("predicted"), dashed}, {tr("whole process"), thin}})),
       reuse_(new LiveChart(tr("Buffer reuse"), tr("MiB"),
-                           {{tr("occupied"), solid}, {tr("asked for"), solid}})) {
+                           {{tr("occupied"), solid}, {tr("asked for"), solid}})),
+      allocations_(new LiveChart(
+          tr("Allocations"), tr("in a step"),
+          {{tr("allocated"), solid}, {tr("cache hits"), dashed}, {tr("rebuilds"), thin}})) {
     auto* layout = new QHBoxLayout(this);
     layout->setContentsMargins({});
-    for (LiveChart* chart : {loss_, memory_, reuse_}) {
+    for (LiveChart* chart : {loss_, memory_, reuse_, allocations_}) {
         layout->addWidget(chart, 1);
         connect(chart, &LiveChart::failed, this, &TrainingCharts::failed);
     }
@@ -44,7 +47,7 @@ void TrainingCharts::restart(const RunStart& start) {
     planned_peak_ = start.planned_peak_bytes;
     last_.reset();
     validation_.reset();
-    for (LiveChart* chart : {loss_, memory_, reuse_}) {
+    for (LiveChart* chart : {loss_, memory_, reuse_, allocations_}) {
         chart->restart(static_cast<double>(start.steps));
     }
     redraw();
@@ -63,6 +66,9 @@ void TrainingCharts::add(const std::vector<StepReport>& reports) {
         memory_->add(2, step, mebibytes(report.process_bytes));
         reuse_->add(0, step, mebibytes(report.occupied_bytes));
         reuse_->add(1, step, mebibytes(report.requested_bytes));
+        allocations_->add(0, step, static_cast<double>(report.allocations));
+        allocations_->add(1, step, static_cast<double>(report.cache_hits));
+        allocations_->add(2, step, static_cast<double>(report.cache_rebuilds));
         last_ = report;
     }
     if (!redraw_timer_.isActive()) {
@@ -77,7 +83,7 @@ void TrainingCharts::showEvent(QShowEvent* event) {
 
 void TrainingCharts::redraw() {
     if (!last_) {
-        for (LiveChart* chart : {loss_, memory_, reuse_}) {
+        for (LiveChart* chart : {loss_, memory_, reuse_, allocations_}) {
             chart->redraw(tr("Press Train to measure"));
         }
         return;
@@ -87,11 +93,13 @@ void TrainingCharts::redraw() {
         loss += tr(" · validation accuracy %1%").arg(100 * *validation_->accuracy, 0, 'f', 2);
     }
     loss_->redraw(loss);
-    memory_->redraw(tr("%1 bytes measured").arg(qt(format_count(last_->measured_peak_bytes))));
+    memory_->redraw(tr("%1 bytes").arg(qt(format_count(last_->measured_peak_bytes))));
     reuse_->redraw(
-        tr("%1× · %2 a step")
-            .arg(mebibytes(last_->requested_bytes) / mebibytes(last_->occupied_bytes), 0, 'f', 1)
-            .arg(qt(counted(last_->allocations, "allocation"))));
+        tr("each byte used %1×")
+            .arg(mebibytes(last_->requested_bytes) / mebibytes(last_->occupied_bytes), 0, 'f', 1));
+    allocations_->redraw(tr("%1 in a step of %2 ms")
+                             .arg(qt(format_count(last_->allocations)))
+                             .arg(last_->milliseconds, 0, 'f', 1));
 }
 
 }  // namespace tidemark::ui

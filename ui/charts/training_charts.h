@@ -11,7 +11,7 @@ namespace tidemark::ui {
 
 class LiveChart;
 
-/// Loss, peak memory and buffer reuse, side by side.
+/// Loss, peak memory, buffer reuse and allocations, side by side.
 class TrainingCharts : public QWidget {
     Q_OBJECT
 
@@ -33,6 +33,7 @@ private:
     LiveChart* loss_;
     LiveChart* memory_;
     LiveChart* reuse_;
+    LiveChart* allocations_;
     QTimer redraw_timer_;
     Bytes planned_peak_ = 0;
     std::optional<StepReport> last_;

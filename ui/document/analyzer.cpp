@@ -49,11 +49,25 @@ void Analyzer::reload_data() {
     follow_document();
 }
 
+void Analyzer::set_run_findings(BlockFigures reconstruction_errors, Diagnostics warnings) {
+    if (reconstruction_errors != reconstruction_errors_ || warnings != run_warnings_) {
+        reconstruction_errors_ = std::move(reconstruction_errors);
+        run_warnings_ = std::move(warnings);
+        Q_EMIT updated();
+    }
+}
+
+std::optional<double> Analyzer::reconstruction_error(std::string_view path) const {
+    const auto found = reconstruction_errors_.find(path);
+    return found == reconstruction_errors_.end() ? std::nullopt : std::optional(found->second);
+}
+
 Diagnostics Analyzer::problems() const {
     if (is_loading_) {
         return {};  // every lazy value would be one
     }
     Diagnostics found = lowering_.diagnostics;
+    found.insert(found.end(), run_warnings_.begin(), run_warnings_.end());
     if (!loaded_.error.empty()) {
         found.insert(found.begin(), {Severity::error, "", loaded_.error});
     }
@@ -72,6 +86,8 @@ Diagnostics Analyzer::problems_in(const std::string& path) const {
 }
 
 void Analyzer::follow_document() {
+    reconstruction_errors_.clear();
+    run_warnings_.clear();
     if (const DataSettings settings(document_.anchored_model()); settings != data_settings_) {
         data_settings_ = settings;
         loaded_ = {};

@@ -10,6 +10,7 @@
 #include "engine/compiler/lower.h"
 #include "engine/data/dataset.h"
 #include "engine/runtime/devices.h"
+#include "engine/runtime/reports.h"
 #include "ui/document/document.h"
 
 namespace tidemark::ui {
@@ -45,7 +46,11 @@ public:
     /// Reads the data again, as after its files have changed.
     void reload_data();
 
-    /// Those of the model, the data and the plan together.
+    /// Shows what a run has measured of the blocks, until the next edit.
+    void set_run_findings(BlockFigures reconstruction_errors, Diagnostics warnings);
+    std::optional<double> reconstruction_error(std::string_view path) const;
+
+    /// Those of the model, the data, the plan and the run together.
     Diagnostics problems() const;
     /// Those of one block, and of the blocks inside it.
     Diagnostics problems_in(const std::string& path) const;
@@ -70,6 +75,8 @@ private:
     Loaded loaded_;
     Lowering lowering_;
     std::optional<Forecast> forecast_;
+    BlockFigures reconstruction_errors_;
+    Diagnostics run_warnings_;
     /// Counts changes, so that a plan of an older model is dropped.
     int revision_ = 0;
     std::optional<int> revision_in_planning_;

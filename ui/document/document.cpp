@@ -63,6 +63,8 @@ void Document::reset(OpenedModel opened) {
     scope_.clear();
     model_ = std::move(opened.model);
     undo_stack_.clear();
+    Q_EMIT replaced();
+    Q_EMIT weights_changed();
     Q_EMIT changed();
     Q_EMIT scope_changed();
     Q_EMIT selection_changed();
@@ -81,9 +83,9 @@ void Document::save_as(const fs::path& file) {
     Q_EMIT changed();
 }
 
-void Document::forget_weights() {
-    weights_.clear();
-    Q_EMIT changed();
+void Document::set_weights(fs::path weights) {
+    weights_ = std::move(weights);
+    Q_EMIT weights_changed();
 }
 
 void Document::edit(const QString& description, const std::function<void(Model&)>& change) {
@@ -134,8 +136,11 @@ fs::path Document::folder() const {
     return file_.empty() ? fs::current_path() : file_.parent_path();
 }
 
-void Document::restore(Model model, const ListPath& scope) {
+void Document::restore(Model model, ListPath scope) {
     model_ = std::move(model);
+    while (find_list(model_.graph, scope) == nullptr) {
+        scope.pop_back();  // an edit of the whole model took the list away
+    }
     const bool moved_away = std::exchange(scope_, scope) != scope;
     select(moved_away ? Selection{} : selection_);
     Q_EMIT changed();

@@ -25,7 +25,7 @@ public:
     Model anchored_model() const;
     /// Empty until the model is saved.
     const std::filesystem::path& file() const { return file_; }
-    /// What training starts from; empty to start from the seed.
+    /// Training starts from those of these weights that still fit; if it is empty, from the seed.
     const std::filesystem::path& weights() const { return weights_; }
     QString title() const;
     QUndoStack& undo_stack() { return undo_stack_; }
@@ -34,7 +34,7 @@ public:
     void reset(OpenedModel opened);
     /// Throws if the file cannot be written, and then changes nothing.
     void save_as(const std::filesystem::path& file);
-    void forget_weights();
+    void set_weights(std::filesystem::path weights);
 
     /// One undo step. If `change` throws an InputError, nothing changes and refused() says why.
     void edit(const QString& description, const std::function<void(Model&)>& change);
@@ -53,6 +53,9 @@ public:
 
 signals:
     void changed();
+    /// Another model is open.
+    void replaced();
+    void weights_changed();
     /// Another list is open, or another model.
     void scope_changed();
     void selection_changed();
@@ -62,7 +65,7 @@ private:
     class Edit;
 
     std::filesystem::path folder() const;
-    void restore(Model model, const ListPath& scope);
+    void restore(Model model, ListPath scope);
 
     Model model_;
     std::filesystem::path file_;

@@ -1,6 +1,7 @@
 #include "ui/inspector/block_page.h"
 
 #include <QFormLayout>
+#include <QHBoxLayout>
 #include <QLabel>
 #include <QLineEdit>
 #include <QPushButton>
@@ -54,14 +55,19 @@ BlockPage::BlockPage(Document& document, const Analyzer& analyzer)
       names_(new QWidget),
       id_(new QLineEdit),
       label_(new QLineEdit),
+      branches_(new QWidget),
       facts_(make_label(Tone::muted)),
       layout_(new QVBoxLayout(this)) {
     QFormLayout& names = *make_form_layout(names_);
     add_row(names, "id", id_, tr("Names the block's weights. Letters, digits, _ and -."));
     add_row(names, "label", label_, tr("Free text for the card."));
+    auto* branches = new QHBoxLayout(branches_);
+    branches->setContentsMargins({});
+    branches->addWidget(make_branch_button("f"));
+    branches->addWidget(make_branch_button("g"));
     layout_->setSpacing(4);
-    for (QWidget* part :
-         std::initializer_list<QWidget*>{title_, help_, problems_, drop_unknown_, names_, facts_}) {
+    for (QWidget* part : std::initializer_list<QWidget*>{title_, help_, problems_, drop_unknown_,
+                                                         branches_, names_, facts_}) {
         layout_->addWidget(part);
     }
     layout_->addStretch();
@@ -103,6 +109,25 @@ void BlockPage::rename() {
     }
 }
 
+QPushButton* BlockPage::make_branch_button(const std::string& list) {
+    auto* button = new QPushButton(tr("Edit %1").arg(qt(list).toUpper()));
+    button->setObjectName("edit_" + qt(list));
+    button->setToolTip(
+        tooltip(tr("G follows F, with weights of its own, until it is edited here.")));
+    connect(button, &QPushButton::clicked, this, [this, list] { open_branch(list); });
+    return button;
+}
+
+void BlockPage::open_branch(const std::string& list) {
+    ListPath inner = document_.scope();
+    inner.push_back({selected()->id, list});
+    edit_selected(tr("Add %1").arg(qt(list).toUpper()), [&](Node& node) {
+        node.lists.try_emplace(list, node.lists.empty() ? Graph{.result = std::string(list_input)}
+                                                        : node.lists.begin()->second);
+    });
+    document_.enter(inner);
+}
+
 void BlockPage::show_properties() {
     const Node* node = selected();
     const Block* block = node == nullptr ? nullptr : find_block(node->type);
@@ -131,6 +156,8 @@ void BlockPage::show_properties() {
         form_->display(node->properties);
     }
     names_->setVisible(node != nullptr);
+    branches_->setVisible(block != nullptr && block->kind == BlockKind::reversible &&
+                          !block->lists.empty());
     drop_unknown_->setVisible(node != nullptr && without_unknown(*node) != *node);
     show_text(*title_, block == nullptr ? QString() : qt(block->title));
     show_text(*help_, block == nullptr ? tr("Select one block on the canvas to edit it.")

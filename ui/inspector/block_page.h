@@ -31,6 +31,8 @@ private:
     const Node* selected() const;
     void edit_selected(const QString& description, const std::function<void(Node&)>& change);
     void rename();
+    QPushButton* make_branch_button(const std::string& list);
+    void open_branch(const std::string& list);
     void show_properties();
     void show_findings();
 
@@ -43,6 +45,7 @@ private:
     QWidget* names_;
     QLineEdit* id_;
     QLineEdit* label_;
+    QWidget* branches_;
     QLabel* facts_;
     QVBoxLayout* layout_;
     PropertyForm* form_ = nullptr;

@@ -110,11 +110,17 @@ QWidget* make_training_page(Document& document) {
     layout->addWidget(start);
     layout->addWidget(forget);
     layout->addStretch();
-    QObject::connect(forget, &QPushButton::clicked, &document, &Document::forget_weights);
-    QObject::connect(&document, &Document::changed, page, [=, &document] {
-        const QString weights = path_text(document.weights());
-        show_text(*start, weights.isEmpty() ? weights
-                                            : QObject::tr("Training starts from %1").arg(weights));
+    QObject::connect(forget, &QPushButton::clicked, &document,
+                     [&document] { document.set_weights({}); });
+    QObject::connect(&document, &Document::weights_changed, page, [=, &document] {
+        const std::filesystem::path& file = document.weights();
+        const QString weights =
+            path_text(file.parent_path().filename() / file.filename()).replace("/", " / ");
+        show_text(*start,
+                  weights.isEmpty()
+                      ? weights
+                      : QObject::tr("Training goes on from the weights that still fit in %1")
+                            .arg(weights));
         forget->setVisible(!weights.isEmpty());
     });
     return page;

@@ -6,7 +6,7 @@
 #include <QTreeWidgetItemIterator>
 #include <QVBoxLayout>
 
-#include "engine/blocks/catalogue.h"
+#include "engine/blocks/presets.h"
 #include "ui/document/examples.h"
 #include "ui/theme/icons.h"
 #include "ui/theme/text.h"
@@ -15,11 +15,13 @@
 namespace tidemark::ui {
 namespace {
 
-constexpr int type_role = Qt::UserRole;
+constexpr int id_role = Qt::UserRole;
 
-const Block* block_of(const QTreeWidgetItem* item) {
-    return item == nullptr ? nullptr
-                           : find_block(item->data(0, type_role).toString().toStdString());
+const Preset* preset_of(const QTreeWidgetItem* item) {
+    const std::string id = item == nullptr ? "" : item->data(0, id_role).toString().toStdString();
+    const auto found =
+        std::ranges::find(presets(), id, [](const Preset& preset) { return preset.node.id; });
+    return found == presets().end() ? nullptr : &*found;
 }
 
 }  // namespace
@@ -30,13 +32,13 @@ BlockList::BlockList() {
     setRootIsDecorated(false);
     setItemsExpandable(false);
     setIndentation(6);
-    for (const Block& block : catalogue()) {
-        auto* item = new QTreeWidgetItem(section(qt(title_of(block.kind))), {qt(block.title)});
-        item->setData(0, type_role, qt(block.type));
+    for (const Preset& preset : presets()) {
+        auto* item = new QTreeWidgetItem(section(qt(title_of(preset.kind))), {qt(preset.title)});
+        item->setData(0, id_role, qt(preset.node.id));
         item->setToolTip(
             0,
             tooltip(
-                qt(block.help) + "\n" +
+                qt(preset.help) + "\n" +
                 tr("Drag it to the canvas, or double-click to add it after the selected block.")));
     }
     for (const QString& name : example_names()) {
@@ -56,7 +58,7 @@ void BlockList::filter(const QString& text) {
         for (int row = 0; row < heading->childCount(); ++row) {
             QTreeWidgetItem* item = heading->child(row);
             const QString words =
-                heading->text(0) + " " + item->text(0) + " " + item->data(0, type_role).toString();
+                heading->text(0) + " " + item->text(0) + " " + item->data(0, id_role).toString();
             item->setHidden(!words.contains(text.trimmed(), Qt::CaseInsensitive));
             heading->setHidden(heading->isHidden() && item->isHidden());
             if (!item->isHidden() && currentItem() == nullptr && !text.isEmpty()) {
@@ -67,23 +69,23 @@ void BlockList::filter(const QString& text) {
 }
 
 void BlockList::choose_current() {
-    if (const Block* block = block_of(currentItem())) {
-        Q_EMIT block_chosen(*block);
+    if (const Preset* preset = preset_of(currentItem())) {
+        Q_EMIT block_chosen(*preset);
     } else if (currentItem() != nullptr && currentItem()->parent() != nullptr) {
         Q_EMIT example_chosen(currentItem()->text(0));
     }
 }
 
-QTreeWidgetItem* BlockList::item_for(const QString& type) const {
-    const auto found = model()->match(model()->index(0, 0), type_role, type, 1,
-                                      Qt::MatchExactly | Qt::MatchRecursive);
+QTreeWidgetItem* BlockList::item_for(const QString& id) const {
+    const auto found =
+        model()->match(model()->index(0, 0), id_role, id, 1, Qt::MatchExactly | Qt::MatchRecursive);
     return found.isEmpty() ? nullptr : itemFromIndex(found.front());
 }
 
 void BlockList::mousePressEvent(QMouseEvent* event) {
     QTreeWidget::mousePressEvent(event);
     end_drag();
-    held_ = event->button() == Qt::LeftButton ? block_of(itemAt(event->pos())) : nullptr;
+    held_ = event->button() == Qt::LeftButton ? preset_of(itemAt(event->pos())) : nullptr;
     pressed_at_ = event->pos();
 }
 
@@ -146,8 +148,8 @@ QTreeWidgetItem* BlockList::section(const QString& title) {
 void BlockList::paint_swatches() {
     const Theme& theme = Theme::of(QApplication::palette());
     for (QTreeWidgetItemIterator item(this); *item != nullptr; ++item) {
-        if (const Block* block = block_of(*item)) {
-            (*item)->setIcon(0, swatch(theme.color_of(block->kind)));
+        if (const Preset* preset = preset_of(*item)) {
+            (*item)->setIcon(0, swatch(theme.color_of(preset->kind)));
         } else if ((*item)->parent() == nullptr) {
             (*item)->setForeground(0, theme.muted);
         }

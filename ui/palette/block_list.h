@@ -3,7 +3,7 @@
 #include <QTreeWidget>
 
 namespace tidemark {
-struct Block;
+struct Preset;
 }
 
 namespace tidemark::ui {
@@ -19,15 +19,15 @@ public:
     /// Shows only the entries that match, and makes the first of them current.
     void filter(const QString& text);
     void choose_current();
-    /// Null for an unknown type.
-    QTreeWidgetItem* item_for(const QString& type) const;
+    /// By the id of its node, which for a plain block is its type. Null if there is none.
+    QTreeWidgetItem* item_for(const QString& id) const;
 
 signals:
     /// Points are on the screen.
-    void dragged(const tidemark::Block& block, QPoint global);
-    void dropped(const tidemark::Block& block, QPoint global);
+    void dragged(const tidemark::Preset& preset, QPoint global);
+    void dropped(const tidemark::Preset& preset, QPoint global);
     void drag_ended();
-    void block_chosen(const tidemark::Block& block);
+    void block_chosen(const tidemark::Preset& preset);
     void example_chosen(const QString& name);
 
 protected:
@@ -43,7 +43,7 @@ private:
     void paint_swatches();
     void end_drag();
 
-    const Block* held_ = nullptr;
+    const Preset* held_ = nullptr;
     QPoint pressed_at_;
     bool dragging_ = false;
 };

@@ -33,9 +33,10 @@ std::filesystem::path new_run_folder(const Document& document) {
 
 }  // namespace
 
-RunController::RunController(const Document& document, const Analyzer& analyzer)
+RunController::RunController(Document& document, Analyzer& analyzer)
     : document_(document), analyzer_(analyzer) {
     connect(&timer_, &QTimer::timeout, this, &RunController::drain);
+    connect(&document_, &Document::replaced, this, [this] { folder_.clear(); });
     connect(&analyzer_, &Analyzer::updated, this, [this] {
         if (state_ == State::awaiting_data && !analyzer_.is_loading()) {
             set_state(State::idle);
@@ -72,12 +73,30 @@ void RunController::stop() {
     set_state(engine_ ? State::stopping : State::idle);
 }
 
+void RunController::clear_cache() {
+    if (engine_) {
+        engine_->clear_cache();
+        Q_EMIT noticed(tr("The cache is released, and the run builds it anew."));
+        return;
+    }
+    const Bytes held = workspace_->cached_bytes();
+    workspace_->clear_cache();
+    Q_EMIT noticed(held == 0 ? tr("The cache is empty.")
+                             : tr("Released %1.").arg(qt(format_bytes(held))));
+}
+
 void RunController::start() {
-    TrainingJob job{.recipe = {document_.anchored_model(), document_.title().toStdString(),
-                               document_.weights()},
+    folder_ = new_run_folder(document_);
+    warnings_.clear();
+    next_findings_seconds_ = 0;
+    TrainingJob job{.recipe = {.model = document_.anchored_model(),
+                               .origin = document_.title().toStdString(),
+                               .weights = document_.weights(),
+                               .keeps_what_fits = true,
+                               .workspace = workspace_},
                     .source = format_model(document_.model()),
                     .data = analyzer_.data(),
-                    .folder = new_run_folder(document_)};
+                    .folder = folder_};
     engine_ = std::make_unique<EngineThread>(std::move(job), analyzer_.device());
     timer_.start(drain_interval);
     set_state(State::running);
@@ -99,12 +118,14 @@ void RunController::drain() {
     for (const RunEvent& event : engine_->take_events()) {
         if (const auto* report = std::get_if<StepReport>(&event)) {
             reports.push_back(*report);
+            note_findings(*report);
         } else if (const auto* start = std::get_if<RunStart>(&event)) {
             Q_EMIT started(*start);
         } else if (const auto* notice = std::get_if<RunNotice>(&event)) {
             Q_EMIT noticed(qt(notice->text));
         } else if (const auto* summary = std::get_if<RunSummary>(&event)) {
             end();
+            keep_results(*summary);
             Q_EMIT finished(*summary);
         } else {
             end();
@@ -112,6 +133,26 @@ void RunController::drain() {
         }
     }
     flush();
+}
+
+void RunController::note_findings(const StepReport& report) {
+    for (const Diagnostic& warning : report.warnings) {
+        warnings_.push_back(warning);
+        Q_EMIT noticed(
+            tr("Block '%1' rebuilds its input badly: see Problems.").arg(qt(warning.block)));
+    }
+    if (!folder_.empty() &&
+        (report.elapsed_seconds >= next_findings_seconds_ || !report.warnings.empty())) {
+        next_findings_seconds_ = report.elapsed_seconds + 1;
+        analyzer_.set_run_findings(report.reconstruction_errors, warnings_);
+    }
+}
+
+void RunController::keep_results(const RunSummary& summary) {
+    if (!folder_.empty() && summary.last.step > 0) {
+        analyzer_.set_run_findings(summary.last.reconstruction_errors, warnings_);
+        document_.set_weights(RunFolder::weights_in(folder_));
+    }
 }
 
 void RunController::set_state(State state) {

@@ -13,14 +13,14 @@ class Analyzer;
 class Document;
 
 /// The bridge to the engine thread: it starts runs of the document as it stands, and turns their
-/// events into signals about 30 times a second.
+/// events into signals about 30 times a second. A run's weights and caches carry over to the next.
 class RunController : public QObject {
     Q_OBJECT
 
 public:
     enum class State { idle, awaiting_data, running, paused, stopping };
 
-    RunController(const Document& document, const Analyzer& analyzer);
+    RunController(Document& document, Analyzer& analyzer);
 
     State state() const { return state_; }
 
@@ -28,6 +28,8 @@ public:
     void train();
     void set_paused(bool paused);
     void stop();
+    /// Releases what cached blocks keep. A run builds it anew in its next step.
+    void clear_cache();
 
 signals:
     void state_changed();
@@ -43,12 +45,20 @@ signals:
 private:
     void start();
     void drain();
+    void note_findings(const StepReport& report);
+    void keep_results(const RunSummary& summary);
     void set_state(State state);
 
-    const Document& document_;
-    const Analyzer& analyzer_;
+    Document& document_;
+    Analyzer& analyzer_;
     State state_ = State::idle;
+    /// While there is an engine thread, only that may touch it.
+    std::shared_ptr<Workspace> workspace_ = std::make_shared<Workspace>();
     std::unique_ptr<EngineThread> engine_;
+    /// Empty once the run's model is no longer the one that is open.
+    std::filesystem::path folder_;
+    Diagnostics warnings_;
+    double next_findings_seconds_ = 0;
     QTimer timer_;
 };
 

@@ -7,7 +7,7 @@
 namespace tidemark::ui {
 
 QString qt(std::string_view text) {
-    return QString::fromUtf8(text.data(), std::ssize(text));
+    return QString::fromUtf8(QByteArrayView(text));
 }
 
 QString path_text(const std::filesystem::path& path) {

@@ -39,6 +39,7 @@ MainWindow::MainWindow(OpenedModel opened, const DeviceChoice& device)
     add_status_bar();
     add_file_menu();
     add_edit_menu();
+    add_model_menu();
     add_view_menu();
     add_run_menu();
     add_help_menu();

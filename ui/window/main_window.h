@@ -38,6 +38,7 @@ private:
     // In menus.cpp.
     void add_file_menu();
     void add_edit_menu();
+    void add_model_menu();
     void add_view_menu();
     void add_run_menu();
     void add_help_menu();

@@ -13,6 +13,7 @@
 #include "ui/theme/icons.h"
 #include "ui/theme/theme.h"
 #include "ui/window/main_window.h"
+#include "ui/window/model_actions.h"
 
 namespace tidemark::ui {
 
@@ -63,6 +64,26 @@ void MainWindow::add_edit_menu() {
         document_.edit_list(tr("Tidy layout"), lay_out);
         canvas_->fit();
     });
+}
+
+void MainWindow::add_model_menu() {
+    QMenu& menu = *menuBar()->addMenu(tr("&Model"));
+    menu.addAction(tr("&Replace Blocks…"), QKeySequence("Ctrl+H"), this,
+                   [this] { replace_blocks(document_, this); });
+    menu.addAction(tr("&Delete Blocks…"), QKeySequence("Ctrl+Shift+H"), this,
+                   [this] { delete_blocks(document_, this); });
+    menu.addAction(tr("&Freeze Lazy Values"), this,
+                   [this] { freeze_lazy_values(document_, analyzer_); });
+    menu.addSeparator();
+    menu.addAction(tr("Cache &All"), this, [this] { cache_all(document_); });
+    menu.addAction(tr("&Clear Cache"), &runs_, &RunController::clear_cache);
+    menu.addSeparator();
+    QAction* reset = menu.addAction(tr("Reset &Weights"), this, [this] {
+        document_.set_weights({});
+        tell(tr("The next run starts from the seed."));
+    });
+    connect(&document_, &Document::weights_changed, reset,
+            [this, reset] { reset->setEnabled(!document_.weights().empty()); });
 }
 
 void MainWindow::add_view_menu() {

@@ -27,10 +27,20 @@ Eltwise eltwise_for(ops::Function function) {
         return {eltwise_swish, 1};
     case ops::Function::sigmoid:
         return {eltwise_logistic_use_dst_for_bwd};
+    case ops::Function::exp:
+        return {eltwise_exp_use_dst_for_bwd};
     case ops::Function::tanh:
         break;
     }
     return {eltwise_tanh_use_dst_for_bwd};
+}
+
+template <class Combine>
+Kernel binary_kernel(const Request& request, Combine combine) {
+    return loop_kernel([combine, count = request.out[0].elements()](const Operands& operands) {
+        for_each_element(count, [combine, a = operands.input(0), b = operands.input(1),
+                                 y = operands.output()](auto i) { y[i] = combine(a[i], b[i]); });
+    });
 }
 
 auto describe_forward(const Engine& engine, const Eltwise& eltwise, const Layout& data) {
@@ -61,10 +71,48 @@ Kernel choose(const ops::ActivateGrad& op, const Request& request) {
                              {DNNL_ARG_DIFF_SRC, output(0, data)}});
 }
 
-Kernel choose(const ops::Add& /*op*/, const Request& request) {
-    return loop_kernel([count = request.out[0].elements()](const Operands& operands) {
-        for_each_element(count, [a = operands.input(0), b = operands.input(1),
-                                 y = operands.output()](std::int64_t i) { y[i] = a[i] + b[i]; });
+Kernel choose(const ops::Arithmetic& op, const Request& request) {
+    switch (op.operation) {
+    case ops::Operation::add:
+        return binary_kernel(request, std::plus<>{});
+    case ops::Operation::subtract:
+        return binary_kernel(request, std::minus<>{});
+    case ops::Operation::multiply:
+        return binary_kernel(request, std::multiplies<>{});
+    case ops::Operation::divide:
+        break;
+    }
+    return binary_kernel(request, std::divides<>{});
+}
+
+Kernel choose(const ops::Rescale& op, const Request& request) {
+    return loop_kernel([op, count = request.out[0].elements()](const Operands& operands) {
+        for_each_element(count, [op, x = operands.input(0), y = operands.output()](auto i) {
+            y[i] = op.factor * x[i] + op.offset;
+        });
+    });
+}
+
+Kernel choose(const ops::Dropout& op, const Request& request) {
+    return loop_kernel([op, count = request.out[0].elements()](const Operands& operands) {
+        const ops::DropoutMask mask(op, operands.input<std::int32_t>(1));
+        for_each_element(count, [mask, x = operands.input(0), y = operands.output()](auto i) {
+            y[i] = x[i] * mask(i);
+        });
+    });
+}
+
+Kernel choose(const ops::AddBias& /*op*/, const Request& request) {
+    return loop_kernel([x = Extent(request.in[0].shape)](const Operands& operands) {
+        parallel_for(x.rows(), x.channels, [&](std::int64_t row) {
+            const float* from = operands.input(0) + row * x.channels;
+            const float* bias = operands.input(1);
+            float* to = operands.output() + row * x.channels;
+#pragma omp simd
+            for (std::int64_t c = 0; c < x.channels; ++c) {
+                to[c] = from[c] + bias[c];
+            }
+        });
     });
 }
 

@@ -13,10 +13,15 @@ struct Request {
     Types out;
 };
 
-// linear.cpp
+// convolution.cpp
 Kernel choose(const ops::Conv& op, const Request& request);
 Kernel choose(const ops::ConvInputGrad& op, const Request& request);
 Kernel choose(const ops::ConvWeightGrad& op, const Request& request);
+Kernel choose(const ops::Blended<ops::Conv>& op, const Request& request);
+Kernel choose(const ops::Blended<ops::ConvInputGrad>& op, const Request& request);
+Kernel choose(const ops::Blended<ops::ConvWeightGrad>& op, const Request& request);
+
+// matmul.cpp
 Kernel choose(const ops::MatMul& op, const Request& request);
 
 // reductions.cpp
@@ -29,26 +34,49 @@ Kernel choose(const ops::BatchNorm& op, const Request& request);
 Kernel choose(const ops::Normalize& op, const Request& request);
 Kernel choose(const ops::BatchNormGrad& op, const Request& request);
 
+// group_norm.cpp
+Kernel choose(const ops::GroupNorm& op, const Request& request);
+Kernel choose(const ops::GroupNormGrad& op, const Request& request);
+
+// recurrent.cpp
+Kernel choose(const ops::LstmScan& op, const Request& request);
+Kernel choose(const ops::LstmScanGrad& op, const Request& request);
+
 // pooling.cpp
 Kernel choose(const ops::MaxPool& op, const Request& request);
 Kernel choose(const ops::MaxPoolGrad& op, const Request& request);
 Kernel choose(const ops::AvgPool& op, const Request& request);
 Kernel choose(const ops::AvgPoolGrad& op, const Request& request);
+Kernel choose(const ops::Upsample& op, const Request& request);
+Kernel choose(const ops::UpsampleGrad& op, const Request& request);
 
 // elementwise.cpp
 Kernel choose(const ops::Activate& op, const Request& request);
 Kernel choose(const ops::ActivateGrad& op, const Request& request);
-Kernel choose(const ops::Add& op, const Request& request);
+Kernel choose(const ops::Arithmetic& op, const Request& request);
+Kernel choose(const ops::Rescale& op, const Request& request);
+Kernel choose(const ops::Dropout& op, const Request& request);
+Kernel choose(const ops::AddBias& op, const Request& request);
 Kernel choose(const ops::Fill& op, const Request& request);
 
 // rearrange.cpp
 Kernel choose(const ops::Reshape& op, const Request& request);
+Kernel choose(const ops::Slice& op, const Request& request);
+Kernel choose(const ops::Embed& op, const Request& request);
+Kernel choose(const ops::Concat& op, const Request& request);
+Kernel choose(const ops::Broadcast& op, const Request& request);
+Kernel choose(const ops::BroadcastGrad& op, const Request& request);
+Kernel choose(const ops::SpaceToDepth& op, const Request& request);
+Kernel choose(const ops::DepthToSpace& op, const Request& request);
+Kernel choose(const ops::Sample& op, const Request& request);
 
 // loss.cpp
 Kernel choose(const ops::CrossEntropy& op, const Request& request);
 Kernel choose(const ops::CrossEntropyGrad& op, const Request& request);
-Kernel choose(const ops::SquaredError& op, const Request& request);
-Kernel choose(const ops::SquaredErrorGrad& op, const Request& request);
+Kernel choose(const ops::Dice& op, const Request& request);
+Kernel choose(const ops::DiceGrad& op, const Request& request);
+Kernel choose(const ops::MeanDistance& op, const Request& request);
+Kernel choose(const ops::MeanDistanceGrad& op, const Request& request);
 
 // updates.cpp
 Kernel choose(const ops::MovingAverage& op, const Request& request);

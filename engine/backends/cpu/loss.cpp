@@ -2,6 +2,7 @@
 
 #include "engine/backends/cpu/kernels.h"
 #include "engine/backends/cpu/parallel.h"
+#include "engine/backends/cpu/sample_sums.h"
 
 namespace tidemark::cpu {
 namespace {
@@ -22,12 +23,37 @@ public:
     }
 
     float log_probability(std::int64_t c) const { return logits_[c] - largest_ - log_sum_; }
+    float probability(std::int64_t c) const { return std::exp(log_probability(c)); }
 
 private:
     const float* logits_;
     float largest_;
     float log_sum_ = 0;
 };
+
+float distance_of(ops::Distance distance, float y, float target) {
+    switch (distance) {
+    case ops::Distance::squared:
+        return (y - target) * (y - target);
+    case ops::Distance::absolute:
+        return std::abs(y - target);
+    case ops::Distance::logistic:
+        break;
+    }
+    return std::max(y, 0.0f) - y * target + std::log1p(std::exp(-std::abs(y)));
+}
+
+float slope_of(ops::Distance distance, float y, float target) {
+    switch (distance) {
+    case ops::Distance::squared:
+        return 2 * (y - target);
+    case ops::Distance::absolute:
+        return y == target ? 0 : std::copysign(1.0f, y - target);
+    case ops::Distance::logistic:
+        break;
+    }
+    return 1 / (1 + std::exp(-y)) - target;
+}
 
 }  // namespace
 
@@ -48,31 +74,82 @@ Kernel choose(const ops::CrossEntropyGrad& /*op*/, const Request& request) {
             const Softmax softmax(operands.input(0) + row * x.channels, x.channels);
             const std::int32_t target = operands.input<std::int32_t>(1)[row];
             for (std::int64_t c = 0; c < x.channels; ++c) {
-                const float error =
-                    std::exp(softmax.log_probability(c)) - (c == target ? 1.0f : 0.0f);
+                const float error = softmax.probability(c) - (c == target ? 1.0f : 0.0f);
                 operands.output()[row * x.channels + c] = scale * error;
             }
         });
     });
 }
 
-Kernel choose(const ops::SquaredError& /*op*/, const Request& request) {
-    return loop_kernel([count = request.in[0].elements()](const Operands& operands) {
+Kernel choose(const ops::Dice& /*op*/, const Request& request) {
+    // The sums are over the whole batch, so it counts as one sample.
+    const Extent logits(request.in[0].shape);
+    const Extent x({1, logits.channels, logits.rows()});
+    const auto launch = [x](const Operands& operands) {
+        const SampleSums sums(
+            x, operands.scratch_as<double>(), [&](std::int64_t row, double* tops, double* bottoms) {
+                const Softmax softmax(operands.input(0) + row * x.channels, x.channels);
+                const std::int32_t target = operands.input<std::int32_t>(1)[row];
+                for (std::int64_t c = 0; c < x.channels; ++c) {
+                    bottoms[c] += softmax.probability(c);
+                }
+                tops[target] += 2 * softmax.probability(target);
+                bottoms[target] += 1;
+            });
+        double scores = 0;
+        for (std::int64_t c = 0; c < x.channels; ++c) {
+            const double top = sums.first(0)[c] + ops::Dice::smoothing;
+            const double bottom = sums.second(0)[c] + ops::Dice::smoothing;
+            operands.output(1)[c] = static_cast<float>(top);
+            operands.output(1)[x.channels + c] = static_cast<float>(bottom);
+            scores += top / bottom;
+        }
+        *operands.output() = static_cast<float>(1 - scores / static_cast<double>(x.channels));
+    };
+    return loop_kernel(launch, SampleSums::scratch_bytes(x));
+}
+
+Kernel choose(const ops::DiceGrad& /*op*/, const Request& request) {
+    return loop_kernel([x = Extent(request.in[0].shape)](const Operands& operands) {
+        const float scale = *operands.input(3) / static_cast<float>(x.channels);
+        const float* tops = operands.input(2);
+        const float* bottoms = tops + x.channels;
+        parallel_for(x.rows(), x.channels * exp_cost, [&](std::int64_t row) {
+            const Softmax softmax(operands.input(0) + row * x.channels, x.channels);
+            const std::int32_t target = operands.input<std::int32_t>(1)[row];
+            const auto slope = [&](std::int64_t c) {
+                return (tops[c] / bottoms[c] - (c == target ? 2.0f : 0.0f)) / bottoms[c];
+            };
+            float* dx = operands.output() + row * x.channels;
+            float mean_slope = 0;
+            for (std::int64_t c = 0; c < x.channels; ++c) {
+                dx[c] = softmax.probability(c);
+                mean_slope += dx[c] * slope(c);
+            }
+            for (std::int64_t c = 0; c < x.channels; ++c) {
+                dx[c] *= scale * (slope(c) - mean_slope);
+            }
+        });
+    });
+}
+
+Kernel choose(const ops::MeanDistance& op, const Request& request) {
+    return loop_kernel([op, count = request.in[0].elements()](const Operands& operands) {
         const double sum =
-            parallel_sum(count, 1, [y = operands.input(0), target = operands.input(1)](auto i) {
-                const double error = y[i] - target[i];
-                return error * error;
+            parallel_sum(count, 1, [op, y = operands.input(0), target = operands.input(1)](auto i) {
+                return distance_of(op.distance, y[i], target[i]);
             });
         *operands.output() = static_cast<float>(sum / static_cast<double>(count));
     });
 }
 
-Kernel choose(const ops::SquaredErrorGrad& /*op*/, const Request& request) {
-    return loop_kernel([count = request.in[0].elements()](const Operands& operands) {
-        const float scale = 2 * *operands.input(2) / static_cast<float>(count);
-        for_each_element(count,
-                         [scale, y = operands.input(0), target = operands.input(1),
-                          dy = operands.output()](auto i) { dy[i] = scale * (y[i] - target[i]); });
+Kernel choose(const ops::MeanDistanceGrad& op, const Request& request) {
+    return loop_kernel([op, count = request.in[0].elements()](const Operands& operands) {
+        const float scale = *operands.input(2) / static_cast<float>(count);
+        parallel_for(
+            count, 1,
+            [op, scale, y = operands.input(0), target = operands.input(1), dy = operands.output()](
+                auto i) { dy[i] = scale * slope_of(op.distance, y[i], target[i]); });
     });
 }
 

@@ -38,6 +38,16 @@ struct PoolProblem {
     Geometry geometry;
 };
 
+dnnl::algorithm algorithm_for(const ops::Upsample& op) {
+    return op.linear ? dnnl::algorithm::resampling_linear : dnnl::algorithm::resampling_nearest;
+}
+
+auto describe_upsample(const Engine& engine, const ops::Upsample& op, const Layout& x,
+                       const Layout& y) {
+    return describe<dnnl::resampling_forward>(engine, dnnl::prop_kind::forward_training,
+                                              algorithm_for(op), x, y);
+}
+
 }  // namespace
 
 Kernel choose(const ops::MaxPool& op, const Request& request) {
@@ -68,6 +78,23 @@ Kernel choose(const ops::AvgPoolGrad& op, const Request& request) {
     return primitive_kernel(
         request.engine, pool.backward(request.engine),
         {{DNNL_ARG_DIFF_DST, input(0, pool.y)}, {DNNL_ARG_DIFF_SRC, output(0, pool.x)}});
+}
+
+Kernel choose(const ops::Upsample& op, const Request& request) {
+    const Layout x = channels_last(request.in[0].shape);
+    const Layout y = channels_last(request.out[0].shape);
+    return primitive_kernel(request.engine, describe_upsample(request.engine, op, x, y),
+                            {{DNNL_ARG_SRC, input(0, x)}, {DNNL_ARG_DST, output(0, y)}});
+}
+
+Kernel choose(const ops::UpsampleGrad& op, const Request& request) {
+    const Layout x = channels_last(op.input_shape);
+    const Layout y = channels_last(request.in[0].shape);
+    const auto backward = describe_backward<dnnl::resampling_backward>(
+        request.engine, describe_upsample(request.engine, op.upsample, x, y),
+        algorithm_for(op.upsample), x, y);
+    return primitive_kernel(request.engine, backward,
+                            {{DNNL_ARG_DIFF_DST, input(0, y)}, {DNNL_ARG_DIFF_SRC, output(0, x)}});
 }
 
 }  // namespace tidemark::cpu

@@ -35,13 +35,14 @@ using PoolingForward = dnnl::pooling_forward;
 using PoolingBackward = dnnl::pooling_backward;
 
 template <class Primitive>
-auto describe(const Engine& engine, const auto&... arguments) {
-    return typename Primitive::primitive_desc(engine.handle, arguments..., user_scratchpad());
+auto describe_with(const Engine& engine, const dnnl::primitive_attr& attributes,
+                   const auto&... arguments) {
+    return typename Primitive::primitive_desc(engine.handle, arguments..., attributes);
 }
 
 template <class Primitive>
 auto describe_backward(const Engine& engine, const auto& forward, const auto&... arguments) {
-    return describe<Primitive>(engine, arguments..., forward);
+    return describe_with<Primitive>(engine, user_scratchpad(), arguments..., forward);
 }
 
 /// Version 3 asks for a primitive's source and destination where version 2 takes one layout.
@@ -53,9 +54,10 @@ using PoolingForward = dnnl::pooling_v2_forward;
 using PoolingBackward = dnnl::pooling_v2_backward;
 
 template <class Primitive>
-auto describe(const Engine& engine, const auto&... arguments) {
-    return typename Primitive::primitive_desc(typename Primitive::desc(arguments...),
-                                              user_scratchpad(), engine.handle);
+auto describe_with(const Engine& engine, const dnnl::primitive_attr& attributes,
+                   const auto&... arguments) {
+    return typename Primitive::primitive_desc(typename Primitive::desc(arguments...), attributes,
+                                              engine.handle);
 }
 
 template <class Primitive>
@@ -67,5 +69,10 @@ auto describe_backward(const Engine& engine, const auto& forward, const auto&...
 #define TIDEMARK_BOTH(layout) layout
 
 #endif
+
+template <class Primitive>
+auto describe(const Engine& engine, const auto&... arguments) {
+    return describe_with<Primitive>(engine, user_scratchpad(), arguments...);
+}
 
 }  // namespace tidemark::cpu

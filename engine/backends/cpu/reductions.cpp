@@ -16,17 +16,13 @@ void sum_columns(const Number* matrix, std::int64_t rows, std::int64_t columns, 
     }
 }
 
-constexpr Bytes doubles(std::int64_t count) {
-    return count * static_cast<Bytes>(sizeof(double));
-}
-
 }  // namespace
 
 Kernel choose(const ops::ChannelSum& /*op*/, const Request& request) {
     const Extent x(request.in[0].shape);
     const std::int64_t slices = slice_count(x.rows(), x.channels);
     const auto launch = [=](const Operands& operands) {
-        auto* total = reinterpret_cast<double*>(operands.scratch);
+        auto* total = operands.scratch_as<double>();
         double* partial = total + x.channels;
         for_each_slice(x.rows(), x.channels, [&](auto slice, auto begin, auto end) {
             sum_columns(operands.input(0) + begin * x.channels, end - begin, x.channels,
@@ -35,7 +31,7 @@ Kernel choose(const ops::ChannelSum& /*op*/, const Request& request) {
         sum_columns(partial, slices, x.channels, total);
         std::copy_n(total, x.channels, operands.output());
     };
-    return loop_kernel(launch, doubles((slices + 1) * x.channels));
+    return loop_kernel(launch, bytes_for<double>((slices + 1) * x.channels));
 }
 
 Kernel choose(const ops::SpatialMean& /*op*/, const Request& request) {
@@ -43,7 +39,7 @@ Kernel choose(const ops::SpatialMean& /*op*/, const Request& request) {
     const std::int64_t sample = x.positions * x.channels;
     const auto launch = [=](const Operands& operands) {
         parallel_for(x.batch, sample, [&](std::int64_t n) {
-            double* sums = reinterpret_cast<double*>(operands.scratch) + n * x.channels;
+            double* sums = operands.scratch_as<double>() + n * x.channels;
             sum_columns(operands.input(0) + n * sample, x.positions, x.channels, sums);
             std::transform(sums, sums + x.channels, operands.output() + n * x.channels,
                            [&](double sum) {
@@ -51,7 +47,7 @@ Kernel choose(const ops::SpatialMean& /*op*/, const Request& request) {
                            });
         });
     };
-    return loop_kernel(launch, doubles(x.batch * x.channels));
+    return loop_kernel(launch, bytes_for<double>(x.batch * x.channels));
 }
 
 Kernel choose(const ops::SpatialMeanGrad& op, const Request& /*request*/) {

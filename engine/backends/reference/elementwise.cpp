@@ -9,10 +9,6 @@ namespace {
 
 using ops::Function;
 
-double sigmoid(double x) {
-    return 1 / (1 + std::exp(-x));
-}
-
 double normal_cdf(double x) {
     return std::erfc(-x / std::numbers::sqrt2) / 2;
 }
@@ -31,6 +27,8 @@ double apply(Function function, double x) {
         return x * sigmoid(x);
     case Function::sigmoid:
         return sigmoid(x);
+    case Function::exp:
+        return std::exp(x);
     case Function::tanh:
         break;
     }
@@ -53,6 +51,8 @@ double slope(Function function, double kept) {
         return sigmoid(kept) * (1 + kept * (1 - sigmoid(kept)));
     case Function::sigmoid:
         return kept * (1 - kept);
+    case Function::exp:
+        return kept;
     case Function::tanh:
         break;
     }
@@ -72,8 +72,43 @@ void compute(const ops::ActivateGrad& op, Call& call) {
         [&](float dy, float kept) { return static_cast<float>(dy * slope(op.function, kept)); });
 }
 
-void compute(const ops::Add& /*op*/, Call& call) {
-    std::ranges::transform(call.input(0), call.input(1), call.output().begin(), std::plus<>{});
+void compute(const ops::Arithmetic& op, Call& call) {
+    std::ranges::transform(call.input(0), call.input(1), call.output().begin(),
+                           [&](float a, float b) {
+                               switch (op.operation) {
+                               case ops::Operation::add:
+                                   return a + b;
+                               case ops::Operation::subtract:
+                                   return a - b;
+                               case ops::Operation::multiply:
+                                   return a * b;
+                               case ops::Operation::divide:
+                                   break;
+                               }
+                               return a / b;
+                           });
+}
+
+void compute(const ops::Rescale& op, Call& call) {
+    std::ranges::transform(call.input(0), call.output().begin(),
+                           [&](float x) { return op.factor * x + op.offset; });
+}
+
+void compute(const ops::Dropout& op, Call& call) {
+    const ops::DropoutMask mask(op, call.in[1].integers().data());
+    const Extent x(call.in[0].shape());
+    for (std::size_t place = 0; place < call.output().size(); ++place) {
+        const Shape at = index_at(place, {x.batch, x.channels, x.positions});
+        call.output()[place] =
+            call.input(0)[place] * mask((at[0] * x.positions + at[2]) * x.channels + at[1]);
+    }
+}
+
+void compute(const ops::AddBias& /*op*/, Call& call) {
+    const Extent x(call.in[0].shape());
+    for (std::size_t place = 0; place < call.output().size(); ++place) {
+        call.output()[place] = call.input(0)[place] + call.input(1)[channel_of(place, x)];
+    }
 }
 
 void compute(const ops::Fill& op, Call& call) {

@@ -31,6 +31,20 @@ void for_each_class(Call& call, const Visit& visit) {
     }
 }
 
+/// The distance, and its derivative.
+std::pair<double, double> measure(ops::Distance distance, double y, double target) {
+    switch (distance) {
+    case ops::Distance::squared:
+        return {std::pow(y - target, 2), 2 * (y - target)};
+    case ops::Distance::absolute:
+        return {std::abs(y - target), y == target ? 0 : std::copysign(1, y - target)};
+    case ops::Distance::logistic:
+        break;
+    }
+    return {-target * std::log(sigmoid(y)) - (1 - target) * std::log(sigmoid(-y)),
+            sigmoid(y) - target};
+}
+
 double target_count(const Call& call) {
     return static_cast<double>(call.in[1].type().elements());
 }
@@ -53,19 +67,59 @@ void compute(const ops::CrossEntropyGrad& /*op*/, Call& call) {
     });
 }
 
-void compute(const ops::SquaredError& /*op*/, Call& call) {
+void compute(const ops::Dice& /*op*/, Call& call) {
+    const Extent extent(call.in[0].shape());
+    const std::size_t classes = extent.channels;
+    std::vector<double> sums(2 * classes, ops::Dice::smoothing);
+    for_each_class(call, [&](auto place, double log_probability, bool is_target) {
+        const double y = is_target ? 1 : 0;
+        sums[channel_of(place, extent)] += 2 * std::exp(log_probability) * y;
+        sums[classes + channel_of(place, extent)] += std::exp(log_probability) + y;
+    });
+    double loss = 1;
+    for (std::size_t c = 0; c < classes; ++c) {
+        loss -= sums[c] / sums[classes + c] / static_cast<double>(classes);
+    }
+    store({loss}, call.output());
+    store(sums, call.output(1));
+}
+
+void compute(const ops::DiceGrad& /*op*/, Call& call) {
+    const Extent x(call.in[0].shape());
+    const auto row_of = [&](std::int64_t place) {
+        return place / x.positions / x.channels * x.positions + place % x.positions;
+    };
+    // The loss's slope along a probability, which the softmax then mixes within each row.
+    const auto slope = [&](std::int64_t place, bool is_target) {
+        const double top = call.input(2)[channel_of(place, x)];
+        const double bottom = call.input(2)[x.channels + channel_of(place, x)];
+        return (top / bottom - (is_target ? 2 : 0)) / bottom / static_cast<double>(x.channels);
+    };
+    std::vector<double> mean_slopes(x.rows());
+    for_each_class(call, [&](auto place, double log_probability, bool is_target) {
+        mean_slopes[row_of(place)] += std::exp(log_probability) * slope(place, is_target);
+    });
+    for_each_class(call, [&](auto place, double log_probability, bool is_target) {
+        call.output()[place] =
+            static_cast<float>(call.input(3)[0] * std::exp(log_probability) *
+                               (slope(place, is_target) - mean_slopes[row_of(place)]));
+    });
+}
+
+void compute(const ops::MeanDistance& op, Call& call) {
     double sum = 0;
     for (std::size_t index = 0; index < call.input(0).size(); ++index) {
-        sum += std::pow(double{call.input(0)[index]} - call.input(1)[index], 2);
+        sum += measure(op.distance, call.input(0)[index], call.input(1)[index]).first;
     }
     store({sum / target_count(call)}, call.output());
 }
 
-void compute(const ops::SquaredErrorGrad& /*op*/, Call& call) {
-    const double scale = 2 * call.input(2)[0] / target_count(call);
+void compute(const ops::MeanDistanceGrad& op, Call& call) {
+    const double scale = call.input(2)[0] / target_count(call);
     std::ranges::transform(
-        call.input(0), call.input(1), call.output().begin(),
-        [&](double y, double target) { return static_cast<float>(scale * (y - target)); });
+        call.input(0), call.input(1), call.output().begin(), [&](double y, double target) {
+            return static_cast<float>(scale * measure(op.distance, y, target).second);
+        });
 }
 
 }  // namespace tidemark::reference

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "engine/backends/reference/kernels.h"
 #include "engine/backends/reference/taps.h"
 
@@ -26,6 +28,28 @@ std::vector<std::int64_t> winners(const Window& window, const Tensor& x) {
         }
     });
     return best;
+}
+
+/// Calls `visit(x, y, weight)` for each input that an upsampled output takes a share of.
+template <class Visit>
+void for_each_share(const ops::Upsample& op, const Shape& x_shape, const Visit& visit) {
+    const TensorType y = op.infer({{x_shape}}).front();
+    for (std::int64_t yi = 0; yi < y.elements(); ++yi) {
+        for (unsigned corner = 0; corner < 1U << op.scale.size(); ++corner) {
+            Shape at = index_at(yi, y.shape);
+            double weight = 1;
+            for (std::size_t axis = 2; axis < at.size(); ++axis) {
+                const double centre =
+                    (static_cast<double>(at[axis]) + 0.5) / static_cast<double>(op.scale[axis - 2]);
+                const double source = op.linear ? std::max(centre - 0.5, 0.0) : std::floor(centre);
+                const double past = source - std::floor(source);
+                const unsigned upper = corner >> (axis - 2) & 1U;
+                at[axis] = std::min(static_cast<std::int64_t>(source) + upper, x_shape[axis] - 1);
+                weight *= upper == 1 ? past : 1 - past;
+            }
+            visit(place_of(at, x_shape), yi, weight);
+        }
+    }
 }
 
 double area_of(const Window& window) {
@@ -78,6 +102,20 @@ void compute(const ops::SpatialMeanGrad& op, Call& call) {
     for (std::size_t xi = 0; xi < call.output().size(); ++xi) {
         call.output()[xi] = call.input(0)[xi / positions] / static_cast<float>(positions);
     }
+}
+
+void compute(const ops::Upsample& op, Call& call) {
+    std::vector<double> y(call.output().size());
+    for_each_share(op, call.in[0].shape(),
+                   [&](auto xi, auto yi, double weight) { y[yi] += weight * call.input(0)[xi]; });
+    store(y, call.output());
+}
+
+void compute(const ops::UpsampleGrad& op, Call& call) {
+    std::vector<double> dx(call.output().size());
+    for_each_share(op.upsample, op.input_shape,
+                   [&](auto xi, auto yi, double weight) { dx[xi] += weight * call.input(0)[yi]; });
+    store(dx, call.output());
 }
 
 }  // namespace tidemark::reference

@@ -25,14 +25,56 @@ Types ActivateGrad::infer(const Types& in) {
     return same_as_both(in);
 }
 
-Types Add::infer(const Types& in) {
+Types Arithmetic::infer(const Types& in) {
     return same_as_both(in);
 }
 
-void Add::differentiate(Backward& back) {
-    back.give(0, back.gradient());
-    back.give(1, back.gradient());
+void Arithmetic::differentiate(Backward& back) const {
+    const ValueId dy = back.gradient();
+    switch (operation) {
+    case Operation::add:
+        back.give(0, dy);
+        back.give(1, dy);
+        break;
+    case Operation::subtract:
+        back.give(0, dy);
+        back.derive(1, Rescale{-1}, {dy});
+        break;
+    case Operation::multiply:
+        back.derive(0, multiply, {dy, back.input(1)});
+        back.derive(1, multiply, {dy, back.input(0)});
+        break;
+    case Operation::divide:
+        const ValueId da = back.emit(divide, {dy, back.input(1)});
+        back.derive(1, Rescale{-1}, {back.emit(multiply, {da, back.output(0)})});
+        back.give(0, da);
+        break;
+    }
 }
+
+Types Rescale::infer(const Types& in) {
+    return {in.at(0)};
+}
+
+void Rescale::differentiate(Backward& back) const {
+    back.give(0, factor == 1 ? back.gradient() : back.emit(Rescale{factor}, {back.gradient()}));
+}
+
+Types Dropout::infer(const Types& in) {
+    expect(in.at(1) == TensorType{{2}, DType::i32}, "a key of two integers");
+    return {in[0]};
+}
+
+void Dropout::differentiate(Backward& back) const {
+    back.derive(0, *this, {back.gradient(), back.input(1)});
+}
+
+DropoutMask::DropoutMask(const Dropout& op, const std::int32_t* key)
+    : first_(mix(static_cast<std::uint32_t>(key[0]) ^ static_cast<std::uint32_t>(op.stream))),
+      second_(
+          mix(static_cast<std::uint32_t>(key[1]) ^ static_cast<std::uint32_t>(op.stream >> 32U))),
+      threshold_(static_cast<std::uint32_t>(op.rate * 0x1p24f)),
+      gain_(op.rate < 1 ? 1 / (1 - op.rate) : 0) {}
 
 Types Fill::infer(const Types& in) const {
     expect(in.empty(), "no inputs");

@@ -4,7 +4,7 @@
 
 namespace tidemark::ops {
 
-enum class Function { relu, relu6, leaky_relu, gelu, silu, sigmoid, tanh };
+enum class Function { relu, relu6, leaky_relu, gelu, silu, sigmoid, exp, tanh };
 
 constexpr float leaky_relu_slope = 0.01f;
 
@@ -34,14 +34,75 @@ struct ActivateGrad {
     auto operator<=>(const ActivateGrad&) const = default;
 };
 
-/// (a, b) -> a + b.
-struct Add {
-    static constexpr std::string_view name = "add";
+enum class Operation { add, subtract, multiply, divide };
+
+/// (a, b) -> y, for two tensors of one shape.
+struct Arithmetic {
+    static constexpr std::string_view name = "arithmetic";
     static constexpr std::array<std::size_t, 2> reusable{0, 1};
+    Operation operation = Operation::add;
 
     static Types infer(const Types& in);
-    static void differentiate(Backward& back);
-    auto operator<=>(const Add&) const = default;
+    void differentiate(Backward& back) const;
+    auto operator<=>(const Arithmetic&) const = default;
+};
+
+constexpr Arithmetic add{Operation::add};
+constexpr Arithmetic subtract{Operation::subtract};
+constexpr Arithmetic multiply{Operation::multiply};
+constexpr Arithmetic divide{Operation::divide};
+
+/// (x) -> factor * x + offset.
+struct Rescale {
+    static constexpr std::string_view name = "rescale";
+    static constexpr std::array<std::size_t, 1> reusable{0};
+    float factor = 1;
+    float offset = 0;
+
+    static Types infer(const Types& in);
+    void differentiate(Backward& back) const;
+    auto operator<=>(const Rescale&) const = default;
+};
+
+/// (x, key: two integers) -> x / (1 - rate), or 0 where an element is dropped.
+/// The mask is a pure function of the key, the stream and the element, so a replay and the gradient
+/// draw it again, and it is never stored.
+struct Dropout {
+    static constexpr std::string_view name = "dropout";
+    static constexpr std::array<std::size_t, 1> reusable{0};
+    float rate = 0.5f;
+    std::uint64_t stream = 0;
+
+    static Types infer(const Types& in);
+    void differentiate(Backward& back) const;
+    auto operator<=>(const Dropout&) const = default;
+};
+
+/// The definition of a Dropout's mask. Elements are numbered with the channel running fastest.
+class DropoutMask {
+public:
+    DropoutMask(const Dropout& op, const std::int32_t* key);
+
+    /// What the element is multiplied by.
+    float operator()(std::int64_t element) const {
+        const auto number = static_cast<std::uint64_t>(element);
+        const std::uint32_t bits = mix(mix(static_cast<std::uint32_t>(number) ^ first_) + second_ +
+                                       static_cast<std::uint32_t>(number >> 32U));
+        return bits >> 8U >= threshold_ ? gain_ : 0;
+    }
+
+private:
+    /// MurmurHash3's finaliser.
+    static constexpr std::uint32_t mix(std::uint32_t bits) {
+        bits = (bits ^ (bits >> 16U)) * 0x85ebca6bU;
+        bits = (bits ^ (bits >> 13U)) * 0xc2b2ae35U;
+        return bits ^ (bits >> 16U);
+    }
+
+    std::uint32_t first_;
+    std::uint32_t second_;
+    std::uint32_t threshold_;
+    float gain_;
 };
 
 /// () -> a tensor with one value throughout.

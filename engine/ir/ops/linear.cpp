@@ -40,6 +40,11 @@ Types ConvInputGrad::infer(const Types& in) const {
     return {{input_shape}};
 }
 
+void ConvInputGrad::differentiate(Backward& back) const {
+    back.derive(1, ConvWeightGrad{conv}, {back.gradient(), back.input(0)});
+    back.derive(0, conv, {back.gradient(), back.input(1)});
+}
+
 Types ConvWeightGrad::infer(const Types& in) const {
     const TensorType weight{
         filter_shape(conv.window, in.at(1).shape.at(1), in[0].shape.at(1) / conv.groups)};
@@ -72,6 +77,16 @@ void MatMul::differentiate(Backward& back) const {
     } else {
         back.derive(0, MatMul{false, !transpose_b}, {dy, b});
     }
+}
+
+Types AddBias::infer(const Types& in) {
+    expect(in.at(1).shape == Shape{in[0].shape.at(1)}, "a value for each channel");
+    return {in[0]};
+}
+
+void AddBias::differentiate(Backward& back) {
+    back.derive(1, ChannelSum{}, {back.gradient()});
+    back.give(0, back.gradient());
 }
 
 Types ChannelSum::infer(const Types& in) {

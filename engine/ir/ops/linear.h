@@ -8,6 +8,7 @@ namespace tidemark::ops {
 /// (x, weight[, bias]) -> y. Cross-correlation, with the weight as [out, in / groups, kernel...].
 struct Conv {
     static constexpr std::string_view name = "conv";
+    static constexpr std::string_view blended_name = "conv_into";
     Window window;
     std::int64_t groups = 1;
 
@@ -16,23 +17,43 @@ struct Conv {
     auto operator<=>(const Conv&) const = default;
 };
 
-/// (dy, weight) -> dx.
+/// (dy, weight) -> dx. It is also the transposed convolution.
 struct ConvInputGrad {
     static constexpr std::string_view name = "conv_input_grad";
+    static constexpr std::string_view blended_name = "conv_input_grad_into";
     Conv conv;
     Shape input_shape;
 
     Types infer(const Types& in) const;
+    void differentiate(Backward& back) const;
     auto operator<=>(const ConvInputGrad&) const = default;
 };
 
 /// (x, dy) -> dweight.
 struct ConvWeightGrad {
     static constexpr std::string_view name = "conv_weight_grad";
+    static constexpr std::string_view blended_name = "conv_weight_grad_into";
     Conv conv;
 
     Types infer(const Types& in) const;
     auto operator<=>(const ConvWeightGrad&) const = default;
+};
+
+/// (dst, the pass's own inputs...) -> alpha * result + beta * dst, for any of the three passes.
+template <class Pass>
+struct Blended {
+    static constexpr std::string_view name = Pass::blended_name;
+    static constexpr std::array<std::size_t, 1> reusable{0};
+    Pass pass;
+    float alpha = 1;
+    float beta = 1;
+
+    Types infer(const Types& in) const {
+        Types out = pass.infer({in.begin() + 1, in.end()});
+        expect(out.front() == in.front(), "a destination shaped as the result");
+        return out;
+    }
+    auto operator<=>(const Blended&) const = default;
 };
 
 /// (a, b[, bias]) -> a b + bias, for two matrices and a row.
@@ -44,6 +65,16 @@ struct MatMul {
     Types infer(const Types& in) const;
     void differentiate(Backward& back) const;
     auto operator<=>(const MatMul&) const = default;
+};
+
+/// (x, bias) -> y, with a value of the bias for each channel.
+struct AddBias {
+    static constexpr std::string_view name = "add_bias";
+    static constexpr std::array<std::size_t, 1> reusable{0};
+
+    static Types infer(const Types& in);
+    static void differentiate(Backward& back);
+    auto operator<=>(const AddBias&) const = default;
 };
 
 /// (x) -> [C]: the sum over the batch and all positions.

@@ -26,17 +26,30 @@ Types CrossEntropyGrad::infer(const Types& in) {
     return {in[0]};
 }
 
-Types SquaredError::infer(const Types& in) {
+Types Dice::infer(const Types& in) {
+    return {CrossEntropy::infer(in).front(), {{2, in[0].shape[1]}}};
+}
+
+void Dice::differentiate(Backward& back) {
+    back.derive(0, DiceGrad{}, {back.input(0), back.input(1), back.output(1), back.gradient()});
+}
+
+Types DiceGrad::infer(const Types& in) {
+    expect(Dice::infer(in) == Types{in.at(3), in[2]}, "sums and dloss shaped as the outputs");
+    return {in[0]};
+}
+
+Types MeanDistance::infer(const Types& in) {
     expect(in.at(0) == in.at(1), "a target shaped as the prediction");
     return {{{1}}};
 }
 
-void SquaredError::differentiate(Backward& back) {
-    back.derive(0, SquaredErrorGrad{}, {back.input(0), back.input(1), back.gradient()});
+void MeanDistance::differentiate(Backward& back) const {
+    back.derive(0, MeanDistanceGrad{distance}, {back.input(0), back.input(1), back.gradient()});
 }
 
-Types SquaredErrorGrad::infer(const Types& in) {
-    expect(SquaredError::infer(in).front() == in.at(2), "dloss shaped as the loss");
+Types MeanDistanceGrad::infer(const Types& in) {
+    expect(MeanDistance::infer(in).front() == in.at(2), "dloss shaped as the loss");
     return {in[0]};
 }
 

@@ -21,21 +21,48 @@ struct CrossEntropyGrad {
     auto operator<=>(const CrossEntropyGrad&) const = default;
 };
 
-/// (prediction, target) -> [1]: the mean over all elements.
-struct SquaredError {
-    static constexpr std::string_view name = "squared_error";
+/// (logits, classes) -> ([1], sums [2, C]): 1 minus the mean over classes of the soft Dice score.
+/// `sums` has the numerator, then the denominator, of each class's score over the whole batch.
+struct Dice {
+    static constexpr std::string_view name = "dice";
+    static constexpr double smoothing = 1e-5;
 
     static Types infer(const Types& in);
     static void differentiate(Backward& back);
-    auto operator<=>(const SquaredError&) const = default;
+    auto operator<=>(const Dice&) const = default;
+};
+
+/// (logits, classes, sums, dloss) -> dlogits.
+struct DiceGrad {
+    static constexpr std::string_view name = "dice_grad";
+
+    static Types infer(const Types& in);
+    auto operator<=>(const DiceGrad&) const = default;
+};
+
+enum class Distance {
+    squared,
+    absolute,
+    logistic,  ///< binary cross-entropy on logits
+};
+
+/// (prediction, target) -> [1]: the mean over all elements.
+struct MeanDistance {
+    static constexpr std::string_view name = "mean_distance";
+    Distance distance = Distance::squared;
+
+    static Types infer(const Types& in);
+    void differentiate(Backward& back) const;
+    auto operator<=>(const MeanDistance&) const = default;
 };
 
 /// (prediction, target, dloss) -> dprediction.
-struct SquaredErrorGrad {
-    static constexpr std::string_view name = "squared_error_grad";
+struct MeanDistanceGrad {
+    static constexpr std::string_view name = "mean_distance_grad";
+    Distance distance = Distance::squared;
 
     static Types infer(const Types& in);
-    auto operator<=>(const SquaredErrorGrad&) const = default;
+    auto operator<=>(const MeanDistanceGrad&) const = default;
 };
 
 /// The type of the classes that go with logits of this shape.

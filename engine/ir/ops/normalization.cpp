@@ -23,12 +23,8 @@ Types BatchNorm::infer(const Types& in) {
 }
 
 void BatchNorm::differentiate(Backward& back) const {
-    const auto gradients = back.emit_all(
-        BatchNormGrad{eps},
-        {back.gradient(), back.input(0), back.input(1), back.output(1), back.output(2)});
-    for (std::size_t index = 0; index < gradients.size(); ++index) {
-        back.give(index, gradients[index]);
-    }
+    back.derive(0, BatchNormGrad{eps},
+                {back.gradient(), back.input(0), back.input(1), back.output(1), back.output(2)});
 }
 
 Types Normalize::infer(const Types& in) {
@@ -45,6 +41,24 @@ Types BatchNormGrad::infer(const Types& in) {
 Types MovingAverage::infer(const Types& in) {
     expect(in.at(0) == in.at(1), "equal shapes");
     return {};
+}
+
+Types GroupNorm::infer(const Types& in) const {
+    expect(expect_per_channel(in, 1, 2).elements() % groups == 0,
+           "channels that divide into the groups");
+    const TensorType per_group{{in[0].shape[0], groups}};
+    return {in[0], per_group, per_group};
+}
+
+void GroupNorm::differentiate(Backward& back) const {
+    back.derive(0, GroupNormGrad{groups, eps},
+                {back.gradient(), back.input(0), back.input(1), back.output(1), back.output(2)});
+}
+
+Types GroupNormGrad::infer(const Types& in) const {
+    expect(GroupNorm{groups}.infer({in.at(1), in.at(2), in[2]}) == Types{in[0], in.at(3), in.at(4)},
+           "dy and statistics shaped as the outputs");
+    return {in[0], in[2], in[2]};
 }
 
 }  // namespace tidemark::ops

@@ -45,4 +45,26 @@ struct MovingAverage {
     auto operator<=>(const MovingAverage&) const = default;
 };
 
+/// (x, scale, shift) -> (y, mean, variance), the last two as [N, groups].
+struct GroupNorm {
+    static constexpr std::string_view name = "group_norm";
+    std::int64_t groups = 1;
+    float eps = 1e-5f;
+
+    Types infer(const Types& in) const;
+    void differentiate(Backward& back) const;
+    auto operator<=>(const GroupNorm&) const = default;
+};
+
+/// (dy, x, scale, mean, variance) -> (dx, dscale, dshift).
+struct GroupNormGrad {
+    static constexpr std::string_view name = "group_norm_grad";
+    static constexpr std::array<std::size_t, 1> reusable{0};
+    std::int64_t groups = 1;
+    float eps = 1e-5f;
+
+    Types infer(const Types& in) const;
+    auto operator<=>(const GroupNormGrad&) const = default;
+};
+
 }  // namespace tidemark::ops

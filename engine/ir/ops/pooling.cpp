@@ -52,4 +52,22 @@ Types SpatialMeanGrad::infer(const Types& in) const {
     return {{input_shape}};
 }
 
+Types Upsample::infer(const Types& in) const {
+    Shape shape = in.at(0).shape;
+    expect(shape.size() == scale.size() + 2, "a scale for each spatial axis");
+    for (std::size_t axis = 0; axis < scale.size(); ++axis) {
+        shape[axis + 2] = element_count({shape[axis + 2], scale[axis]});
+    }
+    return {{shape}};
+}
+
+void Upsample::differentiate(Backward& back) const {
+    back.derive(0, UpsampleGrad{*this, back.input_shape(0)}, {back.gradient()});
+}
+
+Types UpsampleGrad::infer(const Types& in) const {
+    expect(upsample.infer({{input_shape}}) == in, "dy shaped as the output");
+    return {{input_shape}};
+}
+
 }  // namespace tidemark::ops

@@ -62,4 +62,26 @@ struct SpatialMeanGrad {
     auto operator<=>(const SpatialMeanGrad&) const = default;
 };
 
+/// (x) -> y, larger by a whole factor along each spatial axis.
+struct Upsample {
+    static constexpr std::string_view name = "upsample";
+    Shape scale;
+    /// Interpolates between centres, as PyTorch does without aligned corners; or else repeats.
+    bool linear = false;
+
+    Types infer(const Types& in) const;
+    void differentiate(Backward& back) const;
+    auto operator<=>(const Upsample&) const = default;
+};
+
+/// (dy) -> dx.
+struct UpsampleGrad {
+    static constexpr std::string_view name = "upsample_grad";
+    Upsample upsample;
+    Shape input_shape;
+
+    Types infer(const Types& in) const;
+    auto operator<=>(const UpsampleGrad&) const = default;
+};
+
 }  // namespace tidemark::ops

@@ -14,4 +14,91 @@ struct Reshape {
     auto operator<=>(const Reshape&) const = default;
 };
 
+/// (x) -> `count` of its positions along an axis, from `begin` on and `step` apart.
+struct Slice {
+    static constexpr std::string_view name = "slice";
+    std::size_t axis = 1;
+    std::int64_t begin = 0;
+    std::int64_t count = 0;
+    std::int64_t step = 1;
+
+    Types infer(const Types& in) const;
+    void differentiate(Backward& back) const;
+    auto operator<=>(const Slice&) const = default;
+};
+
+/// (x) -> zeros, `size` long on the slice's axis, with x where the slice is.
+struct Embed {
+    static constexpr std::string_view name = "embed";
+    Slice slice;
+    std::int64_t size = 0;
+
+    Types infer(const Types& in) const;
+    void differentiate(Backward& back) const;
+    auto operator<=>(const Embed&) const = default;
+};
+
+/// (a, b, ...) -> their channels, one after the other.
+struct Concat {
+    static constexpr std::string_view name = "concat";
+
+    static Types infer(const Types& in);
+    static void differentiate(Backward& back);
+    auto operator<=>(const Concat&) const = default;
+};
+
+/// (x) -> x, repeated along its axes of size 1. The batch is not one of them.
+struct Broadcast {
+    static constexpr std::string_view name = "broadcast";
+    Shape shape;
+
+    Types infer(const Types& in) const;
+    static void differentiate(Backward& back);
+    auto operator<=>(const Broadcast&) const = default;
+};
+
+/// (dy) -> dx.
+struct BroadcastGrad {
+    static constexpr std::string_view name = "broadcast_grad";
+    Shape input_shape;
+
+    Types infer(const Types& in) const;
+    auto operator<=>(const BroadcastGrad&) const = default;
+};
+
+/// (x) -> y: each cube of positions becomes channels, in the order of PyTorch's PixelUnshuffle.
+struct SpaceToDepth {
+    static constexpr std::string_view name = "space_to_depth";
+    std::int64_t factor = 2;
+
+    Types infer(const Types& in) const;
+    void differentiate(Backward& back) const;
+    auto operator<=>(const SpaceToDepth&) const = default;
+};
+
+/// (x) -> y: the inverse of SpaceToDepth.
+struct DepthToSpace {
+    static constexpr std::string_view name = "depth_to_space";
+    std::int64_t factor = 2;
+
+    Types infer(const Types& in) const;
+    void differentiate(Backward& back) const;
+    auto operator<=>(const DepthToSpace&) const = default;
+};
+
+/// (a, b, ...) -> a row with `each` elements of each input, the same ones every time.
+struct Sample {
+    static constexpr std::string_view name = "sample";
+    static constexpr std::int64_t each = 256;
+
+    /// Which element a draw takes, in PyTorch's order. The stride is a prime, so that the draws
+    /// do not fall in step with any axis.
+    static std::int64_t element(std::int64_t draw, std::int64_t elements) {
+        return draw * 2'147'483'647 % elements;
+    }
+
+    static Types infer(const Types& in);
+    auto operator<=>(const Sample&) const = default;
+};
+
 }  // namespace tidemark::ops

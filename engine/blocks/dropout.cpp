@@ -1,0 +1,35 @@
+#include "engine/blocks/context.h"
+#include "engine/support/random.h"
+
+namespace tidemark::blocks {
+
+namespace {
+
+ValueId lower(BlockContext& block) {
+    const auto rate = static_cast<float>(block["rate"].number());
+    if (!block.is_training() || rate == 0) {
+        return block.input();
+    }
+    const ops::Dropout op{rate, Random(0, block.instance()).next()};
+    return block.emit(op, {block.input(), block.feed_noise()});
+}
+
+}  // namespace
+
+Block dropout() {
+    return {.type = "dropout",
+            .title = "Dropout",
+            .kind = BlockKind::activation,
+            .help =
+                "In training, zeroes values at random and scales up the rest. The mask follows "
+                "from the seed, the step and the block's name, and takes no memory.",
+            .properties = {{.name = "rate",
+                            .kind = PropertyKind::number,
+                            .help = "The share that is zeroed.",
+                            .fallback = 0.5,
+                            .least = 0,
+                            .most = 1}},
+            .lower = lower};
+}
+
+}  // namespace tidemark::blocks

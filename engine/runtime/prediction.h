@@ -1,0 +1,20 @@
+#pragma once
+
+#include "engine/data/array.h"
+#include "engine/runtime/recipe.h"
+
+namespace tidemark {
+
+// Both throw an InputError that names the file at fault. They run in evaluation mode, in batches of
+// the model's size, and return a row for each sample of `x`.
+
+/// What the output block receives. `training` describes the data that the model was made for, and
+/// settles what neither the model nor its weights do: the normalisation and "auto".
+Tensor predict(const Recipe& recipe, const Array& x, DataFacts training, const Backend& backend);
+
+/// What a reversible block must have received to give `x`. The block is named as its weights are:
+/// "body", or "stage.2.body"; a repeat number may be left out where there is only one.
+Tensor predict_inverse(const Recipe& recipe, const Array& x, std::string_view block,
+                       const Backend& backend);
+
+}  // namespace tidemark

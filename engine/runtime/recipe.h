@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+
+#include "engine/compiler/compile.h"
+#include "engine/runtime/workspace.h"
+
+namespace tidemark {
+
+/// What a run starts from.
+struct Recipe {
+    Model model;
+    /// What messages call the model: its file.
+    std::string origin;
+    /// Every weight of the model, from this file; or, if it is empty, from the seed.
+    std::filesystem::path weights;
+    /// For a model that was edited since: takes the weights that still fit, and seeds the rest.
+    bool keeps_what_fits = false;
+    /// Where cached blocks keep their buffers between runs. If it is null, they go with the run.
+    std::shared_ptr<Workspace> workspace;
+};
+
+/// Throws an InputError that names the model's file if it has mistakes or is over its budget.
+Plan compile_recipe(const Recipe& recipe, const DataFacts* data, const Backend& backend);
+
+/// Those that suit the plan. Throws an InputError that names the weights' file if all must, and not
+/// all do.
+Weights load_starting_weights(const Recipe& recipe, const Plan& plan);
+
+}  // namespace tidemark

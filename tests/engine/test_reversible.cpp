@@ -1,0 +1,254 @@
+#include <fmt/core.h>
+
+#include "engine/backends/cpu/cpu_backend.h"
+#include "engine/compiler/freeze.h"
+#include "engine/exchange/safetensors.h"
+#include "engine/model/edits.h"
+#include "engine/model/model_file.h"
+#include "engine/runtime/benchmark.h"
+#include "engine/runtime/reconstruction.h"
+#include "tests/support/checks.h"
+#include "tests/support/files.h"
+#include "tests/support/models.h"
+#include "tests/support/random_models.h"
+
+using namespace tidemark;
+using namespace tidemark::testing;
+
+namespace {
+
+constexpr std::string_view branch = R"({'id': 'bn', 'type': 'batch_norm', 'activation': 'silu'},
+    {'id': 'first', 'type': 'conv', 'channels': 'in', 'kernel': 3, 'padding': 1, 'activation': 'tanh'},
+    {'id': 'drop', 'type': 'dropout', 'rate': 0.5},
+    {'id': 'last', 'type': 'conv', 'channels': 'in', 'kernel': 1})";
+
+Model revnet(std::string_view properties, std::string_view after = "") {
+    return network({3, 10, 12},
+                   fmt::format("{{'id': 'stem', 'type': 'conv', 'channels': 8, 'kernel': 1}}, "
+                               "{{'id': 'body', 'type': 'reversible', {}, 'f': [{}]}}{}",
+                               properties, branch, after),
+                   "'training': {'batch': 8, 'optimizer': 'sgd', 'lr': 0.1}");
+}
+
+Model implemented(Model model, const char* implementation, bool keeps_input = false) {
+    for (const std::string suffix : {"", "_inverse"}) {
+        model = with_property(model, "reversible", "implementation" + suffix, implementation);
+        model = with_property(model, "reversible", "keep_input" + suffix, keeps_input);
+    }
+    return model;
+}
+
+/// How far one step of any other implementation is from that of `store`.
+double worst_departure(const Model& model) {
+    const CpuBackend cpu;
+    const Weights start = weights_after(model, cpu, 0);
+    const Weights stored = weights_after(implemented(model, "store"), cpu, 1);
+    double worst = 0;
+    for (const char* implementation : {"gomez", "direct"}) {
+        for (const bool keeps_input : {false, true}) {
+            const Weights other = weights_after(implemented(model, implementation, keeps_input),
+                                                cpu, 1, Reuse::planned, true);
+            worst = std::max(worst, update_error(other, stored, start));
+        }
+    }
+    return worst;
+}
+
+Bytes activation_bytes(const Model& model) {
+    return find_live_peak(compile(model, nullptr, CpuBackend()))
+        .by_kind.at(static_cast<std::size_t>(BufferKind::activations));
+}
+
+std::string errors_of(const Model& model) {
+    return rejection_of([&] { reject_errors(analyze(model, nullptr).diagnostics); });
+}
+
+}  // namespace
+
+class TestReversible : public QObject {
+    Q_OBJECT
+
+    /// Each unit multiplies by sigmoid(bias + 2) and adds a constant, which rounds the input away.
+    Trainer shrinking(float bias, bool keeps_input = false) {
+        Model model = network(
+            {4, 6}, R"({'id': 'body', 'type': 'reversible', 'repeat': 40, 'coupling': 'affine',
+            'f': [{'id': 'c', 'type': 'conv', 'channels': 'in*2', 'kernel': 1}]})");
+        model = with_property(model, "reversible", "keep_input", keeps_input);
+        Weights weights = weights_after(model, cpu_, 0);
+        for (auto& [name, tensor] : weights) {
+            if (name.ends_with("bias")) {
+                tensor = Tensor({4}, {0.3f, bias, -0.2f, bias});
+            } else {
+                std::ranges::fill(tensor.floats(), 0.0f);
+            }
+        }
+        save_safetensors(scratch_ / "weights", weights);
+        return {{model, "m.json", scratch_ / "weights"}, nullptr, cpu_};
+    }
+
+    static StepReport step(Trainer& trainer) {
+        return trainer.train(random_batch(trainer.plan().steps.front(), 0), 1);
+    }
+
+    CpuBackend cpu_;
+    Scratch scratch_;
+
+private slots:
+    void random_graphs_have_the_same_gradients_under_every_implementation() {
+        int with_reversible = 0;
+        int with_inverse = 0;
+        for (std::uint64_t seed = 0; seed < 40; ++seed) {
+            const Model model = random_model(seed);
+            const QString text = as_text(format_model(model));
+            if (text.contains("reversible")) {
+                ++with_reversible;
+                with_inverse += text.contains("\"of\"") ? 1 : 0;
+                const double error = worst_departure(model);
+                QVERIFY2(error < 1e-4, qPrintable(QString("seed %1: %2").arg(seed).arg(error)));
+            }
+        }
+        QVERIFY(with_reversible >= 20 && with_inverse >= 5);
+    }
+
+    void a_replay_reuses_the_dropout_mask_and_moves_the_statistics_once() {
+        const Model model = revnet("'repeat': 3");
+        QVERIFY(worst_departure(model) < 1e-4);
+        const Weights stored = weights_after(implemented(model, "store"), cpu_, 1);
+        for (const char* implementation : {"gomez", "direct"}) {
+            const Weights replayed = weights_after(implemented(model, implementation), cpu_, 1);
+            for (const char* name : {"body.0.f.bn.running_mean", "body.2.g.bn.running_var"}) {
+                QVERIFY(replayed.at(name) == stored.at(name));
+                QVERIFY(replayed.at(name) != weights_after(model, cpu_, 0).at(name));
+            }
+        }
+    }
+
+    void a_dropped_tensor_stays_valid_for_another_reader() {
+        QVERIFY(worst_departure(revnet(
+                    "'repeat': 2",
+                    fmt::format(", {{'id': 'next', 'type': 'reversible', 'f': [{}]}}, {{'id': "
+                                "'gate', 'type': 'multiply', 'from': ['stem', 'body', 'next']}}",
+                                branch))) < 1e-4);
+    }
+
+    void branches_run_once_twice_or_three_times() {
+        for (const auto& [implementation, runs] :
+             {std::pair{"store", 1}, {"gomez", 2}, {"direct", 3}}) {
+            const Plan plan =
+                compile(implemented(revnet("'repeat': 2"), implementation), nullptr, cpu_);
+            QCOMPARE(
+                std::ranges::count_if(plan.steps.front().program.instructions,
+                                      [](const Instruction& instruction) {
+                                          return instruction.origin.instance == "body.1.f.first" &&
+                                                 std::holds_alternative<ops::Conv>(instruction.op);
+                                      }),
+                runs);
+        }
+    }
+
+    void activation_memory_does_not_grow_with_the_repeats() {
+        for (const std::string coupling :
+             {"'coupling': 'additive'", "'coupling': 'affine', 'adapter': 'naive'"}) {
+            for (const char* after : {"", ", {'id': 'back', 'type': 'inverse', 'of': 'body'}"}) {
+                const Model short_model = revnet(coupling + ", 'repeat': 4", after);
+                const Model long_model = revnet(coupling + ", 'repeat': 64", after);
+                for (const char* implementation : {"gomez", "direct"}) {
+                    QCOMPARE(activation_bytes(implemented(long_model, implementation)),
+                             activation_bytes(implemented(short_model, implementation)));
+                }
+                const Bytes dropped = activation_bytes(long_model);
+                const Bytes kept = activation_bytes(implemented(long_model, "gomez", true));
+                QVERIFY(kept > 5 * dropped);
+                QVERIFY(activation_bytes(implemented(long_model, "store")) > 2 * kept);
+            }
+        }
+    }
+
+    void halves_pass_from_block_to_block_unjoined() {
+        const Plan plan = compile(
+            revnet("'repeat': 3",
+                   fmt::format(", {{'id': 'next', 'type': 'reversible', 'f': [{}]}}", branch)),
+            nullptr, cpu_);
+        std::map<std::string_view, int> counts;
+        for (const Instruction& instruction : plan.steps.front().program.instructions) {
+            counts[name_of(instruction.op)] += instruction.origin.phase == Phase::forward ? 1 : 0;
+        }
+        QCOMPARE(counts["slice"], 2);
+        QCOMPARE(counts["concat"], 1);
+        QVERIFY(counts["conv_into"] > 0);
+        QVERIFY(!counts.contains("embed"));
+    }
+
+    void the_reconstruction_error_is_measured_and_warned_of_once() {
+        Trainer sound = shrinking(3);
+        const StepReport fine = step(sound);
+        QVERIFY(fine.reconstruction_errors.at("body") > 0 &&
+                fine.reconstruction_errors.at("body") < 1e-4);
+        QVERIFY(fine.warnings.empty());
+
+        Trainer lossy = shrinking(-2);
+        const StepReport bad = step(lossy);
+        QVERIFY(bad.reconstruction_errors.at("body") > reconstruction_bound);
+        VERIFY_CONTAINS(to_string(bad.warnings.at(0)),
+                        "block 'body': its input is rebuilt with a relative error");
+        VERIFY_CONTAINS(bad.warnings.at(0).message, "set 'keep_input'");
+        QVERIFY(step(lossy).warnings.empty());
+    }
+
+    void an_input_that_comes_back_as_nan_stops_the_run_and_keep_input_mends_it() {
+        std::string message;
+        try {
+            Trainer hopeless = shrinking(-200);
+            step(hopeless);
+        } catch (const std::runtime_error& error) {
+            message = error.what();
+        }
+        VERIFY_CONTAINS(message, "at step 1: block 'body': its input is rebuilt as NaN");
+        Trainer mended = shrinking(-200, true);
+        QVERIFY(step(mended).reconstruction_errors.empty());
+        QCOMPARE(mended.weights().size(), 160);  // it would throw on one that is not finite
+    }
+
+    void mistakes_are_errors_on_the_block() {
+        const Model sound = revnet("'repeat': 2");
+        Model odd = sound;
+        odd.graph.find("stem")->properties["channels"] = 3;
+        VERIFY_CONTAINS(errors_of(odd),
+                        "block 'body': splits its channels in two, so it needs an even number, but "
+                        "receives [3, 10, 12]");
+        VERIFY_CONTAINS(
+            errors_of(with_property(sound, "conv", "padding", 0)),
+            "block 'body': F turns [4, 10, 12] into [4, 8, 10], but must give [4, 10, 12]");
+        VERIFY_CONTAINS(errors_of(revnet("'coupling': 'affine'")),
+                        "must give [8, 10, 12]: a scale and a shift");
+        VERIFY_CONTAINS(
+            errors_of(revnet("'repeat': 1", ", {'id': 'back', 'type': 'inverse', 'of': 'bdoy'}")),
+            "block 'back': unknown reversible block 'bdoy'; did you mean 'body'?");
+        VERIFY_CONTAINS(
+            errors_of(revnet("'repeat': 1", ", {'id': 'back', 'type': 'inverse', 'of': 'back'}")),
+            "block 'back': unknown reversible block");
+        VERIFY_CONTAINS(
+            errors_of(revnet("'repeat': 1",
+                             ", {'id': 'wide', 'type': 'concat', 'from': ['body', 'body']}, {'id': "
+                             "'back', 'type': 'inverse', 'of': 'body'}")),
+            "block 'back': in block 'body.f.bn': needs 'body.0.g.bn.weight' to be [8] here, but it "
+            "is [4]");
+    }
+
+    void an_inverse_shares_weights_and_follows_its_block() {
+        Model model = revnet("'repeat': 2", ", {'id': 'back', 'type': 'inverse', 'of': 'body'}");
+        const std::int64_t parameters = analyze(revnet("'repeat': 2"), nullptr).parameters;
+        rename_node(model.graph, "body", "core");
+        QCOMPARE(errors_of(model), "");
+        QCOMPARE(analyze(model, nullptr).parameters, parameters);
+
+        // The owner no longer leads to the output, and a frozen file must keep it all the same.
+        model.graph.find("back")->sources = {"stem"};
+        const Lowering frozen = analyze(parse_model(format_model(freeze(model, nullptr))), nullptr);
+        QVERIFY(frozen.diagnostics.empty());
+        QCOMPARE(frozen.parameters, parameters);
+    }
+};
+
+QTEST_GUILESS_MAIN(TestReversible)
+#include "test_reversible.moc"

@@ -1,0 +1,241 @@
+"""Builds the PyTorch twin of a model file from torch.nn's own layers.
+
+Every module is made when its first input arrives, so the twin infers its sizes for itself.
+"""
+
+import torch
+from torch import nn
+from torch.nn import functional as F
+
+FUNCTIONS = {
+    "none": lambda x: x,
+    "relu": F.relu,
+    "relu6": F.relu6,
+    "leaky_relu": F.leaky_relu,
+    "gelu": F.gelu,
+    "silu": F.silu,
+    "sigmoid": torch.sigmoid,
+    "tanh": torch.tanh,
+}
+
+
+def per_axis(value, rank):
+    return list(value) if isinstance(value, list) else [value] * rank
+
+
+def paddings(node, rank):
+    """(before, after) for each axis."""
+    if node.get("padding") != "same":
+        return [per_axis(axis, 2) for axis in per_axis(node.get("padding", 0), rank)]
+    defaults = {"kernel": None, "dilation": 1, "stride": 1, "output_padding": 0}
+    columns = (per_axis(node.get(name, default), rank) for name, default in defaults.items())
+    pairs = []
+    for kernel, dilation, stride, extra in zip(*columns, strict=True):
+        total = dilation * (kernel - 1)
+        if node["type"] == "conv_transpose":
+            total += 1 - stride + extra
+        pairs.append([total // 2, total - total // 2])
+    return pairs
+
+
+def padded(x, pairs, sign=1):
+    return F.pad(x, [sign * end for pair in reversed(pairs) for end in pair])
+
+
+def scan(lstm, x, axis):
+    """Runs an LSTM along one axis of [N, C, ...]."""
+    lines = x.movedim((axis, 1), (-2, -1))
+    states, _ = lstm(lines.reshape(-1, *lines.shape[-2:]))
+    return states.reshape(*lines.shape[:-1], -1).movedim((-2, -1), (axis, 1))
+
+
+def fold_order(rank):
+    """Takes [N, C, size, factor, size, factor, ...] to [N, C, factors..., sizes...]."""
+    return [0, 1, *range(3, 2 * rank + 2, 2), *range(2, 2 * rank + 2, 2)]
+
+
+def space_to_depth(x, factor):
+    if x.dim() == 4:
+        return F.pixel_unshuffle(x, factor)
+    sizes = [size // factor for size in x.shape[2:]]
+    split = x.reshape(*x.shape[:2], *(part for size in sizes for part in (size, factor)))
+    return split.permute(fold_order(len(sizes))).reshape(len(x), -1, *sizes)
+
+
+def depth_to_space(x, factor):
+    if x.dim() == 4:
+        return F.pixel_shuffle(x, factor)
+    sizes = x.shape[2:]
+    split = x.reshape(len(x), -1, *[factor] * len(sizes), *sizes)
+    order = torch.tensor(fold_order(len(sizes))).argsort().tolist()
+    return split.permute(order).reshape(len(x), -1, *(size * factor for size in sizes))
+
+
+def scale_and_shift(node, h):
+    if node.get("coupling", "additive") == "additive":
+        return 1, h
+    match node.get("adapter", "sigmoid"):
+        case "sigmoid":
+            return torch.sigmoid(h[:, 1::2] + 2), h[:, 0::2]
+        case "naive":
+            return h.exp(), h
+        case _:
+            return h.chunk(2, 1)
+
+
+def loss_of(name, prediction, target):
+    if name == "dice_cross_entropy":
+        p = prediction.softmax(1).movedim(1, -1).flatten(0, -2)
+        y = F.one_hot(target.flatten(), p.shape[1])
+        scores = (2 * (p * y).sum(0) + 1e-5) / (p.sum(0) + y.sum(0) + 1e-5)
+        return F.cross_entropy(prediction, target) + 1 - scores.mean()
+    return {
+        "cross_entropy": F.cross_entropy,
+        "binary_cross_entropy": F.binary_cross_entropy_with_logits,
+        "mse": F.mse_loss,
+        "l1": F.l1_loss,
+    }[name](prediction, target)
+
+
+class Twin(nn.Module):
+    """One list of nodes. Its children are named so that `state_dict` has Tidemark's names."""
+
+    def __init__(self, nodes, result=None):
+        super().__init__()
+        self.nodes = nodes
+        self.result = result
+
+    def forward(self, x):
+        values = {"in": x}
+        last = "in"
+        for node in self.nodes:
+            if sources := [values[source] for source in node.get("from", [last])]:
+                y = self.run(node, sources)
+                values[node["id"]] = FUNCTIONS[node.get("activation", "none")](y)
+            last = node["id"]
+        return values[self.result or last]
+
+    def child(self, node, make):
+        if node["id"] not in self._modules:
+            self.add_module(node["id"], make().train(self.training))
+        return self._modules[node["id"]]
+
+    def run(self, node, sources):
+        x = sources[0]
+        rank = x.dim() - 2
+        match node["type"]:
+            case "input" | "output":
+                return x
+            case "dense":
+                sizes = x.shape[1], node["features"]
+                return self.child(node, lambda: nn.Linear(*sizes, node.get("bias", True)))(x)
+            case "conv" | "depthwise_conv":
+                return self.convolution(node, x, f"Conv{rank}d")(padded(x, paddings(node, rank)))
+            case "conv_transpose":
+                extra = {"output_padding": node.get("output_padding", 0)}
+                layer = self.convolution(node, x, f"ConvTranspose{rank}d", **extra)
+                return padded(layer(x), paddings(node, rank), -1)
+            case "batch_norm":
+                kind = getattr(nn, f"BatchNorm{max(rank, 1)}d")
+                options = node.get("eps", 1e-5), node.get("momentum", 0.1)
+                return self.child(node, lambda: kind(x.shape[1], *options))(x)
+            case "group_norm":
+                options = node["groups"], x.shape[1], node.get("eps", 1e-5)
+                return self.child(node, lambda: nn.GroupNorm(*options))(x)
+            case "lstm1" | "lstm1to0" | "lstm2" | "lstm2to1":
+                return self.recurrent(node, x)
+            case "activation":
+                return FUNCTIONS[node["function"]](x)
+            case "max_pool" | "avg_pool":
+                pool = getattr(F, f"{node['type']}{rank}d")
+                return pool(x, node["kernel"], node.get("stride"), node.get("padding", 0))
+            case "global_avg_pool":
+                return x.flatten(2).mean(2)
+            case "flatten":
+                return x.flatten(1)
+            case "reshape":
+                return x.reshape(len(x), *node["shape"])
+            case "upsample":
+                linear = ["linear", "bilinear", "trilinear"][rank - 1]
+                mode = linear if node.get("mode") == "linear" else "nearest"
+                return F.interpolate(x, scale_factor=node.get("scale", 2), mode=mode)
+            case "space_to_depth":
+                return space_to_depth(x, node.get("factor", 2))
+            case "depth_to_space":
+                return depth_to_space(x, node.get("factor", 2))
+            case "dropout":
+                return F.dropout(x, node.get("rate", 0.5), self.training)
+            case "add":
+                return sum(sources)
+            case "multiply":
+                return torch.stack(torch.broadcast_tensors(*sources)).prod(0)
+            case "concat":
+                return torch.cat(sources, 1)
+            case "group":
+                repeats = range(node.get("repeat", 1))
+                lists = (Twin(node["nodes"], node.get("result")) for _ in repeats)
+                return self.child(node, lambda: nn.Sequential(*lists))(x)
+            case "reversible":
+                return self.couple(node, x)
+            case "inverse":
+                return self.uncouple(next(n for n in self.nodes if n["id"] == node["of"]), x)
+        raise NotImplementedError(node["type"])
+
+    def convolution(self, node, x, kind, **extra):
+        inputs = x.shape[1]
+        depthwise = node["type"] == "depthwise_conv"
+        return self.child(
+            node,
+            lambda: getattr(nn, kind)(
+                inputs,
+                inputs * node.get("multiplier", 1) if depthwise else node["channels"],
+                node["kernel"],
+                stride=node.get("stride", 1),
+                dilation=node.get("dilation", 1),
+                groups=inputs if depthwise else node.get("groups", 1),
+                bias=node.get("bias", True),
+                **extra,
+            ),
+        )
+
+    def recurrent(self, node, x):
+        keeps_last = "to" in node["type"]
+        both = not keeps_last and node.get("bidirectional", True)
+        hidden = node["hidden"]
+
+        def lstm(inputs):
+            return nn.LSTM(inputs, hidden, batch_first=True, bidirectional=both)
+
+        if node["type"] == "lstm2":
+            sizes = {"rows": x.shape[1], "columns": hidden * (2 if both else 1)}
+            pair = self.child(node, lambda: nn.ModuleDict({k: lstm(n) for k, n in sizes.items()}))
+            return scan(pair["columns"], scan(pair["rows"], x, 3), 2)
+        states = scan(self.child(node, lambda: lstm(x.shape[1])), x, x.dim() - 1)
+        return states[..., -1] if keeps_last else states
+
+    def units(self, node):
+        def branch(key):
+            key = key if key in node else "f"
+            return Twin(node[key], node.get(f"{key}_result"))
+
+        repeats = range(node.get("repeat", 1))
+        pairs = (nn.ModuleDict({"f": branch("f"), "g": branch("g")}) for _ in repeats)
+        return self.child(node, lambda: nn.ModuleList(pairs))
+
+    def couple(self, node, x):
+        first, second = x.chunk(2, 1)
+        for unit in self.units(node):
+            scale, shift = scale_and_shift(node, unit["f"](second))
+            first = scale * first + shift
+            scale, shift = scale_and_shift(node, unit["g"](first))
+            second = scale * second + shift
+        return torch.cat([first, second], 1)
+
+    def uncouple(self, node, y):
+        first, second = y.chunk(2, 1)
+        for unit in reversed(self.units(node)):
+            scale, shift = scale_and_shift(node, unit["g"](first))
+            second = (second - shift) / scale
+            scale, shift = scale_and_shift(node, unit["f"](second))
+            first = (first - shift) / scale
+        return torch.cat([first, second], 1)
