@@ -48,6 +48,10 @@ OpenedModel open_with_overrides(const Options& options) {
     return opened;
 }
 
+Recipe recipe_of(const OpenedModel& opened) {
+    return {opened.model, opened.file.string(), opened.weights};
+}
+
 std::optional<DataFacts> find_data_facts(OpenedModel& opened, const Options& options) {
     if (const DataSettings settings(opened.model); !settings.path.empty()) {
         if (std::error_code ignored;

@@ -6,6 +6,7 @@
 
 #include "engine/data/dataset.h"
 #include "engine/runtime/devices.h"
+#include "engine/runtime/recipe.h"
 #include "engine/runtime/run_folder.h"
 
 namespace tidemark {
@@ -32,6 +33,8 @@ void apply_overrides(OpenedModel& opened, const Options& options);
 
 /// MODEL with the flags applied, and its data's path made absolute.
 OpenedModel open_with_overrides(const Options& options);
+
+Recipe recipe_of(const OpenedModel& opened);
 
 /// For verbs that need only shapes. Empty if no data is named, or if the model's own is not there;
 /// "auto" is then resolved from the weights, if there are any.

@@ -117,7 +117,7 @@ void plan(const Options& options) {
     OpenedModel opened = open_with_overrides(options);
     const std::optional<DataFacts> facts = find_data_facts(opened, options);
     const DataFacts* data = facts ? &*facts : nullptr;
-    const Recipe recipe{opened.model, opened.file.string(), opened.weights};
+    const Recipe recipe = recipe_of(opened);
     const Plan planned = compile_recipe(recipe, data, *backend);
     load_starting_weights(recipe, planned);
 

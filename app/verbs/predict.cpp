@@ -63,7 +63,7 @@ void predict(const Options& options) {
         fmt::print(stderr, "tidemark: no weights are given, so the model is untrained\n");
     }
 
-    const Recipe recipe{opened.model, opened.file.string(), opened.weights};
+    const Recipe recipe = recipe_of(opened);
     const Tensor result =
         options.inverse.empty()
             ? tidemark::predict(recipe, x, find_training_facts(opened, options, x), *backend)

@@ -110,7 +110,7 @@ void train(const Options& options) {
                opened.file.string());
     }
     RunFolder::check_vacant(options.out);  // before the wait for the data
-    const TrainingJob job{.recipe = {opened.model, opened.file.string(), opened.weights},
+    const TrainingJob job{.recipe = recipe_of(opened),
                           .source = opened.text,
                           .data = std::make_shared<Dataset>(load_dataset(settings)),
                           .folder = options.out,
@@ -124,9 +124,8 @@ void bench(const Options& options) {
     OpenedModel opened = open_with_overrides(options);
     const std::optional<DataFacts> facts = find_data_facts(opened, options);
     run_and_report(options, [&](RunObserver& bar) {
-        return run_benchmark({opened.model, opened.file.string(), opened.weights},
-                             facts ? &*facts : nullptr, options.steps.value_or(default_bench_steps),
-                             *backend, bar);
+        return run_benchmark(recipe_of(opened), facts ? &*facts : nullptr,
+                             options.steps.value_or(default_bench_steps), *backend, bar);
     });
 }
 

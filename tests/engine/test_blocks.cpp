@@ -134,11 +134,12 @@ private slots:
             for (const Shape& input : {Shape{6, 9}, Shape{10, 5, 4, 3}}) {
                 Model model = single(input, "'flatten'");
                 model.graph.nodes[1] = preset.node;
-                model.graph.nodes[1].id = "b";
+                model.graph.nodes[1].id = std::string("b");
                 model.graph.nodes[1].sources = {"x"};
                 const Model frozen = freeze(model, nullptr);
                 QCOMPARE(analyze(frozen, nullptr).nodes.at("b").output, input);
-                QVERIFY(!as_text(format_model(frozen)).contains(R"("channels": "in)"));
+                QVERIFY(!as_text(format_model(frozen)).contains(": \"in*") &&
+                        !as_text(format_model(frozen)).contains(": \"in\""));
             }
         }
         QCOMPARE(count, 4);

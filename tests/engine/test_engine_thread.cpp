@@ -16,7 +16,7 @@ class TestEngineThread : public QObject {
     TrainingJob job(const std::string& training) {
         Model model = parse_model(stripes_model("'training': {" + training + "}"));
         model.data["path"] = scratch_.write("data.npz", stripes_npz(60)).string();
-        return {.recipe = {model, "model.json"},
+        return {.recipe = Recipe{model, "model.json"},
                 .data = std::make_shared<Dataset>(load_dataset(DataSettings(model)))};
     }
 

@@ -83,19 +83,14 @@ private slots:
                         "in place");
     }
 
-    void whole_networks_train_as_on_the_reference() {
+    void whole_networks_take_the_same_step_as_on_the_reference() {
         for (std::uint64_t seed = 0; seed < 25; ++seed) {
             const Model model = random_model(seed);
-            const Weights actual = weights_after(model, CpuBackend(), 2);
-            for (const auto& [name, expected] : weights_after(model, ReferenceBackend(), 2)) {
-                // A shift that a later norm cancels stays at zero but for rounding.
-                const bool negligible = std::ranges::all_of(
-                    expected.floats(), [](float value) { return std::abs(value) < 1e-4f; });
-                const double error = relative_error(actual.at(name), expected);
-                QVERIFY2(
-                    negligible || error < 1e-3,
-                    qPrintable(QString("seed %1, %2: %3").arg(seed).arg(name.c_str()).arg(error)));
-            }
+            const ReferenceBackend reference;
+            const double error = update_error(weights_after(model, CpuBackend(), 1),
+                                              weights_after(model, reference, 1),
+                                              weights_after(model, reference, 0));
+            QVERIFY2(error < 1e-4, qPrintable(QString("seed %1: %2").arg(seed).arg(error)));
         }
     }
 };

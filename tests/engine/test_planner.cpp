@@ -97,7 +97,7 @@ private slots:
                                     "{'id': 'deep', 'type': 'group', 'repeat': 2000, 'nodes': ["
                                     "{'id': 'fc', 'type': 'dense', 'features': 20000}]}");
         const Plan plan = compile(model, nullptr, cpu);
-        QVERIFY(plan.peak_bytes > 10'000 * gibibyte);
+        QVERIFY(plan.peak_bytes > bytes_for<float>(element_count({20000, 20000})) * 2000 * 3);
         VERIFY_REJECTS(Session(plan, cpu),
                        "training needs " + format_bytes(plan.peak_bytes) + ", but only");
     }

@@ -44,8 +44,7 @@ class TestTraining : public QObject {
     Result train(Model model, const std::string& data, const std::filesystem::path& weights = {}) {
         model.data["path"] = scratch_.write("data.npz", data).string();
         Result result{.folder = scratch_ / std::to_string(++runs_)};
-        const TrainingJob job{{model, "model.json", weights},
-                              "source",
+        const TrainingJob job{Recipe{model, "model.json", weights}, "source",
                               std::make_shared<Dataset>(load_dataset(DataSettings(model))),
                               result.folder};
         result.summary = run_training(job, CpuBackend(), result.heard);

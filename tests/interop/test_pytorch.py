@@ -38,7 +38,9 @@ def test_dropout_on_the_same_mask(tmp_path):
     pair.check_gradients(lambda x: pair.twin.dense(x) * kept / 0.7)
 
 
-@pytest.mark.parametrize(("name", "kind"), [("adam", torch.optim.Adam), ("adamw", torch.optim.AdamW)])
+@pytest.mark.parametrize(
+    ("name", "kind"), [("adam", torch.optim.Adam), ("adamw", torch.optim.AdamW)]
+)
 def test_adam_on_given_gradients(name, kind, tmp_path):
     # Far below its target, L1's gradient is minus the mean input, whatever the weights are. Inputs
     # in eighths make that exact on both sides.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <limits>
 #include <vector>
 
 #include <fmt/core.h>
@@ -101,19 +102,22 @@ Model with_property(Model model, std::string_view type, const std::string& name,
 }
 
 double update_error(const Weights& actual, const Weights& expected, const Weights& start) {
-    double gap = 0;
-    double moved = 0;
+    struct Extremes {
+        double gap = 0;
+        double move = std::numeric_limits<double>::min();
+    };
+    Extremes parameters;
+    Extremes statistics;
     for (const auto& [name, tensor] : expected) {
+        Extremes& kind = name.find("running_") == std::string::npos ? parameters : statistics;
         for (std::size_t index = 0; index < tensor.floats().size(); ++index) {
-            const double off = std::abs(actual.at(name).floats()[index] - tensor.floats()[index]);
-            gap = std::isnan(off) ? HUGE_VAL : std::max(gap, off);
-            if (name.find("running_") == std::string::npos) {
-                moved = std::max<double>(
-                    moved, std::abs(tensor.floats()[index] - start.at(name).floats()[index]));
-            }
+            const double gap = std::abs(actual.at(name).floats()[index] - tensor.floats()[index]);
+            kind.gap = std::isnan(gap) ? HUGE_VAL : std::max(kind.gap, gap);
+            kind.move = std::max<double>(
+                kind.move, std::abs(tensor.floats()[index] - start.at(name).floats()[index]));
         }
     }
-    return gap / moved;
+    return std::max(parameters.gap / parameters.move, statistics.gap / statistics.move);
 }
 
 }  // namespace tidemark::testing

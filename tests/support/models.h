@@ -33,7 +33,7 @@ Model with_property(Model model, std::string_view type, const std::string& name,
                     const PropertyValue& value);
 
 /// The largest difference between two sets of weights, as a share of the furthest that training has
-/// moved one of `expected` from `start`.
+/// moved one of `expected` from `start`. Parameters and running statistics are taken apart.
 double update_error(const Weights& actual, const Weights& expected, const Weights& start);
 
 }  // namespace tidemark::testing

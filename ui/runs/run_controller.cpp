@@ -89,11 +89,11 @@ void RunController::start() {
     folder_ = new_run_folder(document_);
     warnings_.clear();
     next_findings_seconds_ = 0;
-    TrainingJob job{.recipe = {.model = document_.anchored_model(),
-                               .origin = document_.title().toStdString(),
-                               .weights = document_.weights(),
-                               .keeps_what_fits = true,
-                               .workspace = workspace_},
+    TrainingJob job{.recipe = Recipe{.model = document_.anchored_model(),
+                                     .origin = document_.title().toStdString(),
+                                     .weights = document_.weights(),
+                                     .keeps_what_fits = true,
+                                     .workspace = workspace_},
                     .source = format_model(document_.model()),
                     .data = analyzer_.data(),
                     .folder = folder_};
