@@ -116,13 +116,15 @@ void LiveChart::arrange(const QString& title) {
     footer->addElement(0, 0, &legend);
     footer->addElement(0, 1, new QCPLayoutElement(plot_));
     footer->setColumnStretchFactor(0, 0.001);
-    footer->setMargins({36, 0, 0, 2});
+    footer->setMargins({10, 0, 0, 2});
+    footer->setColumnSpacing(0);
     page.setRowStretchFactors({0.001, 1, 0.001});
     page.setRowSpacing(0);
     legend.setVisible(true);
     legend.setFillOrder(QCPLayoutGrid::foColumnsFirst);
     legend.setFont(pixel_font(11));
-    legend.setIconSize(20, 10);
+    legend.setIconSize(16, 10);
+    legend.setIconTextPadding(4);
     legend.setMargins({});
     legend.setBorderPen(Qt::NoPen);
     legend.setBrush(Qt::NoBrush);

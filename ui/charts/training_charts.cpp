@@ -90,7 +90,7 @@ void TrainingCharts::redraw() {
     }
     QString loss = QString::number(last_->loss, 'g', 3);
     if (validation_ && validation_->accuracy) {
-        loss += tr(" · validation accuracy %1%").arg(100 * *validation_->accuracy, 0, 'f', 2);
+        loss += tr(" · accuracy %1%").arg(100 * *validation_->accuracy, 0, 'f', 2);
     }
     loss_->redraw(loss);
     memory_->redraw(tr("%1 bytes").arg(qt(format_count(last_->measured_peak_bytes))));

@@ -78,8 +78,9 @@ QColor Theme::color_of(BlockKind kind) const {
     if (kind == BlockKind::terminal) {
         return wire;
     }
-    // Steps of the golden ratio keep neighbouring kinds apart, from green round to magenta.
-    const int hue = 95 + (static_cast<int>(kind) * 145 + 70) % 235;
+    // From green round to magenta, in the order of BlockKind, with the commonest kinds far apart.
+    constexpr std::array hues{0, 310, 220, 285, 265, 140, 100, 195, 240, 325, 165};
+    const int hue = hues.at(static_cast<std::size_t>(kind));
     return QColor::fromHsl(hue, 105, is_dark ? 160 : 120);
 }
 

@@ -108,7 +108,7 @@ void MainWindow::add_palette() {
     connect(blocks, &BlockList::block_chosen, canvas_, &Canvas::append_block);
     connect(blocks, &BlockList::example_chosen, &files_, &FileActions::open_example);
     palette_dock_ = add_dock(tr("Blocks"), with_search_box(blocks), Qt::LeftDockWidgetArea);
-    resizeDocks({palette_dock_}, {196}, Qt::Horizontal);
+    resizeDocks({palette_dock_}, {210}, Qt::Horizontal);
 }
 
 void MainWindow::add_inspector() {
