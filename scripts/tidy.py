@@ -2,6 +2,9 @@
 
 A pass is remembered under a hash of all that could change the verdict: the tool, its settings,
 the compile command, and the content of the file and of every header that it includes.
+
+Most of clang-tidy's time goes into system headers, so the files of one library are checked as one
+translation unit. Files whose private names clash are parted, which only costs time.
 """
 
 import argparse
@@ -9,19 +12,31 @@ import functools
 import hashlib
 import json
 import os
+import shlex
 import subprocess
 import sys
+import tempfile
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-# The compiler reports deprecations itself, and Clang finds some inside GCC's standard library.
-TIDY = [
-    "clang-tidy-19",
-    "--quiet",
-    "--extra-arg=-Wno-unknown-warning-option",
-    "--extra-arg=-Wno-deprecated-declarations",
+TIDY = "clang-tidy-19"
+CONFIGS = [ROOT / "tests/.clang-tidy", ROOT / ".clang-tidy"]
+FLAGS = [
+    "-w",  # warnings are the compiler's job
+    "-DHWY_COMPILE_ONLY_STATIC",  # or each SIMD kernel would be checked once for each processor
+    *("-Xclang", "-analyzer-config", "-Xclang", "mode=shallow"),
 ]
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    flags: tuple[str, ...]
+    library: str
+    receipt: Path
 
 
 def output_of(*command: str) -> str:
@@ -43,23 +58,59 @@ def read_dependencies(build: Path) -> dict[Path, list[Path]]:
     return dependencies
 
 
-def fingerprint(command: str, files: list[Path], version: str) -> str:
+def fingerprint(settings: str, files: list[Path]) -> str:
     # Without the checkout's own path, clones share their passes.
-    state = hashlib.sha256(f"{TIDY} {version} {command}".replace(str(ROOT), "").encode())
-    for file in [ROOT / ".clang-tidy", ROOT / "tests/.clang-tidy", *files]:
+    state = hashlib.sha256(settings.replace(str(ROOT), "").encode())
+    for file in [*CONFIGS, *files]:
         state.update(digest_of(file))
     return state.hexdigest()
 
 
-def check(source: Path, build: Path, receipt: Path) -> bool:
-    run = subprocess.run(
-        [*TIDY, "-p", str(build), str(source)], check=False, capture_output=True, text=True
-    )
-    if run.returncode == 0:
-        receipt.touch()
-    else:
+def find_sources(build: Path, cache: Path) -> list[Source]:
+    version = output_of(TIDY, "--version")
+    dependencies = read_dependencies(build)
+    sources = []
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        path = Path(entry["file"]).resolve()
+        if path.is_relative_to(build):
+            continue
+        words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
+        flags = tuple(word for word in words if word.startswith(("-D", "-I", "-i", "-f", "-std")))
+        # Each test suite is a program of its own, so those go by their folder.
+        target = words[words.index("-o") + 1].split(".dir/")[0]
+        library = str(path.parent) if path.name.startswith("test_") else target
+        receipt = cache / fingerprint(f"{version} {FLAGS} {flags}", dependencies[path])
+        sources.append(Source(path, flags, library, receipt))
+    return sources
+
+
+def run_tidy(sources: list[Source], build: Path) -> subprocess.CompletedProcess[str]:
+    config = next(file for file in CONFIGS if sources[0].path.is_relative_to(file.parent))
+    flags = dict.fromkeys(flag for source in sources for flag in source.flags)
+    # The static analyser looks into included source files only under this name.
+    with tempfile.NamedTemporaryFile("w", dir=build, prefix="UnifiedSource", suffix=".cpp") as unit:
+        for number, source in enumerate(sources):
+            unit.write(f"#define main main_{number} // NOLINT\n")
+            unit.write(f'#include "{source.path}" // NOLINT\n#undef main\n')
+        unit.flush()
+        checked = unit.name if len(sources) > 1 else str(sources[0].path)
+        command = [TIDY, "--quiet", f"--config-file={config}", checked, "--", *flags, *FLAGS]
+        return subprocess.run(command, cwd=build, check=False, capture_output=True, text=True)
+
+
+def check(sources: list[Source], build: Path) -> bool:
+    run = run_tidy(sources, build)
+    if len(sources) > 1 and "clang-diagnostic-error" in run.stdout:
+        clash = next(line for line in run.stdout.splitlines() if "clang-diagnostic-error" in line)
+        print(f"clang-tidy: parting {len(sources)} files, for {clash}", flush=True)
+        half = len(sources) // 2
+        return check(sources[:half], build) & check(sources[half:], build)
+    if run.returncode != 0:
         print(run.stdout or run.stderr, flush=True)
-    return run.returncode == 0
+        return False
+    for source in sources:
+        source.receipt.touch()
+    return True
 
 
 def main() -> int:
@@ -71,18 +122,16 @@ def main() -> int:
     cache: Path = arguments.cache
     cache.mkdir(parents=True, exist_ok=True)
 
-    version = output_of(TIDY[0], "--version")
-    dependencies = read_dependencies(build)
-    receipts = {}
-    for entry in json.loads((build / "compile_commands.json").read_text()):
-        source = Path(entry["file"]).resolve()
-        if not source.is_relative_to(build):
-            receipts[source] = cache / fingerprint(entry["command"], dependencies[source], version)
-
-    due = [source for source, receipt in receipts.items() if not receipt.exists()]
-    print(f"clang-tidy: {len(due)} of {len(receipts)} files are new or changed", flush=True)
+    sources = find_sources(build, cache)
+    due = defaultdict(list)
+    for source in sources:
+        if not source.receipt.exists():
+            due[source.library].append(source)
+    count = sum(map(len, due.values()))
+    print(f"clang-tidy: {count} of {len(sources)} files are new or changed", flush=True)
+    largest_first = sorted(due.values(), key=len, reverse=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        verdicts = list(pool.map(lambda source: check(source, build, receipts[source]), due))
+        verdicts = list(pool.map(lambda group: check(group, build), largest_first))
     return 0 if all(verdicts) else 1
 
 

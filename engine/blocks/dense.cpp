@@ -3,7 +3,7 @@
 namespace tidemark::blocks {
 namespace {
 
-ValueId lower(BlockContext& block) {
+ValueId lower_dense(BlockContext& block) {
     const Shape x = block.shape(block.input());
     if (x.size() != 2) {
         reject("expects [C], but receives {}; put a flatten or global_avg_pool before it",
@@ -24,7 +24,7 @@ Block dense() {
             .help = "Connects every input to every output, as PyTorch's Linear. Takes [C].",
             .properties = {size_property("features", 64), bias_property(), activation_property()},
             .has_weights = true,
-            .lower = lower};
+            .lower = lower_dense};
 }
 
 }  // namespace tidemark::blocks

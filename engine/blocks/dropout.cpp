@@ -5,7 +5,7 @@ namespace tidemark::blocks {
 
 namespace {
 
-ValueId lower(BlockContext& block) {
+ValueId lower_dropout(BlockContext& block) {
     const auto rate = static_cast<float>(block["rate"].number());
     if (!block.is_training() || rate == 0) {
         return block.input();
@@ -29,7 +29,7 @@ Block dropout() {
                             .fallback = 0.5,
                             .least = 0,
                             .most = 1}},
-            .lower = lower};
+            .lower = lower_dropout};
 }
 
 }  // namespace tidemark::blocks

@@ -3,7 +3,7 @@
 namespace tidemark::blocks {
 namespace {
 
-ValueId lower(BlockContext& block) {
+ValueId lower_group(BlockContext& block) {
     ValueId x = block.input();
     for (std::int64_t repeat = 0; repeat < block["repeat"].integer(); ++repeat) {
         x = block.lower_list("nodes", repeat, x);
@@ -21,7 +21,7 @@ Block group() {
             .properties = {repeat_property()},
             .lists = {"nodes"},
             .has_weights = true,
-            .lower = lower};
+            .lower = lower_group};
 }
 
 }  // namespace tidemark::blocks

@@ -3,7 +3,7 @@
 namespace tidemark::blocks {
 namespace {
 
-ValueId lower(BlockContext& block) {
+ValueId lower_input(BlockContext& block) {
     const PropertyValue* stated = block.properties().find("shape");
     const DataFacts* data = block.data();
     if (stated == nullptr && data == nullptr) {
@@ -31,7 +31,7 @@ Block input() {
                             .absent = "from the data"}},
             .fewest_sources = 0,
             .most_sources = 0,
-            .lower = lower};
+            .lower = lower_input};
 }
 
 }  // namespace tidemark::blocks

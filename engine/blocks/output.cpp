@@ -67,7 +67,7 @@ void compare_with_values(BlockContext& block, ops::Distance distance) {
         logistic ? Targets::probabilities : Targets::values);
 }
 
-ValueId lower(BlockContext& block) {
+ValueId lower_output(BlockContext& block) {
     block.set_prediction(block.input());
     if (!block.has_targets()) {
         return block.input();
@@ -100,7 +100,7 @@ Block output() {
               .initial = "cross_entropy",
               .choices = {"cross_entropy", "binary_cross_entropy", "dice_cross_entropy", "mse",
                           "l1"}}},
-        .lower = lower};
+        .lower = lower_output};
 }
 
 }  // namespace tidemark::blocks

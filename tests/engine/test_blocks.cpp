@@ -20,10 +20,6 @@ Model single(const Shape& input, const std::string& block) {
     return network(input, "{'id': 'b', 'type': " + block + "}");
 }
 
-std::string errors_of(const Model& model) {
-    return rejection_of([&] { reject_errors(analyze(model, nullptr).diagnostics); });
-}
-
 Model nested_model() {
     return network({4, 6}, R"(
         {'id': 'a', 'type': 'conv', 'channels': 4, 'kernel': 3, 'padding': 'same', 'bias': false},

@@ -59,10 +59,6 @@ Bytes activation_bytes(const Model& model) {
         .by_kind.at(static_cast<std::size_t>(BufferKind::activations));
 }
 
-std::string errors_of(const Model& model) {
-    return rejection_of([&] { reject_errors(analyze(model, nullptr).diagnostics); });
-}
-
 }  // namespace
 
 class TestReversible : public QObject {

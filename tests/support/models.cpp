@@ -15,6 +15,7 @@
 #include "engine/runtime/residents.h"
 #include "engine/support/random.h"
 #include "engine/support/text.h"
+#include "tests/support/checks.h"
 #include "tests/support/files.h"
 
 namespace tidemark::testing {
@@ -118,6 +119,10 @@ double update_error(const Weights& actual, const Weights& expected, const Weight
         }
     }
     return std::max(parameters.gap / parameters.move, statistics.gap / statistics.move);
+}
+
+std::string errors_of(const Model& model) {
+    return rejection_of([&] { reject_errors(analyze(model, nullptr).diagnostics); });
 }
 
 }  // namespace tidemark::testing

@@ -36,4 +36,7 @@ Model with_property(Model model, std::string_view type, const std::string& name,
 /// moved one of `expected` from `start`. Parameters and running statistics are taken apart.
 double update_error(const Weights& actual, const Weights& expected, const Weights& start);
 
+/// A line for each mistake in a model that needs no data.
+std::string errors_of(const Model& model);
+
 }  // namespace tidemark::testing
