@@ -76,7 +76,12 @@ std::int64_t resolve_size(BlockContext& block, std::string_view property) {
         reject("'{}' is \"auto\", but there is no data to take it from", property);
     }
     const std::int64_t target_channels = data->target.empty() ? 1 : data->target.front();
-    const std::int64_t size = data->classes.empty() ? target_channels : std::ssize(data->classes);
+    // Class numbers have no channel axis, so integers that have one are values: several labels,
+    // say.
+    const bool has_channels =
+        target_channels > 1 && data->target.size() + 1 == block.shape(block.input()).size();
+    const std::int64_t size =
+        data->classes.empty() || has_channels ? target_channels : std::ssize(data->classes);
     block.resolve(property, size);
     return size;
 }

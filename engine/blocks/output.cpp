@@ -17,6 +17,10 @@ bool scores_classes(const Shape& prediction, const DataFacts& data) {
 }
 
 void check_classes(const Shape& prediction, const DataFacts& data) {
+    if (data.least_target < 0) {
+        reject("cross_entropy needs classes, integers from 0, but the data's targets go down to {}",
+               data.least_target);
+    }
     if (data.classes.empty()) {
         reject(
             "cross_entropy needs classes, integers from 0, but the data's targets are other "

@@ -80,7 +80,9 @@ Model freeze(const Model& model, const DataFacts* data) {
     record.blocks = lowering.blocks;
     if (data != nullptr) {
         record.normalization = data->normalization;
-        record.classes = data->classes;
+        if (data->classes.size() > record.classes.size()) {  // new data may lack some classes
+            record.classes = data->classes;
+        }
     }
     frozen.frozen = std::move(record);
     return frozen;

@@ -89,14 +89,14 @@ ValueId Context::lower_as(const std::string& id, std::string_view type,
     }
     Scope borrowed = scope_;
     borrowed.borrower = origin_.block;
-    borrowed.records_facts = scope_.records_facts && lowerer_.lent_.erase(scope_.instance + id) > 0;
+    borrowed.records_facts =
+        scope_.used && scope_.records_facts && lowerer_.lent_.erase(scope_.instance + id) > 0;
     Context context(lowerer_, *owner, borrowed, inputs_);
     context.origin_ = origin_;
     const ValueId output = lower(context);
     if (borrowed.records_facts) {
         const Shape sample = without_batch(shape(output));
-        lowerer_.record(scope_.path + id,
-                        {.inputs = {sample}, .output = sample, .used = scope_.used});
+        lowerer_.record(scope_.path + id, {.inputs = {sample}, .output = sample});
     }
     return output;
 }

@@ -67,8 +67,11 @@ std::int64_t take_repeat(const Node& owner, std::string_view& path) {
     std::string_view rest = path;
     const std::string_view part = take_part(rest);
     std::int64_t number = -1;
-    if (std::from_chars(part.begin(), part.end(), number).ptr == part.end() && !rest.empty() &&
-        number >= 0 && number < repeats) {
+    if (std::from_chars(part.begin(), part.end(), number).ptr == part.end() && !rest.empty()) {
+        if (number < 0 || number >= repeats) {
+            reject("'{}' has {}, counted from 0, and none is {}", owner.id,
+                   counted(repeats, "repeat"), part);
+        }
         path = rest;
         return number;
     }
@@ -113,16 +116,17 @@ FoundBlock find_reversible(const Graph& graph, std::string_view path, const std:
 /// The block, unconnected, beside an input that leads through its inverse to an output.
 Graph graph_that_inverts(Node block) {
     const std::string id = block.id;
+    const std::string inverse = id + " (backwards)";  // as messages call it
     block.sources.clear();
     return {{std::move(block),
              {.id = id + "-input", .type = "input"},
-             {.id = id + "-inverse",
+             {.id = inverse,
               .type = "inverse",
               .sources = {id + "-input"},
               .properties = {{std::string(reference_key), id}}},
              {.id = id + "-output",
               .type = "output",
-              .sources = {id + "-inverse"},
+              .sources = {inverse},
               .properties = {{"loss", "mse"}}}}};
 }
 

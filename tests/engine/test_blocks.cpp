@@ -110,6 +110,32 @@ private slots:
         VERIFY_REJECTS(reject_errors(analyze(model, &data).diagnostics), "are from 0 to 2");
     }
 
+    void auto_tells_labels_by_position_from_several_labels_for_each_sample() {
+        const auto resolved = [](const Shape& input, const Shape& target,
+                                 const std::string& block) {
+            const DataFacts data{.input = input,
+                                 .target = target,
+                                 .most_target = 1,
+                                 .classes = {"0", "1"},
+                                 .training_samples = 9};
+            return analyze(single(input, block), &data).nodes.at("b").output.front();
+        };
+        const std::string dense = "'dense', 'features': 'auto'";
+        const std::string conv = "'conv', 'channels': 'auto', 'kernel': 1";
+        QCOMPARE(resolved({7}, {}, dense), 2);
+        QCOMPARE(resolved({7}, {1}, dense), 2);
+        QCOMPARE(resolved({7}, {5}, dense), 5);
+        QCOMPARE(resolved({7, 3, 4}, {3, 4}, conv), 2);
+        QCOMPARE(resolved({7, 3, 4}, {5, 3, 4}, conv), 5);
+    }
+
+    void a_frozen_model_keeps_the_classes_that_new_data_lacks() {
+        DataFacts data{.input = {7}, .classes = {"0", "1", "2"}, .training_samples = 9};
+        const Model frozen = freeze(single({7}, "'dense', 'features': 'auto'"), &data);
+        data.classes.pop_back();
+        QCOMPARE(freeze(frozen, &data).frozen->classes.size(), 3);
+    }
+
     void depthwise_equals_a_convolution_with_a_group_for_each_channel() {
         const std::string window =
             "'kernel': [5, 2], 'stride': [1, 2], 'dilation': [1, 2], 'padding': 2";

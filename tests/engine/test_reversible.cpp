@@ -240,6 +240,9 @@ private slots:
 
         // The owner no longer leads to the output, and a frozen file must keep it all the same.
         model.graph.find("back")->sources = {"stem"};
+        Node stray = *model.graph.find("back");
+        stray.id += "-unused";
+        model.graph.nodes.insert(model.graph.nodes.begin() + 2, stray);
         const Lowering frozen = analyze(parse_model(format_model(freeze(model, nullptr))), nullptr);
         QVERIFY(frozen.diagnostics.empty());
         QCOMPARE(frozen.parameters, parameters);
