@@ -71,10 +71,11 @@ private:
                 can_pass(buffers_.all[*buffer].origin, origin_for(output, instruction.origin))) {
                 buffers_.of_value[output] = buffer;
                 buffers_.all[*buffer].life.last = uses_[output].last();
-                return true;
+                break;
             }
         }
-        return false;
+        return !instruction.outputs.empty() &&
+               buffers_.of_value[instruction.outputs.front()].has_value();
     }
 
     void note_shapes(const Instruction& instruction) {

@@ -80,7 +80,7 @@ private slots:
             "unknown property 'strides'; did you mean 'stride'?");
         row("'conv', 'kernel': 3", "needs 'channels'");
         row("'conv', 'kernel': 3, 'channels': 2.5",
-            "'channels' must be \"auto\", \"in\", \"in*N\" or a whole");
+            R"('channels' must be "auto", "in", "in*N" or a whole)");
         row("'conv', 'kernel': 9, 'channels': 2", "the kernel spans 9, but its input [3, 8, 6]");
         row("'conv', 'kernel': [3], 'channels': 2",
             "'kernel' has 1 value, but the input [3, 8, 6] has 2");

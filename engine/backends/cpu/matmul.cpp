@@ -69,7 +69,10 @@ Kernel own_kernel(const ops::MatMul& op, const Request& request) {
 Kernel choose(const ops::MatMul& op, const Request& request) {
     // oneDNN's other matrix kernels take memory from the heap on every call, unseen by the plan.
     Kernel kernel = library_kernel(op, request);
-    return kernel.implementation.starts_with("brg") ? kernel : own_kernel(op, request);
+    if (!kernel.implementation.starts_with("brg")) {
+        kernel = own_kernel(op, request);
+    }
+    return kernel;
 }
 
 }  // namespace tidemark::cpu

@@ -94,10 +94,6 @@ void for_each_fold(const Shape& space, std::int64_t factor, const Visit& visit) 
     });
 }
 
-void clear(float* values, std::int64_t count) {
-    for_each_element(count, [values](auto i) { values[i] = 0; });
-}
-
 }  // namespace
 
 Kernel choose(const ops::Reshape& op, const Request& request) {
@@ -127,7 +123,7 @@ Kernel choose(const ops::Slice& op, const Request& request) {
 Kernel choose(const ops::Embed& op, const Request& request) {
     return loop_kernel([runs = Runs(op.slice, request.out[0].shape),
                         count = request.out[0].elements()](const Operands& operands) {
-        clear(operands.output(), count);
+        for_each_element(count, [y = operands.output()](auto i) { y[i] = 0; });
         runs.place(operands.input(0), operands.output());
     });
 }

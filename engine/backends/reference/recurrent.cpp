@@ -55,7 +55,8 @@ void compute(const ops::LstmScan& op, Call& call) {
                 for (std::size_t k = 0; k < size; ++k) {
                     gates[row] += call.input(1)[row * size + k] * hidden[k];
                 }
-                gates[row] = row / size == 2 ? std::tanh(gates[row]) : sigmoid(gates[row]);
+                gates[row] =
+                    row >= 2 * size && row < 3 * size ? std::tanh(gates[row]) : sigmoid(gates[row]);
             }
             for (std::size_t k = 0; k < size; ++k) {
                 cell[k] = gates[size + k] * cell[k] + gates[k] * gates[2 * size + k];
@@ -75,8 +76,10 @@ void compute(const ops::LstmScanGrad& op, Call& call) {
         Values ddrive(4 * size);
         for (std::size_t time = sequence.size(); time-- > 0;) {
             Values dhidden = read(call.in[0], sequence[time]);
-            for (std::size_t place = 0; place < call.input(3).size(); ++place) {
-                dhidden[place % size] += call.input(3)[place] * ddrive[place / size];
+            for (std::size_t row = 0; row < ddrive.size(); ++row) {
+                for (std::size_t k = 0; k < size; ++k) {
+                    dhidden[k] += call.input(3)[row * size + k] * ddrive[row];
+                }
             }
             const Values gates = read(call.in[1], sequence[time]);
             const Values cell = read(call.in[2], sequence[time]);
