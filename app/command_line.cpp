@@ -42,7 +42,10 @@ void add_shared_options(CLI::App& app, Options& options) {
              "An .npz file, an IDX images file or a folder of IDX files");
     add_text(app, "--weights", options.weights, "FILE", "Start from these weights (safetensors)");
     add_count(app, "--batch", options.batch, "Samples in each step");
-    add_text(app, "--budget", options.budget, "SIZE", "Refuse a peak above this, such as 96MiB");
+    add_count(app, "--micro-batch", options.micro_batch,
+              "Take each batch in parts of at most N, and update once");
+    add_text(app, "--budget", options.budget, "SIZE",
+             "Recompute to stay within this, such as 96MiB");
     add_text(app, "--buffers", options.buffers, "MODE",
              "shared, cached or fresh, in place of the model's");
     add_device_options(app, options);
@@ -67,7 +70,12 @@ CLI::App& add_verb(CLI::App& app, const std::string& name, const std::string& he
 }
 
 void add_verbs(CLI::App& app, Options& options) {
-    add_verb(app, "plan", "Show shapes and peak memory, without training", options, verbs::plan);
+    CLI::App& plan = add_verb(app, "plan", "Show shapes and peak memory, without training", options,
+                              verbs::plan);
+    plan.add_flag("--largest-batch", options.largest_batch,
+                  "Plan for the largest batch that fits the budget");
+    plan.add_flag("--trade-offs", options.trade_offs,
+                  "Also list the peaks that budgets can reach, with their cost in time");
 
     CLI::App& train =
         add_verb(app, "train", "Train, and write a run folder", options, verbs::train);

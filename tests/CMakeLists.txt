@@ -17,7 +17,7 @@ function(tidemark_suite path)
         ENVIRONMENT "QT_QPA_PLATFORM=offscreen;TIDEMARK=$<TARGET_FILE:tidemark>")
 endfunction()
 
-foreach(name allocations blocks buffers data edits engine_thread gradients kernels lowering
+foreach(name allocations blocks budget buffers data edits engine_thread gradients kernels lowering
              model_file planner reversible safetensors training)
     tidemark_suite(engine/${name})
 endforeach()
@@ -31,6 +31,7 @@ add_library(tidemark_driver STATIC ui/driver.cpp)
 target_link_libraries(tidemark_driver PUBLIC tidemark_testing tidemark_ui)
 tidemark_suite(ui/editor tidemark_driver)
 tidemark_suite(ui/live_training tidemark_driver)
+tidemark_suite(ui/memory_panel tidemark_driver)
 tidemark_suite(ui/model_actions tidemark_driver)
 
 # oneDNN picks other kernels for other processors.

@@ -33,8 +33,10 @@ void apply_overrides(OpenedModel& opened, const Options& options) {
     if (!options.buffers.empty()) {
         override_setting(model, memory_section(), "buffers", options.buffers);
     }
-    for (const auto& [name, value] :
-         {std::pair{"batch", options.batch}, {"epochs", options.epochs}, {"seed", options.seed}}) {
+    for (const auto& [name, value] : {std::pair{"batch", options.batch},
+                                      {"micro_batch", options.micro_batch},
+                                      {"epochs", options.epochs},
+                                      {"seed", options.seed}}) {
         if (value) {
             override_setting(model, training_section(), name, *value);
         }
@@ -62,7 +64,7 @@ std::optional<DataFacts> find_data_facts(OpenedModel& opened, const Options& opt
                    settings.path.string());
     }
     if (!opened.weights.empty()) {
-        resolve_from_weights(opened.model.graph, load_safetensors(opened.weights));
+        resolve_from_weights(opened.model.graph, WeightFile(opened.weights).types());
     }
     return std::nullopt;
 }

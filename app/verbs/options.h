@@ -21,11 +21,14 @@ struct Options {
     std::string inverse;
     std::string buffers;
     std::optional<std::int64_t> batch;
+    std::optional<std::int64_t> micro_batch;
     std::optional<std::int64_t> epochs;
     std::optional<std::int64_t> steps;
     std::optional<std::int64_t> seed;
     DeviceChoice device;
     bool json = false;
+    bool largest_batch = false;
+    bool trade_offs = false;
 };
 
 /// Puts the flags in place of the model's own settings.

@@ -1,8 +1,12 @@
 #include <algorithm>
+#include <cmath>
 
 #include "app/verbs/terminal.h"
 #include "app/verbs/verbs.h"
+#include "engine/compiler/advice.h"
 #include "engine/compiler/compile.h"
+#include "engine/compiler/picture.h"
+#include "engine/runtime/residents.h"
 #include "engine/runtime/trainer.h"
 #include "engine/support/error.h"
 #include "engine/support/json.h"
@@ -15,20 +19,24 @@ struct Row {
     std::string path;
     const Node* node;
     const NodeFacts* facts;
+    BlockCost cost;
     /// Those of its nested lists.
     std::vector<Row> inner;
 };
 
-std::vector<Row> rows_of(const Graph& graph, const std::string& prefix, const Lowering& lowering) {
+std::vector<Row> rows_of(const Graph& graph, const std::string& prefix, const Lowering& lowering,
+                         const BlockCosts& costs) {
     std::vector<Row> rows;
     for (const Node& node : graph.nodes) {
         const auto facts = lowering.nodes.find(prefix + node.id);
         if (facts == lowering.nodes.end() || !facts->second.used) {
             continue;
         }
-        Row& row = rows.emplace_back(Row{facts->first, &node, &facts->second, {}});
+        const auto cost = costs.find(facts->first);
+        Row& row = rows.emplace_back(Row{facts->first, &node, &facts->second,
+                                         cost == costs.end() ? BlockCost{} : cost->second});
         for (const auto& [key, list] : node.lists) {
-            std::ranges::move(rows_of(list, list_prefix(row.path, key), lowering),
+            std::ranges::move(rows_of(list, list_prefix(row.path, key), lowering, costs),
                               std::back_inserter(row.inner));
         }
     }
@@ -41,7 +49,10 @@ Json to_json(const std::vector<Row>& rows) {
         Json node{{"id", row.path},
                   {"type", row.node->type},
                   {"shape", row.facts->output},
-                  {"parameters", row.facts->parameters}};
+                  {"parameters", row.facts->parameters},
+                  {"flops", std::llround(row.cost.flops)},
+                  {"bytes", row.cost.bytes},
+                  {"recomputed", row.cost.recomputed}};
         if (!row.inner.empty()) {
             node["nodes"] = to_json(row.inner);
         }
@@ -59,19 +70,27 @@ Json count_kernels(const StepPlan& step) {
     return counts;
 }
 
-void print_as_json(const Plan& plan, const Lowering& lowering, const std::vector<Row>& rows) {
+void print_as_json(const Plan& plan, const Lowering& lowering, const std::vector<Row>& rows,
+                   const std::vector<TradeOff>& trade_offs) {
     const LivePeak live = find_live_peak(plan);
     Json breakdown;
     for (std::size_t kind = 0; kind < live.by_kind.size(); ++kind) {
         breakdown[buffer_kind_names.at(kind)] = live.by_kind.at(kind);
     }
-    print_json({{"parameters", lowering.parameters},
-                {"batch", plan.steps.front().batch},
+    Json object{{"parameters", lowering.parameters},
+                {"batch", plan.batch},
+                {"micro_batch", plan.steps.front().batch},
+                {"relative_time", plan.relative_time},
                 {"peak_bytes", plan.peak_bytes},
                 {"live_peak_bytes", live.total},
                 {"breakdown", breakdown},
                 {"nodes", to_json(rows)},
-                {"kernels", count_kernels(plan.steps.front())}});
+                {"kernels", count_kernels(plan.steps.front())}};
+    for (const TradeOff& point : trade_offs) {
+        object["trade_offs"].push_back(
+            {{"peak_bytes", point.peak_bytes}, {"relative_time", point.relative_time}});
+    }
+    print_json(object);
 }
 
 void add_table_rows(Table& table, const std::vector<Row>& rows, const std::string& indent) {
@@ -82,19 +101,25 @@ void add_table_rows(Table& table, const std::vector<Row>& rows, const std::strin
             {indent + row.node->id,
              row.node->type + (repeats ? fmt::format(" x{}", repeat->second.integer()) : ""),
              to_string(row.facts->output),
-             row.facts->parameters > 0 ? format_count(row.facts->parameters) : ""});
+             row.facts->parameters > 0 ? format_count(row.facts->parameters) : "",
+             row.cost.flops > 0 ? format_quantity(row.cost.flops) : "",
+             row.cost.bytes > 0 ? format_bytes(row.cost.bytes) : "",
+             row.cost.recomputed ? "recomputed" : ""});
         add_table_rows(table, row.inner, indent + "  ");
     }
 }
 
 void print_as_text(const Plan& plan, const Lowering& lowering, const std::vector<Row>& rows,
                    const Backend& backend) {
-    Table blocks{{"block", "type", "output", "parameters"}};
+    Table blocks{{"block", "type", "output", "parameters", "FLOPs", "at the peak", ""}};
     add_table_rows(blocks, rows, "");
-    blocks.push_back({"total", "", "", format_count(lowering.parameters)});
+    blocks.push_back({"total", "", "", format_count(lowering.parameters), "", "", ""});
     print_table(blocks, 3);
 
-    fmt::print("\nPeak memory of a training step, at batch {} on {}:\n", plan.steps.front().batch,
+    fmt::print("\nPeak memory of a training step, at batch {}{} on {}:\n", plan.batch,
+               plan.steps.front().batch < plan.batch
+                   ? fmt::format(" in parts of {}", plan.steps.front().batch)
+                   : "",
                backend.description());
     const LivePeak live = find_live_peak(plan);
     Table memory;
@@ -108,6 +133,30 @@ void print_as_text(const Plan& plan, const Lowering& lowering, const std::vector
     add("gaps", plan.peak_bytes - live.total);
     add("peak", plan.peak_bytes);
     print_table(memory, 1);
+    if (plan.relative_time > 1) {
+        fmt::print("\nTo fit the budget, a step is predicted to take {:.2f} times as long.\n",
+                   plan.relative_time);
+    }
+}
+
+void print_trade_offs(const std::vector<TradeOff>& points) {
+    Table table{{"peak", "bytes", "predicted step time"}};
+    for (const TradeOff& point : points) {
+        table.push_back({format_bytes(point.peak_bytes), std::to_string(point.peak_bytes),
+                         fmt::format("{:.2f}x", point.relative_time)});
+    }
+    fmt::print("\n");
+    print_table(table, 0);
+}
+
+void take_largest_batch(OpenedModel& opened, const DataFacts* data, const Backend& backend) {
+    if (!memory_budget(opened.model)) {
+        reject("--largest-batch needs a budget: give --budget SIZE");
+    }
+    // If none fits, planning says by how much.
+    opened.model.training["batch"] =
+        std::max<std::int64_t>(largest_batch(opened.model, data, backend), 1);
+    opened.model.training.erase("micro_batch");
 }
 
 }  // namespace
@@ -117,17 +166,28 @@ void plan(const Options& options) {
     OpenedModel opened = open_with_overrides(options);
     const std::optional<DataFacts> facts = find_data_facts(opened, options);
     const DataFacts* data = facts ? &*facts : nullptr;
+    if (options.largest_batch) {
+        take_largest_batch(opened, data, *backend);
+    }
     const Recipe recipe = recipe_of(opened);
     const Plan planned = compile_recipe(recipe, data, *backend);
-    load_starting_weights(recipe, planned);
+    if (!recipe.weights.empty()) {
+        check_weights(WeightFile(recipe.weights), planned);
+    }
 
     const Lowering lowering = analyze(opened.model, data);
     print_warnings(opened.file, lowering.diagnostics);
-    const std::vector<Row> rows = rows_of(opened.model.graph, "", lowering);
+    const std::vector<Row> rows =
+        rows_of(opened.model.graph, "", lowering, find_block_costs(planned));
+    const auto trade_offs = options.trade_offs ? find_trade_offs(opened.model, data, *backend)
+                                               : std::vector<TradeOff>{};
     if (options.json) {
-        print_as_json(planned, lowering, rows);
-    } else {
-        print_as_text(planned, lowering, rows, *backend);
+        print_as_json(planned, lowering, rows, trade_offs);
+        return;
+    }
+    print_as_text(planned, lowering, rows, *backend);
+    if (options.trade_offs) {
+        print_trade_offs(trade_offs);
     }
 }
 

@@ -64,15 +64,14 @@ void predict(const Options& options) {
     }
 
     const Recipe recipe = recipe_of(opened);
-    const Tensor result =
-        options.inverse.empty()
-            ? tidemark::predict(recipe, x, find_training_facts(opened, options, x), *backend)
-            : predict_inverse(recipe, x, options.inverse, *backend);
-    write_file_atomically(options.out, format_npy(result));
+    const Shape shape = options.inverse.empty()
+                            ? tidemark::predict(recipe, x, find_training_facts(opened, options, x),
+                                                *backend, options.out)
+                            : predict_inverse(recipe, x, options.inverse, *backend, options.out);
     if (options.json) {
-        print_json({{"samples", x.samples()}, {"shape", result.shape()}, {"out", options.out}});
+        print_json({{"samples", x.samples()}, {"shape", shape}, {"out", options.out}});
     } else {
-        fmt::print("wrote {} to {}\n", to_string(result.shape()), options.out);
+        fmt::print("wrote {} to {}\n", to_string(shape), options.out);
     }
 }
 

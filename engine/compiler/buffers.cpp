@@ -147,6 +147,7 @@ BufferKind kind_of(const Value& value) {
         return BufferKind::batch;
     case Role::activation:
         return value.type.shape.size() == 1 ? BufferKind::statistics : BufferKind::activations;
+    case Role::accumulator:
     case Role::gradient:
         break;
     }

@@ -13,15 +13,14 @@ std::int64_t full_batch(const Model& model, const DataFacts* data);
 /// Mistakes come back as diagnostics.
 Lowering analyze(const Model& model, const DataFacts* data);
 
-/// Chooses kernels and places buffers for a finished program.
-StepPlan schedule(Program program, const Backend& backend, Reuse reuse = Reuse::planned);
-
-/// Plans every step of a run on this data (or, without data, on full batches only). It allocates no
-/// tensor. Throws an InputError, with a line for each mistake, if the model cannot be trained.
+/// Plans every step of a run on this data (or, without data, on full batches only): the fastest
+/// plan within the model's budget or, if there is none, the smallest. It allocates no tensor.
+/// Throws an InputError, with a line for each mistake, if the model cannot be trained.
 Plan compile(const Model& model, const DataFacts* data, const Backend& backend,
              Reuse reuse = Reuse::planned);
 
-/// Plans the forward passes that predict on this many samples. Errors are as above.
+/// Plans the forward passes that predict on this many samples, in batches as large as the model's
+/// and its budget allow. Errors are as above.
 Plan compile_prediction(const Model& model, const DataFacts& data, std::int64_t samples,
                         const Backend& backend);
 

@@ -100,19 +100,14 @@ private:
     /// Repeats forward instructions on their inputs' stand-ins, without their side effects.
     void replay(InstructionRange range, StandIns& stand_ins) {
         for (std::size_t place = range.begin; place < range.end; ++place) {
-            Instruction again = program_.instructions[place];
+            Instruction again = replay_of(program_.instructions[place]);
             if (again.outputs.empty()) {
                 continue;
             }
             for (ValueId& input : again.inputs) {
                 input = stand_ins[input];
             }
-            if (const auto* norm = std::get_if<ops::BatchNorm>(&again.op)) {
-                again.inputs.insert(again.inputs.end(), {again.outputs[1], again.outputs[2]});
-                again.op = ops::Normalize{norm->eps};
-            }
-            const auto outputs =
-                program_.emit(again.op, again.inputs, again.origin.in(Phase::replay));
+            const auto outputs = program_.emit(again.op, again.inputs, again.origin);
             for (std::size_t index = 0; index < outputs.size(); ++index) {
                 stand_ins.set(again.outputs[index], outputs[index]);
             }

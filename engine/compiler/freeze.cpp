@@ -39,18 +39,18 @@ void resolve(Graph& graph, const std::string& prefix, const Lowering& lowering) 
     }
 }
 
-void resolve(Graph& graph, const std::string& prefix, const Weights& weights) {
+void resolve(Graph& graph, const std::string& prefix, const WeightTypes& weights) {
     for (Node& node : graph.nodes) {
         for (auto& [key, list] : node.lists) {
             resolve(list, list_prefix(prefix + node.id + ".0", key), weights);
         }
         const auto weight = weights.find(prefix + node.id + ".weight");
-        if (weight == weights.end() || weight->second.shape().size() < 2 ||
+        if (weight == weights.end() || weight->second.shape.size() < 2 ||
             !find_faults(node).empty()) {
             continue;
         }
         const Block& block = *find_block(node.type);
-        const Shape& shape = weight->second.shape();
+        const Shape& shape = weight->second.shape;
         for (auto& [name, value] : node.properties) {
             if (value == "auto") {
                 value = block.outputs_of == nullptr
@@ -92,7 +92,7 @@ void resolve_lazy_values(Graph& graph, const Lowering& lowering) {
     resolve(graph, "", lowering);
 }
 
-void resolve_from_weights(Graph& graph, const Weights& weights) {
+void resolve_from_weights(Graph& graph, const WeightTypes& weights) {
     resolve(graph, "", weights);
 }
 

@@ -13,7 +13,7 @@ Model freeze(const Model& model, const DataFacts* data);
 void resolve_lazy_values(Graph& graph, const Lowering& lowering);
 
 /// Replaces each "auto" by the size that its block's weight has, where that is among these.
-void resolve_from_weights(Graph& graph, const Weights& weights);
+void resolve_from_weights(Graph& graph, const WeightTypes& weights);
 
 /// Adds an error to `lowering` if it departs from what a frozen file records.
 void check_frozen(const Frozen& frozen, Lowering& lowering);

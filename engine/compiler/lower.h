@@ -13,7 +13,13 @@
 
 namespace tidemark {
 
-enum class Mode { training, evaluation, prediction };
+enum class Mode {
+    training,
+    /// The optimizer alone, after training steps on micro-batches.
+    update,
+    evaluation,
+    prediction
+};
 
 /// A sample of what a reversible block dropped, and the same sample of what it rebuilt.
 struct Witness {

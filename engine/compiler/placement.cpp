@@ -25,26 +25,61 @@ Bytes lowest_gap(const std::vector<Placed>& placed, const Interval& wanted) {
     return offset;
 }
 
+struct Layout {
+    std::vector<Bytes> offsets;
+    Bytes size = 0;
+};
+
+/// Each in turn as low as it goes.
+Layout place_in_order(std::span<const Interval> intervals, const std::vector<std::size_t>& order) {
+    Layout layout{std::vector<Bytes>(intervals.size())};
+    std::vector<Placed> placed;
+    for (const std::size_t index : order) {
+        const Bytes offset = layout.offsets[index] = lowest_gap(placed, intervals[index]);
+        placed.insert(std::ranges::upper_bound(placed, offset, {}, &Placed::offset),
+                      {offset, intervals[index]});
+        layout.size = std::max(layout.size, offset + intervals[index].size);
+    }
+    return layout;
+}
+
+Bytes most_live(std::span<const Interval> intervals) {
+    std::vector<Bytes> live(1);
+    for (const Interval& interval : intervals) {
+        live.resize(std::max(live.size(), interval.last + 2));
+        live[interval.first] += interval.size;
+        live[interval.last + 1] -= interval.size;
+    }
+    std::partial_sum(live.begin(), live.end(), live.begin());
+    return std::ranges::max(live);
+}
+
 }  // namespace
 
-// Largest first, each as low as it goes, so that small buffers fill the gaps that large ones leave.
-// Of equal sizes the longer-lived goes first, which stacks stored activations as they nest in time.
+// Largest first, so that small buffers fill the gaps that large ones leave. Of equal sizes the
+// longer-lived goes first, which stacks stored activations as they nest in time. While gaps remain,
+// the buffers that stick out above the ideal size go to the front, and it is tried again.
 std::vector<Bytes> place(std::span<const Interval> intervals) {
+    constexpr int most_retries = 6;
     std::vector<std::size_t> order(intervals.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, std::greater<>{}, [&](std::size_t index) {
         const Interval& interval = intervals[index];
         return std::pair(interval.size, interval.last - interval.first);
     });
-
-    std::vector<Bytes> offsets(intervals.size());
-    std::vector<Placed> placed;
-    for (const std::size_t index : order) {
-        offsets[index] = lowest_gap(placed, intervals[index]);
-        placed.insert(std::ranges::upper_bound(placed, offsets[index], {}, &Placed::offset),
-                      {offsets[index], intervals[index]});
+    const Bytes ideal = most_live(intervals);
+    Layout last = place_in_order(intervals, order);
+    Layout best = last;
+    for (int retry = 0; retry < most_retries && best.size > ideal + ideal / 100; ++retry) {
+        std::ranges::stable_partition(order, [&](std::size_t index) {
+            return last.offsets[index] + intervals[index].size > ideal;
+        });
+        last = place_in_order(intervals, order);
+        if (last.size < best.size) {
+            best = last;
+        }
     }
-    return offsets;
+    return std::move(best.offsets);
 }
 
 }  // namespace tidemark

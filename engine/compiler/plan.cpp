@@ -34,14 +34,22 @@ std::vector<Bytes> live_bytes(const StepPlan& step, std::initializer_list<Storag
 
 }  // namespace
 
-const StepPlan* Plan::find_step(Mode mode, std::int64_t batch) const {
+const StepPlan* Plan::find_step(Mode mode, std::int64_t samples) const {
     const auto found = std::ranges::find_if(
-        steps, [&](const StepPlan& step) { return step.mode == mode && step.batch == batch; });
+        steps, [&](const StepPlan& step) { return step.mode == mode && step.batch == samples; });
     return found == steps.end() ? nullptr : &*found;
+}
+
+std::vector<std::int64_t> micro_batches(std::int64_t batch, std::int64_t most) {
+    const std::int64_t count = (batch + most - 1) / most;
+    std::vector<std::int64_t> parts(count, batch / count);
+    std::fill_n(parts.begin(), batch % count, batch / count + 1);
+    return parts;
 }
 
 Plan make_plan(std::vector<StepPlan> steps) {
     Plan plan{.steps = std::move(steps)};
+    plan.batch = plan.steps.front().batch;
     Bytes transient_bytes = 0;
     Bytes fresh_bytes = 0;
     for (const StepPlan& step : plan.steps) {
@@ -76,7 +84,7 @@ LivePeak find_live_peak(const Plan& plan) {
     }
     const StepPlan& step = plan.steps.front();
     const std::vector<Bytes> live = live_bytes(step, {Storage::shared, Storage::fresh});
-    const std::size_t moment = std::ranges::max_element(live) - live.begin();
+    const std::size_t moment = peak.moment = std::ranges::max_element(live) - live.begin();
     std::map<std::string_view, Bytes> cached_scratch;
     for (const Buffer& buffer : step.buffers.all) {
         Bytes size = buffer.life.size;

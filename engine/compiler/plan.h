@@ -30,8 +30,13 @@ struct Resident {
 /// All that a run will do, and the one arena that it does it in. The residents lie at the arena's
 /// start, and the steps take turns with the rest.
 struct Plan {
-    /// First the training step on a full batch; then any for a short last batch and for evaluation.
+    /// First the training step on the most samples; then any on fewer, the update of micro-batches,
+    /// and evaluation.
     std::vector<StepPlan> steps;
+    /// The samples of a full training step, over all its micro-batches.
+    std::int64_t batch = 0;
+    /// By a static estimate: a step's time, over that of the plan without a budget.
+    double relative_time = 1;
     std::map<std::string, Resident, std::less<>> residents;
     Bytes resident_bytes = 0;
     Bytes arena_bytes = 0;
@@ -45,8 +50,11 @@ struct Plan {
         return steps.front().mode == Mode::prediction ? "prediction" : "training";
     }
     /// Null if the run has no such step.
-    const StepPlan* find_step(Mode mode, std::int64_t batch) const;
+    const StepPlan* find_step(Mode mode, std::int64_t samples) const;
 };
+
+/// Cuts a batch into the fewest parts of at most `most` samples, as equal as can be, larger first.
+std::vector<std::int64_t> micro_batches(std::int64_t batch, std::int64_t most);
 
 /// Lays out one arena for these steps.
 Plan make_plan(std::vector<StepPlan> steps);
@@ -56,6 +64,8 @@ struct LivePeak {
     Bytes total = 0;
     /// In the order of BufferKind.
     std::array<Bytes, buffer_kind_names.size()> by_kind{};
+    /// Where in the program that is.
+    std::size_t moment = 0;
     /// The transient part, by the block's path.
     std::map<std::string, Bytes, std::less<>> by_block;
 };

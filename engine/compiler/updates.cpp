@@ -24,25 +24,72 @@ Update update_for(const TrainingSettings& settings) {
     return sgd.momentum == 0 ? Update{sgd, {}} : Update{sgd, {"momentum_buffer"}};
 }
 
+constexpr std::string_view accumulator_suffix = ":grad";
+
+ValueId declare_rates(Program& program) {
+    return program.declare({{{ops::rates::count}}, Role::feed, "rates"});
+}
+
+void append_update(Program& program, const Update& update, ParameterGradient entry, ValueId rates,
+                   const Origin& origin) {
+    const Value weight = program.values[entry.parameter];
+    std::vector operands{entry.parameter};
+    for (const std::string& state : update.states) {
+        operands.push_back(
+            program.declare({weight.type, Role::optimizer, weight.name + ":" + state}));
+    }
+    operands.insert(operands.end(), {entry.gradient, rates});
+    program.emit(update.op, operands, origin);
+}
+
+Origin origin_of_update(const Program& program, const Uses& gradient) {
+    return program.instructions[gradient.writer.value_or(0)].origin.in(Phase::update);
+}
+
 }  // namespace
 
 ValueId append_updates(Program& program, const std::vector<ParameterGradient>& gradients,
                        const TrainingSettings& settings) {
     const Update update = update_for(settings);
-    const ValueId rates = program.declare({{{ops::rates::count}}, Role::feed, "rates"});
+    const ValueId rates = declare_rates(program);
+    const std::vector<Uses> uses = find_uses(program);
+    for (const ParameterGradient& entry : gradients) {
+        append_update(program, update, entry, rates,
+                      origin_of_update(program, uses[entry.gradient]));
+    }
+    return rates;
+}
+
+ValueId append_accumulations(Program& program, const std::vector<ParameterGradient>& gradients) {
+    const ValueId rates = declare_rates(program);
     const std::vector<Uses> uses = find_uses(program);
     for (const auto& [parameter, gradient] : gradients) {
         const Value weight = program.values[parameter];
-        std::vector operands{parameter};
-        for (const std::string& state : update.states) {
-            operands.push_back(
-                program.declare({weight.type, Role::optimizer, weight.name + ":" + state}));
-        }
-        operands.insert(operands.end(), {gradient, rates});
-        const Origin& origin = program.instructions[uses[gradient].writer.value_or(0)].origin;
-        program.emit(update.op, operands, origin.in(Phase::update));
+        const ValueId mean = program.declare(
+            {weight.type, Role::accumulator, weight.name + std::string(accumulator_suffix)});
+        program.emit(ops::Accumulate{}, {mean, gradient, rates},
+                     origin_of_update(program, uses[gradient]));
     }
     return rates;
+}
+
+std::pair<Program, ValueId> accumulated_updates(const Program& accumulating,
+                                                const TrainingSettings& settings) {
+    const Update update = update_for(settings);
+    Program program;
+    const ValueId rates = declare_rates(program);
+    for (const Instruction& instruction : accumulating.instructions) {
+        if (std::holds_alternative<ops::Accumulate>(instruction.op)) {
+            const Value& mean = accumulating.values[instruction.inputs.front()];
+            const std::string name =
+                mean.name.substr(0, mean.name.size() - accumulator_suffix.size());
+            append_update(
+                program, update,
+                {program.declare({mean.type, Role::parameter, name}), program.declare(mean)}, rates,
+                instruction.origin);
+        }
+    }
+    return {std::move(program), rates};
 }
 
 void hoist_updates(Program& program) {
@@ -73,10 +120,11 @@ void hoist_updates(Program& program) {
     instructions = std::move(sorted);
 }
 
-void set_rates(Tensor& rates, const TrainingSettings& settings, std::int64_t step) {
+void set_rates(Tensor& rates, const TrainingSettings& settings, std::int64_t step, double share) {
     const auto correction = [&](double beta) {
         return static_cast<float>(1 - std::pow(beta, static_cast<double>(step)));
     };
+    rates.floats()[ops::rates::share] = static_cast<float>(share);
     rates.floats()[ops::rates::learning_rate] = static_cast<float>(settings.learning_rate);
     rates.floats()[ops::rates::mean_correction] = correction(ops::AdamUpdate::beta1);
     rates.floats()[ops::rates::square_correction] = correction(ops::AdamUpdate::beta2);

@@ -12,11 +12,19 @@ namespace tidemark {
 ValueId append_updates(Program& program, const std::vector<ParameterGradient>& gradients,
                        const TrainingSettings& settings);
 
+/// Appends an addition to each parameter's accumulator instead. Returns the same feed.
+ValueId append_accumulations(Program& program, const std::vector<ParameterGradient>& gradients);
+
+/// The optimizer's steps on the accumulators of such a program, and that feed.
+std::pair<Program, ValueId> accumulated_updates(const Program& accumulating,
+                                                const TrainingSettings& settings);
+
 /// Moves each update up to where its gradient is whole and its weight has had its last reader, so
 /// that gradients do not pile up.
 void hoist_updates(Program& program);
 
-/// Fills in that feed for a step, counted from 1.
-void set_rates(Tensor& rates, const TrainingSettings& settings, std::int64_t step);
+/// Fills in that feed for a step, counted from 1, and a micro-batch's share of the step so far.
+void set_rates(Tensor& rates, const TrainingSettings& settings, std::int64_t step,
+               double share = 1);
 
 }  // namespace tidemark

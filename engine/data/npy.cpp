@@ -112,19 +112,18 @@ Array read_npy_file(const std::filesystem::path& file) {
     });
 }
 
-std::string format_npy(const Tensor& tensor) {
+std::string format_npy_header(const Shape& shape) {
     constexpr Bytes preamble = 10;
-    std::string header = fmt::format(
-        "{{'descr': '{}f4', 'fortran_order': False, 'shape': ({})}}",
-        std::endian::native == std::endian::little ? '<' : '>',
-        joined(tensor.shape(), " ", [](std::int64_t size) { return fmt::format("{},", size); }));
+    std::string header =
+        fmt::format("{{'descr': '{}f4', 'fortran_order': False, 'shape': ({})}}",
+                    std::endian::native == std::endian::little ? '<' : '>',
+                    joined(shape, " ", [](std::int64_t size) { return fmt::format("{},", size); }));
     header.resize(aligned(preamble + std::ssize(header) + 1) - preamble, ' ');
     header.back() = '\n';
     std::string content(magic);
     content += {'\1', '\0', static_cast<char>(header.size() % 256),
                 static_cast<char>(header.size() / 256)};
-    return content.append(header).append(reinterpret_cast<const char*>(tensor.bytes().data()),
-                                         tensor.bytes().size());
+    return content + header;
 }
 
 }  // namespace tidemark

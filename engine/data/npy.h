@@ -3,7 +3,6 @@
 #include <filesystem>
 
 #include "engine/data/array.h"
-#include "engine/ir/tensor.h"
 
 namespace tidemark {
 
@@ -15,7 +14,7 @@ Array read_npy(const ByteSource& source);
 /// Errors name the file.
 Array read_npy_file(const std::filesystem::path& file);
 
-/// The content of an .npy file that holds a tensor of floats.
-std::string format_npy(const Tensor& tensor);
+/// What comes before the values in an .npy file of float32.
+std::string format_npy_header(const Shape& shape);
 
 }  // namespace tidemark

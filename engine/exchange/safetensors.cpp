@@ -4,11 +4,9 @@
 #include <cstring>
 #include <utility>
 
-#include "engine/support/elements.h"
 #include "engine/support/error.h"
 #include "engine/support/files.h"
 #include "engine/support/json.h"
-#include "engine/support/system_memory.h"
 
 // The format: eight bytes that give the header's length, a JSON header, and the tensors' bytes.
 
@@ -35,89 +33,117 @@ Encoding encoding_named(const std::string& dtype) {
     reject("has the type {}, but weights must be F32, F64, F16 or BF16", dtype);
 }
 
-/// `unclaimed` counts down, so that overlapping entries cannot multiply a small file's size.
-Tensor read_tensor(const Json& entry, std::string_view data, Bytes& unclaimed) {
+struct Entry {
+    TensorType type;
+    Encoding encoding;
+    Bytes begin = 0;
+    Bytes end = 0;
+};
+
+Entry parse_entry(const Json& json, Bytes data_size) {
     try {
-        const Encoding encoding = encoding_named(entry.at("dtype").get<std::string>());
-        const TensorType type{entry.at("shape").get<Shape>()};
-        const auto [begin, end] = entry.at("data_offsets").get<std::array<Bytes, 2>>();
-        if (begin < 0 || end < begin || end > std::ssize(data)) {
+        const Encoding encoding = encoding_named(json.at("dtype").get<std::string>());
+        const TensorType type{json.at("shape").get<Shape>()};
+        const auto [begin, end] = json.at("data_offsets").get<std::array<Bytes, 2>>();
+        if (begin < 0 || end < begin || end > data_size) {
             reject("lies outside the file, which may be cut short");
         }
         if (end - begin != type.elements() * encoding.width) {
             reject("has {} bytes, which is not the size of {}", end - begin, to_string(type.shape));
         }
-        unclaimed -= end - begin;
-        if (unclaimed < 0) {
-            reject("overlaps another tensor");
-        }
-        Tensor tensor(type);
-        decode(encoding, data.data() + begin, tensor.floats());
-        return tensor;
+        return {type, encoding, begin, end};
     } catch (const Json::exception& error) {
         reject("has a damaged header: {}", without_error_number(error));
     }
 }
 
-}  // namespace
-
-Weights parse_safetensors(std::string_view bytes) {
-    HeaderLength length = 0;
-    if (bytes.size() <= sizeof length || bytes[sizeof length] != '{') {
-        reject("is not a safetensors file{}",
-               bytes.starts_with("PK")
-                   ? "; save a PyTorch state_dict with safetensors.torch.save_file"
-                   : "");
-    }
-    std::memcpy(&length, bytes.data(), sizeof length);
-    bytes.remove_prefix(sizeof length);
-    if (length > bytes.size() || length > longest_header) {
-        reject("its header claims {} bytes, but only {} follow", length, bytes.size());
-    }
-    const Json header = within("header", [&] { return parse_json(bytes.substr(0, length)); });
-    bytes.remove_prefix(length);
-
-    Weights weights;
-    Bytes unclaimed = std::ssize(bytes);
-    for (const auto& item : header.items()) {
-        if (item.key() != "__metadata__" && !item.key().ends_with("num_batches_tracked")) {
-            weights[item.key()] = within("tensor '" + item.key() + "'", [&] {
-                return read_tensor(item.value(), bytes, unclaimed);
-            });
-        }
-    }
-    return weights;
-}
-
-std::string format_safetensors(const Weights& weights) {
+std::string format_header(const WeightTypes& types) {
     std::string header = R"({"__metadata__":{"format":"pt"})";
     Bytes offset = 0;
-    for (const auto& [name, tensor] : weights) {
-        const Bytes begin = std::exchange(offset, offset + tensor.type().bytes());
+    for (const auto& [name, type] : types) {
+        const Bytes begin = std::exchange(offset, offset + type.bytes());
         const Json entry{
-            {"dtype", "F32"}, {"shape", tensor.shape()}, {"data_offsets", {begin, offset}}};
+            {"dtype", "F32"}, {"shape", type.shape}, {"data_offsets", {begin, offset}}};
         header += fmt::format(",{}:{}", one_line(name), entry.dump());
     }
     header += '}';
     header.resize((header.size() + 7) / 8 * 8, ' ');  // readers map the tensors in place
-
     const HeaderLength length = header.size();
-    std::string bytes(reinterpret_cast<const char*>(&length), sizeof length);
-    bytes.reserve(bytes.size() + length + offset);
-    bytes += header;
-    for (const auto& [name, tensor] : weights) {
-        bytes.append(reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size());
+    return std::string(reinterpret_cast<const char*>(&length), sizeof length) + header;
+}
+
+}  // namespace
+
+WeightFile::WeightFile(std::filesystem::path path) : path_(std::move(path)) {
+    within(path_.string(), [this] { read_header(); });
+}
+
+void WeightFile::read(const std::string& name, std::int64_t first, std::span<float> to) {
+    const auto& [encoding, offset] = places_.at(name);
+    within(path_.string(), [&] {
+        decode(encoding,
+               read_bytes(offset + first * encoding.width, std::ssize(to) * encoding.width).data(),
+               to);
+    });
+}
+
+void WeightFile::read_header() {
+    constexpr Bytes prefix = sizeof(HeaderLength);
+    const std::string start = read_file_start(path_, prefix + 1);
+    if (std::ssize(start) <= prefix || start.back() != '{') {
+        reject("is not a safetensors file{}",
+               start.starts_with("PK")
+                   ? "; save a PyTorch state_dict with safetensors.torch.save_file"
+                   : "");
+    }
+    stream_.open(path_, std::ios::binary | std::ios::ate);
+    const Bytes rest = Bytes{stream_.tellg()} - prefix;
+    HeaderLength claimed = 0;
+    std::memcpy(&claimed, start.data(), prefix);
+    if (std::cmp_greater(claimed, rest) || claimed > longest_header) {
+        reject("its header claims {} bytes, but only {} follow", claimed, rest);
+    }
+    const auto length = static_cast<Bytes>(claimed);
+    const Json header = within("header", [&] { return parse_json(read_bytes(prefix, length)); });
+
+    // It counts down, so that overlapping entries cannot multiply a small file's size.
+    Bytes unclaimed = rest - length;
+    for (const auto& item : header.items()) {
+        if (item.key() == "__metadata__" || item.key().ends_with("num_batches_tracked")) {
+            continue;
+        }
+        within("tensor '" + item.key() + "'", [&] {
+            const Entry entry = parse_entry(item.value(), rest - length);
+            unclaimed -= entry.end - entry.begin;
+            if (unclaimed < 0) {
+                reject("overlaps another tensor");
+            }
+            types_[item.key()] = entry.type;
+            places_[item.key()] = {entry.encoding, prefix + length + entry.begin};
+        });
+    }
+}
+
+std::string WeightFile::read_bytes(Bytes offset, Bytes count) {
+    std::string bytes(count, '\0');
+    if (!stream_.seekg(offset).read(bytes.data(), count)) {
+        reject("cannot be read to its end");
     }
     return bytes;
 }
 
-Weights load_safetensors(const std::filesystem::path& file) {
-    return within(file.string(),
-                  [&] { return parse_safetensors(read_file(file, available_memory())); });
-}
-
-void save_safetensors(const std::filesystem::path& file, const Weights& weights) {
-    write_file_atomically(file, format_safetensors(weights));
+void save_safetensors(const std::filesystem::path& file, const WeightTypes& types,
+                      const RowSource& source) {
+    write_file_atomically(file, [&](NewFile& draft) {
+        draft.append(format_header(types));
+        for (const auto& [name, type] : types) {
+            Tensor rows(piece_of(type));
+            for (std::int64_t row = 0; row < type.shape.front(); row += rows.shape().front()) {
+                source(name, row, rows);
+                draft.append(rows.chars());
+            }
+        }
+    });
 }
 
 }  // namespace tidemark

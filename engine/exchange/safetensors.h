@@ -1,19 +1,47 @@
 #pragma once
 
 #include <filesystem>
-#include <string>
-#include <string_view>
+#include <fstream>
+#include <functional>
 
 #include "engine/ir/tensor.h"
+#include "engine/support/elements.h"
 
 namespace tidemark {
 
-/// Floats of any width become float32. PyTorch's `num_batches_tracked` entries are skipped.
-Weights parse_safetensors(std::string_view bytes);
-std::string format_safetensors(const Weights& weights);
+/// An open safetensors file, of which only the header is held in memory. Floats of any width read
+/// as float32, and PyTorch's `num_batches_tracked` entries are skipped.
+class WeightFile {
+public:
+    /// Throws an InputError that names the file, as read() does.
+    explicit WeightFile(std::filesystem::path path);
 
-/// Throws an InputError that names the file.
-Weights load_safetensors(const std::filesystem::path& file);
-void save_safetensors(const std::filesystem::path& file, const Weights& weights);
+    const std::filesystem::path& path() const { return path_; }
+    const WeightTypes& types() const { return types_; }
+    /// Fills `to` from a tensor's elements, from the one at `first` on.
+    void read(const std::string& name, std::int64_t first, std::span<float> to);
+
+private:
+    struct Place {
+        Encoding encoding;
+        Bytes offset = 0;
+    };
+
+    void read_header();
+    std::string read_bytes(Bytes offset, Bytes count);
+
+    std::filesystem::path path_;
+    std::ifstream stream_;
+    WeightTypes types_;
+    std::map<std::string, Place> places_;
+};
+
+/// Fills a tensor with a weight's rows, from the one at `first_row` on.
+using RowSource =
+    std::function<void(const std::string& name, std::int64_t first_row, Tensor& rows)>;
+
+/// Replaces the file atomically, and holds only a piece of one weight at a time.
+void save_safetensors(const std::filesystem::path& file, const WeightTypes& types,
+                      const RowSource& source);
 
 }  // namespace tidemark

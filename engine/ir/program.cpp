@@ -7,6 +7,17 @@
 
 namespace tidemark {
 
+Instruction replay_of(Instruction instruction) {
+    instruction.origin.phase = Phase::replay;
+    if (const auto* norm = std::get_if<ops::BatchNorm>(&instruction.op)) {
+        instruction.op = ops::Normalize{norm->eps};
+        instruction.inputs.insert(instruction.inputs.end(),
+                                  {instruction.outputs[1], instruction.outputs[2]});
+        instruction.outputs.resize(1);
+    }
+    return instruction;
+}
+
 ValueId Program::declare(Value value) {
     element_count(value.type.shape);  // refuses an absurd size while its block is still known
     values.push_back(std::move(value));

@@ -14,12 +14,13 @@ namespace tidemark {
 using ValueId = std::size_t;
 
 enum class Role {
-    parameter,   ///< a weight that trains
-    statistic,   ///< a weight that is tracked, not trained
-    optimizer,   ///< an optimizer's state
-    feed,        ///< written by the host before each step
-    activation,  ///< computed going forward
-    gradient,    ///< computed going backward
+    parameter,    ///< a weight that trains
+    statistic,    ///< a weight that is tracked, not trained
+    optimizer,    ///< an optimizer's state
+    accumulator,  ///< a gradient that is gathered over micro-batches
+    feed,         ///< written by the host before each step
+    activation,   ///< computed going forward
+    gradient,     ///< computed going backward
 };
 
 constexpr bool is_weight(Role role) {
@@ -28,7 +29,7 @@ constexpr bool is_weight(Role role) {
 
 /// Whether a value outlives the step.
 constexpr bool is_resident(Role role) {
-    return is_weight(role) || role == Role::optimizer;
+    return is_weight(role) || role == Role::optimizer || role == Role::accumulator;
 }
 
 constexpr bool is_computed(Role role) {
@@ -55,6 +56,10 @@ struct Instruction {
     std::vector<ValueId> outputs;
     Origin origin;
 };
+
+/// What gives a pure instruction's outputs again, reading the same values. A batch norm reads its
+/// saved statistics too, and gives its first output alone.
+Instruction replay_of(Instruction instruction);
 
 /// One step as a straight list of instructions. Each computed value is written once.
 struct Program {

@@ -1,5 +1,6 @@
 #include "engine/ir/tensor.h"
 
+#include <algorithm>
 #include <stdexcept>
 #include <utility>
 
@@ -28,6 +29,16 @@ std::span<std::byte> Tensor::bytes() {
 
 std::span<const std::byte> Tensor::bytes() const {
     return type_.dtype == DType::f32 ? std::as_bytes(floats()) : std::as_bytes(integers());
+}
+
+TensorType piece_of(TensorType whole) {
+    std::int64_t& rows = whole.shape.at(0);
+    std::int64_t count = std::clamp<std::int64_t>(mebibyte / (whole.bytes() / rows), 1, rows);
+    while (rows % count != 0) {
+        --count;
+    }
+    rows = count;
+    return whole;
 }
 
 }  // namespace tidemark

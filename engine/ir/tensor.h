@@ -31,6 +31,11 @@ public:
     std::span<std::byte> bytes();
     std::span<const std::byte> bytes() const;
 
+    /// For writing to a file.
+    std::string_view chars() const {
+        return {reinterpret_cast<const char*>(bytes().data()), bytes().size()};
+    }
+
     bool operator==(const Tensor&) const = default;
 
 private:
@@ -41,5 +46,10 @@ private:
 
 /// Tensors by their `state_dict` names.
 using Weights = std::map<std::string, Tensor, std::less<>>;
+using WeightTypes = std::map<std::string, TensorType, std::less<>>;
+
+/// The type of the equal runs of rows in which a tensor passes through host memory, so that the
+/// host never holds much of it: up to 1 MiB, or else one row.
+TensorType piece_of(TensorType whole);
 
 }  // namespace tidemark

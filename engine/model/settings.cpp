@@ -54,6 +54,10 @@ const Section& training_section() {
         &Model::training,
         {
             {.name = "batch", .help = "Samples in each step.", .fallback = 32},
+            {.name = "micro_batch",
+             .help = "Takes each batch in equal parts of at most this many samples, and updates "
+                     "once on their mean gradient. A batch norm then sees one part at a time.",
+             .absent = "the batch"},
             {.name = "epochs", .help = "Passes over the training split.", .fallback = 10},
             {.name = "optimizer",
              .kind = Kind::choice,
@@ -107,7 +111,8 @@ const Section& memory_section() {
         {
             {.name = "budget",
              .kind = Kind::bytes,
-             .help = "A model whose peak is above this is refused before it trains.",
+             .help = "The most that training may hold. Activations are recomputed to fit it, with "
+                     "the same results.",
              .absent = "none"},
             {.name = "buffers",
              .kind = Kind::choice,
@@ -144,7 +149,10 @@ TrainingSettings::TrainingSettings(const Model& model)
       momentum(training_setting(model, "momentum").number()),
       weight_decay(training_setting(model, "weight_decay").number()),
       shuffle(training_setting(model, "shuffle").flag()),
-      seed(training_setting(model, "seed").integer()) {}
+      seed(training_setting(model, "seed").integer()) {
+    const PropertyValue* stated = training_section().view(model).find("micro_batch");
+    micro_batch = stated == nullptr ? batch : stated->integer();
+}
 
 std::optional<Bytes> memory_budget(const Model& model) {
     const PropertyValue* budget = memory_section().view(model).find("budget");

@@ -46,6 +46,7 @@ struct TrainingSettings {
     explicit TrainingSettings(const Model& model);
 
     std::int64_t batch;
+    std::int64_t micro_batch = 0;
     std::int64_t epochs;
     Optimizer optimizer;
     double learning_rate;

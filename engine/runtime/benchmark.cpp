@@ -7,27 +7,43 @@
 
 namespace tidemark {
 
-Batch random_batch(const StepPlan& step, std::uint64_t seed) {
-    Batch batch(step);
+Batch random_batch(const Plan& plan, std::uint64_t seed) {
+    const StepPlan& step = plan.steps.front();
+    const auto whole = [&](ValueId feed) {
+        TensorType type = step.program.values[feed].type;
+        type.shape.front() = plan.batch;
+        return std::make_shared<Tensor>(type);
+    };
+    const auto inputs = whole(step.ports.input);
+    const auto targets = whole(step.ports.target);
     Random random(seed, "batch");
     const auto noise = [&] {
         constexpr float unit_variance = std::numbers::sqrt3_v<float>;
         return random.uniform(-unit_variance, unit_variance);
     };
     const std::int64_t classes = step.program.shape(step.ports.prediction).at(1);
-    std::ranges::generate(batch.input.floats(), noise);
-    std::ranges::generate(batch.target.floats(), [&] {
+    std::ranges::generate(inputs->floats(), noise);
+    std::ranges::generate(targets->floats(), [&] {
         return step.ports.targets == Targets::probabilities ? random.uniform(0, 1) : noise();
     });
-    std::ranges::generate(batch.target.integers(),
+    std::ranges::generate(targets->integers(),
                           [&] { return static_cast<std::int32_t>(random.below(classes)); });
-    return batch;
+    return {
+        plan.batch, [=, samples = plan.batch](std::int64_t first, Tensor& input, Tensor& target) {
+            const auto copy = [&](const Tensor& from, Tensor& to) {
+                std::ranges::copy(
+                    from.bytes().subspan(from.bytes().size() / samples * first, to.bytes().size()),
+                    to.bytes().begin());
+            };
+            copy(*inputs, input);
+            copy(*targets, target);
+        }};
 }
 
 RunSummary run_benchmark(const Recipe& recipe, const DataFacts* data, std::int64_t steps,
                          const Backend& backend, RunObserver& observer) {
     Trainer trainer(recipe, data, backend);
-    const Batch batch = random_batch(trainer.plan().steps.front(), trainer.settings().seed);
+    const Batch batch = random_batch(trainer.plan(), trainer.settings().seed);
     observer.started({backend.description(), 1, steps, trainer.planned_peak_bytes(), {}});
     double seconds = 0;
     for (std::int64_t step = 0; step < steps && observer.proceed(); ++step) {

@@ -5,7 +5,7 @@
 namespace tidemark {
 
 /// Noise for the input, and random classes or values for the target.
-Batch random_batch(const StepPlan& step, std::uint64_t seed);
+Batch random_batch(const Plan& plan, std::uint64_t seed);
 
 /// Trains on one random batch, made once, and writes nothing. `data` only resolves lazy values.
 RunSummary run_benchmark(const Recipe& recipe, const DataFacts* data, std::int64_t steps,

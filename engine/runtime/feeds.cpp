@@ -1,5 +1,7 @@
 #include "engine/runtime/feeds.h"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "engine/compiler/updates.h"
@@ -7,30 +9,43 @@
 
 namespace tidemark {
 
-Batch::Batch(const StepPlan& for_step)
-    : step(&for_step),
-      input(step->program.values[step->ports.input].type),
-      target(step->program.values[step->ports.target].type) {}
+Feeder::Feeder(const StepPlan& step) : step_(&step) {
+    if (step.batch > 0) {
+        const TensorType& input = step.program.values[step.ports.input].type;
+        const TensorType& target = step.program.values[step.ports.target].type;
+        input_ = Tensor(piece_beside(input, target));
+        target_ = Tensor(piece_beside(target, input));
+    }
+}
 
-void feed(Session& session, const Batch& batch, const TrainingSettings& settings,
-          std::int64_t number) {
-    const StepPlan& step = *batch.step;
+void Feeder::feed(Session& session, const Batch& batch, std::int64_t first,
+                  const TrainingSettings& settings, std::int64_t number) {
+    const StepPlan& step = *step_;
     const Ports& ports = step.ports;
-    session.write(step, ports.input, batch.input);
-    session.write(step, ports.target, batch.target);
+    for (std::int64_t row = 0; row < step.batch; row += input_.shape().front()) {
+        batch.read(first + row, input_, target_);
+        session.write(step, ports.input, input_, row);
+        session.write(step, ports.target, target_, row);
+    }
     if (ports.rates) {
         Tensor rates(step.program.values[*ports.rates].type);
-        set_rates(rates, settings, number);
+        set_rates(rates, settings, number,
+                  static_cast<double>(step.batch) / static_cast<double>(first + step.batch));
         session.write(step, *ports.rates, rates);
     }
     if (ports.noise) {
         Tensor key(step.program.values[*ports.noise].type);
-        Random random(settings.seed, fmt::format("noise {}", number));
+        Random random(settings.seed, fmt::format("noise {} {}", number, first));
         for (std::int32_t& word : key.integers()) {
             word = static_cast<std::int32_t>(random.next());
         }
         session.write(step, *ports.noise, key);
     }
+}
+
+TensorType piece_beside(TensorType type, const TensorType& other) {
+    type.shape.front() = std::min(piece_of(type).shape.front(), piece_of(other).shape.front());
+    return type;
 }
 
 }  // namespace tidemark

@@ -5,17 +5,31 @@
 
 namespace tidemark {
 
-/// One step's samples on the host, made once and filled again for each batch.
+/// The samples of one step, wherever they are.
 struct Batch {
-    explicit Batch(const StepPlan& for_step);
-
-    const StepPlan* step;
-    Tensor input;
-    Tensor target;
+    std::int64_t samples = 0;
+    /// Fills as many rows as the tensors have, from the sample at `first` on.
+    std::function<void(std::int64_t first, Tensor& input, Tensor& target)> read;
 };
 
-/// Writes all that the batch's step reads from the host, as the run's step `number`, from 1.
-void feed(Session& session, const Batch& batch, const TrainingSettings& settings,
-          std::int64_t number);
+/// Writes all that one of a plan's steps reads from the host. Samples pass through a small piece of
+/// host memory, which it keeps.
+class Feeder {
+public:
+    explicit Feeder(const StepPlan& step);
+
+    /// As many as the step takes, from the sample at `first` on, for the run's step `number`,
+    /// from 1.
+    void feed(Session& session, const Batch& batch, std::int64_t first,
+              const TrainingSettings& settings, std::int64_t number);
+
+private:
+    const StepPlan* step_;
+    Tensor input_;
+    Tensor target_;
+};
+
+/// A type with its batch changed to that of the smaller piece of it and of `other`.
+TensorType piece_beside(TensorType type, const TensorType& other);
 
 }  // namespace tidemark

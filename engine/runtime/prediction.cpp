@@ -5,18 +5,36 @@
 
 #include "engine/compiler/freeze.h"
 #include "engine/data/inputs.h"
+#include "engine/data/npy.h"
 #include "engine/exchange/safetensors.h"
 #include "engine/model/settings.h"
 #include "engine/runtime/residents.h"
 #include "engine/support/error.h"
+#include "engine/support/files.h"
 #include "engine/support/text.h"
 
 namespace tidemark {
 
 namespace {
 
-Weights load_if_any(const std::filesystem::path& file) {
-    return file.empty() ? Weights{} : load_safetensors(file);
+/// The recipe's model, with "auto" as its weights have it.
+Model sized_by_weights(const Recipe& recipe) {
+    Model model = recipe.model;
+    if (!recipe.weights.empty()) {
+        resolve_from_weights(model.graph, WeightFile(recipe.weights).types());
+    }
+    return model;
+}
+
+/// `prefix` is set for a plan of one block.
+void set_weights(Session& session, const Recipe& recipe, const std::optional<std::string>& prefix) {
+    if (recipe.weights.empty()) {
+        seed_residents(session, TrainingSettings(recipe.model).seed, prefix.value_or(""));
+        return;
+    }
+    WeightFile file(recipe.weights);
+    check_weights(file, session.plan(), prefix);
+    load_weights(session, file, prefix.value_or(""));
 }
 
 Session open_session(const Recipe& recipe, const Model& model, const DataFacts& data,
@@ -28,26 +46,34 @@ Session open_session(const Recipe& recipe, const Model& model, const DataFacts& 
     });
 }
 
-Tensor run_over(Session& session, const Array& x, const Normalization& normalization) {
+Shape run_over(Session& session, const Array& x, const Normalization& normalization,
+               const std::filesystem::path& out) {
     const StepPlan& first = session.plan().steps.front();
-    Tensor all(TensorType{
-        with_batch(x.samples(), without_batch(first.program.shape(first.ports.prediction)))});
-    auto next = all.floats().begin();
-    for (std::int64_t done = 0; done < x.samples(); done += first.batch) {
-        const StepPlan& step =
-            *session.plan().find_step(Mode::prediction, std::min(first.batch, x.samples() - done));
-        Tensor input(step.program.values[step.ports.input].type);
-        const std::int64_t size = element_count(input_shape(x));
-        for (std::int64_t row = 0; row < step.batch; ++row) {
-            read_input(x, done + row, normalization, input.floats().subspan(row * size, size));
+    Shape shape =
+        with_batch(x.samples(), without_batch(first.program.shape(first.ports.prediction)));
+    const std::int64_t size = element_count(input_shape(x));
+    write_file_atomically(out, [&](NewFile& file) {
+        file.append(format_npy_header(shape));
+        for (std::int64_t done = 0; done < x.samples(); done += first.batch) {
+            const StepPlan& step = *session.plan().find_step(
+                Mode::prediction, std::min(first.batch, x.samples() - done));
+            Tensor input(piece_of(step.program.values[step.ports.input].type));
+            for (std::int64_t row = 0; row < step.batch; row += input.shape().front()) {
+                for (std::int64_t sample = 0; sample < input.shape().front(); ++sample) {
+                    read_input(x, done + row + sample, normalization,
+                               input.floats().subspan(sample * size, size));
+                }
+                session.write(step, step.ports.input, input, row);
+            }
+            session.run(step);
+            Tensor output(piece_of(step.program.values[step.ports.prediction].type));
+            for (std::int64_t row = 0; row < step.batch; row += output.shape().front()) {
+                session.read(step, step.ports.prediction, output, row);
+                file.append(output.chars());
+            }
         }
-        session.write(step, step.ports.input, input);
-        session.run(step);
-        Tensor output(step.program.values[step.ports.prediction].type);
-        session.read(step, step.ports.prediction, output);
-        next = std::ranges::copy(output.floats(), next).out;
-    }
-    return all;
+    });
+    return shape;
 }
 
 /// Takes the part before the first dot off `path`, and the dot.
@@ -132,10 +158,9 @@ Graph graph_that_inverts(Node block) {
 
 }  // namespace
 
-Tensor predict(const Recipe& recipe, const Array& x, DataFacts training, const Backend& backend) {
-    const Weights weights = load_if_any(recipe.weights);
-    Model model = recipe.model;
-    resolve_from_weights(model.graph, weights);
+Shape predict(const Recipe& recipe, const Array& x, DataFacts training, const Backend& backend,
+              const std::filesystem::path& out) {
+    const Model model = sized_by_weights(recipe);
     training.input = input_shape(x);
     const Normalization& normalization =
         model.frozen ? model.frozen->normalization : training.normalization;
@@ -144,18 +169,13 @@ Tensor predict(const Recipe& recipe, const Array& x, DataFacts training, const B
         reject("{}: its data has {}, but the samples to predict on are {}", recipe.origin,
                counted(std::ssize(normalization.mean), "channel"), to_string(training.input));
     }
-    if (!recipe.weights.empty()) {
-        within(recipe.weights.string(), [&] { check_weights(weights, session.plan()); });
-    }
-    initialize_residents(session, TrainingSettings(model).seed, weights);
-    return run_over(session, x, normalization);
+    set_weights(session, recipe, std::nullopt);
+    return run_over(session, x, normalization, out);
 }
 
-Tensor predict_inverse(const Recipe& recipe, const Array& x, std::string_view block,
-                       const Backend& backend) {
-    const Weights given = load_if_any(recipe.weights);
-    Model model = recipe.model;
-    resolve_from_weights(model.graph, given);
+Shape predict_inverse(const Recipe& recipe, const Array& x, std::string_view block,
+                      const Backend& backend, const std::filesystem::path& out) {
+    Model model = sized_by_weights(recipe);
     FoundBlock found =
         within(recipe.origin, [&] { return find_reversible(model.graph, block, ""); });
     model.graph = graph_that_inverts(std::move(found.node));
@@ -163,19 +183,8 @@ Tensor predict_inverse(const Recipe& recipe, const Array& x, std::string_view bl
     Session session =
         open_session(recipe, model, {.input = input_shape(x), .has_targets = false}, x, backend);
 
-    Weights own;
-    for (const auto& [name, resident] : session.plan().residents) {
-        Value value = resident.value;
-        value.name = found.prefix + name;
-        if (recipe.weights.empty()) {
-            own[name] = first_values(value, TrainingSettings(model).seed);
-        } else if (const auto weight = given.find(value.name); weight != given.end()) {
-            own[name] = weight->second;
-        }
-    }
-    within(recipe.weights.string(), [&] { check_weights(own, session.plan()); });
-    initialize_residents(session, 0, own);
-    return run_over(session, x, {});
+    set_weights(session, recipe, found.prefix);
+    return run_over(session, x, {}, out);
 }
 
 }  // namespace tidemark

@@ -20,11 +20,8 @@ struct Recipe {
     std::shared_ptr<Workspace> workspace;
 };
 
-/// Throws an InputError that names the model's file if it has mistakes or is over its budget.
+/// Throws an InputError that names the model's file if it has mistakes, or if no plan fits its
+/// budget; the message then lists the changes that would.
 Plan compile_recipe(const Recipe& recipe, const DataFacts* data, const Backend& backend);
-
-/// Those that suit the plan. Throws an InputError that names the weights' file if all must, and not
-/// all do.
-Weights load_starting_weights(const Recipe& recipe, const Plan& plan);
 
 }  // namespace tidemark

@@ -39,7 +39,7 @@ struct StepReport {
     std::int64_t epoch = 0;
     std::int64_t samples = 0;
     double loss = 0;
-    /// The upload, the forward and backward passes and the update.
+    /// Batching, the upload, the forward and backward passes and the update.
     double milliseconds = 0;
     /// Since the run began, with batching and validation and without pauses.
     double elapsed_seconds = 0;
@@ -55,6 +55,8 @@ struct StepReport {
     std::int64_t cache_rebuilds = 0;
     /// Of each reversible block that rebuilds its input.
     BlockFigures reconstruction_errors;
+    /// Measured in about one step a second, and empty in the others. Without inner blocks.
+    BlockFigures block_milliseconds;
     /// Each is given once in a run.
     Diagnostics warnings;
     /// Set on the last step of an epoch or of the run.

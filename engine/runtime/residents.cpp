@@ -9,54 +9,67 @@
 
 namespace tidemark {
 
-Tensor first_values(const Value& value, std::uint64_t seed) {
-    Tensor tensor(value.type);
-    Random random(seed, value.name);
-    std::ranges::generate(tensor.floats(), [&] {
-        return random.uniform(value.initializer.low, value.initializer.high);
-    });
-    return tensor;
-}
+namespace {
 
-void initialize_residents(Session& session, std::uint64_t seed, const Weights& given) {
-    for (const auto& [name, resident] : session.plan().residents) {
-        if (const auto found = given.find(name);
-            found != given.end() && found->second.type() == resident.value.type) {
-            session.write_resident(name, found->second);
-        } else {
-            session.write_resident(name, first_values(resident.value, seed));
-        }
+/// `fill(first element, rows)` gives the values, piece by piece.
+template <class Fill>
+void write_in_pieces(Session& session, const Value& value, const Fill& fill) {
+    Tensor rows(piece_of(value.type));
+    const std::int64_t count = rows.shape().front();
+    for (std::int64_t row = 0; row < value.type.shape.front(); row += count) {
+        fill(row / count * rows.type().elements(), rows);
+        session.write_resident(value.name, rows, row);
     }
 }
 
-Weights read_weights(const Session& session) {
-    Weights weights;
+}  // namespace
+
+void seed_residents(Session& session, std::uint64_t seed, const std::string& prefix) {
     for (const auto& [name, resident] : session.plan().residents) {
-        if (is_weight(resident.value.role)) {
-            weights[name] = session.read_resident(name);
-        }
+        Random random(seed, prefix + name);
+        const Initializer range = resident.value.initializer;
+        write_in_pieces(session, resident.value, [&](std::int64_t, Tensor& rows) {
+            std::ranges::generate(rows.floats(),
+                                  [&] { return random.uniform(range.low, range.high); });
+        });
     }
-    return weights;
 }
 
-void check_weights(const Weights& given, const Plan& plan) {
+std::int64_t load_weights(Session& session, WeightFile& file, const std::string& prefix) {
+    std::int64_t loaded = 0;
+    for (const auto& [name, resident] : session.plan().residents) {
+        const auto given = file.types().find(prefix + name);
+        if (!is_weight(resident.value.role) || given == file.types().end() ||
+            given->second != resident.value.type) {
+            continue;
+        }
+        write_in_pieces(session, resident.value, [&](std::int64_t first, Tensor& rows) {
+            file.read(given->first, first, rows.floats());
+            if (!is_finite(rows)) {
+                reject("{}: '{}' holds NaN or infinity", file.path().string(), given->first);
+            }
+        });
+        ++loaded;
+    }
+    return loaded;
+}
+
+void check_weights(const WeightFile& file, const Plan& plan,
+                   const std::optional<std::string>& prefix) {
+    const WeightTypes needed = weight_types(plan);
     std::vector<std::string> faults;
-    for (const auto& [name, resident] : plan.residents) {
-        if (is_weight(resident.value.role) && !given.contains(name)) {
-            faults.push_back(
-                fmt::format("lacks '{}', of shape {}", name, to_string(resident.value.type.shape)));
+    for (const auto& [own_name, type] : needed) {
+        const std::string name = prefix.value_or("") + own_name;
+        if (const auto given = file.types().find(name); given == file.types().end()) {
+            faults.push_back(fmt::format("lacks '{}', of shape {}", name, to_string(type.shape)));
+        } else if (given->second != type) {
+            faults.push_back(fmt::format("'{}' is {}, but the model's is {}", name,
+                                         to_string(given->second.shape), to_string(type.shape)));
         }
     }
-    for (const auto& [name, tensor] : given) {
-        const auto found = plan.residents.find(name);
-        if (found == plan.residents.end() || !is_weight(found->second.value.role)) {
+    for (const auto& [name, type] : file.types()) {
+        if (!prefix && !needed.contains(name)) {
             faults.push_back(fmt::format("has '{}', which is no weight of the model", name));
-        } else if (tensor.type() != found->second.value.type) {
-            faults.push_back(fmt::format("'{}' is {}, but the model's is {}", name,
-                                         to_string(tensor.shape()),
-                                         to_string(found->second.value.type.shape)));
-        } else if (!is_finite(tensor)) {
-            faults.push_back(fmt::format("'{}' holds NaN or infinity", name));
         }
     }
     if (constexpr std::size_t most_listed = 20; faults.size() > most_listed) {
@@ -64,8 +77,18 @@ void check_weights(const Weights& given, const Plan& plan) {
         faults.resize(most_listed);
     }
     if (!faults.empty()) {
-        throw InputError(joined(faults, "\n"));
+        reject_at(file.path().string(), InputError(joined(faults, "\n")));
     }
+}
+
+WeightTypes weight_types(const Plan& plan) {
+    WeightTypes types;
+    for (const auto& [name, resident] : plan.residents) {
+        if (is_weight(resident.value.role)) {
+            types[name] = resident.value.type;
+        }
+    }
+    return types;
 }
 
 bool is_finite(const Tensor& tensor) {

@@ -1,23 +1,27 @@
 #pragma once
 
-#include <cstdint>
-
+#include "engine/exchange/safetensors.h"
 #include "engine/runtime/session.h"
 
 namespace tidemark {
 
-/// What a resident starts from, which the seed and its name decide.
-Tensor first_values(const Value& value, std::uint64_t seed);
+// Weights pass between a session and a file in pieces, so the host never holds a second copy.
+// `prefix` is what their names have before the plan's, for a plan of one part of a model.
 
-/// Gives every resident its first values, from `given` where a weight of its name and shape is
-/// there.
-void initialize_residents(Session& session, std::uint64_t seed, const Weights& given = {});
+/// Gives every resident its first values, which the seed and its name decide.
+void seed_residents(Session& session, std::uint64_t seed, const std::string& prefix = "");
 
-/// The parameters and running statistics, in PyTorch's layouts.
-Weights read_weights(const Session& session);
+/// Reads each weight that the file has under its name and shape, and returns how many that was.
+/// Throws an InputError if one is not finite.
+std::int64_t load_weights(Session& session, WeightFile& file, const std::string& prefix = "");
 
-/// Throws an InputError that lists each weight that is missing, misshapen, not finite or unknown.
-void check_weights(const Weights& given, const Plan& plan);
+/// Throws an InputError that lists each weight that is missing or misshapen and, unless the plan is
+/// of a part (which may have an empty prefix), each that is unknown.
+void check_weights(const WeightFile& file, const Plan& plan,
+                   const std::optional<std::string>& prefix = {});
+
+/// The parameters and running statistics.
+WeightTypes weight_types(const Plan& plan);
 
 bool is_finite(const Tensor& tensor);
 

@@ -2,7 +2,6 @@
 
 #include <system_error>
 
-#include "engine/exchange/safetensors.h"
 #include "engine/model/model_file.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
@@ -74,11 +73,6 @@ void RunFolder::log(const StepReport& report) {
         report.measured_peak_bytes, report.process_bytes, report.requested_bytes,
         report.occupied_bytes, report.allocations, report.cache_hits, report.cache_rebuilds,
         cell(worst_of(report.reconstruction_errors))));
-}
-
-void RunFolder::save(const Weights& weights) {
-    metrics_.flush_to_disk();
-    save_safetensors(folder_ / weights_file, weights);
 }
 
 OpenedModel open_model(const fs::path& path) {

@@ -22,8 +22,9 @@ public:
     /// Takes the folder for this run alone.
     RunFolder(const std::filesystem::path& folder, const Model& frozen, std::string_view source);
 
+    const std::filesystem::path& path() const { return folder_; }
     void log(const StepReport& report);
-    void save(const Weights& weights);
+    void flush_metrics() const { metrics_.flush_to_disk(); }
 
 private:
     std::filesystem::path folder_;

@@ -11,11 +11,17 @@
 namespace tidemark {
 namespace {
 
-void check_type(const Tensor& tensor, const Value& value) {
-    if (tensor.type() != value.type) {
-        throw std::logic_error(fmt::format("'{}' is {}, but the host's tensor is {}", value.name,
-                                           to_string(value.type.shape), to_string(tensor.shape())));
+/// Where in a value the host's rows lie.
+Bytes offset_of(const Tensor& rows, std::int64_t row, const Value& value) {
+    const Shape& whole = value.type.shape;
+    const Shape& part = rows.shape();
+    if (rows.type().dtype != value.type.dtype || part.size() != whole.size() ||
+        !std::equal(part.begin() + 1, part.end(), whole.begin() + 1) ||
+        row + part.front() > whole.front()) {
+        throw std::logic_error(fmt::format("'{}' is {}, but the host has {} for row {}", value.name,
+                                           to_string(whole), to_string(part), row));
     }
+    return value.type.bytes() / whole.front() * row;
 }
 
 }  // namespace
@@ -27,8 +33,9 @@ Session::Session(Plan plan, const Backend& backend, std::shared_ptr<Workspace> w
       surplus_bytes_(workspace_->prepare_for(plan_.caches)) {
     if (const Bytes available = backend_.available_bytes() + workspace_->cached_bytes();
         expected_peak_bytes() > available) {
-        reject("{} needs {}, but only {} of memory is available; try a smaller batch",
-               plan_.purpose(), format_bytes(expected_peak_bytes()), format_bytes(available));
+        reject(
+            "{} needs {}, but only {} of memory is available; set a budget, or try a smaller batch",
+            plan_.purpose(), format_bytes(expected_peak_bytes()), format_bytes(available));
     }
     workspace_->allocator().reset_peak();
     arena_ = workspace_->allocator().allocate(backend_, plan_.arena_bytes);
@@ -38,25 +45,24 @@ Session::Session(Plan plan, const Backend& backend, std::shared_ptr<Workspace> w
     }
 }
 
-void Session::write_resident(std::string_view name, const Tensor& from) {
-    check_type(from, resident(name).value);
-    backend_.upload(from, arena_.get() + resident(name).offset);
+void Session::write_resident(std::string_view name, const Tensor& from, std::int64_t row) {
+    const auto& [value, offset] = resident(name);
+    backend_.upload(from, arena_.get() + offset + offset_of(from, row, value));
 }
 
-Tensor Session::read_resident(std::string_view name) const {
-    Tensor tensor(resident(name).value.type);
-    backend_.download(arena_.get() + resident(name).offset, tensor);
-    return tensor;
+void Session::read_resident(std::string_view name, Tensor& to, std::int64_t row) const {
+    const auto& [value, offset] = resident(name);
+    backend_.download(arena_.get() + offset + offset_of(to, row, value), to);
 }
 
-void Session::write(const StepPlan& step, ValueId feed, const Tensor& from) {
-    check_type(from, step.program.values.at(feed));
-    backend_.upload(from, port_address(step, feed));
+void Session::write(const StepPlan& step, ValueId feed, const Tensor& from, std::int64_t row) {
+    backend_.upload(from,
+                    port_address(step, feed) + offset_of(from, row, step.program.values.at(feed)));
 }
 
-void Session::read(const StepPlan& step, ValueId result, Tensor& to) const {
-    check_type(to, step.program.values.at(result));
-    backend_.download(port_address(step, result), to);
+void Session::read(const StepPlan& step, ValueId result, Tensor& to, std::int64_t row) const {
+    backend_.download(
+        port_address(step, result) + offset_of(to, row, step.program.values.at(result)), to);
 }
 
 StepUsage Session::run(const StepPlan& step, const Probe& probe) {

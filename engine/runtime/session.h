@@ -36,14 +36,16 @@ public:
     /// The plan's peak, and whatever caches from earlier runs hold beyond its needs.
     Bytes expected_peak_bytes() const { return plan_.peak_bytes + surplus_bytes_; }
 
-    void write_resident(std::string_view name, const Tensor& from);
-    Tensor read_resident(std::string_view name) const;
+    // The host's tensor may be a run of the device's rows, from `row` on.
+
+    void write_resident(std::string_view name, const Tensor& from, std::int64_t row = 0);
+    void read_resident(std::string_view name, Tensor& to, std::int64_t row = 0) const;
 
     /// `step` is one of plan().steps. Feeds are written before each run and results read after it,
     /// because the steps share their memory.
-    void write(const StepPlan& step, ValueId feed, const Tensor& from);
+    void write(const StepPlan& step, ValueId feed, const Tensor& from, std::int64_t row = 0);
     StepUsage run(const StepPlan& step, const Probe& probe = {});
-    void read(const StepPlan& step, ValueId result, Tensor& to) const;
+    void read(const StepPlan& step, ValueId result, Tensor& to, std::int64_t row = 0) const;
 
     /// Where shared buffers' offsets count from.
     std::byte* transient_start() const { return arena_.get() + plan_.resident_bytes; }

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <numeric>
 #include <stdexcept>
 
 #include "engine/compiler/compile.h"
+#include "engine/runtime/accuracy.h"
 #include "engine/runtime/reconstruction.h"
 #include "engine/runtime/residents.h"
 #include "engine/support/error.h"
@@ -14,6 +14,8 @@
 
 namespace tidemark {
 namespace {
+
+using Milliseconds = std::chrono::duration<double, std::milli>;
 
 /// The median is of this many steps at most, so that a long run's memory stays flat.
 constexpr std::size_t timed_steps = 10'000;
@@ -29,32 +31,6 @@ Session open_session(const Recipe& recipe, const DataFacts* data, const Backend&
                   [&] { return Session(std::move(plan), backend, recipe.workspace); });
 }
 
-double accuracy_of(const Tensor& logits, const Tensor& classes) {
-    const Extent extent(logits.shape());
-    std::int64_t right = 0;
-    for (std::int64_t row = 0; row < extent.rows(); ++row) {
-        const std::int64_t sample = row / extent.positions;
-        const auto logit = [&](std::int64_t c) {
-            return logits.floats()[(sample * extent.channels + c) * extent.positions +
-                                   row % extent.positions];
-        };
-        std::int64_t best = 0;
-        for (std::int64_t c = 1; c < extent.channels; ++c) {
-            best = logit(c) > logit(best) ? c : best;
-        }
-        right += best == classes.integers()[row] ? 1 : 0;
-    }
-    return static_cast<double>(right) / static_cast<double>(extent.rows());
-}
-
-double binary_accuracy_of(const Tensor& logits, const Tensor& probabilities) {
-    const double right = std::inner_product(
-        logits.floats().begin(), logits.floats().end(), probabilities.floats().begin(), 0.0,
-        std::plus<>{},
-        [](float logit, float probability) { return (logit > 0) == (probability > 0.5f) ? 1 : 0; });
-    return right / static_cast<double>(logits.floats().size());
-}
-
 [[noreturn]] void report_divergence(std::string_view what, std::int64_t step) {
     throw std::runtime_error(fmt::format(
         "training diverged: {} is not finite at step {}; try a lower learning rate", what, step));
@@ -66,65 +42,76 @@ Trainer::Trainer(const Recipe& recipe, const DataFacts* data, const Backend& bac
     : settings_(recipe.model),
       session_(open_session(recipe, data, backend)),
       loss_(TensorType{{1}}) {
-    const Weights given = load_starting_weights(recipe, plan());
-    initialize_residents(session_, settings_.seed, given);
+    for (const StepPlan& step : plan().steps) {
+        feeders_.emplace_back(step);
+    }
+    seed_residents(session_, settings_.seed);
+    if (!recipe.weights.empty()) {
+        load(recipe);
+    }
     summary_.planned_peak_bytes = session_.expected_peak_bytes();
     summary_.last.measured_peak_bytes = session_.allocator().peak_bytes();
-    note_set_up(recipe, given);
+    if (const Bytes surplus = planned_peak_bytes() - plan().peak_bytes; surplus > 0) {
+        notices_.push_back(
+            fmt::format("The cache holds {} more than this run needs.", format_bytes(surplus)));
+    }
+}
+
+std::int64_t Trainer::trainable(std::int64_t samples) const {
+    std::int64_t count = 0;
+    for (const std::int64_t part : parts_of(samples)) {
+        count += plan().find_step(Mode::training, part) == nullptr ? 0 : part;
+    }
+    return count;
 }
 
 StepReport Trainer::train(const Batch& batch, std::int64_t epoch) {
-    const auto start = std::chrono::steady_clock::now();
-    const std::int64_t step = summary_.last.step + 1;
-
-    const StepUsage usage = run(batch);
-    const std::chrono::duration<double, std::milli> took = std::chrono::steady_clock::now() - start;
-    if (!is_finite(loss_)) {
-        report_divergence("the loss", step);
+    const Clock::time_point start = Clock::now();
+    StepReport report{.step = summary_.last.step + 1, .epoch = epoch};
+    // The first step also pays for touching its memory.
+    const bool profiles = report.step > 1 && start >= next_profile_;
+    for (const std::int64_t part : parts_of(batch.samples)) {
+        if (const StepPlan* step = plan().find_step(Mode::training, part)) {
+            run_counted(*step, batch, report, profiles);
+            report.samples += part;
+            report.loss =
+                std::lerp(report.loss, read_loss(*step),
+                          static_cast<double>(part) / static_cast<double>(report.samples));
+            for (const auto& [block, error] : measure_reconstruction(session_, *step)) {
+                report.reconstruction_errors[block] =
+                    std::max(report.reconstruction_errors[block], error);
+            }
+        }
     }
-    StepReport report{.step = step,
-                      .epoch = epoch,
-                      .samples = batch.step->batch,
-                      .loss = loss_.floats()[0],
-                      .milliseconds = took.count(),
-                      .measured_peak_bytes = session_.allocator().peak_bytes(),
-                      .process_bytes = resident_memory(),
-                      .requested_bytes = usage.requested,
-                      .occupied_bytes = usage.occupied,
-                      .allocations = usage.allocations,
-                      .cache_hits = usage.cache_hits,
-                      .cache_rebuilds = usage.cache_rebuilds,
-                      .reconstruction_errors = measure_reconstruction(session_, *batch.step)};
+    if (const StepPlan* update = plan().find_step(Mode::update, 0)) {
+        run_counted(*update, batch, report, profiles);
+    }
+    report.milliseconds = Milliseconds(Clock::now() - start).count();
+    next_profile_ = profiles ? start + std::chrono::seconds(1) : next_profile_;
+    if (!std::isfinite(report.loss)) {
+        report_divergence("the loss", report.step);
+    }
+    report.measured_peak_bytes = session_.allocator().peak_bytes();
+    report.process_bytes = resident_memory();
     watch_reconstruction(report);
     record(report);
     return report;
 }
 
 Metrics Trainer::evaluate(const Batch& batch) {
-    run(batch);
-    const StepPlan& step = *batch.step;
-    Metrics metrics{.loss = loss_.floats()[0], .samples = step.batch};
-    if (step.ports.targets != Targets::values) {
-        if (const TensorType& type = step.program.values[step.ports.prediction].type;
-            prediction_.type() != type) {
-            prediction_ = Tensor(type);
-        }
-        session_.read(step, step.ports.prediction, prediction_);
-        metrics.accuracy =
-            (step.ports.targets == Targets::classes ? accuracy_of : binary_accuracy_of)(
-                prediction_, batch.target);
-    }
-    return metrics;
+    const StepPlan& step = *plan().find_step(Mode::evaluation, batch.samples);
+    run(step, batch, 0, {});
+    return {read_loss(step), measure_accuracy(session_, step), step.batch};
 }
 
-Weights Trainer::weights() const {
-    Weights weights = read_weights(session_);
-    for (const auto& [name, tensor] : weights) {
-        if (!is_finite(tensor)) {
-            report_divergence("'" + name + "'", summary_.last.step);
-        }
-    }
-    return weights;
+void Trainer::save_weights(const std::filesystem::path& file) const {
+    save_safetensors(file, weight_types(plan()),
+                     [&](const std::string& name, std::int64_t row, Tensor& rows) {
+                         session_.read_resident(name, rows, row);
+                         if (!is_finite(rows)) {
+                             report_divergence("'" + name + "'", summary_.last.step);
+                         }
+                     });
 }
 
 RunSummary Trainer::summary() const {
@@ -137,28 +124,52 @@ RunSummary Trainer::summary() const {
     return summary;
 }
 
-StepUsage Trainer::run(const Batch& batch) {
-    const StepPlan& step = *batch.step;
-    feed(session_, batch, settings_, summary_.last.step + 1);
-    const StepUsage usage = session_.run(step);
-    session_.read(step, step.ports.loss, loss_);
-    return usage;
-}
-
-void Trainer::note_set_up(const Recipe& recipe, const Weights& kept) {
-    if (recipe.keeps_what_fits && !recipe.weights.empty()) {
-        const auto all = std::ranges::count_if(
-            plan().residents, [](const auto& entry) { return is_weight(entry.second.value.role); });
+void Trainer::load(const Recipe& recipe) {
+    WeightFile file(recipe.weights);
+    if (!recipe.keeps_what_fits) {
+        check_weights(file, plan());
+    }
+    const std::int64_t kept = load_weights(session_, file);
+    if (const std::int64_t all = std::ssize(weight_types(plan())); recipe.keeps_what_fits) {
         notices_.push_back(
-            std::ssize(kept) == all
+            kept == all
                 ? "Training goes on from the trained weights."
                 : fmt::format("{} of {} trained weights still fit; the rest start from the seed.",
-                              kept.size(), all));
+                              kept, all));
     }
-    if (const Bytes surplus = planned_peak_bytes() - plan().peak_bytes; surplus > 0) {
-        notices_.push_back(
-            fmt::format("The cache holds {} more than this run needs.", format_bytes(surplus)));
-    }
+}
+
+std::vector<std::int64_t> Trainer::parts_of(std::int64_t samples) const {
+    return micro_batches(samples, plan().steps.front().batch);
+}
+
+StepUsage Trainer::run(const StepPlan& step, const Batch& batch, std::int64_t first,
+                       const Session::Probe& probe) {
+    feeders_[&step - plan().steps.data()].feed(session_, batch, first, settings_,
+                                               summary_.last.step + 1);
+    last_probe_ = Clock::now();
+    return session_.run(step, probe);
+}
+
+void Trainer::run_counted(const StepPlan& step, const Batch& batch, StepReport& report,
+                          bool profiles) {
+    const auto time_block = [&](std::size_t place) {
+        const Milliseconds took = Clock::now() - last_probe_;
+        report.block_milliseconds[step.program.instructions[place].origin.block] += took.count();
+        last_probe_ = Clock::now();
+    };
+    const StepUsage usage =
+        run(step, batch, report.samples, profiles ? Session::Probe(time_block) : nullptr);
+    report.requested_bytes += usage.requested;
+    report.occupied_bytes = std::max(report.occupied_bytes, usage.occupied);
+    report.allocations += usage.allocations;
+    report.cache_hits += usage.cache_hits;
+    report.cache_rebuilds += usage.cache_rebuilds;
+}
+
+double Trainer::read_loss(const StepPlan& step) {
+    session_.read(step, step.ports.loss, loss_);
+    return loss_.floats().front();
 }
 
 void Trainer::watch_reconstruction(StepReport& report) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <deque>
 #include <string>
 
@@ -25,28 +26,44 @@ public:
     /// What the user should know of how the run was set up.
     const std::vector<std::string>& notices() const { return notices_; }
 
-    /// Throws std::runtime_error if the loss or a rebuilt input is not finite.
+    const Session& session() const { return session_; }
+
+    /// How many of a batch's samples train: a last one that is too few for a batch norm does not.
+    std::int64_t trainable(std::int64_t samples) const;
+    /// One step, in as many micro-batches as the plan has. Throws std::runtime_error if the loss or
+    /// a rebuilt input is not finite.
     StepReport train(const Batch& batch, std::int64_t epoch);
+    /// The batch is one that the plan has an evaluation step for.
     Metrics evaluate(const Batch& batch);
 
-    /// Throws std::runtime_error if one is not finite, so that it cannot replace a good one.
-    Weights weights() const;
+    /// Throws std::runtime_error if a weight is not finite, and then leaves the file as it is.
+    void save_weights(const std::filesystem::path& file) const;
     RunSummary summary() const;
 
 private:
-    StepUsage run(const Batch& batch);
-    void note_set_up(const Recipe& recipe, const Weights& kept);
+    using Clock = std::chrono::steady_clock;
+
+    void load(const Recipe& recipe);
+    std::vector<std::int64_t> parts_of(std::int64_t samples) const;
+    StepUsage run(const StepPlan& step, const Batch& batch, std::int64_t first,
+                  const Session::Probe& probe);
+    /// On the samples after those that the report has counted.
+    void run_counted(const StepPlan& step, const Batch& batch, StepReport& report, bool profiles);
+    double read_loss(const StepPlan& step);
     void watch_reconstruction(StepReport& report);
     void record(const StepReport& report);
 
     TrainingSettings settings_;
     Session session_;
+    /// By step.
+    std::vector<Feeder> feeders_;
     std::vector<std::string> notices_;
     Tensor loss_;
-    Tensor prediction_;
     RunSummary summary_;
     std::int64_t epoch_samples_ = 0;
     std::deque<double> recent_milliseconds_;
+    Clock::time_point next_profile_;
+    Clock::time_point last_probe_;
 };
 
 }  // namespace tidemark

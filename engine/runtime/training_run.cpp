@@ -36,14 +36,11 @@ class TrainingRun {
 public:
     TrainingRun(const TrainingJob& job, const Backend& backend, RunObserver& observer)
         : data_(*job.data), observer_(observer), trainer_(job.recipe, &data_.facts(), backend) {
-        for (const StepPlan& step : trainer_.plan().steps) {
-            batches_.emplace_back(step);
-        }
         const std::int64_t samples = data_.facts().training_samples;
         const std::int64_t rest = samples % full_batch();
-        const bool drops_rest =
-            rest > 0 && trainer_.plan().find_step(Mode::training, rest) == nullptr;
-        steps_per_epoch_ = samples / full_batch() + (rest > 0 && !drops_rest ? 1 : 0);
+        const bool drops_rest = rest > 0 && trainer_.trainable(rest) < rest;
+        steps_per_epoch_ =
+            samples / full_batch() + (rest > 0 && trainer_.trainable(rest) > 0 ? 1 : 0);
         const std::int64_t scheduled = steps_per_epoch_ * trainer_.settings().epochs;
         last_step_ = std::min(scheduled, job.step_limit.value_or(scheduled));
         if (!job.folder.empty()) {
@@ -75,7 +72,7 @@ public:
     }
 
 private:
-    std::int64_t full_batch() const { return trainer_.plan().steps.front().batch; }
+    std::int64_t full_batch() const { return trainer_.plan().batch; }
 
     void train_epoch(std::int64_t epoch) {
         std::vector<std::int64_t> order = first_numbers(data_.facts().training_samples);
@@ -107,15 +104,16 @@ private:
         return order.empty() || stopped_ ? std::nullopt : std::optional(total);
     }
 
-    /// Fills a batch from the front of `rest`, which it shortens.
-    const Batch& take_batch(Split split, Places& rest) {
-        const std::int64_t size = std::min(full_batch(), std::ssize(rest));
-        const Mode mode = split == Split::training ? Mode::training : Mode::evaluation;
-        Batch& batch =
-            *std::ranges::find(batches_, trainer_.plan().find_step(mode, size), &Batch::step);
-        data_.fill(split, rest.first(size), batch.input, batch.target);
-        rest = rest.subspan(size);
-        return batch;
+    /// From the front of `rest`, which it shortens. Validation goes a micro-batch at a time.
+    Batch take_batch(Split split, Places& rest) const {
+        const std::int64_t most =
+            split == Split::training ? full_batch() : trainer_.plan().steps.front().batch;
+        const Places taken = rest.first(std::min(most, std::ssize(rest)));
+        rest = rest.subspan(taken.size());
+        return {std::ssize(taken),
+                [this, split, taken](std::int64_t first, Tensor& input, Tensor& target) {
+                    data_.fill(split, taken.subspan(first, input.shape().front()), input, target);
+                }};
     }
 
     bool proceed() {
@@ -127,14 +125,15 @@ private:
 
     void save() {
         if (folder_) {
-            folder_->save(trainer_.weights());
+            folder_->flush_metrics();
+            trainer_.save_weights(RunFolder::weights_in(folder_->path()));
         }
     }
 
     const Dataset& data_;
     RunObserver& observer_;
     Trainer trainer_;
-    std::vector<Batch> batches_;
+
     std::optional<RunFolder> folder_;
     std::int64_t steps_per_epoch_ = 0;
     std::int64_t last_step_ = 0;

@@ -260,8 +260,9 @@ private:
     }
 
     void add_updates() {
-        const Tensor rates({ops::rates::count}, {0.5f, 0.19f, 0.002f});
+        const Tensor rates({ops::rates::count}, {0.5f, 0.19f, 0.002f, 0.3f});
         for (const Shape& w : {Shape{7}, Shape{70, 53, 3, 3}}) {
+            add(ops::Accumulate{}, {noise(w), noise(w), rates});
             add(ops::SgdUpdate{0, 0.1f}, {noise(w), noise(w), rates});
             add(ops::SgdUpdate{0.9f, 0.1f}, {noise(w), noise(w), noise(w), rates});
             for (const bool decoupled : {false, true}) {

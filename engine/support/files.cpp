@@ -47,6 +47,10 @@ std::string read_file(const fs::path& path, Bytes limit) {
 }
 
 void write_file_atomically(const fs::path& path, std::string_view content) {
+    write_file_atomically(path, [&](NewFile& file) { file.append(content); });
+}
+
+void write_file_atomically(const fs::path& path, const std::function<void(NewFile&)>& write) {
     std::error_code ignored;
     // Renaming over a link would replace the link, not the file that the user means.
     const fs::path target = fs::is_symlink(path, ignored) ? fs::weakly_canonical(path) : path;
@@ -54,7 +58,7 @@ void write_file_atomically(const fs::path& path, std::string_view content) {
     fs::remove(draft, ignored);
     try {
         NewFile file(draft);
-        file.append(content);
+        write(file);
         file.flush_to_disk();
         if (const fs::file_status old = fs::status(target, ignored); fs::is_regular_file(old)) {
             fs::permissions(draft, old.permissions(), ignored);
@@ -63,6 +67,9 @@ void write_file_atomically(const fs::path& path, std::string_view content) {
     } catch (const std::system_error& error) {
         fs::remove(draft, ignored);
         fail_to_write(path, error.code().value());
+    } catch (...) {
+        fs::remove(draft, ignored);
+        throw;
     }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -16,6 +17,11 @@ std::string read_file(const std::filesystem::path& path, Bytes limit);
 
 /// Leaves either the old file or the whole new one, whatever happens meanwhile.
 void write_file_atomically(const std::filesystem::path& path, std::string_view content);
+
+class NewFile;
+/// The same, for content that `write` appends piece by piece. If that throws, the old file stays.
+void write_file_atomically(const std::filesystem::path& path,
+                           const std::function<void(NewFile&)>& write);
 
 /// A file that this object made and alone writes to. Failures throw std::system_error.
 class NewFile {

@@ -1,6 +1,7 @@
 #include "engine/support/text.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -51,6 +52,15 @@ std::string format_count(std::int64_t count) {
         digits.insert(end - 3, 1, ',');
     }
     return digits;
+}
+
+std::string format_quantity(double amount) {
+    constexpr std::array prefixes{"", " k", " M", " G", " T", " P"};
+    std::size_t prefix = 0;
+    for (; amount >= 999.5 && prefix + 1 < prefixes.size(); ++prefix) {
+        amount /= 1000;
+    }
+    return fmt::format("{:.3g}{}", amount, prefixes.at(prefix));
 }
 
 std::string counted(std::int64_t count, std::string_view noun) {

@@ -30,6 +30,9 @@ std::string joined(const Items& items, std::string_view separator) {
 /// "1,204".
 std::string format_count(std::int64_t count);
 
+/// "412", "3.61 M", "92.4 G".
+std::string format_quantity(double amount);
+
 /// "1 sample", "1,204 samples".
 std::string counted(std::int64_t count, std::string_view noun);
 

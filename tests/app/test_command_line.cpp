@@ -34,7 +34,8 @@ private slots:
         COMPARE_JSON(plan.at("parameters"), 40 + 8 + 771);
         COMPARE_JSON(
             plan.at("nodes").at(1),
-            Json::parse(R"({"id": "conv", "type": "conv", "shape": [4, 8, 8], "parameters": 40})"));
+            Json::parse(R"({"id": "conv", "type": "conv", "shape": [4, 8, 8], "parameters": 40,
+                "flops": 151592, "bytes": 16384, "recomputed": false})"));
         QVERIFY(plan.at("breakdown").at("activations") > 0);
         QVERIFY(plan.at("live_peak_bytes") <= plan.at("peak_bytes"));
         for (const Json& run :
@@ -62,6 +63,59 @@ private slots:
         }
         VERIFY_CONTAINS(complaint({"plan", model_, "--buffers", "kept"}),
                         "one of shared, cached, fresh");
+    }
+
+    void a_budget_is_met_or_the_changes_that_would_meet_it_are_listed() {
+        const std::string deep = project_file("resources/workloads/resnet-32.json");
+        const Json run =
+            json_of({"bench", deep, "--batch", "8", "--budget", "10MiB", "--steps", "1"});
+        QVERIFY(run.at("measured_peak_bytes") <= 10 * mebibyte);
+        QVERIFY(json_of({"plan", deep, "--batch", "8"}).at("peak_bytes") > 10 * mebibyte);
+        const std::string refusal = complaint({"plan", deep, "--budget", "16MiB"});
+        for (const char* part : {"training needs at least", "micro-batches of", "a batch of",
+                                 "changes the numerics"}) {
+            VERIFY_CONTAINS(refusal, part);
+        }
+        const Json largest =
+            json_of({"plan", deep, "--budget", "16MiB", "--largest-batch", "--trade-offs"});
+        VERIFY_CONTAINS(refusal, "a batch of " + largest.at("batch").dump() + ":");
+        QVERIFY(largest.at("trade_offs").size() > 3);
+        VERIFY_CONTAINS(complaint({"plan", deep, "--largest-batch"}), "needs a budget");
+    }
+
+    void the_process_grows_by_little_more_than_the_peak() {
+        // Its weights are nearly all of its peak, so a copy of them on the host would show.
+        const std::string wide = scratch_.write(
+            "wide.json",
+            model_text(R"({'id': 'x', 'type': 'input'}, {'id': 'flat', 'type': 'flatten'},
+            {'id': 'a', 'type': 'dense', 'features': 2000},
+            {'id': 'deep', 'type': 'group', 'repeat': 8, 'nodes': [{'id': 'b', 'type': 'dense', 'features': 2000}]},
+            {'id': 'c', 'type': 'dense', 'features': 'auto'}, {'id': 'out', 'type': 'output', 'loss': 'cross_entropy'})",
+                       "'training': {'optimizer': 'sgd'}"));
+        const Bytes idle = most_memory_of({"--version"});
+        const auto peak = json_of({"plan", wide, "--data", data_}).at("peak_bytes").get<Bytes>();
+        const std::string run = scratch_ / "wide";
+        for (const auto& arguments :
+             {std::vector<std::string>{"train", wide, "--data", data_, "--steps", "2", "--out",
+                                       run},
+              {"train", run, "--steps", "2", "--out", scratch_ / "wide2"},
+              {"predict", run, "--data", data_, "--out", scratch_ / "wide.npy"}}) {
+            const Bytes growth = most_memory_of(arguments) - idle;
+            QVERIFY2(growth > peak / 2 && growth <= peak * 11 / 10 + 48 * mebibyte,
+                     qPrintable(QString("%1 for %2").arg(growth).arg(peak)));
+        }
+    }
+
+    void fresh_buffers_go_back_to_the_system() {
+        std::vector<std::string> arguments{
+            "plan",      project_file("resources/workloads/mixer-7x7.json"),
+            "--buffers", "fresh",
+            "--batch",   "32"};
+        const auto peak = json_of(arguments).at("peak_bytes").get<Bytes>();
+        arguments.front() = std::string("bench");
+        arguments.insert(arguments.end(), {"--steps", "4"});
+        QVERIFY(most_memory_of(arguments) - most_memory_of({"--version"}) <=
+                peak * 11 / 10 + 48 * mebibyte);
     }
 
     void selftest_counts_its_cases() {

@@ -13,6 +13,10 @@ using namespace tidemark::testing;
 
 namespace {
 
+std::string format_npy(const Tensor& tensor) {
+    return npy("<f4", tensor.shape(), tensor.chars());
+}
+
 Tensor noise(const Shape& shape) {
     Tensor tensor(TensorType{shape});
     Random random(0, "samples");

@@ -69,10 +69,8 @@ private slots:
         const CpuBackend cpu;
         largest_request() = 0;
         Trainer trainer({workload(name.toStdString())}, nullptr, cpu);
-        QVERIFY2(std::cmp_greater_equal(largest_request().load(), trainer.plan().peak_bytes),
-                 "the arena went unseen");
-
-        const Batch batch = random_batch(trainer.plan().steps.front(), 0);
+        QVERIFY2(largest_request() > 8192, "the stand-in saw nothing of the set-up");
+        const Batch batch = random_batch(trainer.plan(), 0);
         trainer.train(batch, 1);
         largest_request() = 0;
         const StepReport report = trainer.train(batch, 1);

@@ -10,6 +10,7 @@
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
 #include "tests/support/models.h"
+#include "tests/support/weights.h"
 
 using namespace tidemark;
 using namespace tidemark::testing;
@@ -51,7 +52,7 @@ private slots:
             model.training["batch"] = 2;
             model.training["lr"] = 1e-4;
             Trainer trainer({model}, nullptr, cpu);
-            const Batch batch = random_batch(trainer.plan().steps.front(), 0);
+            const Batch batch = random_batch(trainer.plan(), 0);
             const double first = trainer.train(batch, 1).loss;
             const StepReport second = trainer.train(batch, 1);
             QVERIFY2(second.loss < first, entry.path().c_str());
@@ -186,7 +187,7 @@ private slots:
         Model lazy = with_property(with_property(stated, "dense", "features", "auto"),
                                    "conv_transpose", "channels", "auto");
         VERIFY_CONTAINS(errors_of(lazy), "no data to take it from");
-        resolve_from_weights(lazy.graph, start);
+        resolve_from_weights(lazy.graph, types_of(start));
         QVERIFY(lazy == stated);
         for (const auto& [name, tensor] : weights_after(lazy, cpu, 1)) {
             QVERIFY2(tensor != start.at(name), name.c_str());
@@ -200,7 +201,7 @@ private slots:
             model.training["seed"] = seed;
             const CpuBackend cpu;
             Trainer trainer({model}, nullptr, cpu);
-            const Batch batch = random_batch(trainer.plan().steps.front(), 0);
+            const Batch batch = random_batch(trainer.plan(), 0);
             return std::array{trainer.train(batch, 1).loss, trainer.train(batch, 1).loss};
         };
         const auto usual = losses("a", 0);

@@ -5,6 +5,7 @@
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
 #include "tests/support/random_models.h"
+#include "tests/support/weights.h"
 
 using namespace tidemark;
 using namespace tidemark::testing;
@@ -52,9 +53,9 @@ class TestBuffers : public QObject {
 
     Run run(const Model& model, std::shared_ptr<Workspace> workspace = {}) const {
         Trainer trainer({.model = model, .workspace = std::move(workspace)}, nullptr, cpu_);
-        const Batch batch = random_batch(trainer.plan().steps.front(), 0);
+        const Batch batch = random_batch(trainer.plan(), 0);
         return {trainer.train(batch, 1), trainer.train(batch, 1), trainer.planned_peak_bytes(),
-                trainer.weights()};
+                read_weights(trainer.session())};
     }
 
     CpuBackend cpu_;
@@ -135,11 +136,11 @@ private slots:
     void a_cache_can_be_cleared_between_steps() {
         const auto workspace = std::make_shared<Workspace>();
         Trainer trainer({.model = cached_model(8, 10), .workspace = workspace}, nullptr, cpu_);
-        const Batch batch = random_batch(trainer.plan().steps.front(), 0);
+        const Batch batch = random_batch(trainer.plan(), 0);
         trainer.train(batch, 1);
         workspace->clear_cache();
         QCOMPARE(trainer.train(batch, 1).allocations, 3);
-        QVERIFY(trainer.weights() == run(cached_model(8, 10)).weights);
+        QVERIFY(read_weights(trainer.session()) == run(cached_model(8, 10)).weights);
     }
 
     void each_use_of_shared_weights_has_its_own_cache() {

@@ -7,6 +7,7 @@
 #include "engine/compiler/compile.h"
 #include "engine/compiler/differentiate.h"
 #include "engine/compiler/prune.h"
+#include "engine/compiler/steps.h"
 #include "engine/runtime/benchmark.h"
 #include "engine/runtime/residents.h"
 #include "engine/selftest/op_cases.h"
@@ -31,7 +32,10 @@ public:
           feeds_(std::move(feeds)),
           gradients_(differentiate(program, loss, units).gradients),
           session_(plan_for(std::move(program)), backend_) {
-        initialize_residents(session_, 0, given);
+        seed_residents(session_, 0);
+        for (const auto& [name, tensor] : given) {
+            session_.write_resident(name, tensor);
+        }
     }
 
     /// The worst mismatch along any parameter's gradient, or along a random direction, as a share
@@ -68,7 +72,8 @@ private:
             program.results.push_back(entry.gradient);
         }
         prune(program);
-        return make_plan({schedule(std::move(program), backend_)});
+        KernelCache kernels(backend_);
+        return make_plan({finish_step({.program = std::move(program)}, kernels)});
     }
 
     const StepPlan& step() const { return session_.plan().steps.front(); }
@@ -86,7 +91,8 @@ private:
     /// A long stride may cross a kink and a short one drowns in rounding, so the best of a few
     /// counts.
     double mismatch(const std::string& name, const Tensor& gradient, const Tensor& direction) {
-        const Tensor start = session_.read_resident(name);
+        Tensor start(gradient.type());
+        session_.read_resident(name, start);
         const double length = std::max(std::sqrt(dot(direction, direction)), 1e-30);
         const auto loss_at = [&](double distance) {
             Tensor moved = start;
@@ -149,9 +155,12 @@ double error_of(const Model& model) {
     const Lowering lowering = analyze(model, nullptr);
     reject_errors(lowering.diagnostics);
     const Ports& ports = lowering.ports;
-    const StepPlan forward{.program = lowering.program, .ports = ports};
-    const Batch batch = random_batch(forward, 0);
-    Feeds feeds{{ports.input, batch.input}, {ports.target, batch.target}};
+    Feeds feeds;
+    for (const ValueId id : {ports.input, ports.target}) {
+        feeds[id] = Tensor(lowering.program.values[id].type);
+    }
+    random_batch(compile(model, nullptr, ReferenceBackend()), 0)
+        .read(0, feeds[ports.input], feeds[ports.target]);
     if (ports.noise) {
         feeds[*ports.noise] = Tensor(lowering.program.values[*ports.noise].type);
     }

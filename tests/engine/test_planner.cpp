@@ -68,13 +68,25 @@ private slots:
     }
 
     void the_breakdown_adds_up_and_gaps_are_small() {
-        for (const char* name : {"mlp", "small-cnn", "resnet-32"}) {
-            const Plan plan = compile(workload(name), nullptr, CpuBackend());
+        for (const char* name : {"mlp", "small-cnn", "resnet-32", "resnet-110", "revnet-deep",
+                                 "mobilenet", "mixer-7x7", "unet-3d", "lstm-2d"}) {
+            const Plan plan = compile(workload(name), nullptr, CpuBackend(2));
             const LivePeak live = find_live_peak(plan);
             QCOMPARE(std::accumulate(live.by_kind.begin(), live.by_kind.end(), Bytes{0}),
                      live.total);
             QVERIFY(live.total <= plan.peak_bytes);
-            QVERIFY2(plan.peak_bytes < live.total + live.total / 10, name);
+            QVERIFY2(plan.peak_bytes < live.total * 103 / 100, name);
+        }
+    }
+
+    void the_workloads_are_small_without_a_budget() {
+        for (const auto& [name, mebibytes] : {std::pair{"resnet-32", 145},
+                                              {"resnet-110", 490},
+                                              {"mobilenet", 630},
+                                              {"revnet-deep", 96}}) {
+            QVERIFY2(
+                compile(workload(name), nullptr, CpuBackend(2)).peak_bytes <= mebibytes * mebibyte,
+                name);
         }
     }
 
@@ -84,8 +96,10 @@ private slots:
                 network({16}, "{'id': 'fc', 'type': 'dense', 'features': 16, 'activation': '" +
                                   std::string(function) + "'}");
             const Plan plan = compile(model, nullptr, CpuBackend());
-            return std::ranges::count(plan.steps.front().buffers.all, BufferKind::activations,
-                                      &Buffer::kind);
+            return std::ranges::count_if(plan.steps.front().buffers.all, [](const Buffer& buffer) {
+                return buffer.kind == BufferKind::activations &&
+                       buffer.origin.phase == Phase::forward;
+            });
         };
         QCOMPARE(activations("relu"), activations("none"));
         QCOMPARE(activations("gelu"), activations("none") + 1);  // its gradient needs the input

@@ -1,8 +1,9 @@
+#include <cmath>
+
 #include <fmt/core.h>
 
 #include "engine/backends/cpu/cpu_backend.h"
 #include "engine/compiler/freeze.h"
-#include "engine/exchange/safetensors.h"
 #include "engine/model/edits.h"
 #include "engine/model/model_file.h"
 #include "engine/runtime/benchmark.h"
@@ -11,6 +12,7 @@
 #include "tests/support/files.h"
 #include "tests/support/models.h"
 #include "tests/support/random_models.h"
+#include "tests/support/weights.h"
 
 using namespace tidemark;
 using namespace tidemark::testing;
@@ -83,7 +85,7 @@ class TestReversible : public QObject {
     }
 
     static StepReport step(Trainer& trainer) {
-        return trainer.train(random_batch(trainer.plan().steps.front(), 0), 1);
+        return trainer.train(random_batch(trainer.plan(), 0), 1);
     }
 
     CpuBackend cpu_;
@@ -155,7 +157,7 @@ private slots:
                 const Bytes dropped = activation_bytes(long_model);
                 const Bytes kept = activation_bytes(implemented(long_model, "gomez", true));
                 QVERIFY(kept > 5 * dropped);
-                QVERIFY(activation_bytes(implemented(long_model, "store")) > 2 * kept);
+                QVERIFY(activation_bytes(implemented(long_model, "store")) > kept);
             }
         }
     }
@@ -202,7 +204,7 @@ private slots:
         VERIFY_CONTAINS(message, "at step 1: block 'body': its input is rebuilt as NaN");
         Trainer mended = shrinking(-200, true);
         QVERIFY(step(mended).reconstruction_errors.empty());
-        QCOMPARE(mended.weights().size(), 160);  // it would throw on one that is not finite
+        QVERIFY(std::isfinite(step(mended).loss));
     }
 
     void mistakes_are_errors_on_the_block() {

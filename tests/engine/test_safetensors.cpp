@@ -1,6 +1,6 @@
-#include "engine/exchange/safetensors.h"
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
+#include "tests/support/weights.h"
 
 using namespace tidemark;
 using namespace tidemark::testing;
@@ -10,6 +10,10 @@ namespace {
 std::string file_of(std::string header, const std::string& data) {
     std::ranges::replace(header, '\'', '"');
     return bytes_of(std::vector<std::uint64_t>{header.size()}) + header + data;
+}
+
+Weights parse_safetensors(std::string_view bytes) {
+    return load_safetensors(Scratch().write("w", bytes));
 }
 
 }  // namespace
@@ -60,7 +64,9 @@ private slots:
     }
 
     void a_file_cut_anywhere_is_refused() {
-        const std::string whole = format_safetensors({{"w", Tensor({2}, {1, 2})}});
+        const Scratch scratch;
+        save_safetensors(scratch / "w", {{"w", Tensor({2}, {1, 2})}});
+        const std::string whole = contents(scratch / "w");
         for (std::size_t length = 0; length < whole.size(); ++length) {
             QVERIFY(!rejection_of([&] { parse_safetensors(whole.substr(0, length)); }).empty());
         }

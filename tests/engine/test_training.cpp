@@ -1,13 +1,13 @@
 #include <cmath>
 
 #include "engine/backends/cpu/cpu_backend.h"
-#include "engine/exchange/safetensors.h"
 #include "engine/model/model_file.h"
 #include "engine/runtime/run_folder.h"
 #include "engine/runtime/training_run.h"
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
 #include "tests/support/models.h"
+#include "tests/support/weights.h"
 
 using namespace tidemark;
 using namespace tidemark::testing;
@@ -124,6 +124,18 @@ private slots:
             train(network({1}, "{'id': 'fc', 'type': 'dense', 'features': 1}", settings), data);
         QCOMPARE(plain.summary.last.step, 6);
         QCOMPARE(plain.heard.notices, "");
+    }
+
+    void micro_batches_take_every_sample_and_validate_in_parts() {
+        const Result result =
+            train(parse_model(stripes_model(
+                      "'training': {'batch': 16, 'micro_batch': 5, 'epochs': 3, 'lr': 0.02}")),
+                  stripes_npz(50));
+        QCOMPARE(result.heard.steps.size(), 9);
+        QCOMPARE(result.heard.steps.at(0).samples + result.heard.steps.at(2).samples, 16 + 13);
+        QCOMPARE(result.summary.last.validation->samples, 5);
+        QVERIFY(result.summary.last.loss < result.heard.steps.front().loss / 2);
+        QCOMPARE(result.summary.last.measured_peak_bytes, result.summary.planned_peak_bytes);
     }
 
     void a_classifier_learns_within_its_planned_memory() {

@@ -17,6 +17,7 @@
 #include "engine/support/text.h"
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
+#include "tests/support/weights.h"
 
 namespace tidemark::testing {
 namespace {
@@ -78,11 +79,11 @@ std::string stripes_model(std::string_view rest) {
 Weights weights_after(const Model& model, const Backend& backend, int steps, Reuse reuse,
                       bool poison) {
     Session session(compile(model, nullptr, backend, reuse), backend);
-    initialize_residents(session, 0);
+    seed_residents(session, 0);
     const StepPlan& step = session.plan().steps.front();
-    const Batch batch = random_batch(step, 0);
+    const Batch batch = random_batch(session.plan(), 0);
     for (int number = 1; number <= steps; ++number) {
-        feed(session, batch, TrainingSettings(model), number);
+        Feeder(step).feed(session, batch, 0, TrainingSettings(model), number);
         session.run(step, [&](std::size_t time) {
             if (poison) {
                 poison_dead_bytes(session, step, time);

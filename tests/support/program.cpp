@@ -1,7 +1,13 @@
 #include "tests/support/program.h"
 
 #include <QProcess>
+#include <algorithm>
 #include <csignal>
+
+#include <spawn.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 namespace tidemark::testing {
 
@@ -45,6 +51,20 @@ std::string complaint(const std::vector<std::string>& arguments) {
     const Outcome outcome = run_tidemark(arguments);
     return outcome.status == 2 && outcome.out.empty() ? outcome.err
                                                       : "status " + std::to_string(outcome.status);
+}
+
+Bytes most_memory_of(std::vector<std::string> arguments) {
+    arguments.insert(arguments.begin(), qEnvironmentVariable("TIDEMARK").toStdString());
+    std::vector<char*> words(arguments.size() + 1);
+    std::ranges::transform(arguments, words.begin(), [](std::string& word) { return word.data(); });
+    pid_t child = 0;
+    int status = 1;
+    rusage usage{};
+    if (::posix_spawn(&child, words.front(), nullptr, nullptr, words.data(), environ) != 0 ||
+        ::wait4(child, &status, 0, &usage) != child || status != 0) {
+        throw std::runtime_error("tidemark " + arguments.at(1) + " failed");
+    }
+    return usage.ru_maxrss * kibibyte;
 }
 
 }  // namespace tidemark::testing

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/support/bytes.h"
 #include "engine/support/json.h"
 
 namespace tidemark::testing {
@@ -23,5 +24,8 @@ Json json_of(std::vector<std::string> arguments);
 
 /// The message, if the program ends with status 2 and prints no result.
 std::string complaint(const std::vector<std::string>& arguments);
+
+/// The most resident memory that the program has in one run. Throws if it fails.
+Bytes most_memory_of(std::vector<std::string> arguments);
 
 }  // namespace tidemark::testing

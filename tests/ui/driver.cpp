@@ -3,6 +3,7 @@
 #include <QAction>
 #include <QApplication>
 #include <QComboBox>
+#include <QDockWidget>
 #include <QLineEdit>
 #include <QSettings>
 #include <QTabBar>
@@ -106,6 +107,11 @@ void Driver::press_keys(const QKeySequence& keys) {
         throw std::runtime_error("the window did not become active");
     }
     QTest::keySequence(window_.focusWidget(), keys);
+}
+
+void Driver::open_panel(const QString& title) {
+    window_.findChild<QDockWidget*>(title)->raise();
+    QApplication::processEvents();
 }
 
 void Driver::open_page(const QString& title) {

@@ -46,6 +46,8 @@ public:
     /// By its text in a menu, less the ampersand.
     void trigger(const QString& action);
     void press_keys(const QKeySequence& keys);
+    /// One of the docks at the bottom.
+    void open_panel(const QString& title);
     void open_page(const QString& title);
     void type_into(const QString& field, const QString& text);
     void choose(const QString& field, const QString& choice);

@@ -2,10 +2,10 @@
 
 #include <qcustomplot.h>
 
-#include "engine/exchange/safetensors.h"
 #include "engine/model/model_file.h"
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
+#include "tests/support/weights.h"
 #include "tests/ui/driver.h"
 #include "ui/charts/live_chart.h"
 

@@ -50,16 +50,6 @@ QString summarize(const Node& node, const Block& block) {
     return parts.join(" · ");
 }
 
-/// What a block and those inside it hold at the peak.
-Bytes held_at_peak(const Forecast& forecast, const std::string& path) {
-    Bytes held = 0;
-    for (auto entry = forecast.by_block.lower_bound(path);
-         entry != forecast.by_block.end() && entry->first.starts_with(path); ++entry) {
-        held += entry->first == path || entry->first[path.size()] == '.' ? entry->second : 0;
-    }
-    return held;
-}
-
 void add_problems(Card& card, const Node& node, const std::string& path,
                   const Diagnostics& problems) {
     for (const Diagnostic& problem : problems) {
@@ -106,16 +96,22 @@ Card card_for(const Node& node, const std::string& path, const Analyzer& analyze
                 (QString(storage == Storage::cached ? "cached " : "fresh ") + card.badge).trimmed();
         }
     }
-    if (const auto error = analyzer.reconstruction_error(path)) {
-        const QString figure = QString::number(*error, 'e', 0);
+    if (const BlockFigures& errors = analyzer.run_findings().reconstruction_errors;
+        errors.contains(path)) {
+        const QString figure = QString::number(errors.at(path), 'e', 0);
         card.measured = QObject::tr("error %1").arg(figure);
         card.tooltip +=
             QObject::tr("\nIn training its input was rebuilt with a relative error of %1.")
                 .arg(figure);
     }
     if (const Forecast* forecast = analyzer.forecast();
-        forecast != nullptr && forecast->peak_bytes > 0) {
-        const Bytes held = held_at_peak(*forecast, path);
+        forecast != nullptr && forecast->costs.contains(path)) {
+        const Bytes held = forecast->costs.at(path).bytes;
+        if (forecast->costs.at(path).recomputed && card.kind != BlockKind::reversible) {
+            card.badge = ("↻ " + card.badge).trimmed();
+            card.tooltip += QObject::tr(
+                "\n↻ Some of it is recomputed in the backward pass, rather than stored.");
+        }
         card.memory_share = static_cast<double>(held) / static_cast<double>(forecast->peak_bytes);
         card.tooltip += QObject::tr("\nHolds %1 at the predicted peak, weights aside.")
                             .arg(qt(format_bytes(held)));

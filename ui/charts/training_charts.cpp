@@ -14,10 +14,6 @@ using enum Series::Style;
 /// Drawing takes its time from the cores that train.
 constexpr std::chrono::milliseconds redraw_interval{150};
 
-double mebibytes(Bytes size) {
-    return static_cast<double>(size) / mebibyte;
-}
-
 }  // namespace
 
 TrainingCharts::TrainingCharts()

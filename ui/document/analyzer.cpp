@@ -14,10 +14,13 @@ Forecast make_forecast(const Model& model, const std::shared_ptr<const Dataset>&
     try {
         const Plan plan = compile(model, data ? &data->facts() : nullptr, *open_device(device));
         forecast.peak_bytes = plan.peak_bytes;
-        forecast.by_block = find_live_peak(plan).by_block;
+        forecast.relative_time = plan.relative_time;
+        forecast.costs = find_block_costs(plan);
+        forecast.picture = std::make_shared<StepPicture>(draw_step(plan));
         check_budget(model, plan);
     } catch (const std::exception& error) {
-        forecast.refusal = error.what();
+        forecast.refusal = std::string(error.what()) +
+                           (forecast.picture ? "; the Memory panel has changes that fit" : "");
     }
     return forecast;
 }
@@ -49,17 +52,11 @@ void Analyzer::reload_data() {
     follow_document();
 }
 
-void Analyzer::set_run_findings(BlockFigures reconstruction_errors, Diagnostics warnings) {
-    if (reconstruction_errors != reconstruction_errors_ || warnings != run_warnings_) {
-        reconstruction_errors_ = std::move(reconstruction_errors);
-        run_warnings_ = std::move(warnings);
+void Analyzer::set_run_findings(RunFindings findings) {
+    if (findings != findings_) {
+        findings_ = std::move(findings);
         Q_EMIT updated();
     }
-}
-
-std::optional<double> Analyzer::reconstruction_error(std::string_view path) const {
-    const auto found = reconstruction_errors_.find(path);
-    return found == reconstruction_errors_.end() ? std::nullopt : std::optional(found->second);
 }
 
 Diagnostics Analyzer::problems() const {
@@ -67,7 +64,7 @@ Diagnostics Analyzer::problems() const {
         return {};  // every lazy value would be one
     }
     Diagnostics found = lowering_.diagnostics;
-    found.insert(found.end(), run_warnings_.begin(), run_warnings_.end());
+    found.insert(found.end(), findings_.warnings.begin(), findings_.warnings.end());
     if (!loaded_.error.empty()) {
         found.insert(found.begin(), {Severity::error, "", loaded_.error});
     }
@@ -86,8 +83,7 @@ Diagnostics Analyzer::problems_in(const std::string& path) const {
 }
 
 void Analyzer::follow_document() {
-    reconstruction_errors_.clear();
-    run_warnings_.clear();
+    findings_ = {};
     if (const DataSettings settings(document_.anchored_model()); settings != data_settings_) {
         data_settings_ = settings;
         loaded_ = {};

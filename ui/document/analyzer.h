@@ -8,6 +8,7 @@
 #include <string>
 
 #include "engine/compiler/lower.h"
+#include "engine/compiler/picture.h"
 #include "engine/data/dataset.h"
 #include "engine/runtime/devices.h"
 #include "engine/runtime/reports.h"
@@ -18,10 +19,21 @@ namespace tidemark::ui {
 /// What the plan says of the model as it stands.
 struct Forecast {
     Bytes peak_bytes = 0;
-    /// What each block holds at the peak, by path.
-    std::map<std::string, Bytes, std::less<>> by_block;
+    double relative_time = 1;
+    BlockCosts costs;
+    /// Null if planning failed.
+    std::shared_ptr<const StepPicture> picture;
     /// Why it cannot train as planned, if it cannot.
     std::string refusal;
+};
+
+/// What a run has measured of the blocks.
+struct RunFindings {
+    BlockFigures reconstruction_errors;
+    BlockFigures block_milliseconds;
+    Diagnostics warnings;
+
+    bool operator==(const RunFindings&) const = default;
 };
 
 /// Keeps all that follows from the document up to date. Shapes are inferred at once; the data is
@@ -46,9 +58,9 @@ public:
     /// Reads the data again, as after its files have changed.
     void reload_data();
 
-    /// Shows what a run has measured of the blocks, until the next edit.
-    void set_run_findings(BlockFigures reconstruction_errors, Diagnostics warnings);
-    std::optional<double> reconstruction_error(std::string_view path) const;
+    /// They are shown until the next edit.
+    void set_run_findings(RunFindings findings);
+    const RunFindings& run_findings() const { return findings_; }
 
     /// Those of the model, the data, the plan and the run together.
     Diagnostics problems() const;
@@ -75,8 +87,7 @@ private:
     Loaded loaded_;
     Lowering lowering_;
     std::optional<Forecast> forecast_;
-    BlockFigures reconstruction_errors_;
-    Diagnostics run_warnings_;
+    RunFindings findings_;
     /// Counts changes, so that a plan of an older model is dropped.
     int revision_ = 0;
     std::optional<int> revision_in_planning_;

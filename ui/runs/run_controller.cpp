@@ -87,7 +87,7 @@ void RunController::clear_cache() {
 
 void RunController::start() {
     folder_ = new_run_folder(document_);
-    warnings_.clear();
+    findings_ = {};
     next_findings_seconds_ = 0;
     TrainingJob job{.recipe = Recipe{.model = document_.anchored_model(),
                                      .origin = document_.title().toStdString(),
@@ -136,21 +136,25 @@ void RunController::drain() {
 }
 
 void RunController::note_findings(const StepReport& report) {
+    findings_.reconstruction_errors = report.reconstruction_errors;
+    if (!report.block_milliseconds.empty()) {
+        findings_.block_milliseconds = report.block_milliseconds;
+    }
     for (const Diagnostic& warning : report.warnings) {
-        warnings_.push_back(warning);
+        findings_.warnings.push_back(warning);
         Q_EMIT noticed(
             tr("Block '%1' rebuilds its input badly: see Problems.").arg(qt(warning.block)));
     }
     if (!folder_.empty() &&
         (report.elapsed_seconds >= next_findings_seconds_ || !report.warnings.empty())) {
         next_findings_seconds_ = report.elapsed_seconds + 1;
-        analyzer_.set_run_findings(report.reconstruction_errors, warnings_);
+        analyzer_.set_run_findings(findings_);
     }
 }
 
 void RunController::keep_results(const RunSummary& summary) {
     if (!folder_.empty() && summary.last.step > 0) {
-        analyzer_.set_run_findings(summary.last.reconstruction_errors, warnings_);
+        analyzer_.set_run_findings(findings_);
         document_.set_weights(RunFolder::weights_in(folder_));
     }
 }

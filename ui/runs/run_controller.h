@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "engine/runtime/engine_thread.h"
+#include "ui/document/analyzer.h"
 
 namespace tidemark::ui {
 
-class Analyzer;
 class Document;
 
 /// The bridge to the engine thread: it starts runs of the document as it stands, and turns their
@@ -57,7 +57,7 @@ private:
     std::unique_ptr<EngineThread> engine_;
     /// Empty once the run's model is no longer the one that is open.
     std::filesystem::path folder_;
-    Diagnostics warnings_;
+    RunFindings findings_;
     double next_findings_seconds_ = 0;
     QTimer timer_;
 };

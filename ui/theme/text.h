@@ -15,6 +15,11 @@ QString qt(std::string_view text);
 QString path_text(const std::filesystem::path& path);
 std::filesystem::path to_path(const QString& text);
 
+/// For a chart's axis.
+constexpr double mebibytes(Bytes size) {
+    return static_cast<double>(size) / mebibyte;
+}
+
 /// "32×28×28".
 QString shape_text(const Shape& shape);
 

@@ -12,6 +12,8 @@
 #include "ui/canvas/canvas.h"
 #include "ui/charts/training_charts.h"
 #include "ui/inspector/inspector.h"
+#include "ui/memory/cost_table.h"
+#include "ui/memory/memory_panel.h"
 #include "ui/palette/block_list.h"
 #include "ui/runs/run_status.h"
 #include "ui/theme/icons.h"
@@ -127,7 +129,18 @@ void MainWindow::add_run_panels() {
     auto* problems = new ProblemList(document_, analyzer_);
     QDockWidget* charts_dock = add_dock(tr("Training"), charts, Qt::BottomDockWidgetArea);
     QDockWidget* problems_dock = add_dock(tr("Problems"), problems, Qt::BottomDockWidgetArea);
-    tabifyDockWidget(charts_dock, problems_dock);
+    auto* memory = new MemoryPanel(document_, analyzer_);
+    QDockWidget* memory_dock = add_dock(tr("Memory"), memory, Qt::BottomDockWidgetArea);
+    QDockWidget* costs_dock =
+        add_dock(tr("Costs"), new CostTable(document_, analyzer_), Qt::BottomDockWidgetArea);
+    for (QDockWidget* dock : {memory_dock, costs_dock, problems_dock}) {
+        tabifyDockWidget(charts_dock, dock);
+    }
+    // A dock behind another's tab is moved aside, not hidden, so its content has to be told.
+    for (QDockWidget* dock : {memory_dock, costs_dock}) {
+        connect(dock, &QDockWidget::visibilityChanged, dock->widget(), &QWidget::setVisible);
+    }
+    connect(memory, &MemoryPanel::failed, this, &MainWindow::tell);
     resizeDocks({charts_dock}, {226}, Qt::Vertical);
     const auto bring_up = [](QDockWidget* dock) {
         dock->show();

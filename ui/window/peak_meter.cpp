@@ -2,16 +2,53 @@
 
 #include <QHBoxLayout>
 #include <QLabel>
+#include <QLineEdit>
 #include <QProgressBar>
 #include <algorithm>
 
+#include "engine/support/error.h"
 #include "engine/support/text.h"
 #include "ui/document/analyzer.h"
 #include "ui/theme/text.h"
 
 namespace tidemark::ui {
 
-QWidget* make_peak_meter(const Document& document, const Analyzer& analyzer) {
+namespace {
+
+QLineEdit* make_budget_field(Document& document) {
+    auto* field = new QLineEdit;
+    field->setObjectName("toolbar_budget");
+    field->setAccessibleName(QObject::tr("Budget"));
+    field->setPlaceholderText(QObject::tr("no budget"));
+    field->setToolTip(tooltip(QObject::tr("A budget, such as 96MiB. A bare number is in MiB.")));
+    field->setFixedWidth(100);
+    const auto display = [field, &document] {
+        const auto budget = memory_budget(document.model());
+        field->setText(budget ? qt(format_bytes(*budget)) : QString());
+    };
+    QObject::connect(&document, &Document::changed, field, display);
+    QObject::connect(field, &QLineEdit::editingFinished, field, [=, &document] {
+        if (!field->isModified()) {
+            return;
+        }
+        QString text = field->text().trimmed();
+        text += !text.isEmpty() && text.back().isDigit() ? "MiB" : "";
+        document.edit(QObject::tr("Set budget"), [&](Model& model) {
+            model.memory.erase("budget");
+            if (!text.isEmpty() && !parse_bytes(text.toStdString())) {
+                reject("A budget is a size, such as 96MiB or 1.5GB.");
+            } else if (!text.isEmpty()) {
+                model.memory["budget"] = text.toStdString();
+            }
+        });
+        display();
+    });
+    return field;
+}
+
+}  // namespace
+
+QWidget* make_peak_meter(Document& document, const Analyzer& analyzer) {
     auto* meter = new QWidget;
     QLabel* parameters = make_label(Tone::muted);
     QLabel* peak = make_label(Tone::title);
@@ -28,6 +65,7 @@ QWidget* make_peak_meter(const Document& document, const Analyzer& analyzer) {
         label->setWordWrap(false);
         layout->addWidget(label);
     }
+    layout->insertWidget(layout->indexOf(over), make_budget_field(document));
     layout->addWidget(bar);
     meter->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
 
@@ -38,7 +76,7 @@ QWidget* make_peak_meter(const Document& document, const Analyzer& analyzer) {
                   bytes > 0 ? qt(counted(analyzer.lowering().parameters, "parameter")) : QString());
         peak->setText(
             QObject::tr("Predicted peak %1").arg(bytes > 0 ? qt(format_bytes(bytes)) : "—") +
-            (budget > 0 ? " / " + qt(format_bytes(budget)) : QString()));
+            QObject::tr(" of"));
         peak->setToolTip(bytes > 0 ? qt(counted(bytes, "byte"))
                                    : QObject::tr("Known once the model has no mistakes."));
         over->setVisible(budget > 0 && bytes > budget);

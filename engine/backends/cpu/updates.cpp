@@ -21,6 +21,15 @@ Kernel choose(const ops::MovingAverage& op, const Request& request) {
     });
 }
 
+Kernel choose(const ops::Accumulate& /*op*/, const Request& request) {
+    return loop_kernel([count = request.in[0].elements()](const Operands& operands) {
+        for_each_element(count, [mean = operands.input(0), gradient = operands.input(1),
+                                 share = operands.input(2)[ops::rates::share]](auto i) {
+            mean[i] = (1 - share) * mean[i] + share * gradient[i];
+        });
+    });
+}
+
 Kernel choose(const ops::SgdUpdate& op, const Request& request) {
     return loop_kernel([op, count = request.in[0].elements()](const Operands& operands) {
         float* weight = operands.input(0);

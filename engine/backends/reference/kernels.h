@@ -112,6 +112,7 @@ void compute(const ops::MeanDistance& op, Call& call);
 void compute(const ops::MeanDistanceGrad& op, Call& call);
 
 // optimizer.cpp
+void compute(const ops::Accumulate& op, Call& call);
 void compute(const ops::SgdUpdate& op, Call& call);
 void compute(const ops::AdamUpdate& op, Call& call);
 

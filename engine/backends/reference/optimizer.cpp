@@ -4,6 +4,13 @@
 
 namespace tidemark::reference {
 
+void compute(const ops::Accumulate& /*op*/, Call& call) {
+    for (std::size_t i = 0; i < call.input(0).size(); ++i) {
+        call.input(0)[i] =
+            std::lerp(call.input(0)[i], call.input(1)[i], call.input(2)[ops::rates::share]);
+    }
+}
+
 void compute(const ops::SgdUpdate& op, Call& call) {
     const auto weight = call.input(0);
     const auto gradient = call.input(call.in.size() - 2);

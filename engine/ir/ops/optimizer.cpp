@@ -14,6 +14,10 @@ Types check_update(const Types& in, std::size_t states) {
 
 }  // namespace
 
+Types Accumulate::infer(const Types& in) {
+    return check_update(in, 0);
+}
+
 Types SgdUpdate::infer(const Types& in) const {
     return check_update(in, momentum == 0 ? 0 : 1);
 }

@@ -10,8 +10,17 @@ namespace rates {
 constexpr std::size_t learning_rate = 0;
 constexpr std::size_t mean_correction = 1;    ///< 1 - beta1^step
 constexpr std::size_t square_correction = 2;  ///< 1 - beta2^step
-constexpr std::int64_t count = 3;
+constexpr std::size_t share = 3;              ///< a micro-batch's samples, over the step's so far
+constexpr std::int64_t count = 4;
 }  // namespace rates
+
+/// (mean, gradient, rates): mean = (1 - share) * mean + share * gradient.
+struct Accumulate {
+    static constexpr std::string_view name = "accumulate";
+
+    static Types infer(const Types& in);
+    auto operator<=>(const Accumulate&) const = default;
+};
 
 /// (weight[, velocity], gradient, rates). The velocity is there if the momentum is not 0.
 struct SgdUpdate {

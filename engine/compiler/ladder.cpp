@@ -1,0 +1,130 @@
+#include "engine/compiler/ladder.h"
+
+#include <algorithm>
+#include <limits>
+#include <set>
+
+#include "engine/compiler/compile.h"
+#include "engine/compiler/updates.h"
+
+namespace tidemark {
+
+namespace {
+
+/// Each rung holds at least this share less than the one before, but for the last.
+constexpr double rung_height = 0.02;
+
+std::vector<StepPlan> draft_training(const Model& model, const DataFacts* data,
+                                     std::int64_t batch) {
+    const TrainingSettings settings(model);
+    const std::vector<std::int64_t> parts = micro_batches(batch, settings.micro_batch);
+    std::set<std::int64_t, std::greater<>> sizes(parts.begin(), parts.end());
+    if (const std::int64_t rest = data == nullptr ? 0 : data->training_samples % batch; rest > 0) {
+        const std::vector<std::int64_t> last = micro_batches(rest, parts.front());
+        sizes.insert(last.begin(), last.end());
+    }
+    std::vector<StepPlan> steps;
+    for (const std::int64_t size : sizes) {
+        // A lone last sample may be too few for a batch norm. The trainer then leaves it out.
+        if (Lowering lowering = lower_and_check(model, data, Mode::training, size);
+            size >= parts.back() || !has_errors(lowering.diagnostics)) {
+            steps.push_back(
+                draft_step(std::move(lowering), Mode::training, settings, parts.size() > 1));
+        }
+    }
+    return steps;
+}
+
+}  // namespace
+
+Ladder::Ladder(const Model& model, const DataFacts* data, const Backend& backend, Reuse reuse)
+    : kernels_(backend),
+      reuse_(reuse),
+      batch_(full_batch(model, data)),
+      training_(draft_training(model, data, batch_)),
+      recomputation_(training_.front().program, kernels_),
+      rungs_{{recomputation_.order(), recomputation_.live_peak(), recomputation_.cost()}} {
+    const TrainingSettings settings(model);
+    const std::int64_t largest = training_.front().batch;
+    if (largest < batch_) {
+        auto [program, rates] = accumulated_updates(training_.front().program, settings);
+        StepPlan update{.mode = Mode::update, .program = std::move(program)};
+        update.ports.rates = rates;
+        others_.push_back(finish_step(std::move(update), kernels_, reuse_));
+    }
+    for (const std::int64_t size :
+         batch_sizes(data == nullptr ? largest : data->validation_samples, largest)) {
+        others_.push_back(finish_step(
+            draft_step(lower(model, data, Mode::evaluation, size), Mode::evaluation, settings),
+            kernels_, reuse_));
+    }
+    std::vector<StepPlan> unplaced{training_.front()};
+    unplaced.insert(unplaced.end(), others_.begin(), others_.end());
+    const Plan floor = make_plan(std::move(unplaced));
+    resident_bytes_ = floor.resident_bytes;
+    floor_bytes_ = floor.peak_bytes;
+}
+
+bool Ladder::reach(std::size_t rung) {
+    while (rung >= rungs_.size() && !exhausted_) {
+        const Bytes last = rungs_.back().live_peak;
+        const auto wanted = static_cast<Bytes>(static_cast<double>(last) * (1 - rung_height));
+        while (!exhausted_ && recomputation_.live_peak() > wanted) {
+            exhausted_ = resident_bytes_ + recomputation_.live_peak() <= floor_bytes_ ||
+                         !recomputation_.drop_one();
+        }
+        if (recomputation_.live_peak() < last) {
+            rungs_.push_back(
+                {recomputation_.order(), recomputation_.live_peak(), recomputation_.cost()});
+        }
+    }
+    return rung < rungs_.size();
+}
+
+Bytes Ladder::least_peak(std::size_t rung) const {
+    return std::max(floor_bytes_, resident_bytes_ + rungs_.at(rung).live_peak);
+}
+
+Plan Ladder::plan(std::size_t rung) {
+    std::vector<StepPlan> steps;
+    steps.reserve(training_.size() + others_.size());
+    for (const StepPlan& draft : training_) {
+        steps.push_back(finish_step(
+            {draft.mode, draft.batch, reordered(draft.program, rungs_.at(rung).order), draft.ports},
+            kernels_, reuse_));
+    }
+    steps.insert(steps.end(), others_.begin(), others_.end());
+    Plan plan = make_plan(std::move(steps));
+    plan.batch = batch_;
+    plan.relative_time = rungs_[rung].cost / rungs_.front().cost;
+    return plan;
+}
+
+std::optional<Plan> Ladder::first_within(Bytes budget) {
+    for (std::size_t rung = 0; floor_bytes_ <= budget && reach(rung); ++rung) {
+        if (least_peak(rung) <= budget) {
+            if (Plan candidate = plan(rung); candidate.peak_bytes <= budget) {
+                return candidate;
+            }
+        }
+    }
+    return std::nullopt;
+}
+
+Plan Ladder::fit(Bytes budget) {
+    if (std::optional<Plan> fitting = first_within(budget)) {
+        return std::move(*fitting);
+    }
+    reach(std::numeric_limits<std::size_t>::max());
+    // Gaps may make an earlier rung the smallest.
+    Plan smallest = plan(rungs_.size() - 1);
+    for (std::size_t rung = rungs_.size() - 1;
+         rung-- > 0 && least_peak(rung) <= smallest.peak_bytes;) {
+        if (Plan candidate = plan(rung); candidate.peak_bytes <= smallest.peak_bytes) {
+            smallest = std::move(candidate);
+        }
+    }
+    return smallest;
+}
+
+}  // namespace tidemark

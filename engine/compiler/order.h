@@ -1,0 +1,65 @@
+#pragma once
+
+#include "engine/compiler/kernel_cache.h"
+
+namespace tidemark {
+
+/// One run of an instruction: its first, or a replay.
+struct Turn {
+    std::size_t instruction = 0;
+    bool again = false;
+};
+
+/// A program's instructions, some more than once. Each read is of the value's latest run, so a
+/// replay ends the life of the one before it. That is all that recomputation is.
+using Order = std::vector<Turn>;
+
+/// The program with each replay written out, on values of its own.
+Program reordered(const Program& program, const Order& order);
+
+/// What memory and time an order takes, without writing it out or placing its buffers.
+class OrderModel {
+public:
+    /// An instruction as it runs in a turn. Residents are left out.
+    struct Task {
+        std::vector<ValueId> reads;
+        std::vector<ValueId> writes;
+        /// The reads whose memory the first write may take over.
+        std::vector<ValueId> donors;
+        Bytes scratch = 0;
+        double cost = 0;
+    };
+
+    struct Profile {
+        /// By turn. It has no gaps and no cached buffers, so a real plan never needs less.
+        std::vector<Bytes> live;
+        Bytes peak = 0;
+        double cost = 0;
+    };
+
+    OrderModel(const Program& program, KernelCache& kernels);
+
+    const Task& task(Turn turn) const {
+        return (turn.again ? replays_ : firsts_)[turn.instruction];
+    }
+    Bytes size(ValueId value) const { return sizes_[value]; }
+
+    /// The instruction whose replay gives this value, if one does.
+    std::optional<std::size_t> replayer(ValueId value) const { return replayers_[value]; }
+
+    /// Also takes out the turns whose outputs a later replay has made needless.
+    Profile measure(Order& order) const;
+
+private:
+    static Task describe(const Program& program, const Instruction& instruction,
+                         KernelCache& kernels);
+
+    std::vector<Bytes> sizes_;
+    std::vector<std::optional<std::size_t>> replayers_;
+    std::vector<Task> firsts_;
+    /// Empty for an instruction that cannot be replayed.
+    std::vector<Task> replays_;
+    std::vector<ValueId> results_;
+};
+
+}  // namespace tidemark

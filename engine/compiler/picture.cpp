@@ -1,0 +1,108 @@
+#include "engine/compiler/picture.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "engine/ir/cost.h"
+
+namespace tidemark {
+
+namespace {
+
+std::string label_of(const Buffer& buffer, const Program& program) {
+    if (buffer.kind == BufferKind::batch) {
+        return "the batch";
+    }
+    const Origin& origin = buffer.origin;
+    return fmt::format("{}{} of {}", origin.phase == Phase::replay ? "replayed " : "",
+                       name_of(program.instructions[buffer.life.first].op),
+                       origin.instance.empty() ? "the loss" : origin.instance);
+}
+
+/// Gives addresses from `start` up.
+void stack_fresh(std::vector<Tenancy> fresh, Bytes start, std::vector<Tenancy>& all) {
+    std::vector<Interval> lives(fresh.size());
+    std::ranges::transform(fresh, lives.begin(), &Tenancy::life);
+    const std::vector<Bytes> offsets = place(lives);
+    for (std::size_t index = 0; index < fresh.size(); ++index) {
+        all.emplace_back(std::move(fresh[index])).address = start + offsets[index];
+    }
+}
+
+}  // namespace
+
+std::vector<std::string_view> enclosing_paths(std::string_view path) {
+    std::vector<std::string_view> paths;
+    for (std::size_t end = path.size(); end != std::string_view::npos && end > 0;
+         end = path.rfind('.', end - 1)) {
+        paths.push_back(path.substr(0, end));
+    }
+    return paths;
+}
+
+BlockCosts find_block_costs(const Plan& plan) {
+    BlockCosts costs;
+    const Program& program = plan.steps.front().program;
+    for (const Instruction& instruction : program.instructions) {
+        const double flops = flops_of(program, instruction);
+        for (const std::string_view path : enclosing_paths(instruction.origin.block)) {
+            BlockCost& cost = costs[std::string(path)];
+            cost.flops += flops;
+            cost.recomputed = cost.recomputed || instruction.origin.phase == Phase::replay;
+        }
+    }
+    for (const auto& [block, bytes] : find_live_peak(plan).by_block) {
+        for (const std::string_view path : enclosing_paths(block)) {
+            costs[std::string(path)].bytes += bytes;
+        }
+    }
+    return costs;
+}
+
+StepPicture draw_step(const Plan& plan) {
+    const StepPlan& step = plan.steps.front();
+    const std::size_t last = step.program.instructions.size() - 1;
+    StepPicture picture{.peak_moment = std::min(find_live_peak(plan).moment, last)};
+    for (const Instruction& instruction : step.program.instructions) {
+        picture.phases.push_back(instruction.origin.phase);
+    }
+    for (const auto& [name, resident] : plan.residents) {
+        picture.tenancies.push_back({{aligned(resident.value.type.bytes()), 0, last},
+                                     resident.offset,
+                                     kind_of(resident.value),
+                                     "",
+                                     name});
+    }
+    std::map<std::string_view, Bytes> cache_starts;
+    Bytes top = plan.arena_bytes;
+    for (const auto& [instance, need] : plan.caches) {
+        cache_starts[instance] = std::exchange(top, top + need.size);
+    }
+    std::map<std::string_view, Tenancy> cached_scratch;
+    std::vector<Tenancy> fresh;
+    for (const Buffer& buffer : step.buffers.all) {
+        Tenancy tenancy{buffer.life, plan.resident_bytes + buffer.offset, buffer.kind,
+                        buffer.origin.block, label_of(buffer, step.program)};
+        tenancy.life.last = std::min(tenancy.life.last, last);
+        if (buffer.origin.storage == Storage::cached) {
+            tenancy.life = {buffer.life.size, 0, last};
+            tenancy.address = cache_starts[buffer.origin.instance] + buffer.offset;
+        }
+        if (buffer.origin.storage == Storage::cached && buffer.kind == BufferKind::scratch) {
+            Tenancy& largest = cached_scratch[buffer.origin.instance];
+            largest = tenancy.life.size > largest.life.size ? tenancy : largest;
+        } else {
+            (buffer.origin.storage == Storage::fresh ? fresh : picture.tenancies)
+                .push_back(std::move(tenancy));
+        }
+    }
+    for (const auto& [instance, scratch] : cached_scratch) {
+        picture.tenancies.push_back(scratch);
+    }
+    stack_fresh(std::move(fresh), top, picture.tenancies);
+    return picture;
+}
+
+}  // namespace tidemark

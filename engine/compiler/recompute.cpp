@@ -1,0 +1,216 @@
+#include "engine/compiler/recompute.h"
+
+#include <algorithm>
+
+namespace tidemark {
+
+namespace {
+
+constexpr double slowest = 4;
+/// How many of the best-looking moves are tried before giving up.
+constexpr std::size_t most_attempts = 16;
+/// The longest chain of norms and activations that is recomputed without a budget.
+constexpr std::size_t longest_cheap_chain = 3;
+constexpr std::size_t longest_chain = 256;
+
+bool is_cheap(const Op& op) {
+    return std::holds_alternative<ops::BatchNorm>(op) ||
+           std::holds_alternative<ops::Normalize>(op) ||
+           std::holds_alternative<ops::GroupNorm>(op) ||
+           std::holds_alternative<ops::Activate>(op) || std::holds_alternative<ops::Dropout>(op);
+}
+
+std::vector<std::size_t> find_deadlines(const Program& program) {
+    const std::size_t end = program.instructions.size();
+    std::vector<std::size_t> updated(program.values.size(), end);
+    std::vector<std::size_t> deadlines(end, end);
+    for (std::size_t time = end; time-- > 0;) {
+        const Instruction& instruction = program.instructions[time];
+        if (instruction.outputs.empty()) {
+            updated[instruction.inputs.front()] = time;
+        }
+        for (const ValueId input : instruction.inputs) {
+            deadlines[time] = std::min(deadlines[time], updated[input]);
+        }
+    }
+    return deadlines;
+}
+
+/// Lower is better: the peak, and then how long it lasts.
+auto badness(const OrderModel::Profile& profile) {
+    return std::pair(profile.peak, std::ranges::count(profile.live, profile.peak));
+}
+
+}  // namespace
+
+Recomputation::Recomputation(const Program& program, KernelCache& kernels)
+    : model_(program, kernels),
+      deadlines_(find_deadlines(program)),
+      touches_(program.values.size()) {
+    for (const Instruction& instruction : program.instructions) {
+        is_cheap_.push_back(is_cheap(instruction.op));
+        order_.push_back({order_.size()});
+    }
+    recompute_cheap_values(program);
+    profile_ = model_.measure(order_);
+    first_cost_ = profile_.cost;
+}
+
+void Recomputation::recompute_cheap_values(const Program& program) {
+    index_touches();
+    const auto is_forward = [&](std::size_t time) {
+        return program.instructions[time].origin.phase == Phase::forward;
+    };
+    std::size_t turning_point = 0;
+    while (turning_point < order_.size() && is_forward(turning_point)) {
+        ++turning_point;
+    }
+    // A fresh block stands for an eager framework, which stores these.
+    const auto qualifies = [&](std::size_t time) {
+        return is_cheap_[time] && program.instructions[time].origin.storage == Storage::shared;
+    };
+    std::vector<std::vector<std::size_t>> replays_before(order_.size());
+    for (std::size_t time = 0; time < turning_point; ++time) {
+        if (!qualifies(time) ||
+            !is_held(program.instructions[time].outputs.front(), turning_point)) {
+            continue;
+        }
+        const ValueId value = program.instructions[time].outputs.front();
+        Move move{.before = next_touch(value, turning_point)->place};
+        if (add_replay(move, value, move.before) &&
+            move.instructions.size() <= longest_cheap_chain &&
+            std::ranges::all_of(move.instructions, qualifies)) {
+            std::ranges::copy(move.instructions, std::back_inserter(replays_before[move.before]));
+            std::erase_if(touches_[value], [&](const Touch& touch) {
+                return touch.place >= turning_point;
+            });  // no longer held
+        }
+    }
+    order_.clear();
+    for (std::size_t time = 0; time < replays_before.size(); ++time) {
+        for (const std::size_t instruction : replays_before[time]) {
+            order_.push_back({instruction, true});
+        }
+        order_.push_back({time});
+    }
+}
+
+void Recomputation::index_touches() {
+    for (std::vector<Touch>& touches : touches_) {
+        touches.clear();
+    }
+    places_.assign(deadlines_.size() + 1, order_.size());
+    for (std::size_t place = 0; place < order_.size(); ++place) {
+        const OrderModel::Task& task = model_.task(order_[place]);
+        for (const ValueId value : task.reads) {
+            touches_[value].push_back({place, false});
+        }
+        for (const ValueId value : task.writes) {
+            touches_[value].push_back({place, true});
+        }
+        places_[order_[place].instruction] = place;
+    }
+}
+
+/// The first at or after a place; null if there is none.
+const Recomputation::Touch* Recomputation::next_touch(ValueId value, std::size_t from) const {
+    const auto found = std::ranges::lower_bound(touches_[value], from, {}, &Touch::place);
+    return found == touches_[value].end() ? nullptr : &*found;
+}
+
+/// Whether the value is in memory as the turn at that place begins.
+bool Recomputation::is_held(ValueId value, std::size_t place) const {
+    const Touch* next = next_touch(value, place);
+    return next != nullptr && !next->writes;
+}
+
+/// Adds the replay of a value, after those of whatever it reads that is gone by then. What is held
+/// at the peak anyway, or cannot be replayed, is held for longer instead.
+bool Recomputation::add_replay(Move& move, ValueId value, std::size_t peak_place) const {
+    const std::optional<std::size_t> instruction = model_.replayer(value);
+    if (!instruction || places_[deadlines_[*instruction]] < move.before ||
+        move.depth >= longest_chain) {
+        return false;
+    }
+    if (std::ranges::count(move.instructions, *instruction) == 0) {
+        ++move.depth;
+        for (const ValueId input : model_.task({*instruction, true}).reads) {
+            if (!is_held(input, move.before) && !is_held(input, peak_place)) {
+                add_replay(move, input, peak_place);
+            }
+        }
+        move.instructions.push_back(*instruction);
+    }
+    return true;
+}
+
+/// The best first: those that free the most memory for the longest, at the least cost.
+std::vector<Recomputation::Move> Recomputation::find_moves(std::size_t peak_place) const {
+    std::vector<Move> moves;
+    for (ValueId value = 0; value < touches_.size(); ++value) {
+        const Touch* next = model_.replayer(value) ? next_touch(value, peak_place) : nullptr;
+        if (next == nullptr || next->writes || next->place == peak_place) {
+            continue;
+        }
+        Move move{.before = next->place};
+        if (!add_replay(move, value, peak_place)) {
+            continue;
+        }
+        // The replays that it would join count against it, so that runs of them stay short.
+        double cost = 0;
+        for (std::size_t place = move.before; place < order_.size() && order_[place].again;
+             ++place) {
+            cost += model_.task(order_[place]).cost;
+        }
+        for (const std::size_t instruction : move.instructions) {
+            cost += model_.task({instruction, true}).cost;
+        }
+        move.score = static_cast<double>(model_.size(value)) *
+                     static_cast<double>(move.before - peak_place) / cost;
+        moves.push_back(std::move(move));
+    }
+    std::ranges::stable_sort(moves, std::greater<>{}, &Move::score);
+    moves.resize(std::min(moves.size(), most_attempts));
+    return moves;
+}
+
+/// With `merges`, a costly replay takes the place of its own next one, and its result is held.
+Order Recomputation::with_move(const Move& move, bool merges) const {
+    const auto before = order_.begin() + static_cast<std::ptrdiff_t>(move.before);
+    Order order(order_.begin(), before);
+    std::vector<bool> brought_forward(is_cheap_.size());
+    for (const std::size_t instruction : move.instructions) {
+        order.push_back({instruction, true});
+        brought_forward[instruction] = merges && !is_cheap_[instruction];
+    }
+    for (const Turn turn : std::span(before, order_.end())) {
+        if (turn.again && brought_forward[turn.instruction]) {
+            brought_forward[turn.instruction] = false;
+        } else {
+            order.push_back(turn);
+        }
+    }
+    return order;
+}
+
+bool Recomputation::drop_one() {
+    if (profile_.cost > slowest * first_cost_) {
+        return false;
+    }
+    index_touches();
+    const std::size_t peak_place = std::ranges::max_element(profile_.live) - profile_.live.begin();
+    for (const Move& move : find_moves(peak_place)) {
+        for (const bool merges : {true, false}) {
+            Order order = with_move(move, merges);
+            if (OrderModel::Profile profile = model_.measure(order);
+                badness(profile) < badness(profile_)) {
+                order_ = std::move(order);
+                profile_ = std::move(profile);
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+}  // namespace tidemark

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "engine/compiler/order.h"
+
+namespace tidemark {
+
+/// Trades time for memory in a training step, one dropped activation at a time. It knows nothing of
+/// a budget, so every budget chooses among the same orders.
+class Recomputation {
+public:
+    /// Starts with norms and activations recomputed wherever their input is kept anyway.
+    Recomputation(const Program& program, KernelCache& kernels);
+
+    const Order& order() const { return order_; }
+    /// A plan of this order holds at least this much beside its residents.
+    Bytes live_peak() const { return profile_.peak; }
+
+    double cost() const { return profile_.cost; }
+
+    /// Drops one activation that is held at the peak, and replays it for its next reader. False if
+    /// none helps, or the step has grown too slow to be of use.
+    bool drop_one();
+
+private:
+    /// Where the order reads or writes a value.
+    struct Touch {
+        std::size_t place = 0;
+        bool writes = false;
+    };
+
+    /// Replays to put before a place in the order, each after those that it reads.
+    struct Move {
+        std::size_t before = 0;
+        std::vector<std::size_t> instructions;
+        double score = 0;
+        /// How many have been begun, which bounds the search.
+        std::size_t depth = 0;
+    };
+
+    void recompute_cheap_values(const Program& program);
+    void index_touches();
+    const Touch* next_touch(ValueId value, std::size_t from) const;
+    bool is_held(ValueId value, std::size_t place) const;
+    bool add_replay(Move& move, ValueId value, std::size_t peak_place) const;
+    std::vector<Move> find_moves(std::size_t peak_place) const;
+    Order with_move(const Move& move, bool merges) const;
+
+    OrderModel model_;
+    /// By instruction: whether it costs no more than a pass over memory.
+    std::vector<bool> is_cheap_;
+    /// By instruction: the update after which its weights are no longer those that it ran on.
+    std::vector<std::size_t> deadlines_;
+    Order order_;
+    OrderModel::Profile profile_;
+    double first_cost_ = 0;
+    /// By value, in order.
+    std::vector<std::vector<Touch>> touches_;
+    /// By instruction: the place of its last run.
+    std::vector<std::size_t> places_;
+};
+
+}  // namespace tidemark

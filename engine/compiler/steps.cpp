@@ -1,0 +1,62 @@
+#include "engine/compiler/steps.h"
+
+#include "engine/compiler/differentiate.h"
+#include "engine/compiler/freeze.h"
+#include "engine/compiler/fuse.h"
+#include "engine/compiler/prune.h"
+#include "engine/compiler/updates.h"
+
+namespace tidemark {
+
+Lowering lower_and_check(const Model& model, const DataFacts* data, Mode mode, std::int64_t batch) {
+    Lowering lowering = lower(model, data, mode, batch);
+    if (model.frozen && !has_errors(lowering.diagnostics)) {
+        check_frozen(*model.frozen, lowering);
+    }
+    return lowering;
+}
+
+StepPlan draft_step(Lowering lowering, Mode mode, const TrainingSettings& settings,
+                    bool accumulates) {
+    reject_errors(lowering.diagnostics);
+    StepPlan step{.mode = mode, .program = std::move(lowering.program), .ports = lowering.ports};
+    Program& program = step.program;
+    Ports& ports = step.ports;
+    step.batch = program.shape(ports.input).front();
+    if (mode == Mode::training) {
+        BackwardPass backward = differentiate(program, ports.loss, lowering.units);
+        ports.rates = accumulates ? append_accumulations(program, backward.gradients)
+                                  : append_updates(program, backward.gradients, settings);
+        ports.witnesses = std::move(backward.witnesses);
+        program.results = {ports.loss};
+    } else if (mode == Mode::evaluation && ports.targets != Targets::values) {
+        program.results = {ports.loss, ports.prediction, ports.target};  // for the accuracy
+    } else {
+        program.results = {mode == Mode::evaluation ? ports.loss : ports.prediction};
+    }
+    for (const Witness& witness : ports.witnesses) {
+        program.results.insert(program.results.end(), {witness.dropped, witness.rebuilt});
+    }
+    prune(program);
+    fuse(program);
+    hoist_updates(program);
+    return step;
+}
+
+StepPlan finish_step(StepPlan step, KernelCache& kernels, Reuse reuse) {
+    verify(step.program);
+    step.kernels.reserve(step.program.instructions.size());
+    for (const Instruction& instruction : step.program.instructions) {
+        step.kernels.push_back(kernels.choose(step.program, instruction));
+    }
+    step.buffers = assign_buffers(step.program, step.kernels, reuse);
+    return step;
+}
+
+std::vector<std::int64_t> batch_sizes(std::int64_t samples, std::int64_t batch) {
+    std::vector<std::int64_t> sizes{samples >= batch ? batch : 0, samples % batch};
+    std::erase(sizes, 0);
+    return sizes;
+}
+
+}  // namespace tidemark

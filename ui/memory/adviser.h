@@ -1,0 +1,43 @@
+#pragma once
+
+#include <QFutureWatcher>
+#include <stop_token>
+
+#include "engine/compiler/advice.h"
+
+namespace tidemark::ui {
+
+class Analyzer;
+class Document;
+
+struct Advice {
+    std::vector<TradeOff> trade_offs;
+    /// For a model that is over its budget.
+    std::vector<Remedy> remedies;
+    /// For one that is within its budget; else 0.
+    std::int64_t largest_batch = 0;
+};
+
+/// Works out the answers that take many plans, off the window's thread, and only when asked.
+class Adviser : public QObject {
+    Q_OBJECT
+
+public:
+    Adviser(const Document& document, const Analyzer& analyzer);
+    ~Adviser() override { stop_.request_stop(); }
+
+    /// For the document as it stands, which the analyzer has settled on and has a forecast for.
+    void ask();
+
+signals:
+    /// Not sent if the document changes first.
+    void answered(const tidemark::ui::Advice& advice);
+
+private:
+    const Document& document_;
+    const Analyzer& analyzer_;
+    std::stop_source stop_;
+    QFutureWatcher<Advice> work_;
+};
+
+}  // namespace tidemark::ui

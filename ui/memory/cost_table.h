@@ -1,0 +1,31 @@
+#pragma once
+
+#include <QTreeWidget>
+
+#include "engine/model/graph.h"
+
+namespace tidemark::ui {
+
+class Analyzer;
+class Document;
+
+/// A sortable row for each block: what it has, does, holds and takes. A click goes to the block.
+class CostTable : public QTreeWidget {
+    Q_OBJECT
+
+public:
+    CostTable(Document& document, const Analyzer& analyzer);
+
+protected:
+    void showEvent(QShowEvent* event) override;
+
+private:
+    void refresh();
+    void add_rows(const Graph& graph, const std::string& prefix,
+                  const std::map<std::string_view, double>& times);
+
+    Document& document_;
+    const Analyzer& analyzer_;
+};
+
+}  // namespace tidemark::ui

@@ -1,0 +1,101 @@
+#include "ui/memory/step_boxes.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "ui/theme/text.h"
+
+namespace tidemark::ui {
+
+namespace {
+
+/// Statistics are too small to see, and go with the activations.
+std::size_t series_of(BufferKind kind) {
+    const auto place = static_cast<std::size_t>(kind);
+    return kind >= BufferKind::statistics ? place - 1 : place;
+}
+
+QRectF area_of(const Interval& life, Bytes address) {
+    return {static_cast<double>(life.first), mebibytes(address),
+            static_cast<double>(life.last + 1 - life.first), mebibytes(life.size)};
+}
+
+/// Widens the last box instead, if this one carries on from it.
+void append(std::vector<Box>& boxes, Box box) {
+    if (!boxes.empty() && boxes.back().series == box.series &&
+        boxes.back().area.topRight() == box.area.topLeft() &&
+        boxes.back().area.height() == box.area.height()) {
+        boxes.back().area.setRight(box.area.right());
+    } else {
+        boxes.push_back(std::move(box));
+    }
+}
+
+void add_phases(std::vector<Box>& boxes, const std::vector<Phase>& phases, Bytes top) {
+    const std::size_t turn = std::ranges::count(phases, Phase::forward);
+    const Bytes height = top / 6;
+    const QString forward = BoxChart::tr("forward");
+    const QString backward = BoxChart::tr("backward");
+    boxes.push_back({area_of({height, 0, turn - 1}, -height * 3 / 2)
+                         .adjusted(0, 0, -0.004 * static_cast<double>(phases.size()), 0),
+                     BoxChart::phase, forward, forward});
+    boxes.push_back({area_of({height, turn, phases.size() - 1}, -height * 3 / 2), BoxChart::phase,
+                     backward, backward});
+    for (std::size_t time = 0; time < phases.size(); ++time) {
+        if (phases[time] == Phase::replay) {
+            append(boxes, {area_of({height / 3, time, time}, -height / 2), BoxChart::replay,
+                           BoxChart::name_of(BoxChart::replay)});
+        }
+    }
+}
+
+}  // namespace
+
+std::vector<Box> timeline_boxes(const StepPicture& picture, std::optional<Bytes> budget) {
+    const std::size_t length = picture.phases.size();
+    std::vector<Box> boxes;
+    std::vector<Bytes> below(length);
+    for (std::size_t series = 0; series < BoxChart::replay; ++series) {
+        std::vector<Bytes> live(length + 1);
+        for (const Tenancy& tenancy : picture.tenancies) {
+            const Bytes size = series_of(tenancy.kind) == series ? tenancy.life.size : 0;
+            live[tenancy.life.first] += size;
+            live[tenancy.life.last + 1] -= size;
+        }
+        std::partial_sum(live.begin(), live.end(), live.begin());
+        for (std::size_t time = 0; time < length; ++time) {
+            if (live[time] > 0) {
+                append(boxes, {area_of({live[time], time, time}, below[time]), series});
+            }
+            below[time] += live[time];
+        }
+    }
+    const Bytes peak = below[picture.peak_moment];
+    // A budget far above the peak would flatten all else.
+    const Bytes line = budget && *budget <= 3 * peak ? *budget : 0;
+    add_phases(boxes, picture.phases, std::max(peak, line));
+    boxes.push_back({{static_cast<double>(picture.peak_moment) + 0.5, 0, 0, 1.1 * mebibytes(peak)},
+                     BoxChart::line});
+    if (line > 0) {
+        boxes.push_back(
+            {area_of({0, 0, length - 1}, line), BoxChart::line, {}, BoxChart::tr("budget")});
+    }
+    return boxes;
+}
+
+std::vector<Box> map_boxes(const StepPicture& picture) {
+    std::vector<Box> boxes;
+    boxes.reserve(picture.tenancies.size());
+    for (const Tenancy& tenancy : picture.tenancies) {
+        boxes.push_back({area_of(tenancy.life, tenancy.address),
+                         series_of(tenancy.kind),
+                         qt(tenancy.name),
+                         {},
+                         tenancy.block});
+    }
+    // The small ones first: each takes a whole pixel, and would hide the edges of the large.
+    std::ranges::sort(boxes, {}, [](const Box& box) { return box.area.height(); });
+    return boxes;
+}
+
+}  // namespace tidemark::ui
