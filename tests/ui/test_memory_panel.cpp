@@ -1,3 +1,5 @@
+#include <QDockWidget>
+
 #include <qcustomplot.h>
 
 #include "engine/model/model_file.h"
@@ -84,7 +86,15 @@ private slots:
             user.shown<ui::BoxChart>("Timeline"),
             {static_cast<double>(user.window().analyzer().forecast()->picture->peak_moment), 1});
         // The pool's gradient is on its way back through the stage.
- QCOMPARE(user.document().selection(), (ui::Selection{"pool", "stage", "stem"}));
+        QCOMPARE(user.document().selection(), (ui::Selection{"pool", "stage", "stem"}));
+    }
+
+    void the_panels_can_be_made_taller() {
+        Driver user(residual());
+        user.open_panel("Memory");
+        auto* dock = user.window().findChild<QDockWidget*>("Memory");
+        user.window().resizeDocks({dock}, {400}, Qt::Vertical);
+        QTRY_VERIFY(user.shown<ui::BoxChart>("Timeline").height() > 300);
     }
 
     void a_point_of_the_trade_off_becomes_the_budget() {

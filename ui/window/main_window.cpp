@@ -91,6 +91,19 @@ QDockWidget* MainWindow::add_dock(const QString& title, QWidget* content, Qt::Do
     return dock;
 }
 
+// A dock behind another's tab is moved aside, not hidden. Hiding the dock's own widget would pin
+// the height of all its neighbours, hence the holder.
+QDockWidget* MainWindow::add_idling_dock(const QString& title, QWidget* content) {
+    auto* holder = new QWidget;
+    auto* layout = new QVBoxLayout(holder);
+    layout->setContentsMargins({});
+    layout->addWidget(content, 1);
+    layout->addStretch();
+    QDockWidget* dock = add_dock(title, holder, Qt::BottomDockWidgetArea);
+    connect(dock, &QDockWidget::visibilityChanged, content, &QWidget::setVisible);
+    return dock;
+}
+
 void MainWindow::add_canvas() {
     canvas_ = new Canvas(document_, analyzer_);
     auto* centre = new QWidget;
@@ -130,18 +143,13 @@ void MainWindow::add_run_panels() {
     QDockWidget* charts_dock = add_dock(tr("Training"), charts, Qt::BottomDockWidgetArea);
     QDockWidget* problems_dock = add_dock(tr("Problems"), problems, Qt::BottomDockWidgetArea);
     auto* memory = new MemoryPanel(document_, analyzer_);
-    QDockWidget* memory_dock = add_dock(tr("Memory"), memory, Qt::BottomDockWidgetArea);
-    QDockWidget* costs_dock =
-        add_dock(tr("Costs"), new CostTable(document_, analyzer_), Qt::BottomDockWidgetArea);
+    QDockWidget* memory_dock = add_idling_dock(tr("Memory"), memory);
+    QDockWidget* costs_dock = add_idling_dock(tr("Costs"), new CostTable(document_, analyzer_));
     for (QDockWidget* dock : {memory_dock, costs_dock, problems_dock}) {
         tabifyDockWidget(charts_dock, dock);
     }
-    // A dock behind another's tab is moved aside, not hidden, so its content has to be told.
-    for (QDockWidget* dock : {memory_dock, costs_dock}) {
-        connect(dock, &QDockWidget::visibilityChanged, dock->widget(), &QWidget::setVisible);
-    }
     connect(memory, &MemoryPanel::failed, this, &MainWindow::tell);
-    resizeDocks({charts_dock}, {226}, Qt::Vertical);
+    resizeDocks({charts_dock}, {232}, Qt::Vertical);
     const auto bring_up = [](QDockWidget* dock) {
         dock->show();
         dock->raise();

@@ -30,6 +30,8 @@ protected:
 
 private:
     QDockWidget* add_dock(const QString& title, QWidget* content, Qt::DockWidgetArea area);
+    /// At the bottom. Its content is hidden, and so does no work, while another tab is in front.
+    QDockWidget* add_idling_dock(const QString& title, QWidget* content);
     void add_canvas();
     void add_palette();
     void add_inspector();
