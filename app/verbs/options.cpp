@@ -1,5 +1,6 @@
 #include "app/verbs/options.h"
 
+#include <algorithm>
 #include <cstdio>
 
 #include "engine/compiler/freeze.h"
@@ -12,7 +13,9 @@ namespace {
 void override_setting(Model& model, const Section& section, const std::string& name,
                       const PropertyValue& value) {
     if (const auto fault = find_fault(*find_spec(section.specs, name), value)) {
-        reject("--{}: {}", name, *fault);
+        std::string flag = name;
+        std::ranges::replace(flag, '_', '-');
+        reject("--{}: {}", flag, *fault);
     }
     (model.*section.stated)[name] = value;
 }

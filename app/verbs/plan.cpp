@@ -153,10 +153,11 @@ void take_largest_batch(OpenedModel& opened, const DataFacts* data, const Backen
     if (!memory_budget(opened.model)) {
         reject("--largest-batch needs a budget: give --budget SIZE");
     }
-    // If none fits, planning says by how much.
-    opened.model.training["batch"] =
-        std::max<std::int64_t>(largest_batch(opened.model, data, backend), 1);
-    opened.model.training.erase("micro_batch");
+    // If none fits, planning the model as it is says by how much.
+    if (const std::int64_t batch = largest_batch(opened.model, data, backend); batch > 0) {
+        opened.model.training["batch"] = batch;
+        opened.model.training.erase("micro_batch");
+    }
 }
 
 }  // namespace

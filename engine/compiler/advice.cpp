@@ -46,6 +46,10 @@ public:
              next = std::min(4 * good + 2, (good + bad) / 2)) {
             (fits(next) ? good : bad) = next;
         }
+        // Scratch and gaps do not grow evenly, so a value just past one that fails may fit.
+        for (std::int64_t next = bad + 1; good > 0 && next <= std::min(good + 3, most); ++next) {
+            good = fits(next) ? next : good;
+        }
         return good;
     }
 
@@ -150,10 +154,11 @@ std::vector<Remedy> find_remedies(const Model& model, const DataFacts* data, con
         offer(fmt::format("micro-batches of {}", size), "changes the numerics", std::move(changed));
     }
     Model smaller = model;
-    smaller.training.erase("micro_batch");
+    const bool had_parts = smaller.training.erase("micro_batch") > 0;
     if (const std::int64_t size = fitter.largest(smaller, "batch", batch - 1); size > 0) {
         smaller.training["batch"] = size;
-        offer(fmt::format("a batch of {}", size), "changes the numerics", std::move(smaller));
+        offer(fmt::format("a batch of {}{}", size, had_parts ? " without micro-batches" : ""),
+              "changes the numerics", std::move(smaller));
     }
     Model reversible = model;
     reversible.frozen.reset();

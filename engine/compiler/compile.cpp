@@ -14,9 +14,9 @@ std::int64_t full_batch(const Model& model, const DataFacts* data) {
 }
 
 Lowering analyze(const Model& model, const DataFacts* data) {
-    const std::int64_t largest =
-        micro_batches(full_batch(model, data), TrainingSettings(model).micro_batch).front();
-    return lower_and_check(model, data, Mode::training, largest);
+    const std::int64_t batch = full_batch(model, data);
+    const std::int64_t parts = (batch - 1) / TrainingSettings(model).micro_batch + 1;
+    return lower_and_check(model, data, Mode::training, (batch - 1) / parts + 1);
 }
 
 Plan compile(const Model& model, const DataFacts* data, const Backend& backend, Reuse reuse) {

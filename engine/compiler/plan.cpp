@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "engine/support/error.h"
+
 namespace tidemark {
 namespace {
 
@@ -42,6 +44,10 @@ const StepPlan* Plan::find_step(Mode mode, std::int64_t samples) const {
 
 std::vector<std::int64_t> micro_batches(std::int64_t batch, std::int64_t most) {
     const std::int64_t count = (batch + most - 1) / most;
+    if (constexpr std::int64_t most_parts = 1'000'000; count > most_parts) {
+        reject("a batch of {} makes {} micro-batches, over the limit of {}", batch, count,
+               most_parts);
+    }
     std::vector<std::int64_t> parts(count, batch / count);
     std::fill_n(parts.begin(), batch % count, batch / count + 1);
     return parts;

@@ -54,8 +54,7 @@ public:
         }
         if (drops_rest) {
             observer_.notice(
-                "Each epoch's last batch has one sample, too few for a batch norm, so "
-                "it is left out.");
+                "In each epoch one sample would reach a batch norm alone, so it is left out.");
         }
     }
 

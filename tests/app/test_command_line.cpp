@@ -81,6 +81,12 @@ private slots:
         VERIFY_CONTAINS(refusal, "a batch of " + largest.at("batch").dump() + ":");
         QVERIFY(largest.at("trade_offs").size() > 3);
         VERIFY_CONTAINS(complaint({"plan", deep, "--largest-batch"}), "needs a budget");
+        VERIFY_CONTAINS(complaint({"plan", deep, "--largest-batch", "--budget", "1MiB"}),
+                        "no smaller batch fits");
+        VERIFY_CONTAINS(complaint({"plan", deep, "--micro-batch", "50", "--budget", "16MiB"}),
+                        "without micro-batches");
+        VERIFY_CONTAINS(complaint({"plan", deep, "--batch", "2000000", "--micro-batch", "1"}),
+                        "over the limit");
     }
 
     void the_process_grows_by_little_more_than_the_peak() {
