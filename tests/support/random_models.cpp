@@ -74,8 +74,10 @@ private:
         const std::string adapter = pick({"", "", "sigmoid", "naive"});
         // A last convolution keeps the branch's gain low, and a tanh its scales near 1, so that
         // rounding is not magnified from unit to unit.
-        const std::string head = fmt::format(", {{'id': 'head', 'type': 'conv', 'channels': '{}', 'kernel': 1, 'activation': '{}'}}", adapter == "sigmoid" ? "in*2" : "in", adapter.empty() ? "none" : "tanh");
-std::string text = fmt::format("'reversible', 'repeat': {}", 1 + random_.below(2));
+        const std::string head = fmt::format(
+            ", {{'id': 'head', 'type': 'conv', 'channels': '{}', 'kernel': 1, 'activation': '{}'}}",
+            adapter == "sigmoid" ? "in*2" : "in", adapter.empty() ? "none" : "tanh");
+        std::string text = fmt::format("'reversible', 'repeat': {}", 1 + random_.below(2));
         text +=
             adapter.empty() ? "" : fmt::format(", 'coupling': 'affine', 'adapter': '{}'", adapter);
         text += fmt::format(", 'f': [{}{}]", list(half, "in", depth), head);
