@@ -39,3 +39,6 @@ foreach(name allocations kernels)
     add_test(NAME ${name}_avx2 COMMAND test_${name} -silent)
     set_tests_properties(${name}_avx2 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX2)
 endforeach()
+
+# Scratch, and so the gaps, depend on the instruction set. These figures are those of docs/memory.md.
+set_property(TEST planner APPEND PROPERTY ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX2)

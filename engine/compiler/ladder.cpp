@@ -118,9 +118,9 @@ Plan Ladder::fit(Bytes budget) {
     reach(std::numeric_limits<std::size_t>::max());
     // Gaps may make an earlier rung the smallest.
     Plan smallest = plan(rungs_.size() - 1);
-    for (std::size_t rung = rungs_.size() - 1;
-         rung-- > 0 && least_peak(rung) <= smallest.peak_bytes;) {
-        if (Plan candidate = plan(rung); candidate.peak_bytes <= smallest.peak_bytes) {
+    for (std::size_t end = rungs_.size() - 1; end > 0 && least_peak(end - 1) <= smallest.peak_bytes;
+         --end) {
+        if (Plan candidate = plan(end - 1); candidate.peak_bytes <= smallest.peak_bytes) {
             smallest = std::move(candidate);
         }
     }

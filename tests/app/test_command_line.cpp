@@ -32,10 +32,12 @@ private slots:
     void plan_gives_the_peak_that_training_then_measures() {
         const Json plan = json_of({"plan", model_, "--threads", "2"});
         COMPARE_JSON(plan.at("parameters"), 40 + 8 + 771);
+        Json conv = plan.at("nodes").at(1);
+        QCOMPARE(conv.erase("bytes"), 1);  // it depends on the processor's kernels
         COMPARE_JSON(
-            plan.at("nodes").at(1),
+            conv,
             Json::parse(R"({"id": "conv", "type": "conv", "shape": [4, 8, 8], "parameters": 40,
-                "flops": 151592, "bytes": 16384, "recomputed": false})"));
+                "flops": 151592,  "recomputed": false})"));
         QVERIFY(plan.at("breakdown").at("activations") > 0);
         QVERIFY(plan.at("live_peak_bytes") <= plan.at("peak_bytes"));
         for (const Json& run :

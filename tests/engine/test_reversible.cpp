@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "engine/backends/cpu/cpu_backend.h"
+#include "engine/backends/reference/reference_backend.h"
 #include "engine/compiler/freeze.h"
 #include "engine/model/edits.h"
 #include "engine/model/model_file.h"
@@ -56,8 +57,9 @@ double worst_departure(const Model& model) {
     return worst;
 }
 
+/// On the reference, whose kernels have no scratch to move the moment of the peak.
 Bytes activation_bytes(const Model& model) {
-    return find_live_peak(compile(model, nullptr, CpuBackend()))
+    return find_live_peak(compile(model, nullptr, ReferenceBackend()))
         .by_kind.at(static_cast<std::size_t>(BufferKind::activations));
 }
 
