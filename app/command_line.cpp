@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "app/flags.h"
 #include "app/verbs/verbs.h"
 #include "app/window.h"
 #include "engine/support/error.h"
@@ -11,63 +12,6 @@
 
 namespace tidemark {
 namespace {
-
-constexpr int most_threads = 1024;
-
-/// An empty path is most often a shell variable that was not set.
-CLI::Option* add_text(CLI::App& app, const std::string& name, std::string& value,
-                      const std::string& kind, const std::string& help) {
-    return app.add_option(name, value, help)->type_name(kind)->check([](const std::string& text) {
-        return std::string(text.empty() ? "cannot be empty" : "");
-    });
-}
-
-template <class Number>
-void add_count(CLI::App& app, const std::string& name, Number& value, const std::string& help,
-               std::int64_t least = 1,
-               std::int64_t most = std::numeric_limits<std::int64_t>::max()) {
-    app.add_option(name, value, help)
-        ->type_name("N")
-        ->check(CLI::Range(least, most).description(""));
-}
-
-void add_device_options(CLI::App& app, Options& options) {
-    add_text(app, "--device", options.device.name, "NAME", "Where to compute: cpu");
-    add_count(app, "--threads", options.device.threads, "CPU threads (default: one for each core)",
-              1, most_threads);
-}
-
-void add_shared_options(CLI::App& app, Options& options) {
-    add_text(app, "--data", options.data, "PATH",
-             "An .npz file, an IDX images file or a folder of IDX files");
-    add_text(app, "--weights", options.weights, "FILE", "Start from these weights (safetensors)");
-    add_count(app, "--batch", options.batch, "Samples in each step");
-    add_count(app, "--micro-batch", options.micro_batch,
-              "Take each batch in parts of at most N, and update once");
-    add_text(app, "--budget", options.budget, "SIZE",
-             "Recompute to stay within this, such as 96MiB");
-    add_text(app, "--buffers", options.buffers, "MODE",
-             "shared, cached or fresh, in place of the model's");
-    add_device_options(app, options);
-}
-
-CLI::App& add_bare_verb(CLI::App& app, const std::string& name, const std::string& help,
-                        Options& options, void (*run)(const Options&)) {
-    return *app.add_subcommand(name, help)->callback([&options, run] { run(options); });
-}
-
-void add_json_flag(CLI::App& verb, Options& options) {
-    verb.add_flag("--json", options.json, "Print the result as one JSON object");
-}
-
-CLI::App& add_verb(CLI::App& app, const std::string& name, const std::string& help,
-                   Options& options, void (*run)(const Options&)) {
-    CLI::App& verb = add_bare_verb(app, name, help, options, run);
-    add_text(verb, "MODEL", options.model, "", "A model file or a run folder")->required();
-    add_shared_options(verb, options);
-    add_json_flag(verb, options);
-    return verb;
-}
 
 void add_verbs(CLI::App& app, Options& options) {
     CLI::App& plan = add_verb(app, "plan", "Show shapes and peak memory, without training", options,

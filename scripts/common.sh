@@ -65,7 +65,7 @@ peer_environment() {
         rm -rf "$environment"
         if command -v micromamba > /dev/null; then
             micromamba create --yes --quiet --prefix "$environment" --channel conda-forge \
-                pytorch-cpu pip >&2
+                pytorch-cpu torchvision pip >&2
         else
             install_packages python && /usr/bin/python3 -m venv "$environment"
         fi || return

@@ -17,22 +17,22 @@ function(tidemark_suite path)
         ENVIRONMENT "QT_QPA_PLATFORM=offscreen;TIDEMARK=$<TARGET_FILE:tidemark>")
 endfunction()
 
-foreach(name allocations blocks budget buffers data edits engine_thread gradients kernels lowering
-             model_file planner reversible safetensors training)
-    tidemark_suite(engine/${name})
-endforeach()
-
-tidemark_suite(app/command_line)
-tidemark_suite(app/predict)
-tidemark_suite(app/examples)
-set_tests_properties(examples PROPERTIES LABELS slow)
+# tidemark_suites(<folder> [<library>...]) builds every suite in a folder.
+function(tidemark_suites folder)
+    file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/test_*.cpp)
+    list(TRANSFORM sources REPLACE "/test_(.*)\\.cpp" "/\\1")
+    foreach(path IN LISTS sources)
+        tidemark_suite(${path} ${ARGN})
+    endforeach()
+endfunction()
 
 add_library(tidemark_driver STATIC ui/driver.cpp)
 target_link_libraries(tidemark_driver PUBLIC tidemark_testing tidemark_ui)
-tidemark_suite(ui/editor tidemark_driver)
-tidemark_suite(ui/live_training tidemark_driver)
-tidemark_suite(ui/memory_panel tidemark_driver)
-tidemark_suite(ui/model_actions tidemark_driver)
+
+tidemark_suites(engine)
+tidemark_suites(app)
+tidemark_suites(ui tidemark_driver)
+set_tests_properties(examples PROPERTIES LABELS slow)
 
 # oneDNN picks other kernels for other processors.
 foreach(name allocations kernels)
