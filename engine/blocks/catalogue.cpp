@@ -12,8 +12,8 @@ namespace tidemark {
 
 namespace {
 
-/// Any block may state `buffers` for itself, and any that can take spatial axes may pin their
-/// number.
+/// Any block may state `buffers` for itself, any between the input and the output may be bypassed,
+/// and any that can take spatial axes may pin their number.
 Block with_common_properties(Block block) {
     if (block.kind != BlockKind::terminal && block.kind != BlockKind::dense) {
         block.properties.push_back(
@@ -26,6 +26,12 @@ Block with_common_properties(Block block) {
     buffers.fallback.reset();
     buffers.absent = "inherited";
     block.properties.push_back(std::move(buffers));
+    if (block.kind != BlockKind::terminal) {
+        block.properties.push_back({.name = "bypass",
+                                    .kind = PropertyKind::flag,
+                                    .help = "Leaves the block out, and passes its first source on.",
+                                    .fallback = false});
+    }
     return block;
 }
 

@@ -43,7 +43,7 @@ std::string table_of(const PropertySpecs& specs) {
 }
 
 bool is_common(const PropertySpec& spec) {
-    return spec.name == "dims" || spec.name == "buffers";
+    return spec.name == "dims" || spec.name == "buffers" || spec.name == "bypass";
 }
 
 std::string section_of(const Block& block) {
@@ -70,9 +70,8 @@ std::string block_manual() {
         "`tidemark blocks` writes this page from the declarations in the source.\n\n"
         "No block states its input's size or rank. Where this page is silent, PyTorch's "
         "definitions\n"
-        "hold. Every block takes `buffers`, which nested blocks inherit. All but `input`, "
-        "`output`\n"
-        "and `dense` take `dims`.\n" +
+        "hold. Every block takes `buffers`, which nested blocks inherit. All but `input` and\n"
+        "`output` take `bypass`, and of those all but `dense` take `dims`.\n" +
         table_of(common);
     std::optional<BlockKind> kind;
     for (const Block& block : catalogue()) {

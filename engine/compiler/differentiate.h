@@ -6,11 +6,6 @@
 
 namespace tidemark {
 
-struct ParameterGradient {
-    ValueId parameter;
-    ValueId gradient;
-};
-
 struct BackwardPass {
     /// For each parameter that the loss depends on.
     std::vector<ParameterGradient> gradients;

@@ -6,6 +6,7 @@
 
 #include "engine/blocks/catalogue.h"
 #include "engine/compiler/compile.h"
+#include "engine/model/edits.h"
 
 namespace tidemark {
 namespace {
@@ -74,6 +75,7 @@ Model freeze(const Model& model, const DataFacts* data) {
     const Lowering lowering = analyze(model, data);
     reject_errors(lowering.diagnostics);
     Model frozen = model;
+    remove_nodes_if(frozen.graph, &Node::is_bypassed);
     drop_unused(frozen.graph, "", lowering);
     resolve_lazy_values(frozen.graph, lowering);
     Frozen record = model.frozen.value_or(Frozen{});

@@ -2,6 +2,7 @@
 
 #include "engine/blocks/catalogue.h"
 #include "engine/compiler/lowerer.h"
+#include "engine/model/edits.h"
 #include "engine/model/property_text.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
@@ -172,6 +173,7 @@ std::optional<ValueId> Lowerer::lower_node(const Node& node, const Scope& scope,
         }
         if (scope.used) {
             done_.blocks.push_back(std::move(facts));
+            done_.ports.outputs.try_emplace(scope.path + node.id, output);
         }
         return output;
     } catch (const InputError& error) {
@@ -224,7 +226,12 @@ void Lowerer::count_block() {
 }  // namespace detail
 
 Lowering lower(const Model& model, const DataFacts* data, Mode mode, std::int64_t batch) {
-    return detail::Lowerer(data, mode, batch).run(model);
+    Model active{.graph = model.graph,
+                 .data = model.data,
+                 .training = model.training,
+                 .memory = model.memory};
+    remove_nodes_if(active.graph, &Node::is_bypassed);
+    return detail::Lowerer(data, mode, batch).run(active);
 }
 
 }  // namespace tidemark

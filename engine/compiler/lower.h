@@ -28,6 +28,11 @@ struct Witness {
     ValueId rebuilt = 0;
 };
 
+struct ParameterGradient {
+    ValueId parameter;
+    ValueId gradient;
+};
+
 /// The values through which the host and a program meet.
 struct Ports {
     ValueId input = 0;
@@ -42,6 +47,12 @@ struct Ports {
     /// Set in a program that draws random numbers.
     std::optional<ValueId> noise;
     std::vector<Witness> witnesses;
+
+    // These live only for a while, so a probe must catch them.
+
+    /// Each block's, in its first repeat, by path. Fusion may leave one unwritten.
+    std::map<std::string, ValueId, std::less<>> outputs;
+    std::vector<ParameterGradient> gradients;
 };
 
 /// What lowering learnt about one node of the model, taking all its repeats together.

@@ -28,6 +28,7 @@ StepPlan draft_step(Lowering lowering, Mode mode, const TrainingSettings& settin
         ports.rates = accumulates ? append_accumulations(program, backward.gradients)
                                   : append_updates(program, backward.gradients, settings);
         ports.witnesses = std::move(backward.witnesses);
+        ports.gradients = std::move(backward.gradients);
         program.results = {ports.loss};
     } else if (mode == Mode::evaluation && ports.targets != Targets::values) {
         program.results = {ports.loss, ports.prediction, ports.target};  // for the accuracy

@@ -29,24 +29,6 @@ Node& node_of(Graph& graph, const std::string& id) {
     return *node;
 }
 
-void redirect_readers(Graph& graph, const std::string& from, const std::string& to) {
-    for (Node& node : graph.nodes) {
-        std::ranges::replace(node.sources, from, to);
-    }
-    if (graph.result == from) {
-        graph.result = to;
-    }
-}
-
-/// Keeps saved files reading from the input down, with few `from` entries.
-void sort_by_dependency(Graph& graph) {
-    std::vector<Node> sorted;
-    for (const std::size_t place : dependency_order(graph)) {
-        sorted.push_back(std::move(graph.nodes[place]));
-    }
-    graph.nodes = std::move(sorted);
-}
-
 }  // namespace
 
 const Graph* find_list(const Graph& top, const ListPath& path) {
@@ -81,11 +63,27 @@ std::optional<NodePlace> locate(const Graph& top, std::string_view path) {
     return NodePlace{{}, node->id};
 }
 
-std::string add_node(Graph& graph, Node node) {
-    const std::string stem = node.id.substr(0, node.id.find_last_not_of("0123456789") + 1);
-    for (int number = 2; graph.find(node.id) != nullptr; ++number) {
-        node.id = stem + std::to_string(number);
+IdPool::IdPool(const Graph& graph) {
+    for (const Node& node : graph.nodes) {
+        taken_.insert(node.id);
     }
+    if (graph.is_nested()) {
+        taken_.emplace(list_input);
+    }
+}
+
+std::string IdPool::take(const std::string& wish) {
+    const std::string stem = wish.substr(0, wish.find_last_not_of("0123456789") + 1);
+    int& number = last_numbers_.try_emplace(stem, 1).first->second;
+    std::string id = wish;
+    while (!taken_.insert(id).second) {
+        id = stem + std::to_string(++number);
+    }
+    return id;
+}
+
+std::string add_node(Graph& graph, Node node) {
+    node.id = IdPool(graph).take(node.id);
     return graph.nodes.emplace_back(std::move(node)).id;
 }
 
@@ -104,16 +102,20 @@ void remove_node(Graph& graph, const std::string& id) {
     }
 }
 
-void remove_nodes_of_type(Graph& graph, std::string_view type) {
+void remove_nodes_if(Graph& graph, const std::function<bool(const Node&)>& is_unwanted) {
     for (std::size_t place = graph.nodes.size(); place-- > 0;) {
-        if (graph.nodes[place].type == type) {
+        if (is_unwanted(graph.nodes[place])) {
             remove_node(graph, std::string(graph.nodes[place].id));
             continue;
         }
         for (auto& [key, list] : graph.nodes[place].lists) {
-            remove_nodes_of_type(list, type);
+            remove_nodes_if(list, is_unwanted);
         }
     }
+}
+
+void remove_nodes_of_type(Graph& graph, std::string_view type) {
+    remove_nodes_if(graph, [&](const Node& node) { return node.type == type; });
 }
 
 void for_each_node(Graph& graph, const std::function<void(Node&)>& visit) {
@@ -164,6 +166,29 @@ void disconnect(Graph& graph, const std::string& reader, std::size_t place) {
 void insert_after(Graph& graph, const std::string& source, const std::string& id) {
     redirect_readers(graph, source, id);
     connect(graph, source, id, 1);
+}
+
+void insert_between(Graph& graph, const std::string& source, const std::string& reader,
+                    const std::string& id) {
+    std::ranges::replace(node_of(graph, reader).sources, source, id);
+    connect(graph, source, id, 1);
+}
+
+void redirect_readers(Graph& graph, const std::string& from, const std::string& to) {
+    for (Node& node : graph.nodes) {
+        std::ranges::replace(node.sources, from, to);
+    }
+    if (graph.result == from) {
+        graph.result = to;
+    }
+}
+
+void sort_by_dependency(Graph& graph) {
+    std::vector<Node> sorted;
+    for (const std::size_t place : dependency_order(graph)) {
+        sorted.push_back(std::move(graph.nodes[place]));
+    }
+    graph.nodes = std::move(sorted);
 }
 
 }  // namespace tidemark

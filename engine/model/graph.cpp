@@ -60,6 +60,12 @@ std::string Node::reference() const {
     return found != properties.end() && found->second.is<std::string>() ? found->second.text() : "";
 }
 
+bool Node::is_bypassed() const {
+    const auto found = properties.find("bypass");
+    return found != properties.end() && found->second == true && type != "input" &&
+           type != "output";
+}
+
 std::optional<std::string> find_id_fault(const Graph& graph, std::string_view id) {
     const auto is_allowed = [](char letter) {
         return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||

@@ -53,6 +53,8 @@ struct Node {
 
     /// The id that its `of` names; empty if it has none.
     std::string reference() const;
+    /// Whether it is to be treated as deleted, its first source going to its readers.
+    bool is_bypassed() const;
 
     bool operator==(const Node&) const = default;
 };

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "engine/runtime/divergence.h"
+
 namespace tidemark {
 
 EngineThread::EngineThread(TrainingJob job, DeviceChoice device)
@@ -27,6 +29,11 @@ void EngineThread::clear_cache() {
     resumed_.notify_all();
 }
 
+void EngineThread::set_watch(Watch watch) {
+    const std::scoped_lock lock(mutex_);
+    watch_ = std::move(watch);
+}
+
 std::vector<RunEvent> EngineThread::take_events() {
     const std::scoped_lock lock(mutex_);
     return std::exchange(events_, {});
@@ -35,6 +42,8 @@ std::vector<RunEvent> EngineThread::take_events() {
 void EngineThread::work(const TrainingJob& job, const DeviceChoice& device) {
     try {
         post(run_training(job, *open_device(device), *this));
+    } catch (const Divergence& error) {
+        post(RunFailure{error.what(), error.block()});
     } catch (const std::exception& error) {
         post(RunFailure{error.what()});
     }
@@ -54,6 +63,11 @@ bool EngineThread::proceed() {
         return !paused_;
     });
     return !stop_.stop_requested();
+}
+
+Watch EngineThread::watch() {
+    const std::scoped_lock lock(mutex_);
+    return watch_;
 }
 
 }  // namespace tidemark

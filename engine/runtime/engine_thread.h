@@ -19,6 +19,8 @@ struct RunNotice {
 
 struct RunFailure {
     std::string message;
+    /// The path of the block at fault, if one is.
+    std::string block;
 };
 
 /// A run's last event is a RunSummary or a RunFailure.
@@ -34,6 +36,7 @@ public:
     void set_paused(bool paused);
     void stop();
     void clear_cache();
+    void set_watch(Watch watch);
 
     /// The events since the last call, in order.
     std::vector<RunEvent> take_events();
@@ -46,11 +49,13 @@ private:
     void stepped(const StepReport& report) override { post(report); }
     void notice(const std::string& text) override { post(RunNotice{text}); }
     bool proceed() override;
+    Watch watch() override;
 
     std::mutex mutex_;
     std::condition_variable_any resumed_;
     bool paused_ = false;
     bool clears_cache_ = false;
+    Watch watch_;
     std::shared_ptr<Workspace> workspace_;
     std::vector<RunEvent> events_;
     std::stop_token stop_;

@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 
+#include "engine/ir/tensor.h"
 #include "engine/model/diagnostic.h"
 #include "engine/support/bytes.h"
 
@@ -33,6 +35,38 @@ struct RunStart {
     std::filesystem::path folder;
 };
 
+/// What a run is asked to look at, beyond what it always measures.
+struct Watch {
+    /// A block's path, or empty for none.
+    std::string block;
+    bool gradients = false;
+
+    bool operator==(const Watch&) const = default;
+};
+
+/// A block's output in one training step.
+struct BlockView {
+    std::string block;
+    /// False if fusion has left the output itself unwritten. This is then of the last tensor that
+    /// the block computes.
+    bool is_output = true;
+    /// Of one sample.
+    Shape shape;
+    /// The first channels of the first sample, as [C, H, W]. A volume gives its middle slice, and a
+    /// sample with less than two spatial axes is one picture.
+    Tensor maps;
+
+    /// The rest is of the finite values of this many samples.
+    std::int64_t samples = 0;
+    float least = 0;
+    float most = 0;
+    double mean = 0;
+    double deviation = 0;
+    double share_of_zeros = 0;
+    /// Equal bins from `least` to `most`.
+    std::vector<std::int64_t> histogram;
+};
+
 struct StepReport {
     /// Both from 1.
     std::int64_t step = 0;
@@ -57,6 +91,10 @@ struct StepReport {
     BlockFigures reconstruction_errors;
     /// Measured in about one step a second, and empty in the others. Without inner blocks.
     BlockFigures block_milliseconds;
+    /// In those same steps, if they are watched: the squared length of each block's weight
+    /// gradients, and the block's output.
+    BlockFigures gradient_squares;
+    std::shared_ptr<const BlockView> view;
     /// Each is given once in a run.
     Diagnostics warnings;
     /// Set on the last step of an epoch or of the run.
@@ -91,6 +129,8 @@ public:
     virtual void notice(const std::string& /*text*/) {}
     /// Asked before each batch. It blocks to pause the run, and returns false to stop it.
     virtual bool proceed() { return true; }
+    /// Asked before each training step.
+    virtual Watch watch() { return {}; }
 };
 
 }  // namespace tidemark

@@ -65,6 +65,15 @@ void Session::read(const StepPlan& step, ValueId result, Tensor& to, std::int64_
         port_address(step, result) + offset_of(to, row, step.program.values.at(result)), to);
 }
 
+void Session::peek(const StepPlan& step, ValueId value, Tensor& to, std::int64_t row) const {
+    const auto buffer = step.buffers.of_value.at(value);
+    if (!buffer) {
+        throw std::logic_error("the value has no buffer in this step");
+    }
+    const std::byte* start = steps_.at(&step - plan_.steps.data()).addresses[*buffer];
+    backend_.download(start + offset_of(to, row, step.program.values[value]), to);
+}
+
 StepUsage Session::run(const StepPlan& step, const Probe& probe) {
     BoundStep& bound = steps_.at(&step - plan_.steps.data());
     Allocator& allocator = workspace_->allocator();
@@ -94,11 +103,11 @@ StepUsage Session::run(const StepPlan& step, const Probe& probe) {
                      call.scratch ? address_of(*call.scratch) : nullptr});
         usage.requested += call.written_bytes;
         most_held = std::max(most_held, allocator.held_bytes());
-        for (const std::size_t place : call.frees) {
-            bound.fresh[place].reset();
-        }
         if (probe) {
             probe(time);
+        }
+        for (const std::size_t place : call.frees) {
+            bound.fresh[place].reset();
         }
     }
     usage.occupied = reach + most_held - plan_.arena_bytes;

@@ -24,7 +24,7 @@ struct StepUsage {
 /// caches that are not there yet. It is used from the thread that made it.
 class Session {
 public:
-    /// Called after each instruction, with its place in the program.
+    /// Called after each instruction, with its place in the program. It may throw to end the step.
     using Probe = std::function<void(std::size_t)>;
 
     /// The residents start undefined. Without a workspace it makes its own. Throws an InputError,
@@ -46,6 +46,9 @@ public:
     void write(const StepPlan& step, ValueId feed, const Tensor& from, std::int64_t row = 0);
     StepUsage run(const StepPlan& step, const Probe& probe = {});
     void read(const StepPlan& step, ValueId result, Tensor& to, std::int64_t row = 0) const;
+
+    /// For a probe: a computed value or a feed that the instruction just run has read or written.
+    void peek(const StepPlan& step, ValueId value, Tensor& to, std::int64_t row = 0) const;
 
     /// Where shared buffers' offsets count from.
     std::byte* transient_start() const { return arena_.get() + plan_.resident_bytes; }

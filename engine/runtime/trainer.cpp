@@ -7,8 +7,10 @@
 
 #include "engine/compiler/compile.h"
 #include "engine/runtime/accuracy.h"
+#include "engine/runtime/divergence.h"
 #include "engine/runtime/reconstruction.h"
 #include "engine/runtime/residents.h"
+#include "engine/runtime/watch.h"
 #include "engine/support/error.h"
 #include "engine/support/system_memory.h"
 
@@ -31,10 +33,8 @@ Session open_session(const Recipe& recipe, const DataFacts* data, const Backend&
                   [&] { return Session(std::move(plan), backend, recipe.workspace); });
 }
 
-[[noreturn]] void report_divergence(std::string_view what, std::int64_t step) {
-    throw std::runtime_error(fmt::format(
-        "training diverged: {} is not finite at step {}; try a lower learning rate", what, step));
-}
+/// Ends a step before its updates spoil the weights that would show the cause.
+struct LossIsNotFinite {};
 
 }  // namespace
 
@@ -65,10 +65,14 @@ std::int64_t Trainer::trainable(std::int64_t samples) const {
     return count;
 }
 
-StepReport Trainer::train(const Batch& batch, std::int64_t epoch) {
+StepReport Trainer::train(const Batch& batch, std::int64_t epoch, const Watch& watch) {
     const Clock::time_point start = Clock::now();
     StepReport report{.step = summary_.last.step + 1, .epoch = epoch};
     // The first step also pays for touching its memory.
+    if (watch != watch_) {
+        watch_ = watch;
+        next_profile_ = start;
+    }
     const bool profiles = report.step > 1 && start >= next_profile_;
     for (const std::int64_t part : parts_of(batch.samples)) {
         if (const StepPlan* step = plan().find_step(Mode::training, part)) {
@@ -88,9 +92,7 @@ StepReport Trainer::train(const Batch& batch, std::int64_t epoch) {
     }
     report.milliseconds = Milliseconds(Clock::now() - start).count();
     next_profile_ = profiles ? start + std::chrono::seconds(1) : next_profile_;
-    if (!std::isfinite(report.loss)) {
-        report_divergence("the loss", report.step);
-    }
+
     report.measured_peak_bytes = session_.allocator().peak_bytes();
     report.process_bytes = resident_memory();
     watch_reconstruction(report);
@@ -100,7 +102,8 @@ StepReport Trainer::train(const Batch& batch, std::int64_t epoch) {
 
 Metrics Trainer::evaluate(const Batch& batch) {
     const StepPlan& step = *plan().find_step(Mode::evaluation, batch.samples);
-    run(step, batch, 0, {});
+    feed(step, batch, 0);
+    session_.run(step);
     return {read_loss(step), measure_accuracy(session_, step), step.batch};
 }
 
@@ -109,7 +112,7 @@ void Trainer::save_weights(const std::filesystem::path& file) const {
                      [&](const std::string& name, std::int64_t row, Tensor& rows) {
                          session_.read_resident(name, rows, row);
                          if (!is_finite(rows)) {
-                             report_divergence("'" + name + "'", summary_.last.step);
+                             check_weights_are_finite(session_, summary_.last.step);
                          }
                      });
 }
@@ -143,23 +146,35 @@ std::vector<std::int64_t> Trainer::parts_of(std::int64_t samples) const {
     return micro_batches(samples, plan().steps.front().batch);
 }
 
-StepUsage Trainer::run(const StepPlan& step, const Batch& batch, std::int64_t first,
-                       const Session::Probe& probe) {
+void Trainer::feed(const StepPlan& step, const Batch& batch, std::int64_t first) {
     feeders_[&step - plan().steps.data()].feed(session_, batch, first, settings_,
                                                summary_.last.step + 1);
-    last_probe_ = Clock::now();
-    return session_.run(step, probe);
 }
 
 void Trainer::run_counted(const StepPlan& step, const Batch& batch, StepReport& report,
                           bool profiles) {
-    const auto time_block = [&](std::size_t place) {
-        const Milliseconds took = Clock::now() - last_probe_;
-        report.block_milliseconds[step.program.instructions[place].origin.block] += took.count();
-        last_probe_ = Clock::now();
+    feed(step, batch, report.samples);
+    std::optional<Watcher> watcher;
+    if (profiles) {
+        watcher.emplace(session_, step, watch_, report).start();
+    }
+    const auto probe = [&](std::size_t place) {
+        if (watcher) {
+            watcher->after(place);
+        }
+        const std::vector<ValueId>& outputs = step.program.instructions[place].outputs;
+        if (!outputs.empty() && outputs.front() == step.ports.loss &&
+            !std::isfinite(read_loss(step))) {
+            throw LossIsNotFinite{};
+        }
     };
-    const StepUsage usage =
-        run(step, batch, report.samples, profiles ? Session::Probe(time_block) : nullptr);
+    StepUsage usage;
+    try {
+        usage = session_.run(step, std::cref(probe));
+    } catch (const LossIsNotFinite&) {
+        feed(step, batch, report.samples);
+        trace_divergence(session_, step, report.step);
+    }
     report.requested_bytes += usage.requested;
     report.occupied_bytes = std::max(report.occupied_bytes, usage.occupied);
     report.allocations += usage.allocations;
@@ -175,8 +190,7 @@ double Trainer::read_loss(const StepPlan& step) {
 void Trainer::watch_reconstruction(StepReport& report) {
     for (const auto& [block, error] : report.reconstruction_errors) {
         if (!std::isfinite(error)) {
-            throw std::runtime_error(fmt::format("training diverged at step {}: {}", report.step,
-                                                 to_string(reconstruction_warning(block, error))));
+            throw Divergence(report.step, reconstruction_warning(block, error));
         }
         double& worst = summary_.reconstruction_errors[block];
         if (error > reconstruction_bound && worst <= reconstruction_bound) {

@@ -30,13 +30,13 @@ public:
 
     /// How many of a batch's samples train: a last one that is too few for a batch norm does not.
     std::int64_t trainable(std::int64_t samples) const;
-    /// One step, in as many micro-batches as the plan has. Throws std::runtime_error if the loss or
-    /// a rebuilt input is not finite.
-    StepReport train(const Batch& batch, std::int64_t epoch);
+    /// One step, in as many micro-batches as the plan has. Throws a Divergence if the loss or a
+    /// rebuilt input is not finite.
+    StepReport train(const Batch& batch, std::int64_t epoch, const Watch& watch = {});
     /// The batch is one that the plan has an evaluation step for.
     Metrics evaluate(const Batch& batch);
 
-    /// Throws std::runtime_error if a weight is not finite, and then leaves the file as it is.
+    /// Throws a Divergence if a weight is not finite, and then leaves the file as it is.
     void save_weights(const std::filesystem::path& file) const;
     RunSummary summary() const;
 
@@ -45,8 +45,7 @@ private:
 
     void load(const Recipe& recipe);
     std::vector<std::int64_t> parts_of(std::int64_t samples) const;
-    StepUsage run(const StepPlan& step, const Batch& batch, std::int64_t first,
-                  const Session::Probe& probe);
+    void feed(const StepPlan& step, const Batch& batch, std::int64_t first);
     /// On the samples after those that the report has counted.
     void run_counted(const StepPlan& step, const Batch& batch, StepReport& report, bool profiles);
     double read_loss(const StepPlan& step);
@@ -63,7 +62,7 @@ private:
     std::int64_t epoch_samples_ = 0;
     std::deque<double> recent_milliseconds_;
     Clock::time_point next_profile_;
-    Clock::time_point last_probe_;
+    Watch watch_;
 };
 
 }  // namespace tidemark

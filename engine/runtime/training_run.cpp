@@ -81,7 +81,7 @@ private:
         }
         const std::int64_t end = std::min(last_step_, epoch * steps_per_epoch_);
         for (Places rest = order; last_.step < end && proceed();) {
-            last_ = trainer_.train(take_batch(Split::training, rest), epoch);
+            last_ = trainer_.train(take_batch(Split::training, rest), epoch, observer_.watch());
             if (last_.step == end) {
                 last_.validation = validate();
             }

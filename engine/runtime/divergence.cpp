@@ -1,0 +1,82 @@
+#include "engine/runtime/divergence.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "engine/runtime/residents.h"
+#include "engine/runtime/watch.h"
+
+namespace tidemark {
+
+namespace {
+
+[[noreturn]] void blame(std::int64_t step, const std::string& block, std::string_view what) {
+    throw Divergence(
+        step,
+        {Severity::error, block,
+         fmt::format("NaN or infinity first appeared in {}; try a lower learning rate", what)});
+}
+
+bool is_finite_resident(const Session& session, const Value& value) {
+    Tensor piece(piece_of(value.type));
+    for (std::int64_t row = 0; row < value.type.shape.front(); row += piece.shape().front()) {
+        session.read_resident(value.name, piece, row);
+        if (!is_finite(piece)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void check_role(const Session& session, Role role, std::int64_t step_number) {
+    const Program& program = session.plan().steps.front().program;
+    std::vector<const Instruction*> forward;
+    for (const Instruction& instruction : program.instructions) {
+        if (instruction.origin.phase == Phase::forward) {
+            forward.push_back(&instruction);
+        }
+    }
+    if (role == Role::parameter) {
+        std::ranges::reverse(forward);
+    }
+    for (const Instruction* instruction : forward) {
+        for (const ValueId id : instruction->inputs) {
+            if (const Value& value = program.values[id];
+                value.role == role && !is_finite_resident(session, value)) {
+                blame(step_number, instruction->origin.block, "'" + value.name + "'");
+            }
+        }
+    }
+}
+
+}  // namespace
+
+Divergence::Divergence(std::int64_t step, const Diagnostic& cause)
+    : std::runtime_error(fmt::format("training diverged at step {}: {}", step, to_string(cause))),
+      block_(std::make_shared<std::string>(cause.block)) {}
+
+void check_weights_are_finite(const Session& session, std::int64_t step_number) {
+    check_role(session, Role::parameter, step_number);
+    check_role(session, Role::statistic, step_number);
+}
+
+void trace_divergence(Session& session, const StepPlan& step, std::int64_t step_number) {
+    // Running statistics are left aside: the failed step has moved them already.
+    check_role(session, Role::parameter, step_number);
+    session.run(step, [&](std::size_t place) {
+        const Instruction& instruction = step.program.instructions[place];
+        if (instruction.outputs.empty()) {
+            return;
+        }
+        peek_in_pieces(session, step, instruction.outputs.front(), [&](const Tensor& piece) {
+            if (!is_finite(piece)) {
+                blame(step_number, instruction.origin.block,
+                      instruction.outputs.front() == step.ports.loss ? "the loss" : "its output");
+            }
+        });
+    });
+    throw std::logic_error("a step that diverged did not do so again");
+}
+
+}  // namespace tidemark

@@ -1,0 +1,131 @@
+#include "engine/runtime/watch.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "engine/ir/uses.h"
+
+namespace tidemark {
+
+namespace {
+
+constexpr std::int64_t most_maps = 64;
+constexpr std::int64_t histogram_bins = 48;
+
+Tensor maps_of(const Tensor& samples) {
+    const Shape shape = without_batch(samples.shape());
+    const std::int64_t height = shape.size() > 1 ? shape[shape.size() - 2] : 1;
+    const std::int64_t area = height * shape.back();
+    const std::int64_t depth = shape.size() == 4 ? shape[1] : 1;
+    Tensor maps(
+        TensorType{{shape.size() > 2 ? std::min(shape[0], most_maps) : 1, height, shape.back()}});
+    for (std::int64_t channel = 0; channel < maps.shape()[0]; ++channel) {
+        std::ranges::copy(samples.floats().subspan((channel * depth + depth / 2) * area, area),
+                          &maps.floats()[channel * area]);
+    }
+    return maps;
+}
+
+void summarize_values(std::span<const float> all, BlockView& view) {
+    std::vector<float> values;
+    std::ranges::copy_if(all, std::back_inserter(values),
+                         [](float value) { return std::isfinite(value); });
+    if (values.empty()) {
+        return;
+    }
+    const auto count = static_cast<double>(values.size());
+    view.least = std::ranges::min(values);
+    view.most = std::ranges::max(values);
+    view.mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
+    view.share_of_zeros = static_cast<double>(std::ranges::count(values, 0.0f)) / count;
+    view.histogram.resize(histogram_bins);
+    const double width = double{view.most} - view.least;
+    double squares = 0;
+    for (const double value : values) {
+        const double place = width > 0 ? (value - view.least) / width * histogram_bins : 0;
+        ++view.histogram[std::min(static_cast<std::int64_t>(place), histogram_bins - 1)];
+        squares += (value - view.mean) * (value - view.mean);
+    }
+    view.deviation = std::sqrt(squares / count);
+}
+
+}  // namespace
+
+Watcher::Watcher(const Session& session, const StepPlan& step, const Watch& watch,
+                 StepReport& report)
+    : session_(session), step_(step), report_(report) {
+    // Of a step in micro-batches, the first speaks for all.
+    if (report.samples > 0) {
+        return;
+    }
+    for (const ParameterGradient& entry : step.ports.gradients) {
+        if (watch.gradients) {
+            gradients_.insert(entry.gradient);
+        }
+    }
+    if (step.ports.outputs.contains(watch.block)) {
+        find_view(watch.block);
+    }
+}
+
+void Watcher::after(std::size_t place) {
+    const Instruction& instruction = step_.program.instructions[place];
+    report_.block_milliseconds[instruction.origin.block] +=
+        std::chrono::duration<double, std::milli>(Clock::now() - last_).count();
+    take_gradients(instruction);
+    if (place == viewed_after_) {
+        Tensor samples(piece_of(step_.program.values[viewed_].type));
+        session_.peek(step_, viewed_, samples);
+        view_.shape = without_batch(samples.shape());
+        view_.maps = maps_of(samples);
+        view_.samples = samples.shape().front();
+        summarize_values(samples.floats(), view_);
+        report_.view = std::make_shared<BlockView>(std::move(view_));
+    }
+    start();
+}
+
+void Watcher::find_view(const std::string& block) {
+    const Program& program = step_.program;
+    view_.block = block;
+    viewed_ = step_.ports.outputs.at(block);
+    viewed_after_ = viewed_ == step_.ports.input ? 0 : find_uses(program)[viewed_].writer;
+    view_.is_output = viewed_after_.has_value();
+    std::string instance;
+    for (std::size_t place = 0; place < program.instructions.size() && !view_.is_output; ++place) {
+        const auto& [op, inputs, outputs, origin] = program.instructions[place];
+        if (origin.block == block && origin.phase == Phase::forward && !outputs.empty() &&
+            program.shape(outputs.front()).size() > 1 &&
+            (instance.empty() || origin.instance == instance)) {
+            instance = origin.instance;
+            viewed_ = outputs.front();
+            viewed_after_ = place;
+        }
+    }
+}
+
+void Watcher::take_gradients(const Instruction& instruction) {
+    for (const ValueId output : instruction.outputs) {
+        if (gradients_.contains(output)) {
+            peek_in_pieces(session_, step_, output, [&](const Tensor& piece) {
+                double& squares = report_.gradient_squares[instruction.origin.block];
+                for (const double value : piece.floats()) {
+                    squares += value * value;
+                }
+            });
+        }
+    }
+}
+
+void peek_in_pieces(const Session& session, const StepPlan& step, ValueId value,
+                    const std::function<void(const Tensor&)>& take) {
+    const TensorType& type = step.program.values[value].type;
+    Tensor piece(piece_of(type));
+    for (std::int64_t row = 0; row < type.shape.front(); row += piece.shape().front()) {
+        session.peek(step, value, piece, row);
+        take(piece);
+    }
+}
+
+}  // namespace tidemark
