@@ -25,7 +25,9 @@ void override_setting(Model& model, const Section& section, const std::string& n
 void apply_overrides(OpenedModel& opened, const Options& options) {
     Model& model = opened.model;
     if (!options.data.empty()) {
-        model.data["path"] = std::filesystem::absolute(options.data).string();
+        model.data["path"] = is_synthetic(options.data)
+                                 ? options.data
+                                 : std::filesystem::absolute(options.data).string();
     }
     if (!options.weights.empty()) {
         opened.weights = options.weights;
@@ -59,8 +61,7 @@ Recipe recipe_of(const OpenedModel& opened) {
 
 std::optional<DataFacts> find_data_facts(OpenedModel& opened, const Options& options) {
     if (const DataSettings settings(opened.model); !settings.path.empty()) {
-        if (std::error_code ignored;
-            !options.data.empty() || std::filesystem::exists(settings.path, ignored)) {
+        if (!options.data.empty() || settings.exists()) {
             return load_dataset(settings).facts();
         }
         fmt::print(stderr, "tidemark: going on without the data, as {} is not there\n",

@@ -31,7 +31,7 @@ DataFacts find_training_facts(const OpenedModel& opened, const Options& options,
     if (opened.model.frozen || (!settings.normalize && !opened.weights.empty())) {
         return {.has_targets = false};
     }
-    if (std::error_code ignored; std::filesystem::exists(settings.path, ignored)) {
+    if (settings.exists()) {
         return load_dataset(settings).facts();
     }
     if (settings.normalize) {

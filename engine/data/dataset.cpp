@@ -9,6 +9,7 @@
 #include "engine/data/inputs.h"
 #include "engine/data/npy.h"
 #include "engine/data/npz.h"
+#include "engine/data/synthetic.h"
 #include "engine/support/error.h"
 #include "engine/support/files.h"
 #include "engine/support/random.h"
@@ -80,7 +81,9 @@ Array read_inputs(const std::filesystem::path& path) {
 }  // namespace
 
 Dataset::Dataset(Source source, const DataSettings& settings)
-    : source_(std::move(source)), training_(all_places(source_.training.x)) {
+    : source_(std::move(source)),
+      training_(all_places(source_.training.x)),
+      targets_input_(settings.target == "input") {
     const auto& [x, y] = source_.training;
     facts_.input = input_shape(x);
     facts_.target = y.sample_shape();
@@ -99,7 +102,8 @@ Dataset::Dataset(Source source, const DataSettings& settings)
     const bool are_classes =
         are_integers && facts_.least_target >= 0 && facts_.most_target < most_classes;
     for (int label = 0; are_classes && label <= static_cast<int>(facts_.most_target); ++label) {
-        facts_.classes.push_back(std::to_string(label));
+        facts_.classes.push_back(source_.classes.empty() ? std::to_string(label)
+                                                         : source_.classes.at(label));
     }
     if (!source_.validation) {
         hold_out(settings.validation, settings.seed);
@@ -110,6 +114,12 @@ Dataset::Dataset(Source source, const DataSettings& settings)
         facts_.normalization = *settings.fixed_normalization;
     } else if (settings.normalize) {
         facts_.normalization = measure_channels(x, training_);
+    }
+    if (targets_input_) {
+        facts_.target = facts_.input;
+        facts_.classes.clear();
+        facts_.least_target = facts_.normalization.mean.empty() ? 0 : -1;
+        facts_.most_target = 1;
     }
 }
 
@@ -146,13 +156,18 @@ void Dataset::fill(Split split, std::span<const std::int64_t> samples, Tensor& i
         const std::int64_t place = (held_out ? validation_ : training_).at(samples[row]);
         const std::span sample = input.floats().subspan(row * size, size);
         read_input(from.x, place, facts_.normalization, sample);
+        if (targets_input_) {
+            write_target(sample, row, target);
+            continue;
+        }
         from.y.read(place, values);
         write_target(values, row, target);
     }
 }
 
 Dataset load_dataset(const DataSettings& settings) {
-    Source source = read_source(settings.path);
+    Source source =
+        settings.synthetic().empty() ? read_source(settings.path) : generate(settings.synthetic());
     return within(settings.path.string(), [&] { return Dataset(std::move(source), settings); });
 }
 

@@ -32,6 +32,7 @@ private:
     /// Places in the source, for each split.
     std::vector<std::int64_t> training_;
     std::vector<std::int64_t> validation_;
+    bool targets_input_;
     DataFacts facts_;
 };
 

@@ -17,6 +17,8 @@ struct Source {
     Samples training;
     /// Set where the data brings its own split.
     std::optional<Samples> validation;
+    /// Set where the data names its classes.
+    std::vector<std::string> classes;
 };
 
 }  // namespace tidemark

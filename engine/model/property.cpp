@@ -40,6 +40,7 @@ bool is_valid(const PropertySpec& spec, const PropertyValue& value) {
         return is_count(value) || (value.is<double>() && in_range(value.number()));
     case PropertyKind::choice:
         return value.is<std::string>() && std::ranges::count(spec.choices, value.text()) > 0;
+    case PropertyKind::text:
     case PropertyKind::path:
     case PropertyKind::id:
         return value.is<std::string>() && !value.text().empty();
@@ -108,6 +109,8 @@ std::string expectation(const PropertySpec& spec) {
         return "a number " + range;
     case PropertyKind::choice:
         return (spec.choices.size() > 1 ? "one of " : "") + joined(spec.choices, ", ");
+    case PropertyKind::text:
+        return "text in quotes";
     case PropertyKind::path:
         return "the path of a file or folder";
     case PropertyKind::id:

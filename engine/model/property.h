@@ -56,6 +56,7 @@ enum class PropertyKind {
     integer,
     number,
     choice,
+    text,
     path,
     id,        ///< of another node in the same list
     size,      ///< a count, "auto", or "in" or "in*N" for a multiple of the list's input channels

@@ -111,6 +111,7 @@ std::string to_text(const PropertyValue& value) {
 PropertyValue from_text(const PropertySpec& spec, std::string_view text) {
     text = trimmed(text);
     switch (spec.kind) {
+    case PropertyKind::text:
     case PropertyKind::path:
     case PropertyKind::id:
     case PropertyKind::choice:

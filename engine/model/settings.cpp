@@ -7,6 +7,8 @@ namespace {
 
 using Kind = PropertyKind;
 
+constexpr std::string_view synthetic_prefix = "synthetic:";
+
 const PropertyValue& data_setting(const Model& model, std::string_view name) {
     return data_section().view(model)[name];
 }
@@ -24,6 +26,10 @@ Optimizer optimizer_named(const std::string& name) {
 
 }  // namespace
 
+bool is_synthetic(std::string_view path) {
+    return path.starts_with(synthetic_prefix);
+}
+
 const Section& data_section() {
     static const Section section{
         "data",
@@ -31,8 +37,15 @@ const Section& data_section() {
         {
             {.name = "path",
              .kind = Kind::path,
-             .help = "The data's file or folder, relative to the model file.",
+             .help =
+                 "The data's file or folder, relative to the model file; or synthetic:shapes-2d or "
+                 "synthetic:shapes-3d for generated pictures with masks.",
              .absent = "none"},
+            {.name = "target",
+             .kind = Kind::text,
+             .help = "A table's column to predict. For other data, input makes each sample its own "
+                     "target, as an autoencoder needs.",
+             .absent = "from the data"},
             {.name = "validation",
              .kind = Kind::number,
              .help = "The share held out where the data brings no split of its own; 0 for none.",
@@ -136,9 +149,21 @@ DataSettings::DataSettings(const Model& model)
     if (const PropertyValue* stated = data_section().view(model).find("path")) {
         path = stated->text();
     }
+    if (const PropertyValue* stated = data_section().view(model).find("target")) {
+        target = stated->text();
+    }
     if (model.frozen) {
         fixed_normalization = model.frozen->normalization;
     }
+}
+
+std::string DataSettings::synthetic() const {
+    return is_synthetic(path.native()) ? path.string().substr(synthetic_prefix.size()) : "";
+}
+
+bool DataSettings::exists() const {
+    std::error_code ignored;
+    return is_synthetic(path.native()) || std::filesystem::exists(path, ignored);
 }
 
 TrainingSettings::TrainingSettings(const Model& model)
@@ -160,7 +185,8 @@ std::optional<Bytes> memory_budget(const Model& model) {
 }
 
 Model anchored(Model model, const std::filesystem::path& from) {
-    if (const auto stated = model.data.find("path"); stated != model.data.end()) {
+    if (const auto stated = model.data.find("path");
+        stated != model.data.end() && !is_synthetic(stated->second.text())) {
         const auto path = std::filesystem::absolute(from / stated->second.text());
         std::error_code failure;
         const auto resolved = std::filesystem::weakly_canonical(path, failure);
@@ -171,7 +197,7 @@ Model anchored(Model model, const std::filesystem::path& from) {
 
 Model moved(Model model, const std::filesystem::path& from, const std::filesystem::path& to) {
     const std::filesystem::path path = DataSettings(model).path;
-    if (!path.empty() && path.is_relative() && from != to) {
+    if (!path.empty() && path.is_relative() && !is_synthetic(path.native()) && from != to) {
         model.data["path"] = std::filesystem::proximate(from / path, to).string();
     }
     return model;

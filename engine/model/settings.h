@@ -26,11 +26,21 @@ std::vector<const Section*> all_sections();
 
 // The sections as typed values, for a model whose settings are valid, as those from a file are.
 
+/// Whether a data path names generated data, as "synthetic:shapes-2d" does, and so no file.
+bool is_synthetic(std::string_view path);
+
 struct DataSettings {
     explicit DataSettings(const Model& model);
 
+    /// The name of the generated data; empty for data on disk.
+    std::string synthetic() const;
+    /// Whether there is anything at the path.
+    bool exists() const;
+
     /// Empty if the model names no data.
     std::filesystem::path path;
+    /// Empty if it is left to the data.
+    std::string target;
     double validation;
     bool normalize;
     std::uint64_t seed;
