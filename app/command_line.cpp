@@ -24,18 +24,25 @@ void add_verbs(CLI::App& app, Options& options) {
     CLI::App& train =
         add_verb(app, "train", "Train, and write a run folder", options, verbs::train);
     add_text(train, "--out", options.out, "RUN",
-             "The folder to make; an existing run is never replaced")
-        ->required();
+             "The folder to make; an existing run is never replaced");
+    train.add_flag("--resume", options.resume, "Go on from the run's checkpoint, if it has begun");
+    train.add_flag("--partial-weights", options.partial_weights,
+                   "Take the weights that fit by name and shape, and seed the rest");
     add_count(train, "--epochs", options.epochs, "Passes over the training split");
     add_count(train, "--steps", options.steps, "Stop after this many steps", 0);
     add_count(train, "--seed", options.seed, "Decides the first weights, the split and the order",
               0);
 
+    CLI::App& eval =
+        add_verb(app, "eval", "Measure a model on the validation split", options, verbs::eval);
+    add_text(eval, "--split", options.split, "NAME", "Measure on this instead")
+        ->check(CLI::IsMember({"training", "validation", "test", "all"}));
+
     CLI::App& predict = add_verb(app, "predict", "Run a model on samples, and write its outputs",
                                  options, verbs::predict);
-    predict.get_option("--data")->required()->description(
-        "The samples: an .npy, an .npz with x, or IDX images");
-    add_text(predict, "--out", options.out, "FILE", "The .npy file to write or replace")
+    predict.get_option("--data")->required()->description("The samples, which need no targets");
+    add_text(predict, "--out", options.out, "FILE",
+             "An .npy for raw outputs, a .csv for labels and scores, or a folder for masks")
         ->required();
     add_text(predict, "--inverse", options.inverse, "ID",
              "Run this reversible block alone, from output to input");

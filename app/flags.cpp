@@ -19,8 +19,13 @@ void add_device_options(CLI::App& app, Options& options) {
 
 void add_shared_options(CLI::App& app, Options& options) {
     add_text(app, "--data", options.data, "PATH",
-             "An .npz file, an IDX images file or a folder of IDX files");
+             "Images, volumes, arrays or a table, in place of the model's data");
+    add_text(app, "--target", options.target, "COLUMN", "The table's column to predict");
+    app.add_flag("--skip-unreadable", options.skip_unreadable,
+                 "Go on without the files or rows that cannot be read");
     add_text(app, "--weights", options.weights, "FILE", "Start from these weights (safetensors)");
+    app.add_flag("--best", options.best, "Take a run's best weights, not its latest")
+        ->excludes("--weights");
     add_count(app, "--batch", options.batch, "Samples in each step");
     add_count(app, "--micro-batch", options.micro_batch,
               "Take each batch in parts of at most N, and update once");

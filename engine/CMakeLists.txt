@@ -13,7 +13,11 @@ tidemark_layer(cpu FOLDER engine/backends/cpu USES backend
 target_compile_options(tidemark_cpu PRIVATE -fno-math-errno)
 
 tidemark_layer(compiler FOLDER engine/compiler USES blocks backend)
-tidemark_layer(data FOLDER engine/data USES model LINKS PkgConfig::Zip ZLIB::ZLIB)
+# Qt decodes images and text here, and needs no display for it.
+find_package(Nifti2 REQUIRED)
+tidemark_layer(data FOLDER engine/data USES model
+               LINKS Nifti2::Nifti2 PkgConfig::Zip Qt6::Gui Threads::Threads ZLIB::ZLIB)
+target_compile_definitions(tidemark_data PRIVATE ZLIB_CONST)
 tidemark_layer(exchange FOLDER engine/exchange USES ir)
 tidemark_layer(runtime FOLDER engine/runtime USES compiler cpu data exchange LINKS Threads::Threads)
 tidemark_layer(selftest FOLDER engine/selftest USES runtime reference)

@@ -30,7 +30,7 @@ add_library(tidemark_driver STATIC ui/driver.cpp)
 target_link_libraries(tidemark_driver PUBLIC tidemark_testing tidemark_ui)
 
 tidemark_suites(engine)
-tidemark_suites(app)
+tidemark_suites(app Qt6::Gui)
 tidemark_suites(ui tidemark_driver)
 set_tests_properties(examples PROPERTIES LABELS slow)
 

@@ -3,12 +3,23 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "app/verbs/loading.h"
 #include "engine/compiler/freeze.h"
 #include "engine/exchange/safetensors.h"
 #include "engine/support/error.h"
 
 namespace tidemark {
 namespace {
+
+std::filesystem::path best_weights(const OpenedModel& opened) {
+    std::filesystem::path best = RunFolder::best_in(opened.file.parent_path());
+    if (std::error_code ignored;
+        opened.weights.empty() || !std::filesystem::exists(best, ignored)) {
+        reject("--best needs a run folder that training has written, and {} is not in one",
+               opened.file.string());
+    }
+    return best;
+}
 
 void override_setting(Model& model, const Section& section, const std::string& name,
                       const PropertyValue& value) {
@@ -28,6 +39,15 @@ void apply_overrides(OpenedModel& opened, const Options& options) {
         model.data["path"] = is_synthetic(options.data)
                                  ? options.data
                                  : std::filesystem::absolute(options.data).string();
+    }
+    if (!options.target.empty()) {
+        model.data["target"] = options.target;
+    }
+    if (options.skip_unreadable) {
+        model.data["skip_unreadable"] = true;
+    }
+    if (options.best) {
+        opened.weights = best_weights(opened);
     }
     if (!options.weights.empty()) {
         opened.weights = options.weights;
@@ -62,7 +82,7 @@ Recipe recipe_of(const OpenedModel& opened) {
 std::optional<DataFacts> find_data_facts(OpenedModel& opened, const Options& options) {
     if (const DataSettings settings(opened.model); !settings.path.empty()) {
         if (!options.data.empty() || settings.exists()) {
-            return load_dataset(settings).facts();
+            return load_aloud(settings).facts();
         }
         fmt::print(stderr, "tidemark: going on without the data, as {} is not there\n",
                    settings.path.string());

@@ -20,6 +20,8 @@ struct Options {
     std::string out;
     std::string inverse;
     std::string buffers;
+    std::string target;
+    std::string split;
     std::optional<std::int64_t> batch;
     std::optional<std::int64_t> micro_batch;
     std::optional<std::int64_t> epochs;
@@ -27,6 +29,10 @@ struct Options {
     std::optional<std::int64_t> seed;
     DeviceChoice device;
     bool json = false;
+    bool best = false;
+    bool resume = false;
+    bool partial_weights = false;
+    bool skip_unreadable = false;
     bool largest_batch = false;
     bool trade_offs = false;
 };

@@ -1,38 +1,23 @@
+#include "app/verbs/loading.h"
 #include "app/verbs/terminal.h"
 #include "app/verbs/verbs.h"
-#include "engine/data/dataset.h"
-#include "engine/data/inputs.h"
-#include "engine/data/npy.h"
 #include "engine/runtime/prediction.h"
-#include "engine/support/error.h"
-#include "engine/support/files.h"
+#include "engine/runtime/prediction_files.h"
 #include "engine/support/json.h"
-#include "engine/support/text.h"
 
 namespace tidemark::verbs {
 
 namespace {
 
-void check_destination(const std::filesystem::path& out) {
-    std::error_code ignored;
-    if (lower_case(out.extension().string()) != ".npy") {
-        reject("--out: {} must end in .npy", out.string());
-    }
-    if (std::filesystem::is_directory(out, ignored) ||
-        !std::filesystem::is_directory(std::filesystem::absolute(out).parent_path(), ignored)) {
-        reject("--out: {} is a folder, or is in a folder that does not exist", out.string());
-    }
-}
-
 /// A frozen model carries its own facts. For another they come from the data that it names or, for
-/// want of that, from the samples in hand.
-DataFacts find_training_facts(const OpenedModel& opened, const Options& options, const Array& x) {
+/// want of that, from the samples in hand if those have targets.
+std::optional<DataFacts> find_training_facts(const OpenedModel& opened, const Options& options) {
     DataSettings settings(opened.model);
-    if (opened.model.frozen || (!settings.normalize && !opened.weights.empty())) {
-        return {.has_targets = false};
+    if (opened.model.frozen) {
+        return std::nullopt;
     }
     if (settings.exists()) {
-        return load_dataset(settings).facts();
+        return load_dataset(settings, counter("reading")).facts();
     }
     if (settings.normalize) {
         fmt::print(stderr,
@@ -44,10 +29,30 @@ DataFacts find_training_facts(const OpenedModel& opened, const Options& options,
         settings.path = options.data;
         return load_dataset(settings).facts();  // the same split as training on it would make
     } catch (const InputError&) {
-        return {.has_targets = false,
-                .normalization =
-                    settings.normalize ? measure_channels(x, all_places(x)) : Normalization{}};
+        return std::nullopt;
     }
+}
+
+Shape predict_forwards(const OpenedModel& opened, const Options& options, const Backend& backend) {
+    DataSettings settings(opened.model);
+    const std::optional<DataFacts> training = find_training_facts(opened, options);
+    if (training) {
+        settings.follow(*training);
+    }
+    settings.path = options.data;
+    return tidemark::predict(recipe_of(opened), load_inputs_aloud(settings),
+                             training.value_or(DataFacts{.has_targets = false}), backend,
+                             options.out, counter("predicting"));
+}
+
+/// The samples are a block's output, so nothing that prepares the model's input applies to them.
+Shape predict_backwards(const OpenedModel& opened, const Options& options, const Backend& backend) {
+    DataSettings settings{Model()};
+    settings.path = options.data;
+    settings.normalize = false;
+    settings.channels = ChannelAxis::first;
+    return predict_inverse(recipe_of(opened), load_inputs(settings), options.inverse, backend,
+                           options.out);
 }
 
 }  // namespace
@@ -58,18 +63,16 @@ void predict(const Options& options) {
     model_options.data.clear();  // it names the samples, not the model's training data
     const OpenedModel opened = open_with_overrides(model_options);
     check_destination(options.out);
-    const Array x = load_inputs(options.data);
+    if (std::error_code ignored; std::filesystem::equivalent(options.out, options.data, ignored)) {
+        reject("--out: {} is the data itself", options.out);
+    }
     if (opened.weights.empty()) {
         fmt::print(stderr, "tidemark: no weights are given, so the model is untrained\n");
     }
-
-    const Recipe recipe = recipe_of(opened);
-    const Shape shape = options.inverse.empty()
-                            ? tidemark::predict(recipe, x, find_training_facts(opened, options, x),
-                                                *backend, options.out)
-                            : predict_inverse(recipe, x, options.inverse, *backend, options.out);
+    const Shape shape =
+        (options.inverse.empty() ? predict_forwards : predict_backwards)(opened, options, *backend);
     if (options.json) {
-        print_json({{"samples", x.samples()}, {"shape", shape}, {"out", options.out}});
+        print_json({{"samples", shape.front()}, {"shape", shape}, {"out", options.out}});
     } else {
         fmt::print("wrote {} to {}\n", to_string(shape), options.out);
     }

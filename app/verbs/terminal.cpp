@@ -30,6 +30,20 @@ void print_json(const Json& object) {
     fmt::print("{}\n", one_line(object));
 }
 
+Json metrics_as_json(const Metrics& metrics) {
+    Json object{{"loss", metrics.loss}, {"samples", metrics.samples}};
+    for (const auto& [key, value] :
+         {std::pair{"accuracy", metrics.accuracy}, {"dice", metrics.dice}, {"mae", metrics.mae}}) {
+        if (value) {
+            object[key] = *value;
+        }
+    }
+    if (!metrics.dice_by_class.empty()) {
+        object["dice_by_class"] = metrics.dice_by_class;
+    }
+    return object;
+}
+
 void print_warnings(const std::filesystem::path& file, const Diagnostics& diagnostics) {
     for (const Diagnostic& diagnostic : diagnostics) {
         if (diagnostic.severity == Severity::warning) {

@@ -1,3 +1,4 @@
+#include "app/verbs/loading.h"
 #include "app/verbs/progress_bar.h"
 #include "app/verbs/terminal.h"
 #include "app/verbs/verbs.h"
@@ -13,14 +14,12 @@ namespace {
 
 constexpr std::int64_t default_bench_steps = 20;
 
-Json to_json(const std::optional<Metrics>& metrics) {
-    if (!metrics) {
+Json to_json(const std::optional<BestEpoch>& best) {
+    if (!best) {
         return nullptr;
     }
-    Json object{{"loss", metrics->loss}, {"samples", metrics->samples}};
-    if (metrics->accuracy) {
-        object["accuracy"] = *metrics->accuracy;
-    }
+    Json object{{"epoch", best->epoch}};
+    object.update(metrics_as_json(best->metrics));
     return object;
 }
 
@@ -35,7 +34,9 @@ void print_as_json(const RunSummary& summary) {
                 {"stopped", summary.stopped},
                 {"loss", last.step > 0 ? Json(last.loss) : nullptr},
                 {"epoch_loss", last.step > 0 ? Json(summary.epoch_loss) : nullptr},
-                {"validation", to_json(last.validation)},
+                {"validation", last.validation ? metrics_as_json(*last.validation) : nullptr},
+                {"best", to_json(summary.best)},
+                {"stopped_early", summary.ran_out_of_patience},
                 {"step_ms", summary.median_milliseconds},
                 {"seconds", last.elapsed_seconds},
                 {"planned_peak_bytes", summary.planned_peak_bytes},
@@ -79,6 +80,13 @@ void print_as_text(const RunSummary& summary, const std::string& folder) {
     if (last.validation) {
         table.push_back({"result", to_string(*last.validation)});
     }
+    if (summary.best && summary.best->metrics.samples > 0) {
+        table.push_back({"best", fmt::format("epoch {}: {}", summary.best->epoch,
+                                             to_string(summary.best->metrics))});
+    }
+    if (summary.ran_out_of_patience) {
+        table.push_back({"patience", "the score no longer improved, so the run ended early"});
+    }
     if (!folder.empty()) {
         table.push_back({"run", folder});
     }
@@ -99,23 +107,60 @@ void run_and_report(const Options& options, const Work& work) {
     }
 }
 
+/// The run's own model with the flags applied. MODEL must be the run, or the file that it began
+/// with.
+OpenedModel open_to_resume(Options options) {
+    const std::filesystem::path source = RunFolder::source_in(options.out);
+    if (std::error_code ignored;
+        !std::filesystem::equivalent(options.model, options.out, ignored) &&
+        open_model(options.model).model != open_model(source).model) {
+        reject(
+            "{0}: is not the model that {1} began with, or has changed since; to go on with that "
+            "one, use 'tidemark train {1} --resume'",
+            options.model, options.out);
+    }
+    options.model = options.out;
+    OpenedModel opened = open_with_overrides(options);
+    opened.weights.clear();  // the checkpoint has them
+    return opened;
+}
+
+/// With --resume, a run that never got under way starts now, so that one command serves either way.
+TrainingJob prepare_job(const Options& options) {
+    TrainingJob job{.folder = options.out,
+                    .step_limit = options.steps,
+                    .resumes = options.resume && RunFolder::holds_run(options.out)};
+    const OpenedModel opened = job.resumes ? open_to_resume(options) : open_with_overrides(options);
+    const DataSettings settings(opened.model);
+    check_names_data(settings, opened.file);
+    if (!job.resumes) {
+        if (options.resume) {
+            RunFolder::clear_false_start(options.out);
+        }
+        RunFolder::check_vacant(options.out);  // before the wait for the data
+    }
+    job.recipe = recipe_of(opened);
+    job.recipe.keeps_what_fits = options.partial_weights;
+    job.source = opened.text;
+    job.data = std::make_shared<Dataset>(load_aloud(settings));
+    return job;
+}
+
 }  // namespace
 
 void train(const Options& options) {
-    const auto backend = open_device(options.device);
-    const OpenedModel opened = open_with_overrides(options);
-    const DataSettings settings(opened.model);
-    if (settings.path.empty()) {
-        reject(R"({}: names no data; give --data PATH, or add "data": {{"path": ...}})",
-               opened.file.string());
+    if (options.out.empty()) {
+        if (!options.resume || !RunFolder::holds_run(options.model)) {
+            reject("--out is required, unless MODEL is a run to --resume; see 'tidemark --help'");
+        }
+        Options in_place = options;
+        in_place.out = options.model;
+        train(in_place);
+        return;
     }
-    RunFolder::check_vacant(options.out);  // before the wait for the data
-    const TrainingJob job{.recipe = recipe_of(opened),
-                          .source = opened.text,
-                          .data = std::make_shared<Dataset>(load_dataset(settings)),
-                          .folder = options.out,
-                          .step_limit = options.steps};
-    print_warnings(opened.file, analyze(opened.model, &job.data->facts()).diagnostics);
+    const auto backend = open_device(options.device);
+    const TrainingJob job = prepare_job(options);
+    print_warnings(job.recipe.origin, analyze(job.recipe.model, &job.data->facts()).diagnostics);
     run_and_report(options, [&](RunObserver& bar) { return run_training(job, *backend, bar); });
 }
 

@@ -9,6 +9,7 @@ namespace tidemark::verbs {
 void plan(const Options& options);
 void train(const Options& options);
 void bench(const Options& options);
+void eval(const Options& options);
 void predict(const Options& options);
 /// Throws std::runtime_error if a kernel fails.
 void selftest(const Options& options);

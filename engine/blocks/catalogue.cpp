@@ -22,6 +22,14 @@ Block with_common_properties(Block block) {
              .absent = "as the input",
              .most = 3});
     }
+    if (block.has_weights || !block.lists.empty()) {
+        block.properties.push_back(
+            {.name = "frozen",
+             .kind = PropertyKind::flag,
+             .help = "Keeps the weights of the block, and of those inside it, as they are. A "
+                     "frozen batch norm uses its running statistics.",
+             .fallback = false});
+    }
     PropertySpec buffers = *find_spec(memory_section().specs, "buffers");
     buffers.fallback.reset();
     buffers.absent = "inherited";

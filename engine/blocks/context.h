@@ -26,6 +26,8 @@ public:
     virtual Shape shape(ValueId value) const = 0;
     virtual std::int64_t batch() const = 0;
     virtual bool is_training() const = 0;
+    /// Whether its weights and statistics are to stay as they are.
+    virtual bool is_frozen() const = 0;
     /// False where there is no loss to compute.
     virtual bool has_targets() const = 0;
     /// The channels of what enters the block's list, or the model.

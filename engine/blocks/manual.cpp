@@ -43,7 +43,8 @@ std::string table_of(const PropertySpecs& specs) {
 }
 
 bool is_common(const PropertySpec& spec) {
-    return spec.name == "dims" || spec.name == "buffers" || spec.name == "bypass";
+    return spec.name == "dims" || spec.name == "buffers" || spec.name == "bypass" ||
+           spec.name == "frozen";
 }
 
 std::string section_of(const Block& block) {
@@ -71,7 +72,8 @@ std::string block_manual() {
         "No block states its input's size or rank. Where this page is silent, PyTorch's "
         "definitions\n"
         "hold. Every block takes `buffers`, which nested blocks inherit. All but `input` and\n"
-        "`output` take `bypass`, and of those all but `dense` take `dims`.\n" +
+        "`output` take `bypass`, and of those all but `dense` take `dims`. Blocks with\n"
+        "weights or nested lists take `frozen`.\n" +
         table_of(common);
     std::optional<BlockKind> kind;
     for (const Block& block : catalogue()) {

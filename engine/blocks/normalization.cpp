@@ -14,7 +14,7 @@ ValueId lower_batch_norm(BlockContext& block) {
     const ValueId running_mean = per_channel("running_mean", Role::statistic, 0);
     const ValueId running_variance = per_channel("running_var", Role::statistic, 1);
     const auto eps = static_cast<float>(block["eps"].number());
-    if (!block.is_training()) {
+    if (!block.is_training() || block.is_frozen()) {
         return activate(block, block.emit(ops::Normalize{eps},
                                           {x, scale, shift, running_mean, running_variance}));
     }

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <numeric>
+
 #include "engine/blocks/common.h"
 
 namespace tidemark::blocks {
@@ -47,13 +50,48 @@ void check_probabilities(const Shape& prediction, const DataFacts& data) {
     }
 }
 
+/// Each class weighs as much in all as any other. One that training never sees keeps the weight 1.
+PropertyValue balanced_weights(std::int64_t classes, const DataFacts* data) {
+    if (data == nullptr || data->class_counts.empty()) {
+        reject(R"('class_weights' is "balanced", but there is no data to count the classes in)");
+    }
+    std::vector<std::int64_t> counts = data->class_counts;
+    counts.resize(classes);
+    const double even = std::accumulate(counts.begin(), counts.end(), 0.0) /
+                        static_cast<double>(classes - std::ranges::count(counts, 0));
+    PropertyValue::List weights;
+    for (const std::int64_t count : counts) {
+        weights.emplace_back(count == 0 ? 1 : even / static_cast<double>(count));
+    }
+    return weights;
+}
+
+ops::CrossEntropy stated_cross_entropy(BlockContext& block) {
+    ops::CrossEntropy op{static_cast<float>(block["label_smoothing"].number())};
+    const PropertyValue* stated = block.properties().find("class_weights");
+    if (stated == nullptr) {
+        return op;
+    }
+    const std::int64_t classes = block.shape(block.input()).at(1);
+    const PropertyValue weights =
+        *stated == "balanced" ? balanced_weights(classes, block.data()) : *stated;
+    if (std::ssize(weights.list()) != classes) {
+        reject("has {} class weights, but receives {} classes", weights.list().size(), classes);
+    }
+    for (const PropertyValue& weight : weights.list()) {
+        op.weights.push_back(static_cast<float>(weight.number()));
+    }
+    block.resolve("class_weights", weights);
+    return op;
+}
+
 void compare_with_classes(BlockContext& block) {
     const Shape shape = block.shape(block.input());
     if (const DataFacts* data = block.data()) {
         check_classes(without_batch(shape), *data);
     }
     const std::vector operands{block.input(), block.feed_target(ops::classes_for(shape))};
-    ValueId loss = block.emit(ops::CrossEntropy{}, operands);
+    ValueId loss = block.emit(stated_cross_entropy(block), operands);
     if (block["loss"] == "dice_cross_entropy") {
         loss = block.emit(ops::add, {loss, block.emit(ops::Dice{}, operands)});
     }
@@ -63,6 +101,13 @@ void compare_with_classes(BlockContext& block) {
 void compare_with_values(BlockContext& block, ops::Distance distance) {
     const Shape shape = block.shape(block.input());
     const bool logistic = distance == ops::Distance::logistic;
+    if (block["label_smoothing"].number() > 0 ||
+        block.properties().find("class_weights") != nullptr) {
+        reject(
+            "'label_smoothing' and 'class_weights' need the loss cross_entropy or "
+            "dice_cross_entropy, not {}",
+            block["loss"].text());
+    }
     if (const DataFacts* data = block.data()) {
         (logistic ? check_probabilities : check_values)(without_batch(shape), *data);
     }
@@ -103,7 +148,19 @@ Block output() {
                       "Dice one adds 1 minus the mean over classes of the batch's soft Dice score.",
               .initial = "cross_entropy",
               .choices = {"cross_entropy", "binary_cross_entropy", "dice_cross_entropy", "mse",
-                          "l1"}}},
+                          "l1"}},
+             {.name = "label_smoothing",
+              .kind = PropertyKind::number,
+              .help =
+                  "The share of a cross-entropy's target that is spread evenly over all classes.",
+              .fallback = 0,
+              .least = 0,
+              .most = 1},
+             {.name = "class_weights",
+              .kind = PropertyKind::weights,
+              .help = "How much each class counts in a cross-entropy. Balanced weighs each by how "
+                      "rare it is in the training split.",
+              .absent = "all alike"}},
         .lower = lower_output};
 }
 

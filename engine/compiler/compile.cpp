@@ -26,7 +26,7 @@ Plan compile(const Model& model, const DataFacts* data, const Backend& backend, 
 }
 
 Plan compile_prediction(const Model& model, const DataFacts& data, std::int64_t samples,
-                        const Backend& backend) {
+                        const Backend& backend, Mode mode) {
     const TrainingSettings settings(model);
     const std::optional<Bytes> budget = memory_budget(model);
     KernelCache kernels(backend);
@@ -35,10 +35,8 @@ Plan compile_prediction(const Model& model, const DataFacts& data, std::int64_t 
          ; batch /= 2) {
         std::vector<StepPlan> steps;
         for (const std::int64_t size : batch_sizes(samples, batch)) {
-            steps.push_back(
-                finish_step(draft_step(lower_and_check(model, &data, Mode::prediction, size),
-                                       Mode::prediction, settings),
-                            kernels));
+            steps.push_back(finish_step(
+                draft_step(lower_and_check(model, &data, mode, size), mode, settings), kernels));
         }
         if (Plan plan = make_plan(std::move(steps));
             batch == 1 || !budget || plan.peak_bytes <= *budget) {

@@ -20,9 +20,9 @@ Plan compile(const Model& model, const DataFacts* data, const Backend& backend,
              Reuse reuse = Reuse::planned);
 
 /// Plans the forward passes that predict on this many samples, in batches as large as the model's
-/// and its budget allow. Errors are as above.
+/// and its budget allow. In the evaluation mode they compute the loss too. Errors are as above.
 Plan compile_prediction(const Model& model, const DataFacts& data, std::int64_t samples,
-                        const Backend& backend);
+                        const Backend& backend, Mode mode = Mode::prediction);
 
 /// Throws an InputError, with both numbers, if the plan is over the model's budget.
 void check_budget(const Model& model, const Plan& plan);

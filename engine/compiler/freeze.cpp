@@ -82,6 +82,12 @@ Model freeze(const Model& model, const DataFacts* data) {
     record.blocks = lowering.blocks;
     if (data != nullptr) {
         record.normalization = data->normalization;
+        if (!data->columns.empty()) {
+            record.columns = data->columns;
+        }
+        if (data->fit != Fit::exact) {
+            frozen.data["fit"] = data->fit == Fit::resize ? "resize" : "patches";
+        }
         if (data->classes.size() > record.classes.size()) {  // new data may lack some classes
             record.classes = data->classes;
         }

@@ -26,6 +26,7 @@ struct Scope {
     /// Empty at the top of the model.
     std::optional<ValueId> input;
     Storage storage = Storage::shared;
+    bool frozen = false;
     bool used = true;
     /// False for a borrowed list that is also lowered for its owner.
     bool records_facts = true;
@@ -76,6 +77,7 @@ public:
     Shape shape(ValueId value) const override { return program().shape(value); }
     std::int64_t batch() const override { return lowerer_.batch_; }
     bool is_training() const override { return lowerer_.mode_ == Mode::training; }
+    bool is_frozen() const override;
     bool has_targets() const override { return lowerer_.mode_ != Mode::prediction; }
     std::int64_t list_channels() const override {
         return shape(scope_.input.value_or(ports().input)).at(1);

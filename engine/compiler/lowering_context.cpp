@@ -27,6 +27,11 @@ Context::Context(Lowerer& lowerer, const Node& node, Scope scope,
               scope_.instance + node.id, stated_storage(node.properties).value_or(scope_.storage)} {
 }
 
+bool Context::is_frozen() const {
+    const PropertyValue* stated = properties().find("frozen");
+    return scope_.frozen || (stated != nullptr && stated->flag());
+}
+
 std::vector<ValueId> Context::emit_all(Op op, std::vector<ValueId> operands) {
     auto outputs = program().emit(std::move(op), std::move(operands), origin_);
     if (!scope_.used) {
@@ -47,7 +52,8 @@ ValueId Context::weight(std::string_view name, Role role, Shape sizes, Initializ
         }
         return known->second;
     }
-    const ValueId declared = program().declare({{std::move(sizes)}, role, full_name, first});
+    const ValueId declared = program().declare(
+        {{std::move(sizes)}, is_frozen() ? Role::statistic : role, full_name, first});
     if (scope_.used) {
         lowerer_.weights_[full_name] = declared;
         lowerer_.done_.parameters += parameters;
@@ -63,6 +69,7 @@ ValueId Context::lower_list(std::string_view list, std::int64_t repeat, ValueId 
     inner.weights = list_prefix(fmt::format("{}{}.{}", scope_.weights, node_.id, repeat), list);
     inner.instance = list_prefix(fmt::format("{}.{}", origin_.instance, repeat), list);
     inner.input = x;
+    inner.frozen = is_frozen();
     inner.storage = origin_.storage;
     if (const auto result = lowerer_.lower_graph(inner, inner.graph->result)) {
         return *result;

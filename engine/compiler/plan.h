@@ -47,7 +47,7 @@ struct Plan {
 
     /// For messages: "training" or "prediction".
     std::string_view purpose() const {
-        return steps.front().mode == Mode::prediction ? "prediction" : "training";
+        return steps.front().mode == Mode::training ? "training" : "prediction";
     }
     /// Null if the run has no such step.
     const StepPlan* find_step(Mode mode, std::int64_t samples) const;

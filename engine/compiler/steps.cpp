@@ -30,10 +30,10 @@ StepPlan draft_step(Lowering lowering, Mode mode, const TrainingSettings& settin
         ports.witnesses = std::move(backward.witnesses);
         ports.gradients = std::move(backward.gradients);
         program.results = {ports.loss};
-    } else if (mode == Mode::evaluation && ports.targets != Targets::values) {
-        program.results = {ports.loss, ports.prediction, ports.target};  // for the accuracy
+    } else if (mode == Mode::evaluation) {
+        program.results = {ports.loss, ports.prediction, ports.target};  // for the metrics
     } else {
-        program.results = {mode == Mode::evaluation ? ports.loss : ports.prediction};
+        program.results = {ports.prediction};
     }
     for (const Witness& witness : ports.witnesses) {
         program.results.insert(program.results.end(), {witness.dropped, witness.rebuilt});

@@ -42,6 +42,34 @@ void append_update(Program& program, const Update& update, ParameterGradient ent
     program.emit(update.op, operands, origin);
 }
 
+struct PendingUpdate {
+    ParameterGradient entry;
+    Origin origin;
+};
+
+/// Returns the feed of rates. With clipping, every update waits for every gradient.
+ValueId append_pending(Program& program, const std::vector<PendingUpdate>& pending,
+                       const TrainingSettings& settings) {
+    const ValueId fed = declare_rates(program);
+    ValueId rates = fed;
+    if (settings.clip && !pending.empty()) {
+        std::vector<ValueId> sum;
+        for (const auto& [entry, origin] : pending) {
+            sum.insert(sum.begin(), entry.gradient);
+            sum = program.emit(ops::SquareSum{}, sum, origin);
+        }
+        rates = program
+                    .emit(ops::Clip{static_cast<float>(*settings.clip)}, {fed, sum.front()},
+                          pending.back().origin)
+                    .front();
+    }
+    const Update update = update_for(settings);
+    for (const auto& [entry, origin] : pending) {
+        append_update(program, update, entry, rates, origin);
+    }
+    return fed;
+}
+
 Origin origin_of_update(const Program& program, const Uses& gradient) {
     return program.instructions[gradient.writer.value_or(0)].origin.in(Phase::update);
 }
@@ -50,14 +78,13 @@ Origin origin_of_update(const Program& program, const Uses& gradient) {
 
 ValueId append_updates(Program& program, const std::vector<ParameterGradient>& gradients,
                        const TrainingSettings& settings) {
-    const Update update = update_for(settings);
-    const ValueId rates = declare_rates(program);
     const std::vector<Uses> uses = find_uses(program);
+    std::vector<PendingUpdate> pending;
+    pending.reserve(gradients.size());
     for (const ParameterGradient& entry : gradients) {
-        append_update(program, update, entry, rates,
-                      origin_of_update(program, uses[entry.gradient]));
+        pending.push_back({entry, origin_of_update(program, uses[entry.gradient])});
     }
-    return rates;
+    return append_pending(program, pending, settings);
 }
 
 ValueId append_accumulations(Program& program, const std::vector<ParameterGradient>& gradients) {
@@ -75,20 +102,20 @@ ValueId append_accumulations(Program& program, const std::vector<ParameterGradie
 
 std::pair<Program, ValueId> accumulated_updates(const Program& accumulating,
                                                 const TrainingSettings& settings) {
-    const Update update = update_for(settings);
     Program program;
-    const ValueId rates = declare_rates(program);
+    std::vector<PendingUpdate> pending;
     for (const Instruction& instruction : accumulating.instructions) {
         if (std::holds_alternative<ops::Accumulate>(instruction.op)) {
             const Value& mean = accumulating.values[instruction.inputs.front()];
             const std::string name =
                 mean.name.substr(0, mean.name.size() - accumulator_suffix.size());
-            append_update(
-                program, update,
-                {program.declare({mean.type, Role::parameter, name}), program.declare(mean)}, rates,
-                instruction.origin);
+            pending.push_back(
+                {ParameterGradient{program.declare({mean.type, Role::parameter, name}),
+                                   program.declare(mean)},
+                 instruction.origin});
         }
     }
+    const ValueId rates = append_pending(program, pending, settings);
     return {std::move(program), rates};
 }
 
@@ -120,12 +147,13 @@ void hoist_updates(Program& program) {
     instructions = std::move(sorted);
 }
 
-void set_rates(Tensor& rates, const TrainingSettings& settings, std::int64_t step, double share) {
+void set_rates(Tensor& rates, double learning_rate, std::int64_t step, double share) {
     const auto correction = [&](double beta) {
         return static_cast<float>(1 - std::pow(beta, static_cast<double>(step)));
     };
     rates.floats()[ops::rates::share] = static_cast<float>(share);
-    rates.floats()[ops::rates::learning_rate] = static_cast<float>(settings.learning_rate);
+    rates.floats()[ops::rates::learning_rate] = static_cast<float>(learning_rate);
+    rates.floats()[ops::rates::gradient_scale] = 1;
     rates.floats()[ops::rates::mean_correction] = correction(ops::AdamUpdate::beta1);
     rates.floats()[ops::rates::square_correction] = correction(ops::AdamUpdate::beta2);
 }

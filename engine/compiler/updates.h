@@ -24,7 +24,6 @@ std::pair<Program, ValueId> accumulated_updates(const Program& accumulating,
 void hoist_updates(Program& program);
 
 /// Fills in that feed for a step, counted from 1, and a micro-batch's share of the step so far.
-void set_rates(Tensor& rates, const TrainingSettings& settings, std::int64_t step,
-               double share = 1);
+void set_rates(Tensor& rates, double learning_rate, std::int64_t step, double share = 1);
 
 }  // namespace tidemark

@@ -1,50 +1,67 @@
 #include "engine/data/array.h"
 
-#include <algorithm>
 #include <array>
-#include <utility>
 
 #include "engine/support/error.h"
+#include "engine/support/files.h"
 #include "engine/support/system_memory.h"
-#include "engine/support/text.h"
 
 namespace tidemark {
 
 void Array::read(std::int64_t sample, std::span<float> to) const {
-    decode(encoding, &bytes.at(sample * to.size() * encoding.width), to);
-}
-
-std::string read_exactly(const ByteSource& source, Bytes count, std::string_view what) {
-    std::string bytes;
-    bytes.reserve(count);
-    while (std::ssize(bytes) < count) {
-        const std::size_t held = bytes.size();
-        bytes.resize(std::min<Bytes>(count, std::ssize(bytes) + mebibyte));
-        bytes.resize(held + source(std::span(bytes).subspan(held)));
-        if (bytes.size() == held) {
-            reject("is cut short: {} should take {}, but only {} {} there", what,
-                   counted(count, "byte"), format_count(std::ssize(bytes)),
-                   held == 1 ? "is" : "are");
-        }
+    const Bytes size = std::ssize(to) * encoding.width;
+    if (!store) {
+        decode(encoding, &bytes.at(sample * size), to);
+        return;
     }
-    return bytes;
+    std::string stored(size, '\0');
+    store(sample * size, stored);
+    decode(encoding, stored.data(), to);
 }
 
-Array read_values(const ByteSource& source, Shape shape, Encoding encoding) {
+ArrayFile open_array_file(const std::filesystem::path& path) {
+    if (read_file_start(path, 2) == "\x1f\x8b") {
+        return {open_maybe_gzipped(path)};
+    }
+    return {open_maybe_gzipped(path), open_in_place(path),
+            static_cast<Bytes>(std::filesystem::file_size(path))};
+}
+
+Array read_values(const ArrayFile& file, Bytes header, Shape shape, Encoding encoding) {
     if (shape.empty() || element_count(shape) == 0) {
         reject("has the shape {}, which holds no samples", to_string(shape));
     }
     const Bytes size = element_count(shape) * encoding.width;
-    if (const Bytes available = available_memory(); size > available) {
-        reject("has the shape {}, which needs {} of memory where {} is available", to_string(shape),
-               format_bytes(size), format_bytes(available));
+    const std::string what = "values of shape " + to_string(shape);
+    const bool stays = size > most_array_bytes && file.in_place;
+    Array array{std::move(shape), encoding};
+    if (stays && file.size - header < size) {
+        reject_short(what, size, file.size - header);
     }
-    std::string bytes = read_exactly(source, size, "values of shape " + to_string(shape));
+    if (stays) {
+        array.store = [whole = file.in_place, header](Bytes offset, std::span<char> buffer) {
+            whole(header + offset, buffer);
+        };
+    } else if (size > most_array_bytes) {
+        array.store = spool(file.source, size, what);
+    } else {
+        array.bytes = read_exactly(file.source, size, what);
+    }
     // Reading to the end is also what makes zlib and libzip verify their checksums.
-    if (std::array<char, 1> more{}; source(more) > 0) {
-        reject("holds more than the values of its shape, {}", to_string(shape));
+    if (std::array<char, 1> more{}; stays ? file.size - header > size : file.source(more) > 0) {
+        reject("holds more than the values of its shape, {}", to_string(array.shape));
     }
-    return {std::move(shape), encoding, std::move(bytes)};
+    return array;
+}
+
+void check_room(Bytes size, std::string_view what) {
+    if (size <= most_array_bytes) {
+        return;
+    }
+    if (const Bytes available = available_memory(); size > available) {
+        reject("{} needs {} of memory, where {} is available", what, format_bytes(size),
+               format_bytes(available));
+    }
 }
 
 }  // namespace tidemark

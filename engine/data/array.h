@@ -1,20 +1,24 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
 #include <span>
 #include <string>
 
+#include "engine/data/byte_source.h"
 #include "engine/ir/shape.h"
 #include "engine/support/elements.h"
 
 namespace tidemark {
 
+/// A larger array stays on disk.
+constexpr Bytes most_array_bytes = 64 * mebibyte;
+
 /// Samples along the first axis, in C order, kept as their file stores them: pixels stay bytes.
 struct Array {
     Shape shape;
     Encoding encoding;
+    /// The values are in one of these two.
     std::string bytes;
+    ByteStore store;
 
     std::int64_t samples() const { return shape.at(0); }
     Shape sample_shape() const { return without_batch(shape); }
@@ -22,14 +26,20 @@ struct Array {
     void read(std::int64_t sample, std::span<float> to) const;
 };
 
-/// Fills as much of a buffer as it can, and returns how much that was: 0 at the end.
-using ByteSource = std::function<std::size_t(std::span<char>)>;
+/// A file or an archive's entry that holds an array.
+struct ArrayFile {
+    ByteSource source;
+    /// Set, with the whole size, if it is not compressed.
+    ByteStore in_place;
+    Bytes size = 0;
+};
 
-/// Throws an InputError that mentions `what` if the source ends first. Memory is touched only as
-/// bytes really arrive, so a lying header costs nothing.
-std::string read_exactly(const ByteSource& source, Bytes count, std::string_view what);
+/// Gzipped or not.
+ArrayFile open_array_file(const std::filesystem::path& path);
 
-/// Reads the values that a header has announced, and checks that nothing follows them.
-Array read_values(const ByteSource& source, Shape shape, Encoding encoding);
+/// Takes the values that a header of that size has announced, and checks that nothing follows them.
+Array read_values(const ArrayFile& file, Bytes header, Shape shape, Encoding encoding);
+/// Throws an InputError if `what`, of that size, would not fit in memory.
+void check_room(Bytes size, std::string_view what);
 
 }  // namespace tidemark

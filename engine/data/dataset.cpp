@@ -5,32 +5,375 @@
 #include <numeric>
 #include <utility>
 
-#include "engine/data/idx.h"
-#include "engine/data/inputs.h"
-#include "engine/data/npy.h"
-#include "engine/data/npz.h"
-#include "engine/data/synthetic.h"
-#include "engine/support/error.h"
-#include "engine/support/files.h"
-#include "engine/support/random.h"
+#include "engine/data/augment.h"
+#include "engine/data/fitting.h"
+#include "engine/data/hold_out.h"
+#include "engine/support/system_memory.h"
 #include "engine/support/text.h"
 
 namespace tidemark {
+
 namespace {
 
-/// Larger integers are taken for quantities, not for classes.
-constexpr float most_classes = 1'000'000;
+constexpr Bytes most_cached_bytes = 512 * mebibyte;
+constexpr std::size_t most_named = 10;
 
-/// Widens the targets' range in `facts`, and returns whether they are integers.
-bool check_samples(const Samples& samples, DataFacts& facts) {
-    check_inputs(samples.x);
-    const ValueRange targets = scan(samples.y, "target");
-    facts.least_target = std::min(facts.least_target, targets.least);
-    facts.most_target = std::max(facts.most_target, targets.most);
-    return samples.y.encoding.is_integer();
+std::string list_unreadable(const std::vector<Unreadable>& samples) {
+    std::string text =
+        joined(std::span(samples).first(std::min(samples.size(), most_named)), "\n",
+               [](const Unreadable& sample) { return sample.name + ": " + sample.cause; });
+    return samples.size() > most_named
+               ? fmt::format("{}\nand {} more", text,
+                             format_count(std::ssize(samples) - std::int64_t{most_named}))
+               : text;
 }
 
-void write_target(std::span<const float> values, std::size_t row, Tensor& target) {
+Sample cut_sample(const Sample& sample, const Frame& frame) {
+    Tensor input = cut(sample.input, frame);
+    return {std::move(input), has_dense_target(sample) ? cut(sample.target, frame) : sample.target};
+}
+
+bool moves_pixels(const Augmentation& augmentation) {
+    return augmentation != Augmentation{.intensity = augmentation.intensity};
+}
+
+void normalize(Tensor& input, const Normalization& by) {
+    for (std::size_t channel = 0; channel < by.mean.size(); ++channel) {
+        const std::size_t positions = input.floats().size() / by.mean.size();
+        const float mean = by.mean[channel];
+        const float deviation = by.deviation.at(channel);
+        for (float& value : input.floats().subspan(channel * positions, positions)) {
+            value = (value - mean) / deviation;
+        }
+    }
+}
+
+Dataset load_source(Source source, const DataSettings& settings, const Monitor& monitor) {
+    try {
+        return {std::move(source), settings, monitor};
+    } catch (const UnreadableSamples&) {
+        throw;
+    } catch (const InputError& error) {
+        reject_at(settings.path.string(), error);
+    }
+}
+
+}  // namespace
+
+Dataset::Dataset(Source source, DataSettings settings, const Monitor& monitor)
+    : source_(std::move(source)),
+      settings_(std::move(settings)),
+      targets_input_(settings_.target == "input" && source_.columns.empty()) {
+    if (!settings_.target.empty() && !targets_input_ && source_.columns.empty()) {
+        reject(
+            R"('target' is "{}", but only a table has columns; other data takes "input" or no target)",
+            settings_.target);
+    }
+    if (targets_input_) {
+        source_.labelling = Labelling::none;
+    }
+    arrange_splits();
+    choose_fit();
+    BySplit<Survey> surveys = survey_splits(monitor);
+    drop_unreadable(surveys);
+    facts_.columns = source_.columns;
+    facts_.normalization = settings_.fixed_normalization.value_or(
+        settings_.normalize ? surveys[Split::training].normalization() : Normalization{});
+    settle_targets(surveys);
+    count_pieces(surveys);
+    describe();
+}
+
+void Dataset::arrange_splits() {
+    BySplit<Samples>& splits = source_.splits;
+    // A test set on its own is simply the data.
+    for (const Split other : {Split::validation, Split::test}) {
+        if (size(Split::training) == 0) {
+            std::swap(splits[Split::training], splits[other]);
+        }
+    }
+    if (size(Split::validation) == 0 && size(Split::test) > 0) {
+        test_validates_ = true;
+        std::swap(splits[Split::validation], splits[Split::test]);
+    } else if (size(Split::validation) == 0 && settings_.validation > 0) {
+        hold_out(source_, settings_.validation, settings_.seed);
+    }
+}
+
+void Dataset::choose_fit() {
+    facts_.fit = settings_.fit.value_or(source_.fit);
+    // Samples that cannot be fitted keep their shape, and the input block says if that is wrong.
+    const bool is_stated = !settings_.input.empty() && facts_.fit != Fit::exact;
+    facts_.input =
+        is_stated ? settings_.input : choose_input(source_.splits[Split::training], facts_.fit);
+    if (facts_.fit == Fit::patches) {
+        cache_ = std::make_shared<SampleCache>(std::min(most_cached_bytes, available_memory() / 8));
+    }
+}
+
+BySplit<Survey> Dataset::survey_splits(const Monitor& monitor) {
+    const std::int64_t total = size(Split::training) + size(Split::validation) + size(Split::test);
+    BySplit<Survey> surveys;
+    std::int64_t before = 0;
+    for (const Split split : all_splits) {
+        const Monitor part{monitor.stop, [&](std::int64_t done, std::int64_t) {
+                               monitor.report(before + done, total);
+                           }};
+        surveys[split] = survey(
+            source_.splits[split], [&](std::int64_t index) { return read_fitted(split, index); },
+            source_.labelling, facts_.fit, part);
+        before += size(split);
+    }
+    monitor.report(total, total);
+    return surveys;
+}
+
+void Dataset::drop_unreadable(BySplit<Survey>& surveys) {
+    for (const Split split : all_splits) {
+        if (Survey& found = surveys[split]; !found.unreadable.empty()) {
+            std::ranges::move(found.unreadable, std::back_inserter(unreadable_));
+            source_.splits[split] = subset(source_.splits[split], found.readable);
+        }
+    }
+    const bool is_hopeless = size(Split::training) == 0;
+    if (is_hopeless || (!unreadable_.empty() && !settings_.skips_unreadable)) {
+        throw UnreadableSamples(
+            fmt::format(
+                "{}: {} cannot be used{}:\n{}", settings_.path.string(),
+                counted(std::ssize(unreadable_), "sample"),
+                is_hopeless
+                    ? ""
+                    : R"( (to go on without, give --skip-unreadable or set "skip_unreadable"))",
+                list_unreadable(unreadable_)),
+            unreadable_);
+    }
+}
+
+void Dataset::settle_targets(const BySplit<Survey>& surveys) {
+    const Survey& training = surveys[Split::training];
+    ValueRange range;
+    std::set<float> labels;
+    for (const Survey& found : surveys.items) {
+        if (facts_.fit != Fit::patches && !found.readable.empty() &&
+            found.target != training.target) {
+            reject("its splits have targets of different shapes: {} and {}",
+                   to_string(training.target), to_string(found.target));
+        }
+        range.include(targets_input_ ? found.inputs : found.targets);
+        for (const auto& [label, count] : found.labels) {
+            labels.insert(label);
+        }
+    }
+    facts_.has_targets = targets_input_ || source_.labelling != Labelling::none;
+    facts_.target = targets_input_ ? facts_.input : training.target;
+    if (facts_.fit == Fit::patches && source_.labelling != Labelling::none) {
+        if (!has_dense_target(read_fitted(Split::training, 0))) {
+            reject("'fit' is \"patches\", which needs masks or other targets for each position");
+        }
+        std::ranges::copy_backward(without_batch(facts_.input), facts_.target.end());
+    }
+    classes_ = find_classes(source_, labels, settings_.fixed_classes);
+    facts_.classes = classes_.names;
+    if (!classes_.numbers.empty()) {
+        range = {0, static_cast<float>(facts_.classes.size() - 1)};
+    }
+    for (std::size_t channel = 0; targets_input_ && channel < facts_.normalization.mean.size();
+         ++channel) {
+        const auto normalized = [&](float value) {
+            return (value - facts_.normalization.mean[channel]) /
+                   facts_.normalization.deviation.at(channel);
+        };
+        range.include({normalized(training.inputs.least), normalized(training.inputs.most)});
+    }
+    facts_.least_target = range.least;
+    facts_.most_target = range.most;
+
+    for (const Split split : all_splits) {
+        class_counts_[split].resize(facts_.classes.size());
+        for (const auto& [label, count] :
+             facts_.classes.empty() ? std::map<float, std::int64_t>{} : surveys[split].labels) {
+            class_counts_[split].at(static_cast<std::size_t>(classes_.number_of(label))) += count;
+        }
+    }
+    facts_.class_counts = class_counts_[Split::training];
+}
+
+void Dataset::count_pieces(BySplit<Survey>& surveys) {
+    for (const Split split : all_splits) {
+        sizes_[split] = std::move(surveys[split].sizes);
+        first_pieces_[split] = {0};
+        for (const Shape& whole : sizes_[split]) {
+            first_pieces_[split].push_back(first_pieces_[split].back() +
+                                           Tiling(whole, without_batch(facts_.input)).count());
+        }
+    }
+    if (facts_.fit == Fit::patches) {
+        const double positions = surveys[Split::training].channels.front().count /
+                                 static_cast<double>(size(Split::training));
+        const std::int64_t covering = std::llround(
+            positions / static_cast<double>(element_count(without_batch(facts_.input))));
+        draws_per_sample_ = settings_.patches.value_or(std::max<std::int64_t>(covering, 1));
+    }
+    facts_.training_samples = size(Split::training) * draws_per_sample_;
+    facts_.validation_samples = first_piece(Split::validation, size(Split::validation));
+    if (test_validates_) {
+        const auto share = [](auto& by_split) {
+            by_split[Split::test] = by_split[Split::validation];
+        };
+        share(source_.splits);
+        share(class_counts_);
+        share(sizes_);
+        share(first_pieces_);
+    }
+}
+
+void Dataset::describe() {
+    std::string sizes = counted(size(Split::training), "sample");
+    if (size(Split::validation) > 0) {
+        sizes +=
+            fmt::format(" for training, {} for validation", format_count(size(Split::validation)));
+    }
+    if (size(Split::test) > 0) {
+        sizes += test_validates_ ? " (the test split)"
+                                 : fmt::format(", {} for testing", format_count(size(Split::test)));
+    }
+    notes_ = {fmt::format("Read as {}: {}.", source_.format, sizes)};
+    if (const std::string input = to_string(facts_.input); facts_.fit == Fit::resize) {
+        notes_.push_back(
+            fmt::format("Samples are converted to {}; the input block's shape sets that.", input));
+    } else if (facts_.fit == Fit::patches) {
+        notes_.push_back(
+            fmt::format("Samples are taken in patches of {}, {} from each in an epoch, and "
+                        "predicted in overlapping tiles; the input block's shape sets the size.",
+                        input, draws_per_sample_));
+    }
+    if (const std::span names = facts_.classes; !names.empty()) {
+        notes_.push_back(fmt::format(
+            "Classes: {}{}.", joined(names.first(std::min(names.size(), most_named)), ", "),
+            names.size() > most_named ? fmt::format(" and {} more", names.size() - most_named)
+                                      : ""));
+    }
+    notes_.insert(notes_.end(), source_.notes.begin(), source_.notes.end());
+    if (!unreadable_.empty()) {
+        notes_.push_back(
+            fmt::format("Skipped as unreadable: {}.", counted(std::ssize(unreadable_), "sample")));
+    }
+}
+
+Sample Dataset::read_fitted(Split split, std::int64_t index) const {
+    Sample sample =
+        source_.splits[split].read(index, facts_.fit == Fit::resize ? facts_.input : Shape{});
+    if (source_.labelling == Labelling::none) {
+        sample.target = {};
+    }
+    return fit_to(std::move(sample), facts_.input, facts_.fit,
+                  source_.labelling != Labelling::values);
+}
+
+Sample Dataset::sample(Split split, std::int64_t index) const {
+    try {
+        Sample found = read_fitted(split, index);
+        if (!facts_.classes.empty()) {
+            for (float& label : found.target.floats()) {
+                label = classes_.number_of(label);
+            }
+        }
+        return found;
+    } catch (const InputError& error) {
+        reject_at(settings_.path.string() + ": " + name(split, index), error);
+    }
+}
+
+std::shared_ptr<const Sample> Dataset::cached_sample(Split split, std::int64_t index) const {
+    return cache_->get({split, index}, [&] { return sample(split, index); });
+}
+
+std::filesystem::path Dataset::file(Split split, std::int64_t index) const {
+    return source_.splits[split].file ? source_.splits[split].file(index) : "";
+}
+
+std::int64_t Dataset::first_piece(Split split, std::int64_t index) const {
+    return facts_.fit == Fit::patches ? first_pieces_[split].at(index) : index;
+}
+
+std::optional<Tiling> Dataset::tiling(Split split, std::int64_t index) const {
+    if (facts_.fit != Fit::patches || sizes_[split].at(index) == without_batch(facts_.input)) {
+        return std::nullopt;
+    }
+    return Tiling(sizes_[split][index], without_batch(facts_.input));
+}
+
+Sample Dataset::piece(Split split, std::int64_t number) const {
+    if (facts_.fit != Fit::patches) {
+        return finish(sample(split, number));
+    }
+    const std::vector<std::int64_t>& firsts = first_pieces_[split];
+    const std::int64_t index = std::ranges::upper_bound(firsts, number) - firsts.begin() - 1;
+    const Tiling tiles(sizes_[split].at(index), without_batch(facts_.input));
+    return finish(cut_sample(*cached_sample(split, index),
+                             Frame{tiles.tile(), tiles.corner(number - firsts[index])}));
+}
+
+Sample Dataset::draw(std::int64_t number, std::int64_t epoch) const {
+    const Augmentation& augmentation = settings_.augmentation;
+    const std::int64_t index = number / draws_per_sample_;
+    Random random(settings_.seed, fmt::format("draw {} {}", epoch, number));
+    Frame frame{without_batch(facts_.input)};
+    Sample drawn;
+    if (facts_.fit == Fit::patches) {
+        const auto whole = cached_sample(Split::training, index);
+        frame = random_patch(*whole, frame.size, !facts_.classes.empty(), random);
+        move_at_random(frame, augmentation, random);
+        drawn = cut_sample(*whole, frame);
+    } else {
+        drawn = sample(Split::training, index);
+        if (moves_pixels(augmentation) && !frame.size.empty()) {
+            move_at_random(frame, augmentation, random);
+            drawn = cut_sample(drawn, frame);
+        }
+    }
+    drawn = finish(std::move(drawn));
+    relight_at_random(drawn.input, augmentation, random);
+    return drawn;
+}
+
+Sample Dataset::finish(Sample sample) const {
+    if (const std::int64_t channels = std::ssize(facts_.normalization.mean);
+        channels > 0 && channels != facts_.input.front()) {
+        reject("{}: its samples are {}, but the model's data has {}", settings_.path.string(),
+               to_string(facts_.input), counted(channels, "channel"));
+    }
+    normalize(sample.input, facts_.normalization);
+    if (targets_input_) {
+        sample.target = sample.input;
+    }
+    return sample;
+}
+
+Dataset load_dataset(const DataSettings& settings, const Monitor& monitor) {
+    return load_source(open_source(settings, true), settings, monitor);
+}
+
+Dataset load_inputs(DataSettings settings, const Monitor& monitor) {
+    settings.validation = 0;
+    Source source = open_source(settings, false);
+    settings.target.clear();
+    source.labelling = Labelling::none;
+    for (const Split split : {Split::validation, Split::test}) {
+        if (source.splits[split].count > 0) {
+            source.splits[Split::training] = std::exchange(source.splits[split], {});
+        }
+    }
+    return load_source(std::move(source), settings, monitor);
+}
+
+void place_in_batch(const Sample& piece, std::int64_t row, Tensor& input, Tensor& target) {
+    const std::span inputs = piece.input.floats();
+    std::ranges::copy(inputs, input.floats().subspan(row * inputs.size(), inputs.size()).begin());
+    if (target.shape().empty()) {
+        return;
+    }
+    const std::span values = piece.target.floats();
     const std::size_t size = target.type().elements() / target.shape().front();
     if (target.type().dtype == DType::i32) {
         std::ranges::transform(values, &target.integers()[row * size],
@@ -44,137 +387,6 @@ void write_target(std::span<const float> values, std::size_t row, Tensor& target
             one_hot[static_cast<std::size_t>(values[position]) * values.size() + position] = 1;
         }
     }
-}
-
-Source read_source(const std::filesystem::path& path) {
-    if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
-        return read_idx_folder(path);
-    }
-    const std::string start = within(path.string(), [&] { return read_file_start(path, 8); });
-    if (may_be_npz(start)) {
-        return read_npz(path);
-    }
-    if (may_be_idx(start)) {
-        return read_idx_pair(path);
-    }
-    reject("{}: is neither an .npz archive nor an IDX file", path.string());
-}
-
-Array read_inputs(const std::filesystem::path& path) {
-    if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
-        Source source = read_idx_folder(path);
-        return std::move(source.validation ? source.validation->x : source.training.x);
-    }
-    const std::string start = within(path.string(), [&] { return read_file_start(path, 8); });
-    if (may_be_npz(start)) {
-        return read_npz_inputs(path);
-    }
-    if (may_be_npy(start)) {
-        return read_npy_file(path);
-    }
-    if (may_be_idx(start)) {
-        return read_idx_images(path);
-    }
-    reject("{}: is not an .npz archive, an .npy array or an IDX file", path.string());
-}
-
-}  // namespace
-
-Dataset::Dataset(Source source, const DataSettings& settings)
-    : source_(std::move(source)),
-      training_(all_places(source_.training.x)),
-      targets_input_(settings.target == "input") {
-    const auto& [x, y] = source_.training;
-    facts_.input = input_shape(x);
-    facts_.target = y.sample_shape();
-    bool are_integers = check_samples(source_.training, facts_);
-    if (const auto& test = source_.validation) {
-        if (test->x.sample_shape() != x.sample_shape() || test->y.sample_shape() != facts_.target) {
-            reject(
-                "its test split has samples of {} with targets of {}, unlike the training split's "
-                "{} and {}",
-                to_string(test->x.sample_shape()), to_string(test->y.sample_shape()),
-                to_string(x.sample_shape()), to_string(facts_.target));
-        }
-        are_integers = check_samples(*test, facts_) && are_integers;
-        validation_ = all_places(test->x);
-    }
-    const bool are_classes =
-        are_integers && facts_.least_target >= 0 && facts_.most_target < most_classes;
-    for (int label = 0; are_classes && label <= static_cast<int>(facts_.most_target); ++label) {
-        facts_.classes.push_back(source_.classes.empty() ? std::to_string(label)
-                                                         : source_.classes.at(label));
-    }
-    if (!source_.validation) {
-        hold_out(settings.validation, settings.seed);
-    }
-    facts_.training_samples = std::ssize(training_);
-    facts_.validation_samples = std::ssize(validation_);
-    if (settings.fixed_normalization) {
-        facts_.normalization = *settings.fixed_normalization;
-    } else if (settings.normalize) {
-        facts_.normalization = measure_channels(x, training_);
-    }
-    if (targets_input_) {
-        facts_.target = facts_.input;
-        facts_.classes.clear();
-        facts_.least_target = facts_.normalization.mean.empty() ? 0 : -1;
-        facts_.most_target = 1;
-    }
-}
-
-// Takes evenly spaced samples from a shuffled list that is sorted by class, so that each class
-// gives up its share to within one sample.
-void Dataset::hold_out(double share, std::uint64_t seed) {
-    std::vector<std::int64_t> places = std::exchange(training_, {});
-    Random(seed, "split").shuffle(std::span(places));
-    if (!facts_.classes.empty() && element_count(facts_.target) == 1) {
-        std::vector<float> labels(places.size());
-        source_.training.y.read(0, labels);
-        std::ranges::stable_sort(places, {}, [&](std::int64_t place) { return labels[place]; });
-    }
-    const std::int64_t total = std::ssize(places);
-    const std::int64_t held =
-        std::min<std::int64_t>(std::llround(share * static_cast<double>(total)), total - 1);
-    std::int64_t owed = total / 2;
-    for (const std::int64_t place : places) {
-        owed += held;
-        (owed >= total ? validation_ : training_).push_back(place);
-        owed %= total;
-    }
-    std::ranges::sort(training_);
-    std::ranges::sort(validation_);
-}
-
-void Dataset::fill(Split split, std::span<const std::int64_t> samples, Tensor& input,
-                   Tensor& target) const {
-    const bool held_out = split == Split::validation;
-    const Samples& from = held_out && source_.validation ? *source_.validation : source_.training;
-    const std::size_t size = element_count(facts_.input);
-    std::vector<float> values(element_count(facts_.target));
-    for (std::size_t row = 0; row < samples.size(); ++row) {
-        const std::int64_t place = (held_out ? validation_ : training_).at(samples[row]);
-        const std::span sample = input.floats().subspan(row * size, size);
-        read_input(from.x, place, facts_.normalization, sample);
-        if (targets_input_) {
-            write_target(sample, row, target);
-            continue;
-        }
-        from.y.read(place, values);
-        write_target(values, row, target);
-    }
-}
-
-Dataset load_dataset(const DataSettings& settings) {
-    Source source =
-        settings.synthetic().empty() ? read_source(settings.path) : generate(settings.synthetic());
-    return within(settings.path.string(), [&] { return Dataset(std::move(source), settings); });
-}
-
-Array load_inputs(const std::filesystem::path& path) {
-    Array x = read_inputs(path);
-    within(path.string(), [&] { check_inputs(x); });
-    return x;
 }
 
 }  // namespace tidemark

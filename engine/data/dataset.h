@@ -1,46 +1,111 @@
 #pragma once
 
-#include <cstdint>
-#include <span>
-#include <vector>
+#include <memory>
+#include <optional>
 
+#include "engine/data/classes.h"
+#include "engine/data/sample_cache.h"
 #include "engine/data/source.h"
-#include "engine/ir/tensor.h"
-#include "engine/model/settings.h"
+#include "engine/data/survey.h"
+#include "engine/data/tiles.h"
+#include "engine/support/error.h"
 
 namespace tidemark {
 
-enum class Split { training, validation };
-
-/// Checked samples, split and ready to be batched. It never changes, so threads may share it.
-class Dataset {
+/// Some samples cannot be read, and the settings do not say to skip them. The message names the
+/// first few.
+class UnreadableSamples : public InputError {
 public:
-    /// Throws an InputError if the samples are inconsistent or not finite.
-    Dataset(Source source, const DataSettings& settings);
+    UnreadableSamples(const std::string& message, std::vector<Unreadable> samples)
+        : InputError(message),
+          samples_(std::make_shared<const std::vector<Unreadable>>(std::move(samples))) {}
 
-    const DataFacts& facts() const { return facts_; }
-
-    /// Fills a batch with these samples, counted within their split. The target's type and shape
-    /// say whether classes go in as they are or one-hot.
-    void fill(Split split, std::span<const std::int64_t> samples, Tensor& input,
-              Tensor& target) const;
+    const std::vector<Unreadable>& samples() const { return *samples_; }
 
 private:
-    void hold_out(double share, std::uint64_t seed);
-
-    Source source_;
-    /// Places in the source, for each split.
-    std::vector<std::int64_t> training_;
-    std::vector<std::int64_t> validation_;
-    bool targets_input_;
-    DataFacts facts_;
+    /// Shared, so that copying the exception cannot throw.
+    std::shared_ptr<const std::vector<Unreadable>> samples_;
 };
 
-/// Recognises the format by content. Throws an InputError that names the file.
-Dataset load_dataset(const DataSettings& settings);
+/// Samples that have all been checked and split, and are read again whenever they are wanted.
+/// Threads may share it. Reading throws an InputError if a file has changed for the worse.
+///
+/// A model sees pieces. A piece is a whole sample or, where samples are taken in patches, one tile.
+class Dataset {
+public:
+    /// Reads every sample once. Throws an InputError, or Stopped.
+    Dataset(Source source, DataSettings settings, const Monitor& monitor = {});
 
-/// Samples to predict on, in their order: an .npy array, the `x` of an .npz, or IDX images. Of a
-/// folder of IDX files it takes the test split, if there is one. Errors are as above.
-Array load_inputs(const std::filesystem::path& path);
+    const DataFacts& facts() const { return facts_; }
+    /// What was found, inferred and left out, a sentence each.
+    const std::vector<std::string>& notes() const { return notes_; }
+    /// Those that the settings said to skip.
+    const std::vector<Unreadable>& unreadable() const { return unreadable_; }
+    /// For each of facts().classes, its samples or, for masks, its positions.
+    const std::vector<std::int64_t>& class_counts(Split split) const {
+        return class_counts_[split];
+    }
+    bool is_in_memory() const { return source_.is_in_memory; }
+
+    /// In whole samples. A test split with no validation split beside it serves as both.
+    std::int64_t size(Split split) const { return source_.splits[split].count; }
+    /// Not normalised or augmented; resized, but not cut into patches. Classes are by number.
+    Sample sample(Split split, std::int64_t index) const;
+    std::string name(Split split, std::int64_t index) const {
+        return source_.splits[split].name(index);
+    }
+    /// Empty unless the sample is a file of its own.
+    std::filesystem::path file(Split split, std::int64_t index) const;
+
+    /// The number of a sample's first piece; for size(), how many pieces there are.
+    std::int64_t first_piece(Split split, std::int64_t index) const;
+    /// Empty if the sample is one piece of the input's size.
+    std::optional<Tiling> tiling(Split split, std::int64_t index) const;
+    /// Ready for the model.
+    Sample piece(Split split, std::int64_t number) const;
+    /// One of an epoch's facts().training_samples, augmented and ready for the model. It depends
+    /// only on these two numbers and the seed.
+    Sample draw(std::int64_t number, std::int64_t epoch) const;
+
+private:
+    void arrange_splits();
+    void choose_fit();
+    BySplit<Survey> survey_splits(const Monitor& monitor);
+    void drop_unreadable(BySplit<Survey>& surveys);
+    void settle_targets(const BySplit<Survey>& surveys);
+    void count_pieces(BySplit<Survey>& surveys);
+    void describe();
+
+    Sample read_fitted(Split split, std::int64_t index) const;
+    std::shared_ptr<const Sample> cached_sample(Split split, std::int64_t index) const;
+    /// Normalises, and sets a target that is the input.
+    Sample finish(Sample sample) const;
+
+    Source source_;
+    DataSettings settings_;
+    bool targets_input_;
+    bool test_validates_ = false;
+    DataFacts facts_;
+    Classes classes_;
+    std::vector<std::string> notes_;
+    std::vector<Unreadable> unreadable_;
+    BySplit<std::vector<std::int64_t>> class_counts_;
+    /// These three are for patches.
+    BySplit<std::vector<Shape>> sizes_;
+    BySplit<std::vector<std::int64_t>> first_pieces_;
+    std::shared_ptr<SampleCache> cache_;
+    std::int64_t draws_per_sample_ = 1;
+};
+
+/// Recognises the format by content. Throws an InputError that names the file, or Stopped.
+Dataset load_dataset(const DataSettings& settings, const Monitor& monitor = {});
+
+/// Samples to predict on, with no targets, in their order and all in the training split. Of data
+/// that brings its own splits it takes the test split or, failing that, the validation split.
+Dataset load_inputs(DataSettings settings, const Monitor& monitor = {});
+
+/// Writes a piece into a row of a batch. The target's type and shape say whether classes go in as
+/// they are or one-hot.
+void place_in_batch(const Sample& piece, std::int64_t row, Tensor& input, Tensor& target);
 
 }  // namespace tidemark

@@ -1,14 +1,12 @@
 #include "engine/data/idx.h"
 
 #include <algorithm>
-#include <cerrno>
-#include <memory>
-#include <system_error>
 #include <vector>
 
-#include <zlib.h>
-
+#include "engine/data/array_source.h"
+#include "engine/data/listing.h"
 #include "engine/support/error.h"
+#include "engine/support/files.h"
 #include "engine/support/text.h"
 
 // The format: two zero bytes, a type code, the number of axes, then sizes and values, big-endian.
@@ -16,23 +14,6 @@
 namespace tidemark {
 namespace fs = std::filesystem;
 namespace {
-
-/// zlib passes a file through as it is if it is not gzipped.
-ByteSource open_maybe_gzipped(const fs::path& path) {
-    gzFile opened = gzopen(path.c_str(), "rbe");
-    if (opened == nullptr) {
-        reject("cannot be read: {}", lower_case(std::generic_category().message(errno)));
-    }
-    return [file = std::shared_ptr<gzFile_s>(opened, gzclose)](std::span<char> buffer) {
-        const int count = gzread(file.get(), buffer.data(), static_cast<unsigned>(buffer.size()));
-        int status = Z_OK;
-        const std::string_view message = gzerror(file.get(), &status);
-        if (status != Z_OK) {
-            reject("is damaged: {}", message.substr(message.rfind(": ") + 2));
-        }
-        return static_cast<std::size_t>(count);
-    };
-}
 
 Encoding encoding_of(char code) {
     using enum Encoding::Kind;
@@ -57,7 +38,8 @@ Encoding encoding_of(char code) {
 
 Array read_idx(const fs::path& path) {
     return within(path.string(), [&] {
-        const ByteSource source = open_maybe_gzipped(path);
+        const ArrayFile file = open_array_file(path);
+        const ByteSource& source = file.source;
         const std::string magic = read_exactly(source, 4, "the header");
         if (magic[0] != 0 || magic[1] != 0) {
             reject("is not an IDX file: it does not start with two zero bytes");
@@ -69,64 +51,56 @@ Array read_idx(const fs::path& path) {
                 size = size * 256 + static_cast<unsigned char>(byte);
             }
         }
-        return read_values(source, std::move(shape), encoding);
+        return read_values(file, 4 + 4 * std::ssize(shape), shape, encoding);
     });
 }
 
-/// Sorted, so that of "x" and "x.gz" the one that needs no unpacking is taken.
-std::vector<fs::path> files_in(const fs::path& folder) {
-    std::error_code failure;
-    std::vector<fs::path> files;
-    for (const auto& entry : fs::directory_iterator(folder.empty() ? "." : folder, failure)) {
-        if (entry.is_regular_file(failure) && !entry.path().filename().string().starts_with('.')) {
-            files.push_back(folder / entry.path().filename());
-        }
+ArrayPair read_pair(const fs::path& images, bool needs_targets) {
+    ArrayPair pair{read_idx(images)};
+    if (pair.x.shape.size() == 3) {
+        pair.x.shape.insert(pair.x.shape.begin() + 1, 1);  // grey images
     }
-    std::ranges::sort(files);
-    return files;
-}
-
-std::string name_of(const fs::path& file) {
-    return lower_case(file.filename().string());
-}
-
-Samples read_pair(const fs::path& images) {
-    Array x = read_idx_images(images);
-    const std::string name = name_of(images);
+    if (!needs_targets) {
+        return pair;
+    }
+    const std::string name = lower_case(images.filename().string());
     const std::string wanted = name.substr(0, name.find("images")) + "labels";
-    const std::vector<fs::path> siblings = files_in(images.parent_path());
+    const std::vector<std::string> siblings = Listing(images.parent_path()).files;
     const auto labels = std::ranges::find_if(
-        siblings, [&](const fs::path& file) { return name_of(file).starts_with(wanted); });
+        siblings, [&](const std::string& file) { return lower_case(file).starts_with(wanted); });
     if (labels == siblings.end()) {
         reject("{}: has no labels beside it; for 'train-images...' they are in 'train-labels...'",
                images.string());
     }
-    Array y = read_idx(*labels);
-    if (y.samples() != x.samples()) {
-        reject("{}: has {}, but {} has {}", labels->string(), counted(y.samples(), "label"),
-               images.filename().string(), counted(x.samples(), "sample"));
+    const fs::path file = images.parent_path() / *labels;
+    if (pair.y.emplace(read_idx(file)).samples() != pair.x.samples()) {
+        reject("{}: has {}, but {} has {}", file.string(), counted(pair.y->samples(), "label"),
+               images.filename().string(), counted(pair.x.samples(), "sample"));
     }
-    return {std::move(x), std::move(y)};
+    return pair;
 }
 
-/// The images file of the split that has one of these words in its name, if there is one.
-std::optional<fs::path> find_images(const fs::path& folder, const std::vector<std::string>& words) {
-    std::optional<fs::path> found;
-    for (const fs::path& file : files_in(folder)) {
-        const std::string name = name_of(file);
-        const auto mentions = [&](const std::string& word) {
+/// The images file of a split, if there is one. Of "x" and "x.gz" it takes the first.
+std::optional<fs::path> find_images(const fs::path& folder, Split split) {
+    std::optional<std::string> found;
+    for (const std::string& file : Listing(folder).files) {
+        const auto mentions = [name = lower_case(file)](std::string_view word) {
             return name.find(word) != std::string::npos;
         };
-        if (!mentions("images") || !std::ranges::any_of(words, mentions)) {
+        const bool is_of_split =
+            split == Split::training ? mentions("train") : mentions("t10k") || mentions("test");
+        if (!is_of_split || !mentions("images") ||
+            !may_be_idx(within((folder / file).string(),
+                               [&] { return read_file_start(folder / file, 2); }))) {
             continue;
         }
-        if (found && name != name_of(*found) + ".gz") {
+        if (found && file != *found + ".gz") {
             reject("{}: holds both {} and {}; put each data set in a folder of its own",
-                   folder.string(), found->filename().string(), file.filename().string());
+                   folder.string(), *found, file);
         }
         found = found.value_or(file);
     }
-    return found;
+    return found ? std::optional(folder / *found) : std::nullopt;
 }
 
 }  // namespace
@@ -136,29 +110,24 @@ bool may_be_idx(std::string_view start) {
     return start.starts_with("\0\0"sv) || start.starts_with("\x1f\x8b");
 }
 
-Source read_idx_pair(const fs::path& images) {
-    return {read_pair(images), std::nullopt};
+Source read_idx_pair(const DataSettings& settings, bool needs_targets) {
+    BySplit<std::optional<ArrayPair>> pairs;
+    pairs[Split::training] = read_pair(settings.path, needs_targets);
+    return array_source("IDX files", std::move(pairs), settings.channels, settings.input);
 }
 
-Source read_idx_folder(const fs::path& folder) {
-    const auto training = find_images(folder, {"train"});
-    if (!training) {
-        reject("{}: holds no IDX training images, such as train-images-idx3-ubyte.gz",
-               folder.string());
-    }
-    Source source = read_idx_pair(*training);
-    if (const auto test = find_images(folder, {"t10k", "test"})) {
-        source.validation = read_pair(*test);
-    }
-    return source;
+bool is_idx_folder(const fs::path& folder) {
+    return find_images(folder, Split::training) || find_images(folder, Split::test);
 }
 
-Array read_idx_images(const fs::path& images) {
-    Array x = read_idx(images);
-    if (x.shape.size() == 3) {
-        x.shape.insert(x.shape.begin() + 1, 1);  // grey images
+Source read_idx_folder(const DataSettings& settings, bool needs_targets) {
+    BySplit<std::optional<ArrayPair>> pairs;
+    for (const Split split : {Split::training, Split::test}) {
+        if (const auto images = find_images(settings.path, split)) {
+            pairs[split] = read_pair(*images, needs_targets);
+        }
     }
-    return x;
+    return array_source("IDX files", std::move(pairs), settings.channels, settings.input);
 }
 
 }  // namespace tidemark

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <string_view>
 
 #include "engine/data/source.h"
@@ -11,12 +10,10 @@ namespace tidemark {
 bool may_be_idx(std::string_view start);
 
 /// An images file with its labels file beside it, named as MNIST's are. Errors name the file.
-Source read_idx_pair(const std::filesystem::path& images);
+Source read_idx_pair(const DataSettings& settings, bool needs_targets);
 
-/// A folder with a training pair, and perhaps a test pair that serves for validation.
-Source read_idx_folder(const std::filesystem::path& folder);
-
-/// An images file alone.
-Array read_idx_images(const std::filesystem::path& images);
+bool is_idx_folder(const std::filesystem::path& folder);
+/// A folder with a training pair, a test pair, or both.
+Source read_idx_folder(const DataSettings& settings, bool needs_targets);
 
 }  // namespace tidemark

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <fstream>
 #include <utility>
 
 #include "engine/support/error.h"
@@ -73,6 +72,12 @@ Shape parse_shape(std::string_view text) {
 
 void fortran_to_c_order(Array& array) {
     const std::int64_t width = array.encoding.width;
+    if (array.store) {
+        check_room(2 * width * element_count(array.shape),
+                   "is in Fortran order, and reordering it");
+        array.bytes.resize(width * element_count(array.shape));
+        std::exchange(array.store, nullptr)(0, array.bytes);
+    }
     std::string ordered(array.bytes.size(), '\0');
     for (std::int64_t from = 0; from * width < std::ssize(ordered); ++from) {
         std::int64_t to = 0;
@@ -92,10 +97,15 @@ bool may_be_npy(std::string_view start) {
     return start.starts_with(magic);
 }
 
-Array read_npy(const ByteSource& source) {
-    const std::string header = read_header(source);
+Array read_npy(const ArrayFile& file) {
+    Bytes header_size = 0;
+    const std::string header = read_header([&](std::span<char> buffer) {
+        const std::size_t count = file.source(buffer);
+        header_size += static_cast<Bytes>(count);
+        return count;
+    });
     const Encoding encoding = parse_encoding(value_of(header, "descr"));
-    Array array = read_values(source, parse_shape(value_of(header, "shape")), encoding);
+    Array array = read_values(file, header_size, parse_shape(value_of(header, "shape")), encoding);
     if (value_of(header, "fortran_order").starts_with("True")) {
         fortran_to_c_order(array);
     }
@@ -103,13 +113,7 @@ Array read_npy(const ByteSource& source) {
 }
 
 Array read_npy_file(const std::filesystem::path& file) {
-    std::ifstream stream(file, std::ios::binary);
-    return within(file.string(), [&] {
-        return read_npy([&](std::span<char> buffer) {
-            return static_cast<std::size_t>(
-                stream.read(buffer.data(), std::ssize(buffer)).gcount());
-        });
-    });
+    return within(file.string(), [&] { return read_npy(open_array_file(file)); });
 }
 
 std::string format_npy_header(const Shape& shape) {

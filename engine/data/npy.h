@@ -9,7 +9,7 @@ namespace tidemark {
 bool may_be_npy(std::string_view start);
 
 /// Reads one array in NumPy's .npy format, of any plain number type, in either order.
-Array read_npy(const ByteSource& source);
+Array read_npy(const ArrayFile& file);
 
 /// Errors name the file.
 Array read_npy_file(const std::filesystem::path& file);

@@ -1,7 +1,7 @@
 #include "engine/data/npz.h"
 
 #include <memory>
-#include <vector>
+#include <mutex>
 
 #include <zip.h>
 
@@ -10,6 +10,7 @@
 #include "engine/support/text.h"
 
 namespace tidemark {
+
 namespace {
 
 using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
@@ -27,58 +28,75 @@ Archive open_archive(const std::filesystem::path& file) {
     return archive;
 }
 
-std::vector<std::string> array_names(zip_t* archive) {
-    std::vector<std::string> names;
-    for (zip_int64_t index = 0; index < zip_get_num_entries(archive, 0); ++index) {
-        if (const char* name = zip_get_name(archive, index, 0)) {
-            names.push_back(std::filesystem::path(name).replace_extension().string());
+/// It opens the archive for itself, because libzip's handles cannot be shared between threads.
+class ArchiveEntry {
+public:
+    ArchiveEntry(const std::filesystem::path& file, zip_uint64_t index)
+        : archive_(open_archive(file)),
+          entry_(zip_fopen_index(archive_.get(), index, 0), zip_fclose) {
+        if (!entry_ || zip_stat_index(archive_.get(), index, 0, &stat_) != 0) {
+            reject("cannot be unpacked: {}", zip_strerror(archive_.get()));
         }
     }
-    return names;
-}
 
-Array read_array(zip_t* archive, const std::string& name) {
-    const zip_int64_t index = zip_name_locate(archive, (name + ".npy").c_str(), ZIP_FL_NOCASE);
-    if (index < 0) {
-        reject("has no array '{}' (it holds: {}); save it with numpy.savez(file, x=..., y=...)",
-               name, joined(array_names(archive), ", "));
-    }
-    return within("array '" + name + "'", [&] {
-        const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> entry(
-            zip_fopen_index(archive, index, 0), zip_fclose);
-        if (!entry) {
-            reject("cannot be unpacked: {}", zip_strerror(archive));
+    bool is_compressed() const { return stat_.comp_method != ZIP_CM_STORE; }
+    Bytes size() const { return static_cast<Bytes>(stat_.size); }
+
+    std::size_t read(std::span<char> buffer) {
+        const zip_int64_t count = zip_fread(entry_.get(), buffer.data(), buffer.size());
+        if (count < 0) {
+            reject("is damaged: {}", zip_file_strerror(entry_.get()));
         }
-        return read_npy([&](std::span<char> buffer) {
-            const zip_int64_t count = zip_fread(entry.get(), buffer.data(), buffer.size());
-            if (count < 0) {
-                reject("is damaged: {}", zip_file_strerror(entry.get()));
-            }
-            return static_cast<std::size_t>(count);
-        });
-    });
+        return count;
+    }
+
+    void read_at(Bytes offset, std::span<char> buffer) {
+        const std::scoped_lock lock(mutex_);
+        if (zip_fseek(entry_.get(), offset, SEEK_SET) != 0 || read(buffer) != buffer.size()) {
+            reject("is damaged: {}", zip_file_strerror(entry_.get()));
+        }
+    }
+
+private:
+    Archive archive_;
+    std::unique_ptr<zip_file_t, decltype(&zip_fclose)> entry_;
+    zip_stat_t stat_{};
+    std::mutex mutex_;
+};
+
+Array read_entry(const std::filesystem::path& file, zip_uint64_t index) {
+    const auto entry = std::make_shared<ArchiveEntry>(file, index);
+    ArrayFile opened{.source = std::bind_front(&ArchiveEntry::read, entry), .size = entry->size()};
+    if (!entry->is_compressed()) {
+        opened.in_place = std::bind_front(&ArchiveEntry::read_at, entry);
+    }
+    return read_npy(opened);
 }
 
 }  // namespace
 
 bool may_be_npz(std::string_view start) {
-    return start.starts_with("PK");
+    return start.starts_with("PK\3\4") || start.starts_with("PK\5\6");
 }
 
-Source read_npz(const std::filesystem::path& file) {
-    return within(file.string(), [&] {
-        const Archive archive = open_archive(file);
-        Samples samples{read_array(archive.get(), "x"), read_array(archive.get(), "y")};
-        if (samples.x.samples() != samples.y.samples()) {
-            reject("'x' has {}, but 'y' has {}", counted(samples.x.samples(), "sample"),
-                   format_count(samples.y.samples()));
+NamedArrays open_npz(const std::filesystem::path& file) {
+    const Archive archive = open_archive(file);
+    NamedArrays arrays;
+    for (zip_int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
+        if (const char* entry = zip_get_name(archive.get(), index, 0);
+            entry != nullptr && std::string_view(entry).ends_with(".npy")) {
+            const std::string name = std::filesystem::path(entry).stem().string();
+            arrays[name] = [=] {
+                return within("array '" + name + "'", [&] { return read_entry(file, index); });
+            };
         }
-        return Source{std::move(samples), std::nullopt};
-    });
-}
-
-Array read_npz_inputs(const std::filesystem::path& file) {
-    return within(file.string(), [&] { return read_array(open_archive(file).get(), "x"); });
+    }
+    if (arrays.empty()) {
+        reject(
+            "is a zip archive with no arrays in it; unpack a folder of images first, and save a "
+            "spreadsheet as CSV");
+    }
+    return arrays;
 }
 
 }  // namespace tidemark

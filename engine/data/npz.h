@@ -1,18 +1,19 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string_view>
 
-#include "engine/data/source.h"
+#include "engine/data/array.h"
 
 namespace tidemark {
 
 bool may_be_npz(std::string_view start);
 
-/// An archive with the arrays `x` and `y`, as numpy.savez writes it. Errors name the file.
-Source read_npz(const std::filesystem::path& file);
+/// Arrays by name, each read when it is asked for.
+using NamedArrays = std::map<std::string, std::function<Array()>>;
 
-/// Its `x` alone.
-Array read_npz_inputs(const std::filesystem::path& file);
+/// An archive as numpy.savez writes it, compressed or not. Errors name the array but not the file.
+NamedArrays open_npz(const std::filesystem::path& file);
 
 }  // namespace tidemark

@@ -1,24 +1,79 @@
 #pragma once
 
-#include <optional>
+#include <array>
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
 
-#include "engine/data/array.h"
+#include "engine/ir/tensor.h"
+#include "engine/model/settings.h"
 
 namespace tidemark {
 
-/// Inputs and their targets.
-struct Samples {
-    Array x;
-    Array y;
+enum class Split { training, validation, test };
+constexpr std::array all_splits{Split::training, Split::validation, Split::test};
+std::string_view name_of(Split split);
+
+template <class T>
+struct BySplit {
+    std::array<T, all_splits.size()> items;
+
+    T& operator[](Split split) { return items.at(static_cast<std::size_t>(split)); }
+    const T& operator[](Split split) const { return items.at(static_cast<std::size_t>(split)); }
 };
 
-/// What a file or folder holds.
-struct Source {
-    Samples training;
-    /// Set where the data brings its own split.
-    std::optional<Samples> validation;
-    /// Set where the data names its classes.
-    std::vector<std::string> classes;
+struct Sample {
+    /// Channels first. Integer pixels are scaled to 0..1.
+    Tensor input;
+    /// As floats: a class, a mask of classes without a channel axis, or values. It has no elements
+    /// if there is no target.
+    Tensor target;
 };
+
+/// One split of a source, by index. Threads may share it.
+struct Samples {
+    std::int64_t count = 0;
+    /// Throws an InputError that gives the cause. `wanted` is the shape that the sample will be
+    /// resized to, if it will be, so that a reader need not decode all of a large picture.
+    std::function<Sample(std::int64_t index, const Shape& wanted)> read;
+    /// For people: a path within the data, "line 7" or "sample 6".
+    std::function<std::string(std::int64_t index)> name;
+    /// Set where a sample has one class, which costs little to look up.
+    std::function<float(std::int64_t index)> label;
+    /// Set where each sample is a file.
+    std::function<std::filesystem::path(std::int64_t index)> file;
+};
+
+/// What the numbers in a source's targets mean.
+enum class Labelling {
+    none,
+    values,
+    /// Integers, which are the classes' numbers unless some are negative or huge.
+    numbers,
+    /// A class for each value that occurs, such as 0 and 255. A colour is minus its 0xRRGGBB.
+    codes,
+};
+
+/// What a file or folder holds, before anything is done to it.
+struct Source {
+    /// For people: "images in a folder for each class".
+    std::string format;
+    BySplit<Samples> splits;
+    Labelling labelling = Labelling::none;
+    /// By number, where the data names them.
+    std::vector<std::string> classes;
+    /// What suits the format.
+    Fit fit = Fit::exact;
+    /// Whether reading a sample takes no time to speak of.
+    bool is_in_memory = false;
+    std::vector<Column> columns;
+    /// What the reader inferred or left out, a sentence each.
+    std::vector<std::string> notes;
+};
+
+/// Recognises the format by content. Throws an InputError that names the file. Targets are
+/// not looked for in samples to predict on.
+Source open_source(const DataSettings& settings, bool has_targets);
 
 }  // namespace tidemark

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "engine/data/array_source.h"
 #include "engine/support/error.h"
 #include "engine/support/random.h"
 #include "engine/support/text.h"
@@ -70,7 +71,12 @@ Source paint(const Canvas& canvas) {
             return static_cast<char>(static_cast<int>(255 * noisy));
         });
     }
-    return {.training = Samples{std::move(x), std::move(y)}, .classes = canvas.classes};
+    BySplit<std::optional<ArrayPair>> pairs;
+    pairs[Split::training] = ArrayPair{std::move(x), std::move(y)};
+    Source source = array_source("synthetic pictures of shapes, with masks", std::move(pairs),
+                                 ChannelAxis::first);
+    source.classes = canvas.classes;
+    return source;
 }
 
 }  // namespace

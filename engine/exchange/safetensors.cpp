@@ -57,8 +57,12 @@ Entry parse_entry(const Json& json, Bytes data_size) {
     }
 }
 
-std::string format_header(const WeightTypes& types) {
-    std::string header = R"({"__metadata__":{"format":"pt"})";
+std::string format_header(const WeightTypes& types, const std::string& remark) {
+    Json metadata{{"format", "pt"}};
+    if (!remark.empty()) {
+        metadata["tidemark"] = remark;
+    }
+    std::string header = R"({"__metadata__":)" + metadata.dump();
     Bytes offset = 0;
     for (const auto& [name, type] : types) {
         const Bytes begin = std::exchange(offset, offset + type.bytes());
@@ -106,6 +110,11 @@ void WeightFile::read_header() {
     const auto length = static_cast<Bytes>(claimed);
     const Json header = within("header", [&] { return parse_json(read_bytes(prefix, length)); });
 
+    if (const Json::json_pointer remark("/__metadata__/tidemark");
+        header.contains(remark) && header[remark].is_string()) {
+        header[remark].get_to(remark_);
+    }
+
     // It counts down, so that overlapping entries cannot multiply a small file's size.
     Bytes unclaimed = rest - length;
     for (const auto& item : header.items()) {
@@ -133,9 +142,9 @@ std::string WeightFile::read_bytes(Bytes offset, Bytes count) {
 }
 
 void save_safetensors(const std::filesystem::path& file, const WeightTypes& types,
-                      const RowSource& source) {
+                      const RowSource& source, const std::string& remark) {
     write_file_atomically(file, [&](NewFile& draft) {
-        draft.append(format_header(types));
+        draft.append(format_header(types, remark));
         for (const auto& [name, type] : types) {
             Tensor rows(piece_of(type));
             for (std::int64_t row = 0; row < type.shape.front(); row += rows.shape().front()) {

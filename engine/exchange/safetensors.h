@@ -18,6 +18,8 @@ public:
 
     const std::filesystem::path& path() const { return path_; }
     const WeightTypes& types() const { return types_; }
+    /// What save_safetensors() was given to keep; else empty.
+    const std::string& remark() const { return remark_; }
     /// Fills `to` from a tensor's elements, from the one at `first` on.
     void read(const std::string& name, std::int64_t first, std::span<float> to);
 
@@ -33,6 +35,7 @@ private:
     std::filesystem::path path_;
     std::ifstream stream_;
     WeightTypes types_;
+    std::string remark_;
     std::map<std::string, Place> places_;
 };
 
@@ -42,6 +45,6 @@ using RowSource =
 
 /// Replaces the file atomically, and holds only a piece of one weight at a time.
 void save_safetensors(const std::filesystem::path& file, const WeightTypes& types,
-                      const RowSource& source);
+                      const RowSource& source, const std::string& remark = "");
 
 }  // namespace tidemark

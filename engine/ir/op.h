@@ -37,7 +37,7 @@ using Op = std::variant<
     ops::CrossEntropy, ops::CrossEntropyGrad, ops::Dice, ops::DiceGrad, ops::MeanDistance,
     ops::MeanDistanceGrad,
     // optimizer.h
-    ops::Accumulate, ops::SgdUpdate, ops::AdamUpdate>;
+    ops::Accumulate, ops::SquareSum, ops::Clip, ops::SgdUpdate, ops::AdamUpdate>;
 
 std::string_view name_of(const Op& op);
 

@@ -15,7 +15,7 @@ using ValueId = std::size_t;
 
 enum class Role {
     parameter,    ///< a weight that trains
-    statistic,    ///< a weight that is tracked, not trained
+    statistic,    ///< a weight that is tracked or frozen, not trained
     optimizer,    ///< an optimizer's state
     accumulator,  ///< a gradient that is gathered over micro-batches
     feed,         ///< written by the host before each step

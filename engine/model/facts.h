@@ -19,6 +19,25 @@ struct Normalization {
     bool operator==(const Normalization&) const = default;
 };
 
+/// How samples of another size are brought to the model's input.
+enum class Fit {
+    exact,
+    resize,
+    /// Random patches for training, and overlapping tiles for everything else.
+    patches,
+};
+
+/// A table's column that the model reads.
+struct Column {
+    std::string name;
+    /// Each is an input of its own, 1 or 0. Empty for a column of numbers.
+    std::vector<std::string> categories;
+    /// What stands in for a missing number.
+    float fill = 0;
+
+    bool operator==(const Column&) const = default;
+};
+
 /// What a model's lazy values are resolved from.
 struct DataFacts {
     Shape input;
@@ -31,8 +50,14 @@ struct DataFacts {
     /// Empty unless the targets are classes.
     std::vector<std::string> classes;
     Normalization normalization;
+    /// What passes through the model in an epoch. For patches, these count patches and tiles.
     std::int64_t training_samples = 0;
     std::int64_t validation_samples = 0;
+    /// For each class, its samples or positions in the training split.
+    std::vector<std::int64_t> class_counts;
+    /// Empty unless the data is a table.
+    std::vector<Column> columns;
+    Fit fit = Fit::exact;
 };
 
 /// One block of the network, once repeats are written out.
@@ -52,6 +77,7 @@ struct Frozen {
     std::vector<BlockFacts> blocks;
     Normalization normalization;
     std::vector<std::string> classes;
+    std::vector<Column> columns;
 
     bool operator==(const Frozen&) const = default;
 };

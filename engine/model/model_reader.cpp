@@ -184,6 +184,11 @@ Frozen read_frozen(const Json& json) {
             normalization->at("std").get_to(frozen.normalization.deviation);
         }
         json.value("classes", Json::array()).get_to(frozen.classes);
+        for (const Json& column : json.value("columns", Json::array())) {
+            frozen.columns.push_back(Column{column.at("name").get<std::string>(),
+                                            column.value("categories", std::vector<std::string>{}),
+                                            column.value("fill", 0.0f)});
+        }
         return frozen;
     } catch (const Json::exception& error) {
         reject("'frozen' is damaged: {}", without_error_number(error));

@@ -77,6 +77,13 @@ std::string format_floats(const std::vector<float>& values) {
     return "[" + joined(values, ", ", [](float value) { return fmt::format("{}", value); }) + "]";
 }
 
+std::string format_column(const Column& column) {
+    return fmt::format("{{{}, {}}}", entry("name", one_line(column.name)),
+                       column.categories.empty()
+                           ? entry("fill", fmt::format("{}", column.fill))
+                           : entry("categories", one_line(column.categories)));
+}
+
 std::string format_frozen(const Frozen& frozen) {
     std::vector<std::string> blocks;
     for (const BlockFacts& facts : frozen.blocks) {
@@ -87,15 +94,20 @@ std::string format_frozen(const Frozen& frozen) {
         blocks.push_back(one_line(block));
     }
     const Normalization& normalization = frozen.normalization;
-    return lines(
-        "{}",
-        {entry("normalization",
-               normalization.mean.empty()
-                   ? "null"
-                   : fmt::format(R"({{"mean": {}, "std": {}}})", format_floats(normalization.mean),
-                                 format_floats(normalization.deviation))),
-         entry("classes", one_line(frozen.classes)), entry("blocks", lines("[]", blocks, 2))},
-        1);
+    std::vector<std::string> fields{
+        entry("normalization",
+              normalization.mean.empty()
+                  ? "null"
+                  : fmt::format(R"({{"mean": {}, "std": {}}})", format_floats(normalization.mean),
+                                format_floats(normalization.deviation))),
+        entry("classes", one_line(frozen.classes))};
+    if (!frozen.columns.empty()) {
+        std::vector<std::string> columns(frozen.columns.size());
+        std::ranges::transform(frozen.columns, columns.begin(), format_column);
+        fields.push_back(entry("columns", lines("[]", columns, 2)));
+    }
+    fields.push_back(entry("blocks", lines("[]", blocks, 2)));
+    return lines("{}", fields, 1);
 }
 
 }  // namespace

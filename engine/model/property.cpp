@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <limits>
 #include <stdexcept>
 
 #include <fmt/core.h>
@@ -14,6 +15,12 @@ namespace tidemark {
 namespace {
 
 constexpr std::size_t most_spatial_axes = 3;
+constexpr std::size_t any_length = std::numeric_limits<std::size_t>::max();
+
+bool is_weight_of_a_class(const PropertyValue& item) {
+    return (item.is<std::int64_t>() || item.is<double>()) && item.number() > 1e-20 &&
+           item.number() < 1e20;
+}
 
 template <class Test>
 bool is_list_of(const PropertyValue& value, std::size_t fewest, std::size_t most, Test test) {
@@ -31,7 +38,15 @@ bool is_valid(const PropertySpec& spec, const PropertyValue& value) {
     const auto is_count_or_pair = [&](const PropertyValue& item) {
         return is_count(item) || is_list_of(item, 2, 2, is_count);
     };
+    const auto is_name = [&](const PropertyValue& item) {
+        return item.is<std::string>() &&
+               (spec.choices.empty() || std::ranges::count(spec.choices, item.text()) > 0);
+    };
     switch (spec.kind) {
+    case PropertyKind::names:
+        return is_name(value) || is_list_of(value, 0, any_length, is_name);
+    case PropertyKind::weights:
+        return value == "balanced" || is_list_of(value, 1, any_length, is_weight_of_a_class);
     case PropertyKind::flag:
         return value.is<bool>();
     case PropertyKind::integer:
@@ -73,6 +88,15 @@ Shape PropertyValue::shape() const {
     return sizes;
 }
 
+std::vector<std::string> PropertyValue::names() const {
+    if (is<std::string>()) {
+        return {text()};
+    }
+    std::vector<std::string> found(list().size());
+    std::ranges::transform(list(), found.begin(), &PropertyValue::text);
+    return found;
+}
+
 bool PropertyValue::operator==(const PropertyValue& other) const = default;
 
 const PropertySpec* find_spec(const PropertySpecs& specs, std::string_view name) {
@@ -111,6 +135,10 @@ std::string expectation(const PropertySpec& spec) {
         return (spec.choices.size() > 1 ? "one of " : "") + joined(spec.choices, ", ");
     case PropertyKind::text:
         return "text in quotes";
+    case PropertyKind::names:
+        return spec.choices.empty() ? "a list of names" : "a list of " + joined(spec.choices, ", ");
+    case PropertyKind::weights:
+        return R"("balanced", or a positive number for each class)";
     case PropertyKind::path:
         return "the path of a file or folder";
     case PropertyKind::id:

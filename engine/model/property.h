@@ -41,6 +41,8 @@ public:
     const std::string& text() const { return std::get<std::string>(value_); }
     const List& list() const { return std::get<List>(value_); }
     Shape shape() const;
+    /// Of one text or a list of them.
+    std::vector<std::string> names() const;
 
     bool operator==(const PropertyValue& other) const;
 
@@ -57,6 +59,8 @@ enum class PropertyKind {
     number,
     choice,
     text,
+    names,    ///< one text or a list of them, from the choices if there are any
+    weights,  ///< "balanced", or a list of positive numbers
     path,
     id,        ///< of another node in the same list
     size,      ///< a count, "auto", or "in" or "in*N" for a multiple of the list's input channels

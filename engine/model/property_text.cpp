@@ -37,6 +37,16 @@ std::string as_json_list(std::string_view text) {
     return json + "]";
 }
 
+PropertyValue names_from_text(std::string_view text) {
+    PropertyValue::List names;
+    for (const std::string_view part : split(text, ',')) {
+        if (!trimmed(part).empty()) {
+            names.emplace_back(std::string(trimmed(part)));
+        }
+    }
+    return names;
+}
+
 PropertyValue list_from_text(const PropertySpec& spec, std::string_view text) {
     try {
         const PropertyValue list = from_json_value(parse_json(as_json_list(text)));
@@ -105,7 +115,10 @@ std::string to_text(const PropertyValue& value) {
     // A lone pair keeps both its brackets, or it would read as two axes.
     const bool bare = value.is<PropertyValue::List>() &&
                       (value.list().size() != 1 || !value.list().front().is<PropertyValue::List>());
-    return bare ? joined(value.list(), ", ", to_json_text) : to_json_text(value);
+    const auto item_text = [](const PropertyValue& item) {
+        return item.is<std::string>() ? item.text() : to_json_text(item);
+    };
+    return bare ? joined(value.list(), ", ", item_text) : to_json_text(value);
 }
 
 PropertyValue from_text(const PropertySpec& spec, std::string_view text) {
@@ -117,6 +130,9 @@ PropertyValue from_text(const PropertySpec& spec, std::string_view text) {
     case PropertyKind::choice:
     case PropertyKind::bytes:
         return std::string(text);
+    case PropertyKind::names:
+        return names_from_text(text);
+    case PropertyKind::weights:
     case PropertyKind::per_axis:
     case PropertyKind::padding:
     case PropertyKind::shape:

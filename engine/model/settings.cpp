@@ -1,5 +1,8 @@
 #include "engine/model/settings.h"
 
+#include <algorithm>
+#include <functional>
+
 #include "engine/model/property_text.h"
 
 namespace tidemark {
@@ -17,11 +20,67 @@ const PropertyValue& training_setting(const Model& model, std::string_view name)
     return training_section().view(model)[name];
 }
 
+/// A setting that has no default.
+template <class Get>
+auto if_stated(const Properties& stated, std::string_view name, Get get) {
+    using Result = std::decay_t<std::invoke_result_t<Get, const PropertyValue&>>;
+    const auto found = stated.find(name);
+    return found == stated.end() ? std::optional<Result>() : std::invoke(get, found->second);
+}
+
+/// A choice as the enumerator in its place, counted from `first`.
+template <class Enum>
+std::optional<Enum> chosen(const Section& section, const Model& model, std::string_view name,
+                           Enum first = {}) {
+    const PropertyValue* value = section.view(model).find(name);
+    if (value == nullptr) {
+        return std::nullopt;
+    }
+    const auto& choices = find_spec(section.specs, name)->choices;
+    return static_cast<Enum>(static_cast<int>(first) + std::ranges::find(choices, value->text()) -
+                             choices.begin());
+}
+
 Optimizer optimizer_named(const std::string& name) {
     if (name == "sgd") {
         return Optimizer::sgd;
     }
     return name == "adam" ? Optimizer::adam : Optimizer::adamw;
+}
+
+/// A property of the input or output block. Unlike a setting, it has not been checked.
+PropertyValue terminal_property(const Model& model, std::string_view type, std::string_view name) {
+    const auto node = std::ranges::find(model.graph.nodes, type, &Node::type);
+    return node == model.graph.nodes.end()
+               ? PropertyValue()
+               : if_stated(node->properties, name, std::identity{}).value_or(PropertyValue());
+}
+
+Shape stated_input(const Model& model) {
+    const PropertyValue shape = terminal_property(model, "input", "shape");
+    return find_fault({.kind = Kind::shape}, shape) ? Shape{} : shape.shape();
+}
+
+std::vector<std::string> stated_names(const Model& model, std::string_view name) {
+    return if_stated(model.data, name, &PropertyValue::names).value_or(std::vector<std::string>{});
+}
+
+Augmentation stated_augmentation(const Model& model) {
+    const auto has = [names = stated_names(model, "augment")](std::string_view name) {
+        return std::ranges::count(names, name) > 0;
+    };
+    const auto amount = [&](std::string_view name) {
+        return has(name) ? data_setting(model, name).number() : 0;
+    };
+    return {has("flip"), has("flip_all"), has("turn"), amount("shift"), amount("intensity")};
+}
+
+TableSettings stated_table(const Model& model) {
+    const PropertyValue loss = terminal_property(model, "output", "loss");
+    const auto mark = [](const PropertyValue& value) { return value == "comma" ? ',' : '.'; };
+    return {stated_names(model, "ignore"), stated_names(model, "categorical"),
+            if_stated(model.data, "decimal", mark),
+            loss == "cross_entropy" || loss == "dice_cross_entropy"};
 }
 
 }  // namespace
@@ -57,6 +116,57 @@ const Section& data_section() {
              .help = "Standard gives each channel mean 0 and deviation 1 over the training split.",
              .fallback = "standard",
              .choices = {"standard", "none"}},
+            {.name = "augment",
+             .kind = Kind::names,
+             .help = "Random changes to training samples: flip mirrors left and right, flip_all "
+                     "every axis; shift moves the picture; turn makes quarter turns; intensity "
+                     "changes contrast and brightness.",
+             .absent = "none",
+             .choices = {"flip", "flip_all", "shift", "turn", "intensity"}},
+            {.name = "shift",
+             .kind = Kind::number,
+             .help = "How far augmentation shifts at most, as a share of each axis.",
+             .fallback = 0.125,
+             .least = 0,
+             .most = 0.5},
+            {.name = "intensity",
+             .kind = Kind::number,
+             .help = "How far augmentation changes contrast and brightness at most.",
+             .fallback = 0.1,
+             .least = 0,
+             .most = 0.9},
+            {.name = "fit",
+             .kind = Kind::choice,
+             .help = "How samples get the input's size. Images are resized; volumes with masks are "
+                     "trained on in random patches and predicted in overlapping tiles.",
+             .absent = "from the data",
+             .choices = {"resize", "patches"}},
+            {.name = "patches",
+             .help = "How many patches an epoch takes from each sample.",
+             .absent = "enough to cover it",
+             .most = 100'000},
+            {.name = "channels",
+             .kind = Kind::choice,
+             .help = "Which axis of an array's samples holds the channels.",
+             .absent = "from the data",
+             .choices = {"first", "last", "none"}},
+            {.name = "ignore",
+             .kind = Kind::names,
+             .help = "A table's columns to leave out.",
+             .absent = "none"},
+            {.name = "categorical",
+             .kind = Kind::names,
+             .help = "A table's columns to take as categories, whatever they look like.",
+             .absent = "none"},
+            {.name = "decimal",
+             .kind = Kind::choice,
+             .help = "A table's decimal mark.",
+             .absent = "from the data",
+             .choices = {"point", "comma"}},
+            {.name = "skip_unreadable",
+             .kind = Kind::flag,
+             .help = "Goes on without the files or rows that cannot be read. They are still named.",
+             .fallback = false},
         }};
     return section;
 }
@@ -95,9 +205,34 @@ const Section& training_section() {
              .least = 0},
             {.name = "schedule",
              .kind = Kind::choice,
-             .help = "How the learning rate changes over the run.",
+             .help =
+                 "How the learning rate changes over the run: cosine falls to 0, step falls by a "
+                 "factor every so many epochs, and one_cycle rises from a 25th and falls again.",
              .fallback = "constant",
-             .choices = {"constant"}},
+             .choices = {"constant", "cosine", "step", "one_cycle"}},
+            {.name = "warmup",
+             .kind = Kind::number,
+             .help = "The epochs over which the learning rate first rises.",
+             .absent = "0; 30% for one_cycle",
+             .least = 0},
+            {.name = "step_epochs",
+             .help = "The epochs between the falls of the step schedule.",
+             .absent = "a third of the run"},
+            {.name = "step_factor",
+             .kind = Kind::number,
+             .help = "What each fall of the step schedule multiplies the learning rate by.",
+             .fallback = 0.1,
+             .least = 0,
+             .most = 1},
+            {.name = "clip",
+             .kind = Kind::number,
+             .help = "Scales the gradients down where, all together, they are longer than this. It "
+                     "holds them all in memory at once.",
+             .absent = "none",
+             .least = 1e-9},
+            {.name = "patience",
+             .help = "Ends the run after this many epochs without a better score.",
+             .absent = "none"},
             {.name = "shuffle",
              .kind = Kind::flag,
              .help = "Whether each epoch takes the samples in a new order.",
@@ -143,18 +278,33 @@ std::vector<const Section*> all_sections() {
 }
 
 DataSettings::DataSettings(const Model& model)
-    : validation(data_setting(model, "validation").number()),
+    : path(if_stated(model.data, "path", &PropertyValue::text).value_or("")),
+      target(if_stated(model.data, "target", &PropertyValue::text).value_or("")),
+      input(stated_input(model)),
+      fit(chosen(data_section(), model, "fit", Fit::resize)),
+      channels(chosen<ChannelAxis>(data_section(), model, "channels")),
+      patches(if_stated(model.data, "patches", &PropertyValue::integer)),
+      validation(data_setting(model, "validation").number()),
       normalize(data_setting(model, "normalize") == "standard"),
-      seed(training_setting(model, "seed").integer()) {
-    if (const PropertyValue* stated = data_section().view(model).find("path")) {
-        path = stated->text();
-    }
-    if (const PropertyValue* stated = data_section().view(model).find("target")) {
-        target = stated->text();
-    }
+      skips_unreadable(data_setting(model, "skip_unreadable").flag()),
+      seed(training_setting(model, "seed").integer()),
+      augmentation(stated_augmentation(model)),
+      table(stated_table(model)) {
     if (model.frozen) {
         fixed_normalization = model.frozen->normalization;
+        fixed_classes = model.frozen->classes;
+        fixed_columns = model.frozen->columns;
     }
+}
+
+void DataSettings::follow(const DataFacts& training) {
+    input = training.input;
+    if (training.fit != Fit::exact) {
+        fit = training.fit;
+    }
+    fixed_normalization = training.normalization;
+    fixed_classes = training.classes;
+    fixed_columns = training.columns;
 }
 
 std::string DataSettings::synthetic() const {
@@ -168,16 +318,22 @@ bool DataSettings::exists() const {
 
 TrainingSettings::TrainingSettings(const Model& model)
     : batch(training_setting(model, "batch").integer()),
+      micro_batch(
+          if_stated(model.training, "micro_batch", &PropertyValue::integer).value_or(batch)),
       epochs(training_setting(model, "epochs").integer()),
       optimizer(optimizer_named(training_setting(model, "optimizer").text())),
       learning_rate(training_setting(model, "lr").number()),
       momentum(training_setting(model, "momentum").number()),
       weight_decay(training_setting(model, "weight_decay").number()),
+      schedule(
+          chosen<Schedule>(training_section(), model, "schedule").value_or(Schedule::constant)),
+      warmup_epochs(if_stated(model.training, "warmup", &PropertyValue::number)),
+      step_epochs(if_stated(model.training, "step_epochs", &PropertyValue::integer)),
+      step_factor(training_setting(model, "step_factor").number()),
+      clip(if_stated(model.training, "clip", &PropertyValue::number)),
+      patience(if_stated(model.training, "patience", &PropertyValue::integer)),
       shuffle(training_setting(model, "shuffle").flag()),
-      seed(training_setting(model, "seed").integer()) {
-    const PropertyValue* stated = training_section().view(model).find("micro_batch");
-    micro_batch = stated == nullptr ? batch : stated->integer();
-}
+      seed(training_setting(model, "seed").integer()) {}
 
 std::optional<Bytes> memory_budget(const Model& model) {
     const PropertyValue* budget = memory_section().view(model).find("budget");

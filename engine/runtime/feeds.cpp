@@ -10,26 +10,39 @@
 namespace tidemark {
 
 Feeder::Feeder(const StepPlan& step) : step_(&step) {
-    if (step.batch > 0) {
-        const TensorType& input = step.program.values[step.ports.input].type;
-        const TensorType& target = step.program.values[step.ports.target].type;
-        input_ = Tensor(piece_beside(input, target));
-        target_ = Tensor(piece_beside(target, input));
+    if (step.batch == 0) {
+        return;
+    }
+    const TensorType& input = step.program.values[step.ports.input].type;
+    if (step.mode == Mode::prediction) {
+        input_ = Tensor(piece_of(input));
+        return;
+    }
+    const TensorType& target = step.program.values[step.ports.target].type;
+    input_ = Tensor(piece_beside(input, target));
+    target_ = Tensor(piece_beside(target, input));
+}
+
+void Feeder::feed_samples(Session& session, const Batch& batch, std::int64_t first) {
+    const StepPlan& step = *step_;
+    for (std::int64_t row = 0; row < step.batch; row += input_.shape().front()) {
+        batch.read(first + row, input_, target_);
+        session.write(step, step.ports.input, input_, row);
+        if (step.mode != Mode::prediction) {
+            session.write(step, step.ports.target, target_, row);
+        }
     }
 }
 
 void Feeder::feed(Session& session, const Batch& batch, std::int64_t first,
-                  const TrainingSettings& settings, std::int64_t number) {
+                  const TrainingSettings& settings, std::int64_t number,
+                  std::optional<double> learning_rate) {
     const StepPlan& step = *step_;
     const Ports& ports = step.ports;
-    for (std::int64_t row = 0; row < step.batch; row += input_.shape().front()) {
-        batch.read(first + row, input_, target_);
-        session.write(step, ports.input, input_, row);
-        session.write(step, ports.target, target_, row);
-    }
+    feed_samples(session, batch, first);
     if (ports.rates) {
         Tensor rates(step.program.values[*ports.rates].type);
-        set_rates(rates, settings, number,
+        set_rates(rates, learning_rate.value_or(settings.learning_rate), number,
                   static_cast<double>(step.batch) / static_cast<double>(first + step.batch));
         session.write(step, *ports.rates, rates);
     }

@@ -8,7 +8,8 @@ namespace tidemark {
 /// The samples of one step, wherever they are.
 struct Batch {
     std::int64_t samples = 0;
-    /// Fills as many rows as the tensors have, from the sample at `first` on.
+    /// Fills as many rows as the tensors have, from the sample at `first` on. The target has no
+    /// shape if the step takes none.
     std::function<void(std::int64_t first, Tensor& input, Tensor& target)> read;
 };
 
@@ -18,10 +19,13 @@ class Feeder {
 public:
     explicit Feeder(const StepPlan& step);
 
-    /// As many as the step takes, from the sample at `first` on, for the run's step `number`,
-    /// from 1.
+    /// As many as the step takes, from the sample at `first` on.
+    void feed_samples(Session& session, const Batch& batch, std::int64_t first);
+    /// The same, with the rates and the noise of the run's step `number`, from 1. The learning rate
+    /// is the settings' unless one is given.
     void feed(Session& session, const Batch& batch, std::int64_t first,
-              const TrainingSettings& settings, std::int64_t number);
+              const TrainingSettings& settings, std::int64_t number,
+              std::optional<double> learning_rate = {});
 
 private:
     const StepPlan* step_;

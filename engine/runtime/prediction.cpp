@@ -3,78 +3,13 @@
 #include <algorithm>
 #include <charconv>
 
-#include "engine/compiler/freeze.h"
-#include "engine/data/inputs.h"
-#include "engine/data/npy.h"
-#include "engine/exchange/safetensors.h"
-#include "engine/model/settings.h"
-#include "engine/runtime/residents.h"
-#include "engine/support/error.h"
-#include "engine/support/files.h"
+#include "engine/runtime/forward_session.h"
+#include "engine/runtime/prediction_files.h"
 #include "engine/support/text.h"
 
 namespace tidemark {
 
 namespace {
-
-/// The recipe's model, with "auto" as its weights have it.
-Model sized_by_weights(const Recipe& recipe) {
-    Model model = recipe.model;
-    if (!recipe.weights.empty()) {
-        resolve_from_weights(model.graph, WeightFile(recipe.weights).types());
-    }
-    return model;
-}
-
-/// `prefix` is set for a plan of one block.
-void set_weights(Session& session, const Recipe& recipe, const std::optional<std::string>& prefix) {
-    if (recipe.weights.empty()) {
-        seed_residents(session, TrainingSettings(recipe.model).seed, prefix.value_or(""));
-        return;
-    }
-    WeightFile file(recipe.weights);
-    check_weights(file, session.plan(), prefix);
-    load_weights(session, file, prefix.value_or(""));
-}
-
-Session open_session(const Recipe& recipe, const Model& model, const DataFacts& data,
-                     const Array& x, const Backend& backend) {
-    return within(recipe.origin, [&] {
-        Plan plan = compile_prediction(model, data, x.samples(), backend);
-        check_budget(model, plan);
-        return Session(std::move(plan), backend);
-    });
-}
-
-Shape run_over(Session& session, const Array& x, const Normalization& normalization,
-               const std::filesystem::path& out) {
-    const StepPlan& first = session.plan().steps.front();
-    Shape shape =
-        with_batch(x.samples(), without_batch(first.program.shape(first.ports.prediction)));
-    const std::int64_t size = element_count(input_shape(x));
-    write_file_atomically(out, [&](NewFile& file) {
-        file.append(format_npy_header(shape));
-        for (std::int64_t done = 0; done < x.samples(); done += first.batch) {
-            const StepPlan& step = *session.plan().find_step(
-                Mode::prediction, std::min(first.batch, x.samples() - done));
-            Tensor input(piece_of(step.program.values[step.ports.input].type));
-            for (std::int64_t row = 0; row < step.batch; row += input.shape().front()) {
-                for (std::int64_t sample = 0; sample < input.shape().front(); ++sample) {
-                    read_input(x, done + row + sample, normalization,
-                               input.floats().subspan(sample * size, size));
-                }
-                session.write(step, step.ports.input, input, row);
-            }
-            session.run(step);
-            Tensor output(piece_of(step.program.values[step.ports.prediction].type));
-            for (std::int64_t row = 0; row < step.batch; row += output.shape().front()) {
-                session.read(step, step.ports.prediction, output, row);
-                file.append(output.chars());
-            }
-        }
-    });
-    return shape;
-}
 
 /// Takes the part before the first dot off `path`, and the dot.
 std::string_view take_part(std::string_view& path) {
@@ -156,35 +91,64 @@ Graph graph_that_inverts(Node block) {
               .properties = {{"loss", "mse"}}}}};
 }
 
-}  // namespace
-
-Shape predict(const Recipe& recipe, const Array& x, DataFacts training, const Backend& backend,
-              const std::filesystem::path& out) {
-    const Model model = sized_by_weights(recipe);
-    training.input = input_shape(x);
-    const Normalization& normalization =
-        model.frozen ? model.frozen->normalization : training.normalization;
-    Session session = open_session(recipe, model, training, x, backend);
-    if (!normalization.mean.empty() && std::ssize(normalization.mean) != training.input.front()) {
-        reject("{}: its data has {}, but the samples to predict on are {}", recipe.origin,
-               counted(std::ssize(normalization.mean), "channel"), to_string(training.input));
-    }
-    set_weights(session, recipe, std::nullopt);
-    return run_over(session, x, normalization, out);
+Shape write_all(Session& session, const Dataset& samples, const Interpretation& interpretation,
+                const std::filesystem::path& out, const Monitor& monitor) {
+    const StepPlan& step = session.plan().steps.front();
+    const Shape output = without_batch(step.program.shape(step.ports.prediction));
+    write_predictions(out, samples, output, interpretation, [&](const InferenceSink& sink) {
+        infer(session, samples, SampleRange(samples, Split::training), sink, monitor);
+    });
+    return with_batch(samples.size(Split::training), whole_output(samples, 0, output));
 }
 
-Shape predict_inverse(const Recipe& recipe, const Array& x, std::string_view block,
+}  // namespace
+
+Shape predict(const Recipe& recipe, const Dataset& samples, DataFacts training,
+              const Backend& backend, const std::filesystem::path& out, const Monitor& monitor) {
+    training.input = samples.facts().input;
+    Session session =
+        open_forward_session(recipe, sized_by_weights(recipe), training, Mode::prediction,
+                             SampleRange(samples, Split::training).pieces(samples), backend);
+    return write_all(session, samples, Interpretation(recipe.model, training.classes), out,
+                     monitor);
+}
+
+Shape predict_inverse(const Recipe& recipe, const Dataset& samples, std::string_view block,
                       const Backend& backend, const std::filesystem::path& out) {
     Model model = sized_by_weights(recipe);
     FoundBlock found =
         within(recipe.origin, [&] { return find_reversible(model.graph, block, ""); });
     model.graph = graph_that_inverts(std::move(found.node));
     model.frozen.reset();
-    Session session =
-        open_session(recipe, model, {.input = input_shape(x), .has_targets = false}, x, backend);
+    Session session = open_forward_session(recipe, model, samples.facts(), Mode::prediction,
+                                           SampleRange(samples, Split::training).pieces(samples),
+                                           backend, found.prefix);
+    return write_all(session, samples, Interpretation(model, {}), out, {});
+}
 
-    set_weights(session, recipe, found.prefix);
-    return run_over(session, x, {}, out);
+Prediction predict_sample(const Recipe& recipe, const Dataset& data, Split split,
+                          std::int64_t index, const Backend& backend, const Monitor& monitor) {
+    const SampleRange range(split, index);
+    const Interpretation interpretation(recipe.model, data.facts().classes);
+    Session session = open_forward_session(recipe, sized_by_weights(recipe), data.facts(),
+                                           Mode::prediction, range.pieces(data), backend);
+    Prediction prediction{data.name(split, index)};
+    prediction.sample = data.sample(split, index);
+    const auto keep = [&](const Inference& inference) {
+        prediction.scores = interpretation.scores(inference.output);
+        prediction.labels = interpretation.labels(inference.output);
+    };
+    infer(session, data, range, keep, monitor);
+    prediction.classes = interpretation.names(prediction.scores.shape());
+    return prediction;
+}
+
+Prediction predict_file(const Recipe& recipe, const std::filesystem::path& file,
+                        const Backend& backend, const Monitor& monitor) {
+    DataSettings settings(recipe.model);
+    settings.path = file;
+    return predict_sample(recipe, load_inputs(settings, {monitor.stop}), Split::training, 0,
+                          backend, monitor);
 }
 
 }  // namespace tidemark

@@ -1,22 +1,46 @@
 #pragma once
 
-#include "engine/data/array.h"
+#include "engine/data/dataset.h"
 #include "engine/runtime/recipe.h"
 
 namespace tidemark {
 
-// Both throw an InputError that names the file at fault. They run in evaluation mode, in batches of
-// the model's size, replace the .npy file `out` by a row for each sample of `x`, and return its
-// shape.
+// All of these run in evaluation mode, in batches as large as the model's and its budget allow, and
+// throw an InputError that names the file at fault, or Stopped.
 
-/// What the output block receives. `training` describes the data that the model was made for, and
-/// settles what neither the model nor its weights do: the normalisation and "auto".
-Shape predict(const Recipe& recipe, const Array& x, DataFacts training, const Backend& backend,
-              const std::filesystem::path& out);
+/// Writes what the model makes of samples from load_inputs(), as write_predictions() does, and
+/// returns the outputs' shape. `training` describes the data that the model was made for, and
+/// settles what neither the model nor its weights do: "auto" and the classes' names.
+Shape predict(const Recipe& recipe, const Dataset& samples, DataFacts training,
+              const Backend& backend, const std::filesystem::path& out,
+              const Monitor& monitor = {});
 
-/// What a reversible block must have received to give `x`. The block is named as its weights are:
-/// "body", or "stage.2.body"; a repeat number may be left out where there is only one.
-Shape predict_inverse(const Recipe& recipe, const Array& x, std::string_view block,
+/// What a reversible block must have received to give the samples. The block is named as its
+/// weights are: "body", or "stage.2.body"; a repeat number may be left out where there is only one.
+Shape predict_inverse(const Recipe& recipe, const Dataset& samples, std::string_view block,
                       const Backend& backend, const std::filesystem::path& out);
+
+/// One sample with what the model makes of it, to be shown.
+struct Prediction {
+    std::string name;
+    /// As Dataset::sample() gives it.
+    Sample sample;
+    /// [C, ...]: probabilities after a cross-entropy, and else the output itself.
+    Tensor scores;
+    /// The class of the sample, or a mask with the class of each position. It has no elements
+    /// where the output is values or several labels.
+    Tensor labels;
+    /// A name for each class that `labels` may hold, or else for each channel of `scores`.
+    std::vector<std::string> classes;
+};
+
+/// The data must be loaded with the settings of the recipe's model.
+Prediction predict_sample(const Recipe& recipe, const Dataset& data, Split split,
+                          std::int64_t index, const Backend& backend, const Monitor& monitor = {});
+
+/// For an image or a volume; of a file that holds several samples, for the first. The recipe's
+/// model must be frozen, as a run's is.
+Prediction predict_file(const Recipe& recipe, const std::filesystem::path& file,
+                        const Backend& backend, const Monitor& monitor = {});
 
 }  // namespace tidemark

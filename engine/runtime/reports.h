@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "engine/ir/tensor.h"
 #include "engine/model/diagnostic.h"
@@ -23,6 +24,22 @@ struct Metrics {
     /// From 0 to 1, over samples and positions. Set where the loss is a cross-entropy.
     std::optional<double> accuracy;
     std::int64_t samples = 0;
+    /// Where there is a class for each position: the Dice score of each class over all samples, NaN
+    /// for one that neither occurs nor is predicted; and their mean, without the background.
+    std::vector<double> dice_by_class;
+    std::optional<double> dice;
+    /// The mean absolute error. Set where the targets are values.
+    std::optional<double> mae;
+
+    /// What the task is judged by: Dice, or else accuracy, or else minus the loss. More is better.
+    double score() const { return dice.value_or(accuracy.value_or(-loss)); }
+};
+
+/// The epoch with the highest score or, among equals, the lowest loss. Without a validation split
+/// the metrics hold only that epoch's training loss.
+struct BestEpoch {
+    std::int64_t epoch = 0;
+    Metrics metrics;
 };
 
 struct RunStart {
@@ -33,6 +50,9 @@ struct RunStart {
     Bytes planned_peak_bytes = 0;
     /// Empty if the run writes nothing.
     std::filesystem::path folder;
+    /// What a resumed run has behind it.
+    std::int64_t steps_before = 0;
+    double seconds_before = 0;
 };
 
 /// What a run is asked to look at, beyond what it always measures.
@@ -73,6 +93,7 @@ struct StepReport {
     std::int64_t epoch = 0;
     std::int64_t samples = 0;
     double loss = 0;
+    double learning_rate = 0;
     /// Batching, the upload, the forward and backward passes and the update.
     double milliseconds = 0;
     /// Since the run began, with batching and validation and without pauses.
@@ -117,6 +138,9 @@ struct RunSummary {
     Diagnostics warnings;
     /// Whether it was told to stop before its end.
     bool stopped = false;
+    /// Whether it ended because its score no longer improved.
+    bool ran_out_of_patience = false;
+    std::optional<BestEpoch> best;
 };
 
 /// Hears from a run, on the run's own thread, and steers it.

@@ -81,6 +81,25 @@ void check_weights(const WeightFile& file, const Plan& plan,
     }
 }
 
+void load_residents(Session& session, WeightFile& file) {
+    if (file.types() != resident_types(session.plan())) {
+        reject("{}: is not a checkpoint of this model with these settings", file.path().string());
+    }
+    for (const auto& entry : session.plan().residents) {
+        write_in_pieces(session, entry.second.value, [&](std::int64_t first, Tensor& rows) {
+            file.read(entry.first, first, rows.floats());
+        });
+    }
+}
+
+WeightTypes resident_types(const Plan& plan) {
+    WeightTypes types;
+    for (const auto& [name, resident] : plan.residents) {
+        types[name] = resident.value.type;
+    }
+    return types;
+}
+
 WeightTypes weight_types(const Plan& plan) {
     WeightTypes types;
     for (const auto& [name, resident] : plan.residents) {

@@ -20,6 +20,11 @@ std::int64_t load_weights(Session& session, WeightFile& file, const std::string&
 void check_weights(const WeightFile& file, const Plan& plan,
                    const std::optional<std::string>& prefix = {});
 
+/// Reads every resident, the optimizer's state too. Throws an InputError unless the file holds
+/// exactly those.
+void load_residents(Session& session, WeightFile& file);
+WeightTypes resident_types(const Plan& plan);
+
 /// The parameters and running statistics.
 WeightTypes weight_types(const Plan& plan);
 

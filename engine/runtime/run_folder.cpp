@@ -1,8 +1,13 @@
 #include "engine/runtime/run_folder.h"
 
+#include <algorithm>
+#include <array>
 #include <system_error>
 
+#include <unistd.h>
+
 #include "engine/model/model_file.h"
+#include "engine/runtime/metrics_file.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
 
@@ -11,75 +16,156 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr std::string_view frozen_file = "model.json";
-constexpr std::string_view source_file = "source.json";
-constexpr std::string_view weights_file = "weights.safetensors";
-constexpr std::string_view metrics_file = "metrics.csv";
 
-/// Of two runs that start on one folder, only one can make the metrics file.
-NewFile claim(const fs::path& folder) {
-    RunFolder::check_vacant(folder);
-    try {
-        fs::create_directories(folder);
-        return NewFile(folder / metrics_file);
-    } catch (const std::system_error& error) {
-        reject("{}: cannot start a run here: {}", folder.string(),
-               lower_case(error.code().message()));
-    }
+/// What write_file_atomically() leaves if it is killed.
+bool is_draft(const fs::path& file) {
+    return file.extension() == ".part";
 }
 
-std::string cell(const std::optional<double>& value) {
-    return value ? fmt::format("{}", static_cast<float>(*value)) : "";
-}
-
-std::optional<double> worst_of(const BlockFigures& errors) {
-    std::optional<double> worst;
-    for (const auto& [block, error] : errors) {
-        worst = std::max(worst.value_or(0), error);
+EventFile::Scalars scalars_of(const StepReport& report) {
+    EventFile::Scalars scalars{
+        {"train/loss", report.loss},
+        {"train/lr", report.learning_rate},
+        {"train/step_ms", report.milliseconds},
+        {"memory/peak_bytes", static_cast<double>(report.measured_peak_bytes)}};
+    if (!report.validation) {
+        return scalars;
     }
-    return worst;
+    const Metrics& metrics = *report.validation;
+    for (const auto& [name, value] : {std::pair{"loss", std::optional(metrics.loss)},
+                                      {"accuracy", metrics.accuracy},
+                                      {"dice", metrics.dice},
+                                      {"mae", metrics.mae}}) {
+        if (value) {
+            scalars.emplace_back(fmt::format("validation/{}", name), *value);
+        }
+    }
+    for (std::size_t label = 0; label < metrics.dice_by_class.size(); ++label) {
+        scalars.emplace_back(fmt::format("validation_dice/class_{}", label),
+                             metrics.dice_by_class[label]);
+    }
+    return scalars;
 }
 
 }  // namespace
 
-void RunFolder::check_vacant(const fs::path& folder) {
+void RunFolder::check_vacant(const Path& folder) {
     std::error_code ignored;
     if (fs::exists(folder, ignored) &&
         !(fs::is_directory(folder, ignored) && fs::is_empty(folder, ignored))) {
-        reject("{}: already exists, and a run never replaces anything; choose a new folder",
-               folder.string());
+        reject("{}: already exists, and a run never replaces anything; choose a new folder{}",
+               folder.string(),
+               fs::exists(checkpoint_in(folder), ignored) ? ", or resume this run" : "");
     }
 }
 
-fs::path RunFolder::weights_in(const fs::path& folder) {
-    return folder / weights_file;
+bool RunFolder::holds_run(const Path& folder) {
+    std::error_code ignored;
+    return fs::exists(folder / frozen_file, ignored);
 }
 
-RunFolder::RunFolder(const fs::path& folder, const Model& frozen, std::string_view source)
-    : folder_(folder), metrics_(claim(folder)) {
-    metrics_.append(
-        "step,epoch,loss,validation_loss,validation_accuracy,samples,step_ms,measured_peak_bytes,"
-        "process_bytes,requested_bytes,occupied_bytes,allocations,cache_hits,cache_rebuilds,"
-        "reconstruction_error\n");
-    write_file_atomically(folder_ / source_file, source);
+void RunFolder::clear_false_start(const Path& folder) {
+    std::error_code ignored;
+    if (fs::file_size(metrics_in(folder), ignored) > metrics_header().size() ||
+        is_locked(metrics_in(folder))) {
+        return;
+    }
+    const std::array own{metrics_in(folder), source_in(folder), weights_in(folder), best_in(folder),
+                         checkpoint_in(folder)};
+    const std::vector<Path> files(fs::directory_iterator(folder), {});
+    if (std::ranges::all_of(files, [&](const Path& file) {
+            return is_draft(file) || std::ranges::count(own, file) > 0;
+        })) {
+        for (const Path& file : files) {
+            fs::remove(file);
+        }
+    }
+}
+
+RunFolder::RunFolder(Path folder, const Model& frozen, std::string_view source,
+                     const std::function<void(const Path&)>& write_weights)
+    : folder_(std::move(folder)) {
+    check_vacant(folder_);
+    // A new folder appears whole or not at all. One that the user has made is filled where it is.
+    std::error_code ignored;
+    const Path target = (fs::absolute(folder_) / "").lexically_normal().parent_path();
+    const Path place = fs::exists(target, ignored)
+                           ? target
+                           : target.parent_path() /
+                                 fmt::format(".{}.{}.part", target.filename().string(), ::gettid());
+    const auto discard_draft = [&] {
+        if (place != target) {
+            fs::remove_all(place, ignored);
+        }
+    };
+    try {
+        discard_draft();
+        fs::create_directories(place);
+        // Of two runs that start on one folder, only one can make this file, or move its draft
+        // there.
+        metrics_ = std::make_unique<NewFile>(metrics_in(place));
+        metrics_->try_lock();
+        metrics_->append(metrics_header());
+        write_file_atomically(source_in(place), source);
+        if (write_weights) {
+            write_weights(place);
+        }
+        write_file_atomically(place / frozen_file, format_model(frozen));
+        if (place != target) {
+            fs::rename(place, target);
+        }
+    } catch (const std::system_error& error) {
+        discard_draft();
+        reject("{}: cannot start a run here: {}", folder_.string(),
+               lower_case(error.code().message()));
+    } catch (...) {
+        discard_draft();
+        throw;
+    }
+}
+
+RunFolder::RunFolder(Path folder) : folder_(std::move(folder)) {
+    if (std::error_code ignored; !fs::exists(checkpoint_in(folder_), ignored)) {
+        reject(
+            "{}: has no checkpoint to resume from; to train on from its weights, give it as MODEL "
+            "and choose a new folder",
+            folder_.string());
+    }
+    try {
+        metrics_ = std::make_unique<NewFile>(metrics_in(folder_), NewFile::Opening::extend);
+    } catch (const std::system_error& error) {
+        reject("{}: cannot be resumed: {}", folder_.string(), error.what());
+    }
+    if (!metrics_->try_lock()) {
+        reject("{}: is being trained right now", folder_.string());
+    }
+}
+
+void RunFolder::rewind(std::int64_t step, const Model& frozen) {
+    for (const Path& file : std::vector<Path>(fs::directory_iterator(folder_), {})) {
+        if (is_draft(file) && file.stem().stem().extension() == ".safetensors") {
+            fs::remove(file);
+        }
+    }
+    const Bytes size = metrics_size_before(metrics_in(folder_), step);
+    metrics_->truncate(size);
+    if (size == 0) {
+        metrics_->append(metrics_header());
+    }
     write_file_atomically(folder_ / frozen_file, format_model(frozen));
 }
 
 void RunFolder::log(const StepReport& report) {
-    const std::optional<Metrics>& validation = report.validation;
-    metrics_.append(fmt::format(
-        "{},{},{},{},{},{},{:.3f},{},{},{},{},{},{},{},{}\n", report.step, report.epoch,
-        cell(report.loss), validation ? cell(validation->loss) : "",
-        validation ? cell(validation->accuracy) : "", report.samples, report.milliseconds,
-        report.measured_peak_bytes, report.process_bytes, report.requested_bytes,
-        report.occupied_bytes, report.allocations, report.cache_hits, report.cache_rebuilds,
-        cell(worst_of(report.reconstruction_errors))));
+    metrics_->append(format_metrics_row(report));
+    (events_ ? *events_ : events_.emplace(folder_, report.step))
+        .write(report.step, scalars_of(report));
 }
 
 OpenedModel open_model(const fs::path& path) {
     OpenedModel opened{.file = path};
     if (std::error_code ignored; fs::is_directory(path, ignored)) {
         opened.file = path / frozen_file;
-        opened.weights = path / weights_file;
+        opened.weights = RunFolder::weights_in(path);
         if (!fs::exists(opened.file, ignored)) {
             reject("{}: is a folder, but not a run: it has no {}", path.string(), frozen_file);
         }

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <string_view>
 
+#include "engine/exchange/tensorboard.h"
 #include "engine/ir/tensor.h"
 #include "engine/model/model.h"
 #include "engine/runtime/reports.h"
@@ -11,24 +13,43 @@
 
 namespace tidemark {
 
-/// Writes the files of one run. Each is whole at every moment.
+/// Writes the files of one run, and keeps every other writer out. Each file is whole at every
+/// moment.
 class RunFolder {
 public:
+    using Path = std::filesystem::path;
+
     /// Throws an InputError if the place is anything but absent or an empty folder.
-    static void check_vacant(const std::filesystem::path& folder);
+    static void check_vacant(const Path& folder);
+    /// Whether a run was made there in full.
+    static bool holds_run(const Path& folder);
+    /// Clears away what a run left that was killed while it was being made, and nothing else.
+    static void clear_false_start(const Path& folder);
 
-    static std::filesystem::path weights_in(const std::filesystem::path& folder);
+    static Path weights_in(const Path& folder) { return folder / "weights.safetensors"; }
+    static Path best_in(const Path& folder) { return folder / "best.safetensors"; }
+    static Path checkpoint_in(const Path& folder) { return folder / "checkpoint.safetensors"; }
+    static Path metrics_in(const Path& folder) { return folder / "metrics.csv"; }
+    static Path source_in(const Path& folder) { return folder / "source.json"; }
 
-    /// Takes the folder for this run alone.
-    RunFolder(const std::filesystem::path& folder, const Model& frozen, std::string_view source);
+    /// Makes a run. `write_weights` is given the place to write them, and the folder counts as a
+    /// run only once it has.
+    RunFolder(Path folder, const Model& frozen, std::string_view source,
+              const std::function<void(const Path&)>& write_weights = {});
+    /// Takes an existing run up again. Throws an InputError if a process is training it.
+    explicit RunFolder(Path folder);
 
-    const std::filesystem::path& path() const { return folder_; }
+    const Path& path() const { return folder_; }
+    /// Forgets what was logged from that step on, and records the model that the run goes on with.
+    void rewind(std::int64_t step, const Model& frozen);
+    /// To metrics.csv and to a TensorBoard event file.
     void log(const StepReport& report);
-    void flush_metrics() const { metrics_.flush_to_disk(); }
+    void flush_metrics() const { metrics_->flush_to_disk(); }
 
 private:
-    std::filesystem::path folder_;
-    NewFile metrics_;
+    Path folder_;
+    std::unique_ptr<NewFile> metrics_;
+    std::optional<EventFile> events_;
 };
 
 /// What a user can give as MODEL: a model file, or a run folder.

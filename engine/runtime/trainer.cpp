@@ -6,10 +6,11 @@
 #include <stdexcept>
 
 #include "engine/compiler/compile.h"
-#include "engine/runtime/accuracy.h"
 #include "engine/runtime/divergence.h"
 #include "engine/runtime/reconstruction.h"
 #include "engine/runtime/residents.h"
+#include "engine/runtime/schedule.h"
+#include "engine/runtime/scorer.h"
 #include "engine/runtime/watch.h"
 #include "engine/support/error.h"
 #include "engine/support/system_memory.h"
@@ -40,10 +41,16 @@ struct LossIsNotFinite {};
 
 Trainer::Trainer(const Recipe& recipe, const DataFacts* data, const Backend& backend)
     : settings_(recipe.model),
+      interpretation_(recipe.model, {}),
       session_(open_session(recipe, data, backend)),
       loss_(TensorType{{1}}) {
     for (const StepPlan& step : plan().steps) {
         feeders_.emplace_back(step);
+    }
+    if (data != nullptr) {
+        const std::int64_t rest = data->training_samples % plan().batch;
+        steps_per_epoch_ =
+            data->training_samples / plan().batch + (rest > 0 && trainable(rest) > 0 ? 1 : 0);
     }
     seed_residents(session_, settings_.seed);
     if (!recipe.weights.empty()) {
@@ -68,6 +75,9 @@ std::int64_t Trainer::trainable(std::int64_t samples) const {
 StepReport Trainer::train(const Batch& batch, std::int64_t epoch, const Watch& watch) {
     const Clock::time_point start = Clock::now();
     StepReport report{.step = summary_.last.step + 1, .epoch = epoch};
+    report.learning_rate = steps_per_epoch_ == 0
+                               ? settings_.learning_rate
+                               : scheduled_rate(settings_, report.step, steps_per_epoch_);
     // The first step also pays for touching its memory.
     if (watch != watch_) {
         watch_ = watch;
@@ -100,21 +110,39 @@ StepReport Trainer::train(const Batch& batch, std::int64_t epoch, const Watch& w
     return report;
 }
 
-Metrics Trainer::evaluate(const Batch& batch) {
-    const StepPlan& step = *plan().find_step(Mode::evaluation, batch.samples);
-    feed(step, batch, 0);
-    session_.run(step);
-    return {read_loss(step), measure_accuracy(session_, step), step.batch};
+Metrics Trainer::validate(const Dataset& data, const Monitor& monitor) {
+    Scorer scorer(interpretation_);
+    const double loss = infer(session_, data, SampleRange(data, Split::validation),
+                              std::bind_front(&Scorer::add, &scorer), monitor);
+    return scorer.metrics(loss);
 }
 
 void Trainer::save_weights(const std::filesystem::path& file) const {
-    save_safetensors(file, weight_types(plan()),
-                     [&](const std::string& name, std::int64_t row, Tensor& rows) {
-                         session_.read_resident(name, rows, row);
-                         if (!is_finite(rows)) {
-                             check_weights_are_finite(session_, summary_.last.step);
-                         }
-                     });
+    save(file, weight_types(plan()), "");
+}
+
+void Trainer::save_checkpoint(const std::filesystem::path& file, const std::string& remark) const {
+    save(file, resident_types(plan()), remark);
+}
+
+void Trainer::restore(WeightFile& checkpoint, const StepReport& last, double epoch_loss,
+                      std::int64_t epoch_samples) {
+    load_residents(session_, checkpoint);
+    summary_.last = last;
+    summary_.epoch_loss = epoch_loss;
+    epoch_samples_ = epoch_samples;
+    first_step_ = last.step + 1;
+}
+
+void Trainer::save(const std::filesystem::path& file, const WeightTypes& types,
+                   const std::string& remark) const {
+    const auto read = [&](const std::string& name, std::int64_t row, Tensor& rows) {
+        session_.read_resident(name, rows, row);
+        if (!is_finite(rows)) {
+            check_weights_are_finite(session_, summary_.last.step);
+        }
+    };
+    save_safetensors(file, types, read, remark);
 }
 
 RunSummary Trainer::summary() const {
@@ -146,14 +174,14 @@ std::vector<std::int64_t> Trainer::parts_of(std::int64_t samples) const {
     return micro_batches(samples, plan().steps.front().batch);
 }
 
-void Trainer::feed(const StepPlan& step, const Batch& batch, std::int64_t first) {
-    feeders_[&step - plan().steps.data()].feed(session_, batch, first, settings_,
-                                               summary_.last.step + 1);
+void Trainer::feed(const StepPlan& step, const Batch& batch, const StepReport& report) {
+    feeders_[&step - plan().steps.data()].feed(session_, batch, report.samples, settings_,
+                                               report.step, report.learning_rate);
 }
 
 void Trainer::run_counted(const StepPlan& step, const Batch& batch, StepReport& report,
                           bool profiles) {
-    feed(step, batch, report.samples);
+    feed(step, batch, report);
     std::optional<Watcher> watcher;
     if (profiles) {
         watcher.emplace(session_, step, watch_, report).start();
@@ -172,7 +200,7 @@ void Trainer::run_counted(const StepPlan& step, const Batch& batch, StepReport& 
     try {
         usage = session_.run(step, std::cref(probe));
     } catch (const LossIsNotFinite&) {
-        feed(step, batch, report.samples);
+        feed(step, batch, report);
         trace_divergence(session_, step, report.step);
     }
     report.requested_bytes += usage.requested;
@@ -205,7 +233,7 @@ void Trainer::record(const StepReport& report) {
     epoch_samples_ = report.samples + (report.epoch == summary_.last.epoch ? epoch_samples_ : 0);
     const double share = static_cast<double>(report.samples) / static_cast<double>(epoch_samples_);
     summary_.epoch_loss = std::lerp(summary_.epoch_loss, report.loss, share);
-    if (report.step > 1) {
+    if (report.step > first_step_) {
         summary_.allocations_per_step = std::max(summary_.allocations_per_step, report.allocations);
     }
     summary_.cache_hits += report.cache_hits;

@@ -4,13 +4,18 @@
 #include <deque>
 #include <string>
 
+#include "engine/exchange/safetensors.h"
 #include "engine/model/settings.h"
 #include "engine/runtime/feeds.h"
+#include "engine/runtime/interpretation.h"
 #include "engine/runtime/recipe.h"
 #include "engine/runtime/reports.h"
 #include "engine/runtime/session.h"
+#include "engine/support/monitor.h"
 
 namespace tidemark {
+
+class Dataset;
 
 /// Trains and evaluates a model on the batches that it is given, and keeps the score.
 class Trainer {
@@ -30,22 +35,32 @@ public:
 
     /// How many of a batch's samples train: a last one that is too few for a batch norm does not.
     std::int64_t trainable(std::int64_t samples) const;
+    /// 0 without data, and the learning rate is then constant.
+    std::int64_t steps_per_epoch() const { return steps_per_epoch_; }
     /// One step, in as many micro-batches as the plan has. Throws a Divergence if the loss or a
     /// rebuilt input is not finite.
     StepReport train(const Batch& batch, std::int64_t epoch, const Watch& watch = {});
-    /// The batch is one that the plan has an evaluation step for.
-    Metrics evaluate(const Batch& batch);
+    /// On the validation split, which must not be empty.
+    Metrics validate(const Dataset& data, const Monitor& monitor);
 
-    /// Throws a Divergence if a weight is not finite, and then leaves the file as it is.
+    /// These two throw a Divergence if a weight is not finite, and then leave the file as it is.
     void save_weights(const std::filesystem::path& file) const;
+    /// The optimizer's state too, and a remark for whoever reads the file.
+    void save_checkpoint(const std::filesystem::path& file, const std::string& remark) const;
+    /// Goes on from such a file, after that step. Throws an InputError if it is another model's.
+    void restore(WeightFile& checkpoint, const StepReport& last, double epoch_loss,
+                 std::int64_t epoch_samples);
+    std::int64_t epoch_samples() const { return epoch_samples_; }
     RunSummary summary() const;
 
 private:
     using Clock = std::chrono::steady_clock;
 
     void load(const Recipe& recipe);
+    void save(const std::filesystem::path& file, const WeightTypes& types,
+              const std::string& remark) const;
     std::vector<std::int64_t> parts_of(std::int64_t samples) const;
-    void feed(const StepPlan& step, const Batch& batch, std::int64_t first);
+    void feed(const StepPlan& step, const Batch& batch, const StepReport& report);
     /// On the samples after those that the report has counted.
     void run_counted(const StepPlan& step, const Batch& batch, StepReport& report, bool profiles);
     double read_loss(const StepPlan& step);
@@ -53,7 +68,10 @@ private:
     void record(const StepReport& report);
 
     TrainingSettings settings_;
+    Interpretation interpretation_;
     Session session_;
+    std::int64_t steps_per_epoch_ = 0;
+    std::int64_t first_step_ = 1;
     /// By step.
     std::vector<Feeder> feeders_;
     std::vector<std::string> notices_;

@@ -1,121 +1,227 @@
 #include "engine/runtime/training_run.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <numeric>
 
-#include <fmt/core.h>
-
 #include "engine/compiler/freeze.h"
+#include "engine/model/property_text.h"
+#include "engine/runtime/inference.h"
+#include "engine/runtime/metrics_file.h"
 #include "engine/runtime/run_folder.h"
+#include "engine/runtime/run_state.h"
 #include "engine/support/random.h"
+#include "engine/support/text.h"
 
 namespace tidemark {
+
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using Places = std::span<const std::int64_t>;
 
-std::vector<std::int64_t> first_numbers(std::int64_t count) {
-    std::vector<std::int64_t> numbers(count);
-    std::iota(numbers.begin(), numbers.end(), 0);
-    return numbers;
+bool is_better(const Metrics& now, const std::optional<BestEpoch>& best) {
+    return std::isfinite(now.loss) &&
+           (!best || std::pair(now.score(), -now.loss) >
+                         std::pair(best->metrics.score(), -best->metrics.loss));
 }
 
-void absorb(Metrics& total, const Metrics& batch) {
-    total.samples += batch.samples;
-    const double share = static_cast<double>(batch.samples) / static_cast<double>(total.samples);
-    total.loss = std::lerp(total.loss, batch.loss, share);
-    if (batch.accuracy) {
-        total.accuracy = std::lerp(total.accuracy.value_or(0), *batch.accuracy, share);
+/// To the digits that a checkpoint keeps, so that a resumed run makes the same comparisons.
+Metrics as_recorded(const Metrics& metrics) {
+    return parse_metrics_row(format_metrics_row({.validation = metrics}), metrics_header())
+        .validation.value_or(metrics);
+}
+
+void check_same_training(const Model& recorded, const Model& given) {
+    const Section& section = training_section();
+    for (const PropertySpec& spec : section.specs) {
+        const auto text_in = [&](const Model& model) {
+            const PropertyValue* value = section.view(model).find(spec.name);
+            return value == nullptr ? std::string(spec.absent) : to_text(*value);
+        };
+        if (spec.name != "epochs" && spec.name != "patience" &&
+            text_in(recorded) != text_in(given)) {
+            reject("its '{}' is {}, and cannot become {} in the middle of the run", spec.name,
+                   text_in(recorded), text_in(given));
+        }
     }
 }
 
 class TrainingRun {
 public:
     TrainingRun(const TrainingJob& job, const Backend& backend, RunObserver& observer)
-        : data_(*job.data), observer_(observer), trainer_(job.recipe, &data_.facts(), backend) {
-        const std::int64_t samples = data_.facts().training_samples;
-        const std::int64_t rest = samples % full_batch();
-        const bool drops_rest = rest > 0 && trainer_.trainable(rest) < rest;
-        steps_per_epoch_ =
-            samples / full_batch() + (rest > 0 && trainer_.trainable(rest) > 0 ? 1 : 0);
-        const std::int64_t scheduled = steps_per_epoch_ * trainer_.settings().epochs;
+        : job_(job),
+          data_(*job.data),
+          observer_(observer),
+          trainer_(job.recipe, &data_.facts(), backend),
+          state_{.training_samples = data_.facts().training_samples,
+                 .validation_samples = data_.facts().validation_samples} {
+        const std::int64_t scheduled = trainer_.steps_per_epoch() * trainer_.settings().epochs;
         last_step_ = std::min(scheduled, job.step_limit.value_or(scheduled));
-        if (!job.folder.empty()) {
-            folder_.emplace(job.folder, freeze(job.recipe.model, &data_.facts()), job.source);
+        if (job.resumes) {
+            restore();
         }
-        save();
-        observer_.started({backend.description(), trainer_.settings().epochs, last_step_,
-                           trainer_.planned_peak_bytes(), job.folder});
-        for (const std::string& notice : trainer_.notices()) {
-            observer_.notice(notice);
+        state_.scheduled_steps = scheduled;
+        if (!job.resumes && !job.folder.empty()) {
+            folder_.emplace(job.folder, frozen_model(), job.source,
+                            [this](const RunFolder::Path& place) { save_in(place); });
         }
-        if (drops_rest) {
+        announce(backend);
+    }
+
+    RunSummary run() {
+        start_ = Clock::now() - std::chrono::duration_cast<Clock::duration>(
+                                    std::chrono::duration<double>(state_.last.elapsed_seconds));
+        if (state_.last.step > 0) {
+            close_step();  // the stop may have come before its validation
+        }
+        while (state_.last.step < last_step_ && !stopped_ && !is_out_of_patience()) {
+            train_epoch(state_.last.step / trainer_.steps_per_epoch() + 1);
+            save();
+        }
+        if (job_.resumes) {
+            save();
+        }
+        RunSummary summary = trainer_.summary();
+        summary.last.validation = state_.last.validation;
+        summary.last.elapsed_seconds = state_.last.elapsed_seconds;
+        summary.median_milliseconds =
+            folder_ ? state_.median_milliseconds : summary.median_milliseconds;
+        summary.stopped = stopped_;
+        summary.ran_out_of_patience = is_out_of_patience();
+        summary.best = state_.best;
+        return summary;
+    }
+
+private:
+    Model frozen_model() const { return freeze(job_.recipe.model, &data_.facts()); }
+
+    void restore() {
+        RunFolder& folder = folder_.emplace(job_.folder);
+        WeightFile checkpoint(RunFolder::checkpoint_in(job_.folder));
+        const RunState recorded = read_run_state(checkpoint);
+        const Model model = open_model(job_.folder).model;
+        within(job_.folder.string(), [&] {
+            check_same_training(model, job_.recipe.model);
+            if (recorded.training_samples != state_.training_samples ||
+                recorded.validation_samples != state_.validation_samples) {
+                reject(
+                    "its data has changed: it had {} for training and {} for validation, and now "
+                    "has {} and {}",
+                    counted(recorded.training_samples, "sample"),
+                    format_count(recorded.validation_samples),
+                    format_count(state_.training_samples), format_count(state_.validation_samples));
+            }
+            if (recorded.last.epoch > trainer_.settings().epochs) {
+                reject("is in epoch {} already, beyond the {} asked for", recorded.last.epoch,
+                       trainer_.settings().epochs);
+            }
+        });
+        state_ = recorded;
+        trainer_.restore(checkpoint, state_.last, state_.epoch_loss, state_.epoch_samples);
+        folder.rewind(state_.last.step, frozen_model());
+    }
+
+    void announce(const Backend& backend) const {
+        const StepReport& last = state_.last;
+        observer_.started({backend.description(), trainer_.settings().epochs,
+                           std::max(last_step_, last.step), trainer_.planned_peak_bytes(),
+                           job_.folder, last.step, last.elapsed_seconds});
+        if (job_.resumes) {
+            observer_.notice(
+                fmt::format("The run goes on after step {}.", format_count(last.step)));
+        } else {
+            for (const std::string& notice : trainer_.notices()) {
+                observer_.notice(notice);
+            }
+        }
+        if (const std::int64_t rest = state_.training_samples % trainer_.plan().batch;
+            rest > 0 && trainer_.trainable(rest) < rest) {
             observer_.notice(
                 "In each epoch one sample would reach a batch norm alone, so it is left out.");
         }
     }
 
-    RunSummary run() {
-        for (std::int64_t epoch = 1; last_.step < last_step_ && !stopped_; ++epoch) {
-            train_epoch(epoch);
-            save();
-        }
-        RunSummary summary = trainer_.summary();
-        summary.last.validation = last_.validation;
-        summary.last.elapsed_seconds = last_.elapsed_seconds;
-        summary.stopped = stopped_;
-        return summary;
-    }
-
-private:
-    std::int64_t full_batch() const { return trainer_.plan().batch; }
-
+    /// From wherever in it the run is.
     void train_epoch(std::int64_t epoch) {
-        std::vector<std::int64_t> order = first_numbers(data_.facts().training_samples);
+        std::vector<std::int64_t> order(state_.training_samples);
+        std::iota(order.begin(), order.end(), 0);
         if (trainer_.settings().shuffle) {
             Random(trainer_.settings().seed, fmt::format("epoch {}", epoch))
                 .shuffle(std::span(order));
         }
-        const std::int64_t end = std::min(last_step_, epoch * steps_per_epoch_);
-        for (Places rest = order; last_.step < end && proceed();) {
-            last_ = trainer_.train(take_batch(Split::training, rest), epoch, observer_.watch());
-            if (last_.step == end) {
-                last_.validation = validate();
+        const std::int64_t batch = trainer_.plan().batch;
+        const std::int64_t end = std::min(last_step_, epoch * trainer_.steps_per_epoch());
+        std::int64_t place = state_.last.step % trainer_.steps_per_epoch() * batch;
+        Prefetcher pieces(
+            data_, [&](std::int64_t at) { return data_.draw(order[at], epoch); }, place,
+            std::ssize(order), batch);
+        for (; state_.last.step < end && proceed(); place += batch) {
+            state_.last = trainer_.train(
+                batch_from(pieces, place, std::min(batch, std::ssize(order) - place)), epoch,
+                observer_.watch());
+            close_step();
+            observer_.stepped(state_.last);
+        }
+    }
+
+    /// Validates and judges if the last step ends an epoch or the run, and logs it.
+    void close_step() {
+        StepReport& last = state_.last;
+        const bool ends_epoch = last.step % trainer_.steps_per_epoch() == 0;
+        note_time();
+        if ((ends_epoch || last.step == last_step_) && !last.validation &&
+            state_.validation_samples > 0) {
+            validate();
+            note_time();
+        }
+        if (ends_epoch && !stopped_ && state_.judged_epochs < last.epoch) {
+            judge_epoch();
+        }
+        if (folder_) {
+            folder_->log(last);
+        }
+    }
+
+    void note_time() {
+        state_.last.elapsed_seconds = std::chrono::duration<double>(Clock::now() - start_).count();
+    }
+
+    void validate() {
+        const auto between_batches = [this](std::int64_t done, std::int64_t total) {
+            if (done < total && !proceed()) {
+                throw Stopped();
             }
-            last_.elapsed_seconds = std::chrono::duration<double>(Clock::now() - start_).count();
+        };
+        try {
+            state_.validation = state_.last.validation =
+                trainer_.validate(data_, {.progress = between_batches});
+        } catch (const Stopped&) {
+            state_.last.validation.reset();
+        }
+    }
+
+    void judge_epoch() {
+        const Metrics metrics = as_recorded(
+            state_.last.validation.value_or(Metrics{.loss = trainer_.summary().epoch_loss}));
+        state_.judged_epochs = state_.last.epoch;
+        if (is_better(metrics, state_.best)) {
+            state_.best = BestEpoch{state_.last.epoch, metrics};
             if (folder_) {
-                folder_->log(last_);
+                trainer_.save_weights(RunFolder::best_in(job_.folder));
             }
-            observer_.stepped(last_);
         }
     }
 
-    /// Empty if there is nothing to validate on, or the run is stopped meanwhile.
-    std::optional<Metrics> validate() {
-        const std::vector<std::int64_t> order = first_numbers(data_.facts().validation_samples);
-        Metrics total;
-        for (Places rest = order; !rest.empty() && proceed();) {
-            absorb(total, trainer_.evaluate(take_batch(Split::validation, rest)));
-        }
-        return order.empty() || stopped_ ? std::nullopt : std::optional(total);
+    bool is_out_of_patience() const {
+        const std::optional<std::int64_t>& patience = trainer_.settings().patience;
+        return patience && state_.best && state_.judged_epochs - state_.best->epoch >= *patience;
     }
 
-    /// From the front of `rest`, which it shortens. Validation goes a micro-batch at a time.
-    Batch take_batch(Split split, Places& rest) const {
-        const std::int64_t most =
-            split == Split::training ? full_batch() : trainer_.plan().steps.front().batch;
-        const Places taken = rest.first(std::min(most, std::ssize(rest)));
-        rest = rest.subspan(taken.size());
-        return {std::ssize(taken),
-                [this, split, taken](std::int64_t first, Tensor& input, Tensor& target) {
-                    data_.fill(split, taken.subspan(first, input.shape().front()), input, target);
-                }};
-    }
-
+    /// Between batches, of training or of validation.
     bool proceed() {
+        if (Clock::now() - saved_ >= job_.checkpoint_interval) {
+            save();
+        }
         const Clock::time_point asked = Clock::now();
         stopped_ = stopped_ || !observer_.proceed();
         start_ += Clock::now() - asked;  // a pause does not count
@@ -125,20 +231,37 @@ private:
     void save() {
         if (folder_) {
             folder_->flush_metrics();
-            trainer_.save_weights(RunFolder::weights_in(folder_->path()));
+            save_in(job_.folder);
         }
+        saved_ = Clock::now();
     }
 
+    /// The checkpoint alone is what a run resumes from, so a kill between these files does no harm.
+    void save_in(const RunFolder::Path& place) {
+        const RunSummary summary = trainer_.summary();
+        state_.epoch_loss = summary.epoch_loss;
+        state_.epoch_samples = trainer_.epoch_samples();
+        state_.median_milliseconds = summary.median_milliseconds > 0 ? summary.median_milliseconds
+                                                                     : state_.median_milliseconds;
+        state_.planned_peak_bytes = summary.planned_peak_bytes;
+        state_.ran_out_of_patience = is_out_of_patience();
+        trainer_.save_weights(RunFolder::weights_in(place));
+        if (!state_.best) {
+            trainer_.save_weights(RunFolder::best_in(place));
+        }
+        trainer_.save_checkpoint(RunFolder::checkpoint_in(place), format_run_state(state_));
+    }
+
+    const TrainingJob& job_;
     const Dataset& data_;
     RunObserver& observer_;
     Trainer trainer_;
-
+    RunState state_;
     std::optional<RunFolder> folder_;
-    std::int64_t steps_per_epoch_ = 0;
     std::int64_t last_step_ = 0;
-    StepReport last_;
     bool stopped_ = false;
-    Clock::time_point start_ = Clock::now();
+    Clock::time_point start_;
+    Clock::time_point saved_ = Clock::now();
 };
 
 }  // namespace

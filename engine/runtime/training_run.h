@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <optional>
 #include <string>
@@ -18,10 +19,16 @@ struct TrainingJob {
     std::filesystem::path folder;
     /// Ends the run early, after this many steps.
     std::optional<std::int64_t> step_limit;
+    /// Goes on from the folder's checkpoint, and ends as a run that never stopped would have. The
+    /// recipe's model is then the run's own, from open_model(); its epochs, patience and memory
+    /// settings may differ.
+    bool resumes = false;
+    /// A checkpoint is written after each epoch, at the end, and this often in between.
+    std::chrono::milliseconds checkpoint_interval = std::chrono::seconds(30);
 };
 
-/// Trains epoch by epoch. After each one, and at the end, it validates and saves the weights.
-/// Any InputError comes before the folder is made.
+/// Trains epoch by epoch. After each one, and at the end, it validates. An InputError comes
+/// before the folder is made or changed, unless the data changes meanwhile.
 RunSummary run_training(const TrainingJob& job, const Backend& backend, RunObserver& observer);
 
 }  // namespace tidemark

@@ -245,6 +245,13 @@ private:
         for (const Shape& x : shapes_) {
             add(ops::CrossEntropy{}, {noise(x, -4, 4), classes(x)});
             add(ops::CrossEntropyGrad{}, {noise(x, -4, 4), classes(x), noise({1})});
+            const Tensor weights = noise({x[1]}, 0.2f, 3);
+            for (const ops::CrossEntropy& loss :
+                 {ops::CrossEntropy{0.2f},
+                  ops::CrossEntropy{0.1f, {weights.floats().begin(), weights.floats().end()}}}) {
+                add(loss, {noise(x, -4, 4), classes(x)});
+                add(ops::CrossEntropyGrad{loss}, {noise(x, -4, 4), classes(x), noise({1})});
+            }
             add(ops::Dice{}, {noise(x, -4, 4), classes(x)});
             add(ops::DiceGrad{}, {noise(x, -4, 4), classes(x), noise({2, x[1]}, 1, 3), noise({1})});
             for (const auto distance : {squared, absolute, logistic}) {
@@ -260,8 +267,12 @@ private:
     }
 
     void add_updates() {
-        const Tensor rates({ops::rates::count}, {0.5f, 0.19f, 0.002f, 0.3f});
+        const Tensor rates({ops::rates::count}, {0.5f, 0.19f, 0.002f, 0.3f, 0.7f});
+        add(ops::Clip{0.5f}, {rates, noise({1}, 2, 3)});
+        add(ops::Clip{4}, {rates, noise({1}, 2, 3)});
         for (const Shape& w : {Shape{7}, Shape{70, 53, 3, 3}}) {
+            add(ops::SquareSum{}, {noise(w)});
+            add(ops::SquareSum{}, {noise(w), noise({1}, 100, 200)});
             add(ops::Accumulate{}, {noise(w), noise(w), rates});
             add(ops::SgdUpdate{0, 0.1f}, {noise(w), noise(w), rates});
             add(ops::SgdUpdate{0.9f, 0.1f}, {noise(w), noise(w), noise(w), rates});

@@ -73,12 +73,16 @@ void write_file_atomically(const fs::path& path, const std::function<void(NewFil
     }
 }
 
-NewFile::NewFile(fs::path path)
+NewFile::NewFile(fs::path path, Opening opening)
     : path_(std::move(path)),
-      descriptor_(::open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0666)) {
+      descriptor_(::open(
+          path_.c_str(),
+          O_WRONLY | O_APPEND | O_CLOEXEC | (opening == Opening::create ? O_CREAT | O_EXCL : 0),
+          0666)) {
     if (descriptor_ < 0) {
         fail_to_write(path_, errno);
     }
+    size_ = ::lseek(descriptor_, 0, SEEK_END);
 }
 
 NewFile::~NewFile() {
@@ -91,12 +95,35 @@ void NewFile::append(std::string_view content) {
         if (written >= 0) {
             rest.remove_prefix(written);
         } else if (const int cause = errno; cause != EINTR) {
-            std::error_code ignored;
-            fs::resize_file(path_, size_, ignored);
+            truncate(size_);
             fail_to_write(path_, cause);
         }
     }
     size_ += std::ssize(content);
+}
+
+void NewFile::truncate(Bytes size) {
+    if (::ftruncate(descriptor_, size) != 0) {
+        fail_to_write(path_, errno);
+    }
+    size_ = size;
+}
+
+bool NewFile::try_lock() const {
+    struct flock whole{.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    // A file system that has no locks is no reason not to write.
+    return ::fcntl(descriptor_, F_OFD_SETLK, &whole) == 0 || (errno != EAGAIN && errno != EACCES);
+}
+
+bool is_locked(const fs::path& path) {
+    const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) {
+        return false;
+    }
+    struct flock whole{.l_type = F_RDLCK, .l_whence = SEEK_SET};
+    const bool locked = ::fcntl(descriptor, F_OFD_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
+    ::close(descriptor);
+    return locked;
 }
 
 void NewFile::flush_to_disk() const {

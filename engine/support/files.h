@@ -23,23 +23,35 @@ class NewFile;
 void write_file_atomically(const std::filesystem::path& path,
                            const std::function<void(NewFile&)>& write);
 
-/// A file that this object made and alone writes to. Failures throw std::system_error.
+/// A file that this object alone writes to. Failures throw std::system_error.
 class NewFile {
 public:
-    /// Fails if something is there already.
-    explicit NewFile(std::filesystem::path path);
+    enum class Opening {
+        /// Fails if something is there already.
+        create,
+        /// Goes on at the end of a file that another made.
+        extend,
+    };
+
+    explicit NewFile(std::filesystem::path path, Opening opening = Opening::create);
     NewFile(const NewFile&) = delete;
     NewFile& operator=(const NewFile&) = delete;
     ~NewFile();
 
     /// Adds all of `content` or none of it.
     void append(std::string_view content);
+    void truncate(Bytes size);
     void flush_to_disk() const;
+    /// False if another holds the lock. It lasts as long as this object and its process do.
+    bool try_lock() const;
 
 private:
     std::filesystem::path path_;
     int descriptor_;
     Bytes size_ = 0;
 };
+
+/// Whether a NewFile, in any process, holds the file's lock. Asking disturbs nobody.
+bool is_locked(const std::filesystem::path& path);
 
 }  // namespace tidemark

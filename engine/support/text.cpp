@@ -45,6 +45,16 @@ std::string lower_case(std::string_view text) {
     return lower;
 }
 
+std::vector<std::string_view> split(std::string_view text, char separator) {
+    std::vector<std::string_view> parts;
+    for (std::size_t end = 0; (end = text.find(separator)) != std::string_view::npos;) {
+        parts.push_back(text.substr(0, end));
+        text.remove_prefix(end + 1);
+    }
+    parts.push_back(text);
+    return parts;
+}
+
 std::string format_count(std::int64_t count) {
     std::string digits = std::to_string(count);
     const std::size_t sign = count < 0 ? 1 : 0;

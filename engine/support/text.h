@@ -9,6 +9,8 @@ namespace tidemark {
 
 std::string_view trimmed(std::string_view text);
 std::string lower_case(std::string_view text);
+/// The parts between separators, empty ones too.
+std::vector<std::string_view> split(std::string_view text, char separator);
 
 /// The items, each turned into text by `describe`, with `separator` between them.
 template <class Items, class Describe>

@@ -2,7 +2,10 @@
 #include <numeric>
 #include <set>
 
+#include "engine/data/array.h"
 #include "engine/data/dataset.h"
+#include "engine/data/prefetcher.h"
+#include "engine/support/system_memory.h"
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
 #include "tests/support/models.h"
@@ -26,13 +29,12 @@ struct Everything {
 };
 
 Everything read_all(const Dataset& data, Split split = Split::training, const Shape& target = {}) {
-    const DataFacts& facts = data.facts();
-    std::vector<std::int64_t> samples(split == Split::training ? facts.training_samples
-                                                               : facts.validation_samples);
-    std::iota(samples.begin(), samples.end(), 0);
-    Tensor x(TensorType{with_batch(std::ssize(samples), facts.input)});
-    Tensor y(TensorType{with_batch(std::ssize(samples), target)});
-    data.fill(split, samples, x, y);
+    const std::int64_t samples = data.size(split);
+    Tensor x(TensorType{with_batch(samples, data.facts().input)});
+    Tensor y(TensorType{with_batch(samples, target)});
+    for (std::int64_t row = 0; row < samples; ++row) {
+        place_in_batch(data.piece(split, row), row, x, y);
+    }
     return {{x.floats().begin(), x.floats().end()}, {y.floats().begin(), y.floats().end()}};
 }
 
@@ -125,9 +127,9 @@ private slots:
     void bad_files_are_named_with_the_cause() {
         const std::string two = npy("|u1", {2}, "ab");
         VERIFY_REJECTS(load(scratch_ / "absent.npz"), "absent.npz: cannot be read: no such file");
-        VERIFY_REJECTS(load(scratch_.write("t.csv", "a,b\n")), "t.csv: is neither");
-        VERIFY_REJECTS(load(scratch_.write("k.npz", npz({{"arr_0", two}}))),
-                       "has no array 'x' (it holds: arr_0)");
+        VERIFY_REJECTS(load(scratch_.write("t.pkl", "\x80\4\0"s)), "t.pkl: is not an image");
+        VERIFY_REJECTS(load(scratch_.write("k.npz", npz({{"foo", two}}))),
+                       "has no array 'x' (it holds: foo)");
         VERIFY_REJECTS(load(write_npz(two, npy("|u1", {3}, "abc"))),
                        "d.npz: 'x' has 2 samples, but 'y' has 3");
         VERIFY_REJECTS(load(write_npz(two, npy("|O", {2}, ""))),
@@ -137,14 +139,108 @@ private slots:
         VERIFY_REJECTS(load(write_npz(npy("|u1", {0, 3}, ""), two)), "holds no samples");
         VERIFY_REJECTS(load(write_npz(npy("<f4", {1 << 30, 1 << 30}, ""), two)), "over the limit");
         VERIFY_REJECTS(load(write_npz(npy("<f4", {2}, bytes_of(Floats{0, NAN})), two)),
-                       "the input of sample 1 holds nan");
+                       "sample 1: its input holds nan");
 
         const auto images = scratch_.write("g/train-images", idx({2, 1, 1}, "ab"));
         VERIFY_REJECTS(load(scratch_ / "g"), "train-images: has no labels beside it");
         scratch_.write("g/train-labels", idx({3}, "abc"));
         VERIFY_REJECTS(load(images), "train-labels: has 3 labels, but train-images has 2 samples");
         scratch_.write("h/notes.txt", "");
-        VERIFY_REJECTS(load(scratch_ / "h"), "holds no IDX training images");
+        VERIFY_REJECTS(load(scratch_ / "h"), "holds no images");
+    }
+
+    void a_large_array_stays_on_disk() {
+        constexpr std::int64_t samples = 70;
+        std::string values(samples * mebibyte, 0);
+        values.back() = '\xff';
+        const std::string x = npy("|u1", {samples, mebibyte / 4, 2, 2}, std::exchange(values, {}));
+        const std::string y = npy("|u1", {samples}, std::string(samples, 0));
+        scratch_.write("large/y.npy", y);
+        const std::string settings = "'validation': 0, 'normalize': 'none', 'channels': 'last'";
+        for (const auto& file : {scratch_.write("large/x.npy", x), write_npz(x, y)}) {
+            const Bytes before = resident_memory();
+            const Dataset data = load(file, settings);
+            QVERIFY(resident_memory() - before < most_array_bytes / 2);
+            QCOMPARE(data.sample(Split::training, samples - 1).input.floats().back(), 1);
+            QCOMPARE(data.sample(Split::training, samples - 2).input.floats().back(), 0);
+        }
+        VERIFY_REJECTS(load(scratch_.write("large/x.npy", x.substr(0, x.size() - 1))),
+                       "is cut short");
+    }
+
+    void augmentation_moves_a_mask_with_its_picture_data() {
+        QTest::addColumn<QString>("augment");
+        QTest::addColumn<int>("variants");
+        QTest::newRow("flip") << "'flip'" << 2;
+        QTest::newRow("flip_all") << "'flip_all'" << 4;
+        QTest::newRow("turn") << "'turn'" << 4;
+        QTest::newRow("flip and turn") << "'flip', 'turn'" << 8;
+        QTest::newRow("shift") << "'shift'" << 9;
+    }
+
+    void augmentation_moves_a_mask_with_its_picture() {
+        QFETCH(const QString, augment);
+        QFETCH(const int, variants);
+        const std::string counting = "\0\1\2\3\4\5\6\7\10"s;
+        const Dataset data =
+            load(write_npz(npy("|i1", {1, 1, 3, 3}, counting), npy("|i1", {1, 3, 3}, counting)),
+                 "'normalize': 'none', 'shift': 0.34, 'augment': [" + augment.toStdString() + "]");
+        std::set<Floats> seen;
+        for (int epoch = 1; epoch <= 200; ++epoch) {
+            const Sample drawn = data.draw(0, epoch);
+            QVERIFY(std::ranges::equal(drawn.input.floats(), drawn.target.floats()));
+            QVERIFY(drawn.input == data.draw(0, epoch).input);
+            seen.emplace(drawn.input.floats().begin(), drawn.input.floats().end());
+        }
+        QCOMPARE(std::ssize(seen), variants);
+        QCOMPARE(seen.contains({6, 3, 0, 7, 4, 1, 8, 5, 2}), augment.contains("turn"));
+        QCOMPARE(seen.contains({2, 1, 0, 5, 4, 3, 8, 7, 6}), augment.contains("flip"));
+        QCOMPARE(read_all(data, Split::training, {3, 3}).x, (Floats{0, 1, 2, 3, 4, 5, 6, 7, 8}));
+    }
+
+    void intensity_leaves_a_mask_alone() {
+        const Dataset data = load("synthetic:shapes-2d", "'augment': 'intensity'");
+        VERIFY_CONTAINS(data.notes().front(), "synthetic");
+        QCOMPARE(data.facts().classes.back(), "ring");
+        QVERIFY(data.draw(5, 1).input != data.piece(Split::training, 5).input);
+        QVERIFY(data.draw(5, 1).target == data.piece(Split::training, 5).target);
+    }
+
+    void loading_reports_its_progress_and_can_be_stopped() {
+        const DataSettings settings(model_of(
+            "", "'data': {'path': '" + scratch_.write("s.npz", stripes_npz(500)).string() + "'}"));
+        std::vector<std::int64_t> heard;
+        const Dataset data = load_dataset(
+            settings,
+            {.progress = [&](std::int64_t done, std::int64_t) { heard.push_back(done); }});
+        QVERIFY(heard.size() > 10 && std::ranges::is_sorted(heard) && heard.back() == 500);
+        QCOMPARE(
+            data.class_counts(Split::training).at(2) + data.class_counts(Split::validation).at(2),
+            166);
+        std::stop_source stop;
+        const Monitor stopping{stop.get_token(),
+                               [&](std::int64_t, std::int64_t) { stop.request_stop(); }};
+        QVERIFY_THROWS_EXCEPTION(Stopped, load_dataset(settings, stopping));
+    }
+
+    void pieces_are_made_ahead_on_another_thread_but_not_far() {
+        const Dataset data = load(scratch_.write("c/data_batch_1.bin", std::string(3073, 0)));
+        std::atomic<std::int64_t> made = 0;
+        const auto make = [&](std::int64_t place) {
+            ++made;
+            if (place == 7) {
+                reject("the eighth");
+            }
+            return Sample{Tensor({1}, {static_cast<float>(place)})};
+        };
+        Prefetcher pieces(data, make, 3, 100, 2);
+        QTRY_COMPARE(made.load(), 4);
+        QTest::qWait(20);
+        QCOMPARE(made.load(), 4);
+        for (const int place : {3, 4, 3, 5, 6}) {
+            QCOMPARE(pieces.take(place).input.floats()[0], place);
+        }
+        VERIFY_REJECTS(pieces.take(7), "the eighth");
     }
 
     void a_file_cut_anywhere_is_refused() {

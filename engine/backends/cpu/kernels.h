@@ -81,6 +81,8 @@ Kernel choose(const ops::MeanDistanceGrad& op, const Request& request);
 // updates.cpp
 Kernel choose(const ops::MovingAverage& op, const Request& request);
 Kernel choose(const ops::Accumulate& op, const Request& request);
+Kernel choose(const ops::SquareSum& op, const Request& request);
+Kernel choose(const ops::Clip& op, const Request& request);
 Kernel choose(const ops::SgdUpdate& op, const Request& request);
 Kernel choose(const ops::AdamUpdate& op, const Request& request);
 

@@ -31,6 +31,19 @@ private:
     float log_sum_ = 0;
 };
 
+/// How much a class's log-probability counts in the loss of a row with that target.
+float target_share(const ops::CrossEntropy& op, std::int64_t c, std::int32_t target,
+                   std::int64_t classes) {
+    return op.weight(c) *
+           ((c == target ? 1 - op.smoothing : 0) + op.smoothing / static_cast<float>(classes));
+}
+
+double total_weight(const ops::CrossEntropy& op, const std::int32_t* targets, std::int64_t rows) {
+    return op.weights.empty()
+               ? static_cast<double>(rows)
+               : parallel_sum(rows, 1, [&](std::int64_t row) { return op.weight(targets[row]); });
+}
+
 float distance_of(ops::Distance distance, float y, float target) {
     switch (distance) {
     case ops::Distance::squared:
@@ -57,25 +70,38 @@ float slope_of(ops::Distance distance, float y, float target) {
 
 }  // namespace
 
-Kernel choose(const ops::CrossEntropy& /*op*/, const Request& request) {
-    return loop_kernel([x = Extent(request.in[0].shape)](const Operands& operands) {
+Kernel choose(const ops::CrossEntropy& op, const Request& request) {
+    return loop_kernel([op, x = Extent(request.in[0].shape)](const Operands& operands) {
+        const auto* targets = operands.input<std::int32_t>(1);
         const double sum = parallel_sum(x.rows(), x.channels * exp_cost, [&](std::int64_t row) {
-            return -Softmax(operands.input(0) + row * x.channels, x.channels)
-                        .log_probability(operands.input<std::int32_t>(1)[row]);
+            const Softmax softmax(operands.input(0) + row * x.channels, x.channels);
+            float loss = 0;
+            for (std::int64_t c = 0; c < x.channels; ++c) {
+                if (const float share = target_share(op, c, targets[row], x.channels); share > 0) {
+                    loss -= share * softmax.log_probability(c);
+                }
+            }
+            return loss;
         });
-        *operands.output() = static_cast<float>(sum / static_cast<double>(x.rows()));
+        *operands.output() = static_cast<float>(sum / total_weight(op, targets, x.rows()));
     });
 }
 
-Kernel choose(const ops::CrossEntropyGrad& /*op*/, const Request& request) {
-    return loop_kernel([x = Extent(request.in[0].shape)](const Operands& operands) {
-        const float scale = *operands.input(2) / static_cast<float>(x.rows());
+Kernel choose(const ops::CrossEntropyGrad& op, const Request& request) {
+    return loop_kernel([loss = op.loss, x = Extent(request.in[0].shape)](const Operands& operands) {
+        const auto* targets = operands.input<std::int32_t>(1);
+        const float scale =
+            *operands.input(2) / static_cast<float>(total_weight(loss, targets, x.rows()));
         parallel_for(x.rows(), x.channels * exp_cost, [&](std::int64_t row) {
             const Softmax softmax(operands.input(0) + row * x.channels, x.channels);
-            const std::int32_t target = operands.input<std::int32_t>(1)[row];
+            float* dx = operands.output() + row * x.channels;
+            float shares = 0;
             for (std::int64_t c = 0; c < x.channels; ++c) {
-                const float error = softmax.probability(c) - (c == target ? 1.0f : 0.0f);
-                operands.output()[row * x.channels + c] = scale * error;
+                dx[c] = target_share(loss, c, targets[row], x.channels);
+                shares += dx[c];
+            }
+            for (std::int64_t c = 0; c < x.channels; ++c) {
+                dx[c] = scale * (shares * softmax.probability(c) - dx[c]);
             }
         });
     });

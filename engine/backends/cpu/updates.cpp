@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "engine/backends/cpu/kernels.h"
@@ -30,19 +31,39 @@ Kernel choose(const ops::Accumulate& /*op*/, const Request& request) {
     });
 }
 
+Kernel choose(const ops::SquareSum& /*op*/, const Request& request) {
+    return loop_kernel([count = request.in[0].elements()](const Operands& operands) {
+        const double sum =
+            parallel_sum(count, 1, [x = operands.input(0)](auto i) { return double{x[i]} * x[i]; });
+        *operands.output() =
+            static_cast<float>(sum + (operands.inputs.size() > 1 ? *operands.input(1) : 0));
+    });
+}
+
+Kernel choose(const ops::Clip& op, const Request& /*request*/) {
+    return loop_kernel([op](const Operands& operands) {
+        const float length = std::sqrt(*operands.input(1)) + static_cast<float>(ops::Clip::eps);
+        std::copy_n(operands.input(0), ops::rates::count, operands.output());
+        operands.output()[ops::rates::gradient_scale] = std::min(op.limit / length, 1.0f);
+    });
+}
+
 Kernel choose(const ops::SgdUpdate& op, const Request& request) {
     return loop_kernel([op, count = request.in[0].elements()](const Operands& operands) {
         float* weight = operands.input(0);
         const float* gradient = operands.input(operands.inputs.size() - 2);
-        const float rate = operands.input(operands.inputs.size() - 1)[ops::rates::learning_rate];
+        const float* rates = operands.input(operands.inputs.size() - 1);
+        const float rate = rates[ops::rates::learning_rate];
+        const float scale = rates[ops::rates::gradient_scale];
         if (op.momentum == 0) {
             for_each_element(count, [=](auto i) {
-                weight[i] -= rate * (gradient[i] + op.weight_decay * weight[i]);
+                weight[i] -= rate * (scale * gradient[i] + op.weight_decay * weight[i]);
             });
             return;
         }
         for_each_element(count, [=, velocity = operands.input(1)](auto i) {
-            velocity[i] = op.momentum * velocity[i] + (gradient[i] + op.weight_decay * weight[i]);
+            velocity[i] =
+                op.momentum * velocity[i] + (scale * gradient[i] + op.weight_decay * weight[i]);
             weight[i] -= rate * velocity[i];
         });
     });
@@ -52,13 +73,14 @@ Kernel choose(const ops::AdamUpdate& op, const Request& request) {
     return loop_kernel([op, count = request.in[0].elements()](const Operands& operands) {
         const float* rates = operands.input(4);
         const float rate = rates[ops::rates::learning_rate];
+        const float scale = rates[ops::rates::gradient_scale];
         const float stride = rate / rates[ops::rates::mean_correction];
         const float root_scale = 1 / std::sqrt(rates[ops::rates::square_correction]);
         const float shrink = op.decoupled ? 1 - rate * op.weight_decay : 1;
         const float penalty = op.decoupled ? 0 : op.weight_decay;
         for_each_element(count, [=, weight = operands.input(0), mean = operands.input(1),
                                  square = operands.input(2), gradient = operands.input(3)](auto i) {
-            const float g = gradient[i] + penalty * weight[i];
+            const float g = scale * gradient[i] + penalty * weight[i];
             mean[i] += mean_gain * (g - mean[i]);
             square[i] += square_gain * (g * g - square[i]);
             weight[i] =

@@ -113,6 +113,8 @@ void compute(const ops::MeanDistanceGrad& op, Call& call);
 
 // optimizer.cpp
 void compute(const ops::Accumulate& op, Call& call);
+void compute(const ops::SquareSum& op, Call& call);
+void compute(const ops::Clip& op, Call& call);
 void compute(const ops::SgdUpdate& op, Call& call);
 void compute(const ops::AdamUpdate& op, Call& call);
 

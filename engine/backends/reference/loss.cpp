@@ -45,24 +45,51 @@ std::pair<double, double> measure(ops::Distance distance, double y, double targe
             sigmoid(y) - target};
 }
 
+std::int64_t row_of(std::int64_t place, const Extent& x) {
+    return place / x.positions / x.channels * x.positions + place % x.positions;
+}
+
+/// The smoothed one-hot target at a logit's place, times its class's weight.
+double soft_target(const ops::CrossEntropy& op, const Extent& x, std::int64_t place,
+                   bool is_target) {
+    return op.weight(static_cast<std::int64_t>(channel_of(place, x))) *
+           std::lerp(is_target ? 1.0 : 0.0, 1 / static_cast<double>(x.channels),
+                     double{op.smoothing});
+}
+
+double weight_of_targets(const ops::CrossEntropy& op, const Call& call) {
+    double sum = 0;
+    for (const std::int32_t target : call.in[1].integers()) {
+        sum += op.weight(target);
+    }
+    return sum;
+}
+
 double target_count(const Call& call) {
     return static_cast<double>(call.in[1].type().elements());
 }
 
 }  // namespace
 
-void compute(const ops::CrossEntropy& /*op*/, Call& call) {
+void compute(const ops::CrossEntropy& op, Call& call) {
+    const Extent x(call.in[0].shape());
     double sum = 0;
-    for_each_class(call, [&](auto, double log_probability, bool is_target) {
-        sum -= is_target ? log_probability : 0;
+    for_each_class(call, [&](auto place, double log_probability, bool is_target) {
+        sum -= soft_target(op, x, place, is_target) * log_probability;
     });
-    store({sum / target_count(call)}, call.output());
+    store({sum / weight_of_targets(op, call)}, call.output());
 }
 
-void compute(const ops::CrossEntropyGrad& /*op*/, Call& call) {
-    const double scale = call.input(2)[0] / target_count(call);
+void compute(const ops::CrossEntropyGrad& op, Call& call) {
+    const Extent x(call.in[0].shape());
+    const double scale = call.input(2)[0] / weight_of_targets(op.loss, call);
+    std::vector<double> sums(x.rows());
+    for_each_class(call, [&](auto place, double, bool is_target) {
+        sums[row_of(place, x)] += soft_target(op.loss, x, place, is_target);
+    });
     for_each_class(call, [&](auto place, double log_probability, bool is_target) {
-        const double error = std::exp(log_probability) - (is_target ? 1 : 0);
+        const double error = sums[row_of(place, x)] * std::exp(log_probability) -
+                             soft_target(op.loss, x, place, is_target);
         call.output()[place] = static_cast<float>(scale * error);
     });
 }
@@ -86,9 +113,6 @@ void compute(const ops::Dice& /*op*/, Call& call) {
 
 void compute(const ops::DiceGrad& /*op*/, Call& call) {
     const Extent x(call.in[0].shape());
-    const auto row_of = [&](std::int64_t place) {
-        return place / x.positions / x.channels * x.positions + place % x.positions;
-    };
     // The loss's slope along a probability, which the softmax then mixes within each row.
     const auto slope = [&](std::int64_t place, bool is_target) {
         const double top = call.input(2)[channel_of(place, x)];
@@ -97,12 +121,12 @@ void compute(const ops::DiceGrad& /*op*/, Call& call) {
     };
     std::vector<double> mean_slopes(x.rows());
     for_each_class(call, [&](auto place, double log_probability, bool is_target) {
-        mean_slopes[row_of(place)] += std::exp(log_probability) * slope(place, is_target);
+        mean_slopes[row_of(place, x)] += std::exp(log_probability) * slope(place, is_target);
     });
     for_each_class(call, [&](auto place, double log_probability, bool is_target) {
         call.output()[place] =
             static_cast<float>(call.input(3)[0] * std::exp(log_probability) *
-                               (slope(place, is_target) - mean_slopes[row_of(place)]));
+                               (slope(place, is_target) - mean_slopes[row_of(place, x)]));
     });
 }
 

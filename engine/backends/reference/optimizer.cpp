@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "engine/backends/reference/kernels.h"
@@ -11,12 +12,28 @@ void compute(const ops::Accumulate& /*op*/, Call& call) {
     }
 }
 
+void compute(const ops::SquareSum& /*op*/, Call& call) {
+    double sum = call.in.size() > 1 ? call.input(1)[0] : 0;
+    for (const double value : call.input(0)) {
+        sum += value * value;
+    }
+    store({sum}, call.output());
+}
+
+void compute(const ops::Clip& op, Call& call) {
+    call.out[0] = call.in[0];
+    const double length = std::sqrt(double{call.input(1)[0]});
+    call.output()[ops::rates::gradient_scale] =
+        static_cast<float>(std::min(op.limit / (length + ops::Clip::eps), 1.0));
+}
+
 void compute(const ops::SgdUpdate& op, Call& call) {
     const auto weight = call.input(0);
     const auto gradient = call.input(call.in.size() - 2);
     const double learning_rate = call.in.back().floats()[ops::rates::learning_rate];
+    const double scale = call.in.back().floats()[ops::rates::gradient_scale];
     for (std::size_t i = 0; i < weight.size(); ++i) {
-        double direction = gradient[i] + double{op.weight_decay} * weight[i];
+        double direction = scale * gradient[i] + double{op.weight_decay} * weight[i];
         if (op.momentum != 0) {
             direction += double{op.momentum} * call.input(1)[i];
             call.input(1)[i] = static_cast<float>(direction);
@@ -31,7 +48,7 @@ void compute(const ops::AdamUpdate& op, Call& call) {
     const double learning_rate = rates[ops::rates::learning_rate];
     for (std::size_t i = 0; i < call.input(0).size(); ++i) {
         double weight = call.input(0)[i];
-        double gradient = call.input(3)[i];
+        double gradient = double{rates[ops::rates::gradient_scale]} * call.input(3)[i];
         if (op.decoupled) {
             weight *= 1 - learning_rate * op.weight_decay;
         } else {

@@ -12,22 +12,24 @@ TensorType classes_for(Shape logits) {
     return {std::move(logits), DType::i32};
 }
 
-Types CrossEntropy::infer(const Types& in) {
+Types CrossEntropy::infer(const Types& in) const {
+    expect(weights.empty() || std::ssize(weights) == in.at(0).shape.at(1),
+           "a weight for each class");
     expect(in.at(1) == classes_for(in[0].shape), "a class for each sample and position");
     return {{{1}}};
 }
 
-void CrossEntropy::differentiate(Backward& back) {
-    back.derive(0, CrossEntropyGrad{}, {back.input(0), back.input(1), back.gradient()});
+void CrossEntropy::differentiate(Backward& back) const {
+    back.derive(0, CrossEntropyGrad{*this}, {back.input(0), back.input(1), back.gradient()});
 }
 
-Types CrossEntropyGrad::infer(const Types& in) {
-    expect(CrossEntropy::infer(in).front() == in.at(2), "dloss shaped as the loss");
+Types CrossEntropyGrad::infer(const Types& in) const {
+    expect(loss.infer(in).front() == in.at(2), "dloss shaped as the loss");
     return {in[0]};
 }
 
 Types Dice::infer(const Types& in) {
-    return {CrossEntropy::infer(in).front(), {{2, in[0].shape[1]}}};
+    return {CrossEntropy{}.infer(in).front(), {{2, in[0].shape[1]}}};
 }
 
 void Dice::differentiate(Backward& back) {

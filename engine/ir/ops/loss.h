@@ -4,20 +4,27 @@
 
 namespace tidemark::ops {
 
-/// (logits [N, C, ...], classes [N, ...]) -> [1]: the mean over samples and positions.
+/// (logits [N, C, ...], classes [N, ...]) -> [1]: the mean over samples and positions, each weighed
+/// as its class is.
 struct CrossEntropy {
     static constexpr std::string_view name = "cross_entropy";
+    /// The share of the target that is spread evenly over all classes.
+    float smoothing = 0;
+    /// One for each class; or none, for all alike.
+    std::vector<float> weights;
 
-    static Types infer(const Types& in);
-    static void differentiate(Backward& back);
+    float weight(std::int64_t label) const { return weights.empty() ? 1 : weights[label]; }
+    Types infer(const Types& in) const;
+    void differentiate(Backward& back) const;
     auto operator<=>(const CrossEntropy&) const = default;
 };
 
 /// (logits, classes, dloss) -> dlogits.
 struct CrossEntropyGrad {
     static constexpr std::string_view name = "cross_entropy_grad";
+    CrossEntropy loss;
 
-    static Types infer(const Types& in);
+    Types infer(const Types& in) const;
     auto operator<=>(const CrossEntropyGrad&) const = default;
 };
 

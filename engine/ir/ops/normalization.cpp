@@ -32,6 +32,11 @@ Types Normalize::infer(const Types& in) {
     return {in[0]};
 }
 
+void Normalize::differentiate(Backward& back) const {
+    const ValueId zeros = back.emit(Fill{back.input_shape(1), 0}, {});
+    back.derive(0, *this, {back.gradient(), back.input(1), zeros, zeros, back.input(4)});
+}
+
 Types BatchNormGrad::infer(const Types& in) {
     const TensorType per_channel = expect_per_channel(in, 2, 3);
     expect(in[0] == in[1], "dy shaped as x");

@@ -21,6 +21,8 @@ struct Normalize {
     float eps = 1e-5f;
 
     static Types infer(const Types& in);
+    /// Of x alone: only a frozen batch norm trains on this op.
+    void differentiate(Backward& back) const;
     auto operator<=>(const Normalize&) const = default;
 };
 

@@ -18,6 +18,18 @@ Types Accumulate::infer(const Types& in) {
     return check_update(in, 0);
 }
 
+Types SquareSum::infer(const Types& in) {
+    expect(in.size() == 1 || (in.size() == 2 && in[1].shape == Shape{1}),
+           "a tensor, and perhaps a sum");
+    return {{{1}}};
+}
+
+Types Clip::infer(const Types& in) {
+    expect(in.at(0).shape == Shape{rates::count} && in.at(1).shape == Shape{1},
+           "the rates and a sum");
+    return {in[0]};
+}
+
 Types SgdUpdate::infer(const Types& in) const {
     return check_update(in, momentum == 0 ? 0 : 1);
 }

@@ -11,7 +11,8 @@ constexpr std::size_t learning_rate = 0;
 constexpr std::size_t mean_correction = 1;    ///< 1 - beta1^step
 constexpr std::size_t square_correction = 2;  ///< 1 - beta2^step
 constexpr std::size_t share = 3;              ///< a micro-batch's samples, over the step's so far
-constexpr std::int64_t count = 4;
+constexpr std::size_t gradient_scale = 4;     ///< what the optimizers multiply a gradient by
+constexpr std::int64_t count = 5;
 }  // namespace rates
 
 /// (mean, gradient, rates): mean = (1 - share) * mean + share * gradient.
@@ -20,6 +21,25 @@ struct Accumulate {
 
     static Types infer(const Types& in);
     auto operator<=>(const Accumulate&) const = default;
+};
+
+/// (x[, sum]) -> [1]: the sum of the squares of x, added to any sum so far.
+struct SquareSum {
+    static constexpr std::string_view name = "square_sum";
+
+    static Types infer(const Types& in);
+    auto operator<=>(const SquareSum&) const = default;
+};
+
+/// (rates, the gradients' sum of squares) -> rates, with the scale that keeps their length within
+/// the limit, as PyTorch's clip_grad_norm_ has it.
+struct Clip {
+    static constexpr std::string_view name = "clip";
+    static constexpr double eps = 1e-6;
+    float limit = 1;
+
+    static Types infer(const Types& in);
+    auto operator<=>(const Clip&) const = default;
 };
 
 /// (weight[, velocity], gradient, rates). The velocity is there if the momentum is not 0.

@@ -1,0 +1,122 @@
+#include <algorithm>
+#include <cmath>
+
+#include "app/verbs/loading.h"
+#include "app/verbs/terminal.h"
+#include "app/verbs/verbs.h"
+#include "engine/runtime/evaluation.h"
+#include "engine/support/json.h"
+#include "engine/support/text.h"
+
+namespace tidemark::verbs {
+
+namespace {
+
+constexpr std::size_t most_printed_classes = 20;
+constexpr std::size_t most_printed_mistakes = 5;
+
+Split chosen_split(const Options& options, const Dataset& data) {
+    if (options.split == "all" && data.size(Split::validation) > 0) {
+        reject(
+            "--split all: the data brings splits of its own; choose training, validation or test");
+    }
+    const auto* const named =
+        std::ranges::find(all_splits, options.split, [](Split split) { return name_of(split); });
+    return named == all_splits.end() ? split_to_evaluate(data) : *named;
+}
+
+void print_evaluation_json(const Evaluation& evaluation, const Dataset& data) {
+    Json object = metrics_as_json(evaluation.metrics);
+    object["split"] = name_of(evaluation.split);
+    object["classes"] = evaluation.classes;
+    object["confusion"] = evaluation.confusion;
+    object["mistakes"] = Json::array();
+    for (const Mistake& mistake : evaluation.mistakes) {
+        Json entry{{"index", mistake.index},
+                   {"name", data.name(evaluation.split, mistake.index)},
+                   {"score", mistake.score}};
+        if (mistake.actual >= 0) {
+            entry["actual"] = evaluation.classes.at(mistake.actual);
+            entry["predicted"] = evaluation.classes.at(mistake.predicted);
+        }
+        object["mistakes"].push_back(std::move(entry));
+    }
+    print_json(object);
+}
+
+void print_figures(const Evaluation& evaluation) {
+    const Metrics& metrics = evaluation.metrics;
+    Table table{{std::string(name_of(evaluation.split)), counted(metrics.samples, "sample")},
+                {"loss", fmt::format("{:#.4g}", metrics.loss)}};
+    if (metrics.accuracy) {
+        table.push_back({"accuracy", fmt::format("{:.2f}%", 100 * *metrics.accuracy)});
+    }
+    if (metrics.mae) {
+        table.push_back({"MAE", fmt::format("{:#.4g}", *metrics.mae)});
+    }
+    if (metrics.dice) {
+        table.push_back({"Dice", fmt::format("{:.3f}", *metrics.dice)});
+    }
+    for (std::size_t label = 0; label < metrics.dice_by_class.size(); ++label) {
+        const double dice = metrics.dice_by_class[label];
+        table.push_back({"  " + evaluation.classes.at(label),
+                         std::isnan(dice) ? "absent" : fmt::format("{:.3f}", dice)});
+    }
+    print_table(table, 2);
+}
+
+void print_confusion(const Evaluation& evaluation) {
+    Table table{{"true \\ predicted"}};
+    for (std::size_t label = 0; label < evaluation.confusion.size(); ++label) {
+        table.front().push_back(evaluation.classes.at(label));
+        std::vector<std::string>& row = table.emplace_back(1, evaluation.classes.at(label));
+        std::ranges::transform(evaluation.confusion[label], std::back_inserter(row), format_count);
+    }
+    fmt::print("\n");
+    print_table(table, 1);
+}
+
+void print_mistakes(const Evaluation& evaluation, const Dataset& data) {
+    Table table{{"worst mistakes", "", "score"}};
+    for (const Mistake& mistake :
+         std::span(evaluation.mistakes)
+             .first(std::min(evaluation.mistakes.size(), most_printed_mistakes))) {
+        table.push_back({data.name(evaluation.split, mistake.index),
+                         mistake.actual < 0
+                             ? ""
+                             : fmt::format("{} taken for {}", evaluation.classes.at(mistake.actual),
+                                           evaluation.classes.at(mistake.predicted)),
+                         fmt::format("{:#.3g}", mistake.score)});
+    }
+    fmt::print("\n");
+    print_table(table, 2);
+}
+
+}  // namespace
+
+void eval(const Options& options) {
+    const auto backend = open_device(options.device);
+    const OpenedModel opened = open_with_overrides(options);
+    DataSettings settings(opened.model);
+    check_names_data(settings, opened.file);
+    settings.validation = options.split == "all" ? 0 : settings.validation;
+    const Dataset data = load_aloud(settings);
+    if (opened.weights.empty()) {
+        fmt::print(stderr, "tidemark: no weights are given, so the model is untrained\n");
+    }
+    const Evaluation evaluation = evaluate(recipe_of(opened), data, chosen_split(options, data),
+                                           *backend, counter("evaluating"));
+    if (options.json) {
+        print_evaluation_json(evaluation, data);
+        return;
+    }
+    print_figures(evaluation);
+    if (!evaluation.confusion.empty() && evaluation.confusion.size() <= most_printed_classes) {
+        print_confusion(evaluation);
+    }
+    if (!evaluation.mistakes.empty()) {
+        print_mistakes(evaluation, data);
+    }
+}
+
+}  // namespace tidemark::verbs

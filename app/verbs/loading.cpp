@@ -1,0 +1,57 @@
+#include "app/verbs/loading.h"
+
+#include <chrono>
+
+#include <unistd.h>
+
+#include "engine/support/text.h"
+
+namespace tidemark {
+
+namespace {
+
+Dataset announced(Dataset data) {
+    for (const std::string& note : data.notes()) {
+        fmt::print(stderr, "{}\n", note);
+    }
+    for (const Unreadable& sample : data.unreadable()) {
+        fmt::print(stderr, "  {}: {}\n", sample.name, sample.cause);
+    }
+    return data;
+}
+
+}  // namespace
+
+Dataset load_aloud(const DataSettings& settings) {
+    return announced(load_dataset(settings, counter("reading")));
+}
+
+Dataset load_inputs_aloud(const DataSettings& settings) {
+    return announced(load_inputs(settings, counter("reading")));
+}
+
+void check_names_data(const DataSettings& settings, const std::filesystem::path& model) {
+    if (settings.path.empty()) {
+        reject(R"({}: names no data; give --data PATH, or add "data": {{"path": ...}})",
+               model.string());
+    }
+}
+
+Monitor counter(std::string activity) {
+    if (::isatty(STDERR_FILENO) == 0) {
+        return {};
+    }
+    using std::chrono::steady_clock;
+    return {.progress = [activity = std::move(activity), drawn = steady_clock::now()](
+                            std::int64_t done, std::int64_t total) mutable {
+        if (done == total) {
+            fmt::print(stderr, "\r\x1b[K");
+        } else if (steady_clock::now() - drawn > std::chrono::milliseconds(100)) {
+            drawn = steady_clock::now();
+            fmt::print(stderr, "{} {} of {}\x1b[K\r", activity, format_count(done),
+                       format_count(total));
+        }
+    }};
+}
+
+}  // namespace tidemark

@@ -1,0 +1,149 @@
+#include "engine/data/array_source.h"
+
+#include <algorithm>
+#include <memory>
+
+#include "engine/support/error.h"
+
+namespace tidemark {
+
+namespace {
+
+constexpr std::array channel_axes{ChannelAxis::first, ChannelAxis::last, ChannelAxis::none};
+
+bool holds_pixels(const Encoding& encoding) {
+    return encoding.kind == Encoding::Kind::unsigned_integer && encoding.width <= 2;
+}
+
+Shape channels_first(Shape stored, ChannelAxis axis) {
+    if (axis == ChannelAxis::none || stored.empty()) {
+        return with_batch(1, std::move(stored));
+    }
+    if (axis == ChannelAxis::last) {
+        std::rotate(stored.begin(), stored.end() - 1, stored.end());
+    }
+    return stored;
+}
+
+/// By the sizes alone. Float32 is what a script that knows PyTorch's order writes, so it is taken
+/// as it is unless it plainly is a picture with its colours last.
+ChannelAxis guess_channels(const Array& x) {
+    constexpr std::int64_t most_colours = 4;
+    const Shape shape = x.sample_shape();
+    if (shape.size() < 2 || shape.front() <= most_colours) {
+        return ChannelAxis::first;
+    }
+    const bool is_float32 = !x.encoding.is_integer() && x.encoding.width == 4;
+    if (shape.size() > 2 && shape.back() <= most_colours) {
+        const bool is_picture = shape.back() % 2 == 1 && shape[0] >= 8 && shape[1] >= 8;
+        return is_picture || !is_float32 ? ChannelAxis::last : ChannelAxis::first;
+    }
+    const bool is_square = shape[0] == shape[1] && shape[1] == shape.back();
+    return shape.size() < 4 && (holds_pixels(x.encoding) || (is_square && !is_float32))
+               ? ChannelAxis::none
+               : ChannelAxis::first;
+}
+
+/// The model's input settles it, or else a mask's shape, or else the guess.
+ChannelAxis find_channels(const ArrayPair& pair, const Shape& input) {
+    const ChannelAxis guess = guess_channels(pair.x);
+    const auto suits = [&](ChannelAxis axis) {
+        const Shape shape = channels_first(pair.x.sample_shape(), axis);
+        if (!input.empty()) {
+            return shape == input;
+        }
+        return pair.y && pair.y->encoding.is_integer() && shape.size() > 2 && shape.size() < 5 &&
+               without_batch(shape) == pair.y->sample_shape();
+    };
+    const auto* const found = std::ranges::find_if(channel_axes, suits);
+    return suits(guess) || found == channel_axes.end() ? guess : *found;
+}
+
+Tensor read_sample(const Array& array, std::int64_t index, const Shape& shape, bool transposes) {
+    Tensor sample(TensorType{shape});
+    array.read(index, sample.floats());
+    if (transposes && shape.front() > 1) {
+        const Tensor stored = sample;
+        const std::size_t channels = shape.front();
+        const std::size_t positions = stored.floats().size() / channels;
+        for (std::size_t place = 0; place < stored.floats().size(); ++place) {
+            sample.floats()[place % channels * positions + place / channels] =
+                stored.floats()[place];
+        }
+    }
+    return sample;
+}
+
+Samples samples_of(ArrayPair arrays, ChannelAxis axis) {
+    const Shape input = channels_first(arrays.x.sample_shape(), axis);
+    if (input.size() > 4) {
+        reject("its samples are {}, but at most [C, D, H, W] is supported", to_string(input));
+    }
+    // A target with the input's axes has its channels in the same place. A mask has none.
+    Shape target = arrays.y ? arrays.y->sample_shape() : Shape{};
+    const bool has_channels = arrays.y && target.size() > 1 &&
+                              target.size() + 1 == arrays.x.shape.size() &&
+                              (axis == ChannelAxis::last || !arrays.y->encoding.is_integer());
+    target = has_channels ? channels_first(target, axis) : target;
+
+    const auto pair = std::make_shared<const ArrayPair>(std::move(arrays));
+    Samples samples{.count = pair->x.samples()};
+    samples.name = [](std::int64_t index) { return fmt::format("sample {}", index); };
+    samples.read = [=, is_last = axis == ChannelAxis::last](std::int64_t index, const Shape&) {
+        Sample sample{read_sample(pair->x, index, input, is_last)};
+        if (holds_pixels(pair->x.encoding)) {
+            const float white = pair->x.encoding.width == 1 ? 255 : 65'535;
+            for (float& value : sample.input.floats()) {
+                value /= white;
+            }
+        }
+        if (pair->y) {
+            sample.target = read_sample(*pair->y, index, target, is_last && has_channels);
+        }
+        return sample;
+    };
+    if (pair->y && pair->y->encoding.is_integer() && element_count(target) == 1) {
+        samples.label = [pair, y = &*pair->y](std::int64_t index) {
+            float label = 0;
+            y->read(index, {&label, 1});
+            return label;
+        };
+    }
+    return samples;
+}
+
+std::string describe_channels(const Array& x, ChannelAxis axis) {
+    constexpr std::array words{"their channels first", "their channels last", "no channel axis"};
+    return fmt::format("Samples of {} are taken to have {}; 'channels' says otherwise.",
+                       to_string(x.sample_shape()), words.at(static_cast<std::size_t>(axis)));
+}
+
+}  // namespace
+
+Source array_source(std::string format, BySplit<std::optional<ArrayPair>> pairs,
+                    std::optional<ChannelAxis> channels, const Shape& input) {
+    Source source{
+        .format = std::move(format), .labelling = Labelling::numbers, .is_in_memory = true};
+    for (const Split split : all_splits) {
+        std::optional<ArrayPair>& pair = pairs[split];
+        if (!pair) {
+            continue;
+        }
+        if (!channels) {
+            channels = find_channels(*pair, input);
+            if (pair->x.shape.size() > 2 && pair->x.shape[1] > 1) {
+                source.notes.push_back(describe_channels(pair->x, *channels));
+            }
+        }
+        if (!pair->y) {
+            source.labelling = Labelling::none;
+        } else if (!pair->y->encoding.is_integer()) {
+            source.labelling = Labelling::values;
+        }
+        source.is_in_memory = source.is_in_memory && !pair->x.store;
+        source.splits[split] = samples_of(std::move(*pair), *channels);
+    }
+    return source;
+}
+
+}  // namespace tidemark

@@ -1,0 +1,158 @@
+#include "engine/data/geometry.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "engine/support/error.h"
+#include "engine/support/text.h"
+
+namespace tidemark {
+
+namespace {
+
+/// For each of three axes, where in the picture each place of the result lies.
+using Lookup = std::array<std::vector<std::int64_t>, 3>;
+
+/// `from(axis, place, length)` gives the place along an axis of that length.
+template <class From>
+Tensor gather(const Tensor& picture, const Shape& size, bool transposed, const From& from) {
+    const auto old_size = as_three(last_axes(picture.shape(), size.size()), 1);
+    const auto new_size = as_three(size, 1);
+    const std::array strides{old_size[1] * old_size[2], old_size[2], std::int64_t{1}};
+    Lookup offsets;
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        offsets.at(axis).resize(new_size.at(axis));
+        for (std::int64_t place = 0; axis + size.size() >= 3 && place < new_size.at(axis);
+             ++place) {
+            offsets.at(axis)[place] =
+                strides.at(axis) * from(axis + size.size() - 3, place, old_size.at(axis));
+        }
+    }
+    if (transposed) {
+        std::swap(offsets[1], offsets[2]);
+    }
+
+    Shape shape = picture.shape();
+    std::ranges::copy_backward(size, shape.end());
+    Tensor result(TensorType{shape});
+    float* to = result.floats().data();
+    for (std::int64_t plane = 0; plane < std::ssize(picture.floats());
+         plane += old_size[0] * strides[0]) {
+        for (const std::int64_t z : offsets[0]) {
+            for (const std::int64_t y : offsets[1]) {
+                const float* row = &picture.floats()[plane + z + y];
+                to = std::ranges::transform(offsets[2], to, [row](std::int64_t x) {
+                         return row[x];
+                     }).out;
+            }
+        }
+    }
+    return result;
+}
+
+struct FilterTaps {
+    std::int64_t first = 0;
+    std::vector<float> weights;
+};
+
+FilterTaps taps_at(std::int64_t place, std::int64_t from, std::int64_t to) {
+    const double scale = static_cast<double>(from) / static_cast<double>(to);
+    const double reach = std::max(scale, 1.0);
+    const double centre = (static_cast<double>(place) + 0.5) * scale;
+    FilterTaps taps{std::max<std::int64_t>(std::llround(centre - reach), 0)};
+    for (std::int64_t at = taps.first;
+         at < std::min<std::int64_t>(std::llround(centre + reach), from); ++at) {
+        taps.weights.push_back(static_cast<float>(
+            std::max(1 - std::abs(static_cast<double>(at) + 0.5 - centre) / reach, 0.0)));
+    }
+    const float sum = std::accumulate(taps.weights.begin(), taps.weights.end(), 0.0f);
+    for (float& weight : taps.weights) {
+        weight /= sum;
+    }
+    return taps;
+}
+
+Tensor resize_axis(const Tensor& picture, std::size_t axis, std::int64_t length) {
+    Shape shape = picture.shape();
+    const std::int64_t old_length = std::exchange(shape[axis], length);
+    const std::int64_t inner = element_count(last_axes(shape, shape.size() - axis - 1));
+    Tensor result(TensorType{shape});
+    const std::int64_t outer = std::ssize(result.floats()) / (length * inner);
+    for (std::int64_t place = 0; place < length; ++place) {
+        const FilterTaps taps = taps_at(place, old_length, length);
+        for (std::int64_t line = 0; line < outer; ++line) {
+            const float* from = &picture.floats()[(line * old_length + taps.first) * inner];
+            float* to = &result.floats()[(line * length + place) * inner];
+            for (const float weight : taps.weights) {
+                for (std::int64_t index = 0; index < inner; ++index) {
+                    to[index] += weight * from[index];
+                }
+                from += inner;
+            }
+        }
+    }
+    return result;
+}
+
+}  // namespace
+
+Tensor resize(Tensor picture, const Shape& size) {
+    std::size_t axis = picture.shape().size() - size.size();
+    for (const std::int64_t length : size) {
+        if (picture.shape()[axis] != length) {
+            picture = resize_axis(picture, axis, length);
+        }
+        ++axis;
+    }
+    return picture;
+}
+
+Tensor resize_mask(const Tensor& mask, const Shape& size) {
+    return gather(mask, size, false,
+                  [&](std::size_t axis, std::int64_t place, std::int64_t length) {
+                      return (2 * place + 1) * length / (2 * size[axis]);
+                  });
+}
+
+Tensor with_channels(Tensor picture, std::int64_t channels) {
+    const std::int64_t own = picture.shape().front();
+    if (own == channels) {
+        return picture;
+    }
+    if (own * channels != 3) {
+        reject("has {}, but the model's input has {}", counted(own, "channel"), channels);
+    }
+    Tensor result(TensorType{with_batch(channels, without_batch(picture.shape()))});
+    const std::span from = picture.floats();
+    const std::size_t area = from.size() / own;
+    for (std::size_t place = 0; place < result.floats().size(); ++place) {
+        // ITU-R 601, as Pillow and OpenCV have it.
+        result.floats()[place] = own == 1 ? from[place % area]
+                                          : 0.299f * from[place] + 0.587f * from[area + place] +
+                                                0.114f * from[2 * area + place];
+    }
+    return result;
+}
+
+Tensor cut(const Tensor& picture, const Frame& frame) {
+    return gather(picture, frame.size, frame.transposed,
+                  [&](std::size_t axis, std::int64_t place, std::int64_t length) {
+                      const std::int64_t along =
+                          frame.mirrored[axis] ? frame.size[axis] - 1 - place : place;
+                      return std::clamp<std::int64_t>(frame.corner[axis] + along, 0, length - 1);
+                  });
+}
+
+std::array<std::int64_t, 3> as_three(const Shape& axes, std::int64_t filler) {
+    std::array three{filler, filler, filler};
+    std::ranges::copy_backward(axes, three.end());
+    return three;
+}
+
+Shape last_axes(const Shape& shape, std::size_t rank) {
+    return {shape.end() - static_cast<std::ptrdiff_t>(rank), shape.end()};
+}
+
+}  // namespace tidemark

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "engine/ir/tensor.h"
+
+namespace tidemark {
+
+// A size is a shape's spatial axes, of which there are one to three. They are a tensor's last, so
+// the same call serves a picture and its mask.
+
+/// With a triangle filter that widens as it shrinks, as Pillow's and PyTorch's antialiased ones do.
+Tensor resize(Tensor picture, const Shape& size);
+/// Each position takes the value of the nearest.
+Tensor resize_mask(const Tensor& mask, const Shape& size);
+
+/// Grey to colour or colour to grey. Throws an InputError for any other change.
+Tensor with_channels(Tensor picture, std::int64_t channels);
+
+/// A part of a picture, and which way round it is taken.
+struct Frame {
+    Shape size;
+    /// Where it starts. Beyond the picture, the edge's values go on.
+    Shape corner = Shape(size.size());
+    std::vector<bool> mirrored = std::vector<bool>(size.size());
+    /// Swaps the last two axes, which must be of one size.
+    bool transposed = false;
+};
+
+Tensor cut(const Tensor& picture, const Frame& frame);
+
+/// One to three axes as three, with `filler` before them.
+std::array<std::int64_t, 3> as_three(const Shape& axes, std::int64_t filler);
+/// The last `rank` axes.
+Shape last_axes(const Shape& shape, std::size_t rank);
+
+}  // namespace tidemark

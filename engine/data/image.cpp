@@ -1,0 +1,173 @@
+#include "engine/data/image.h"
+
+#include <QBuffer>
+#include <QColor>
+#include <QImage>
+#include <QImageReader>
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "engine/support/error.h"
+#include "engine/support/files.h"
+#include "engine/support/text.h"
+
+namespace tidemark {
+
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::string_view jpeg_magic = "\xff\xd8\xff";
+
+/// libjpeg fills the rest of a cut-off picture with grey, and only warns.
+bool has_jpeg_end(std::string_view bytes) {
+    const auto byte = [&](std::size_t place) -> std::size_t {
+        return static_cast<unsigned char>(bytes[place]);
+    };
+    // Past the segments before the first scan, since a thumbnail there has an end of its own.
+    std::size_t at = 2;
+    while (at + 4 <= bytes.size() && byte(at) == 0xff && byte(at + 1) != 0xda) {
+        at += byte(at + 1) == 0xff ? 1 : 2 + byte(at + 2) * 256 + byte(at + 3);
+    }
+    return bytes.find("\xff\xd9", at) != std::string_view::npos;
+}
+
+QImage decode_image(const std::filesystem::path& file, std::int64_t least_side = 0) {
+    const std::string bytes = read_file(file, gibibyte);
+    if (!is_image(bytes)) {
+        throw InputError(bytes.empty() ? "is empty"
+                                       : "is not a PNG, JPEG, TIFF, BMP, WebP or GIF image");
+    }
+    const bool is_jpeg = bytes.starts_with(jpeg_magic);
+    if (is_jpeg && !has_jpeg_end(bytes)) {
+        reject("is a JPEG that is cut short");
+    }
+    // Qt's own limit is less than a camera's pictures need.
+    [[maybe_unused]] static const bool raised = (QImageReader::setAllocationLimit(2048), true);
+
+    QByteArray content = QByteArray::fromRawData(bytes.data(), std::ssize(bytes));
+    QBuffer buffer(&content);
+    QImageReader reader(&buffer);
+    reader.setAutoTransform(true);
+    if (is_jpeg && least_side > 0) {
+        // The decoder halves for next to nothing. Twice the final size is left for our own filter.
+        const QSize size = reader.size();
+        int factor = 1;
+        while (factor < 8 && std::min(size.width(), size.height()) >= 4 * least_side * factor) {
+            factor *= 2;
+        }
+        if (factor > 1) {
+            reader.setScaledSize({size.width() / factor, size.height() / factor});
+        }
+    }
+    QImage image = reader.read();
+    if (reader.error() == QImageReader::UnsupportedFormatError) {
+        reject("is damaged, or needs one of Qt's image plug-ins (qt6-image-formats-plugins)");
+    }
+    if (image.isNull()) {
+        reject("is damaged, too large, or of a kind that cannot be decoded");
+    }
+    return image;
+}
+
+/// Calls `visit(place, colour)` for each pixel. It converts a band at a time, to spare memory.
+template <class Visit>
+void for_each_pixel(const QImage& image, const Visit& visit) {
+    const int lines = std::max(1, 65'536 / image.width());
+    std::size_t place = 0;
+    for (int top = 0; top < image.height(); top += lines) {
+        const QImage band = image.copy(0, top, image.width(), std::min(lines, image.height() - top))
+                                .convertToFormat(QImage::Format_RGBA64);
+        for (const QRgba64 pixel : std::span(reinterpret_cast<const QRgba64*>(band.constBits()),
+                                             band.sizeInBytes() / sizeof(QRgba64))) {
+            visit(place++, pixel);
+        }
+    }
+}
+
+bool is_grey(QRgba64 pixel) {
+    return pixel.red() == pixel.green() && pixel.red() == pixel.blue();
+}
+
+}  // namespace
+
+bool is_image(std::string_view start) {
+    constexpr std::array magics{"\x89PNG"sv, jpeg_magic, "II*\0"sv,  "MM\0*"sv,
+                                "II+\0"sv,   "MM\0+"sv,  "GIF87a"sv, "GIF89a"sv};
+    const auto holds = [&](std::size_t at, std::string_view bytes) {
+        return start.size() > at && start.substr(at).starts_with(bytes);
+    };
+    return std::ranges::any_of(magics, [&](std::string_view known) { return holds(0, known); }) ||
+           (holds(0, "RIFF") && holds(8, "WEBP")) || (holds(0, "BM") && holds(15, "\0\0\0"sv));
+}
+
+Tensor read_image(const std::filesystem::path& file, const Shape& wanted) {
+    const QImage image =
+        decode_image(file, wanted.size() == 3 ? std::max(wanted[1], wanted[2]) : 0);
+    const std::size_t channels = !wanted.empty() && wanted.front() == 4 ? 4 : 3;
+    const std::size_t area = std::int64_t{image.width()} * image.height();
+    std::vector<float> planes(channels * area);
+    bool all_grey = channels == 3;
+    for_each_pixel(image, [&](std::size_t place, QRgba64 pixel) {
+        const std::array levels{pixel.red(), pixel.green(), pixel.blue(), pixel.alpha()};
+        for (std::size_t channel = 0; channel < channels; ++channel) {
+            planes[channel * area + place] = static_cast<float>(levels[channel]) / 65'535;
+        }
+        all_grey = all_grey && is_grey(pixel);
+    });
+    planes.resize(all_grey ? area : planes.size());
+    Shape shape{static_cast<std::int64_t>(planes.size() / area), image.height(), image.width()};
+    return {std::move(shape), std::move(planes)};
+}
+
+Tensor read_image_mask(const std::filesystem::path& file) {
+    const QImage image = decode_image(file);
+    Tensor mask(TensorType{{image.height(), image.width()}});
+    const std::span codes = mask.floats();
+    // Masks are saved with a palette of two colours as well, and then have one bit for each pixel.
+    if (image.format() == QImage::Format_Indexed8 || (image.depth() == 1 && !image.allGray())) {
+        const QImage indexed = image.convertToFormat(QImage::Format_Indexed8);
+        for (int y = 0; y < image.height(); ++y) {
+            std::copy_n(indexed.constScanLine(y), image.width(),
+                        &codes[std::int64_t{y} * image.width()]);
+        }
+        return mask;
+    }
+    const bool is_deep = image.format() == QImage::Format_Grayscale16;
+    for_each_pixel(image, [&](std::size_t place, QRgba64 pixel) {
+        const int level = is_deep ? pixel.red() : pixel.red8();
+        codes[place] = is_grey(pixel) ? static_cast<float>(level)
+                                      : -static_cast<float>(pixel.toArgb32() & 0xffffffU);
+    });
+    return mask;
+}
+
+std::string format_png_mask(const Tensor& mask) {
+    const auto width = static_cast<int>(mask.shape().at(1));
+    const auto height = static_cast<int>(mask.shape().at(0));
+    const bool is_deep = std::ranges::max(mask.floats()) > 255;
+    QImage image(width, height, is_deep ? QImage::Format_Grayscale16 : QImage::Format_Indexed8);
+    if (!is_deep) {
+        QList<QRgb> palette{qRgb(0, 0, 0)};
+        for (int index = 1; index < 256; ++index) {
+            palette.push_back(QColor::fromHsv(index * 137 % 360, 200, 255).rgb());
+        }
+        image.setColorTable(palette);
+    }
+    for (int y = 0; y < height; ++y) {
+        const std::span row = mask.floats().subspan(std::int64_t{y} * width, width);
+        if (is_deep) {
+            std::ranges::copy(row, reinterpret_cast<std::uint16_t*>(image.scanLine(y)));
+        } else {
+            std::ranges::copy(row, image.scanLine(y));
+        }
+    }
+    QBuffer buffer;
+    if (!image.save(&buffer, "PNG")) {
+        throw std::runtime_error("cannot encode a PNG");
+    }
+    return buffer.data().toStdString();
+}
+
+}  // namespace tidemark

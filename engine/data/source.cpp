@@ -1,0 +1,79 @@
+#include "engine/data/source.h"
+
+#include "engine/data/cifar.h"
+#include "engine/data/csv.h"
+#include "engine/data/idx.h"
+#include "engine/data/listing.h"
+#include "engine/data/npy.h"
+#include "engine/data/npz.h"
+#include "engine/data/numpy_source.h"
+#include "engine/data/picture_folder.h"
+#include "engine/data/synthetic.h"
+#include "engine/data/table.h"
+#include "engine/support/error.h"
+#include "engine/support/files.h"
+
+namespace tidemark {
+
+namespace {
+
+Source open_folder(const DataSettings& settings, bool has_targets) {
+    const bool needs_targets = has_targets && settings.target != "input";
+    const std::filesystem::path& folder = settings.path;
+    if (is_idx_folder(folder)) {
+        return read_idx_folder(settings, needs_targets);
+    }
+    if (is_cifar_folder(folder)) {
+        return read_cifar_folder(folder);
+    }
+    if (is_npy_folder(folder)) {
+        return read_npy_folder(settings, needs_targets);
+    }
+    return within(folder.string(), [&] { return read_picture_folder(folder, needs_targets); });
+}
+
+Source open_file(const DataSettings& settings, bool has_targets) {
+    const bool needs_targets = has_targets && settings.target != "input";
+    const std::filesystem::path& file = settings.path;
+    const std::string start = within(file.string(), [&] { return read_file_start(file, 4096); });
+    if (is_cifar_batch(file)) {
+        return read_cifar_batch(file);
+    }
+    if (may_be_npz(start)) {
+        return read_npz(settings, needs_targets);
+    }
+    if (may_be_npy(start)) {
+        return read_npy_pair(settings, needs_targets);
+    }
+    if (picture_kind(file) != PictureKind::none) {
+        return within(file.string(), [&] { return read_picture_file(file, needs_targets); });
+    }
+    if (may_be_idx(start)) {
+        return read_idx_pair(settings, needs_targets);
+    }
+    if (may_be_text(start)) {
+        return within(file.string(), [&] { return read_table(settings, has_targets); });
+    }
+    reject(
+        "{}: is not an image, a NIfTI volume, an .npz or .npy array, an IDX file, a CIFAR batch or "
+        "a table of text",
+        file.string());
+}
+
+}  // namespace
+
+std::string_view name_of(Split split) {
+    return BySplit<std::string_view>{{"training", "validation", "test"}}[split];
+}
+
+Source open_source(const DataSettings& settings, bool has_targets) {
+    if (is_synthetic(settings.path.native())) {
+        return generate(settings.synthetic());
+    }
+    std::error_code ignored;
+    return std::filesystem::is_directory(settings.path, ignored)
+               ? open_folder(settings, has_targets)
+               : open_file(settings, has_targets);
+}
+
+}  // namespace tidemark

@@ -1,0 +1,36 @@
+#include "engine/runtime/evaluation.h"
+
+#include "engine/runtime/forward_session.h"
+
+namespace tidemark {
+
+Split split_to_evaluate(const Dataset& data) {
+    return data.size(Split::validation) > 0 ? Split::validation : Split::training;
+}
+
+Evaluation evaluate(const Recipe& recipe, const Dataset& data, Split split, const Backend& backend,
+                    const Monitor& monitor) {
+    if (data.size(split) == 0) {
+        reject("the data has no {} split", name_of(split));
+    }
+    const SampleRange range(data, split);
+    Session session = open_forward_session(recipe, sized_by_weights(recipe), data.facts(),
+                                           Mode::evaluation, range.pieces(data), backend);
+    const Interpretation interpretation(recipe.model, data.facts().classes);
+    Scorer scorer(interpretation);
+    const double loss =
+        infer(session, data, range, std::bind_front(&Scorer::add, &scorer), monitor);
+
+    Evaluation evaluation{.split = split,
+                          .metrics = scorer.metrics(loss),
+                          .confusion = scorer.confusion(),
+                          .mistakes = scorer.mistakes()};
+    if (const StepPlan& step = session.plan().steps.front();
+        interpretation.targets != Targets::values) {
+        evaluation.classes =
+            interpretation.names(without_batch(step.program.shape(step.ports.prediction)));
+    }
+    return evaluation;
+}
+
+}  // namespace tidemark

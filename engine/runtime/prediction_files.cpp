@@ -1,0 +1,190 @@
+#include "engine/runtime/prediction_files.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "engine/data/csv.h"
+#include "engine/data/npy.h"
+#include "engine/data/picture.h"
+#include "engine/support/files.h"
+#include "engine/support/text.h"
+
+namespace tidemark {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+using Produce = std::function<void(const InferenceSink&)>;
+
+enum class Destination { npy, csv, mask, folder, unknown };
+
+Destination destination_of(const fs::path& out) {
+    const std::string ending = lower_case(out.extension().string());
+    if (ending == ".npy" || ending == ".csv") {
+        return ending == ".npy" ? Destination::npy : Destination::csv;
+    }
+    if (ending == ".png" || ending == ".nii" || lower_case(out.string()).ends_with(".nii.gz")) {
+        return Destination::mask;
+    }
+    std::error_code ignored;
+    return ending.empty() || fs::is_directory(out, ignored) ? Destination::folder
+                                                            : Destination::unknown;
+}
+
+void write_rows(const fs::path& out, std::string header, const Produce& produce,
+                const std::function<std::string(const Inference&)>& format) {
+    write_file_atomically(out, [&, pending = std::move(header)](NewFile& file) mutable {
+        produce([&](const Inference& sample) {
+            if (pending.append(format(sample)).size() > 64 * kibibyte) {
+                file.append(std::exchange(pending, {}));
+            }
+        });
+        file.append(pending);
+    });
+}
+
+void write_npy(const fs::path& out, const Dataset& samples, const Shape& output,
+               const Produce& produce) {
+    const Shape first = whole_output(samples, 0, output);
+    for (std::int64_t index = 0; index < samples.size(Split::training); ++index) {
+        if (const Shape other = whole_output(samples, index, output); other != first) {
+            reject(
+                "--out: one array cannot hold {} for {} and {} for {}; give a folder for the masks",
+                to_string(first), samples.name(Split::training, 0), to_string(other),
+                samples.name(Split::training, index));
+        }
+    }
+    write_rows(out, format_npy_header(with_batch(samples.size(Split::training), first)), produce,
+               [](const Inference& sample) { return std::string(sample.output.chars()); });
+}
+
+/// The label and its score; or, of several labels, those that apply.
+std::string verdict_cells(const Tensor& output, const Interpretation& interpretation,
+                          const std::vector<std::string>& names) {
+    if (interpretation.picks_one(output.shape())) {
+        const auto label = static_cast<std::size_t>(interpretation.labels(output).floats().front());
+        return fmt::format(",{},{}", format_text_cell(names.at(label)),
+                           interpretation.confidence(output));
+    }
+    std::vector<std::string> labels;
+    for (std::size_t label = 0; label < names.size(); ++label) {
+        if (output.floats()[label] > 0) {
+            labels.push_back(names[label]);
+        }
+    }
+    return "," + format_text_cell(joined(labels, "|"));
+}
+
+void write_csv(const fs::path& out, const Dataset& samples, const Shape& output,
+               const Interpretation& interpretation, const Produce& produce) {
+    if (element_count(output) != output.front()) {
+        reject(
+            "--out: a .csv has a row for each sample, but the model gives {} for each; write an "
+            ".npy, or give a folder for masks",
+            to_string(output));
+    }
+    const bool has_labels = interpretation.targets != Targets::values;
+    const std::vector<std::string> names = interpretation.names(output);
+    std::string header = has_labels ? "name,label" : "name";
+    header += interpretation.picks_one(output) ? ",score" : "";
+    for (const std::string& name : std::span(names).last(output.front())) {
+        header +=
+            "," + format_text_cell(names.size() == 1 ? "value"
+                                                     : (has_labels ? "score_" : "value_") + name);
+    }
+    write_rows(out, header + "\n", produce, [&](const Inference& sample) {
+        std::string row = format_text_cell(samples.name(Split::training, sample.index));
+        row += has_labels ? verdict_cells(sample.output, interpretation, names) : "";
+        const Tensor scores = interpretation.scores(sample.output);
+        for (const float score : scores.floats()) {
+            row += fmt::format(",{}", score);
+        }
+        return row + "\n";
+    });
+}
+
+/// Named as the pictures are or, where two of those share a name, after their whole paths.
+std::vector<fs::path> mask_files(const fs::path& folder, const Dataset& samples) {
+    std::vector<fs::path> plain;
+    std::vector<fs::path> nested;
+    for (std::int64_t index = 0; index < samples.size(Split::training); ++index) {
+        const fs::path picture = samples.file(Split::training, index);
+        const std::string ending = mask_ending(picture);
+        plain.push_back(folder / (picture_stem(picture) + ending));
+        nested.push_back(folder / (samples.name(Split::training, index) + ending));
+    }
+    return std::set(plain.begin(), plain.end()).size() == plain.size() ? plain : nested;
+}
+
+void write_masks(const fs::path& out, const Dataset& samples, const Shape& output,
+                 const Interpretation& interpretation, const Produce& produce) {
+    const fs::path first = samples.file(Split::training, 0);
+    if (!interpretation.picks_one(output) || output.size() != samples.facts().input.size() ||
+        first.empty()) {
+        reject(
+            "--out: {} must end in .npy or .csv; masks need a model with a class for each "
+            "position, and images or volumes as data",
+            out.string());
+    }
+    const bool is_single = destination_of(out) == Destination::mask;
+    if (is_single &&
+        (samples.size(Split::training) > 1 ||
+         (mask_ending(first) == ".png") != (lower_case(out.extension().string()) == ".png"))) {
+        reject("--out: give a folder or, for a single sample, a {} file", mask_ending(first));
+    }
+    const std::vector<fs::path> files = is_single ? std::vector{out} : mask_files(out, samples);
+    for (std::int64_t index = 0; index < std::ssize(files); ++index) {
+        if (std::error_code ignored;
+            fs::equivalent(files[index], samples.file(Split::training, index), ignored)) {
+            reject("--out: the mask would replace its own picture, {}", files[index].string());
+        }
+    }
+    produce([&](const Inference& sample) {
+        const fs::path& file = files.at(sample.index);
+        fs::create_directories(fs::absolute(file).parent_path());
+        write_mask(interpretation.labels(sample.output),
+                   samples.file(Split::training, sample.index), file);
+    });
+}
+
+}  // namespace
+
+void check_destination(const fs::path& out) {
+    const Destination destination = destination_of(out);
+    if (destination == Destination::unknown) {
+        reject(
+            "--out: {} must end in .npy or .csv or, for masks, be a folder or end in .png, .nii or "
+            ".nii.gz",
+            out.string());
+    }
+    std::error_code ignored;
+    if (destination == Destination::folder) {
+        if (fs::exists(out, ignored) && !fs::is_directory(out, ignored)) {
+            reject("--out: {} is a file, where masks need a folder", out.string());
+        }
+    } else if (fs::is_directory(out, ignored) ||
+               !fs::is_directory(fs::absolute(out).parent_path(), ignored)) {
+        reject("--out: {} is a folder, or is in a folder that does not exist", out.string());
+    }
+}
+
+Shape whole_output(const Dataset& samples, std::int64_t index, const Shape& output) {
+    const std::optional<Tiling> tiling = samples.tiling(Split::training, index);
+    return tiling ? with_batch(output.front(), tiling->whole()) : output;
+}
+
+void write_predictions(const fs::path& out, const Dataset& samples, const Shape& output,
+                       const Interpretation& interpretation, const Produce& produce) {
+    check_destination(out);
+    if (const Destination destination = destination_of(out); destination == Destination::npy) {
+        write_npy(out, samples, output, produce);
+    } else if (destination == Destination::csv) {
+        write_csv(out, samples, output, interpretation, produce);
+    } else {
+        write_masks(out, samples, output, interpretation, produce);
+    }
+}
+
+}  // namespace tidemark

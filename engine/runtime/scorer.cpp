@@ -1,0 +1,111 @@
+#include "engine/runtime/scorer.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace tidemark {
+
+void Scorer::add(const Inference& sample) {
+    ++samples_;
+    const Shape& shape = sample.output.shape();
+    has_positions_ = has_positions_ || element_count(shape) > shape.front();
+    Mistake mistake;
+    if (interpretation_.picks_one(shape)) {
+        mistake = compare_classes(sample);
+    } else {
+        mistake = interpretation_.targets == Targets::values ? compare_values(sample)
+                                                             : compare_labels(sample);
+    }
+    if (mistake.score > 0) {
+        mistakes_.insert(
+            std::ranges::upper_bound(mistakes_, mistake.score, std::greater<>{}, &Mistake::score),
+            mistake);
+        mistakes_.resize(std::min(mistakes_.size(), most_mistakes));
+    }
+}
+
+Mistake Scorer::compare_classes(const Inference& sample) {
+    const std::int64_t classes = std::max<std::int64_t>(sample.output.shape().front(), 2);
+    if (overlaps_.empty() && classes <= most_confused_classes) {
+        confusion_.assign(classes, std::vector<std::int64_t>(classes));
+    }
+    overlaps_.resize(classes);
+    has_background_ = true;
+    const Tensor labels = interpretation_.labels(sample.output);
+    const std::int64_t positions = std::ssize(labels.floats());
+    Mistake mistake{sample.index};
+    double wrong = 0;
+    for (std::int64_t position = 0; position < positions; ++position) {
+        // Rounded, because a target may be a probability, or have been joined from tiles.
+        const std::int64_t actual = std::llrint(sample.target.floats()[position]);
+        const auto predicted = static_cast<std::int64_t>(labels.floats()[position]);
+        ++overlaps_.at(actual).both;
+        ++overlaps_[predicted].both;
+        overlaps_[actual].shared += actual == predicted ? 1 : 0;
+        wrong += actual == predicted ? 0 : 1;
+        if (!confusion_.empty()) {
+            ++confusion_[actual][predicted];
+        }
+        if (positions == 1 && actual != predicted) {
+            mistake = {sample.index, actual, predicted, interpretation_.confidence(sample.output)};
+        }
+    }
+    compared_ += static_cast<double>(positions);
+    wrong_ += wrong;
+    mistake.score = positions == 1 ? mistake.score : wrong / static_cast<double>(positions);
+    return mistake;
+}
+
+Mistake Scorer::compare_labels(const Inference& sample) {
+    const std::span logits = sample.output.floats();
+    overlaps_.resize(sample.output.shape().front());
+    double wrong = 0;
+    for (std::size_t place = 0; place < logits.size(); ++place) {
+        const int predicted = logits[place] > 0 ? 1 : 0;
+        const int actual = sample.target.floats()[place] > 0.5f ? 1 : 0;
+        Overlap& overlap = overlaps_[place / (logits.size() / overlaps_.size())];
+        overlap.shared += std::min(predicted, actual);
+        overlap.both += predicted + actual;
+        wrong += std::abs(predicted - actual);
+    }
+    compared_ += static_cast<double>(logits.size());
+    wrong_ += wrong;
+    return {.index = sample.index, .score = wrong / static_cast<double>(logits.size())};
+}
+
+Mistake Scorer::compare_values(const Inference& sample) {
+    const std::span values = sample.output.floats();
+    double error = 0;
+    for (std::size_t place = 0; place < values.size(); ++place) {
+        error += std::abs(values[place] - sample.target.floats()[place]);
+    }
+    compared_ += static_cast<double>(values.size());
+    wrong_ += error;
+    return {.index = sample.index, .score = error / static_cast<double>(values.size())};
+}
+
+Metrics Scorer::metrics(double loss) const {
+    Metrics found{.loss = loss, .samples = samples_};
+    if (interpretation_.targets == Targets::values) {
+        found.mae = wrong_ / compared_;
+        return found;
+    }
+    found.accuracy = (compared_ - wrong_) / compared_;
+    double sum = 0;
+    int counted = 0;
+    for (const Overlap& overlap :
+         has_positions_ ? std::span(overlaps_) : std::span<const Overlap>()) {
+        const bool is_background = has_background_ && found.dice_by_class.empty();
+        found.dice_by_class.push_back(overlap.both == 0 ? std::numeric_limits<double>::quiet_NaN()
+                                                        : 2 * static_cast<double>(overlap.shared) /
+                                                              static_cast<double>(overlap.both));
+        if (overlap.both > 0 && !is_background) {
+            sum += found.dice_by_class.back();
+            found.dice = sum / ++counted;
+        }
+    }
+    return found;
+}
+
+}  // namespace tidemark

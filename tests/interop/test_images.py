@@ -1,0 +1,185 @@
+"""Images as Pillow writes them, against what Pillow and PyTorch read back."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from harness import tidemark
+from lab import CLASSIFIER, SEGMENTER, complaint, frozen, report
+from PIL import Image, ImageOps
+
+RANDOM = np.random.default_rng(0)
+
+
+def picture(height=12, width=20, colour=None):
+    pixels = RANDOM.integers(0, 256, (height, width, 3), dtype=np.uint8)
+    return Image.fromarray(pixels if colour is None else pixels // 4 + np.uint8(colour))
+
+
+def save(image, file, **options):
+    file.parent.mkdir(parents=True, exist_ok=True)
+    image.save(file, **options)
+    return file
+
+
+def planes(image):
+    return np.asarray(image.convert("RGB")).transpose(2, 0, 1) / 255
+
+
+@pytest.mark.parametrize(
+    ("ending", "mode"),
+    [("png", mode) for mode in ("RGB", "RGBA", "L", "LA", "P", "1")]
+    + [("jpg", mode) for mode in ("RGB", "L", "CMYK")]
+    + [("tif", mode) for mode in ("RGB", "L", "P", "CMYK", "1")]
+    + [("bmp", "RGB"), ("bmp", "P"), ("webp", "RGB"), ("webp", "RGBA")],
+)
+def test_formats_and_colour_models(ending, mode, lab, tmp_path):
+    file = save(picture().convert(mode), tmp_path / f"a.{ending}")
+    rounding = 1.01 / 255 if mode == "CMYK" else 1e-6
+    assert np.abs(lab.inputs(file, [3, 12, 20])[0] - planes(Image.open(file))).max() < rounding
+
+
+@pytest.mark.parametrize("ending", ["png", "tif"])
+def test_sixteen_bits_keep_their_depth(ending, lab, tmp_path):
+    levels = RANDOM.integers(0, 65536, (6, 9), dtype=np.uint16)
+    file = save(Image.fromarray(levels), tmp_path / f"a.{ending}")
+    assert np.abs(lab.inputs(file) - levels[None, None] / 65535).max() < 1e-6
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("ending", ["jpg", "tif"])
+def test_exif_rotation(orientation, ending, lab, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    file = save(picture(), tmp_path / f"a.{ending}", exif=exif)
+    with file.open("rb") as stream:
+        upright = planes(ImageOps.exif_transpose(Image.open(stream)))
+    assert np.abs(lab.inputs(file)[0] - upright).max() < 1e-6
+
+
+@pytest.mark.parametrize("size", [(5, 7), (31, 16), (12, 45)])
+def test_resizing_is_pytorchs_and_grey_is_pillows(size, lab, tmp_path):
+    image = picture()
+    file = save(image, tmp_path / "a.png")
+    whole = torch.from_numpy(planes(image))[None]
+    expected = torch.nn.functional.interpolate(whole, size, mode="bilinear", antialias=True)
+    assert np.abs(lab.inputs(file, [3, *size]) - expected.numpy()).max() < 1e-5
+    grey = np.asarray(image.convert("L")) / 255
+    assert np.abs(lab.inputs(file, [1, 12, 20])[0, 0] - grey).max() < 0.51 / 255
+
+
+def test_a_large_rotated_photo_is_decoded_small(lab, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    smooth = picture(3, 4).resize((1601, 1203), Image.BICUBIC)
+    file = save(smooth, tmp_path / "a.jpg", exif=exif, quality=95)
+    expected = ImageOps.exif_transpose(Image.open(file)).resize((24, 32), Image.BILINEAR)
+    assert np.abs(lab.inputs(file, [3, 32, 24])[0] - planes(expected)).max() < 0.02
+
+
+def write_classes(folder, count):
+    colours = {"=red": (190, 0, 0), "blue, dark": (0, 0, 190), "grün": (0, 190, 0)}
+    for name, colour in colours.items():
+        for index in range(count):
+            ending = ["png", "JPG", "tiff", "bmp", "webp"][index % 5]
+            save(picture(10 + index, 24 - index, colour), folder / name / f"{index}.{ending}")
+        (folder / name / ".DS_Store").write_bytes(b"\0\0\0\1Bud1")
+        (folder / name / "._0.png").write_bytes(b"\0\5\26\7")
+        (folder / name / "notes.txt").write_text("not a picture")
+
+
+def test_class_folders_from_training_to_a_table_of_labels(lab, tmp_path):
+    write_classes(tmp_path / "pets/train", 10)
+    write_classes(tmp_path / "pets/val", 2)
+    write_classes(tmp_path / "pets/test", 3)
+    run, result = lab.train(lab.model(CLASSIFIER), tmp_path / "pets")
+    assert frozen(run)["classes"] == ["=red", "blue, dark", "grün"]
+    assert (result["validation"]["samples"], result["validation"]["accuracy"]) == (6, 1)
+    assert report("eval", run)["loss"] == pytest.approx(result["validation"]["loss"])
+    assert report("eval", run, "--split", "test")["confusion"] == (3 * np.eye(3)).tolist()
+
+    # A folder with one of the classes keeps that class's number.
+    save(picture(colour=(0, 190, 0)), tmp_path / "few/grün/a.png")
+    assert report("eval", run, "--data", tmp_path / "few")["confusion"][2] == [0, 0, 1]
+    save(picture(), tmp_path / "few/green/a.png")
+    assert "unknown class 'green'" in complaint("eval", run, "--data", tmp_path / "few")
+
+    save(picture(colour=(0, 0, 190)), tmp_path / "new/a, b.png")
+    save(picture(colour=(190, 0, 0)), tmp_path / "new/no ending", format="PNG")
+    tidemark("predict", run, "--data", tmp_path / "new", "--out", tmp_path / "labels.csv")
+    table = pd.read_csv(tmp_path / "labels.csv")
+    assert table["name"].tolist() == ["a, b.png", "no ending"]
+    assert table["label"].tolist() == ["blue, dark", "'=red"]  # not a formula to a spreadsheet
+    scores = torch.from_numpy(lab.outputs(run, tmp_path / "new")).softmax(1).numpy()
+    assert table.iloc[:, 3:].to_numpy() == pytest.approx(scores, abs=1e-6)
+    assert table["score"].to_numpy() == pytest.approx(scores.max(1), abs=1e-6)
+
+
+def test_unreadable_files_are_named_and_can_be_skipped(lab, tmp_path):
+    data = tmp_path / "pets"
+    write_classes(data, 5)
+    for name in ("0.png", "1.JPG"):
+        whole = (data / "grün" / name).read_bytes()
+        (data / "grün" / name).write_bytes(whole[:-40])
+    (data / "grün/empty.png").touch()
+    (data / "grün/gone.png").symlink_to("nowhere")
+    model = lab.model(CLASSIFIER, validation=0)
+    message = complaint("train", model, "--data", data, "--out", tmp_path / "run")
+    for name in ("0.png", "1.JPG", "empty.png", "gone.png"):
+        assert f"grün/{name}: " in message
+    assert not (tmp_path / "run").exists()
+    run, _ = lab.train(model, data, "--skip-unreadable", "--epochs", 1)
+    assert report("eval", run)["samples"] == 13
+
+
+def as_palette(classes):
+    mask = Image.fromarray(classes)
+    mask.putpalette([0, 0, 0, 128, 0, 0])
+    return mask
+
+
+@pytest.mark.parametrize(
+    ("encode", "names"),
+    [
+        (Image.fromarray, ["0", "1"]),
+        (as_palette, ["0", "1"]),
+        (lambda classes: Image.fromarray(classes * 255), ["0", "255"]),
+        (lambda classes: Image.fromarray(classes > 0), ["0", "255"]),
+        (lambda classes: as_palette(classes).convert("RGB"), ["0", "#800000"]),
+    ],
+)
+@pytest.mark.parametrize("fit", ["resize", "patches"])
+def test_masks_from_training_to_predicted_files(encode, names, fit, lab, tmp_path):
+    truths = []
+    for index in range(6):
+        coarse = RANDOM.integers(0, 2, (8, 8), dtype=np.uint8)
+        truths.append(coarse.repeat(1 + index % 2 * 2, 0).repeat(1 + index % 3 * 2, 1))
+        save(Image.fromarray(truths[-1] * 200 + 20), tmp_path / f"d/images/{index}.bmp")
+        save(encode(truths[-1]), tmp_path / f"d/masks/{index}_mask.png")
+    augment = ["flip_all", "shift", "turn", "intensity"]
+    training = {"epochs": 20}
+    model = lab.model(SEGMENTER, shape=[1, 8, 8], training=training, fit=fit, augment=augment)
+    run, result = lab.train(model, tmp_path / "d")
+    assert frozen(run)["classes"] == names
+    assert result["validation"]["dice"] == 1
+    tidemark("predict", run, "--data", tmp_path / "d/images", "--out", tmp_path / "out")
+    for index, truth in enumerate(truths):
+        assert np.array_equal(Image.open(tmp_path / f"out/{index}.png"), truth)
+
+
+def test_a_mask_that_is_missing_or_of_another_size(lab, tmp_path):
+    for name in "abc":
+        save(picture(), tmp_path / f"d/images/{name}.png")
+    save(Image.new("L", (20, 12)), tmp_path / "d/masks/a.png")
+    save(Image.new("L", (12, 20)), tmp_path / "d/masks/b.png")
+    message = complaint("plan", lab.model(SEGMENTER), "--data", tmp_path / "d")
+    assert "images/b.png: has the size [12, 20], but its mask masks/b.png has [20, 12]" in message
+    assert "images/c.png: has no mask" in message
+
+
+def test_an_autoencoder_needs_no_targets(lab, tmp_path):
+    for index in range(4):
+        save(picture(), tmp_path / f"d/{index}.png")
+    assert "has no targets" in complaint("plan", lab.model(SEGMENTER), "--data", tmp_path / "d")
+    model = lab.model(SEGMENTER, "mse", training={"epochs": 100}, target="input", validation=0.25)
+    assert lab.train(model, tmp_path / "d")[1]["validation"]["mae"] < 0.1
