@@ -23,6 +23,7 @@ pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy)
 pkg_check_modules(Zip REQUIRED IMPORTED_TARGET libzip)
 
 add_subdirectory(engine)
+add_subdirectory(engine/handover)
 add_subdirectory(ui)
 add_subdirectory(app)
 

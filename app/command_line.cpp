@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "app/exchange_verbs.h"
 #include "app/flags.h"
 #include "app/verbs/verbs.h"
 #include "app/window.h"
@@ -89,6 +90,7 @@ int run_command_line(int argc, char** argv) {
         "Exit status: 0 for success, 2 for a mistake in the input, 1 for any other failure.");
     Options options;
     add_verbs(app, options);
+    add_exchange_verbs(app, options);
     for (CLI::App* verb : app.get_subcommands({})) {
         verb->group("Verbs");
     }

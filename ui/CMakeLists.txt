@@ -1,4 +1,4 @@
-tidemark_layer(ui FOLDER ui USES runtime LINKS Qt6::Concurrent Qt6::Svg)
+tidemark_layer(ui FOLDER ui USES runtime handover LINKS Qt6::Concurrent Qt6::Svg)
 target_link_libraries(tidemark_ui PUBLIC Qt6::Widgets Qt6::PrintSupport QCustomPlotQt6::QCustomPlotQt6)
 set_target_properties(tidemark_ui PROPERTIES AUTOMOC ON)
 

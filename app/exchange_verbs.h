@@ -1,0 +1,10 @@
+#pragma once
+
+#include "app/flags.h"
+
+namespace tidemark {
+
+/// `export`, `import` and `schema`.
+void add_exchange_verbs(CLI::App& app, Options& options);
+
+}  // namespace tidemark

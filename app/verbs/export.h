@@ -1,0 +1,16 @@
+#pragma once
+
+#include "app/verbs/options.h"
+#include "engine/handover/export.h"
+
+namespace tidemark::verbs {
+
+struct ExportFlags {
+    ExportFormat format = ExportFormat::frozen;
+    bool sample = false;
+};
+
+void export_to(const Options& options, const ExportFlags& flags);
+void schema(const Options& options);
+
+}  // namespace tidemark::verbs

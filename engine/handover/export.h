@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/runtime/recipe.h"
+
+namespace tidemark {
+
+enum class ExportFormat {
+    frozen,   ///< a model file, with its weights beside it
+    onnx,     ///< one file
+    pytorch,  ///< a folder
+};
+
+struct ExportJob {
+    /// Without weights, the model leaves with the first ones that its seed gives.
+    Recipe recipe;
+    /// Settles what neither the model nor its weights do. A frozen model needs none.
+    std::optional<DataFacts> data;
+    ExportFormat format = ExportFormat::frozen;
+    std::filesystem::path out;
+    /// Adds a sample input, Tidemark's output for it, and a script that checks them.
+    bool with_sample = false;
+};
+
+struct Exported {
+    std::vector<std::filesystem::path> files;
+    /// What the user might not expect, such as that the weights are untrained.
+    std::vector<std::string> notices;
+};
+
+/// Replaces `out` once every file is written. Throws an InputError that names the file at fault.
+Exported export_model(const ExportJob& job, const Backend& backend);
+
+}  // namespace tidemark

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "engine/handover/onnx/graph.h"
+#include "engine/ir/tensor.h"
+#include "engine/model/model.h"
+
+namespace tidemark::handover {
+
+struct ImportedNetwork {
+    /// Its blocks alone, in one list.
+    Model model;
+    Weights weights;
+    /// From the metadata of Tidemark's own exports.
+    std::vector<std::string> classes;
+};
+
+/// `input` is one sample's shape, or empty to go by the file. Throws an InputError with a line for
+/// each node that cannot be imported.
+ImportedNetwork from_onnx(OnnxGraph graph, const Shape& input);
+
+}  // namespace tidemark::handover

@@ -1,0 +1,38 @@
+#include "engine/handover/import.h"
+
+#include "engine/compiler/freeze.h"
+#include "engine/handover/from_onnx/network.h"
+#include "engine/handover/onnx/file.h"
+#include "engine/handover/snapshot.h"
+#include "engine/handover/staging.h"
+#include "engine/model/model_file.h"
+#include "engine/runtime/run_folder.h"
+#include "engine/support/error.h"
+
+namespace tidemark {
+
+Imported import_onnx(const std::filesystem::path& file, const std::filesystem::path& run,
+                     const Shape& input) {
+    RunFolder::check_vacant(run);
+    handover::ImportedNetwork network = within(
+        file.string(), [&] { return handover::from_onnx(handover::read_onnx(file), input); });
+    Model& model = network.model;
+    model.name = file.stem();
+    model.data["normalize"] = "none";
+
+    Model frozen = within(file.string(), [&] { return freeze(model, nullptr); });
+    frozen.frozen =
+        Frozen{.blocks = frozen.frozen.value_or(Frozen{}).blocks, .classes = network.classes};
+
+    handover::Staging staging(run);
+    RunFolder(staging.drafts(), frozen, format_model(model)).flush_metrics();
+    handover::save_weights(RunFolder::weights_in(staging.drafts()), network.weights);
+    RunFolder::check_vacant(run);  // reading the file took a while
+    staging.commit();
+
+    const Lowering lowering = lower(frozen, nullptr, Mode::prediction, 1);
+    return {std::ssize(model.graph.nodes), lowering.parameters, lowering.blocks.front().output,
+            lowering.blocks.back().output};
+}
+
+}  // namespace tidemark

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+
+#include "engine/ir/shape.h"
+
+namespace tidemark {
+
+struct Imported {
+    std::int64_t blocks = 0;
+    std::int64_t parameters = 0;
+    /// Of one sample.
+    Shape input;
+    Shape output;
+};
+
+/// Makes the run folder `run`, whole or not at all. `input` is one sample's shape, and may be empty
+/// unless the file leaves a size free. Throws an InputError that names the file, with a line for
+/// each node that cannot be imported.
+Imported import_onnx(const std::filesystem::path& file, const std::filesystem::path& run,
+                     const Shape& input = {});
+
+}  // namespace tidemark

@@ -1,0 +1,191 @@
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+#include <fstream>
+#include <limits>
+
+#include <onnx/onnx_pb.h>
+
+#include "engine/handover/onnx/file.h"
+#include "engine/support/elements.h"
+#include "engine/support/files.h"
+
+namespace tidemark::handover {
+
+namespace {
+
+using Proto = onnx::TensorProto;
+
+std::optional<Encoding> encoding_of(int type) {
+    using Kind = Encoding::Kind;
+    constexpr std::array<std::pair<int, Encoding>, 7> known{{
+        {Proto::FLOAT, {Kind::floating, 4}},
+        {Proto::DOUBLE, {Kind::floating, 8}},
+        {Proto::FLOAT16, {Kind::floating, 2}},
+        {Proto::BFLOAT16, {Kind::brain_floating, 2}},
+        {Proto::INT64, {Kind::signed_integer, 8}},
+        {Proto::INT32, {Kind::signed_integer, 4}},
+        {Proto::BOOL, {Kind::boolean, 1}},
+    }};
+    const auto* found = std::ranges::find(known, type, &std::pair<int, Encoding>::first);
+    return found == known.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::string external_bytes(const Proto& tensor, Bytes size, const std::filesystem::path& folder) {
+    std::filesystem::path location;
+    Bytes offset = 0;
+    for (const onnx::StringStringEntryProto& entry : tensor.external_data()) {
+        const std::string_view value = entry.value();
+        if (entry.key() == "location") {
+            location = std::filesystem::path(value).lexically_normal();
+        } else if (entry.key() == "offset") {
+            std::from_chars(value.begin(), value.end(), offset);
+        }
+    }
+    if (location.empty() || location.is_absolute() || *location.begin() == "..") {
+        reject("is kept in '{}', which is not within the model's folder", location.string());
+    }
+    const std::filesystem::path file = folder / location;
+    std::error_code failure;
+    const auto available = static_cast<Bytes>(std::filesystem::file_size(file, failure));
+    if (failure || offset < 0 || offset > available - size) {
+        reject("is kept in {}, which is {}", file.string(), failure ? "not there" : "cut short");
+    }
+    std::string bytes(size, '\0');
+    if (!std::ifstream(file, std::ios::binary).seekg(offset).read(bytes.data(), size)) {
+        reject("is kept in {}, which cannot be read", file.string());
+    }
+    return bytes;
+}
+
+/// As `raw_data` would have them. The narrow types lie in the low bytes of `int32_data`.
+std::string listed_bytes(const Proto& tensor, int width) {
+    std::string bytes;
+    const auto append = [&](const auto& values) {
+        for (const auto& value : values) {
+            bytes.append(reinterpret_cast<const char*>(&value),
+                         std::min<std::size_t>(width, sizeof value));
+        }
+    };
+    append(tensor.float_data());
+    append(tensor.double_data());
+    append(tensor.int64_data());
+    append(tensor.int32_data());
+    return bytes;
+}
+
+/// It takes the bytes out of `tensor`, so that no weight is held twice for long.
+std::optional<Constant> take_constant(Proto& tensor, const std::filesystem::path& folder) {
+    const std::optional<Encoding> encoding = encoding_of(tensor.data_type());
+    if (!encoding) {
+        return std::nullopt;
+    }
+    const Shape shape(tensor.dims().begin(), tensor.dims().end());
+    const std::int64_t count = element_count(shape);
+    std::string bytes = std::move(*tensor.mutable_raw_data());
+    if (tensor.data_location() == Proto::EXTERNAL) {
+        bytes = external_bytes(tensor, count * encoding->width, folder);
+    } else if (bytes.empty()) {
+        bytes = listed_bytes(tensor, encoding->width);
+    }
+    if (std::ssize(bytes) != count * encoding->width) {
+        reject("has {} bytes, which is not the size of {}", bytes.size(), to_string(shape));
+    }
+
+    if (tensor.data_type() == Proto::INT64) {  // too wide to pass through a float
+        std::vector<std::int64_t> integers(count);
+        std::ranges::copy(bytes, reinterpret_cast<char*>(integers.data()));
+        return Constant{shape, std::move(integers)};
+    }
+    std::vector<float> floats(count);
+    decode(*encoding, bytes.data(), floats);
+    Constant constant{shape, std::move(floats)};
+    if (encoding->is_integer()) {
+        constant.values = constant.integers();
+    }
+    return constant;
+}
+
+std::optional<Attribute> take_attribute(onnx::AttributeProto& proto,
+                                        const std::filesystem::path& folder) {
+    switch (proto.type()) {
+    case onnx::AttributeProto::INT:
+        return proto.i();
+    case onnx::AttributeProto::FLOAT:
+        return proto.f();
+    case onnx::AttributeProto::STRING:
+        return proto.s();
+    case onnx::AttributeProto::INTS:
+        return std::vector<std::int64_t>(proto.ints().begin(), proto.ints().end());
+    case onnx::AttributeProto::FLOATS:
+        return std::vector<float>(proto.floats().begin(), proto.floats().end());
+    case onnx::AttributeProto::TENSOR:
+        return take_constant(*proto.mutable_t(), folder);
+    default:
+        return std::nullopt;  // only operators that cannot be imported have the others
+    }
+}
+
+OnnxNode take_node(onnx::NodeProto& proto, const std::filesystem::path& folder) {
+    const bool is_standard = proto.domain().empty() || proto.domain() == "ai.onnx";
+    OnnxNode node{.name = proto.name(),
+                  .op = is_standard ? proto.op_type() : proto.domain() + "." + proto.op_type()};
+    node.inputs.assign(proto.input().begin(), proto.input().end());
+    node.outputs.assign(proto.output().begin(), proto.output().end());
+    if (node.name.empty() && !node.outputs.empty()) {
+        node.name = node.outputs.front();
+    }
+    for (onnx::AttributeProto& attribute : *proto.mutable_attribute()) {
+        if (auto value = within("node '" + node.name + "'",
+                                [&] { return take_attribute(attribute, folder); })) {
+            node.attributes.emplace(attribute.name(), std::move(*value));
+        }
+    }
+    return node;
+}
+
+OnnxPort port_of(const onnx::ValueInfoProto& proto) {
+    const onnx::TypeProto::Tensor& type = proto.type().tensor_type();
+    const std::optional<Encoding> encoding = encoding_of(type.elem_type());
+    OnnxPort port{.name = proto.name(), .is_float = encoding && !encoding->is_integer()};
+    for (const onnx::TensorShapeProto::Dimension& axis : type.shape().dim()) {
+        port.axes.push_back(axis.dim_value() > 0 ? OnnxAxis(axis.dim_value())
+                                                 : OnnxAxis(axis.dim_param()));
+    }
+    return port;
+}
+
+}  // namespace
+
+OnnxGraph read_onnx(const std::filesystem::path& file) {
+    onnx::ModelProto model;
+    if (!model.ParseFromString(read_file(file, std::numeric_limits<int>::max())) ||
+        !model.has_graph()) {
+        reject("is not an ONNX model, or is cut short");
+    }
+    onnx::GraphProto& proto = *model.mutable_graph();
+    OnnxGraph graph{.name = proto.name()};
+    for (const onnx::StringStringEntryProto& entry : model.metadata_props()) {
+        graph.metadata[entry.key()] = entry.value();
+    }
+    for (Proto& tensor : *proto.mutable_initializer()) {
+        if (auto constant = within("tensor '" + tensor.name() + "'",
+                                   [&] { return take_constant(tensor, file.parent_path()); })) {
+            graph.constants[tensor.name()] = std::move(*constant);
+        }
+    }
+    for (onnx::NodeProto& node : *proto.mutable_node()) {
+        graph.nodes.push_back(take_node(node, file.parent_path()));
+    }
+    for (const onnx::ValueInfoProto& input : proto.input()) {
+        if (!graph.constants.contains(input.name())) {  // older files list their weights here too
+            graph.inputs.push_back(port_of(input));
+        }
+    }
+    for (const onnx::ValueInfoProto& output : proto.output()) {
+        graph.outputs.push_back(port_of(output));
+    }
+    return graph;
+}
+
+}  // namespace tidemark::handover

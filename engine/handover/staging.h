@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tidemark::handover {
+
+/// Files that enter a folder only once all of them are written. Without commit(), nothing changes.
+class Staging {
+public:
+    /// The folder need not exist yet. Throws an InputError if it cannot be written to.
+    explicit Staging(std::filesystem::path folder);
+    Staging(const Staging&) = delete;
+    Staging& operator=(const Staging&) = delete;
+    ~Staging();
+
+    /// Where the files wait.
+    const std::filesystem::path& drafts() const { return drafts_; }
+    /// Where to write the file of this name.
+    std::filesystem::path add(const std::string& name);
+    void write(const std::string& name, std::string_view content);
+    /// Files that go when the others come.
+    void retire(std::vector<std::string> names) { retired_ = std::move(names); }
+
+    /// Moves all that is in drafts() into the folder, and returns the paths that it has there. An
+    /// absent folder appears whole; in another, the files are renamed one by one.
+    std::vector<std::filesystem::path> commit();
+
+private:
+    std::filesystem::path folder_;
+    std::filesystem::path drafts_;
+    std::vector<std::string> retired_;
+};
+
+}  // namespace tidemark::handover

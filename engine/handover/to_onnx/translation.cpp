@@ -1,0 +1,239 @@
+#include "engine/handover/to_onnx/translation.h"
+
+#include <limits>
+
+#include "engine/compiler/prune.h"
+#include "engine/handover/dataflow.h"
+#include "engine/handover/to_onnx/composites.h"
+#include "engine/handover/window_sizes.h"
+
+namespace tidemark::handover {
+
+namespace {
+
+Attributes attributes_of(const Window& window) {
+    Shape pads = sizes_of(window, &WindowAxis::pad_before);
+    std::ranges::copy(sizes_of(window, &WindowAxis::pad_after), std::back_inserter(pads));
+    return {{"kernel_shape", sizes_of(window, &WindowAxis::kernel)},
+            {"strides", sizes_of(window, &WindowAxis::stride)},
+            {"pads", pads}};
+}
+
+Attributes attributes_of(const ops::Conv& conv) {
+    Attributes attributes = attributes_of(conv.window);
+    attributes["dilations"] = sizes_of(conv.window, &WindowAxis::dilation);
+    attributes["group"] = conv.groups;
+    return attributes;
+}
+
+/// Writes the nodes of one instruction, and returns the name of its first output.
+struct OpTranslator {
+    GraphBuilder& graph;
+    const Program& program;
+    const Dataflow& flow;
+    const Weights& weights;
+    /// The tensor of each value so far.
+    const std::vector<std::string>& tensors;
+    const Instruction& instruction;
+
+    std::vector<std::string> operands() const {
+        std::vector<std::string> names;
+        names.reserve(instruction.inputs.size());
+        for (const ValueId value : instruction.inputs) {
+            names.push_back(tensors[value]);
+        }
+        return names;
+    }
+    const std::string& operand(std::size_t index) const {
+        return tensors[instruction.inputs[index]];
+    }
+    const std::string& x() const { return operand(0); }
+    const Shape& x_shape() const { return program.shape(instruction.inputs[0]); }
+    std::size_t rank() const { return x_shape().size(); }
+
+    std::string operator()(const ops::Conv& op) const {
+        return graph.node("Conv", operands(), attributes_of(op));
+    }
+
+    std::string operator()(const ops::ConvInputGrad& op) const {
+        Shape extra;
+        for (const WindowAxis& axis : op.conv.window) {
+            const std::size_t place = 2 + extra.size();
+            extra.push_back(op.input_shape[place] - spread_size(axis, x_shape()[place]));
+        }
+        Attributes attributes = attributes_of(op.conv);
+        attributes["output_padding"] = extra;
+        return graph.node("ConvTranspose", operands(), attributes);
+    }
+
+    std::string operator()(const ops::AddBias& /*op*/) const {
+        if (OnnxNode* last = graph.last_node(); last != nullptr && last->op == "ConvTranspose" &&
+                                                last->name == x() && last->inputs.size() == 2 &&
+                                                flow.reader_count(instruction.inputs[0]) == 1) {
+            last->inputs.push_back(operand(1));
+            return x();
+        }
+        return graph.node("Add", {x(), by_channel(graph, operand(1), rank())});
+    }
+
+    std::string operator()(const ops::MatMul& op) const {
+        return graph.node("Gemm", operands(),
+                          {{"transA", op.transpose_a ? 1 : 0}, {"transB", op.transpose_b ? 1 : 0}});
+    }
+
+    std::string operator()(const ops::Normalize& op) const {
+        return graph.node("BatchNormalization", operands(), {{"epsilon", op.eps}});
+    }
+
+    std::string operator()(const ops::GroupNorm& op) const {
+        const std::string scaled = graph.node(
+            "Mul", {write_group_norm(graph, x(), op), by_channel(graph, operand(1), rank())});
+        return graph.node("Add", {scaled, by_channel(graph, operand(2), rank())});
+    }
+
+    std::string operator()(const ops::LstmScan& op) const {
+        const LstmOperands lstm = flow.lstm_operands(instruction);
+        const auto weight = [&](ValueId value) -> const Tensor& {
+            return weights.at(program.values[value].name);
+        };
+        return write_lstm(graph, tensors[lstm.input], rank(), op,
+                          {weight(lstm.input_weight), weight(lstm.recurrent_weight),
+                           weight(lstm.input_bias), weight(lstm.recurrent_bias)});
+    }
+
+    std::string operator()(const ops::MaxPool& op) const {
+        return graph.node("MaxPool", {x()}, attributes_of(op.window));
+    }
+
+    std::string operator()(const ops::AvgPool& op) const {
+        Attributes attributes = attributes_of(op.window);
+        attributes["count_include_pad"] = 1;
+        return graph.node("AveragePool", {x()}, attributes);
+    }
+
+    std::string operator()(const ops::SpatialMean& /*op*/) const {
+        return graph.node("Flatten", {graph.node("GlobalAveragePool", {x()})});
+    }
+
+    std::string operator()(const ops::Upsample& op) const {
+        std::vector<float> scales{1, 1};
+        scales.insert(scales.end(), op.scale.begin(), op.scale.end());
+        return graph.node(
+            "Resize", {x(), "", graph.constant("scales", {{std::ssize(scales)}, scales})},
+            {{"mode", op.linear ? "linear" : "nearest"},
+             {"nearest_mode", "floor"},
+             {"coordinate_transformation_mode", op.linear ? "half_pixel" : "asymmetric"}});
+    }
+
+    std::string operator()(const ops::Activate& op) const {
+        return write_activation(graph, x(), op.function);
+    }
+
+    std::string operator()(const ops::Arithmetic& op) const {
+        constexpr std::array operators{"Add", "Sub", "Mul", "Div"};
+        const auto [a, b] = flow.unstretched_operands(instruction);
+        return graph.node(operators.at(static_cast<std::size_t>(op.operation)),
+                          {tensors[a], tensors[b]});
+    }
+
+    std::string operator()(const ops::Rescale& op) const {
+        const std::string scaled =
+            op.factor == 1 ? x() : graph.node("Mul", {x(), graph.scalar(op.factor)});
+        return op.offset == 0 ? scaled : graph.node("Add", {scaled, graph.scalar(op.offset)});
+    }
+
+    std::string operator()(const ops::Reshape& op) const {
+        if (op.shape.size() == 2) {
+            return graph.node("Flatten", {x()});
+        }
+        if (flow.drops_last_axis(instruction)) {
+            return graph.node("Squeeze", {x(), graph.integers("axes", {-1})});
+        }
+        return graph.node("Reshape",
+                          {x(), graph.integers("shape", with_batch(0, without_batch(op.shape)))});
+    }
+
+    std::string operator()(const ops::Slice& op) const {
+        const bool last = flow.takes_last(instruction);
+        const std::int64_t end = last ? std::numeric_limits<std::int64_t>::max()
+                                      : op.begin + (op.count - 1) * op.step + 1;
+        return graph.node("Slice", {x(), graph.integers("starts", {last ? -1 : op.begin}),
+                                    graph.integers("ends", {end}),
+                                    graph.integers("axes", {static_cast<std::int64_t>(op.axis)}),
+                                    graph.integers("steps", {op.step})});
+    }
+
+    std::string operator()(const ops::Embed& op) const {
+        if (op.slice.step != 1) {
+            reject("it spreads values apart, which has no ONNX form");
+        }
+        Shape pads(2 * rank());
+        pads[op.slice.axis] = op.slice.begin;
+        pads[rank() + op.slice.axis] = op.size - op.slice.begin - op.slice.count;
+        return graph.node("Pad", {x(), graph.integers("pads", pads)});
+    }
+
+    std::string operator()(const ops::Concat& /*op*/) const {
+        return graph.node("Concat", operands(), {{"axis", 1}});
+    }
+
+    std::string operator()(const ops::Broadcast& op) const {
+        return graph.node("Expand",
+                          {x(), graph.integers("shape", with_batch(1, without_batch(op.shape)))});
+    }
+
+    std::string operator()(const ops::SpaceToDepth& op) const {
+        return write_space_to_depth(graph, x(), rank(), op.factor);
+    }
+    std::string operator()(const ops::DepthToSpace& op) const {
+        return write_depth_to_space(graph, x(), rank(), op.factor);
+    }
+
+    /// The ops of training.
+    template <class Other>
+    std::string operator()(const Other& /*op*/) const {
+        reject("its op '{}' has no ONNX form", Other::name);
+    }
+};
+
+std::string write_normalization(GraphBuilder& graph, const Normalization& normalization,
+                                std::size_t rank) {
+    std::string x(GraphBuilder::input_name);
+    if (normalization.mean.empty()) {
+        return x;
+    }
+    Shape shape(rank - 1, 1);
+    shape.front() = std::ssize(normalization.mean);
+    graph.enter("normalize");
+    x = graph.node("Sub", {x, graph.constant("mean", {shape, normalization.mean})});
+    return graph.node("Div", {x, graph.constant("std", {shape, normalization.deviation})});
+}
+
+}  // namespace
+
+OnnxGraph translate(const Lowering& lowering, const Normalization& normalization,
+                    const Weights& weights) {
+    const Ports& ports = lowering.ports;
+    Program program = lowering.program;
+    program.results = {ports.prediction};
+    prune(program);
+    const Dataflow flow(program);
+
+    GraphBuilder graph;
+    std::vector<std::string> tensors(program.values.size());
+    std::ranges::transform(program.values, tensors.begin(), &Value::name);
+    tensors[ports.input] =
+        write_normalization(graph, normalization, program.shape(ports.input).size());
+    for (const Instruction& instruction : program.instructions) {
+        graph.enter(instruction.origin.instance);
+        tensors[instruction.outputs.at(0)] =
+            within("block '" + instruction.origin.block + "'", [&] {
+                return std::visit(OpTranslator{graph, program, flow, weights, tensors, instruction},
+                                  instruction.op);
+            });
+    }
+    graph.enter(lowering.blocks.back().id);
+    return std::move(graph).finish(tensors[ports.prediction]);
+}
+
+}  // namespace tidemark::handover

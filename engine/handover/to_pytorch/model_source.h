@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "engine/handover/snapshot.h"
+
+namespace tidemark::handover {
+
+/// The text of model.py. Throws an InputError that names any block that PyTorch has no form for.
+std::string format_model_source(const Snapshot& snapshot);
+
+}  // namespace tidemark::handover

@@ -1,0 +1,48 @@
+#include "engine/handover/to_pytorch/settings_file.h"
+
+#include <algorithm>
+
+#include "engine/blocks/catalogue.h"
+#include "engine/compiler/lower.h"
+#include "engine/model/property_text.h"
+#include "engine/model/settings.h"
+#include "engine/support/json.h"
+
+namespace tidemark::handover {
+
+namespace {
+
+/// `changed` gains the names of those that are not at their default.
+Json with_defaults(std::string_view section, const PropertySpecs& specs, const Properties& stated,
+                   Json& changed) {
+    Json values = Json::object();
+    for (const PropertySpec& spec : specs) {
+        const PropertyValue* value = PropertyView(specs, stated).find(spec.name);
+        values[std::string(spec.name)] = value == nullptr ? Json() : to_json_value(*value);
+        if (value != nullptr && *value != spec.fallback) {
+            changed.push_back(fmt::format("{}.{}", section, spec.name));
+        }
+    }
+    return values;
+}
+
+}  // namespace
+
+std::string format_training_settings(const Model& model) {
+    Json settings;
+    Json changed = Json::array();
+    const Node& output = *std::ranges::find(model.graph.nodes, "output", &Node::type);
+    settings["output"] =
+        with_defaults("output", find_block(output.type)->properties, output.properties, changed);
+    for (const Section* section : all_sections()) {
+        settings[std::string(section->name)] =
+            with_defaults(section->name, section->specs, model.*section->stated, changed);
+    }
+    settings["changed"] = changed;
+    // A batch norm cannot train on one value for each channel.
+    settings["least_batch"] =
+        has_errors(lower(model, nullptr, Mode::training, 1).diagnostics) ? 2 : 1;
+    return settings.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace tidemark::handover

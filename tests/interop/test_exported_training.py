@@ -1,0 +1,215 @@
+"""The PyTorch export in training: its reversible blocks, and train.py."""
+
+import gzip
+import json
+import os
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from cases import CASES, after_stem, branch, node, reversible
+from exports import ALONE, Exported, import_module, predict, write_model
+from harness import Pair, assert_all_close, assert_close, tidemark
+from safetensors.torch import load_file
+
+CLASSIFIER = after_stem(
+    reversible(repeat=2), node("global_avg_pool"), node("dense", features="auto"), channels=6
+)
+WITHOUT_NORMS = after_stem(
+    node("reversible", f=branch(3, "tanh")[1:], repeat=2), *CLASSIFIER[2:], channels=6
+)
+
+
+def load_export(folder, nodes, shape=(3, 6, 8)):
+    folder.mkdir(exist_ok=True)
+    exported = Exported(folder, write_model(folder / "source.json", shape, nodes))
+    return exported, exported.check_pytorch()
+
+
+def weights_of(state):
+    return {name: tensor for name, tensor in state.items() if "num_batches" not in name}
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in CASES if re.search("back|nested|inverse|own g|batch norm 2d", name)]
+)
+def test_gradients_and_statistics_are_those_of_plain_pytorch(name, tmp_path):
+    pair = Pair(tmp_path, *CASES[name])
+    out = tmp_path / "export"
+    tidemark("export", *pair.arguments(), "--format", "pytorch", "--out", out)
+    network = import_module(out / "model.py").load().double().train()
+    pair.twin.load_state_dict(weights_of(network.state_dict()), strict=False)
+
+    pair.twin_loss(network=network).backward()
+    pair.twin_loss().backward()
+    gradients = [{key: w.grad for key, w in own.named_parameters()} for own in (network, pair.twin)]
+    assert_all_close(*gradients)
+    assert_all_close(weights_of(network.state_dict()), pair.state())
+
+
+def test_a_replay_draws_the_same_dropout_masks(tmp_path):
+    body = node("reversible", "body", f=[*branch(3), node("dropout")], repeat=3)
+    exported, network = load_export(tmp_path, after_stem(body, channels=6))
+    found = []
+    for network.body.keeps in ("nothing", "everything"):
+        torch.manual_seed(1)
+        network.double().train().zero_grad()
+        network(exported.x.double()).square().sum().backward()
+        found.append({name: w.grad for name, w in network.named_parameters()})
+        found[-1]["the next draw"] = torch.rand(3)
+    assert_all_close(*found)
+
+
+def test_reversible_repeats_store_no_activations(tmp_path):
+    def stored_values(name, **properties):
+        exported, network = load_export(
+            tmp_path / name, after_stem(reversible(**properties), channels=6)
+        )
+        sizes = []
+        with torch.autograd.graph.saved_tensors_hooks(
+            lambda tensor: sizes.append(tensor.numel()) or tensor, lambda tensor: tensor
+        ):
+            network.train()(exported.x)
+        return sum(sizes)
+
+    assert stored_values("deep", repeat=16) == stored_values("shallow", repeat=1)
+    assert stored_values("stored", repeat=16, implementation="store") > 30 * stored_values(
+        "deep", repeat=16
+    )
+
+
+@pytest.mark.parametrize("adapter", [None, "sigmoid"])
+def test_the_inverse_is_tidemarks(adapter, tmp_path):
+    exported, network = load_export(tmp_path, [reversible(adapter, repeat=2)], shape=(6, 5))
+    with torch.no_grad():
+        x = network.body.inverse(exported.expected)
+    assert_close(x, exported.x)
+    assert_close(x, predict(tmp_path, exported.expected, *exported.arguments, "--inverse", "body"))
+
+
+def write_data(folder, samples=45):
+    """Pictures in three classes, each with one channel brighter."""
+    random = np.random.default_rng(0)
+    y = random.integers(3, size=samples)
+    x = random.integers(100, size=(samples, 3, 6, 6)) + 150 * np.eye(3)[y][..., None, None]
+    np.savez(folder / "data.npz", x=x.astype(np.uint8), y=y)
+    return x.astype(np.uint8), y.astype(np.uint8)
+
+
+def export_for_training(folder, nodes, loss="cross_entropy", data=None, **training):
+    data = {"path": "data.npz", "validation": 0.2} | (data or {})
+    training = {"batch": 8, "epochs": 2, "optimizer": "sgd", "lr": 0.1, "seed": 7} | training
+    model = write_model(folder / "source.json", None, nodes, loss, data=data, training=training)
+    tidemark("export", model, "--format", "pytorch", "--out", folder / "export")
+    return model
+
+
+def train_here(folder, monkeypatch):
+    """In this process, which has imported torch already."""
+    monkeypatch.syspath_prepend(folder / "export")
+    monkeypatch.setattr(sys, "argv", ["train.py"])
+    try:
+        import_module(folder / "export/train.py").main()
+    finally:
+        del sys.modules["model"], sys.modules["samples"]
+    return weights_of(load_file(folder / "export/trained.safetensors"))
+
+
+def check_against_tidemark(folder, model, weights, printed):
+    report = json.loads(tidemark("train", model, "--out", folder / "run", "--json", *ALONE))
+    assert_all_close(weights, load_file(folder / "run/weights.safetensors"))
+    losses = re.findall(r"loss (\S+)", printed)[-2:]
+    expected = [report["epoch_loss"], report["validation"]["loss"]]
+    assert list(map(float, losses)) == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "settings"),
+    [
+        (CLASSIFIER, {"momentum": 0.9, "weight_decay": 0.01}),
+        (CLASSIFIER, {"batch": 16, "micro_batch": 6, "shuffle": False}),
+        ([*CLASSIFIER, node("batch_norm")], {"batch": 7, "lr": 0.01}),
+        (WITHOUT_NORMS, {"optimizer": "adam", "lr": 0.01, "weight_decay": 0.1}),
+        (WITHOUT_NORMS, {"optimizer": "adamw", "lr": 0.01, "weight_decay": 0.1}),
+        *(
+            (WITHOUT_NORMS, {"loss": loss})
+            for loss in ("dice_cross_entropy", "binary_cross_entropy", "mse", "l1")
+        ),
+    ],
+)
+def test_train_py_arrives_at_tidemarks_weights(nodes, settings, tmp_path, monkeypatch, capsys):
+    write_data(tmp_path)
+    model = export_for_training(tmp_path, nodes, **settings)
+    weights = train_here(tmp_path, monkeypatch)
+    printed = capsys.readouterr().out
+    assert "does not honour" not in printed
+    check_against_tidemark(tmp_path, model, weights, printed)
+
+
+def test_train_py_reads_idx_files(tmp_path, monkeypatch, capsys):
+    x, y = write_data(tmp_path)
+    for split, part in {"train": slice(30), "t10k": slice(30, None)}.items():
+        for kind, array in {"images": x[part, 0], "labels": y[part]}.items():
+            header = bytes([0, 0, 8, array.ndim]) + np.array(array.shape, ">u4").tobytes()
+            (tmp_path / f"{split}-{kind}.gz").write_bytes(gzip.compress(header + array.tobytes()))
+    model = export_for_training(tmp_path, CLASSIFIER, data={"path": "."})
+    weights = train_here(tmp_path, monkeypatch)
+    check_against_tidemark(tmp_path, model, weights, capsys.readouterr().out)
+
+
+def test_train_py_says_what_it_does_not_honour(tmp_path, monkeypatch, capsys):
+    write_data(tmp_path)
+    model = export_for_training(tmp_path, CLASSIFIER)
+    tidemark(
+        "export", model, "--format", "pytorch", "--out", tmp_path / "export", "--budget", "1GiB"
+    )
+    train_here(tmp_path, monkeypatch)
+    assert capsys.readouterr().out.startswith('train.py does not honour memory.budget = "1GiB"')
+
+
+LAUNCHER = """
+import train
+from safetensors.torch import save_file
+save_file(train.main().state_dict(), f"rank{train.RANK}.safetensors")
+"""
+
+
+@pytest.mark.parametrize("nodes", [CLASSIFIER, WITHOUT_NORMS], ids=["norms", "no norms"])
+def test_two_processes_lower_the_loss_with_equal_weights(nodes, tmp_path):
+    write_data(tmp_path)
+    model = export_for_training(tmp_path, nodes, batch=11, micro_batch=6, epochs=6, lr=0.2)
+    folder = tmp_path / "export"
+    (folder / "launcher.py").write_text(LAUNCHER)
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
+    loopback = [
+        "--rdzv-backend",
+        "c10d",
+        "--rdzv-endpoint",
+        "127.0.0.1:0",
+        "--local-addr",
+        "127.0.0.1",
+    ]
+    done = subprocess.run(
+        [*torchrun, *loopback, "launcher.py"],
+        cwd=folder,
+        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""},
+        capture_output=True,
+        text=True,
+        timeout=300,
+        check=False,
+    )
+    assert done.returncode == 0, done.stderr
+
+    losses = [float(loss) for loss in re.findall(r"epoch \d+  loss (\S+)", done.stdout)]
+    assert len(losses) == 6
+    assert losses[-1] < losses[0] / 2
+    first, *others = (
+        load_file(folder / f"{name}.safetensors") for name in ("rank0", "rank1", "trained")
+    )
+    for other in others:
+        assert all(torch.equal(tensor, other[name]) for name, tensor in first.items())
+    if nodes is WITHOUT_NORMS:  # a batch norm sees only its own process's share
+        check_against_tidemark(tmp_path, model, first, done.stdout)
