@@ -12,6 +12,7 @@ import functools
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -66,21 +67,30 @@ def fingerprint(settings: str, files: list[Path]) -> str:
     return state.hexdigest()
 
 
+def members_of(compiled: Path, build: Path) -> list[Path]:
+    """The project's own sources in a compiled file, which may be a unity file or generated code."""
+    if not compiled.is_relative_to(build):
+        return [compiled]
+    included = re.findall(r'^#include "(.*\.cpp)"', compiled.read_text(), re.MULTILINE)
+    return [Path(name).resolve() for name in included if compiled.parent.name == "Unity"]
+
+
 def find_sources(build: Path, cache: Path) -> list[Source]:
     version = output_of(TIDY, "--version")
     dependencies = read_dependencies(build)
     sources = []
     for entry in json.loads((build / "compile_commands.json").read_text()):
         path = Path(entry["file"]).resolve()
-        if path.is_relative_to(build):
+        if not (members := members_of(path, build)):
             continue
         words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
         flags = tuple(word for word in words if word.startswith(("-D", "-I", "-i", "-f", "-std")))
         # Each test suite is a program of its own, so those go by their folder.
         target = words[words.index("-o") + 1].split(".dir/")[0]
         library = str(path.parent) if path.name.startswith("test_") else target
-        receipt = cache / fingerprint(f"{version} {FLAGS} {flags}", dependencies[path])
-        sources.append(Source(path, flags, library, receipt))
+        inputs = [file for file in dependencies[path] if not file.is_relative_to(build)]
+        receipt = cache / fingerprint(f"{version} {FLAGS} {flags}", inputs)
+        sources.extend(Source(member, flags, library, receipt) for member in members)
     return sources
 
 
@@ -108,9 +118,15 @@ def check(sources: list[Source], build: Path) -> bool:
     if run.returncode != 0:
         print(run.stdout or run.stderr, flush=True)
         return False
-    for source in sources:
-        source.receipt.touch()
     return True
+
+
+def check_and_record(sources: list[Source], build: Path) -> bool:
+    # The files of a unity file share a receipt, so none is written until all have passed.
+    passed = check(sources, build)
+    for source in sources if passed else []:
+        source.receipt.touch()
+    return passed
 
 
 def main() -> int:
@@ -131,7 +147,7 @@ def main() -> int:
     print(f"clang-tidy: {count} of {len(sources)} files are new or changed", flush=True)
     largest_first = sorted(due.values(), key=len, reverse=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        verdicts = list(pool.map(lambda group: check(group, build), largest_first))
+        verdicts = list(pool.map(lambda group: check_and_record(group, build), largest_first))
     return 0 if all(verdicts) else 1
 
 

@@ -34,6 +34,9 @@ tidemark_suites(app Qt6::Gui)
 tidemark_suites(ui tidemark_driver)
 set_tests_properties(examples PROPERTIES LABELS slow)
 
+add_executable(bench_window bench/window.cpp)
+target_link_libraries(bench_window PRIVATE tidemark_driver)
+
 # oneDNN picks other kernels for other processors.
 foreach(name allocations kernels)
     add_test(NAME ${name}_avx2 COMMAND test_${name} -silent)

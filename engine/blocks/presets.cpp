@@ -11,12 +11,51 @@ Node group_of(std::string id, std::string_view nodes) {
     return {.id = std::move(id), .type = "group", .lists = {{"nodes", parse_list(nodes)}}};
 }
 
-std::vector<Preset> make_presets() {
-    std::vector<Preset> all;
-    for (const Block& block : catalogue()) {
-        all.push_back({block.title, block.kind, block.help, new_node(block)});
+Preset plain_preset(const Block& block) {
+    return {std::string(title_of(block.kind)), std::string(block.title), block.kind,
+            std::string(block.help), new_node(block)};
+}
+
+Preset variant_of(std::string_view type, std::string section, std::string title, std::string help,
+                  const Properties& settings) {
+    const Block& block = *find_block(type);
+    Node node = new_node(block);
+    for (const auto& [name, value] : settings) {
+        node.properties[name] = value;
     }
-    all.push_back({"Depthwise separable", BlockKind::group,
+    return {std::move(section), std::move(title), block.kind, std::move(help), std::move(node)};
+}
+
+void add_lazy(std::vector<Preset>& all) {
+    all.push_back(variant_of(
+        "dense", "Lazy", "Lazy dense",
+        "Takes its inputs from the block before it, and its outputs from the data's classes.",
+        {{"features", "auto"}}));
+    all.push_back(
+        variant_of("conv", "Lazy", "Lazy convolution",
+                   "Takes its rank and its channels from what it receives, and keeps the size.",
+                   {{"channels", "in"}, {"padding", "same"}}));
+    all.push_back({"Lazy", "Classifier head", BlockKind::group,
+                   "Pools any input, and gives a score for each of the data's classes.",
+                   group_of("head", R"([
+                       {"id": "pool", "type": "global_avg_pool"},
+                       {"id": "logits", "type": "dense", "features": "auto"}])")});
+}
+
+void add_cached(std::vector<Preset>& all) {
+    for (const auto& [type, name] :
+         {std::pair{"dense", "dense"}, {"conv", "convolution"}, {"depthwise_conv", "depthwise"}}) {
+        all.push_back(variant_of(type, "Cached", std::string("Cached ") + name,
+                                 "Keeps its own outputs, gradients and scratch from step to step, "
+                                 "outside the shared arena.",
+                                 {{"buffers", "cached"}}));
+    }
+}
+
+void add_depthwise(std::vector<Preset>& all) {
+    all.emplace_back(plain_preset(*find_block("depthwise_conv"))).section =
+        std::string("Depthwise");
+    all.push_back({"Depthwise", "Depthwise separable", BlockKind::group,
                    "A depthwise convolution, then a pointwise one, each with a batch norm and "
                    "ReLU. It keeps its input's shape.",
                    group_of("separable", R"([
@@ -24,7 +63,7 @@ std::vector<Preset> make_presets() {
         {"id": "bn1", "type": "batch_norm", "activation": "relu"},
         {"id": "mix", "type": "conv", "channels": "in", "kernel": 1, "bias": false},
         {"id": "bn2", "type": "batch_norm", "activation": "relu"}])")});
-    all.push_back({"Inverted residual", BlockKind::group,
+    all.push_back({"Depthwise", "Inverted residual", BlockKind::group,
                    "MobileNetV2's block: widens six times, filters depthwise, narrows again and "
                    "adds its input.",
                    group_of("inverted", R"([
@@ -35,6 +74,36 @@ std::vector<Preset> make_presets() {
         {"id": "project", "type": "conv", "channels": "in", "kernel": 1, "bias": false},
         {"id": "bn3", "type": "batch_norm"},
         {"id": "sum", "type": "add", "from": ["in", "bn3"]}])")});
+}
+
+void add_affine(std::vector<Preset>& all) {
+    Node& node =
+        all.emplace_back(
+               variant_of("reversible", "Reversible", "Affine reversible",
+                          "A reversible block whose branches give a scale as well as a shift.",
+                          {{"coupling", "affine"}}))
+            .node;
+    node.lists.at("f").nodes.back().properties["channels"] = "in*2";
+}
+
+std::vector<Preset> make_presets() {
+    std::vector<Preset> all;
+    const auto add_plain = [&](const auto& is_wanted) {
+        for (const Block& block : catalogue()) {
+            if (is_wanted(block.kind)) {
+                all.push_back(plain_preset(block));
+            }
+        }
+    };
+    add_plain([](BlockKind kind) { return kind == BlockKind::terminal; });
+    add_lazy(all);
+    add_cached(all);
+    add_depthwise(all);
+    add_plain([](BlockKind kind) { return kind == BlockKind::reversible; });
+    add_affine(all);
+    add_plain([](BlockKind kind) {
+        return kind != BlockKind::terminal && kind != BlockKind::reversible;
+    });
     return all;
 }
 

@@ -6,16 +6,19 @@
 
 namespace tidemark {
 
-/// Something to add to a model: a new block, or a ready-made group.
+/// Something to add to a model: a new block, one with some settings made, or a ready-made group.
 struct Preset {
-    std::string_view title;
+    /// Its heading in the palette.
+    std::string section;
+    std::string title;
     BlockKind kind = BlockKind::group;
-    std::string_view help;
-    /// Unconnected. No two presets' nodes have the same id.
+    std::string help;
+    /// Unconnected.
     Node node;
 };
 
-/// One for each type of block, then the ready-made groups.
+/// In the palette's order: the input and output; the lazy, cached, depthwise and reversible blocks;
+/// then the catalogue by kind.
 const std::vector<Preset>& presets();
 
 }  // namespace tidemark

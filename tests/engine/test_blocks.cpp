@@ -150,7 +150,7 @@ private slots:
     void nested_presets_suit_any_input_and_freeze_to_numbers() {
         int count = 0;
         for (const Preset& preset : presets()) {
-            if (preset.node.lists.empty()) {
+            if (preset.node.lists.empty() || preset.section == "Lazy") {
                 continue;
             }
             ++count;
@@ -165,7 +165,7 @@ private slots:
                         !as_text(format_model(frozen)).contains(": \"in\""));
             }
         }
-        QCOMPARE(count, 4);
+        QCOMPARE(count, 5);
     }
 
     void a_size_from_the_lists_input_is_the_same_in_every_repeat() {

@@ -10,6 +10,8 @@
 #include <QTest>
 #include <QToolButton>
 
+#include "engine/blocks/catalogue.h"
+#include "ui/document/layout.h"
 #include "ui/inspector/inspector.h"
 #include "ui/palette/block_list.h"
 #include "ui/theme/text.h"
@@ -40,6 +42,28 @@ Driver::Driver(OpenedModel opened) : window_(std::move(opened)) {
     }
 }
 
+const std::vector<std::string>& Driver::sources(std::string_view id) {
+    return document().list().find(block(id).id())->sources;
+}
+
+const ui::WireItem& Driver::wire_into(std::string_view reader) {
+    for (const auto& item : canvas().graph().wires()) {
+        if (item->wire().reader == reader) {
+            return *item;
+        }
+    }
+    throw std::runtime_error("no wire leads into " + std::string(reader));
+}
+
+bool Driver::has_overlaps() {
+    const std::vector<Node>& nodes = document().list().nodes;
+    return std::ranges::any_of(nodes, [&](const Node& node) {
+        return std::ranges::count_if(nodes, [&](const Node& other) {
+                   return ui::rect_of(other).intersects(ui::rect_of(node));
+               }) > 1;
+    });
+}
+
 const ui::BlockItem& Driver::block(std::string_view id) {
     const ui::BlockItem* item = canvas().graph().block(id);
     if (item == nullptr) {
@@ -48,19 +72,12 @@ const ui::BlockItem& Driver::block(std::string_view id) {
     return *item;
 }
 
-QString Driver::label_into(std::string_view reader) {
-    for (const auto& item : canvas().graph().wires()) {
-        if (item->wire().reader == reader) {
-            return item->label();
-        }
-    }
-    return "no wire";
-}
-
 void Driver::drag_from_palette(const QString& type, QPoint to) {
     auto* list = window_.findChild<ui::BlockList*>();
-    list->scrollToItem(list->item_for(type));
-    drag_mouse(list->viewport(), list->visualItemRect(list->item_for(type)).center(),
+    const Block* plain = find_block(type.toStdString());
+    const QTreeWidgetItem* item = list->item_for(plain == nullptr ? type : ui::qt(plain->title));
+    list->scrollToItem(item);
+    drag_mouse(list->viewport(), list->visualItemRect(item).center(),
                list->viewport()->mapFromGlobal(canvas().viewport()->mapToGlobal(to)));
 }
 
@@ -72,19 +89,43 @@ void Driver::wire(std::string_view source, std::string_view reader) {
     drag(block(source).output_port(), block(reader).input_port());
 }
 
-void Driver::click(QPointF point) {
+void Driver::click(QPointF point, Qt::KeyboardModifiers modifiers) {
     canvas().setFocus();
-    QTest::mouseClick(canvas().viewport(), Qt::LeftButton, {}, canvas().mapFromScene(point));
+    QTest::mouseClick(canvas().viewport(), Qt::LeftButton, modifiers, canvas().mapFromScene(point));
 }
 
-void Driver::click(std::string_view id) {
-    click(block(id).body().center());
+void Driver::click(std::string_view id, Qt::KeyboardModifiers modifiers) {
+    click(block(id).body().center(), modifiers);
+}
+
+void Driver::select(const std::vector<std::string>& ids) {
+    for (const std::string& id : ids) {
+        click(id, id == ids.front() ? Qt::NoModifier : Qt::ShiftModifier);
+    }
+}
+
+void Driver::double_click(QPointF point) {
+    click(point);
+    QTest::mouseDClick(canvas().viewport(), Qt::LeftButton, {}, canvas().mapFromScene(point));
 }
 
 void Driver::double_click(std::string_view id) {
-    click(id);
-    QTest::mouseDClick(canvas().viewport(), Qt::LeftButton, {},
-                       canvas().mapFromScene(block(id).body().center()));
+    double_click(block(id).body().center());
+}
+
+void Driver::enter_text(const QString& text) {
+    const QWidget* popup = QApplication::activePopupWidget();
+    auto* field = qobject_cast<QLineEdit*>((popup != nullptr ? popup : &window_)->focusWidget());
+    if (field == nullptr) {
+        throw std::runtime_error("no field has the focus");
+    }
+    QTest::keyClicks(field, text);
+    QTest::keyClick(field, Qt::Key_Return);
+}
+
+void Driver::add(const QString& query) {
+    QTest::keyClick(&canvas(), Qt::Key_Tab);
+    enter_text(query);
 }
 
 void Driver::press_button(const QString& name) {

@@ -30,22 +30,32 @@ public:
         throw std::runtime_error("nothing on show is called " + name.toStdString());
     }
 
+    const std::vector<std::string>& sources(std::string_view id);
+    const ui::WireItem& wire_into(std::string_view reader);
+    bool has_overlaps();
     const ui::BlockItem& block(std::string_view id);
     /// The shape written on the wire into a block.
-    QString label_into(std::string_view reader);
+    QString label_into(std::string_view reader) { return wire_into(reader).label(); }
 
-    /// To a point of the canvas, in pixels.
+    /// A type of block or an entry's title, to a point of the canvas in pixels.
     void drag_from_palette(const QString& type, QPoint to);
     /// Between two points of the scene.
     void drag(QPointF from, QPointF to);
     void wire(std::string_view source, std::string_view reader);
-    void click(QPointF point);
-    void click(std::string_view id);
+    void click(QPointF point, Qt::KeyboardModifiers modifiers = {});
+    void click(std::string_view id, Qt::KeyboardModifiers modifiers = {});
+    void select(const std::vector<std::string>& ids);
+    void double_click(QPointF point);
     void double_click(std::string_view id);
     void press_button(const QString& name);
     /// By its text in a menu, less the ampersand.
     void trigger(const QString& action);
     void press_keys(const QKeySequence& keys);
+    /// Types into the search that has popped up, or the field that has the focus, and presses
+    /// Enter.
+    void enter_text(const QString& text);
+    /// With Tab, after the selected block.
+    void add(const QString& query);
     /// One of the docks at the bottom.
     void open_panel(const QString& title);
     void open_page(const QString& title);

@@ -1,4 +1,5 @@
 #include <QAbstractButton>
+#include <QDir>
 #include <QLabel>
 #include <QLineEdit>
 #include <QListWidget>
@@ -49,15 +50,17 @@ private slots:
     }
 
     void every_example_is_sound_and_laid_out_without_overlap() {
-        for (const QString& name : ui::example_names()) {
-            Driver user(ui::open_example(name));
+        QCOMPARE(std::ssize(ui::examples()), QDir(":/examples").count());
+        for (const ui::Example& example : ui::examples()) {
+            Driver user(ui::open_example(example.name));
             QVERIFY(user.settle());
-            QVERIFY2(user.window().analyzer().problems().empty(), qPrintable(name));
-            for (const Node& node : user.document().list().nodes) {
-                const auto touches = [&](const Node& other) {
-                    return ui::rect_of(other).intersects(ui::rect_of(node));
-                };
-                QCOMPARE(std::ranges::count_if(user.document().list().nodes, touches), 1);
+            QVERIFY2(user.window().analyzer().problems().empty(), qPrintable(example.name));
+            QVERIFY2(!user.has_overlaps(), qPrintable(example.name));
+            for (const auto& wire : user.canvas().graph().wires()) {
+                for (const auto& [id, item] : user.canvas().graph().blocks()) {
+                    QVERIFY2(!wire->shape().intersects(item->body().adjusted(0, 8, 0, -8)),
+                             qPrintable(example.name));
+                }
             }
         }
     }
@@ -216,6 +219,7 @@ private slots:
 
     void text_has_enough_contrast_in_both_themes() {
         for (const ui::Theme* theme : {&ui::Theme::light(), &ui::Theme::dark()}) {
+            QVERIFY(contrast(theme->text, theme->tinted(1)) >= 4.5);
             for (const QColor& ink :
                  {theme->text, theme->muted, theme->accent, theme->error, theme->warning}) {
                 for (const QColor& ground : {theme->window, theme->canvas, theme->card}) {

@@ -1,7 +1,5 @@
 #include <QLabel>
 
-#include <qcustomplot.h>
-
 #include "engine/model/model_file.h"
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
@@ -18,14 +16,10 @@ using Values = std::vector<double>;
 namespace {
 
 Values curve(Driver& user, const QString& chart, const QString& name) {
-    const auto* plot = user.window().findChild<ui::LiveChart*>(chart)->findChild<QCustomPlot*>();
     Values values;
-    for (int index = 0; index < plot->graphCount(); ++index) {
-        for (const QCPGraphData& point : *plot->graph(index)->data()) {
-            if (plot->graph(index)->name() == name) {
-                values.push_back(point.value);
-            }
-        }
+    for (const QPointF point :
+         user.window().findChild<ui::LiveChart*>(chart)->curve(name)->points()) {
+        values.push_back(point.y());
     }
     return values;
 }

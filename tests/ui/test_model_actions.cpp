@@ -79,7 +79,7 @@ private slots:
         user.trigger("Cache All");
         QVERIFY(user.settle());
         QCOMPARE(user.block("bn").card().badge, "cached");
-        QCOMPARE(user.block("body").card().badge, "cached ×3");
+        QCOMPARE(user.block("body").card().badge, "cached ⇄ ×3");
         QVERIFY(user.window().analyzer().forecast()->peak_bytes > before);
     }
 
@@ -96,7 +96,7 @@ private slots:
 
     void ready_made_groups_come_from_the_palette() {
         Driver user(nested());
-        user.drag_from_palette("inverted", {90, 60});
+        user.drag_from_palette("Inverted residual", {90, 60});
         user.wire("body", "inverted");
         user.wire("inverted", "out");
         QCOMPARE(user.label_into("out"), "4×6×6");

@@ -16,8 +16,11 @@ namespace {
 constexpr double port_radius = 4;
 constexpr double callout_width = card_size.width() - 16;
 constexpr double callout_padding = 8;
+constexpr double fix_pitch = 25;
 /// Below this zoom the small print cannot be read, so only titles are drawn.
 constexpr double detail_zoom = 0.55;
+/// And below this, only boxes.
+constexpr double title_zoom = 0.2;
 
 QFont title_font() {
     return pixel_font(13, QFont::DemiBold);
@@ -47,17 +50,21 @@ void write(QPainter& painter, QRectF& line, Qt::Alignment side, const QString& t
 BlockItem::BlockItem(std::string id) : id_(std::move(id)) {}
 
 void BlockItem::set_card(Card card) {
+    if (card == card_) {
+        return;
+    }
     prepareGeometryChange();
     card_ = std::move(card);
     callout_ = {};
     if (!card_.callout.isEmpty()) {
-        const QRectF room(-callout_width / 2, local_body().bottom() + 7 + callout_padding,
-                          callout_width, 0);
+        const QPointF corner = card_.has_room_beside ? local_body().topRight() + QPointF(10, 0) : QPointF(-card_size.width() / 2, local_body().bottom() + 7);
+ const QRectF room(corner + QPointF(callout_padding, callout_padding), QSizeF(callout_width, 0));
         const double height = QFontMetricsF(detail_font())
                                   .boundingRect(room, Qt::TextWordWrap, card_.callout)
                                   .height();
-        callout_ = room.adjusted(-callout_padding, -callout_padding, callout_padding,
-                                 height + callout_padding);
+        callout_ = room.adjusted(
+            -callout_padding, -callout_padding, callout_padding,
+            height + callout_padding + fix_pitch * static_cast<double>(card_.fixes.size()));
     }
     setZValue(callout_.isNull() ? 1 : 2);
     setToolTip(tooltip(card_.tooltip));
@@ -65,6 +72,10 @@ void BlockItem::set_card(Card card) {
 
 QRectF BlockItem::body() const {
     return local_body().translated(pos());
+}
+
+bool BlockItem::shows_details(double zoom) {
+    return zoom >= detail_zoom;
 }
 
 QRectF BlockItem::boundingRect() const {
@@ -80,12 +91,16 @@ QPainterPath BlockItem::shape() const {
 void BlockItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option*/,
                       QWidget* /*widget*/) {
     const Theme& theme = Theme::of(QGuiApplication::palette());
+    const double zoom =
+        QStyleOptionGraphicsItem::levelOfDetailFromTransform(painter->worldTransform());
+    if (zoom < title_zoom) {
+        painter->fillRect(local_body(),
+                          card_.problem || isSelected() ? edge(theme) : theme.color_of(card_.kind));
+        return;
+    }
     paint_frame(*painter, theme);
-    if (QStyleOptionGraphicsItem::levelOfDetailFromTransform(painter->worldTransform()) <
-        detail_zoom) {
-        QRectF line = local_body().adjusted(26, 0, -10, 0);
-        write(*painter, line, Qt::AlignLeft, card_.title, pixel_font(22, QFont::DemiBold),
-              theme.text);
+    if (!shows_details(zoom)) {
+        paint_title(*painter, theme, zoom);
         return;
     }
     paint_details(*painter, theme);
@@ -102,12 +117,43 @@ QRectF BlockItem::local_body() const {
     return rect_at({}, card_.size);
 }
 
+QRectF BlockItem::local_branch(qsizetype index) const {
+    return {local_body().left() + 12 + 93 * static_cast<double>(index), 23, 89, 15};
+}
+
+QRectF BlockItem::local_fix(qsizetype index) const {
+    const double above_bottom = fix_pitch * static_cast<double>(card_.fixes.size() - index);
+    return {callout_.left() + callout_padding, callout_.bottom() - above_bottom - 3, callout_width,
+            fix_pitch - 4};
+}
+
+QColor BlockItem::ground(const Theme& theme) const {
+    return card_.is_bypassed ? theme.canvas : theme.tinted(card_.tint);
+}
+
+QColor BlockItem::edge(const Theme& theme) const {
+    if (card_.problem) {
+        return card_.problem == Severity::error ? theme.error : theme.warning;
+    }
+    if (isSelected()) {
+        return theme.accent;
+    }
+    return card_.is_bypassed ? theme.wire : theme.border;
+}
+
+void BlockItem::paint_title(QPainter& painter, const Theme& theme, double zoom) const {
+    QRectF line = local_body().adjusted(26, 0, -6, 0);
+    const int pixels = std::clamp(static_cast<int>(11 / zoom), 20, is_pill() ? 26 : 38);
+    write(painter, line, Qt::AlignLeft, card_.title, pixel_font(pixels, QFont::DemiBold),
+          theme.text);
+}
+
 void BlockItem::paint_frame(QPainter& painter, const Theme& theme) const {
     const QRectF body = local_body();
     const double radius = is_pill() ? body.height() / 2 : 7;
     QPainterPath outline;
     outline.addRoundedRect(body, radius, radius);
-    painter.fillPath(outline, theme.card);
+    painter.fillPath(outline, ground(theme));
 
     painter.setPen(Qt::NoPen);
     painter.setBrush(theme.color_of(card_.kind));
@@ -120,11 +166,9 @@ void BlockItem::paint_frame(QPainter& painter, const Theme& theme) const {
         painter.restore();
     }
 
-    QColor edge = isSelected() ? theme.accent : theme.border;
-    if (card_.problem) {
-        edge = card_.problem == Severity::error ? theme.error : theme.warning;
-    }
-    painter.strokePath(outline, QPen(edge, isSelected() ? 2.2 : 1));
+    painter.strokePath(outline, QPen(edge(theme), isSelected() ? 2.2 : 1,
+                                     card_.is_bypassed ? Qt::DashLine : Qt::SolidLine));
+
     painter.setPen(QPen(theme.wire, 1.3));
     painter.setBrush(theme.card);
     if (card_.has_input) {
@@ -137,7 +181,7 @@ void BlockItem::paint_frame(QPainter& painter, const Theme& theme) const {
 
 void BlockItem::paint_details(QPainter& painter, const Theme& theme) const {
     const auto note = [&](QRectF& line, Qt::Alignment side, const QString& text) {
-        write(painter, line, side, text, detail_font(), theme.muted);
+        write(painter, line, side, text, detail_font(), card_.tint > 0 ? theme.text : theme.muted);
     };
     if (is_pill()) {
         QRectF line = local_body().adjusted(26, 0, -12, 0);
@@ -155,8 +199,18 @@ void BlockItem::paint_details(QPainter& painter, const Theme& theme) const {
     QRectF third = first.translated(0, 32);
     write(painter, first, Qt::AlignRight, card_.badge, pixel_font(12, QFont::Bold), theme.accent);
     write(painter, first, Qt::AlignLeft, card_.title, title_font(), theme.text);
-    note(first, Qt::AlignRight, card_.type);
-    write(painter, second, Qt::AlignLeft, card_.settings, detail_font(), theme.text);
+    if (QFontMetricsF(detail_font()).horizontalAdvance(card_.type) <= first.width()) {
+        note(first, Qt::AlignRight, card_.type);
+    }
+    write(painter, second, Qt::AlignLeft, card_.branches.isEmpty() ? card_.settings : QString(),
+          detail_font(), theme.text);
+    for (qsizetype index = 0; index < card_.branches.size(); ++index) {
+        painter.setPen(Qt::NoPen);
+        painter.setBrush(theme.canvas);
+        painter.drawRoundedRect(local_branch(index), 4, 4);
+        QRectF chip = local_branch(index).adjusted(6, 0, -2, 0);
+        write(painter, chip, Qt::AlignLeft, card_.branches[index], detail_font(), theme.text);
+    }
     note(third, Qt::AlignRight, card_.parameters);
     note(third, Qt::AlignLeft, card_.measured.isEmpty() ? card_.inferred : card_.measured);
 
@@ -167,12 +221,20 @@ void BlockItem::paint_details(QPainter& painter, const Theme& theme) const {
 }
 
 void BlockItem::paint_callout(QPainter& painter, const Theme& theme) const {
-    painter.setPen(theme.error);
+    painter.setPen(edge(theme));
     painter.setBrush(theme.card);
     painter.drawRoundedRect(callout_, 5, 5);
     painter.setFont(detail_font());
     painter.drawText(callout_.adjusted(callout_padding, callout_padding, -callout_padding, 0),
                      Qt::TextWordWrap, card_.callout);
+    painter.setPen(theme.accent);
+    for (qsizetype index = 0; index < card_.fixes.size(); ++index) {
+        const QRectF button = local_fix(index);
+        painter.drawRoundedRect(button, 4, 4);
+        painter.drawText(button, Qt::AlignCenter,
+                         QFontMetricsF(detail_font())
+                             .elidedText(card_.fixes[index], Qt::ElideMiddle, button.width() - 6));
+    }
 }
 
 }  // namespace tidemark::ui

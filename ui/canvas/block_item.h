@@ -23,6 +23,13 @@ public:
     QPointF input_port() const { return pos(); }
     QPointF output_port() const { return pos() + QPointF(0, card_.size.height()); }
 
+    /// Of the card's `branches` and `fixes`, likewise.
+    QRectF branch_rect(qsizetype index) const { return local_branch(index).translated(pos()); }
+    QRectF fix_rect(qsizetype index) const { return local_fix(index).translated(pos()); }
+
+    /// Far out, only its title is drawn.
+    static bool shows_details(double zoom);
+
     QRectF boundingRect() const override;
     QPainterPath shape() const override;
     void paint(QPainter* painter, const QStyleOptionGraphicsItem* option, QWidget* widget) override;
@@ -30,6 +37,11 @@ public:
 private:
     bool is_pill() const;
     QRectF local_body() const;
+    QRectF local_branch(qsizetype index) const;
+    QRectF local_fix(qsizetype index) const;
+    QColor ground(const Theme& theme) const;
+    QColor edge(const Theme& theme) const;
+    void paint_title(QPainter& painter, const Theme& theme, double zoom) const;
     void paint_frame(QPainter& painter, const Theme& theme) const;
     void paint_details(QPainter& painter, const Theme& theme) const;
     void paint_callout(QPainter& painter, const Theme& theme) const;

@@ -1,6 +1,7 @@
 #include "ui/canvas/breadcrumbs.h"
 
 #include "ui/document/document.h"
+#include "ui/document/selection_commands.h"
 #include "ui/theme/text.h"
 
 namespace tidemark::ui {
@@ -12,8 +13,15 @@ Breadcrumbs::Breadcrumbs(Document& document) : document_(document) {
     setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
     connect(&document_, &Document::changed, this, &Breadcrumbs::refresh);
     connect(&document_, &Document::scope_changed, this, &Breadcrumbs::refresh);
-    connect(this, &QLabel::linkActivated, this, [this](const QString& depth) {
-        document_.enter({document_.scope().begin(), document_.scope().begin() + depth.toInt()});
+    setAccessibleName(tr("Breadcrumbs"));
+    connect(this, &QLabel::linkActivated, this, [this](const QString& link) {
+        const ListPath& scope = document_.scope();
+        if (link == "f" || link == "g") {
+            commands::enter_list(document_, {scope.begin(), scope.end() - 1},
+                                 {scope.back().owner, link.toStdString()});
+        } else {
+            document_.enter({scope.begin(), scope.begin() + link.toInt()});
+        }
     });
 }
 
@@ -29,7 +37,12 @@ void Breadcrumbs::refresh() {
                       ? "<b>" + name.toHtmlEscaped() + "</b>"
                       : "<a href='" + depth + "'>" + name.toHtmlEscaped() + "</a>");
     }
-    setText(parts.join(" › "));
+    QString text = parts.join(" › ");
+    if (!document_.scope().empty() && document_.scope().back().list != "nodes") {
+        const QString other = document_.scope().back().list == "f" ? "g" : "f";
+        text += "&emsp;<a href='" + other + "'>" + tr("edit %1").arg(other.toUpper()) + "</a>";
+    }
+    setText(text);
 }
 
 }  // namespace tidemark::ui

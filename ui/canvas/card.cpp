@@ -36,9 +36,8 @@ QString brief(const PropertySpec& spec, const PropertyValue& value) {
 
 QString summarize(const Node& node, const Block& block) {
     QStringList parts;
-    for (const auto& [key, list] : node.lists) {
-        const QString count = qt(counted(std::ssize(list.nodes), "block"));
-        parts << (key == "nodes" ? count : qt(key).toUpper() + ": " + count);
+    if (const auto list = node.lists.find("nodes"); list != node.lists.end()) {
+        parts << qt(counted(std::ssize(list->second.nodes), "block"));
     }
     for (const PropertySpec& spec : block.properties) {
         if (const auto stated = node.properties.find(spec.name);
@@ -48,6 +47,18 @@ QString summarize(const Node& node, const Block& block) {
     }
     parts.removeAll(QString());
     return parts.join(" · ");
+}
+
+QStringList describe_branches(const Node& node, const Block& block) {
+    QStringList captions;
+    for (const std::string_view key : block.lists) {
+        const auto list = node.lists.find(key);
+        captions << qt(key).toUpper() + ": " +
+                        (list == node.lists.end()
+                             ? QObject::tr("as F")
+                             : qt(counted(std::ssize(list->second.nodes), "block")));
+    }
+    return captions.size() > 1 ? captions : QStringList();
 }
 
 void add_problems(Card& card, const Node& node, const std::string& path,
@@ -70,16 +81,26 @@ Card card_for(const Node& node) {
     Card card{.size = size_of(node),
               .title = qt(node.label.empty() ? node.id : node.label),
               .type = qt(node.type),
-              .has_output = node.type != "output"};
+              .has_output = node.type != "output",
+              .is_bypassed = node.is_bypassed()};
     if (const Block* block = find_block(node.type)) {
         card.kind = block->kind;
         card.settings = summarize(node, *block);
         card.tooltip = qt(block->title) + ". " + qt(block->help);
         card.has_input = block->most_sources > 0;
+        card.branches = describe_branches(node, *block);
     }
     if (const auto repeat = node.properties.find("repeat");
         repeat != node.properties.end() && repeat->second != 1) {
         card.badge = "×" + qt(to_text(repeat->second));
+    }
+    if (!card.branches.isEmpty()) {
+        card.badge = ("⇄ " + card.badge).trimmed();
+        card.type = card.settings;  // the badge and the branches say what it is
+        card.tooltip += QObject::tr("\nDouble-click F or G to edit it.");
+    }
+    if (card.is_bypassed) {
+        card.measured = QObject::tr("bypassed");
     }
     return card;
 }
@@ -117,6 +138,13 @@ Card card_for(const Node& node, const std::string& path, const Analyzer& analyze
                             .arg(qt(format_bytes(held)));
     }
     add_problems(card, node, path, analyzer.problems_in(path));
+    for (const Fix* fix : analyzer.fixes_in(path)) {
+        card.fixes << qt(fix->title);
+    }
+    // A block that is off the way to the output has only a warning, but is worth mending too.
+    if (!card.fixes.isEmpty() && card.callout.isEmpty() && card.problem) {
+        card.callout = qt(analyzer.problems_in(path).front().message);
+    }
     return card;
 }
 

@@ -2,6 +2,7 @@
 
 #include <QSizeF>
 #include <QString>
+#include <QStringList>
 #include <optional>
 #include <string>
 
@@ -27,14 +28,24 @@ struct Card {
     QString measured;
     /// "cached ×12".
     QString badge;
+    /// For a block with more than one list: a caption for each, "F: 2 blocks".
+    QStringList branches;
+    /// How strongly it is coloured, from 0 to 1.
+    double tint = 0;
     /// Of the predicted peak, from 0 to 1.
     double memory_share = 0;
     std::optional<Severity> problem;
-    /// Shown under the card.
+    /// Shown under the card, or beside it.
     QString callout;
+    /// The buttons under the callout.
+    QStringList fixes;
     QString tooltip;
     bool has_input = true;
     bool has_output = true;
+    bool is_bypassed = false;
+ bool has_room_beside = false;
+
+    bool operator==(const Card&) const = default;
 };
 
 /// All that can be said of a node on its own.

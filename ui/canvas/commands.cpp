@@ -6,16 +6,11 @@
 #include "engine/blocks/catalogue.h"
 #include "ui/document/document.h"
 #include "ui/document/layout.h"
+#include "ui/document/selection_commands.h"
 #include "ui/theme/text.h"
 
 namespace tidemark::ui::commands {
 namespace {
-
-/// Snaps to a fine grid, so that chains line up and files hold round numbers.
-Position snapped(QPointF point) {
-    constexpr double grid = 4;
-    return {std::round(point.x() / grid) * grid + 0.0, std::round(point.y() / grid) * grid + 0.0};
-}
 
 void remove_wire(Graph& graph, const Wire& wire) {
     if (wire.reader == result_id) {
@@ -25,45 +20,74 @@ void remove_wire(Graph& graph, const Wire& wire) {
     }
 }
 
-void add_and_select(Document& document, const Preset& preset,
-                    const std::function<void(Graph&, const std::string&)>& settle) {
-    std::string id;
-    document.edit_list(Document::tr("Add %1").arg(qt(preset.title)), [&](Graph& graph) {
-        Node node = preset.node;
-        for (auto& [key, list] : node.lists) {
-            place_unplaced(list);
-        }
-        id = add_node(graph, std::move(node));
-        settle(graph, id);
-    });
-    document.select({id});
+void add_wire(Graph& graph, const std::string& source, const std::string& reader) {
+    if (reader == result_id) {
+        graph.result = source;
+    } else {
+        const Block* block = find_block(graph.find(reader)->type);
+        connect(graph, source, reader, block == nullptr ? any_number : block->most_sources);
+    }
+}
+
+void put_into(Graph& graph, const std::string& id, const Wire& wire) {
+    (wire.reader == result_id ? graph.result : graph.find(wire.reader)->sources.at(wire.place)) =
+        id;
+    connect(graph, wire.source, id, 1);
+    place_after_source(graph, id);
+}
+
+void wire_in(Graph& graph, const std::string& id, const Placement& placement) {
+    const Wire& wire = placement.wire;
+    if (!wire.source.empty() && !wire.reader.empty()) {
+        put_into(graph, id, wire);
+    } else if (!wire.source.empty() && placement.takes_readers) {
+        insert_after(graph, wire.source, id);
+        place_after_source(graph, id);
+    } else if (!wire.source.empty()) {
+        add_wire(graph, wire.source, id);
+    } else if (!wire.reader.empty()) {
+        add_wire(graph, id, wire.reader);
+    }
 }
 
 }  // namespace
 
-void add_block(Document& document, const Preset& preset, QPointF position) {
-    add_and_select(document, preset, [&](Graph& graph, const std::string& id) {
-        graph.find(id)->position = snapped(position);
+void add_block(Document& document, const Preset& preset, Placement placement) {
+    const Card card = card_for(preset.node);
+    if (!card.has_output) {
+        placement.wire.reader.clear();
+    }
+    if (!card.has_input) {
+        placement.wire.source.clear();
+    }
+    document.edit_and_select(Document::tr("Add %1").arg(qt(preset.title)), [&](Graph& graph) {
+        Node node = preset.node;
+        node.position = snapped(placement.position);
+        for (auto& [key, list] : node.lists) {
+            place_unplaced(list);
+        }
+        const std::string id = add_node(graph, std::move(node));
+        if (!card.has_output && placement.takes_readers && !placement.wire.source.empty()) {
+            add_wire(graph, placement.wire.source, id);
+            place_after_source(graph, id);
+        } else {
+            wire_in(graph, id, placement);
+        }
+        return Selection{id};
     });
 }
 
-void append_block(Document& document, const GraphScene& scene, const Preset& preset,
-                  QPointF fallback) {
-    const Selection& selected = document.selection();
-    const BlockItem* above = selected.size() == 1 ? scene.block(*selected.begin()) : nullptr;
-    if (document.list().is_nested() && document.list().nodes.empty()) {
-        above = scene.block(list_input);
+Placement after_selection(const Document& document, QPointF fallback) {
+    const Node* selected = document.selected_node();
+    std::string source = selected == nullptr ? document.list().result : selected->id;
+    if (selected != nullptr && selected->type == "output") {
+        source = selected->sources.empty() ? "" : selected->sources.front();
     }
-    if (above == nullptr || !above->card().has_output || !card_for(preset.node).has_input) {
-        add_block(document, preset, fallback);
-        return;
-    }
-    add_and_select(
-        document, preset,
-        [source = above->id(), rect = above->body()](Graph& graph, const std::string& id) {
-            insert_after(graph, source, id);
-            place_below(graph, id, rect);
-        });
+    return {fallback, Wire{source}, true};
+}
+
+void insert_block(Document& document, const std::string& id, const Wire& wire) {
+    document.edit_list(Document::tr("Insert"), [&](Graph& graph) { put_into(graph, id, wire); });
 }
 
 void rewire(Document& document, const std::optional<Wire>& lifted, const std::string& source,
@@ -72,18 +96,15 @@ void rewire(Document& document, const std::optional<Wire>& lifted, const std::st
     if (lifted && lifted->reader == reader) {
         return;  // put back where it was
     }
-    document.edit_list(
-        connects ? Document::tr("Connect") : Document::tr("Disconnect"), [&](Graph& graph) {
-            if (lifted) {
-                remove_wire(graph, *lifted);
-            }
-            if (connects && reader == result_id) {
-                graph.result = source;
-            } else if (connects) {
-                const Block* block = find_block(graph.find(reader)->type);
-                connect(graph, source, reader, block == nullptr ? any_number : block->most_sources);
-            }
-        });
+    document.edit_list(connects ? Document::tr("Connect") : Document::tr("Disconnect"),
+                       [&](Graph& graph) {
+                           if (lifted) {
+                               remove_wire(graph, *lifted);
+                           }
+                           if (connects) {
+                               add_wire(graph, source, reader);
+                           }
+                       });
 }
 
 void commit_positions(Document& document, const GraphScene& scene) {
@@ -98,20 +119,17 @@ void commit_positions(Document& document, const GraphScene& scene) {
 }
 
 void delete_selected(Document& document, const GraphScene& scene) {
-    std::vector<Wire> wires;
-    for (const auto& item : scene.wires()) {
-        // A rubber band takes in wires with the blocks, but those close the gap that is left.
-        if (item->isSelected() && document.selection().empty()) {
-            wires.push_back(item->wire());
-        }
+    // A rubber band takes in wires with the blocks, but those close the gap that is left.
+    if (!document.selection().empty()) {
+        remove(document);
+        return;
     }
-    std::ranges::reverse(wires);  // later places first, so that earlier ones keep their numbers
     document.edit_list(Document::tr("Delete"), [&](Graph& graph) {
-        for (const Wire& wire : wires) {
-            remove_wire(graph, wire);
-        }
-        for (const std::string& id : document.selection()) {
-            remove_node(graph, id);
+        // Later places first, so that earlier ones keep their numbers.
+        for (std::size_t index = scene.wires().size(); index-- > 0;) {
+            if (scene.wires()[index]->isSelected()) {
+                remove_wire(graph, scene.wires()[index]->wire());
+            }
         }
     });
 }

@@ -10,11 +10,23 @@
 
 namespace tidemark::ui::commands {
 
-void add_block(Document& document, const Preset& preset, QPointF position);
+/// Where a new block goes.
+struct Placement {
+    QPointF position;
+    /// With both ends, the block goes into this wire. With one, it is wired to that end.
+    Wire wire;
+    /// Whether all that reads the wire's source reads the new block instead.
+    bool takes_readers = false;
+};
 
-/// Adds a block below the selected one and wires it in; with none selected, at `fallback`.
-void append_block(Document& document, const GraphScene& scene, const Preset& preset,
-                  QPointF fallback);
+void add_block(Document& document, const Preset& preset, Placement placement);
+
+/// Into the chain after the selected block, or after the last one of a nested list; else at
+/// `fallback`.
+Placement after_selection(const Document& document, QPointF fallback);
+
+/// Puts a block that has no wires into a wire.
+void insert_block(Document& document, const std::string& id, const Wire& wire);
 
 /// Takes out the wire `lifted`, if any, and wires `source` into `reader`, if both are given.
 void rewire(Document& document, const std::optional<Wire>& lifted, const std::string& source,

@@ -41,6 +41,35 @@ void GraphScene::route_wires() {
     }
 }
 
+bool GraphScene::is_wired(std::string_view id) const {
+    return std::ranges::any_of(wires_, [&](const auto& item) {
+        return item->wire().source == id || item->wire().reader == id;
+    });
+}
+
+std::optional<Wire> GraphScene::wire_under(const BlockItem& item) const {
+    if (!item.card().has_input || !item.card().has_output || is_wired(item.id())) {
+        return std::nullopt;
+    }
+    const QRectF middle =
+        item.body().adjusted(item.body().width() / 4, 0, -item.body().width() / 4, 0);
+    const auto found = std::ranges::find_if(wires_, [&](const auto& wire) {
+        return wire->boundingRect().intersects(middle) && wire->shape().intersects(middle);
+    });
+    return found == wires_.end() ? std::nullopt : std::optional((*found)->wire());
+}
+
+void GraphScene::highlight(const std::optional<Wire>& wire) {
+    for (const auto& item : wires_) {
+        item->set_highlighted(item->wire() == wire);
+    }
+}
+
+void GraphScene::set_tint(Tint tint) {
+    tint_ = tint;
+    update_cards();
+}
+
 void GraphScene::rebuild() {
     const QScopedValueRollback guard(following_, true);
     const Graph& list = document_.list();
@@ -58,18 +87,33 @@ void GraphScene::rebuild() {
     }
     add_wires();
     show_selection();
+    Q_EMIT updated();
 }
 
 void GraphScene::update_cards() {
     const std::string prefix = path_prefix(document_.scope());
+    const TintScale scale(tint_, analyzer_);
+    const bool is_one_column = bounds_of(document_.list()).width() < 1.5 * card_size.width();
+ double most = 0;
+    for (const Node& node : document_.list().nodes) {
+        most = std::max(most, scale.figure(prefix + node.id));
+    }
     for (const Node& node : document_.list().nodes) {
         if (BlockItem* item = block(node.id)) {
-            item->set_card(card_for(node, prefix + node.id, analyzer_));
+            Card card = card_for(node, prefix + node.id, analyzer_);
+            if (const double figure = scale.figure(prefix + node.id); figure > 0) {
+                card.tint = scale.strength(figure, most);
+                card.measured = scale.text(figure);
+            }
+            card.has_room_beside = is_one_column;
+ item->set_card(std::move(card));
         }
     }
     for (const auto& item : wires_) {
         item->set_label(label_for(item->wire().source));
     }
+    legend_ = scale.legend();
+    Q_EMIT updated();
 }
 
 /// A nested list's input and result have no positions of their own: they keep above and below it.
@@ -83,8 +127,15 @@ void GraphScene::add_terminals() {
         last = rect_of(*std::ranges::max_element(
             nodes, {}, [](const Node& node) { return rect_of(node).bottom(); }));
     }
+    // Where a skip leaves the input, that stands over the skip's end.
+    double input_x = first.center().x();
+    for (const Node& node : nodes) {
+        if (std::ranges::count(node.sources, list_input) > 0) {
+            input_x = std::min(input_x, rect_of(node).center().x());
+        }
+    }
     BlockItem& input =
-        show_block(list_input, {first.center().x(), first.top() - row_gap - pill_size.height()});
+        show_block(list_input, {input_x, first.top() - row_gap - pill_size.height()});
     input.setFlags({});
     input.set_card({.size = pill_size,
                     .title = qt(list_input),
@@ -122,14 +173,8 @@ BlockItem& GraphScene::show_block(std::string_view id, QPointF position) {
 }
 
 QString GraphScene::label_for(const std::string& source) const {
-    const Lowering& lowering = analyzer_.lowering();
-    const std::string prefix = path_prefix(document_.scope());
-    if (const auto facts = lowering.nodes.find(prefix + source); facts != lowering.nodes.end()) {
-        return shape_text(facts->second.output);
-    }
-    const auto input = lowering.list_inputs.find(prefix);
-    return source == list_input && input != lowering.list_inputs.end() ? shape_text(input->second)
-                                                                       : QString();
+    return shape_text(
+        shape_from(analyzer_.lowering(), document_.list(), path_prefix(document_.scope()), source));
 }
 
 void GraphScene::show_selection() {

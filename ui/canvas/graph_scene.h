@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ui/canvas/block_item.h"
+#include "ui/canvas/tint.h"
 #include "ui/canvas/wire_item.h"
 
 namespace tidemark::ui {
@@ -36,6 +37,18 @@ public:
     /// Follows the items, for while they are dragged.
     void route_wires();
 
+    bool is_wired(std::string_view id) const;
+    /// The wire that runs through the middle of a card that has no wires yet and could go into it.
+    std::optional<Wire> wire_under(const BlockItem& item) const;
+    void highlight(const std::optional<Wire>& wire);
+
+    void set_tint(Tint tint);
+    const QString& legend() const { return legend_; }
+
+signals:
+    /// The items have followed the document, or what is known of it.
+    void updated();
+
 private:
     void rebuild();
     void update_cards();
@@ -51,6 +64,8 @@ private:
     std::map<std::string, std::unique_ptr<BlockItem>, std::less<>> blocks_;
     std::vector<std::unique_ptr<WireItem>> wires_;
     bool following_ = false;
+    Tint tint_ = Tint::none;
+    QString legend_;
 };
 
 }  // namespace tidemark::ui

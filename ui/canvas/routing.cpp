@@ -68,8 +68,11 @@ Route find_route(QPointF from, QPointF to, std::span<const QRectF> cards) {
     const QPointF out = from + QPointF(0, stub);
     const QPointF in = to - QPointF(0, stub);
     const double lane = find_lane(out, in, cards);
-    return {rounded({from, out, {lane, out.y()}, {lane, in.y()}, in, to}),
-            {std::lerp(out.x(), lane, 0.62), out.y()}};
+    // A skip that runs straight down has its label halfway, clear of the wire that it parts from.
+    const QPointF label = std::abs(lane - out.x()) < clearance
+                              ? QPointF(lane, (out.y() + in.y()) / 2)
+                              : QPointF(std::lerp(out.x(), lane, 0.62), out.y());
+    return {rounded({from, out, {lane, out.y()}, {lane, in.y()}, in, to}), label};
 }
 
 }  // namespace tidemark::ui

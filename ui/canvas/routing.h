@@ -9,6 +9,8 @@ struct Route {
     QPainterPath path;
     /// Where the wire's label sits.
     QPointF label;
+
+    bool operator==(const Route&) const = default;
 };
 
 /// A plain curve that leaves downwards and arrives from above.

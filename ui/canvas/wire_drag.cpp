@@ -6,6 +6,7 @@
 
 #include "engine/model/edits.h"
 #include "ui/canvas/commands.h"
+#include "ui/theme/text.h"
 #include "ui/theme/theme.h"
 
 namespace tidemark::ui {
@@ -36,6 +37,10 @@ WireDrag::WireDrag(GraphScene& scene, std::string source, std::string reader,
       reader_(std::move(reader)),
       lifted_(std::move(lifted)) {
     line_.setZValue(3);
+    refusal_.setText(QObject::tr("would close a cycle"));
+    refusal_.setFont(pixel_font(12, QFont::DemiBold));
+    refusal_.setFlag(QGraphicsItem::ItemIgnoresTransformations);
+    refusal_.hide();
     scene_.addItem(&line_);
 }
 
@@ -44,7 +49,8 @@ WireDrag::~WireDrag() {
 }
 
 void WireDrag::move_to(QPointF point, const Graph& graph) {
-    moved_ = true;
+    const BlockItem& anchor = *scene_.block(from_source_ ? source_ : reader_);
+    moved_ = lifted_ || !anchor.body().adjusted(-8, -14, 8, 14).contains(point);
     show_lifted(false);
     const std::string& fixed = from_source_ ? source_ : reader_;
     std::string& loose = from_source_ ? reader_ : source_;
@@ -57,6 +63,11 @@ void WireDrag::move_to(QPointF point, const Graph& graph) {
     }
     const Theme& theme = Theme::of(QGuiApplication::palette());
     const bool refused = !loose.empty() && would_form_cycle(graph, source_, reader_);
+    refusal_.setVisible(refused);
+    if (refused) {
+        refusal_.setBrush(theme.error);
+        refusal_.setPos(scene_.block(loose)->body().right() + 8, point.y() - 8);
+    }
     line_.setPen(
         QPen(refused ? theme.error : theme.accent, 2, refused ? Qt::DashLine : Qt::SolidLine));
     line_.setPath(direct_route(source_.empty() ? point : scene_.block(source_)->output_port(),
@@ -64,10 +75,14 @@ void WireDrag::move_to(QPointF point, const Graph& graph) {
                       .path);
 }
 
-void WireDrag::drop(Document& document) const {
+std::optional<Wire> WireDrag::drop(Document& document) const {
+    if (moved_ && !lifted_ && (source_.empty() || reader_.empty())) {
+        return Wire{source_, reader_};
+    }
     if (moved_) {
         commands::rewire(document, lifted_, source_, reader_);
     }
+    return std::nullopt;
 }
 
 void WireDrag::show_lifted(bool visible) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QGraphicsPathItem>
+#include <QGraphicsSimpleTextItem>
 #include <memory>
 #include <optional>
 #include <string>
@@ -23,7 +24,10 @@ public:
     ~WireDrag();
 
     void move_to(QPointF point, const Graph& graph);
-    void drop(Document& document) const;
+    /// Whether the loose end is over a block that it cannot go to.
+    bool is_refused() const { return refusal_.isVisible(); }
+    /// A new wire that is let go over nothing changes nothing, and comes back with one end empty.
+    std::optional<Wire> drop(Document& document) const;
 
 private:
     void show_lifted(bool visible) const;
@@ -36,6 +40,7 @@ private:
     std::optional<Wire> lifted_;
     bool moved_ = false;
     QGraphicsPathItem line_;
+    QGraphicsSimpleTextItem refusal_{&line_};
 };
 
 }  // namespace tidemark::ui

@@ -2,6 +2,7 @@
 
 #include <QGuiApplication>
 #include <QPainter>
+#include <QStyleOptionGraphicsItem>
 #include <utility>
 
 #include "ui/theme/text.h"
@@ -12,6 +13,7 @@ namespace {
 
 /// How wide a wire is to the mouse.
 constexpr double grip = 10;
+constexpr double label_zoom = 0.55;
 
 }  // namespace
 
@@ -20,13 +22,28 @@ WireItem::WireItem(Wire wire, QString label) : wire_(std::move(wire)), label_(st
 }
 
 void WireItem::set_label(QString label) {
-    label_ = std::move(label);
-    set_route(route_);
+    if (label != label_) {
+        prepareGeometryChange();
+        label_ = std::move(label);
+        place_label();
+    }
 }
 
 void WireItem::set_route(Route route) {
-    prepareGeometryChange();
-    route_ = std::move(route);
+    if (route != route_) {
+        prepareGeometryChange();
+        route_ = std::move(route);
+        place_label();
+    }
+}
+
+void WireItem::set_highlighted(bool highlighted) {
+    if (std::exchange(highlighted_, highlighted) != highlighted) {
+        update();
+    }
+}
+
+void WireItem::place_label() {
     label_rect_ = {0, 0, QFontMetricsF(pixel_font(11)).horizontalAdvance(label_) + 8, 15};
     label_rect_.moveCenter(route_.label);
 }
@@ -42,9 +59,14 @@ QPainterPath WireItem::shape() const {
 void WireItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option*/,
                      QWidget* /*widget*/) {
     const Theme& theme = Theme::of(QGuiApplication::palette());
-    painter->strokePath(route_.path,
-                        isSelected() ? QPen(theme.accent, 2.2) : QPen(theme.wire, 1.3));
-    if (!label_.isEmpty()) {
+    const double zoom =
+        QStyleOptionGraphicsItem::levelOfDetailFromTransform(painter->worldTransform());
+    // Far out, a hairline stays visible and is much quicker to draw.
+    const QPen plain(theme.wire, zoom < label_zoom ? 0 : 1.3);
+    painter->strokePath(route_.path, isSelected() || highlighted_
+                                         ? QPen(theme.accent, highlighted_ ? 4 : 2.2)
+                                         : plain);
+    if (!label_.isEmpty() && zoom >= label_zoom) {
         painter->fillRect(label_rect_, theme.canvas);
         painter->setFont(pixel_font(11));
         painter->setPen(isSelected() ? theme.accent : theme.muted);

@@ -13,6 +13,7 @@ Chart::Chart(const QString& title, const QString& x_label, const QString& y_labe
     : plot_(new QCustomPlot) {
     setObjectName(title);
     setAccessibleName(title);
+    plot_->setAccessibleName(title);
     setMinimumSize(260, 180);
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
@@ -76,6 +77,7 @@ void Chart::save(const QString& file) const {
     if (suffix != "png" && suffix != "pdf") {
         reject("{}: a chart is saved as .png, .pdf or .csv", file.toStdString());
     }
+    plot_->replot();
     // QCustomPlot writes in place, so it draws into a scratch folder first.
     const QTemporaryDir scratch;
     const QString drawn = scratch.filePath("chart." + suffix);

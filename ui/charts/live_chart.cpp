@@ -12,7 +12,8 @@
 namespace tidemark::ui {
 
 LiveChart::LiveChart(const QString& title, const QString& unit, std::vector<Series> series)
-    : Chart(title, tr("step"), unit), series_(std::move(series)) {
+    : Chart(title, tr("step"), unit), series_(std::move(series)), curves_(series_.size()) {
+    connect(&plot(), &QCustomPlot::beforeReplot, this, &LiveChart::outline_curves);
     for (const Series& curve : series_) {
         plot().addGraph()->setName(curve.name);
     }
@@ -20,9 +21,7 @@ LiveChart::LiveChart(const QString& title, const QString& unit, std::vector<Seri
 }
 
 void LiveChart::restart(double steps) {
-    for (int index = 0; index < plot().graphCount(); ++index) {
-        plot().graph(index)->data()->clear();
-    }
+    curves_.assign(series_.size(), {});
     steps_ = steps;
     last_step_ = 0;
     highest_ = 0;
@@ -30,9 +29,26 @@ void LiveChart::restart(double steps) {
 }
 
 void LiveChart::add(int series, double step, double value) {
-    plot().graph(series)->addData(step, value);
-    last_step_ = step;
+    curves_.at(series).add({step, value});
+    last_step_ = std::max(last_step_, step);
     highest_ = std::isfinite(value) ? std::max(highest_, value) : highest_;
+}
+
+const Curve* LiveChart::curve(const QString& name) const {
+    const auto found = std::ranges::find(series_, name, &Series::name);
+    return found == series_.end() ? nullptr : &curves_[found - series_.begin()];
+}
+
+void LiveChart::outline_curves() {
+    const QCPRange range = plot().xAxis->range();
+    for (int index = 0; index < plot().graphCount(); ++index) {
+        QVector<QCPGraphData> drawn;
+        for (const QPointF point :
+             curves_[index].outline(range.lower, range.upper, std::max(plot().width(), 1))) {
+            drawn.append({point.x(), point.y()});
+        }
+        plot().graph(index)->data()->set(drawn, true);
+    }
 }
 
 void LiveChart::fit_axes() {
@@ -64,13 +80,13 @@ void LiveChart::style_graphs(const Theme& theme) {
 QString LiveChart::describe(QPointF point) const {
     QStringList lines;
     for (int index = 0; index < plot().graphCount(); ++index) {
-        const QCPGraph& graph = *plot().graph(index);
-        if (const auto nearest = graph.data()->findBegin(std::round(point.x()) + 0.5);
-            nearest != graph.data()->constEnd()) {
+        const auto& points = curves_[index].points();
+        const auto after = std::ranges::upper_bound(points, std::round(point.x()), {}, &QPointF::x);
+        if (!points.empty()) {
+            const QPointF nearest = after == points.begin() ? *after : *std::prev(after);
             lines << tr("%1: %2 at step %3")
-                         .arg(graph.name())
-                         .arg(nearest->value, 0, 'g', 5)
-                         .arg(nearest->key, 0, 'f', 0);
+                         .arg(series_[index].name, QString::number(nearest.y(), 'g', 5),
+                              QString::number(nearest.x(), 'f', 0));
         }
     }
     return lines.join('\n');
@@ -81,10 +97,10 @@ QByteArray LiveChart::csv() const {
     QString text = "step";
     for (int index = 0; index < plot().graphCount(); ++index) {
         text += QString(",%1 (%2)").arg(plot().graph(index)->name(), plot().yAxis->label());
-        for (const QCPGraphData& point : *plot().graph(index)->data()) {
-            rows[point.key].resize(plot().graphCount());
-            rows[point.key][index] =
-                QString::number(point.value, 'g', QLocale::FloatingPointShortest);
+        for (const QPointF point : curves_[index].points()) {
+            rows[point.x()].resize(plot().graphCount());
+            rows[point.x()][index] =
+                QString::number(point.y(), 'g', QLocale::FloatingPointShortest);
         }
     }
     for (const auto& [step, cells] : rows) {

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "ui/charts/chart.h"
+#include "ui/charts/curve.h"
 
 namespace tidemark::ui {
 
@@ -23,6 +24,8 @@ public:
     /// Empties the curves, for a run of this many steps.
     void restart(double steps);
     void add(int series, double step, double value);
+    /// Null if no series has that name.
+    const Curve* curve(const QString& name) const;
 
 private:
     void fit_axes() override;
@@ -30,7 +33,11 @@ private:
     QString describe(QPointF point) const override;
     QByteArray csv() const override;
 
+    void outline_curves();
+
     std::vector<Series> series_;
+    /// The graphs hold only what is drawn of these.
+    std::vector<Curve> curves_;
     double steps_ = 1;
     double last_step_ = 0;
     double highest_ = 0;

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "engine/compiler/fixes.h"
 #include "engine/compiler/lower.h"
 #include "engine/compiler/picture.h"
 #include "engine/data/dataset.h"
@@ -31,10 +32,15 @@ struct Forecast {
 struct RunFindings {
     BlockFigures reconstruction_errors;
     BlockFigures block_milliseconds;
-    Diagnostics warnings;
+    BlockFigures gradient_squares;
+    /// Its warnings, and why it failed if it did.
+    Diagnostics problems;
 
     bool operator==(const RunFindings&) const = default;
 };
+
+/// With each figure added to those of the blocks that its own is inside.
+BlockFigures with_enclosing(const BlockFigures& own);
 
 /// Keeps all that follows from the document up to date. Shapes are inferred at once; the data is
 /// loaded and the memory planned off the window's thread.
@@ -63,9 +69,11 @@ public:
     const RunFindings& run_findings() const { return findings_; }
 
     /// Those of the model, the data, the plan and the run together.
-    Diagnostics problems() const;
+    const Diagnostics& problems() const { return problems_; }
     /// Those of one block, and of the blocks inside it.
     Diagnostics problems_in(const std::string& path) const;
+    /// For that block and those inside it. Only the first few broken blocks get any.
+    std::vector<const Fix*> fixes_in(const std::string& path) const;
 
 signals:
     void updated();
@@ -79,6 +87,8 @@ private:
     void follow_document();
     void infer();
     void plan();
+    void find_all_fixes();
+    void announce();
 
     const Document& document_;
     DeviceChoice device_;
@@ -88,6 +98,8 @@ private:
     Lowering lowering_;
     std::optional<Forecast> forecast_;
     RunFindings findings_;
+    Diagnostics problems_;
+    std::vector<Fix> fixes_;
     /// Counts changes, so that a plan of an older model is dropped.
     int revision_ = 0;
     std::optional<int> revision_in_planning_;

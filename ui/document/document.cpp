@@ -70,6 +70,11 @@ void Document::reset(OpenedModel opened) {
     Q_EMIT selection_changed();
 }
 
+void Document::recover(OpenedModel opened) {
+    reset(std::move(opened));
+    undo_stack_.resetClean();
+}
+
 void Document::save_as(const fs::path& file) {
     const fs::path target = fs::absolute(file);
     Model saved = moved(model_, folder(), target.parent_path());
@@ -105,6 +110,15 @@ void Document::edit_list(const QString& description, const std::function<void(Gr
     edit(description, [&](Model& model) { change(*find_list(model.graph, scope_)); });
 }
 
+void Document::edit_and_select(const QString& description,
+                               const std::function<Selection(Graph&)>& change) {
+    std::optional<Selection> ids;
+    edit_list(description, [&](Graph& graph) { ids = change(graph); });
+    if (ids) {
+        select(std::move(*ids));
+    }
+}
+
 const Graph& Document::list() const {
     return *find_list(model_.graph, scope_);
 }
@@ -130,6 +144,14 @@ void Document::select(Selection ids) {
         selection_ = std::move(ids);
         Q_EMIT selection_changed();
     }
+}
+
+const Node* Document::selected_node() const {
+    return selection_.size() == 1 ? list().find(*selection_.begin()) : nullptr;
+}
+
+std::string Document::selected_path() const {
+    return selection_.size() == 1 ? path_prefix(scope_) + *selection_.begin() : "";
 }
 
 fs::path Document::folder() const {

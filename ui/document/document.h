@@ -12,7 +12,7 @@
 
 namespace tidemark::ui {
 
-using Selection = std::set<std::string>;
+using Selection = IdSet;
 
 /// The model being edited, its undo stack, and where in it the user is. All else in the window
 /// follows its signals, and changes it through edit().
@@ -32,6 +32,8 @@ public:
 
     /// Starts over. A frozen model opens as an unsaved copy, so that its record stays as it is.
     void reset(OpenedModel opened);
+    /// Starts over with changes that were never saved to `opened.file`.
+    void recover(OpenedModel opened);
     /// Throws if the file cannot be written, and then changes nothing.
     void save_as(const std::filesystem::path& file);
     void set_weights(std::filesystem::path weights);
@@ -40,6 +42,10 @@ public:
     void edit(const QString& description, const std::function<void(Model&)>& change);
     /// The same, on the list that is open.
     void edit_list(const QString& description, const std::function<void(Graph&)>& change);
+
+    /// The same again. `change` returns the ids to select, if it goes through.
+    void edit_and_select(const QString& description,
+                         const std::function<Selection(Graph&)>& change);
 
     const ListPath& scope() const { return scope_; }
     const Graph& list() const;
@@ -50,6 +56,10 @@ public:
     /// Ids in the open list.
     const Selection& selection() const { return selection_; }
     void select(Selection ids);
+    /// Null unless exactly one block is selected.
+    const Node* selected_node() const;
+    /// That block's, or empty.
+    std::string selected_path() const;
 
 signals:
     void changed();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "engine/blocks/catalogue.h"
@@ -11,6 +12,8 @@ namespace tidemark::ui {
 namespace {
 
 constexpr double branch_pitch = card_size.width() + 36;
+/// Between the middle of a card and a wire that passes it, with room for the wire's label.
+constexpr double lane_pitch = card_size.width() / 2 + 42;
 constexpr double column_pitch = card_size.width() + 72;
 
 struct Row {
@@ -55,6 +58,73 @@ double column_height(const std::vector<Row>& rows) {
     return std::max(total / columns, 2.5 * (card_size.height() + row_gap));
 }
 
+/// Finds each node's x, row by row.
+class Lanes {
+public:
+    explicit Lanes(const Graph& graph) {
+        for (const Node& node : graph.nodes) {
+            for (const std::string& source : node.sources) {
+                ++unread_[source];
+            }
+        }
+        open_[list_input] = 0;
+    }
+
+    void start_column(double x) {
+        left_ = x;
+        for (auto& [id, lane] : open_) {
+            lane = x;
+        }
+    }
+
+    /// As far left as its sources, unless a wire passes there or another node is there.
+    void place(const Row& row, double y) {
+        std::vector<std::pair<double, Node*>> wishes;
+        for (Node* node : row.nodes) {
+            wishes.emplace_back(take_sources(*node), node);
+        }
+        std::erase_if(open_, [&](const auto& entry) { return unread_[entry.first] == 0; });
+        std::set<double> passing;
+        for (const auto& [id, lane] : open_) {
+            passing.insert(lane);
+        }
+        std::ranges::stable_sort(wishes, {}, [](const auto& wish) { return wish.first; });
+        double free = left_;
+        for (const auto& [wish, node] : wishes) {
+            double x = std::max(wish, free);
+            for (const double lane : passing) {
+                x = std::abs(x - lane) < lane_pitch ? lane + lane_pitch : x;
+            }
+            node->position = {x, y};
+            open_[node->id] = x;
+            rightmost_ = std::max(rightmost_, x);
+            free = x + branch_pitch;
+        }
+    }
+
+    double rightmost() const { return rightmost_; }
+
+private:
+    double take_sources(const Node& node) {
+        double leftmost = node.sources.empty() ? left_ : rightmost_;
+        for (const std::string& source : node.sources) {
+            leftmost = std::min(leftmost, open_.at(source));
+            --unread_[source];
+        }
+        return leftmost;
+    }
+
+    /// By source: its wires that have not reached their readers, and the x that they run down.
+    std::map<std::string_view, int> unread_;
+    std::map<std::string_view, double> open_;
+    double left_ = 0;
+    double rightmost_ = 0;
+};
+
+bool share_columns(const QRectF& a, const QRectF& b) {
+    return a.left() < b.right() && b.left() < a.right();
+}
+
 }  // namespace
 
 QSizeF size_of(const Node& node) {
@@ -71,55 +141,117 @@ QRectF rect_of(const Node& node) {
     return rect_at({position.x, position.y}, size_of(node));
 }
 
+Position snapped(QPointF point) {
+    constexpr double grid = 4;
+    return {std::round(point.x() / grid) * grid + 0.0, std::round(point.y() / grid) * grid + 0.0};
+}
+
+QRectF bounds_of(const Graph& graph) {
+    QRectF bounds;
+    for (const Node& node : graph.nodes) {
+        bounds |= node.position ? rect_of(node) : QRectF();
+    }
+    return bounds;
+}
+
+void shift(Node& node, QPointF by) {
+    const Position old = node.position.value_or(Position{});
+    node.position = {old.x + std::round(by.x()), old.y + std::round(by.y())};
+}
+
 void lay_out(Graph& graph) {
     const std::vector<Row> rows = rows_by_depth(graph);
     const double tallest = column_height(rows);
-    Position next;
-    double rightmost = 0;
+    Lanes lanes(graph);
+    double y = 0;
     for (const Row& row : rows) {
         // Only a plain chain is broken, so that a branch stays in one column with its skip.
-        if (!graph.is_nested() && row.wires_above <= 1 && next.y + row.height / 2 > tallest &&
+        if (!graph.is_nested() && row.wires_above <= 1 && y + row.height / 2 > tallest &&
             &row != &rows.back()) {
-            next = {rightmost + column_pitch, 0};
+            lanes.start_column(lanes.rightmost() + column_pitch);
+            y = 0;
         }
-        double x = next.x;
-        for (Node* node : row.nodes) {
-            node->position = {x, next.y};
-            rightmost = std::max(rightmost, x);
-            x += branch_pitch;
-        }
-        next.y += row.height + row_gap;
+        lanes.place(row, y);
+        y += row.height + row_gap;
     }
 }
 
 void place_unplaced(Graph& graph) {
-    QRectF taken;
-    for (const Node& node : graph.nodes) {
-        taken |= node.position ? rect_of(node) : QRectF();
+    if (bounds_of(graph).isNull()) {
+        lay_out(graph);
     }
-    Graph fresh = graph;
-    lay_out(fresh);
-    const double shift = taken.isNull() ? 0 : taken.right() + column_pitch / 2;
-    for (std::size_t place = 0; place < graph.nodes.size(); ++place) {
-        Node& node = graph.nodes[place];
-        const Position found = fresh.nodes[place].position.value_or(Position{});
-        node.position = node.position.value_or(Position{found.x + shift, found.y});
-        for (auto& [key, list] : node.lists) {
+    for (const std::size_t place : dependency_order(graph)) {
+        if (!graph.nodes[place].position) {
+            place_after_source(graph, graph.nodes[place].id);
+        }
+        for (auto& [key, list] : graph.nodes[place].lists) {
             place_unplaced(list);
         }
     }
 }
 
-void place_below(Graph& graph, const std::string& id, const QRectF& above) {
+void place_after_source(Graph& graph, const std::string& id) {
     Node& placed = *graph.find(id);
-    for (Node& node : graph.nodes) {
-        const QRectF rect = rect_of(node);
-        if (rect.top() > above.top() &&
-            std::abs(rect.center().x() - above.center().x()) < card_size.width()) {
-            node.position = {rect.center().x(), rect.top() + size_of(placed).height() + row_gap};
+    placed.position.reset();
+    const QRectF taken = bounds_of(graph);
+    if (placed.sources.empty()) {
+        placed.position = snapped(taken.topRight() + QPointF(column_pitch / 2, 0));
+        return;
+    }
+    const Node* source = graph.find(placed.sources.front());
+    const QRectF above = source != nullptr
+                             ? rect_of(*source)
+                             : rect_at({taken.left() + (taken.isNull() ? 0 : card_size.width() / 2),
+                                        taken.top() - row_gap},
+                                       {0, 0});
+    placed.position = {above.center().x(), above.bottom() + row_gap};
+    const auto reads_the_same = [&](const Node& node) {
+        return &node != &placed && std::ranges::count(node.sources, placed.sources.front()) > 0;
+    };
+    const auto is_in_the_way = [&](const Node& node) {
+        return &node != &placed && node.position &&
+               rect_of(node).adjusted(-8, -8, 8, 8).intersects(rect_of(placed));
+    };
+    if (std::ranges::any_of(graph.nodes, reads_the_same)) {
+        while (std::ranges::any_of(graph.nodes, is_in_the_way)) {
+            shift(placed, {-branch_pitch / 2, 0});
         }
     }
-    placed.position = {above.center().x(), above.bottom() + row_gap};
+    make_room(graph, {id});
+}
+
+void make_room(Graph& graph, const IdSet& fixed) {
+    std::vector<const Node*> pushing;
+    std::vector<Node*> others;
+    for (Node& node : graph.nodes) {
+        if (fixed.contains(node.id)) {
+            pushing.push_back(&node);
+        } else if (node.position) {
+            others.push_back(&node);
+        }
+    }
+    if (pushing.empty()) {
+        return;
+    }
+    std::ranges::stable_sort(others, {}, [](const Node* node) { return rect_of(*node).top(); });
+    const auto top_of = [](const Node* node) { return rect_of(*node).top(); };
+    const double start = top_of(std::ranges::min(pushing, {}, top_of));
+    for (Node* node : others) {
+        const QRectF rect = rect_of(*node);
+        double top = rect.top();
+        for (const Node* pusher : pushing) {
+            const bool reads =
+                std::ranges::count(node->sources, pusher->id) > 0 &&
+                std::abs(rect.center().x() - rect_of(*pusher).center().x()) < column_pitch;
+            if (rect.bottom() > start && (reads || share_columns(rect, rect_of(*pusher)))) {
+                top = std::max(top, rect_of(*pusher).bottom() + row_gap);
+            }
+        }
+        if (top > rect.top()) {
+            shift(*node, {0, top - rect.top()});
+            pushing.push_back(node);
+        }
+    }
 }
 
 }  // namespace tidemark::ui

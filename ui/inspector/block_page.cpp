@@ -10,6 +10,8 @@
 #include "engine/blocks/catalogue.h"
 #include "engine/support/text.h"
 #include "ui/document/analyzer.h"
+#include "ui/document/selection_commands.h"
+#include "ui/inspector/fix_buttons.h"
 #include "ui/inspector/property_form.h"
 #include "ui/theme/text.h"
 
@@ -29,6 +31,21 @@ Node without_unknown(Node node) {
     return node;
 }
 
+/// Those that every one of these types declares alike.
+PropertySpecs shared_specs(const std::set<std::string>& types) {
+    const Block* first = types.empty() ? nullptr : find_block(*types.begin());
+    PropertySpecs specs = first == nullptr ? PropertySpecs{} : first->properties;
+    for (const std::string& type : types) {
+        const Block* block = find_block(type);
+        std::erase_if(specs, [&](const PropertySpec& spec) {
+            const PropertySpec* other =
+                block == nullptr ? nullptr : find_spec(block->properties, spec.name);
+            return other == nullptr || other->kind != spec.kind || other->fallback != spec.fallback;
+        });
+    }
+    return specs;
+}
+
 QString describe(const Node& node, const NodeFacts& facts) {
     QStringList lines;
     for (std::size_t place = 0; place < facts.inputs.size() && place < node.sources.size();
@@ -45,12 +62,13 @@ QString describe(const Node& node, const NodeFacts& facts) {
 
 }  // namespace
 
-BlockPage::BlockPage(Document& document, const Analyzer& analyzer)
+BlockPage::BlockPage(Document& document, const Analyzer& analyzer, QWidget* output)
     : document_(document),
       analyzer_(analyzer),
       title_(make_label(Tone::title)),
       help_(make_label(Tone::muted)),
       problems_(make_label(Tone::error)),
+      fixes_(new QWidget),
       drop_unknown_(new QPushButton(tr("Remove unknown properties"))),
       names_(new QWidget),
       id_(new QLineEdit),
@@ -65,20 +83,29 @@ BlockPage::BlockPage(Document& document, const Analyzer& analyzer)
     branches->setContentsMargins({});
     branches->addWidget(make_branch_button("f"));
     branches->addWidget(make_branch_button("g"));
+    (new QVBoxLayout(fixes_))->setContentsMargins({});
     layout_->setSpacing(4);
-    for (QWidget* part : std::initializer_list<QWidget*>{title_, help_, problems_, drop_unknown_,
-                                                         branches_, names_, facts_}) {
+    for (QWidget* part : std::initializer_list<QWidget*>{
+             title_, help_, problems_, fixes_, output, drop_unknown_, branches_, names_, facts_}) {
         layout_->addWidget(part);
     }
     layout_->addStretch();
 
-    connect(id_, &QLineEdit::editingFinished, this, &BlockPage::rename);
+    connect(id_, &QLineEdit::editingFinished, this, [this] {
+        if (id_->isModified()) {
+            commands::rename(document_, id_->text());
+            show_properties();
+        }
+    });
     connect(label_, &QLineEdit::editingFinished, this, [this] {
-        edit_selected(tr("Set label"),
-                      [&](Node& node) { node.label = label_->text().toStdString(); });
+        if (label_->isModified()) {
+            commands::edit_each(document_, tr("Set label"),
+                                [&](Node& node) { node.label = label_->text().toStdString(); });
+        }
     });
     connect(drop_unknown_, &QPushButton::clicked, this, [this] {
-        edit_selected(drop_unknown_->text(), [](Node& node) { node = without_unknown(node); });
+        commands::edit_each(document_, drop_unknown_->text(),
+                            [](Node& node) { node = without_unknown(node); });
     });
     connect(&document_, &Document::changed, this, &BlockPage::show_properties);
     connect(&document_, &Document::selection_changed, this, &BlockPage::show_properties);
@@ -86,90 +113,79 @@ BlockPage::BlockPage(Document& document, const Analyzer& analyzer)
     show_properties();
 }
 
-const Node* BlockPage::selected() const {
-    const Selection& ids = document_.selection();
-    return ids.size() == 1 ? document_.list().find(*ids.begin()) : nullptr;
-}
-
-void BlockPage::edit_selected(const QString& description,
-                              const std::function<void(Node&)>& change) {
-    if (const Node* node = selected()) {
-        document_.edit_list(description, [&](Graph& graph) { change(*graph.find(node->id)); });
-    }
-}
-
-void BlockPage::rename() {
-    const std::string new_id = id_->text().trimmed().toStdString();
-    if (const Node* node = selected(); node != nullptr && node->id != new_id) {
-        const std::string old_id = node->id;
-        document_.edit_list(tr("Rename"),
-                            [&](Graph& graph) { rename_node(graph, old_id, new_id); });
-        document_.select({document_.list().find(old_id) != nullptr ? old_id : new_id});
-        show_properties();
-    }
-}
-
 QPushButton* BlockPage::make_branch_button(const std::string& list) {
     auto* button = new QPushButton(tr("Edit %1").arg(qt(list).toUpper()));
     button->setObjectName("edit_" + qt(list));
     button->setToolTip(
         tooltip(tr("G follows F, with weights of its own, until it is edited here.")));
-    connect(button, &QPushButton::clicked, this, [this, list] { open_branch(list); });
+    connect(button, &QPushButton::clicked, this, [this, list] {
+        commands::enter_list(document_, document_.scope(), {document_.selected_node()->id, list});
+    });
     return button;
 }
 
-void BlockPage::open_branch(const std::string& list) {
-    ListPath inner = document_.scope();
-    inner.push_back({selected()->id, list});
-    edit_selected(tr("Add %1").arg(qt(list).toUpper()), [&](Node& node) {
-        node.lists.try_emplace(list, node.lists.empty() ? Graph{.result = std::string(list_input)}
-                                                        : node.lists.begin()->second);
-    });
-    document_.enter(inner);
+void BlockPage::show_form(const std::vector<const Node*>& nodes) {
+    std::set<std::string> types;
+    std::vector<const Properties*> stated;
+    for (const Node* node : nodes) {
+        types.insert(node->type);
+        stated.push_back(&node->properties);
+    }
+    if (PropertyForm* old =
+            std::exchange(form_types_, types) != types ? std::exchange(form_, nullptr) : nullptr) {
+        old->disconnect(this);
+        old->hide();
+        old->deleteLater();  // one of its editors may be what is calling
+    }
+    if (nodes.empty()) {
+        return;
+    }
+    if (form_ == nullptr) {
+        form_ = new PropertyForm(shared_specs(types));
+        layout_->insertWidget(layout_->indexOf(facts_), form_);
+ form_->show();  // now, so that the keyboard can go to it
+        connect(form_, &PropertyForm::edited, this,
+                [this](const std::string& name, const auto& value) {
+                    commands::edit_each(document_, tr("Set %1").arg(qt(name)), [&](Node& edited) {
+                        set_property(edited.properties, name, value);
+                    });
+                });
+    }
+    form_->display(stated);
 }
 
 void BlockPage::show_properties() {
-    const Node* node = selected();
-    const Block* block = node == nullptr ? nullptr : find_block(node->type);
-    if (const std::string type(block == nullptr ? "" : block->type); type != form_type_) {
-        form_type_ = type;
-        if (PropertyForm* old = std::exchange(form_, nullptr)) {
-            old->disconnect(this);
-            old->hide();
-            old->deleteLater();  // one of its editors may be what is calling
+    std::vector<const Node*> nodes;
+    for (const Node& node : document_.list().nodes) {
+        if (document_.selection().contains(node.id)) {
+            nodes.push_back(&node);
         }
     }
-    if (block != nullptr && form_ == nullptr) {
-        form_ = new PropertyForm(block->properties);
-        layout_->insertWidget(layout_->indexOf(facts_), form_);
-        connect(
-            form_, &PropertyForm::edited, this, [this](const std::string& name, const auto& value) {
-                edit_selected(tr("Set %1").arg(qt(name)),
-                              [&](Node& edited) { set_property(edited.properties, name, value); });
-            });
-    }
-    if (node != nullptr) {
-        id_->setText(qt(node->id));
-        label_->setText(qt(node->label));
-    }
-    if (block != nullptr) {
-        form_->display(node->properties);
-    }
+    show_form(nodes);
+    const Node* node = document_.selected_node();
+    const Block* block = node == nullptr ? nullptr : find_block(node->type);
+    id_->setText(node == nullptr ? QString() : qt(node->id));
+    label_->setText(node == nullptr ? QString() : qt(node->label));
     names_->setVisible(node != nullptr);
     branches_->setVisible(block != nullptr && block->kind == BlockKind::reversible &&
                           !block->lists.empty());
     drop_unknown_->setVisible(node != nullptr && without_unknown(*node) != *node);
-    show_text(*title_, block == nullptr ? QString() : qt(block->title));
-    show_text(*help_, block == nullptr ? tr("Select one block on the canvas to edit it.")
-                                       : qt(block->help));
+    if (block != nullptr) {
+        show_text(*title_, qt(block->title));
+        show_text(*help_, qt(block->help));
+    } else {
+        show_text(*title_, nodes.empty() ? QString() : qt(counted(std::ssize(nodes), "block")));
+        show_text(*help_, nodes.empty() ? tr("Select blocks on the canvas to edit them.")
+                                        : tr("These are the properties that they share."));
+    }
     show_findings();
 }
 
 void BlockPage::show_findings() {
     QStringList problems;
     QString facts;
-    if (const Node* node = selected()) {
-        const std::string path = path_prefix(document_.scope()) + node->id;
+    const std::string path = document_.selected_path();
+    if (const Node* node = document_.selected_node()) {
         for (const Diagnostic& problem : analyzer_.problems_in(path)) {
             problems << qt(to_string(problem));
         }
@@ -178,6 +194,8 @@ void BlockPage::show_findings() {
     }
     show_text(*problems_, problems.join('\n'));
     show_text(*facts_, facts);
+    show_fix_buttons(*fixes_, document_, analyzer_, path);
+    fixes_->setVisible(!analyzer_.fixes_in(path).empty());
 }
 
 }  // namespace tidemark::ui

@@ -2,6 +2,7 @@
 
 #include <QWidget>
 #include <functional>
+#include <set>
 #include <string>
 
 class QLabel;
@@ -19,20 +20,18 @@ class Analyzer;
 class Document;
 class PropertyForm;
 
-/// The selected block: its properties to edit, and what is inferred from them.
+/// The selected blocks: the properties that they share to edit, and what is inferred of a single
+/// one.
 class BlockPage : public QWidget {
     Q_OBJECT
 
 public:
-    BlockPage(Document& document, const Analyzer& analyzer);
+    /// Takes over `output`, and shows it above the properties.
+    BlockPage(Document& document, const Analyzer& analyzer, QWidget* output);
 
 private:
-    /// Null unless exactly one block is selected.
-    const Node* selected() const;
-    void edit_selected(const QString& description, const std::function<void(Node&)>& change);
-    void rename();
     QPushButton* make_branch_button(const std::string& list);
-    void open_branch(const std::string& list);
+    void show_form(const std::vector<const Node*>& nodes);
     void show_properties();
     void show_findings();
 
@@ -41,6 +40,7 @@ private:
     QLabel* title_;
     QLabel* help_;
     QLabel* problems_;
+    QWidget* fixes_;
     QPushButton* drop_unknown_;
     QWidget* names_;
     QLineEdit* id_;
@@ -49,7 +49,7 @@ private:
     QLabel* facts_;
     QVBoxLayout* layout_;
     PropertyForm* form_ = nullptr;
-    std::string form_type_;
+    std::set<std::string> form_types_;
 };
 
 }  // namespace tidemark::ui

@@ -4,6 +4,8 @@
 
 #include "ui/document/document.h"
 #include "ui/inspector/block_page.h"
+#include "ui/inspector/output_view.h"
+#include "ui/inspector/property_form.h"
 #include "ui/inspector/settings_pages.h"
 
 namespace tidemark::ui {
@@ -14,8 +16,9 @@ constexpr int data_page = 1;
 
 }  // namespace
 
-Inspector::Inspector(Document& document, Analyzer& analyzer) {
-    add_page(tr("Block"), new BlockPage(document, analyzer));
+Inspector::Inspector(Document& document, Analyzer& analyzer, const RunController& runs) {
+    setAccessibleName(tr("Inspector"));
+    add_page(tr("Block"), new BlockPage(document, analyzer, new OutputView(document, runs)));
     add_page(tr("Data"), make_data_page(document, analyzer));
     add_page(tr("Training"), make_training_page(document));
     connect(&document, &Document::selection_changed, this, [this, &document] {
@@ -29,8 +32,20 @@ void Inspector::show_data_page() {
     setCurrentIndex(data_page);
 }
 
+void Inspector::focus_properties() {
+    setCurrentIndex(block_page);
+    for (QWidget* editor : currentWidget()->findChildren<QWidget*>()) {
+        if (qobject_cast<PropertyForm*>(editor->parentWidget()) != nullptr && editor->isVisible() &&
+            editor->focusPolicy() != Qt::NoFocus) {
+            editor->setFocus(Qt::TabFocusReason);
+            return;
+        }
+    }
+}
+
 void Inspector::add_page(const QString& title, QWidget* page) {
     auto* area = new QScrollArea;
+    area->setAccessibleName(title);
     area->setWidget(page);
     area->setWidgetResizable(true);
     area->setFrameShape(QFrame::NoFrame);

@@ -6,15 +6,18 @@ namespace tidemark::ui {
 
 class Analyzer;
 class Document;
+class RunController;
 
 /// The Block, Data and Training pages.
 class Inspector : public QTabWidget {
     Q_OBJECT
 
 public:
-    Inspector(Document& document, Analyzer& analyzer);
+    Inspector(Document& document, Analyzer& analyzer, const RunController& runs);
 
     void show_data_page();
+    /// Gives the keyboard to the first property of the selected blocks.
+    void focus_properties();
 
 private:
     void add_page(const QString& title, QWidget* page);

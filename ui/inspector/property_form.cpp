@@ -11,7 +11,7 @@
 
 namespace tidemark::ui {
 
-PropertyForm::PropertyForm(const PropertySpecs& specs) : specs_(specs) {
+PropertyForm::PropertyForm(PropertySpecs specs) : specs_(std::move(specs)) {
     QFormLayout& form = *make_form_layout(this);
     for (const PropertySpec& spec : specs_) {
         if (spec.kind == PropertyKind::choice && spec.choices.size() < 2) {
@@ -35,9 +35,14 @@ PropertyForm::PropertyForm(const PropertySpecs& specs) : specs_(specs) {
     }
 }
 
-void PropertyForm::display(const Properties& stated) {
-    for (const auto& display_one : displays_) {
-        display_one(stated);
+void PropertyForm::display(const std::vector<const Properties*>& all) {
+    for (const auto& [name, display_one] : displays_) {
+        const PropertyValue* first = PropertyView(specs_, *all.front()).find(name);
+        const auto differs = [&, key = name](const Properties* stated) {
+            const PropertyValue* value = PropertyView(specs_, *stated).find(key);
+            return value == nullptr || first == nullptr ? value != first : *value != *first;
+        };
+        display_one(*all.front(), std::ranges::any_of(all, differs));
     }
 }
 
@@ -45,8 +50,9 @@ QWidget* PropertyForm::make_check_box(const PropertySpec& spec) {
     auto* box = new QCheckBox;
     connect(box, &QCheckBox::clicked, this,
             [this, &spec](bool on) { Q_EMIT edited(std::string(spec.name), on); });
-    displays_.emplace_back([this, &spec, box](const Properties& stated) {
-        box->setChecked(PropertyView(specs_, stated)[spec.name] == true);
+    displays_.emplace_back(spec.name, [this, &spec, box](const Properties& stated, bool mixed) {
+        box->setChecked(!mixed && PropertyView(specs_, stated)[spec.name] == true);
+        box->setText(mixed ? tr("mixed") : QString());
     });
     return box;
 }
@@ -64,16 +70,18 @@ QWidget* PropertyForm::make_combo_box(const PropertySpec& spec) {
                       text == qt(spec.absent) ? std::nullopt
                                               : std::optional<PropertyValue>(text.toStdString()));
     });
-    displays_.emplace_back([this, &spec, box](const Properties& stated) {
+    box->setPlaceholderText(tr("mixed"));
+    displays_.emplace_back(spec.name, [this, &spec, box](const Properties& stated, bool mixed) {
         const PropertyValue* value = PropertyView(specs_, stated).find(spec.name);
-        box->setCurrentIndex(box->findText(qt(value != nullptr ? to_text(*value) : spec.absent)));
+        const QString text = qt(value != nullptr ? to_text(*value) : spec.absent);
+        box->setCurrentIndex(mixed ? -1 : box->findText(text));
     });
     return box;
 }
 
 QWidget* PropertyForm::make_line_edit(const PropertySpec& spec, QLabel* fault) {
     auto* field = new QLineEdit;
-    field->setPlaceholderText(qt(spec.fallback ? to_text(*spec.fallback) : spec.absent));
+
     const auto show_fault = [this, fault](const QString& text) {
         fault->setText(text);
         qobject_cast<QFormLayout*>(layout())->setRowVisible(fault, !text.isEmpty());
@@ -91,11 +99,14 @@ QWidget* PropertyForm::make_line_edit(const PropertySpec& spec, QLabel* fault) {
             Q_EMIT edited(std::string(spec.name), left_out ? std::nullopt : std::optional(value));
         }
     });
-    displays_.emplace_back([&spec, field, show_fault](const Properties& stated) {
-        const auto value = stated.find(spec.name);
-        field->setText(value == stated.end() ? QString() : qt(to_text(value->second)));
-        show_fault({});
-    });
+    displays_.emplace_back(
+        spec.name, [&spec, field, show_fault](const Properties& stated, bool mixed) {
+            const QString usual = qt(spec.fallback ? to_text(*spec.fallback) : spec.absent);
+            field->setPlaceholderText(mixed ? tr("mixed") : usual);
+            const auto value = stated.find(spec.name);
+            field->setText(mixed || value == stated.end() ? QString() : qt(to_text(value->second)));
+            show_fault({});
+        });
     return field;
 }
 

@@ -19,10 +19,10 @@ class PropertyForm : public QWidget {
     Q_OBJECT
 
 public:
-    /// `specs` must outlive the form.
-    explicit PropertyForm(const PropertySpecs& specs);
+    explicit PropertyForm(PropertySpecs specs);
 
-    void display(const Properties& stated);
+    /// A property on which they differ shows as mixed.
+    void display(const std::vector<const Properties*>& all);
 
 signals:
     /// An empty value means that the property is to be left out.
@@ -33,9 +33,10 @@ private:
     QWidget* make_combo_box(const PropertySpec& spec);
     QWidget* make_line_edit(const PropertySpec& spec, QLabel* fault);
 
-    const PropertySpecs& specs_;
+    PropertySpecs specs_;
     /// Each shows one property's value in its editor.
-    std::vector<std::function<void(const Properties&)>> displays_;
+    std::vector<std::pair<std::string_view, std::function<void(const Properties&, bool mixed)>>>
+        displays_;
 };
 
 /// A form whose labels are as wide as those of every other form, so that stacked forms line up.

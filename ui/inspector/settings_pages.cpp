@@ -1,12 +1,15 @@
 #include "ui/inspector/settings_pages.h"
 
 #include <QFileDialog>
+#include <QGridLayout>
 #include <QLabel>
+#include <QMenu>
 #include <QPushButton>
 #include <QVBoxLayout>
 
 #include "engine/support/text.h"
 #include "ui/document/analyzer.h"
+#include "ui/document/examples.h"
 #include "ui/inspector/property_form.h"
 #include "ui/theme/text.h"
 
@@ -26,7 +29,7 @@ QWidget* make_form(Document& document, const Section& section) {
                          set_setting(document, section, name, value);
                      });
     QObject::connect(&document, &Document::changed, form, [form, &document, &section] {
-        form->display(document.model().*section.stated);
+        form->display({&(document.model().*section.stated)});
     });
     return form;
 }
@@ -58,12 +61,13 @@ QString describe(const Analyzer& analyzer) {
 }
 
 QLayout* make_data_buttons(QWidget* page, Document& document, Analyzer& analyzer) {
-    auto* row = new QHBoxLayout;
+    auto* row = new QGridLayout;
     const auto add = [&](const QString& text, const auto& action) {
         auto* button = new QPushButton(text);
         button->setMinimumWidth(1);
         QObject::connect(button, &QPushButton::clicked, page, action);
-        row->addWidget(button);
+        row->addWidget(button, row->count() / 2, row->count() % 2);
+        return button;
     };
     const auto use = [&document](const QString& path) {
         if (!path.isEmpty()) {
@@ -74,6 +78,11 @@ QLayout* make_data_buttons(QWidget* page, Document& document, Analyzer& analyzer
         [=] { use(QFileDialog::getOpenFileName(page, QObject::tr("Choose a data file"))); });
     add(QObject::tr("Folder…"),
         [=] { use(QFileDialog::getExistingDirectory(page, QObject::tr("Choose a data folder"))); });
+    auto* samples = new QMenu(page);
+    for (const SampleData& sample : sample_data()) {
+        samples->addAction(sample.title, page, [=] { use(qt(sample.path)); });
+    }
+    add(QObject::tr("Samples"), [] {})->setMenu(samples);
     add(QObject::tr("Reload"), [&analyzer] { analyzer.reload_data(); });
     return row;
 }

@@ -70,12 +70,7 @@ void CostTable::refresh() {
     if (!isVisible()) {
         return;
     }
-    std::map<std::string_view, double> times;
-    for (const auto& [block, milliseconds] : analyzer_.run_findings().block_milliseconds) {
-        for (const std::string_view path : enclosing_paths(block)) {
-            times[path] += milliseconds;
-        }
-    }
+    const BlockFigures times = with_enclosing(analyzer_.run_findings().block_milliseconds);
     const int scrolled = verticalScrollBar()->value();
     setSortingEnabled(false);
     clear();
@@ -85,8 +80,7 @@ void CostTable::refresh() {
     verticalScrollBar()->setValue(scrolled);
 }
 
-void CostTable::add_rows(const Graph& graph, const std::string& prefix,
-                         const std::map<std::string_view, double>& times) {
+void CostTable::add_rows(const Graph& graph, const std::string& prefix, const BlockFigures& times) {
     const Forecast* forecast = analyzer_.forecast();
     for (const Node& node : graph.nodes) {
         const std::string path = prefix + node.id;

@@ -3,6 +3,7 @@
 #include <QTreeWidget>
 
 #include "engine/model/graph.h"
+#include "engine/runtime/reports.h"
 
 namespace tidemark::ui {
 
@@ -21,8 +22,7 @@ protected:
 
 private:
     void refresh();
-    void add_rows(const Graph& graph, const std::string& prefix,
-                  const std::map<std::string_view, double>& times);
+    void add_rows(const Graph& graph, const std::string& prefix, const BlockFigures& times);
 
     Document& document_;
     const Analyzer& analyzer_;

@@ -2,12 +2,13 @@
 
 #include <QApplication>
 #include <QLineEdit>
+#include <QMenu>
 #include <QMouseEvent>
 #include <QTreeWidgetItemIterator>
 #include <QVBoxLayout>
 
-#include "engine/blocks/presets.h"
 #include "ui/document/examples.h"
+#include "ui/palette/search.h"
 #include "ui/theme/icons.h"
 #include "ui/theme/text.h"
 #include "ui/theme/theme.h"
@@ -15,53 +16,38 @@
 namespace tidemark::ui {
 namespace {
 
-constexpr int id_role = Qt::UserRole;
-
-const Preset* preset_of(const QTreeWidgetItem* item) {
-    const std::string id = item == nullptr ? "" : item->data(0, id_role).toString().toStdString();
-    const auto found =
-        std::ranges::find(presets(), id, [](const Preset& preset) { return preset.node.id; });
-    return found == presets().end() ? nullptr : &*found;
-}
+constexpr int place_role = Qt::UserRole;
+constexpr int example_role = Qt::UserRole + 1;
 
 }  // namespace
 
-BlockList::BlockList() {
+BlockList::BlockList(Library& library) : library_(library) {
     setAccessibleName(tr("Blocks"));
     setHeaderHidden(true);
     setRootIsDecorated(false);
     setItemsExpandable(false);
     setIndentation(6);
-    for (const Preset& preset : presets()) {
-        auto* item = new QTreeWidgetItem(section(qt(title_of(preset.kind))), {qt(preset.title)});
-        item->setData(0, id_role, qt(preset.node.id));
-        item->setToolTip(
-            0,
-            tooltip(
-                qt(preset.help) + "\n" +
-                tr("Drag it to the canvas, or double-click to add it after the selected block.")));
-    }
-    for (const QString& name : example_names()) {
-        auto* item = new QTreeWidgetItem(section(tr("Examples")), {name});
-        item->setIcon(0, icon("file"));
-        item->setToolTip(0, tr("Double-click to open."));
-    }
-    paint_swatches();
-    expandAll();
+    connect(&library_, &Library::changed, this, &BlockList::fill);
+    fill();
 }
 
 void BlockList::filter(const QString& text) {
     setCurrentItem(nullptr);
+    int best = std::numeric_limits<int>::max();
     for (int index = 0; index < topLevelItemCount(); ++index) {
         QTreeWidgetItem* heading = topLevelItem(index);
         heading->setHidden(true);
         for (int row = 0; row < heading->childCount(); ++row) {
             QTreeWidgetItem* item = heading->child(row);
-            const QString words =
-                heading->text(0) + " " + item->text(0) + " " + item->data(0, id_role).toString();
-            item->setHidden(!words.contains(text.trimmed(), Qt::CaseInsensitive));
+            const Preset* preset = preset_of(item);
+            const auto rank =
+                match_rank(preset != nullptr ? search_entry(*preset)
+                                             : SearchEntry{item->text(0), heading->text(0)},
+                           text);
+            item->setHidden(!rank);
             heading->setHidden(heading->isHidden() && item->isHidden());
-            if (!item->isHidden() && currentItem() == nullptr && !text.isEmpty()) {
+            if (rank && *rank < best && !text.isEmpty()) {
+                best = *rank;
                 setCurrentItem(item);
             }
         }
@@ -72,14 +58,15 @@ void BlockList::choose_current() {
     if (const Preset* preset = preset_of(currentItem())) {
         Q_EMIT block_chosen(*preset);
     } else if (currentItem() != nullptr && currentItem()->parent() != nullptr) {
-        Q_EMIT example_chosen(currentItem()->text(0));
+        Q_EMIT example_chosen(currentItem()->data(0, example_role).toString());
     }
 }
 
-QTreeWidgetItem* BlockList::item_for(const QString& id) const {
-    const auto found =
-        model()->match(model()->index(0, 0), id_role, id, 1, Qt::MatchExactly | Qt::MatchRecursive);
-    return found.isEmpty() ? nullptr : itemFromIndex(found.front());
+QTreeWidgetItem* BlockList::item_for(const QString& title) const {
+    const auto found = findItems(title, Qt::MatchExactly | Qt::MatchRecursive);
+    const auto entry = std::ranges::find_if(
+        found, [](const QTreeWidgetItem* item) { return item->parent() != nullptr; });
+    return entry == found.end() ? nullptr : *entry;
 }
 
 void BlockList::mousePressEvent(QMouseEvent* event) {
@@ -125,10 +112,21 @@ void BlockList::keyPressEvent(QKeyEvent* event) {
     }
 }
 
+void BlockList::contextMenuEvent(QContextMenuEvent* event) {
+    if (const Preset* preset = preset_of(currentItem());
+        preset != nullptr && Library::is_saved(*preset)) {
+        auto* menu = new QMenu(this);
+        menu->setAttribute(Qt::WA_DeleteOnClose);
+        menu->addAction(tr("Remove from the Palette"), this,
+                        [this, saved = *preset] { library_.remove(saved); });
+        menu->popup(event->globalPos());
+    }
+}
+
 void BlockList::changeEvent(QEvent* event) {
     QTreeWidget::changeEvent(event);
     if (event->type() == QEvent::PaletteChange) {
-        paint_swatches();
+        fill();
     }
 }
 
@@ -142,18 +140,35 @@ QTreeWidgetItem* BlockList::section(const QString& title) {
     small.setPointSizeF(small.pointSizeF() * 0.88);
     small.setBold(true);
     heading->setFont(0, small);
+    heading->setForeground(0, Theme::of(QApplication::palette()).muted);
     return heading;
 }
 
-void BlockList::paint_swatches() {
-    const Theme& theme = Theme::of(QApplication::palette());
-    for (QTreeWidgetItemIterator item(this); *item != nullptr; ++item) {
-        if (const Preset* preset = preset_of(*item)) {
-            (*item)->setIcon(0, swatch(theme.color_of(preset->kind)));
-        } else if ((*item)->parent() == nullptr) {
-            (*item)->setForeground(0, theme.muted);
-        }
+const Preset* BlockList::preset_of(const QTreeWidgetItem* item) const {
+    const QVariant place = item == nullptr ? QVariant() : item->data(0, place_role);
+    return place.isValid() ? &library_.entries().at(place.toInt()) : nullptr;
+}
+
+void BlockList::fill() {
+    end_drag();
+    clear();
+    int place = 0;
+    for (const Preset& preset : library_.entries()) {
+        const SearchEntry entry = search_entry(preset);
+        auto* item = new QTreeWidgetItem(section(entry.detail), {entry.title});
+        item->setData(0, place_role, place++);
+        item->setIcon(0, entry.icon);
+        item->setToolTip(0, tooltip(entry.help + "\n" +
+                                    tr("Drag it to the canvas or onto a wire, or double-click to "
+                                       "add it after the selected block.")));
     }
+    for (const Example& example : examples()) {
+        auto* item = new QTreeWidgetItem(section(tr("Examples")), {example.title});
+        item->setData(0, example_role, example.name);
+        item->setIcon(0, icon("file"));
+        item->setToolTip(0, tooltip(example.sentence + "\n" + tr("Double-click to open.")));
+    }
+    expandAll();
 }
 
 void BlockList::end_drag() {

@@ -2,25 +2,23 @@
 
 #include <QTreeWidget>
 
-namespace tidemark {
-struct Preset;
-}
+#include "ui/palette/library.h"
 
 namespace tidemark::ui {
 
-/// The catalogue by kind, then the examples. It tracks a drag itself rather than through QDrag, so
+/// The library by section, then the examples. It tracks a drag itself rather than through QDrag, so
 /// that the canvas can show the real card under the cursor, the same on every platform.
 class BlockList : public QTreeWidget {
     Q_OBJECT
 
 public:
-    BlockList();
+    explicit BlockList(Library& library);
 
-    /// Shows only the entries that match, and makes the first of them current.
+    /// Shows only the entries that match, and makes the best of them current.
     void filter(const QString& text);
     void choose_current();
-    /// By the id of its node, which for a plain block is its type. Null if there is none.
-    QTreeWidgetItem* item_for(const QString& id) const;
+    /// Null if there is none.
+    QTreeWidgetItem* item_for(const QString& title) const;
 
 signals:
     /// Points are on the screen.
@@ -36,13 +34,16 @@ protected:
     void mouseReleaseEvent(QMouseEvent* event) override;
     void mouseDoubleClickEvent(QMouseEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
+    void contextMenuEvent(QContextMenuEvent* event) override;
     void changeEvent(QEvent* event) override;
 
 private:
     QTreeWidgetItem* section(const QString& title);
-    void paint_swatches();
+    const Preset* preset_of(const QTreeWidgetItem* item) const;
+    void fill();
     void end_drag();
 
+    Library& library_;
     const Preset* held_ = nullptr;
     QPoint pressed_at_;
     bool dragging_ = false;

@@ -2,10 +2,10 @@
 
 #include <QDateTime>
 #include <QRegularExpression>
-#include <QStandardPaths>
 
 #include "engine/model/model_file.h"
 #include "ui/document/analyzer.h"
+#include "ui/document/folders.h"
 #include "ui/theme/text.h"
 
 namespace tidemark::ui {
@@ -13,17 +13,11 @@ namespace {
 
 constexpr std::chrono::milliseconds drain_interval{33};
 
-/// In runs/ beside the model's file, or among the application's data while it has none.
 std::filesystem::path new_run_folder(const Document& document) {
-    const std::filesystem::path home =
-        document.file().empty()
-            ? to_path(QStandardPaths::writableLocation(QStandardPaths::GenericDataLocation)) /
-                  "tidemark"
-            : document.file().parent_path();
     const QString name =
         document.title().remove(".json").replace(QRegularExpression("[^\\w-]+"), "-").left(80) +
         QDateTime::currentDateTime().toString("-yyyyMMdd-HHmmss");
-    std::filesystem::path folder = home / "runs" / to_path(name);
+    std::filesystem::path folder = runs_folder(document) / to_path(name);
     std::error_code ignored;
     for (int number = 2; std::filesystem::exists(folder, ignored); ++number) {
         folder.replace_filename(to_path(name + "-" + QString::number(number)));
@@ -36,6 +30,7 @@ std::filesystem::path new_run_folder(const Document& document) {
 RunController::RunController(Document& document, Analyzer& analyzer)
     : document_(document), analyzer_(analyzer) {
     connect(&timer_, &QTimer::timeout, this, &RunController::drain);
+    connect(&document_, &Document::selection_changed, this, &RunController::send_watch);
     connect(&document_, &Document::replaced, this, [this] { folder_.clear(); });
     connect(&analyzer_, &Analyzer::updated, this, [this] {
         if (state_ == State::awaiting_data && !analyzer_.is_loading()) {
@@ -48,7 +43,10 @@ RunController::RunController(Document& document, Analyzer& analyzer)
 void RunController::train() {
     if (state_ != State::idle) {
         set_paused(false);
-    } else if (analyzer_.is_loading()) {
+        return;
+    }
+    analyzer_.set_run_findings({});  // the last run's failure does not bar this one
+    if (analyzer_.is_loading()) {
         set_state(State::awaiting_data);
     } else if (!analyzer_.data()) {
         Q_EMIT blocked_by_missing_data();
@@ -85,10 +83,21 @@ void RunController::clear_cache() {
                              : tr("Released %1.").arg(qt(format_bytes(held))));
 }
 
+void RunController::set_watching_gradients(bool watching) {
+    watches_gradients_ = watching;
+    send_watch();
+}
+
+void RunController::send_watch() {
+    if (engine_) {
+        engine_->set_watch({folder_.empty() ? "" : document_.selected_path(), watches_gradients_});
+    }
+}
+
 void RunController::start() {
     folder_ = new_run_folder(document_);
     findings_ = {};
-    next_findings_seconds_ = 0;
+
     TrainingJob job{.recipe = Recipe{.model = document_.anchored_model(),
                                      .origin = document_.title().toStdString(),
                                      .weights = document_.weights(),
@@ -98,6 +107,7 @@ void RunController::start() {
                     .data = analyzer_.data(),
                     .folder = folder_};
     engine_ = std::make_unique<EngineThread>(std::move(job), analyzer_.device());
+    send_watch();
     timer_.start(drain_interval);
     set_state(State::running);
 }
@@ -129,7 +139,7 @@ void RunController::drain() {
             Q_EMIT finished(*summary);
         } else {
             end();
-            Q_EMIT failed(qt(std::get<RunFailure>(event).message));
+            note_failure(std::get<RunFailure>(event));
         }
     }
     flush();
@@ -137,19 +147,37 @@ void RunController::drain() {
 
 void RunController::note_findings(const StepReport& report) {
     findings_.reconstruction_errors = report.reconstruction_errors;
-    if (!report.block_milliseconds.empty()) {
+    const bool was_watched = !report.block_milliseconds.empty();
+    if (was_watched) {
         findings_.block_milliseconds = report.block_milliseconds;
+        findings_.gradient_squares = report.gradient_squares;
+    }
+    if (report.view) {
+        Q_EMIT viewed(report.view);
     }
     for (const Diagnostic& warning : report.warnings) {
-        findings_.warnings.push_back(warning);
+        findings_.problems.push_back(warning);
         Q_EMIT noticed(
             tr("Block '%1' rebuilds its input badly: see Problems.").arg(qt(warning.block)));
     }
-    if (!folder_.empty() &&
-        (report.elapsed_seconds >= next_findings_seconds_ || !report.warnings.empty())) {
-        next_findings_seconds_ = report.elapsed_seconds + 1;
+    if (!folder_.empty() && (was_watched || !report.warnings.empty())) {
         analyzer_.set_run_findings(findings_);
     }
+}
+
+void RunController::note_failure(const RunFailure& failure) {
+    Diagnostic problem{Severity::error, "", failure.message};
+    if (folder_.empty()) {
+        findings_ = {};  // they are of another model
+    } else if (!failure.block.empty()) {
+        problem.block = failure.block;
+        problem.message = qt(failure.message)
+                              .remove(qt(to_string(Diagnostic{Severity::error, failure.block, ""})))
+                              .toStdString();
+    }
+    findings_.problems.push_back(problem);
+    analyzer_.set_run_findings(findings_);
+    Q_EMIT failed();
 }
 
 void RunController::keep_results(const RunSummary& summary) {

@@ -30,6 +30,8 @@ public:
     void stop();
     /// Releases what cached blocks keep. A run builds it anew in its next step.
     void clear_cache();
+    /// The selected block is always watched.
+    void set_watching_gradients(bool watching);
 
 signals:
     void state_changed();
@@ -40,12 +42,16 @@ signals:
     void stepped(const std::vector<tidemark::StepReport>& reports);
     void noticed(const QString& text);
     void finished(const tidemark::RunSummary& summary);
-    void failed(const QString& reason);
+    /// The reason is among the analyzer's problems.
+    void failed();
+    void viewed(const std::shared_ptr<const tidemark::BlockView>& view);
 
 private:
     void start();
     void drain();
+    void send_watch();
     void note_findings(const StepReport& report);
+    void note_failure(const RunFailure& failure);
     void keep_results(const RunSummary& summary);
     void set_state(State state);
 
@@ -58,7 +64,8 @@ private:
     /// Empty once the run's model is no longer the one that is open.
     std::filesystem::path folder_;
     RunFindings findings_;
-    double next_findings_seconds_ = 0;
+    bool watches_gradients_ = false;
+
     QTimer timer_;
 };
 

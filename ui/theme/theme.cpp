@@ -2,6 +2,7 @@
 
 #include <QApplication>
 #include <QFile>
+#include <cmath>
 
 namespace tidemark::ui {
 
@@ -82,6 +83,13 @@ QColor Theme::color_of(BlockKind kind) const {
     constexpr std::array hues{0, 310, 220, 285, 265, 140, 100, 195, 240, 325, 165};
     const int hue = hues.at(static_cast<std::size_t>(kind));
     return QColor::fromHsl(hue, 105, is_dark ? 160 : 120);
+}
+
+QColor Theme::tinted(double strength) const {
+    const auto share = static_cast<float>(strength * (is_dark ? 0.4 : 0.5));
+    return QColor::fromRgbF(std::lerp(card.redF(), accent.redF(), share),
+                            std::lerp(card.greenF(), accent.greenF(), share),
+                            std::lerp(card.blueF(), accent.blueF(), share));
 }
 
 }  // namespace tidemark::ui

@@ -19,6 +19,9 @@ struct Theme {
     /// A muted hue, and never red or amber, which mean problems.
     QColor color_of(BlockKind kind) const;
 
+    /// A card's ground with some of the accent in it, from 0 to 1. Text stays legible on all of it.
+    QColor tinted(double strength) const;
+
     bool is_dark = false;
     QColor window;
     QColor canvas;

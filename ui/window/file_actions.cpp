@@ -1,8 +1,10 @@
 #include "ui/window/file_actions.h"
 
 #include <QFileDialog>
+#include <QFileInfo>
 #include <QLineEdit>
 #include <QMessageBox>
+#include <QSettings>
 
 #include "ui/document/document.h"
 #include "ui/document/examples.h"
@@ -25,26 +27,33 @@ int ask(QWidget& window, const QString& text, const QString& detail,
 }  // namespace
 
 void FileActions::start_new() {
-    replace_with([] { return OpenedModel{}; });
+    replace_document([this] { document_.reset({}); });
 }
 
 void FileActions::open() {
     const QString file = QFileDialog::getOpenFileName(
         &window_, tr("Open a model"), path_text(document_.file().parent_path()), model_filter());
     if (!file.isEmpty()) {
-        replace_with([&] { return open_model(to_path(file)); });
+        open_path(file);
     }
 }
 
 void FileActions::open_run() {
     const QString folder = QFileDialog::getExistingDirectory(&window_, tr("Open a run folder"));
     if (!folder.isEmpty()) {
-        replace_with([&] { return open_model(to_path(folder)); });
+        open_path(folder);
     }
 }
 
+void FileActions::open_path(const QString& path) {
+    replace_document([&] {
+        document_.reset(open_model(to_path(path)));
+        remember(to_path(path));
+    });
+}
+
 void FileActions::open_example(const QString& name) {
-    replace_with([&] { return ui::open_example(name); });
+    replace_document([&] { document_.reset(ui::open_example(name)); });
 }
 
 bool FileActions::save() {
@@ -71,20 +80,35 @@ bool FileActions::confirm_discard() {
     return answer == QMessageBox::Discard || (answer == QMessageBox::Save && save());
 }
 
-void FileActions::replace_with(const std::function<OpenedModel()>& load) {
+void FileActions::replace_document(const std::function<void()>& replace) {
     try {
         if (confirm_discard()) {
-            document_.reset(load());
+            replace();
         }
     } catch (const std::exception& error) {
         complain(tr("The model could not be opened."), error);
     }
 }
 
+QStringList FileActions::recent_paths() {
+    QStringList paths = QSettings().value("recent").toStringList();
+    paths.removeIf([](const QString& path) { return !QFileInfo::exists(path); });
+    return paths;
+}
+
+void FileActions::remember(const std::filesystem::path& path) {
+    constexpr qsizetype most_recent = 10;
+    QStringList paths = recent_paths();
+    paths.prepend(QFileInfo(path_text(path)).absoluteFilePath());
+    paths.removeDuplicates();
+    QSettings().setValue("recent", paths.mid(0, most_recent));
+}
+
 bool FileActions::write(const std::filesystem::path& file) {
     commit_typing(window_);
     try {
         document_.save_as(file);
+        remember(file);
         return true;
     } catch (const std::exception& error) {
         complain(tr("The model was not saved."), error);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QObject>
+#include <QStringList>
 #include <functional>
 
 #include "engine/runtime/run_folder.h"
@@ -21,6 +22,8 @@ public:
     void start_new();
     void open();
     void open_run();
+    /// A model file or a run folder.
+    void open_path(const QString& path);
     void open_example(const QString& name);
     /// These return whether the model is now saved.
     bool save();
@@ -29,8 +32,14 @@ public:
     /// Whether the document may be dropped: it is saved, or the user says so.
     bool confirm_discard();
 
+    /// Calls `replace` once the document may be dropped, and shows what it throws.
+    void replace_document(const std::function<void()>& replace);
+
+    /// Those that are still there, the latest first.
+    static QStringList recent_paths();
+    static void remember(const std::filesystem::path& path);
+
 private:
-    void replace_with(const std::function<OpenedModel()>& load);
     bool write(const std::filesystem::path& file);
     void complain(const QString& heading, const std::exception& error);
 

@@ -3,6 +3,9 @@
 #include <QApplication>
 #include <QCloseEvent>
 #include <QDockWidget>
+#include <QDropEvent>
+#include <QMenu>
+#include <QMimeData>
 #include <QSettings>
 #include <QStatusBar>
 #include <QToolBar>
@@ -20,17 +23,25 @@
 #include "ui/theme/text.h"
 #include "ui/window/peak_meter.h"
 #include "ui/window/problem_list.h"
+#include "ui/window/recovery_bar.h"
 
 namespace tidemark::ui {
+
+void MainWindow::bring_up(QDockWidget* dock) {
+ dock->show();
+ dock->raise();
+}
 
 MainWindow::MainWindow(OpenedModel opened, const DeviceChoice& device)
     : system_palette_(QApplication::palette()),
       analyzer_(document_, device),
       runs_(document_, analyzer_),
       files_(document_, *this),
+      autosave_(document_),
       toolbar_(addToolBar(tr("Toolbar"))) {
     setWindowIcon(icon("tidemark"));
     resize(1280, 720);
+    setAcceptDrops(true);
     toolbar_->setObjectName("toolbar");
     toolbar_->setMovable(false);
     toolbar_->setIconSize({18, 18});
@@ -41,25 +52,32 @@ MainWindow::MainWindow(OpenedModel opened, const DeviceChoice& device)
     add_status_bar();
     add_file_menu();
     add_edit_menu();
+    add_blocks_menu();
     add_model_menu();
     add_view_menu();
     add_run_menu();
     add_help_menu();
-    toolbar_->addWidget(make_peak_meter(document_, analyzer_));
+    toolbar_->addWidget(make_peak_meter(document_, analyzer_, [this] { bring_up(findChild<QDockWidget*>(tr("Memory"))); }));
 
     connect(&document_, &Document::refused, this, &MainWindow::tell);
+    connect(&autosave_, &Autosave::failed, this, &MainWindow::tell);
     connect(&document_.undo_stack(), &QUndoStack::cleanChanged, this,
             [this](bool clean) { setWindowModified(!clean); });
     connect(&document_, &Document::changed, this, [this] {
         setWindowTitle(document_.title() + "[*] — Tidemark");
         if (runs_.state() == RunController::State::running ||
             runs_.state() == RunController::State::paused) {
-            tell(tr("Edits apply to the next run."));
+            tell(tr("This run goes on unchanged. Edits apply to the next run."));
         }
     });
     const QSettings settings;
     restoreGeometry(settings.value("window/geometry").toByteArray());
     restoreState(settings.value("window/docks").toByteArray());
+    if (!opened.file.empty()) {
+        FileActions::remember(opened.model.frozen && !opened.weights.empty()
+                                  ? opened.file.parent_path()
+                                  : opened.file);
+    }
     document_.reset(std::move(opened));
     canvas_->setFocus();
 }
@@ -80,6 +98,19 @@ void MainWindow::closeEvent(QCloseEvent* event) {
     QSettings settings;
     settings.setValue("window/geometry", saveGeometry());
     settings.setValue("window/docks", saveState());
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
+    const QList<QUrl> urls = event->mimeData()->urls();
+    event->setAccepted(urls.size() == 1 && urls.front().isLocalFile());
+}
+
+void MainWindow::dropEvent(QDropEvent* event) {
+    event->acceptProposedAction();
+    // Later, so that a question does not hold up the program that the file came from.
+    QTimer::singleShot(0, this, [this, path = event->mimeData()->urls().front().toLocalFile()] {
+        files_.open_path(path);
+    });
 }
 
 QDockWidget* MainWindow::add_dock(const QString& title, QWidget* content, Qt::DockWidgetArea area) {
@@ -105,18 +136,22 @@ QDockWidget* MainWindow::add_idling_dock(const QString& title, QWidget* content)
 }
 
 void MainWindow::add_canvas() {
-    canvas_ = new Canvas(document_, analyzer_);
+    canvas_ = new Canvas(document_, analyzer_, library_);
+    canvas_menu_ = new QMenu(this);
+    connect(canvas_, &Canvas::menu_requested, this,
+            [this](QPoint global) { canvas_menu_->popup(global); });
     auto* centre = new QWidget;
     auto* layout = new QVBoxLayout(centre);
     layout->setContentsMargins({});
     layout->setSpacing(0);
+    layout->addWidget(make_recovery_bar(autosave_, files_));
     layout->addWidget(new Breadcrumbs(document_));
-    layout->addWidget(canvas_);
+    layout->addWidget(canvas_, 1);
     setCentralWidget(centre);
 }
 
 void MainWindow::add_palette() {
-    auto* blocks = new BlockList;
+    auto* blocks = new BlockList(library_);
     connect(blocks, &BlockList::dragged, canvas_, &Canvas::preview_block);
     connect(blocks, &BlockList::dropped, canvas_, &Canvas::drop_block);
     connect(blocks, &BlockList::drag_ended, canvas_, &Canvas::end_preview);
@@ -127,12 +162,12 @@ void MainWindow::add_palette() {
 }
 
 void MainWindow::add_inspector() {
-    auto* inspector = new Inspector(document_, analyzer_);
-    QDockWidget* dock = add_dock(tr("Inspector"), inspector, Qt::RightDockWidgetArea);
+    inspector_ = new Inspector(document_, analyzer_, runs_);
+    QDockWidget* dock = add_dock(tr("Inspector"), inspector_, Qt::RightDockWidgetArea);
     resizeDocks({dock}, {272}, Qt::Horizontal);
-    connect(&runs_, &RunController::blocked_by_missing_data, this, [this, dock, inspector] {
+    connect(&runs_, &RunController::blocked_by_missing_data, this, [this, dock] {
         dock->show();
-        inspector->show_data_page();
+        inspector_->show_data_page();
         tell(tr("Training needs data: choose it on the Data page."));
     });
 }
@@ -150,10 +185,6 @@ void MainWindow::add_run_panels() {
     }
     connect(memory, &MemoryPanel::failed, this, &MainWindow::tell);
     resizeDocks({charts_dock}, {232}, Qt::Vertical);
-    const auto bring_up = [](QDockWidget* dock) {
-        dock->show();
-        dock->raise();
-    };
     bring_up(charts_dock);
 
     connect(problems, &ProblemList::counted, problems_dock, [problems_dock](int count) {
@@ -164,13 +195,10 @@ void MainWindow::add_run_panels() {
     connect(&runs_, &RunController::noticed, this, &MainWindow::tell);
     connect(&runs_, &RunController::started, charts, [=](const RunStart& start) {
         charts->restart(start);
-        problems->set_run_failure({});
+
         bring_up(charts_dock);
     });
-    connect(&runs_, &RunController::failed, problems, [=](const QString& reason) {
-        problems->set_run_failure(reason);
-        bring_up(problems_dock);
-    });
+    connect(&runs_, &RunController::failed, problems, [=] { bring_up(problems_dock); });
     connect(&runs_, &RunController::blocked_by_problems, problems, [=, this] {
         bring_up(problems_dock);
         tell(tr("The model cannot train until its problems are mended."));

@@ -1,17 +1,21 @@
 #include <QActionGroup>
 #include <QApplication>
 #include <QDockWidget>
+#include <QFileDialog>
 #include <QMenuBar>
 #include <QMessageBox>
+#include <QProcess>
 #include <QSettings>
 #include <QToolBar>
 #include <QToolButton>
 
 #include "ui/canvas/canvas.h"
-#include "ui/document/examples.h"
-#include "ui/document/layout.h"
+#include "ui/canvas/navigation.h"
+#include "ui/canvas/scene_picture.h"
 #include "ui/theme/icons.h"
+#include "ui/theme/text.h"
 #include "ui/theme/theme.h"
+#include "ui/window/gallery.h"
 #include "ui/window/main_window.h"
 #include "ui/window/model_actions.h"
 
@@ -20,50 +24,49 @@ namespace tidemark::ui {
 void MainWindow::add_file_menu() {
     QMenu& menu = *menuBar()->addMenu(tr("&File"));
     menu.addAction(tr("&New"), QKeySequence::New, &files_, &FileActions::start_new);
+    menu.addAction(tr("New &Window"), QKeySequence("Ctrl+Shift+N"), this,
+                   [] { QProcess::startDetached(QApplication::applicationFilePath(), {}); });
     QAction* open =
         menu.addAction(icon("open"), tr("&Open…"), QKeySequence::Open, &files_, &FileActions::open);
     menu.addAction(tr("Open &Run…"), &files_, &FileActions::open_run);
-    QMenu& examples = *menu.addMenu(tr("&Examples"));
-    for (const QString& name : example_names()) {
-        examples.addAction(name, &files_, [this, name] { files_.open_example(name); });
-    }
+    add_recent_menu(menu);
+    QAction* gallery = menu.addAction(
+        icon("gallery"), tr("&Examples…"), QKeySequence("Ctrl+E"), this,
+        [this] { open_gallery(this, [this](const QString& name) { files_.open_example(name); }); });
     menu.addSeparator();
     QAction* save =
         menu.addAction(icon("save"), tr("&Save"), QKeySequence::Save, &files_, &FileActions::save);
     menu.addAction(tr("Save &As…"), QKeySequence("Ctrl+Shift+S"), &files_, &FileActions::save_as);
+    menu.addAction(tr("Save &Canvas as Picture…"), this, &MainWindow::save_canvas);
     menu.addSeparator();
     menu.addAction(tr("&Quit"), QKeySequence("Ctrl+Q"), this, &QWidget::close);
-    toolbar_->addActions({open, save});
+    toolbar_->addActions({gallery, open, save});
 }
 
-void MainWindow::add_edit_menu() {
-    QMenu& menu = *menuBar()->addMenu(tr("&Edit"));
-    QAction* undo = document_.undo_stack().createUndoAction(this, tr("&Undo"));
-    QAction* redo = document_.undo_stack().createRedoAction(this, tr("&Redo"));
-    undo->setIcon(icon("undo"));
-    redo->setIcon(icon("redo"));
-    undo->setShortcut(QKeySequence::Undo);
-    redo->setShortcuts({QKeySequence("Ctrl+Shift+Z"), QKeySequence("Ctrl+Y")});
-    menu.addActions({undo, redo});
-    toolbar_->addActions({undo, redo});
-    menu.addSeparator();
-    menu.addAction(tr("Add a &Block…"), QKeySequence("Ctrl+B"), this, [this] {
-        palette_dock_->show();
-        palette_dock_->widget()->setFocus();
-    });
-    menu.addAction(tr("&Delete"), canvas_, &Canvas::delete_selected)
-        ->setShortcuts({Qt::Key_Delete, Qt::Key_Backspace});
-    menu.addAction(tr("Select &All"), QKeySequence::SelectAll, this, [this] {
-        Selection ids;
-        for (const Node& node : document_.list().nodes) {
-            ids.insert(node.id);
+void MainWindow::add_recent_menu(QMenu& file) {
+    QMenu* menu = file.addMenu(tr("Open Recen&t"));
+    connect(&file, &QMenu::aboutToShow, menu, [this, menu] {
+        menu->clear();
+        for (const QString& path : FileActions::recent_paths()) {
+            menu->addAction(QString(path).replace("&", "&&"), this,
+                            [this, path] { files_.open_path(path); });
         }
-        document_.select(std::move(ids));
+        menu->setEnabled(!menu->isEmpty());
     });
-    menu.addAction(tr("&Tidy Layout"), QKeySequence("Ctrl+L"), this, [this] {
-        document_.edit_list(tr("Tidy layout"), lay_out);
-        canvas_->fit();
-    });
+}
+
+void MainWindow::save_canvas() {
+    const QString file = QFileDialog::getSaveFileName(this, tr("Save the canvas"),
+                                                      document_.title().remove(".json") + ".png",
+                                                      tr("Pictures (*.png *.svg)"));
+    try {
+        if (!file.isEmpty()) {
+            document_.select({});
+            save_picture(canvas_->graph(), file);
+        }
+    } catch (const std::exception& error) {
+        tell(error.what());
+    }
 }
 
 void MainWindow::add_model_menu() {
@@ -94,12 +97,50 @@ void MainWindow::add_view_menu() {
                    [this] { canvas_->zoom_by(0.8); });
     toolbar_->addAction(menu.addAction(icon("fit"), tr("Show &All"), QKeySequence("Ctrl+0"),
                                        canvas_, &Canvas::fit));
+    menu.addAction(tr("&Find Block…"), QKeySequence::Find, this,
+                   [this] { find_block_by_name(document_, canvas_); });
+    QAction* minimap = menu.addAction(tr("Mi&nimap"), QKeySequence("Ctrl+M"));
+    minimap->setCheckable(true);
+    minimap->setChecked(true);
+    connect(minimap, &QAction::toggled, canvas_, [this](bool shown) {
+        QSettings().setValue("minimap", shown);
+        canvas_->show_minimap(shown);
+    });
+    minimap->setChecked(QSettings().value("minimap", true).toBool());
+    add_tint_menu(menu);
     menu.addSeparator();
-    for (const QDockWidget* dock : findChildren<QDockWidget*>()) {
+    QMenu& go = *menu.addMenu(tr("&Go To"));
+    go.addAction(tr("Canvas"), QKeySequence("Alt+0"), canvas_, qOverload<>(&QWidget::setFocus));
+    for (QDockWidget* dock : findChildren<QDockWidget*>()) {
         menu.addAction(dock->toggleViewAction());
+        go.addAction(dock->windowTitle(), QKeySequence(QString("Alt+%1").arg(go.actions().size())),
+                     dock, [dock] {
+                         bring_up(dock);
+                         dock->widget()->setFocus();
+                     });
     }
     menu.addSeparator();
     add_theme_menu(menu);
+}
+
+void MainWindow::add_tint_menu(QMenu& view) {
+    QMenu& menu = *view.addMenu(tr("Tint &Cards By"));
+    auto* group = new QActionGroup(&menu);
+    const auto add = [&](const QString& text, Tint tint) {
+        QAction* action = group->addAction(
+            menu.addAction(text, QKeySequence(QString("Ctrl+%1").arg(static_cast<int>(tint) + 1)),
+                           this, [this, tint] {
+                               canvas_->graph().set_tint(tint);
+                               runs_.set_watching_gradients(tint == Tint::gradient);
+                           }));
+        action->setCheckable(true);
+        action->setChecked(tint == Tint::none);
+    };
+    add(tr("&Nothing"), Tint::none);
+    add(tr("Peak &Memory"), Tint::memory);
+    add(tr("Step &Time"), Tint::time);
+    add(tr("&Gradient Size"), Tint::gradient);
+    canvas_menu_->addMenu(&menu);
 }
 
 void MainWindow::add_theme_menu(QMenu& view) {

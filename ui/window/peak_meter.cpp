@@ -1,4 +1,5 @@
 #include "ui/window/peak_meter.h"
+#include <QPushButton>
 
 #include <QHBoxLayout>
 #include <QLabel>
@@ -19,7 +20,7 @@ QLineEdit* make_budget_field(Document& document) {
     auto* field = new QLineEdit;
     field->setObjectName("toolbar_budget");
     field->setAccessibleName(QObject::tr("Budget"));
-    field->setPlaceholderText(QObject::tr("no budget"));
+    field->setPlaceholderText(QObject::tr("none"));
     field->setToolTip(tooltip(QObject::tr("A budget, such as 96MiB. A bare number is in MiB.")));
     field->setFixedWidth(100);
     const auto display = [field, &document] {
@@ -48,25 +49,30 @@ QLineEdit* make_budget_field(Document& document) {
 
 }  // namespace
 
-QWidget* make_peak_meter(Document& document, const Analyzer& analyzer) {
+QWidget* make_peak_meter(Document& document, const Analyzer& analyzer, const std::function<void()>& show_remedies) {
     auto* meter = new QWidget;
     QLabel* parameters = make_label(Tone::muted);
     QLabel* peak = make_label(Tone::title);
     QLabel* over = make_label(Tone::error, QObject::tr("over budget"));
-    auto* bar = new QProgressBar;
+    QLabel* caption = make_label(Tone::muted, QObject::tr("budget"));
+ auto* fit = new QPushButton(QObject::tr("Fit…"));
+ fit->setToolTip(QObject::tr("Show the changes that fit the budget"));
+ QObject::connect(fit, &QPushButton::clicked, meter, show_remedies);
+ auto* bar = new QProgressBar;
     peak->setObjectName("peak");
     bar->setTextVisible(false);
-    bar->setFixedWidth(110);
+    bar->setFixedWidth(80);
     auto* layout = new QHBoxLayout(meter);
     layout->setContentsMargins(0, 0, 6, 0);
-    layout->setSpacing(14);
+    layout->setSpacing(10);
     layout->addStretch();
-    for (QLabel* label : {parameters, peak, over}) {
+    for (QLabel* label : {parameters, peak, caption, over}) {
         label->setWordWrap(false);
         layout->addWidget(label);
     }
     layout->insertWidget(layout->indexOf(over), make_budget_field(document));
     layout->addWidget(bar);
+ layout->addWidget(fit);
     meter->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
 
     QObject::connect(&analyzer, &Analyzer::updated, meter, [=, &document, &analyzer] {
@@ -75,11 +81,11 @@ QWidget* make_peak_meter(Document& document, const Analyzer& analyzer) {
         show_text(*parameters,
                   bytes > 0 ? qt(counted(analyzer.lowering().parameters, "parameter")) : QString());
         peak->setText(
-            QObject::tr("Predicted peak %1").arg(bytes > 0 ? qt(format_bytes(bytes)) : "—") +
-            QObject::tr(" of"));
+            QObject::tr("Predicted peak %1").arg(bytes > 0 ? qt(format_bytes(bytes)) : "—") );
         peak->setToolTip(bytes > 0 ? qt(counted(bytes, "byte"))
                                    : QObject::tr("Known once the model has no mistakes."));
         over->setVisible(budget > 0 && bytes > budget);
+ fit->setVisible(budget > 0 && bytes > budget);
         bar->setVisible(budget > 0 && bytes <= budget);
         bar->setValue(static_cast<int>(100 * std::min(bytes, budget) / std::max<Bytes>(budget, 1)));
     });

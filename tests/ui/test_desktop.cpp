@@ -1,0 +1,198 @@
+#include <QAccessible>
+#include <QComboBox>
+#include <QHeaderView>
+#include <QLineEdit>
+#include <QListWidget>
+#include <QMenu>
+#include <QMimeData>
+#include <QPushButton>
+#include <QScrollBar>
+#include <QTest>
+
+#include "engine/model/model_file.h"
+#include "tests/support/checks.h"
+#include "tests/support/models.h"
+#include "tests/ui/driver.h"
+#include "ui/charts/curve.h"
+#include "ui/document/folders.h"
+#include "ui/inspector/output_view.h"
+#include "ui/theme/text.h"
+
+using namespace tidemark;
+using namespace tidemark::testing;
+
+namespace {
+
+std::vector<std::filesystem::path> autosaves() {
+    std::vector<std::filesystem::path> files;
+    std::error_code ignored;
+    for (const auto& entry :
+         std::filesystem::directory_iterator(ui::user_folder() / "autosave", ignored)) {
+        if (entry.path().extension() == ".json") {
+            files.push_back(entry.path());
+        }
+    }
+    return files;
+}
+
+OpenedModel endless_stripes(const Scratch& scratch, const std::string& more = "") {
+    scratch.write("data.npz", stripes_npz(90));
+    return open_model(scratch.write(
+        "m.json", stripes_model("'data': {'path': 'data.npz'}, 'training': {'epochs': 100000000" +
+                                more + "}")));
+}
+
+}  // namespace
+
+class TestDesktop : public QObject {
+    Q_OBJECT
+
+private slots:
+    void the_tutorial_leads_from_an_empty_canvas_to_a_run() {
+        Driver user;
+        user.add("input");
+        user.click(user.block("input").fix_rect(0).center());
+        QVERIFY(user.settle());
+        user.click("input");
+        for (const char* query : {"conv", "rev", "max", "lazy dense", "output"}) {
+            user.add(query);
+        }
+        QCOMPARE(user.block("dense").card().fixes.front(), "Insert a flatten");
+        user.press_keys(QKeySequence("Ctrl+."));
+        QVERIFY(user.settle());
+        QVERIFY(user.window().analyzer().problems().empty());
+        user.press_keys(QKeySequence(Qt::Key_F5));
+        QTRY_VERIFY_WITH_TIMEOUT(user.block("reversible").card().measured.startsWith("error"),
+                                 60'000);
+    }
+
+    void a_dropped_file_opens_and_is_among_the_recent() {
+        Driver user;
+        const QString file =
+            ui::path_text(user.scratch().write("a&b.json", format_model(workload("mlp"))));
+        QMimeData data;
+        data.setUrls({QUrl::fromLocalFile(file)});
+        const QPoint middle = user.window().rect().center();
+        QDragEnterEvent enter(middle, Qt::CopyAction, &data, Qt::LeftButton, {});
+        QDropEvent drop(middle, Qt::CopyAction, &data, Qt::LeftButton, {});
+        QApplication::sendEvent(user.window().windowHandle(), &enter);
+        QApplication::sendEvent(user.window().windowHandle(), &drop);
+        QTRY_COMPARE(user.document().title(), "a&b.json");
+
+        user.press_keys(QKeySequence::New);
+        user.press_keys(QKeySequence("Alt+F"));
+        for (const Qt::Key key : {Qt::Key_T, Qt::Key_Return}) {
+            QTest::keyClick(QApplication::activePopupWidget(), key);
+        }
+        QCOMPARE(user.document().title(), "a&b.json");
+    }
+
+    void the_gallery_opens_an_example() {
+        Driver user;
+        user.press_keys(QKeySequence("Ctrl+E"));
+        auto& gallery = user.shown<QListWidget>("gallery");
+        QTest::keyClicks(&gallery, "Auto");
+        QTest::keyClick(&gallery, Qt::Key_Return);
+        QCOMPARE(user.document().model().name, "autoencoder");
+    }
+
+    void unsaved_changes_outlive_a_crash_but_not_a_save() {
+        Driver user({workload("mlp")});
+        user.document().save_as(user.scratch() / "m.json");
+        user.click("fc0");
+        user.type_into("features", "7");
+        QTRY_COMPARE_WITH_TIMEOUT(autosaves().size(), 1, 20'000);
+        const std::string copy = contents(autosaves().front());
+        const Model edited = user.document().model();
+        QVERIFY(
+            ui::MainWindow({}).findChild<QWidget*>("recovery")->isHidden());  // its window is alive
+        user.press_keys(QKeySequence::Save);
+        QVERIFY(autosaves().empty());
+
+        // What a crash leaves: the copy, with nobody holding its lock.
+        user.scratch().write("data/tidemark/autosave/crashed.json", copy);
+        {
+            ui::MainWindow next({});
+            next.show();
+            QTest::mouseClick(next.findChild<QPushButton*>("Recover"), Qt::LeftButton);
+            QCOMPARE(next.document().model(), edited);
+            QCOMPARE(next.document().file(), user.scratch() / "m.json");
+            QVERIFY(next.isWindowModified());
+            QVERIFY(next.findChild<QWidget*>("recovery")->isHidden());
+        }
+        QVERIFY(autosaves().empty());
+    }
+
+    void all_that_takes_the_keyboard_has_a_name() {
+        Driver user({workload("small-cnn")});
+        user.click("conv1");
+        for (QWidget* widget : user.window().findChildren<QWidget*>()) {
+            const bool is_part =
+                qobject_cast<QComboBox*>(widget->window()->parentWidget()) != nullptr ||
+                widget->inherits("QTabBar") || widget->objectName().startsWith("qt_");
+            if ((widget->focusPolicy() & Qt::TabFocus) != 0 && widget->focusProxy() == nullptr &&
+                !is_part) {
+                QVERIFY2(
+                    !QAccessible::queryAccessibleInterface(widget)
+                         ->text(QAccessible::Name)
+                         .isEmpty(),
+                    qPrintable(widget->metaObject()->className() +
+                               (" in " + QString(widget->parent()->metaObject()->className()))));
+            }
+        }
+    }
+
+    void cards_are_tinted_and_the_selected_one_shows_its_output() {
+        const Scratch scratch;
+        Driver user(endless_stripes(scratch));
+        QVERIFY(user.settle());
+        user.press_keys(QKeySequence("Ctrl+2"));
+        QVERIFY(std::ranges::any_of(user.canvas().graph().blocks(), [](const auto& entry) {
+            return entry.second->card().tint == 1;
+        }));
+        user.press_keys(QKeySequence("Ctrl+4"));
+        VERIFY_CONTAINS(user.canvas().graph().legend(), "Train to measure");
+        user.press_button("train");
+        QTRY_VERIFY_WITH_TIMEOUT(user.block("logits").card().measured.startsWith("|g|"), 60'000);
+        user.press_keys(QKeySequence("Ctrl+3"));
+        QVERIFY(user.block("conv").card().measured.endsWith(" ms"));
+
+        const auto& output = *user.window().findChild<ui::OutputView*>();
+        user.click("conv");
+        QTRY_VERIFY_WITH_TIMEOUT(output.isVisible(), 60'000);
+        QCOMPARE(ui::shape_text(output.view()->maps.shape()), user.label_into("bn"));
+        user.click("logits");
+        QVERIFY(!output.isVisible());
+    }
+
+    void a_run_that_diverges_marks_its_block_and_bars_no_other() {
+        const Scratch scratch;
+        Driver user(endless_stripes(scratch, ", 'optimizer': 'sgd', 'lr': 1e9"));
+        const Diagnostics& problems = user.window().analyzer().problems();
+        for (int run = 0; run < 2; ++run) {
+            user.press_button("train");
+            QVERIFY(problems.empty());
+            QTRY_COMPARE_WITH_TIMEOUT(problems.size(), 1, 60'000);
+            VERIFY_CONTAINS(user.block(problems.front().block).card().callout,
+                            "NaN or infinity first appeared");
+        }
+    }
+
+    void an_outline_is_short_and_keeps_every_spike() {
+        ui::Curve curve;
+        for (int step = 1; step <= 300'000; ++step) {
+            curve.add({static_cast<double>(step), step % 70'001 == 0 ? 9.0 : std::sin(step)});
+        }
+        for (const double to : {90'000.0, 300'000.0}) {
+            const std::vector<QPointF> outline = curve.outline(69'000, to, 400);
+            QVERIFY(outline.size() < 1000);
+            QCOMPARE(std::ranges::count(outline, 9.0, &QPointF::y), static_cast<int>(to) / 70'001);
+            QVERIFY(std::ranges::is_sorted(outline, {}, &QPointF::x));
+        }
+        QCOMPARE(curve.outline(10, 20, 400).size(), 12);
+        QVERIFY(ui::Curve().outline(0, 1, 400).empty());
+    }
+};
+
+QTEST_MAIN(TestDesktop)
+#include "test_desktop.moc"

@@ -1,0 +1,57 @@
+#include "ui/charts/curve.h"
+
+#include <algorithm>
+
+namespace tidemark::ui {
+
+namespace {
+
+constexpr std::size_t run_length = 128;
+
+}  // namespace
+
+void Curve::add(QPointF point) {
+    const std::size_t place = points_.size();
+    points_.push_back(point);
+    if (place % run_length == 0) {
+        runs_.push_back({place, place});
+    }
+    widen(runs_.back(), {place, place});
+}
+
+std::vector<QPointF> Curve::outline(double from, double to, std::size_t columns) const {
+    const auto place_of = [&](double x) -> std::size_t {
+        return std::ranges::lower_bound(points_, x, {}, &QPointF::x) - points_.begin();
+    };
+    // One more on each side, so that the line runs to the chart's edges.
+    const std::size_t begin = std::max<std::size_t>(place_of(from), 1) - 1;
+    const std::size_t end = std::min(place_of(to) + 1, points_.size());
+    std::size_t stride = std::max<std::size_t>((end - std::min(begin, end)) / columns, 1);
+    // Long strides are made of whole runs, whose extremes are known.
+    const std::size_t unit = stride >= run_length / 4 ? run_length : 1;
+    stride = (stride + unit - 1) / unit * unit;
+
+    std::vector<QPointF> kept;
+    for (std::size_t first = begin / stride * stride; first < end; first += stride) {
+        Extremes extremes{first, first};
+        for (std::size_t place = first; place < std::min(first + stride, points_.size());
+             place += unit) {
+            widen(extremes, unit == 1 ? Extremes{place, place} : runs_[place / unit]);
+        }
+        kept.push_back(points_[std::min(extremes.low, extremes.high)]);
+        if (extremes.low != extremes.high) {
+            kept.push_back(points_[std::max(extremes.low, extremes.high)]);
+        }
+    }
+    if (!kept.empty() && kept.back().x() < points_[end - 1].x()) {
+        kept.push_back(points_[end - 1]);
+    }
+    return kept;
+}
+
+void Curve::widen(Extremes& extremes, Extremes by) const {
+    extremes.low = points_[by.low].y() < points_[extremes.low].y() ? by.low : extremes.low;
+    extremes.high = points_[by.high].y() > points_[extremes.high].y() ? by.high : extremes.high;
+}
+
+}  // namespace tidemark::ui

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <QImage>
+#include <span>
+
+namespace tidemark::ui {
+
+/// Rows of numbers, from the least in black to the most in white.
+QImage grey_picture(std::span<const float> values, std::int64_t width);
+
+}  // namespace tidemark::ui
