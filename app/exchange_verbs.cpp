@@ -27,8 +27,12 @@ void add_export_verb(CLI::App& app, Options& options) {
     const CLI::Option* sample =
         verb.add_flag("--sample")
             ->description("Add a sample input, its output, and a script that checks them");
+    const CLI::Option* with_data =
+        verb.add_flag("--with-data")
+            ->description("For pytorch: add the data, decoded and split, for train.py");
     verb.callback([=, &options] {
-        verbs::export_to(options, {formats.at(format->as<std::string>()), sample->as<bool>()});
+        verbs::export_to(options, {formats.at(format->as<std::string>()), sample->as<bool>(),
+                                   with_data->as<bool>()});
     });
 }
 

@@ -9,7 +9,10 @@ namespace tidemark::verbs {
 void export_to(const Options& options, const ExportFlags& flags) {
     const auto backend = open_device(options.device);
     OpenedModel opened = open_with_overrides(options);
-    ExportJob job{.format = flags.format, .out = options.out, .with_sample = flags.sample};
+    ExportJob job{.format = flags.format,
+                  .out = options.out,
+                  .with_sample = flags.sample,
+                  .with_data = flags.with_data};
     if (!opened.model.frozen || !options.data.empty()) {
         job.data = find_data_facts(opened, options);
     }

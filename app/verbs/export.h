@@ -8,6 +8,7 @@ namespace tidemark::verbs {
 struct ExportFlags {
     ExportFormat format = ExportFormat::frozen;
     bool sample = false;
+    bool with_data = false;
 };
 
 void export_to(const Options& options, const ExportFlags& flags);

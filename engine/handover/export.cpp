@@ -8,9 +8,11 @@
 #include "engine/handover/staging.h"
 #include "engine/handover/to_onnx/network.h"
 #include "engine/handover/to_pytorch/model_source.h"
+#include "engine/handover/to_pytorch/prepared_data.h"
 #include "engine/handover/to_pytorch/settings_file.h"
 #include "engine/model/model_file.h"
 #include "engine/model/settings.h"
+#include "engine/runtime/run_folder.h"
 #include "engine/support/error.h"
 #include "engine/support/files.h"
 
@@ -39,7 +41,7 @@ Destination destination_of(const ExportJob& job) {
         if (fs::exists(out, ignored) && !fs::is_directory(out, ignored)) {
             reject("{}: is a file, but a PyTorch export is a folder", out.string());
         }
-        if (fs::exists(out / "source.json", ignored)) {
+        if (fs::exists(RunFolder::source_in(out), ignored)) {
             reject("{}: is a run, and an export never replaces one", out.string());
         }
         return {out, "model.py", "", "check_pytorch.py"};
@@ -97,7 +99,20 @@ void stage_sample(Staging& staging, const Snapshot& snapshot, const Destination&
         staging.write(check, handover::script(to.check));
     } else if (holds(to.folder / check, handover::script(to.check))) {
         // An earlier export's sample would fail against these weights.
-        staging.retire({input, output, check});
+        for (const std::string& name : {input, output, check}) {
+            staging.retire(name);
+        }
+    }
+}
+
+void stage_training(Staging& staging, Model model, const ExportJob& job) {
+    if (job.with_data) {
+        handover::stage_prepared_data(staging, model);
+        model.data["path"] = ".";
+    }
+    staging.write("settings.json", handover::format_training_settings(model));
+    for (const char* name : {"recipe.py", "samples.py", "train.py"}) {
+        staging.write(name, handover::script(name));
     }
 }
 
@@ -117,9 +132,7 @@ void stage_network(Staging& staging, const Snapshot& snapshot, const Destination
     case ExportFormat::pytorch:
         stage_weights(staging, "weights.safetensors", snapshot, to, job.recipe);
         stage_model(staging, "model.json", snapshot.model);
-        staging.write("settings.json", handover::format_training_settings(snapshot.model));
-        staging.write("samples.py", handover::script("samples.py"));
-        staging.write("train.py", handover::script("train.py"));
+        stage_training(staging, snapshot.model, job);
         staging.write(to.main_file,
                       of_model([&] { return handover::format_model_source(snapshot); }));
         break;
@@ -142,6 +155,11 @@ std::vector<std::string> notices_of(const ExportJob& job) {
 }  // namespace
 
 Exported export_model(const ExportJob& job, const Backend& backend) {
+    if (job.with_data &&
+        (job.format != ExportFormat::pytorch || DataSettings(job.recipe.model).path.empty())) {
+        reject("{}: only a PyTorch export takes data along, and only if the model names some",
+               job.recipe.origin);
+    }
     const Destination to = destination_of(job);
     const Snapshot snapshot = handover::take_snapshot(job.recipe, job.data ? &*job.data : nullptr,
                                                       job.with_sample, backend);

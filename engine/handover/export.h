@@ -24,6 +24,8 @@ struct ExportJob {
     std::filesystem::path out;
     /// Adds a sample input, Tidemark's output for it, and a script that checks them.
     bool with_sample = false;
+    /// For PyTorch: adds the model's data, whose path must be absolute, as arrays for train.py.
+    bool with_data = false;
 };
 
 struct Exported {

@@ -4,7 +4,6 @@
 #include "engine/handover/from_onnx/network.h"
 #include "engine/handover/onnx/file.h"
 #include "engine/handover/snapshot.h"
-#include "engine/handover/staging.h"
 #include "engine/model/model_file.h"
 #include "engine/runtime/run_folder.h"
 #include "engine/support/error.h"
@@ -24,11 +23,9 @@ Imported import_onnx(const std::filesystem::path& file, const std::filesystem::p
     frozen.frozen =
         Frozen{.blocks = frozen.frozen.value_or(Frozen{}).blocks, .classes = network.classes};
 
-    handover::Staging staging(run);
-    RunFolder(staging.drafts(), frozen, format_model(model)).flush_metrics();
-    handover::save_weights(RunFolder::weights_in(staging.drafts()), network.weights);
-    RunFolder::check_vacant(run);  // reading the file took a while
-    staging.commit();
+    RunFolder(run, frozen, format_model(model), [&](const std::filesystem::path& folder) {
+        handover::save_weights(RunFolder::weights_in(folder), network.weights);
+    }).flush_metrics();
 
     const Lowering lowering = lower(frozen, nullptr, Mode::prediction, 1);
     return {std::ssize(model.graph.nodes), lowering.parameters, lowering.blocks.front().output,

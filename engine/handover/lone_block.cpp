@@ -15,6 +15,7 @@ LoneBlock lower_alone(Node node, const std::vector<Shape>& sources) {
         {.id = "input", .type = "input", .properties = {{"shape", PropertyValue(Shape{1})}}});
     node.id = "block";
     node.sources.clear();
+    node.properties.erase("frozen");  // its layers are the same either way
     for (const Shape& shape : sources) {
         const std::string id = fmt::format("source{}", node.sources.size());
         nodes.push_back({.id = id + "-values",

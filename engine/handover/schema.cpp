@@ -23,6 +23,10 @@ Json of_type(std::string_view type) {
     return {{"type", type}};
 }
 
+Json positive_number() {
+    return {{"type", "number"}, {"exclusiveMinimum", 0}};
+}
+
 Json text_like(std::string_view pattern) {
     return {{"type", "string"}, {"pattern", pattern}};
 }
@@ -80,6 +84,12 @@ Json values_of(const PropertySpec& spec) {
             {count, text_like("^same$"), array_of(any_of({count, array_of(count, 2, 2)}), 1, 3)});
     case PropertyKind::shape:
         return array_of(count, 1, 4);
+    case PropertyKind::names: {
+        const Json name = spec.choices.empty() ? of_type("string") : Json{{"enum", spec.choices}};
+        return any_of({name, array_of(name)});
+    }
+    case PropertyKind::weights:
+        return any_of({text_like("^balanced$"), array_of(positive_number())});
     case PropertyKind::bytes:
         return any_of({{{"type", "number"}, {"minimum", 1}},
                        text_like(R"(^ *[0-9.][0-9.eE+-]* *(([KkMmGgTt][Ii]?)?[Bb])? *$)")});
@@ -148,7 +158,8 @@ Json resolved_node_schema() {
     Json properties = Json::object();
     for (const Block& block : catalogue()) {
         for (const PropertySpec& spec : block.properties) {
-            if (spec.kind == PropertyKind::size || spec.kind == PropertyKind::padding) {
+            if (spec.kind == PropertyKind::size || spec.kind == PropertyKind::padding ||
+                spec.kind == PropertyKind::weights) {
                 properties[std::string(spec.name)] = {{"not", of_type("string")}};
             }
         }
@@ -170,11 +181,15 @@ Json frozen_schema() {
                    {"weights", {{"type", "object"}, {"additionalProperties", shape}}}},
                   {"id", "inputs", "output"});
     const Json normalization =
-        record_of({{"mean", array_of(of_type("number"))},
-                   {"std", array_of({{"type", "number"}, {"exclusiveMinimum", 0}})}},
+        record_of({{"mean", array_of(of_type("number"))}, {"std", array_of(positive_number())}},
                   {"mean", "std"});
+    const Json column = record_of({{"name", of_type("string")},
+                                   {"categories", array_of(of_type("string"))},
+                                   {"fill", of_type("number")}},
+                                  {"name"});
     return record_of({{"normalization", any_of({of_type("null"), normalization})},
                       {"classes", array_of(of_type("string"))},
+                      {"columns", array_of(column)},
                       {"blocks", array_of(block)}},
                      {"blocks"});
 }

@@ -16,15 +16,13 @@ public:
     Staging& operator=(const Staging&) = delete;
     ~Staging();
 
-    /// Where the files wait.
-    const std::filesystem::path& drafts() const { return drafts_; }
     /// Where to write the file of this name.
     std::filesystem::path add(const std::string& name);
     void write(const std::string& name, std::string_view content);
-    /// Files that go when the others come.
-    void retire(std::vector<std::string> names) { retired_ = std::move(names); }
+    /// A file that goes when the others come.
+    void retire(std::string name) { retired_.push_back(std::move(name)); }
 
-    /// Moves all that is in drafts() into the folder, and returns the paths that it has there. An
+    /// Moves the files into the folder, and returns the paths that it has there. An
     /// absent folder appears whole; in another, the files are renamed one by one.
     std::vector<std::filesystem::path> commit();
 

@@ -8,35 +8,36 @@ Processes share each batch, so their number changes the speed and not the settin
 """
 
 import argparse
-import json
 import math
 import os
 import sys
-from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
 
 import torch
 import torch.distributed as dist
-import torch.nn.functional as F
 from model import WEIGHTS, load
+from recipe import (
+    DATA,
+    FOLDER,
+    SETTINGS,
+    TRAINING,
+    ignored_settings,
+    loss_of,
+    make_optimizer,
+    rate_factor,
+)
 from safetensors.torch import save_file
-from samples import load_splits, shuffled
+from samples import Random, draw, load_splits
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import Dataset, default_collate
 
-FOLDER = Path(__file__).parent
-SETTINGS = json.loads((FOLDER / "settings.json").read_text(encoding="utf-8"))
-OUTPUT, DATA, TRAINING = (SETTINGS[section] for section in ("output", "data", "training"))
-HONOURED = {
-    "output": "loss",
-    "data": "path validation normalize",
-    "training": "batch micro_batch epochs optimizer lr momentum weight_decay shuffle seed",
-}
 RANK = int(os.environ.get("RANK", "0"))
 PROCESSES = int(os.environ.get("WORLD_SIZE", "1"))
+
+# The places of one step's samples, a list for each micro-batch.
+Batch = list[list[int]]
 
 
 def say(text: str) -> None:
@@ -44,122 +45,116 @@ def say(text: str) -> None:
         print(text, flush=True)
 
 
-def report_ignored_settings() -> None:
-    for name in SETTINGS["changed"]:
-        section, key = name.split(".")
-        if key not in HONOURED.get(section, "").split():
-            say(f"train.py does not honour {name} = {json.dumps(SETTINGS[section][key])}")
-
-
 def parse_arguments() -> argparse.Namespace:
+    data = DATA["path"] and FOLDER / DATA["path"]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--data", type=Path, default=DATA["path"], required=not DATA["path"])
+    parser.add_argument("--data", type=Path, default=data, required=not data)
     parser.add_argument("--epochs", type=int, default=TRAINING["epochs"])
     parser.add_argument("--weights", type=Path, default=WEIGHTS, help="those to start from")
     parser.add_argument("--out", type=Path, default=FOLDER / "trained.safetensors")
     return parser.parse_args()
 
 
-def make_optimizer(network: nn.Module) -> torch.optim.Optimizer:
-    common = {"lr": TRAINING["lr"], "weight_decay": TRAINING["weight_decay"]}
-    if TRAINING["optimizer"] == "sgd":
-        return torch.optim.SGD(network.parameters(), momentum=TRAINING["momentum"], **common)
-    kind = torch.optim.AdamW if TRAINING["optimizer"] == "adamw" else torch.optim.Adam
-    return kind(network.parameters(), **common)
-
-
-def one_hot(classes: Tensor, like: Tensor) -> Tensor:
-    return torch.zeros_like(like).scatter(1, classes.view_as(like[:, :1]), 1)
-
-
-def loss_of(output: Tensor, target: Tensor) -> Tensor:
-    distances = {
-        "mse": F.mse_loss,
-        "l1": F.l1_loss,
-        "binary_cross_entropy": F.binary_cross_entropy_with_logits,
-    }
-    if OUTPUT["loss"] in distances:
-        values = target if target.numel() == output.numel() else one_hot(target, output)
-        return distances[OUTPUT["loss"]](output, values.view_as(output).float())
-
-    loss = F.cross_entropy(output, target.view_as(output[:, 0]))
-    if OUTPUT["loss"] == "dice_cross_entropy":
-        scores, truth = output.softmax(1), one_hot(target, output)
-        axes = [0, *range(2, output.dim())]
-        dice = (2 * (scores * truth).sum(axes) + 1e-5) / ((scores + truth).sum(axes) + 1e-5)
-        loss = loss + 1 - dice.mean()
-    return loss
-
-
-def in_parts(places: list[int], most: int) -> list[list[int]]:
+def in_parts(places: list[int], most: int) -> Batch:
     """The fewest equal parts of at most that many."""
     parts = torch.tensor(places).tensor_split(math.ceil(len(places) / most))
     return [part.tolist() for part in parts]
 
 
-def batches_of(count: int, epoch: int) -> Iterator[list[list[int]]]:
-    """Each batch as its micro-batches, less any that is too small to share among the processes."""
-    shuffles, batch = TRAINING["shuffle"], min(TRAINING["batch"], count)
-    order = shuffled(count, TRAINING["seed"], f"epoch {epoch}") if shuffles else list(range(count))
-    largest = len(in_parts(order[:batch], TRAINING["micro_batch"] or batch)[0])
-    for start in range(0, count, batch):
-        parts = in_parts(order[start : start + batch], largest)
-        if parts := [part for part in parts if len(part) >= SETTINGS["least_batch"] * PROCESSES]:
-            yield parts
+def batches_of(count: int, epoch: int) -> list[Batch]:
+    """Less any part that is too small to share among the processes."""
+    size, least = min(TRAINING["batch"], count), SETTINGS["least_batch"] * PROCESSES
+    order = Random(f"epoch {epoch}").permutation(count) if TRAINING["shuffle"] else [*range(count)]
+    largest = len(in_parts(order[:size], TRAINING["micro_batch"] or size)[0])
+    batches = (in_parts(order[start : start + size], largest) for start in range(0, count, size))
+    return [kept for batch in batches if (kept := [part for part in batch if len(part) >= least])]
+
+
+def count_samples(*batches: Batch) -> int:
+    return sum(len(part) for batch in batches for part in batch)
 
 
 class Trainer:
-    def __init__(self, network: nn.Module, device: torch.device) -> None:
-        self.network = network.to(device)
-        self.device = device
+    def __init__(self, network: nn.Module, device: torch.device, epochs: int) -> None:
+        self.network, self.device, self.epochs = network.to(device), device, epochs
+        layers = dict(network.named_modules())
+        self.frozen = [layers[name].requires_grad_(False) for name in SETTINGS["frozen_layers"]]
         self.shared = DistributedDataParallel(network) if PROCESSES > 1 else network
         self.optimizer = make_optimizer(network)
 
-    def summed_loss(self, network: nn.Module, samples: Dataset, places: list[int]) -> Tensor:
-        x, y = default_collate([samples[place] for place in places])
-        return loss_of(network(x.to(self.device)), y.to(self.device)) * len(places)
+    def summed_loss(self, network: nn.Module, pairs: list[tuple[Tensor, Tensor]]) -> Tensor:
+        x, y = default_collate(pairs)
+        return loss_of(network(x.to(self.device)), y.to(self.device)) * len(pairs)
 
     def total(self, own: Tensor) -> float:
         if PROCESSES > 1:
             dist.all_reduce(own)
         return own.item()
 
-    def train_epoch(self, samples: Dataset, batches: list[list[list[int]]]) -> float:
-        self.network.train()
+    def step(self, samples: Dataset, batch: Batch, epoch: int) -> Tensor:
+        self.optimizer.zero_grad()
         losses = torch.zeros((), device=self.device)
-        for parts in batches:
-            self.optimizer.zero_grad()
-            for part in parts:
-                waits = PROCESSES > 1 and part is not parts[-1]
-                with self.shared.no_sync() if waits else nullcontext():
-                    loss = self.summed_loss(self.shared, samples, part[RANK::PROCESSES])
-                    # DistributedDataParallel takes the mean over the processes, equal or not.
-                    (loss * PROCESSES / sum(map(len, parts))).backward()
-                losses += loss.detach()
-            self.optimizer.step()
+        for part in batch:
+            pairs = [draw(samples, place, epoch) for place in part[RANK::PROCESSES]]
+            waits = PROCESSES > 1 and part is not batch[-1]
+            with self.shared.no_sync() if waits else nullcontext():
+                loss = self.summed_loss(self.shared, pairs)
+                # DistributedDataParallel takes the mean over the processes, equal or not.
+                (loss * PROCESSES / count_samples(batch)).backward()
+            losses += loss.detach()
+        if TRAINING["clip"]:
+            nn.utils.clip_grad_norm_(self.network.parameters(), TRAINING["clip"])
+        self.optimizer.step()
+        return losses
+
+    def train_epoch(self, samples: Dataset, batches: list[Batch], epoch: int) -> float:
+        self.network.train()
+        for layer in self.frozen:
+            if hasattr(layer, "running_mean"):
+                layer.eval()
+        losses = torch.zeros((), device=self.device)
+        for done, batch in enumerate(batches, (epoch - 1) * len(batches)):
+            for group in self.optimizer.param_groups:
+                group["lr"] = TRAINING["lr"] * rate_factor(done, len(batches), self.epochs)
+            losses += self.step(samples, batch, epoch)
         if PROCESSES > 1:  # each has moved its running statistics on its own last samples
             for buffer in self.network.buffers():
                 dist.broadcast(buffer, 0)
-        return self.total(losses) / sum(len(part) for parts in batches for part in parts)
+        return self.total(losses) / count_samples(*batches)
 
     @torch.no_grad()
     def validate(self, samples: Dataset) -> float:
         self.network.eval()
-        own = list(range(RANK, len(samples), PROCESSES))
+        own = range(RANK, len(samples), PROCESSES)
         size = TRAINING["micro_batch"] or TRAINING["batch"]
         losses = torch.zeros((), device=self.device)
         for start in range(0, len(own), size):
-            losses += self.summed_loss(self.network, samples, own[start : start + size])
+            pairs = [samples[place] for place in own[start : start + size]]
+            losses += self.summed_loss(self.network, pairs)
         return self.total(losses) / len(samples)
 
+    def save(self, out: Path) -> None:
+        draft = out.with_name(f"{out.name}.part")
+        # Copies, as on a GPU an LSTM's weights share one buffer.
+        weights = self.network.state_dict().items()
+        save_file({name: weight.to("cpu", copy=True) for name, weight in weights}, draft)
+        draft.replace(out)
 
-def save(network: nn.Module, out: Path) -> None:
-    draft = out.with_name(f"{out.name}.part")
-    # Copies, as on a GPU an LSTM's weights share one buffer.
-    save_file(
-        {name: value.to("cpu", copy=True) for name, value in network.state_dict().items()}, draft
-    )
-    draft.replace(out)
+    def run(self, training: Dataset, validation: Dataset, out: Path) -> None:
+        for epoch in range(1, self.epochs + 1):
+            batches = batches_of(len(training), epoch)
+            if not batches:
+                sys.exit(f"the batch is too small to share among {PROCESSES} processes")
+            if epoch == 1 and (left_out := len(training) - count_samples(*batches)):
+                say(f"each epoch leaves out {left_out} of its samples, too few for a step")
+
+            loss = self.train_epoch(training, batches, epoch)
+            if not math.isfinite(loss):
+                sys.exit(f"training diverged in epoch {epoch}; try a lower learning rate")
+            held_out = f"  validation loss {self.validate(validation):.6g}" if validation else ""
+            say(f"epoch {epoch}  loss {loss:.6g}{held_out}")
+            if RANK == 0:
+                self.save(out)
 
 
 def open_device() -> torch.device:
@@ -169,39 +164,24 @@ def open_device() -> torch.device:
     return torch.device("cuda", torch.cuda.current_device())
 
 
-def train(trainer: Trainer, splits: tuple[Dataset, Dataset], arguments: Any) -> None:
-    training, validation = splits
-    for epoch in range(1, arguments.epochs + 1):
-        batches = list(batches_of(len(training), epoch))
-        if not batches:
-            sys.exit(f"the batch is too small to share among {PROCESSES} processes")
-        left_out = len(training) - sum(len(part) for parts in batches for part in parts)
-        if epoch == 1 and left_out:
-            say(f"each epoch leaves out {left_out} of its samples, too few for a step")
-
-        loss = trainer.train_epoch(training, batches)
-        if not math.isfinite(loss):
-            sys.exit(f"training diverged in epoch {epoch}; try a lower learning rate")
-        held_out = f"  validation loss {trainer.validate(validation):.6g}" if validation else ""
-        say(f"epoch {epoch}  loss {loss:.6g}{held_out}")
-        if RANK == 0:
-            save(trainer.network, arguments.out)
-
-
 def main() -> nn.Module:
     arguments = parse_arguments()
-    report_ignored_settings()
+    for setting in ignored_settings():
+        say(f"train.py does not honour {setting}")
     try:
-        splits = load_splits(arguments.data, DATA["validation"], TRAINING["seed"])
-    except (OSError, ValueError, KeyError) as error:
-        sys.exit(f"{arguments.data}: samples.py reads an .npz or a folder of IDX files: {error}")
+        training, validation = load_splits(arguments.data)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        sys.exit(
+            f"{arguments.data}: {error}\nFor data other than an .npz with x and y, or a folder of "
+            "IDX files, export again with --with-data."
+        )
 
     device = open_device()
     torch.manual_seed(TRAINING["seed"] + RANK)
     if PROCESSES > 1:
         dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
-    trainer = Trainer(load(arguments.weights), device)
-    train(trainer, splits, arguments)
+    trainer = Trainer(load(arguments.weights), device, arguments.epochs)
+    trainer.run(training, validation, arguments.out)
     if PROCESSES > 1:
         dist.destroy_process_group()
     return trainer.network

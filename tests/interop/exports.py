@@ -4,6 +4,7 @@ import importlib.util
 import json
 import subprocess
 
+import jsonschema
 import numpy as np
 import onnx
 import onnxruntime
@@ -11,15 +12,18 @@ import torch
 from harness import ROOT, assert_close, tidemark
 from safetensors.torch import load_file, save_file
 
+SCHEMA = json.loads((ROOT / "resources/schema/model.schema.json").read_text())
+VALIDATOR = jsonschema.Draft202012Validator(SCHEMA)
+
 # The networks are tiny, and threads would only wait for each other.
 ALONE = ("--threads", 1)
 
 
-def write_model(file, shape, nodes, loss="mse", **sections):
+def write_model(file, shape, nodes, loss="mse", output=None, **sections):
     nodes = [
         {"id": "x", "type": "input", **({"shape": shape} if shape else {})},
         *nodes,
-        {"id": "out", "type": "output", "loss": loss},
+        {"id": "out", "type": "output", "loss": loss, **(output or {})},
     ]
     file.write_text(
         json.dumps({"format": "tidemark-model", "version": 1, "nodes": nodes, **sections})

@@ -4,18 +4,15 @@ import re
 import subprocess
 import sys
 
-import jsonschema
 import numpy as np
 import pytest
 import torch
 from cases import CASES, after_stem, node, reversible
-from exports import Exported, import_module, predict, run_onnx, write_model
+from exports import SCHEMA, VALIDATOR, Exported, import_module, predict, run_onnx, write_model
 from harness import ROOT, assert_close, tidemark
 from random_graphs import random_graph
 from torch import nn
 
-SCHEMA = json.loads((ROOT / "resources/schema/model.schema.json").read_text())
-VALIDATOR = jsonschema.Draft202012Validator(SCHEMA)
 MODELS = sorted([*ROOT.glob("resources/examples/*.json"), *ROOT.glob("resources/workloads/*.json")])
 
 # test_pytorch.py sees to it that CASES has every block. How one trains changes no output.

@@ -11,8 +11,9 @@ import numpy as np
 import pytest
 import torch
 from cases import CASES, after_stem, branch, node, reversible
-from exports import ALONE, Exported, import_module, predict, write_model
+from exports import ALONE, VALIDATOR, Exported, import_module, predict, write_model
 from harness import Pair, assert_all_close, assert_close, tidemark
+from PIL import Image
 from safetensors.torch import load_file
 
 CLASSIFIER = after_stem(
@@ -21,6 +22,8 @@ CLASSIFIER = after_stem(
 WITHOUT_NORMS = after_stem(
     node("reversible", f=branch(3, "tanh")[1:], repeat=2), *CLASSIFIER[2:], channels=6
 )
+BY_POSITION = [node("flatten"), node("dense", features="auto")]
+AUTOENCODER = after_stem(node("conv", channels="auto", kernel=3, padding=1))
 
 
 def load_export(folder, nodes, shape=(3, 6, 8)):
@@ -99,11 +102,15 @@ def write_data(folder, samples=45):
     return x.astype(np.uint8), y.astype(np.uint8)
 
 
-def export_for_training(folder, nodes, loss="cross_entropy", data=None, **training):
+def export_for_training(
+    folder, nodes, *flags, loss="cross_entropy", data=None, output=None, **training
+):
     data = {"path": "data.npz", "validation": 0.2} | (data or {})
     training = {"batch": 8, "epochs": 2, "optimizer": "sgd", "lr": 0.1, "seed": 7} | training
-    model = write_model(folder / "source.json", None, nodes, loss, data=data, training=training)
-    tidemark("export", model, "--format", "pytorch", "--out", folder / "export")
+    model = write_model(
+        folder / "source.json", None, nodes, loss, output, data=data, training=training
+    )
+    tidemark("export", model, "--format", "pytorch", "--out", folder / "export", *flags)
     return model
 
 
@@ -114,7 +121,7 @@ def train_here(folder, monkeypatch):
     try:
         import_module(folder / "export/train.py").main()
     finally:
-        del sys.modules["model"], sys.modules["samples"]
+        del sys.modules["model"], sys.modules["recipe"], sys.modules["samples"]
     return weights_of(load_file(folder / "export/trained.safetensors"))
 
 
@@ -134,6 +141,22 @@ def check_against_tidemark(folder, model, weights, printed):
         ([*CLASSIFIER, node("batch_norm")], {"batch": 7, "lr": 0.01}),
         (WITHOUT_NORMS, {"optimizer": "adam", "lr": 0.01, "weight_decay": 0.1}),
         (WITHOUT_NORMS, {"optimizer": "adamw", "lr": 0.01, "weight_decay": 0.1}),
+        (CLASSIFIER, {"schedule": "cosine", "warmup": 0.5, "clip": 0.1, "micro_batch": 4}),
+        (CLASSIFIER, {"schedule": "step", "epochs": 4, "step_factor": 0.5}),
+        (CLASSIFIER, {"schedule": "one_cycle"}),
+        (CLASSIFIER, {"output": {"label_smoothing": 0.2, "class_weights": "balanced"}}),
+        ([CLASSIFIER[0], CLASSIFIER[1] | {"frozen": True}, *CLASSIFIER[2:]], {"weight_decay": 0.1}),
+        (
+            BY_POSITION,
+            {
+                "lr": 0.002,
+                "data": {"augment": ["flip", "shift", "turn", "intensity"], "shift": 0.3},
+            },
+        ),
+        (
+            AUTOENCODER,
+            {"data": {"target": "input", "augment": ["flip_all", "intensity"]}, "loss": "mse"},
+        ),
         *(
             (WITHOUT_NORMS, {"loss": loss})
             for loss in ("dice_cross_entropy", "binary_cross_entropy", "mse", "l1")
@@ -160,18 +183,56 @@ def test_train_py_reads_idx_files(tmp_path, monkeypatch, capsys):
     check_against_tidemark(tmp_path, model, weights, capsys.readouterr().out)
 
 
+def write_pictures(folder):
+    for number, (picture, label) in enumerate(zip(*write_data(folder), strict=True)):
+        (folder / f"pictures/{'abc'[label]}").mkdir(parents=True, exist_ok=True)
+        Image.fromarray(picture.transpose(1, 2, 0)).save(
+            folder / f"pictures/{'abc'[label]}/{number}.png"
+        )
+    return CLASSIFIER, {"path": "pictures"}
+
+
+def write_table(folder):
+    x, y = write_data(folder)
+    rows = [f"{a[0, 0, 0]};{'uv'[a[1, 0, 0] % 2]};{'abc'[b]}" for a, b in zip(x, y, strict=True)]
+    (folder / "table.csv").write_text("\n".join(["size;kind;label", *rows]))
+    return BY_POSITION, {"path": "table.csv", "target": "label"}
+
+
+def write_masks(folder):
+    x, _ = write_data(folder)
+    np.savez(folder / "masks.npz", x_train=x.transpose(0, 2, 3, 1), y_train=x.argmax(1))
+    return AUTOENCODER, {"path": "masks.npz", "augment": ["shift", "turn"]}
+
+
+@pytest.mark.parametrize("write", [write_pictures, write_table, write_masks])
+def test_any_data_can_go_along(write, tmp_path, monkeypatch, capsys):
+    nodes, data = write(tmp_path)
+    export_for_training(tmp_path, nodes, data=data)
+    with pytest.raises(SystemExit, match="export again with --with-data"):
+        train_here(tmp_path, monkeypatch)
+
+    model = export_for_training(tmp_path, nodes, "--with-data", data=data)
+    VALIDATOR.validate(json.loads((tmp_path / "export/model.json").read_text()))
+    weights = train_here(tmp_path, monkeypatch)
+    printed = capsys.readouterr().out
+    assert "does not honour" not in printed
+    check_against_tidemark(tmp_path, model, weights, printed)
+
+
 def test_train_py_says_what_it_does_not_honour(tmp_path, monkeypatch, capsys):
     write_data(tmp_path)
-    model = export_for_training(tmp_path, CLASSIFIER)
-    tidemark(
-        "export", model, "--format", "pytorch", "--out", tmp_path / "export", "--budget", "1GiB"
-    )
+    export_for_training(tmp_path, CLASSIFIER, "--budget", "1GiB", patience=3)
     train_here(tmp_path, monkeypatch)
-    assert capsys.readouterr().out.startswith('train.py does not honour memory.budget = "1GiB"')
+    assert capsys.readouterr().out.splitlines()[:2] == [
+        "train.py does not honour training.patience = 3",
+        'train.py does not honour memory.budget = "1GiB"',
+    ]
 
 
 LAUNCHER = """
 import train
+from PIL import Image
 from safetensors.torch import save_file
 save_file(train.main().state_dict(), f"rank{train.RANK}.safetensors")
 """

@@ -1,6 +1,7 @@
 #include "engine/handover/to_pytorch/settings_file.h"
 
 #include <algorithm>
+#include <set>
 
 #include "engine/blocks/catalogue.h"
 #include "engine/compiler/lower.h"
@@ -26,6 +27,21 @@ Json with_defaults(std::string_view section, const PropertySpecs& specs, const P
     return values;
 }
 
+/// By their names in PyTorch, the layers whose weights do not train.
+std::set<std::string> frozen_layers(const Model& model) {
+    std::set<std::string> untrained;
+    std::set<std::string> trained;
+    const Lowering lowering = lower(model, nullptr, Mode::prediction, 1);
+    for (const Value& value : lowering.program.values) {
+        if (is_weight(value.role)) {
+            (value.role == Role::parameter ? trained : untrained)
+                .insert(value.name.substr(0, value.name.rfind('.')));
+        }
+    }
+    std::erase_if(untrained, [&](const std::string& layer) { return trained.contains(layer); });
+    return untrained;
+}
+
 }  // namespace
 
 std::string format_training_settings(const Model& model) {
@@ -39,6 +55,9 @@ std::string format_training_settings(const Model& model) {
             with_defaults(section->name, section->specs, model.*section->stated, changed);
     }
     settings["changed"] = changed;
+    settings["frozen_layers"] = frozen_layers(model);
+    settings["targets_input"] =
+        DataSettings(model).target == "input" && model.frozen.value_or(Frozen{}).columns.empty();
     // A batch norm cannot train on one value for each channel.
     settings["least_batch"] =
         has_errors(lower(model, nullptr, Mode::training, 1).diagnostics) ? 2 : 1;
