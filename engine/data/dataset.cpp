@@ -8,7 +8,6 @@
 #include "engine/data/augment.h"
 #include "engine/data/fitting.h"
 #include "engine/data/hold_out.h"
-#include "engine/support/system_memory.h"
 #include "engine/support/text.h"
 
 namespace tidemark {
@@ -73,7 +72,7 @@ Dataset::Dataset(Source source, DataSettings settings, const Monitor& monitor)
         source_.labelling = Labelling::none;
     }
     arrange_splits();
-    choose_fit();
+    choose_fit(monitor);
     BySplit<Survey> surveys = survey_splits(monitor);
     drop_unreadable(surveys);
     facts_.columns = source_.columns;
@@ -100,15 +99,12 @@ void Dataset::arrange_splits() {
     }
 }
 
-void Dataset::choose_fit() {
+void Dataset::choose_fit(const Monitor& monitor) {
     facts_.fit = settings_.fit.value_or(source_.fit);
     // Samples that cannot be fitted keep their shape, and the input block says if that is wrong.
     const bool is_stated = !settings_.input.empty() && facts_.fit != Fit::exact;
-    facts_.input =
-        is_stated ? settings_.input : choose_input(source_.splits[Split::training], facts_.fit);
-    if (facts_.fit == Fit::patches) {
-        cache_ = std::make_shared<SampleCache>(std::min(most_cached_bytes, available_memory() / 8));
-    }
+    facts_.input = is_stated ? settings_.input
+                             : choose_input(source_.splits[Split::training], facts_.fit, monitor);
 }
 
 BySplit<Survey> Dataset::survey_splits(const Monitor& monitor) {
@@ -174,6 +170,9 @@ void Dataset::settle_targets(const BySplit<Survey>& surveys) {
     }
     classes_ = find_classes(source_, labels, settings_.fixed_classes);
     facts_.classes = classes_.names;
+    if (facts_.classes.size() == 1 && !source_.classes.empty()) {
+        reject("has only one class, '{}', and so nothing to tell apart", facts_.classes.front());
+    }
     if (!classes_.numbers.empty()) {
         range = {0, static_cast<float>(facts_.classes.size() - 1)};
     }
@@ -213,6 +212,9 @@ void Dataset::count_pieces(BySplit<Survey>& surveys) {
         const std::int64_t covering = std::llround(
             positions / static_cast<double>(element_count(without_batch(facts_.input))));
         draws_per_sample_ = settings_.patches.value_or(std::max<std::int64_t>(covering, 1));
+        const Bytes usual = bytes_for<float>((facts_.input.front() + 1) * std::llround(positions));
+        samples_at_a_time_ = std::max<std::int64_t>(most_cached_bytes / 2 / usual, 2);
+        cache_ = std::make_shared<SampleCache>(most_cached_bytes);
     }
     facts_.training_samples = size(Split::training) * draws_per_sample_;
     facts_.validation_samples = first_piece(Split::validation, size(Split::validation));
@@ -312,6 +314,24 @@ Sample Dataset::piece(Split split, std::int64_t number) const {
     const Tiling tiles(sizes_[split].at(index), without_batch(facts_.input));
     return finish(cut_sample(*cached_sample(split, index),
                              Frame{tiles.tile(), tiles.corner(number - firsts[index])}));
+}
+
+std::vector<std::int64_t> Dataset::shuffled_draws(std::int64_t epoch) const {
+    std::vector<std::int64_t> samples(size(Split::training));
+    std::iota(samples.begin(), samples.end(), 0);
+    Random random(settings_.seed, fmt::format("epoch {}", epoch));
+    random.shuffle(std::span(samples));
+    std::vector<std::int64_t> draws(facts_.training_samples);
+    for (std::int64_t place = 0; place < std::ssize(draws); ++place) {
+        draws[place] =
+            samples[place / draws_per_sample_] * draws_per_sample_ + place % draws_per_sample_;
+    }
+    const std::int64_t stretch = samples_at_a_time_ * draws_per_sample_;
+    for (std::int64_t first = 0; first < std::ssize(draws); first += stretch) {
+        random.shuffle(
+            std::span(draws).subspan(first, std::min(stretch, std::ssize(draws) - first)));
+    }
+    return draws;
 }
 
 Sample Dataset::draw(std::int64_t number, std::int64_t epoch) const {

@@ -63,13 +63,16 @@ public:
     std::optional<Tiling> tiling(Split split, std::int64_t index) const;
     /// Ready for the model.
     Sample piece(Split split, std::int64_t number) const;
+    /// The numbers of an epoch's draws, in a seeded order. Patches are mixed among only as many
+    /// samples at a time as the cache holds.
+    std::vector<std::int64_t> shuffled_draws(std::int64_t epoch) const;
     /// One of an epoch's facts().training_samples, augmented and ready for the model. It depends
     /// only on these two numbers and the seed.
     Sample draw(std::int64_t number, std::int64_t epoch) const;
 
 private:
     void arrange_splits();
-    void choose_fit();
+    void choose_fit(const Monitor& monitor);
     BySplit<Survey> survey_splits(const Monitor& monitor);
     void drop_unreadable(BySplit<Survey>& surveys);
     void settle_targets(const BySplit<Survey>& surveys);
@@ -90,11 +93,12 @@ private:
     std::vector<std::string> notes_;
     std::vector<Unreadable> unreadable_;
     BySplit<std::vector<std::int64_t>> class_counts_;
-    /// These three are for patches.
+    /// The rest is for patches.
     BySplit<std::vector<Shape>> sizes_;
     BySplit<std::vector<std::int64_t>> first_pieces_;
     std::shared_ptr<SampleCache> cache_;
     std::int64_t draws_per_sample_ = 1;
+    std::int64_t samples_at_a_time_ = 1;
 };
 
 /// Recognises the format by content. Throws an InputError that names the file, or Stopped.

@@ -11,11 +11,12 @@ namespace tidemark {
 namespace {
 
 /// Of at most that many samples, spread over the split.
-std::vector<Shape> probe_shapes(const Samples& samples, std::int64_t most) {
+std::vector<Shape> probe_shapes(const Samples& samples, std::int64_t most, const Monitor& monitor) {
     std::vector<Shape> shapes;
     const std::int64_t probes = std::min(samples.count, most);
     for (std::int64_t probe = 0; probe < samples.count && (probe < probes || shapes.empty());
          ++probe) {
+        monitor.check();
         try {
             shapes.push_back(
                 samples.read(probe < probes ? probe * samples.count / probes : probe, {})
@@ -45,8 +46,8 @@ std::int64_t halvable(std::int64_t length) {
 
 }  // namespace
 
-Shape choose_input(const Samples& samples, Fit fit) {
-    const std::vector<Shape> shapes = probe_shapes(samples, fit == Fit::resize ? 128 : 16);
+Shape choose_input(const Samples& samples, Fit fit, const Monitor& monitor) {
+    const std::vector<Shape> shapes = probe_shapes(samples, fit == Fit::resize ? 128 : 16, monitor);
     if (shapes.empty() || fit == Fit::exact) {
         return shapes.empty() ? Shape{} : shapes.front();
     }

@@ -131,6 +131,9 @@ public:
                 "holds no images, NIfTI volumes, .npy arrays, IDX files or CIFAR batches; for a "
                 "table or an .npz, give the file itself");
         }
+        std::vector<std::string> unused = Listing(root_).folders;
+        std::erase_if(unused, [&](const std::string& name) { return visited_.contains(name); });
+        note(unused, needs_targets_ ? "as no part of the layout" : "as not needed to predict");
         return std::move(*this).finish();
     }
 
@@ -159,6 +162,9 @@ private:
         if (constexpr int deepest = 16; std::distance(folder.begin(), folder.end()) > deepest) {
             reject("{} is more than {} folders deep; does a link lead in a circle?",
                    folder.string(), deepest);
+        }
+        if (!folder.empty()) {
+            visited_.insert(folder.begin()->string());
         }
         const Listing listing(root_ / folder);
         for (const std::string& name : listing.files) {
@@ -347,6 +353,8 @@ private:
     bool has_volumes_ = false;
     bool has_masks_ = false;
     BySplit<PictureEntries> entries_;
+    /// The folders directly in the root that have been read.
+    std::set<std::string> visited_;
     std::vector<std::string> strays_;
     std::set<std::string> paired_;
     std::vector<std::string> lone_masks_;

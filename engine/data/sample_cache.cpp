@@ -18,7 +18,7 @@ std::shared_ptr<const Sample> SampleCache::get(const Key& key,
         order_.push_back(key);
         held_ += size_of(*sample);
     }
-    for (; held_ > capacity_ && order_.size() > 1; order_.pop_front()) {
+    for (; held_ > capacity_ && order_.size() > 2; order_.pop_front()) {
         held_ -= size_of(*samples_.extract(order_.front()).mapped());
     }
     return sample;

@@ -15,7 +15,7 @@ class SampleCache {
 public:
     using Key = std::pair<Split, std::int64_t>;
 
-    /// The latest sample is kept whatever its size.
+    /// The latest two are kept whatever their size.
     explicit SampleCache(Bytes capacity) : capacity_(capacity) {}
 
     std::shared_ptr<const Sample> get(const Key& key, const std::function<Sample()>& read);

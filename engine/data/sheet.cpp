@@ -1,7 +1,9 @@
 #include "engine/data/sheet.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
+#include <utility>
 
 #include "engine/data/cell_number.h"
 #include "engine/support/error.h"
@@ -62,6 +64,13 @@ bool is_header_with_numbers(const Record& first, const Record& second) {
     return counts_up;
 }
 
+/// As a spreadsheet's last row often is.
+bool is_row_of_totals(const Record& record) {
+    constexpr std::array words{"total", "totals", "total:", "grand total", "sum"};
+    const auto first = std::ranges::find_if_not(record.cells, &std::string::empty);
+    return std::ranges::count(words, lower_case(*first)) > 0;
+}
+
 /// Evidence for a column's decimal mark.
 struct MarkVotes {
     std::int64_t points = 0;
@@ -89,6 +98,45 @@ struct MarkVotes {
         return points == commas ? std::nullopt : std::optional(points > commas ? '.' : ',');
     }
 };
+
+void profile_row(const Record& record, std::vector<SheetColumn>& columns,
+                 std::vector<MarkVotes>& votes) {
+    for (std::size_t index = 0; index < std::min(columns.size(), record.cells.size()); ++index) {
+        const std::string& cell = record.cells[index];
+        if (is_missing_cell(cell)) {
+            continue;
+        }
+        SheetColumn& column = columns[index];
+        ++column.filled;
+        column.numbers += votes[index].count(cell, record.place.line) ? 1 : 0;
+        if (column.distinct.size() <= SheetColumn::most_distinct) {
+            column.distinct.insert(cell);
+        }
+    }
+}
+
+/// What is stated holds; else what the column shows; else what the whole file does.
+void choose_decimal_marks(std::vector<SheetColumn>& columns, const std::vector<MarkVotes>& votes,
+                          std::optional<char> stated, char delimiter) {
+    MarkVotes overall;
+    for (const MarkVotes& own : votes) {
+        overall.points += own.points;
+        overall.commas += own.commas;
+    }
+    // With nothing else to go by, semicolons go with decimal commas, and all else with points.
+    const char usual = delimiter == ';' ? ',' : '.';
+    for (std::size_t index = 0; index < columns.size(); ++index) {
+        const MarkVotes& own = votes[index];
+        std::optional<char> mark = stated ? stated : own.verdict();
+        mark = mark ? mark : overall.verdict();
+        columns[index].decimal_mark = mark.value_or(usual);
+        if (!mark && !own.doubtful.empty() && own.doubtful.find(usual) == std::string::npos) {
+            columns[index].ambiguity = fmt::format(
+                R"(line {}: '{}' in column '{}' may have decimals or thousands; set "decimal" to "point" or "comma")",
+                own.doubtful_line, own.doubtful, columns[index].name);
+        }
+    }
+}
 
 }  // namespace
 
@@ -131,42 +179,19 @@ void Sheet::profile_columns(std::optional<char> decimal_mark) {
     if (header_line_ > 0) {
         reader.next();
     }
-    while (const std::optional<Record> record = reader.next()) {
+    std::optional<Record> next = reader.next();
+    while (const std::optional<Record> record = std::exchange(next, reader.next())) {
+        if (!next && is_row_of_totals(*record) &&
+            !columns_.front().distinct.contains(record->cells.front())) {
+            totals_line_ = record->place.line;
+            break;
+        }
         rows_.push_back(record->place);
-        for (std::size_t index = 0, width = has_width(*record)
-                                                ? std::min(columns_.size(), record->cells.size())
-                                                : 0;
-             index < width; ++index) {
-            const std::string& cell = record->cells[index];
-            if (is_missing_cell(cell)) {
-                continue;
-            }
-            SheetColumn& column = columns_[index];
-            ++column.filled;
-            column.numbers += votes[index].count(cell, record->place.line) ? 1 : 0;
-            if (column.distinct.size() <= SheetColumn::most_distinct) {
-                column.distinct.insert(cell);
-            }
+        if (has_width(*record)) {
+            profile_row(*record, columns_, votes);
         }
     }
-    MarkVotes overall;
-    for (const MarkVotes& own : votes) {
-        overall.points += own.points;
-        overall.commas += own.commas;
-    }
-    for (std::size_t index = 0; index < columns_.size(); ++index) {
-        const MarkVotes& own = votes[index];
-        std::optional<char> mark = decimal_mark ? decimal_mark : own.verdict();
-        mark = mark ? mark : overall.verdict();
-        // With nothing else to go by, semicolons go with decimal commas, and all else with points.
-        const char usual = delimiter_ == ';' ? ',' : '.';
-        columns_[index].decimal_mark = mark.value_or(usual);
-        if (!mark && !own.doubtful.empty() && own.doubtful.find(usual) == std::string::npos) {
-            columns_[index].ambiguity = fmt::format(
-                R"(line {}: '{}' in column '{}' may have decimals or thousands; set "decimal" to "point" or "comma")",
-                own.doubtful_line, own.doubtful, columns_[index].name);
-        }
-    }
+    choose_decimal_marks(columns_, votes, decimal_mark, delimiter_);
 }
 
 bool Sheet::has_width(const Record& record) const {

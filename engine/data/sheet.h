@@ -40,6 +40,8 @@ public:
     std::int64_t line(std::int64_t row) const { return rows_.at(row).line; }
     /// One for each column. Throws an InputError if the row has too few or too many.
     std::vector<std::string> cells(std::int64_t row) const;
+    /// 0 unless a last row of totals is left out.
+    std::int64_t totals_line() const { return totals_line_; }
     /// For people: how the file was read.
     std::string description() const;
 
@@ -52,6 +54,7 @@ private:
     char delimiter_;
     /// 0 if there is no header.
     std::int64_t header_line_ = 0;
+    std::int64_t totals_line_ = 0;
     TextPlace first_row_;
     /// Up to the last column that has a name.
     std::size_t least_width_ = 0;

@@ -21,6 +21,10 @@ public:
     Table(const DataSettings& settings, bool needs_targets)
         : sheet_(settings.path, settings.table.decimal_mark) {
         const std::vector<SheetColumn>& all = sheet_.columns();
+        if (sheet_.totals_line() > 0) {
+            notes_.push_back(
+                fmt::format("Line {} is left out, as a row of totals.", sheet_.totals_line()));
+        }
         if (needs_targets) {
             choose_target(settings);
         }

@@ -10,7 +10,6 @@
 #include "engine/runtime/metrics_file.h"
 #include "engine/runtime/run_folder.h"
 #include "engine/runtime/run_state.h"
-#include "engine/support/random.h"
 #include "engine/support/text.h"
 
 namespace tidemark {
@@ -146,8 +145,7 @@ private:
         std::vector<std::int64_t> order(state_.training_samples);
         std::iota(order.begin(), order.end(), 0);
         if (trainer_.settings().shuffle) {
-            Random(trainer_.settings().seed, fmt::format("epoch {}", epoch))
-                .shuffle(std::span(order));
+            order = data_.shuffled_draws(epoch);
         }
         const std::int64_t batch = trainer_.plan().batch;
         const std::int64_t end = std::min(last_step_, epoch * trainer_.steps_per_epoch());

@@ -70,6 +70,19 @@ class TestBudget : public QObject {
     CpuBackend cpu_{2};
 
 private slots:
+    void clipping_and_frozen_blocks_give_the_same_bits_under_a_budget() {
+        int recomputing = 0;
+        for (std::uint64_t seed = 0; seed < 9; ++seed) {
+            Model model = with_property(roomy_model(seed), "batch_norm", "frozen", true);
+            model.training["clip"] = 0.01;
+            const Model tight = within_budget(model, 1);
+            recomputing += compile(tight, nullptr, cpu_).relative_time > 1 ? 1 : 0;
+            QVERIFY(weights_after(tight, cpu_, 2, Reuse::planned, true) ==
+                    weights_after(model, cpu_, 2, Reuse::none));
+        }
+        QVERIFY(recomputing > 4);
+    }
+
     void random_graphs_meet_random_budgets_with_the_same_bits() {
         int recomputing = 0;
         for (std::uint64_t seed = 0; seed < 30; ++seed) {

@@ -198,6 +198,25 @@ private slots:
         QCOMPARE(read_all(data, Split::training, {3, 3}).x, (Floats{0, 1, 2, 3, 4, 5, 6, 7, 8}));
     }
 
+    void an_epoch_takes_every_patch_once_and_often_finds_a_small_structure() {
+        std::string mask(std::size_t{3} * 40 * 40, 0);
+        for (const int sample : {0, 1, 2}) {
+            mask[sample * 1600 + 1234] = 1;
+        }
+        DataSettings settings(network({1, 4, 4}, "{'id': 'same', 'type': 'flatten'}",
+                                      "'data': {'validation': 0, 'fit': 'patches'}"));
+        settings.path = write_npz(npy("|u1", {3, 1, 40, 40}, mask), npy("|u1", {3, 40, 40}, mask));
+        const Dataset data = load_dataset(settings);
+        const std::vector<std::int64_t> draws = data.shuffled_draws(1);
+        QCOMPARE(std::set(draws.begin(), draws.end()).size(), 300);
+        QVERIFY(draws != data.shuffled_draws(2));
+        const auto hits = std::ranges::count_if(draws, [&](std::int64_t number) {
+            const Sample patch = data.draw(number, 1);
+            return std::ranges::max(patch.target.floats()) == 1;
+        });
+        QVERIFY2(hits > 75 && hits < 130, qPrintable(QString::number(hits)));
+    }
+
     void intensity_leaves_a_mask_alone() {
         const Dataset data = load("synthetic:shapes-2d", "'augment': 'intensity'");
         VERIFY_CONTAINS(data.notes().front(), "synthetic");

@@ -57,6 +57,8 @@ private slots:
         QTest::newRow("blanks")
             << "size , colour, kind\r 1234.5, red ,b\r\r-2, blue, a\r+2.5e-1,red\u00a0,b\r";
         QTest::newRow("index") << ",size,colour,kind\n0,1234.5,red,b\n1,-2,blue,a\n2,0.25,red,b\n";
+        QTest::newRow("totals")
+            << "size,colour,kind\n1234.5,red,b\n-2,blue,a\n0.25,red,b\nTotal,3,3\n";
         QTest::newRow("no header") << "1234.5,red,b\n-2,blue,a\n0.25,red,b\n";
     }
 
@@ -109,6 +111,7 @@ private slots:
         VERIFY_REJECTS(load("x,y\n1,a\n2,\"b\n3,a\n"), "line 3: a quote opens here");
         VERIFY_REJECTS(load("x,y\n1,a\n2,caf\xe9\n"), "line 3: is not UTF-8");
         VERIFY_REJECTS(load("x,x,y\n1,2,a\n"), "line 1: two columns are called 'x'");
+        VERIFY_REJECTS(load("x,y\n1,a\n2,a\n"), "has only one class, 'a'");
         VERIFY_REJECTS(load("x,y\n"), "has no rows");
         VERIFY_REJECTS(load("\n"), "is empty");
         VERIFY_REJECTS(load("x,kind\n1,a\n", "'target': 'knid'"), "did you mean 'kind'?");

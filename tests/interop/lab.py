@@ -17,9 +17,13 @@ SEGMENTER = [
 ]
 
 
-def complaint(*arguments):
+def run_tidemark(*arguments):
     command = [ROOT / "build/bin/tidemark", *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def complaint(*arguments):
+    done = run_tidemark(*arguments)
     assert done.returncode == 2, done.stderr
     return done.stderr
 

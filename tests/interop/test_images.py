@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import torch
 from harness import tidemark
-from lab import CLASSIFIER, SEGMENTER, complaint, frozen, report
+from lab import CLASSIFIER, SEGMENTER, complaint, frozen, report, run_tidemark
 from PIL import Image, ImageOps
 
 RANDOM = np.random.default_rng(0)
@@ -183,3 +183,13 @@ def test_an_autoencoder_needs_no_targets(lab, tmp_path):
     assert "has no targets" in complaint("plan", lab.model(SEGMENTER), "--data", tmp_path / "d")
     model = lab.model(SEGMENTER, "mse", training={"epochs": 100}, target="input", validation=0.25)
     assert lab.train(model, tmp_path / "d")[1]["validation"]["mae"] < 0.1
+
+
+def test_what_is_left_out_is_said(lab, tmp_path):
+    write_classes(tmp_path / "d/train", 2)
+    write_classes(tmp_path / "d/val", 1)
+    write_classes(tmp_path / "d/extra", 1)
+    said = run_tidemark("plan", lab.model(CLASSIFIER), "--data", tmp_path / "d").stderr
+    assert "as no part of the layout: extra." in said
+    assert "as not pictures: train/=red/notes.txt" in said
+    assert ".DS_Store" not in said
