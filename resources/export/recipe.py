@@ -16,7 +16,7 @@ OUTPUT, DATA, TRAINING = (SETTINGS[section] for section in ("output", "data", "t
 HONOURED = {
     "output": "loss label_smoothing class_weights",
     "data": "path target validation normalize augment shift intensity "
-    "channels ignore categorical decimal skip_unreadable",  # these five by way of --with-data
+    "channels ignore categorical decimal skip_unreadable",  # by way of --with-data
     "training": "batch micro_batch epochs optimizer lr momentum weight_decay shuffle seed "
     "schedule warmup step_epochs step_factor clip",
 }

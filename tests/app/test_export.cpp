@@ -43,11 +43,11 @@ class TestExport : public QObject {
     Scratch scratch_;
     std::string data_ = scratch_.write("data.npz", stripes_npz(50));
     std::string model_ = scratch_.write(
-        "model.json", stripes_model("'data': {'path': 'data.npz'}, 'training': {'batch': 16}"));
+        "model.json", stripes_model("'data': {'path': 'data.npz'}, 'training': {'epochs': 2}"));
     std::string run_ = scratch_ / "run";
 
 private slots:
-    void initTestCase() { json_of({"train", model_, "--out", run_, "--epochs", "2"}); }
+    void initTestCase() { json_of({"train", model_, "--out", run_}); }
 
     void the_shipped_schema_is_current() {
         QVERIFY2(run_tidemark({"schema"}).out ==
@@ -96,8 +96,9 @@ private slots:
         const Scratch out;
         json_of(exporting("onnx", out / "m.onnx"));
         QCOMPARE(names_in(out / ""), std::set<std::string>{"m.onnx"});
-        QCOMPARE(json_of({"import", out / "m.onnx", "--out", out / "back"}).at("output"),
-                 Json({3}));
+        QCOMPARE(
+            json_of({"import", out / "m.onnx", "--out", out / "back"}).at("output").get<Shape>(),
+            Shape{3});
         json_of({"predict", run_, "--data", data_, "--out", out / "expected.npy"});
         json_of({"predict", out / "back", "--data", data_, "--out", out / "actual.npy"});
         QVERIFY(relative_error(tensor_in(out / "actual.npy"), tensor_in(out / "expected.npy")) <
@@ -106,9 +107,11 @@ private slots:
             parse_model(contents(out / "back/model.json")).frozen.value_or(Frozen{}).classes.size(),
             3U);
 
-        QVERIFY(json_of({"train", out / "back", "--data", data_, "--out", out / "tuned", "--steps",
-                         "2"})
-                    .at("steps") == 2);
+        QCOMPARE(json_of({"train", out / "back", "--data", data_, "--out", out / "tuned", "--steps",
+                          "2"})
+                     .at("steps")
+                     .get<int>(),
+                 2);
         VERIFY_CONTAINS(complaint({"import", out / "m.onnx", "--out", out / "back"}),
                         "already exists");
     }
@@ -155,6 +158,9 @@ private slots:
         const std::string kept = out.write("kept.onnx", "old");
         VERIFY_CONTAINS(complaint(exporting("tflite", kept)), "--format");
         VERIFY_CONTAINS(complaint(exporting("pytorch", kept)), "is a file");
+        VERIFY_CONTAINS(
+            complaint({"export", run_, "--format", "onnx", "--out", kept, "--with-data"}),
+            "only a PyTorch export");
         VERIFY_CONTAINS(complaint(exporting("onnx", out / "no/m.onnx")), "does not exist");
         VERIFY_CONTAINS(complaint(exporting("frozen", out / "m.safetensors")),
                         "the name of another");

@@ -54,7 +54,8 @@ def test_the_same_answers_in_every_tool(name, tmp_path):
     sizes = zip(axes, exported.shape, strict=True)
     x = torch.randn(1, *(size if axis == size else 2 * size for axis, size in sizes))
     with torch.no_grad():
-        assert_close(run_onnx(tmp_path / "model.onnx", x), network(x), "at another size")
+        expected = network.double()(x.double())
+    assert_close(run_onnx(tmp_path / "model.onnx", x), expected, "at another size")
 
 
 @pytest.mark.parametrize("file", MODELS, ids=lambda file: file.stem)

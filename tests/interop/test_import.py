@@ -101,7 +101,7 @@ def check_import(folder, network, shape, exporter):
     tidemark("import", file, "--out", folder / "run")
     x = torch.randn(3, *shape)
     with torch.no_grad():
-        expected = network(x)
+        expected = network.double()(x.double())  # so that the whole tolerance is the import's
     assert (expected[0] - expected[1]).abs().max() > 0.01 * expected.abs().max()
     assert_close(predict(folder, x, folder / "run"), expected)
     return json.loads((folder / "run/source.json").read_text())

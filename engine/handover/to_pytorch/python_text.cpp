@@ -30,10 +30,10 @@ constexpr std::array module_method_prefixes{"get_", "named_", "register_", "set_
 /// What a `forward` reads besides its own variables.
 constexpr std::string_view forward_names = " self torch x y space_to_depth depth_to_space ";
 
-/// Those of model.py, and the built-in ones that it uses.
-constexpr std::string_view file_classes =
-    " Adapter Any BatchNorm Callable Coupling F Iterable Iterator Network Path Rebuilt Reversible "
-    "Scan Step Tensor ";
+/// What model.py defines or imports, and a class could hide.
+constexpr std::string_view file_names =
+    " Any Coupling F Iterator Network Path Rebuilt Reversible Scan Tensor CLASSES MEAN NAME STD "
+    "WEIGHTS ";
 
 bool is_among(std::string_view words, std::string_view word) {
     return words.find(fmt::format(" {} ", word)) != std::string_view::npos;
@@ -90,10 +90,7 @@ std::string class_name(std::string_view id) {
         }
         starts_word = !is_letter_or_digit(letter);
     }
-    // Single letters as words could spell a constant's name.
-    const bool is_free = is_plain_name(name) && !is_among(file_classes, name) &&
-                         !is_among(" CLASSES MEAN NAME STD WEIGHTS ", name);
-    return is_free ? name : "Group" + name;
+    return is_plain_name(name) && !is_among(file_names, name) ? name : "Group" + name;
 }
 
 std::string call(std::string_view function, std::vector<std::string> arguments) {
