@@ -110,7 +110,7 @@ Constant fold_range(const OnnxNode& /*node*/, const Inputs& inputs) {
     const auto bound = [&](std::size_t index) {
         const Constant& value = required_input(inputs, index);
         if (!value.is_integer() || element_count(value.shape) != 1 ||
-            std::abs(value.floats().front()) > most_made_values) {
+            std::abs(value.floats().front()) > static_cast<float>(most_made_values)) {
             reject("it counts something other than axes or sizes");
         }
         return value.integers().front();

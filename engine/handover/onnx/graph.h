@@ -41,7 +41,7 @@ struct OnnxNode {
 
     /// Throws an InputError if it has another type.
     template <class T>
-    T attribute(std::string_view key, T fallback) const {
+    T attribute(std::string_view key, const T& fallback) const {
         const auto found = attributes.find(key);
         if (found != attributes.end() && !std::holds_alternative<T>(found->second)) {
             reject("its attribute '{}' has the wrong type", key);
@@ -51,8 +51,8 @@ struct OnnxNode {
     std::int64_t integer(std::string_view key, std::int64_t fallback) const {
         return attribute(key, fallback);
     }
-    std::string text(std::string_view key, std::string fallback) const {
-        return attribute(key, std::move(fallback));
+    std::string text(std::string_view key, const std::string& fallback) const {
+        return attribute(key, fallback);
     }
 
     bool operator==(const OnnxNode&) const = default;
