@@ -20,7 +20,7 @@ Shape channels_first(Shape stored, ChannelAxis axis) {
         return with_batch(1, std::move(stored));
     }
     if (axis == ChannelAxis::last) {
-        std::rotate(stored.begin(), stored.end() - 1, stored.end());
+        std::ranges::rotate(stored, stored.end() - 1);
     }
     return stored;
 }
@@ -97,13 +97,14 @@ Samples samples_of(ArrayPair arrays, ChannelAxis axis) {
                 value /= white;
             }
         }
-        if (pair->y) {
-            sample.target = read_sample(*pair->y, index, target, is_last && has_channels);
+        if (const std::optional<Array>& y = pair->y) {
+            sample.target = read_sample(*y, index, target, is_last && has_channels);
         }
         return sample;
     };
-    if (pair->y && pair->y->encoding.is_integer() && element_count(target) == 1) {
-        samples.label = [pair, y = &*pair->y](std::int64_t index) {
+    if (const std::optional<Array>& labels = pair->y;
+        labels && labels->encoding.is_integer() && element_count(target) == 1) {
+        samples.label = [pair, y = &*labels](std::int64_t index) {
             float label = 0;
             y->read(index, {&label, 1});
             return label;

@@ -134,9 +134,9 @@ std::string read_exactly(const ByteSource& source, Bytes count, std::string_view
     return bytes;
 }
 
-void reject_short(std::string_view what, Bytes wanted, Bytes found) {
-    reject("is cut short: {} should take {}, but only {} {} there", what, counted(wanted, "byte"),
-           format_count(found), found == 1 ? "is" : "are");
+void reject_short(std::string_view what, Bytes count, Bytes present) {
+    reject("is cut short: {} should take {}, but only {} {} there", what, counted(count, "byte"),
+           format_count(present), present == 1 ? "is" : "are");
 }
 
 }  // namespace tidemark

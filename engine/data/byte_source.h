@@ -28,6 +28,6 @@ ByteStore spool(const ByteSource& source, Bytes count, std::string_view what);
 /// The error mentions `what` if the source ends first. Memory is touched only as bytes really
 /// arrive, so a lying header costs nothing.
 std::string read_exactly(const ByteSource& source, Bytes count, std::string_view what);
-[[noreturn]] void reject_short(std::string_view what, Bytes wanted, Bytes found);
+[[noreturn]] void reject_short(std::string_view what, Bytes count, Bytes present);
 
 }  // namespace tidemark

@@ -44,12 +44,12 @@ std::int64_t count_even_records(std::string_view text, char delimiter) {
 }  // namespace
 
 bool may_be_text(std::string_view start) {
-    return QStringConverter::encodingForData(QByteArrayView(start.data(), std::ssize(start))) ||
+    return QStringConverter::encodingForData(QByteArrayView(start)) ||
            start.find('\0') == std::string_view::npos;
 }
 
 std::string decode_text(std::string_view bytes) {
-    const QByteArrayView view(bytes.data(), std::ssize(bytes));
+    const QByteArrayView view(bytes);
     QStringDecoder decoder(
         QStringConverter::encodingForData(view).value_or(QStringConverter::Utf8));
     const QString text = decoder(view);

@@ -4,10 +4,12 @@
 #include <QColor>
 #include <QImage>
 #include <QImageReader>
+#include <QTransform>
 #include <algorithm>
 #include <array>
 #include <cmath>
 
+#include "engine/data/exif.h"
 #include "engine/support/error.h"
 #include "engine/support/files.h"
 #include "engine/support/text.h"
@@ -31,6 +33,22 @@ bool has_jpeg_end(std::string_view bytes) {
         at += byte(at + 1) == 0xff ? 1 : 2 + byte(at + 2) * 256 + byte(at + 3);
     }
     return bytes.find("\xff\xd9", at) != std::string_view::npos;
+}
+
+QImage upright(const QImage& image, int orientation) {
+    const bool turns = orientation >= 5;
+    // The first four are mirrorings. The others are those, in another order, and a quarter turn.
+    constexpr std::array<std::pair<bool, bool>, 8> mirrorings{{{false, false},
+                                                               {true, false},
+                                                               {true, true},
+                                                               {false, true},
+                                                               {false, true},
+                                                               {false, false},
+                                                               {true, false},
+                                                               {true, true}}};
+    const auto [horizontally, vertically] = mirrorings.at(orientation - 1);
+    return image.mirrored(horizontally, vertically)
+        .transformed(QTransform().rotate(turns ? 90 : 0));
 }
 
 QImage decode_image(const std::filesystem::path& file, std::int64_t least_side = 0) {
@@ -68,7 +86,9 @@ QImage decode_image(const std::filesystem::path& file, std::int64_t least_side =
     if (image.isNull()) {
         reject("is damaged, too large, or of a kind that cannot be decoded");
     }
-    return image;
+    return reader.transformation() == QImageIOHandler::TransformationNone
+               ? upright(image, chunked_orientation(bytes))
+               : image;
 }
 
 /// Calls `visit(place, colour)` for each pixel. It converts a band at a time, to spare memory.

@@ -186,7 +186,7 @@ private:
     PictureEntries read_split(const fs::path& folder) {
         const auto images = find_folder(folder, image_folders);
         if (const auto masks = find_folder(folder, mask_folders); images && masks) {
-            return read_pairs(*images, *masks);
+            return read_pairs(*images, masks);
         }
         PictureEntries entries;
         for (std::string& picture : pictures_in(folder)) {

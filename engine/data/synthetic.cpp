@@ -85,7 +85,7 @@ Source generate(std::string_view name) {
     const std::array canvases{
         Canvas{"shapes-2d", 1000, 2, 64, {"background", "disc", "square", "ring"}},
         Canvas{"shapes-3d", 160, 3, 32, {"background", "ball", "cube"}}};
-    const auto found = std::ranges::find(canvases, name, &Canvas::name);
+    const auto* const found = std::ranges::find(canvases, name, &Canvas::name);
     if (found == canvases.end()) {
         throw InputError(
             unknown_name("synthetic data", name, {canvases[0].name, canvases[1].name}));

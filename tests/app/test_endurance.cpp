@@ -80,10 +80,14 @@ private slots:
         for (int kill = 0; kill < 20; ++kill) {
             QProcess process;
             start(process, resume(run));
-            // The first words come as the data is read, just before the folder is made or reopened.
+            // The data is described just before the folder is made or reopened, and the device
+            // just before the first step.
+            const char* const cue = kill % 3 == 0 ? "Read as" : " on CPU";
             process.setReadChannel(QProcess::StandardError);
-            process.waitForReadyRead();
-            process.waitForFinished(static_cast<int>(random.below(10 + 8 * kill)));
+            for (QByteArray said; !said.contains(cue) && process.waitForReadyRead();) {
+                said += process.readAll();
+            }
+            process.waitForFinished(static_cast<int>(random.below(10 + 3 * kill)));
             process.kill();
             process.waitForFinished();
             if (fs::exists(run)) {

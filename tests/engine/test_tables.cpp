@@ -78,7 +78,7 @@ private slots:
     }
 
     void a_missing_number_is_the_mean_of_the_training_split_alone() {
-        const Dataset data = load("x,y\n1,0\n10,0\n100,0\n1000,0\n1e4,0\nNA,0\n1e5,0\n1e6,0\n",
+        const Dataset data = load("x,y\n1,0\n10,0\n100,0\n1000,0\n1e4,0\nNA,0\n1e5,1\n1e6,1\n",
                                   "'validation': 0.25");
         double sum = 0;
         for (const auto& row : rows_of(data)) {

@@ -47,7 +47,7 @@ def test_sixteen_bits_keep_their_depth(ending, lab, tmp_path):
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
-@pytest.mark.parametrize("ending", ["jpg", "tif"])
+@pytest.mark.parametrize("ending", ["jpg", "tif", "png", "webp"])
 def test_exif_rotation(orientation, ending, lab, tmp_path):
     exif = Image.Exif()
     exif[0x0112] = orientation
