@@ -6,8 +6,10 @@
 namespace tidemark {
 
 Interpretation::Interpretation(const Model& model, std::vector<std::string> known)
-    : classes(model.frozen && !model.frozen->classes.empty() ? model.frozen->classes
-                                                             : std::move(known)) {
+    : classes(std::move(known)) {
+    if (model.frozen && !model.frozen->classes.empty()) {
+        classes = model.frozen->classes;
+    }
     for (const Node& node : model.graph.nodes) {
         const auto loss = node.properties.find("loss");
         if (loss != node.properties.end() && loss->second != "mse" && loss->second != "l1") {

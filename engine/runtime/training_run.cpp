@@ -164,7 +164,7 @@ private:
 
     /// Validates and judges if the last step ends an epoch or the run, and logs it.
     void close_step() {
-        StepReport& last = state_.last;
+        const StepReport& last = state_.last;
         const bool ends_epoch = last.step % trainer_.steps_per_epoch() == 0;
         note_time();
         if ((ends_epoch || last.step == last_step_) && !last.validation &&
