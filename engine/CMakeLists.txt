@@ -9,6 +9,8 @@ tidemark_layer(backend FOLDER engine/backends FLAT USES ir)
 tidemark_layer(reference FOLDER engine/backends/reference USES backend)
 tidemark_layer(cpu FOLDER engine/backends/cpu USES backend
                LINKS OneDNN::OneDNN OpenMP::OpenMP_CXX PkgConfig::Highway)
+# Highway includes this file again for each processor.
+set_source_files_properties(backends/cpu/simd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # A square root that may set errno keeps its loop from being vectorised.
 target_compile_options(tidemark_cpu PRIVATE -fno-math-errno)
 

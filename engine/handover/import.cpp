@@ -10,11 +10,24 @@
 
 namespace tidemark {
 
+namespace {
+
+handover::ImportedNetwork read_network(const std::filesystem::path& file, const Shape& input) {
+    try {
+        return handover::from_onnx(handover::read_onnx(file), input);
+    } catch (const InputShapeNeeded& error) {
+        throw InputShapeNeeded(file.string() + ": " + error.what());
+    } catch (const InputError& error) {
+        reject_at(file.string(), error);
+    }
+}
+
+}  // namespace
+
 Imported import_onnx(const std::filesystem::path& file, const std::filesystem::path& run,
                      const Shape& input) {
     RunFolder::check_vacant(run);
-    handover::ImportedNetwork network = within(
-        file.string(), [&] { return handover::from_onnx(handover::read_onnx(file), input); });
+    handover::ImportedNetwork network = read_network(file, input);
     Model& model = network.model;
     model.name = file.stem();
     model.data["normalize"] = "none";

@@ -3,8 +3,15 @@
 #include <filesystem>
 
 #include "engine/ir/shape.h"
+#include "engine/support/error.h"
 
 namespace tidemark {
+
+/// The file leaves a size of its input free, and no shape was given.
+class InputShapeNeeded : public InputError {
+public:
+    using InputError::InputError;
+};
 
 struct Imported {
     std::int64_t blocks = 0;

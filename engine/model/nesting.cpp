@@ -196,6 +196,11 @@ void loosen_sizes(Graph& list, std::int64_t list_channels) {
             size = multiple_of_input(loose) ? loose : size;
         }
     });
+    for (Node& node : list.nodes) {
+        if (node.lists.contains("nodes") && node.sources == std::vector{std::string(list_input)}) {
+            loosen_sizes(node.lists.at("nodes"), list_channels);
+        }
+    }
 }
 
 }  // namespace tidemark

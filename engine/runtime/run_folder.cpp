@@ -174,6 +174,11 @@ OpenedModel open_model(const fs::path& path) {
         opened.text = read_model_text(opened.file);
         opened.model = parse_model(opened.text);
     });
+    const fs::path beside = fs::path(opened.file).replace_extension(".safetensors");
+    if (std::error_code ignored;
+        opened.model.frozen && opened.weights.empty() && fs::exists(beside, ignored)) {
+        opened.weights = beside;
+    }
     return opened;
 }
 

@@ -59,7 +59,7 @@ struct OpenedModel {
     std::filesystem::path file;
     /// The file as it was written.
     std::string text;
-    /// A run's latest weights; empty for a model file.
+    /// A run's latest weights, or those of the same name beside a frozen file; else empty.
     std::filesystem::path weights;
 };
 

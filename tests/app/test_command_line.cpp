@@ -156,7 +156,7 @@ private slots:
     void ctrl_c_ends_the_run_in_good_order() {
         const Outcome outcome = run_tidemark(
             {"train", model_, "--out", scratch_ / "cut", "--epochs", "100000000", "--json"},
-            "validation");
+            "validation loss");
         QCOMPARE(outcome.status, 0);
         COMPARE_JSON(Json::parse(outcome.out).at("stopped"), true);
         COMPARE_JSON(json_of({"bench", scratch_ / "cut", "--steps", "1"}).at("steps"), 1);

@@ -24,8 +24,14 @@ private slots:
         const Outcome outcome = run_tidemark(
             {"train", file.toStdString(), "--epochs", "1", "--out", scratch / "run", "--json"});
         QVERIFY2(outcome.status == 0, outcome.err.c_str());
-        QVERIFY2(Json::parse(outcome.out).at("validation").at("accuracy") > 0.75,
-                 outcome.out.c_str());
+        const Json found = Json::parse(outcome.out).at("validation");
+        if (found.contains("dice")) {
+            QVERIFY2(found.at("dice") > 0.5, outcome.out.c_str());
+        } else if (found.contains("accuracy")) {
+            QVERIFY2(found.at("accuracy") > 0.75, outcome.out.c_str());
+        } else {
+            QVERIFY2(found.at("loss") < 0.25, outcome.out.c_str());  // guessing 0 gives 1
+        }
     }
 };
 

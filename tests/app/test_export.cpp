@@ -74,12 +74,7 @@ private slots:
         const std::string frozen = out / "m.json";
         json_of({"export", run_, "--format", "frozen", "--out", frozen, "--sample"});
         for (const std::string& model : {run_, frozen}) {
-            std::vector<std::string> call{"predict", model,        "--data", frozen + ".input.npy",
-                                          "--out",   out / "y.npy"};
-            if (model == frozen) {
-                call.insert(call.end(), {"--weights", out / "m.safetensors"});
-            }
-            json_of(call);
+            json_of({"predict", model, "--data", frozen + ".input.npy", "--out", out / "y.npy"});
             QVERIFY(relative_error(tensor_in(out / "y.npy"), tensor_in(frozen + ".output.npy")) <
                     1e-5);
         }

@@ -37,6 +37,7 @@ Driver::Home::Home() {
 Driver::Driver(OpenedModel opened) : window_(std::move(opened)) {
     window_.resize(1400, 1000);
     window_.show();
+    window_.activateWindow();  // there may be no window manager to do it
     if (!QTest::qWaitForWindowActive(&window_)) {
         throw std::runtime_error("the window did not open");
     }

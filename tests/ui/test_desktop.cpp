@@ -87,6 +87,25 @@ private slots:
         QCOMPARE(user.document().title(), "a&b.json");
     }
 
+    void a_model_is_exported_and_imported_from_the_file_menu() {
+        Driver user({workload("small-cnn")});
+        const std::int64_t parameters = user.window().analyzer().lowering().parameters;
+        const auto file = user.scratch() / "m.onnx";
+        user.on_dialog([&](QWidget& dialog) {
+            QTest::keyClick(&dialog, Qt::Key_Return);
+            user.on_file_dialog(file);
+        });
+        user.trigger("Export…");
+        QTRY_VERIFY_WITH_TIMEOUT(std::filesystem::exists(file), 60'000);
+
+        user.document().reset({});
+        user.on_file_dialog(file);
+        user.trigger("Import ONNX…");
+        QTRY_VERIFY_WITH_TIMEOUT(!user.document().run().empty(), 60'000);
+        QCOMPARE(user.window().analyzer().lowering().parameters, parameters);
+        QVERIFY(!user.has_overlaps());
+    }
+
     void the_gallery_opens_an_example() {
         Driver user;
         user.press_keys(QKeySequence("Ctrl+E"));

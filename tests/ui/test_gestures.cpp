@@ -74,6 +74,14 @@ private slots:
         QCOMPARE(user.document().undo_stack().count(), 2);
     }
 
+    void a_search_does_not_outlive_its_model() {
+        Driver user(chain());
+        user.click("a");
+        QTest::keyClick(&user.canvas(), Qt::Key_Tab);
+        user.document().reset({});
+        QVERIFY(QApplication::activePopupWidget() == nullptr);
+    }
+
     void a_wire_dropped_on_nothing_asks_for_its_block() {
         Driver user(chain());
         user.drag(user.block("a").output_port(), open_ground(user));

@@ -1,4 +1,6 @@
 #include <QLabel>
+#include <QLineEdit>
+#include <QListWidget>
 
 #include "engine/model/model_file.h"
 #include "tests/support/checks.h"
@@ -209,6 +211,17 @@ private slots:
                      .at("conv.bias")
                      .shape(),
                  Shape{4});
+    }
+
+    void a_run_leaves_weights_that_were_chosen_meanwhile() {
+        const Scratch scratch;
+        Driver user(stripes(scratch, "'epochs': 100000000"));
+        user.press_button("train");
+        QTRY_VERIFY_WITH_TIMEOUT(!curve(user, "Loss", "training").empty(), 60'000);
+        user.document().set_weights("chosen");
+        user.press_button("stop");
+        QVERIFY(wait_until_idle(user));
+        QCOMPARE(user.document().weights(), "chosen");
     }
 
     void closing_the_window_mid_run_leaves_a_whole_run() {

@@ -116,6 +116,23 @@ private slots:
         QCOMPARE(user.label_into("out"), "8×8×8");
     }
 
+    void without_shapes_a_size_of_in_is_not_moved() {
+        Driver user({network({4},
+                             "{'id': 'bad', 'type': 'max_pool', 'kernel': 2}, {'id': 'd', 'type': "
+                             "'dense', 'features': 'in'}")});
+        user.document().select({"d"});
+        user.press_keys(QKeySequence("Ctrl+G"));
+        VERIFY_CONTAINS(user.shown<QLabel>("notice").text(), "not known yet");
+    }
+
+    void a_group_is_wrapped_with_its_sizes() {
+        Driver user(three_blocks());
+        user.select({"b", "c"});
+        user.press_keys(QKeySequence("Ctrl+G"));
+        user.press_keys(QKeySequence("Ctrl+Shift+R"));
+        QCOMPARE(user.label_into("out"), "6×8×8");
+    }
+
     void a_selection_with_two_ways_out_is_not_grouped() {
         Driver user(three_blocks());
         user.select({"a", "c"});

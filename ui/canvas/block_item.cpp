@@ -57,8 +57,11 @@ void BlockItem::set_card(Card card) {
     card_ = std::move(card);
     callout_ = {};
     if (!card_.callout.isEmpty()) {
-        const QPointF corner = card_.has_room_beside ? local_body().topRight() + QPointF(10, 0) : QPointF(-card_size.width() / 2, local_body().bottom() + 7);
- const QRectF room(corner + QPointF(callout_padding, callout_padding), QSizeF(callout_width, 0));
+        const QPointF corner = card_.has_room_beside
+                                   ? local_body().topRight() + QPointF(10, 0)
+                                   : QPointF(-card_size.width() / 2, local_body().bottom() + 7);
+        const QRectF room(corner + QPointF(callout_padding, callout_padding),
+                          QSizeF(callout_width, 0));
         const double height = QFontMetricsF(detail_font())
                                   .boundingRect(room, Qt::TextWordWrap, card_.callout)
                                   .height();
@@ -186,7 +189,10 @@ void BlockItem::paint_details(QPainter& painter, const Theme& theme) const {
     if (is_pill()) {
         QRectF line = local_body().adjusted(26, 0, -12, 0);
         write(painter, line, Qt::AlignLeft, card_.title, title_font(), theme.text);
-        note(line, Qt::AlignRight, card_.measured);
+        if (!card_.measured.isEmpty()) {
+            note(line, Qt::AlignRight, card_.measured);
+            return;
+        }
         const QString both = card_.type + " · " + card_.settings;
         const bool both_fit = QFontMetricsF(detail_font()).horizontalAdvance(both) <= line.width();
         const QString& detail = both_fit ? both : card_.settings;
@@ -197,7 +203,8 @@ void BlockItem::paint_details(QPainter& painter, const Theme& theme) const {
     QRectF first(inside.topLeft(), QSizeF(inside.width(), 18));
     QRectF second = first.translated(0, 17);
     QRectF third = first.translated(0, 32);
-    write(painter, first, Qt::AlignRight, card_.badge, pixel_font(12, QFont::Bold), theme.accent);
+    write(painter, first, Qt::AlignRight, card_.badge, pixel_font(12, QFont::Bold),
+          card_.tint > 0 ? theme.text : theme.accent);
     write(painter, first, Qt::AlignLeft, card_.title, title_font(), theme.text);
     if (QFontMetricsF(detail_font()).horizontalAdvance(card_.type) <= first.width()) {
         note(first, Qt::AlignRight, card_.type);

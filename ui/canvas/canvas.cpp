@@ -61,8 +61,13 @@ Canvas::Canvas(Document& document, const Analyzer& analyzer, const Library& libr
         wire_drag_.reset();
         fit();
     });
-    connect(&document_, &Document::changed, this,
-            [this] { wire_drag_.reset(); });  // its blocks may be gone
+    // A gesture that is under way may name blocks that are gone.
+    connect(&document_, &Document::changed, this, [this] {
+        wire_drag_.reset();
+        for (QWidget* popup : findChildren<QWidget*>("search_popup")) {
+            popup->close();
+        }
+    });
     connect(&scene_, &GraphScene::updated, viewport(), qOverload<>(&QWidget::update));
     connect(&document_, &Document::selection_changed, this, &Canvas::reveal_selection);
 }

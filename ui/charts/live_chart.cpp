@@ -12,10 +12,21 @@
 namespace tidemark::ui {
 
 LiveChart::LiveChart(const QString& title, const QString& unit, std::vector<Series> series)
-    : Chart(title, tr("step"), unit), series_(std::move(series)), curves_(series_.size()) {
+    : Chart(title, tr("step"), unit) {
     connect(&plot(), &QCustomPlot::beforeReplot, this, &LiveChart::outline_curves);
+    set_series(std::move(series));
+}
+
+void LiveChart::set_series(std::vector<Series> series) {
+    series_ = std::move(series);
+    restart(steps_);
+    plot().clearGraphs();
     for (const Series& curve : series_) {
         plot().addGraph()->setName(curve.name);
+        // Of a pair in one colour, the legend needs only the first.
+        if (curve.color && curve.style == Series::Style::dashed_with_points) {
+            plot().graph()->removeFromLegend();
+        }
     }
     apply_theme();
 }
@@ -54,15 +65,15 @@ void LiveChart::outline_curves() {
 void LiveChart::fit_axes() {
     // The axis grows in jumps, so that the curve is not forever sliding.
     const double reach = std::exp2(std::ceil(2 * std::log2(std::max(last_step_, 100.0))) / 2);
-    plot().xAxis->setRange(0, std::min(reach, steps_));
+    plot().xAxis->setRange(0, std::min(reach, 1.02 * std::max(steps_, last_step_)));
     plot().yAxis->setRange(0, highest_ > 0 ? highest_ * 1.08 : 4);
 }
 
 void LiveChart::style_graphs(const Theme& theme) {
     for (int index = 0; index < plot().graphCount(); ++index) {
         using enum Series::Style;
-        const Series::Style style = series_.at(index).style;
-        const QColor& color = theme.series.at(index);
+        const auto& [name, style, number] = series_.at(index);
+        const QColor color = number ? theme.nth_color(*number) : theme.series.at(index);
         QCPGraph& graph = *plot().graph(index);
         QPen pen(color, style == thin ? 1 : 2, Qt::SolidLine, Qt::FlatCap);
         if (style == dashed || style == dashed_with_points) {
@@ -72,6 +83,7 @@ void LiveChart::style_graphs(const Theme& theme) {
         graph.setAntialiased(style ==
                              dashed_with_points);  // the others are long, and slow to smooth
         if (style == dashed_with_points) {
+            graph.setLayer("axes");  // above every other curve
             graph.setScatterStyle({QCPScatterStyle::ssCircle, theme.window, color, 8});
         }
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "ui/charts/chart.h"
@@ -12,6 +13,8 @@ struct Series {
 
     QString name;
     Style style = Style::solid;
+    /// For Theme::nth_color(). Without it, the series takes the theme's own in its place.
+    std::optional<int> color;
 };
 
 /// Curves over the steps of a run.
@@ -21,8 +24,11 @@ class LiveChart final : public Chart {
 public:
     LiveChart(const QString& title, const QString& unit, std::vector<Series> series);
 
+    /// Starts over with other series.
+    void set_series(std::vector<Series> series);
     /// Empties the curves, for a run of this many steps.
     void restart(double steps);
+    void clear(int series) { curves_.at(series) = {}; }
     void add(int series, double step, double value);
     /// Null if no series has that name.
     const Curve* curve(const QString& name) const;

@@ -85,7 +85,11 @@ void TrainingCharts::redraw() {
         return;
     }
     QString loss = QString::number(last_->loss, 'g', 3);
-    if (validation_ && validation_->accuracy) {
+    if (validation_ && validation_->dice) {
+        loss += tr(" · Dice %1").arg(*validation_->dice, 0, 'f', 3);
+    } else if (validation_ && validation_->mae) {
+        loss += tr(" · MAE %1").arg(*validation_->mae, 0, 'g', 3);
+    } else if (validation_ && validation_->accuracy) {
         loss += tr(" · accuracy %1%").arg(100 * *validation_->accuracy, 0, 'f', 2);
     }
     loss_->redraw(loss);

@@ -48,13 +48,10 @@ BlockFigures with_enclosing(const BlockFigures& own) {
 
 Analyzer::Analyzer(const Document& document, DeviceChoice device)
     : document_(document), device_(std::move(device)) {
+    connect(&document_, &Document::replaced, this, [this] { forecast_.reset(); });
     connect(&document_, &Document::changed, this, &Analyzer::follow_document);
-    connect(&loading_, &QFutureWatcherBase::finished, this, [this] {
-        if (std::exchange(is_loading_, false)) {
-            loaded_ = loading_.result();
-            infer();
-        }
-    });
+    connect(&loading_, &Job::failed, this,
+            [this](const QString& reason) { take_data({.error = reason.toStdString()}); });
     connect(&planning_, &QFutureWatcherBase::finished, this, [this] {
         if (std::exchange(revision_in_planning_, std::nullopt) != revision_) {
             plan();
@@ -97,21 +94,39 @@ std::vector<const Fix*> Analyzer::fixes_in(const std::string& path) const {
 
 void Analyzer::follow_document() {
     findings_ = {};
-    if (const DataSettings settings(document_.anchored_model()); settings != data_settings_) {
+    const DataSettings settings(document_.anchored_model());
+    // The loss has a say in how a table is read. Other data need not be read again for it.
+    if (data_settings_ && data() && data()->facts().columns.empty()) {
+        data_settings_->table = settings.table;
+    }
+    if (settings != data_settings_) {
         data_settings_ = settings;
         loaded_ = {};
+        forecast_.reset();
         is_loading_ = !settings.path.empty();
+        loading_.drop();
         if (is_loading_) {
-            // Watching a new future drops the old one's result.
-            loading_.setFuture(QtConcurrent::run([settings]() -> Loaded {
+            const auto load = [settings](const Monitor& monitor) {
+                Loaded loaded;
                 try {
-                    return {std::make_shared<Dataset>(load_dataset(settings)), {}};
-                } catch (const std::exception& error) {
-                    return {nullptr, error.what()};
+                    loaded.data = std::make_shared<Dataset>(load_dataset(settings, monitor));
+                    loaded.unreadable = loaded.data->unreadable();
+                } catch (const UnreadableSamples& error) {
+                    loaded.error = error.what();
+                    loaded.unreadable = error.samples();
                 }
-            }));
+                return loaded;
+            };
+            loading_.start(tr("Reading the data"), load,
+                           [this](const Loaded& loaded) { take_data(loaded); });
         }
     }
+    infer();
+}
+
+void Analyzer::take_data(Loaded loaded) {
+    is_loading_ = false;
+    loaded_ = std::move(loaded);
     infer();
 }
 

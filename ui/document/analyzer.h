@@ -14,6 +14,7 @@
 #include "engine/runtime/devices.h"
 #include "engine/runtime/reports.h"
 #include "ui/document/document.h"
+#include "ui/document/job.h"
 
 namespace tidemark::ui {
 
@@ -61,6 +62,9 @@ public:
     /// Null if there is none, it is still loading, or it failed to.
     const std::shared_ptr<const Dataset>& data() const { return loaded_.data; }
     const std::string& data_error() const { return loaded_.error; }
+    /// The samples that keep the data from loading, or that were skipped.
+    const std::vector<Unreadable>& unreadable() const { return loaded_.unreadable; }
+    Job& loading() { return loading_; }
     /// Reads the data again, as after its files have changed.
     void reload_data();
 
@@ -82,9 +86,11 @@ private:
     struct Loaded {
         std::shared_ptr<const Dataset> data;
         std::string error;
+        std::vector<Unreadable> unreadable;
     };
 
     void follow_document();
+    void take_data(Loaded loaded);
     void infer();
     void plan();
     void find_all_fixes();
@@ -103,7 +109,7 @@ private:
     /// Counts changes, so that a plan of an older model is dropped.
     int revision_ = 0;
     std::optional<int> revision_in_planning_;
-    QFutureWatcher<Loaded> loading_;
+    Job loading_;
     QFutureWatcher<Forecast> planning_;
 };
 

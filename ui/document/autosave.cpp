@@ -33,11 +33,13 @@ Autosave::Autosave(Document& document)
       own_(autosave_folder().filePath(QUuid::createUuid().toString(QUuid::Id128) + ".json")) {
     timer_.setSingleShot(true);
     connect(&timer_, &QTimer::timeout, this, &Autosave::write);
-    connect(&document_, &Document::changed, this, [this] {
-        if (!timer_.isActive()) {
-            timer_.start(autosave_delay);
-        }
-    });
+    for (const auto signal : {&Document::changed, &Document::weights_changed}) {
+        connect(&document_, signal, this, [this] {
+            if (!timer_.isActive()) {
+                timer_.start(autosave_delay);
+            }
+        });
+    }
     connect(&document_.undo_stack(), &QUndoStack::cleanChanged, this, [this](bool clean) {
         if (clean) {
             QFile::remove(own_.path);

@@ -5,6 +5,7 @@
 #include "engine/model/model_file.h"
 #include "engine/model/settings.h"
 #include "engine/support/error.h"
+#include "ui/document/folders.h"
 #include "ui/document/layout.h"
 #include "ui/theme/text.h"
 
@@ -41,6 +42,12 @@ private:
 
 Model Document::anchored_model() const {
     return anchored(model_, folder());
+}
+
+fs::path Document::run() const {
+    const fs::path parent =
+        weights_.empty() ? fs::path() : fs::absolute(weights_).lexically_normal().parent_path();
+    return !parent.empty() && RunFolder::holds_run(parent) ? parent : fs::path();
 }
 
 QString Document::title() const {
@@ -155,7 +162,7 @@ std::string Document::selected_path() const {
 }
 
 fs::path Document::folder() const {
-    return file_.empty() ? fs::current_path() : file_.parent_path();
+    return file_.empty() ? working_folder() : file_.parent_path();
 }
 
 void Document::restore(Model model, ListPath scope) {
@@ -164,10 +171,16 @@ void Document::restore(Model model, ListPath scope) {
         scope.pop_back();  // an edit of the whole model took the list away
     }
     const bool moved_away = std::exchange(scope_, scope) != scope;
-    select(moved_away ? Selection{} : selection_);
+    const auto deselected = std::erase_if(selection_, [&](const std::string& id) {
+        return moved_away || list().find(id) == nullptr;
+    });
+    // First, so that fields drop what was being typed before a change of focus can commit it.
     Q_EMIT changed();
     if (moved_away) {
         Q_EMIT scope_changed();
+    }
+    if (deselected > 0) {
+        Q_EMIT selection_changed();
     }
 }
 

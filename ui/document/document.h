@@ -27,6 +27,8 @@ public:
     const std::filesystem::path& file() const { return file_; }
     /// Training starts from those of these weights that still fit; if it is empty, from the seed.
     const std::filesystem::path& weights() const { return weights_; }
+    /// The run folder that those weights are in; empty if they are in none.
+    std::filesystem::path run() const;
     QString title() const;
     QUndoStack& undo_stack() { return undo_stack_; }
 

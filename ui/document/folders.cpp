@@ -1,5 +1,7 @@
 #include "ui/document/folders.h"
 
+#include <QDateTime>
+#include <QRegularExpression>
 #include <QStandardPaths>
 
 #include "ui/document/document.h"
@@ -12,8 +14,25 @@ std::filesystem::path user_folder() {
            "tidemark";
 }
 
+std::filesystem::path working_folder() {
+    std::error_code failure;
+    const std::filesystem::path folder = std::filesystem::current_path(failure);
+    return failure ? user_folder() : folder;
+}
+
 std::filesystem::path runs_folder(const Document& document) {
     return (document.file().empty() ? user_folder() : document.file().parent_path()) / "runs";
+}
+
+std::filesystem::path new_run_folder(const Document& document, QString title) {
+    const QString name = title.replace(QRegularExpression("[^\\w-]+"), "-").left(80) +
+                         QDateTime::currentDateTime().toString("-yyyyMMdd-HHmmss");
+    std::filesystem::path folder = runs_folder(document) / to_path(name);
+    std::error_code ignored;
+    for (int number = 2; std::filesystem::exists(folder, ignored); ++number) {
+        folder.replace_filename(to_path(name + "-" + QString::number(number)));
+    }
+    return folder;
 }
 
 }  // namespace tidemark::ui

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QString>
 #include <filesystem>
 
 namespace tidemark::ui {
@@ -9,7 +10,13 @@ class Document;
 /// Where the program keeps what belongs to the user rather than to one model.
 std::filesystem::path user_folder();
 
+/// The user's folder stands in for one that has been deleted.
+std::filesystem::path working_folder();
+
 /// runs/ beside the model's file, or in the user's folder while it has none.
 std::filesystem::path runs_folder(const Document& document);
+
+/// A free name in that folder: the title and the time.
+std::filesystem::path new_run_folder(const Document& document, QString title);
 
 }  // namespace tidemark::ui

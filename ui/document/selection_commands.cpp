@@ -53,6 +53,18 @@ std::int64_t input_channels(const Document& document, const Lowering& lowering, 
                                         node.sources.front()));
 }
 
+/// For blocks that leave a list with `from` channels for one with `to`. Either is 0 if unknown.
+void keep_sizes(Graph& moved, std::int64_t from, std::int64_t to) {
+    Graph pinned = moved;
+    pin_sizes(pinned, from);
+    if (pinned != moved && (from == 0 || to == 0)) {
+        reject("a size of 'in' would change its meaning, and the shapes here are not known yet");
+    }
+    if (from != to) {
+        moved = std::move(pinned);
+    }
+}
+
 /// Lifts what followed some nested blocks up to the block that took their place.
 void close_gap(Graph& graph, const Node& owner, const QRectF& vacated) {
     const double gap = vacated.bottom() - rect_of(owner).bottom();
@@ -79,9 +91,7 @@ Node& nest_selection(Graph& graph, const Document& document, const Lowering& low
     Graph& inner = owner.lists.at(key);
     const std::int64_t outer_channels = list_channels(document, lowering);
     const std::int64_t inner_channels = input_channels(document, lowering, owner);
-    if (inner_channels > 0 && outer_channels > 0 && inner_channels != outer_channels) {
-        pin_sizes(inner, outer_channels);
-    }
+    keep_sizes(inner, outer_channels, inner_channels);
     // A branch sees half the channels, so its sizes must follow its input.
     if (inner_channels > 0 && block.kind == BlockKind::reversible) {
         loosen_sizes(inner, inner_channels);
@@ -242,9 +252,7 @@ void ungroup(Document& document, const Lowering& lowering) {
             const std::int64_t channels =
                 input_channels(document, lowering, *document.list().find(id));
             for (auto& [key, list] : graph.find(id)->lists) {
-                if (channels > 0 && channels != outer_channels) {
-                    pin_sizes(list, channels);
-                }
+                keep_sizes(list, channels, outer_channels);
             }
             added.merge(ungroup_one(graph, id));
         }

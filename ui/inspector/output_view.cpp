@@ -23,7 +23,7 @@ constexpr int histogram_height = 44;
 OutputView::OutputView(const Document& document, const RunController& runs) : document_(document) {
     setObjectName("output");
     setAccessibleName(tr("The block's output"));
-    setFixedHeight(4 * caption_height + maps_height + histogram_height);
+    setFixedHeight(3 * caption_height + 4 + maps_height + histogram_height);
     connect(&runs, &RunController::viewed, this, &OutputView::show_view);
     connect(&document_, &Document::selection_changed, this, [this] { show_view(view_); });
     connect(&document_, &Document::replaced, this, [this] { show_view(nullptr); });

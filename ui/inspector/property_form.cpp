@@ -59,6 +59,9 @@ QWidget* PropertyForm::make_check_box(const PropertySpec& spec) {
 
 QWidget* PropertyForm::make_combo_box(const PropertySpec& spec) {
     auto* box = new QComboBox;
+    // Its longest choice must not widen the inspector.
+    box->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+    box->setMinimumContentsLength(6);
     if (!spec.absent.empty()) {
         box->addItem(qt(spec.absent));
     }
@@ -120,7 +123,7 @@ QFormLayout* make_form_layout(QWidget* owner) {
 
 void add_row(QFormLayout& form, const QString& label, QWidget* editor, const QString& help) {
     auto* caption = new QLabel(label);
-    caption->setMinimumWidth(caption->fontMetrics().horizontalAdvance("weight_decay "));
+    caption->setMinimumWidth(caption->fontMetrics().horizontalAdvance("skip_unreadable "));
     caption->setToolTip(tooltip(help));
     editor->setToolTip(tooltip(help));
     editor->setObjectName(label);

@@ -40,24 +40,13 @@ QString describe(const Analyzer& analyzer) {
     }
     if (!analyzer.data()) {
         return QObject::tr(
-            "Choose an .npz file with the arrays x and y, or a folder of IDX files such as "
-            "MNIST's.");
+            "Choose a folder of images or volumes, a table, NumPy arrays, or IDX or CIFAR files. "
+            "Dropping one on the window works too.");
     }
-    const DataFacts& facts = analyzer.data()->facts();
-    QStringList lines{
-        QObject::tr("%1 for training").arg(qt(counted(facts.training_samples, "sample"))),
-        QObject::tr("%1 for validation").arg(qt(counted(facts.validation_samples, "sample"))),
-        QObject::tr("Each is %1").arg(shape_text(facts.input)),
-        facts.classes.empty()
-            ? QObject::tr("Targets are %1")
-                  .arg(facts.target.empty() ? QObject::tr("numbers") : shape_text(facts.target))
-            : QObject::tr("%1 classes").arg(facts.classes.size())};
-    if (const Normalization& found = facts.normalization; found.mean.size() == 1) {
-        lines << QObject::tr("Mean %1, deviation %2")
-                     .arg(found.mean[0], 0, 'g', 3)
-                     .arg(found.deviation[0], 0, 'g', 3);
-    }
-    return lines.join('\n');
+    const Dataset& data = *analyzer.data();
+    return QObject::tr("%1 for training and %2 for validation, each %3. The Data panel shows them.")
+        .arg(qt(counted(data.size(Split::training), "sample")),
+             qt(format_count(data.size(Split::validation))), shape_text(data.facts().input));
 }
 
 QLayout* make_data_buttons(QWidget* page, Document& document, Analyzer& analyzer) {
@@ -95,10 +84,10 @@ QWidget* make_data_page(Document& document, Analyzer& analyzer) {
     QLabel* summary = make_label(Tone::muted);
     error->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);  // a path does not wrap
     auto* layout = new QVBoxLayout(page);
-    layout->addWidget(make_form(document, data_section()));
     layout->addLayout(make_data_buttons(page, document, analyzer));
     layout->addWidget(error);
     layout->addWidget(summary);
+    layout->addWidget(make_form(document, data_section()));
     layout->addStretch();
     QObject::connect(&analyzer, &Analyzer::updated, page, [=, &analyzer] {
         show_text(*error, qt(analyzer.data_error()));

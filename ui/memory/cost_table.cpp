@@ -8,6 +8,7 @@
 #include "engine/support/text.h"
 #include "ui/document/analyzer.h"
 #include "ui/document/document.h"
+#include "ui/theme/number_row.h"
 #include "ui/theme/text.h"
 
 namespace tidemark::ui {
@@ -15,26 +16,6 @@ namespace tidemark::ui {
 namespace {
 
 constexpr int path_column = 1;
-
-/// Sorts by the number behind a cell's text, where it has one.
-class Row final : public QTreeWidgetItem {
-public:
-    using QTreeWidgetItem::QTreeWidgetItem;
-
-    void append(double number, const std::string& shown) {
-        const int column = columnCount();
-        setText(column, number > 0 ? qt(shown) : QString());
-        setData(column, Qt::UserRole, number);
-        setTextAlignment(column, Qt::AlignRight | Qt::AlignVCenter);
-    }
-
-    bool operator<(const QTreeWidgetItem& other) const override {
-        const int column = treeWidget()->sortColumn();
-        const QVariant number = data(column, Qt::UserRole);
-        return number.isValid() ? number.toDouble() < other.data(column, Qt::UserRole).toDouble()
-                                : text(column) < other.text(column);
-    }
-};
 
 }  // namespace
 
@@ -92,7 +73,7 @@ void CostTable::add_rows(const Graph& graph, const std::string& prefix, const Bl
                                    ? forecast->costs.at(path)
                                    : BlockCost{};
         const double time = times.contains(path) ? times.at(path) : 0;
-        auto* row = new Row(this);
+        auto* row = new NumberRow(this);
         row->append(topLevelItemCount(), std::to_string(topLevelItemCount()));
         for (const QString& text : {qt(path), qt(node.type), shape_text(facts->second.output)}) {
             row->setText(row->columnCount(), text);

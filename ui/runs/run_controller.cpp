@@ -1,8 +1,5 @@
 #include "ui/runs/run_controller.h"
 
-#include <QDateTime>
-#include <QRegularExpression>
-
 #include "engine/model/model_file.h"
 #include "ui/document/analyzer.h"
 #include "ui/document/folders.h"
@@ -13,27 +10,25 @@ namespace {
 
 constexpr std::chrono::milliseconds drain_interval{33};
 
-std::filesystem::path new_run_folder(const Document& document) {
-    const QString name =
-        document.title().remove(".json").replace(QRegularExpression("[^\\w-]+"), "-").left(80) +
-        QDateTime::currentDateTime().toString("-yyyyMMdd-HHmmss");
-    std::filesystem::path folder = runs_folder(document) / to_path(name);
-    std::error_code ignored;
-    for (int number = 2; std::filesystem::exists(folder, ignored); ++number) {
-        folder.replace_filename(to_path(name + "-" + QString::number(number)));
-    }
-    return folder;
-}
-
 }  // namespace
 
 RunController::RunController(Document& document, Analyzer& analyzer)
     : document_(document), analyzer_(analyzer) {
     connect(&timer_, &QTimer::timeout, this, &RunController::drain);
     connect(&document_, &Document::selection_changed, this, &RunController::send_watch);
-    connect(&document_, &Document::replaced, this, [this] { folder_.clear(); });
+    connect(&resuming_, &Job::failed, this, [this](const QString& reason) {
+        set_state(State::idle);
+        note_failure({reason.toStdString()});
+    });
+    // Other weights, or another model, are not this run's to replace when it ends.
+    connect(&document_, &Document::weights_changed, this, [this] { folder_.clear(); });
+    connect(&document_, &Document::replaced, this, [this] {
+        if (state_ == State::awaiting_data && !resuming_.is_running()) {
+            set_state(State::idle);
+        }
+    });
     connect(&analyzer_, &Analyzer::updated, this, [this] {
-        if (state_ == State::awaiting_data && !analyzer_.is_loading()) {
+        if (state_ == State::awaiting_data && !analyzer_.is_loading() && !resuming_.is_running()) {
             set_state(State::idle);
             train();
         }
@@ -57,6 +52,24 @@ void RunController::train() {
     }
 }
 
+void RunController::resume(const std::filesystem::path& run) {
+    if (state_ != State::idle) {
+        return;
+    }
+    folder_ = run == document_.run() ? run : std::filesystem::path();
+    findings_ = {};
+    const auto prepare = [run](const Monitor& monitor) {
+        const OpenedModel opened = open_model(run);
+        TrainingJob job{.folder = run, .resumes = true};
+        job.recipe = {anchored(opened.model, run), opened.file.string()};
+        job.data = std::make_shared<Dataset>(load_dataset(DataSettings(job.recipe.model), monitor));
+        return job;
+    };
+    resuming_.start(tr("Reading the run's data"), prepare,
+                    [this](const TrainingJob& job) { launch(job); });
+    set_state(State::awaiting_data);
+}
+
 void RunController::set_paused(bool paused) {
     if (state_ == State::running || state_ == State::paused) {
         engine_->set_paused(paused);
@@ -65,6 +78,7 @@ void RunController::set_paused(bool paused) {
 }
 
 void RunController::stop() {
+    resuming_.drop();
     if (engine_) {
         engine_->stop();
     }
@@ -95,7 +109,7 @@ void RunController::send_watch() {
 }
 
 void RunController::start() {
-    folder_ = new_run_folder(document_);
+    folder_ = new_run_folder(document_, document_.title().remove(".json"));
     findings_ = {};
 
     TrainingJob job{.recipe = Recipe{.model = document_.anchored_model(),
@@ -106,6 +120,10 @@ void RunController::start() {
                     .source = format_model(document_.model()),
                     .data = analyzer_.data(),
                     .folder = folder_};
+    launch(std::move(job));
+}
+
+void RunController::launch(TrainingJob job) {
     engine_ = std::make_unique<EngineThread>(std::move(job), analyzer_.device());
     send_watch();
     timer_.start(drain_interval);

@@ -26,6 +26,8 @@ public:
 
     /// Starts a run, or resumes a paused one.
     void train();
+    /// Goes on from a run's checkpoint, with that run's own model and data.
+    void resume(const std::filesystem::path& run);
     void set_paused(bool paused);
     void stop();
     /// Releases what cached blocks keep. A run builds it anew in its next step.
@@ -48,6 +50,7 @@ signals:
 
 private:
     void start();
+    void launch(TrainingJob job);
     void drain();
     void send_watch();
     void note_findings(const StepReport& report);
@@ -61,12 +64,13 @@ private:
     /// While there is an engine thread, only that may touch it.
     std::shared_ptr<Workspace> workspace_ = std::make_shared<Workspace>();
     std::unique_ptr<EngineThread> engine_;
-    /// Empty once the run's model is no longer the one that is open.
+    /// Empty while the run's model is not the one that is open.
     std::filesystem::path folder_;
     RunFindings findings_;
     bool watches_gradients_ = false;
 
     QTimer timer_;
+    Job resuming_;
 };
 
 }  // namespace tidemark::ui

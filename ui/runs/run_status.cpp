@@ -6,11 +6,12 @@
 
 #include "engine/support/text.h"
 #include "ui/runs/run_controller.h"
+#include "ui/runs/run_follower.h"
 #include "ui/theme/text.h"
 
 namespace tidemark::ui {
 
-RunStatus::RunStatus(const RunController& runs)
+RunStatus::RunStatus(const RunController& runs, const RunFollower& follower)
     : runs_(runs), text_(make_label()), bar_(new QProgressBar) {
     text_->setWordWrap(false);
     text_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
@@ -25,15 +26,36 @@ RunStatus::RunStatus(const RunController& runs)
 
     connect(&runs_, &RunController::state_changed, this, &RunStatus::show_state);
     connect(&runs_, &RunController::finished, this, &RunStatus::show_summary);
-    connect(&runs_, &RunController::started, this, [this](const RunStart& start) {
-        progress_ = Progress(start);
-        folder_ = path_text(start.folder);
-    });
-    connect(&runs_, &RunController::stepped, this, [this](const std::vector<StepReport>& reports) {
+    const auto start = [this](const RunStart& run) {
+        progress_ = Progress(run);
+        folder_ = path_text(run.folder);
+    };
+    const auto step = [this](const std::vector<StepReport>& reports) {
         for (const StepReport& report : reports) {
             progress_.note(report);
         }
         show_state();
+    };
+
+    connect(&runs_, &RunController::started, this, start);
+    connect(&runs_, &RunController::stepped, this, step);
+    connect(&follower, &RunFollower::started, this, [this, start](const RunStart& run) {
+        follows_ = runs_.state() == RunController::State::idle;
+        if (follows_) {
+            start(run);
+        }
+    });
+    connect(&follower, &RunFollower::stepped, this,
+            [this, step](const std::vector<StepReport>& reports) {
+                if (follows_) {
+                    step(reports);
+                }
+            });
+    connect(&follower, &RunFollower::ended, this, [this] {
+        if (std::exchange(follows_, false)) {
+            show_state();
+            text_->setText(tr("The charts show %1").arg(folder_));
+        }
     });
     show_state();
 }
@@ -41,7 +63,10 @@ RunStatus::RunStatus(const RunController& runs)
 void RunStatus::show_state() {
     using enum RunController::State;
     const RunController::State state = runs_.state();
-    if (state == idle) {
+    follows_ = follows_ && state == idle;
+    if (follows_) {
+        text_->setText(tr("Following   ") + qt(progress_.text()).replace("  ", "    "));
+    } else if (state == idle) {
         progress_ = Progress();
         text_->setText(tr("Ready"));
     } else if (state == awaiting_data) {
@@ -53,7 +78,7 @@ void RunStatus::show_state() {
                        qt(progress_.text()).replace("  ", "    "));
     }
     text_->setToolTip({});
-    bar_->setVisible(state != idle);
+    bar_->setVisible(state != idle || follows_);
     bar_->setValue(static_cast<int>(progress_.fraction() * bar_->maximum()));
 }
 

@@ -7,5 +7,6 @@ namespace tidemark::ui {
 
 /// Rows of numbers, from the least in black to the most in white.
 QImage grey_picture(std::span<const float> values, std::int64_t width);
+QImage grey_picture(std::span<const float> values, std::int64_t width, float black, float white);
 
 }  // namespace tidemark::ui

@@ -92,4 +92,10 @@ QColor Theme::tinted(double strength) const {
                             std::lerp(card.blueF(), accent.blueF(), share));
 }
 
+QColor Theme::nth_color(std::int64_t number) const {
+    // Steps of the golden section, through the hues from yellow-green to magenta.
+    const double place = std::fmod(0.45 + 0.382 * static_cast<double>(number), 1);
+    return QColor::fromHsl(80 + static_cast<int>(250 * place), 170, is_dark ? 160 : 105);
+}
+
 }  // namespace tidemark::ui

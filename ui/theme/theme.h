@@ -22,6 +22,10 @@ struct Theme {
     /// A card's ground with some of the accent in it, from 0 to 1. Text stays legible on all of it.
     QColor tinted(double strength) const;
 
+    /// For the classes of a mask, or curves beyond `series`. Neighbours are far apart, and none is
+    /// red or amber.
+    QColor nth_color(std::int64_t number) const;
+
     bool is_dark = false;
     QColor window;
     QColor canvas;

@@ -44,13 +44,18 @@ void MainWindow::add_edit_menu() {
     canvas_menu_->addAction(remove);
     canvas_menu_->addSeparator();
     menu.addSeparator();
-    menu.addAction(tr("Select &All"), QKeySequence::SelectAll, this, [this] {
+    QAction* select_all = menu.addAction(tr("Select &All"), QKeySequence::SelectAll, this, [this] {
         Selection ids;
         for (const Node& node : document_.list().nodes) {
             ids.insert(node.id);
         }
         document_.select(std::move(ids));
     });
+    // In a list of runs or blocks, these keys mean that list.
+    for (QAction* action : {remove, select_all}) {
+        action->setShortcutContext(Qt::WidgetShortcut);
+        canvas_->addAction(action);
+    }
     menu.addAction(tr("T&idy Layout"), QKeySequence("Ctrl+L"), this, [this] {
         document_.edit_list(tr("Tidy layout"), lay_out);
         canvas_->fit();

@@ -86,7 +86,7 @@ void FileActions::replace_document(const std::function<void()>& replace) {
             replace();
         }
     } catch (const std::exception& error) {
-        complain(tr("The model could not be opened."), error);
+        complain(tr("The model could not be opened."), error.what());
     }
 }
 
@@ -111,13 +111,13 @@ bool FileActions::write(const std::filesystem::path& file) {
         remember(file);
         return true;
     } catch (const std::exception& error) {
-        complain(tr("The model was not saved."), error);
+        complain(tr("The model was not saved."), error.what());
         return false;
     }
 }
 
-void FileActions::complain(const QString& heading, const std::exception& error) {
-    ask(window_, heading, error.what(), QMessageBox::Ok);
+void FileActions::complain(const QString& heading, const QString& reason) {
+    ask(window_, heading, reason, QMessageBox::Ok);
 }
 
 void commit_typing(QWidget& window) {

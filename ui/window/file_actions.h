@@ -35,13 +35,14 @@ public:
     /// Calls `replace` once the document may be dropped, and shows what it throws.
     void replace_document(const std::function<void()>& replace);
 
+    void complain(const QString& heading, const QString& reason);
+
     /// Those that are still there, the latest first.
     static QStringList recent_paths();
     static void remember(const std::filesystem::path& path);
 
 private:
     bool write(const std::filesystem::path& file);
-    void complain(const QString& heading, const std::exception& error);
 
     Document& document_;
     QWidget& window_;

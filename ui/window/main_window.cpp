@@ -19,6 +19,9 @@
 #include "ui/memory/memory_panel.h"
 #include "ui/palette/block_list.h"
 #include "ui/runs/run_status.h"
+#include "ui/runs/runs_panel.h"
+#include "ui/samples/data_panel.h"
+#include "ui/samples/results_panel.h"
 #include "ui/theme/icons.h"
 #include "ui/theme/text.h"
 #include "ui/window/peak_meter.h"
@@ -28,8 +31,8 @@
 namespace tidemark::ui {
 
 void MainWindow::bring_up(QDockWidget* dock) {
- dock->show();
- dock->raise();
+    dock->show();
+    dock->raise();
 }
 
 MainWindow::MainWindow(OpenedModel opened, const DeviceChoice& device)
@@ -37,6 +40,7 @@ MainWindow::MainWindow(OpenedModel opened, const DeviceChoice& device)
       analyzer_(document_, device),
       runs_(document_, analyzer_),
       files_(document_, *this),
+      exchange_(document_, analyzer_, files_, *this),
       autosave_(document_),
       toolbar_(addToolBar(tr("Toolbar"))) {
     setWindowIcon(icon("tidemark"));
@@ -48,7 +52,7 @@ MainWindow::MainWindow(OpenedModel opened, const DeviceChoice& device)
     add_canvas();
     add_palette();
     add_inspector();
-    add_run_panels();
+    add_bottom_panels();
     add_status_bar();
     add_file_menu();
     add_edit_menu();
@@ -57,9 +61,11 @@ MainWindow::MainWindow(OpenedModel opened, const DeviceChoice& device)
     add_view_menu();
     add_run_menu();
     add_help_menu();
-    toolbar_->addWidget(make_peak_meter(document_, analyzer_, [this] { bring_up(findChild<QDockWidget*>(tr("Memory"))); }));
+    toolbar_->addWidget(make_peak_meter(
+        document_, analyzer_, [this] { bring_up(findChild<QDockWidget*>(tr("Memory"))); }));
 
     connect(&document_, &Document::refused, this, &MainWindow::tell);
+    connect(&exchange_, &ExchangeActions::noticed, this, &MainWindow::tell);
     connect(&autosave_, &Autosave::failed, this, &MainWindow::tell);
     connect(&document_.undo_stack(), &QUndoStack::cleanChanged, this,
             [this](bool clean) { setWindowModified(!clean); });
@@ -74,9 +80,9 @@ MainWindow::MainWindow(OpenedModel opened, const DeviceChoice& device)
     restoreGeometry(settings.value("window/geometry").toByteArray());
     restoreState(settings.value("window/docks").toByteArray());
     if (!opened.file.empty()) {
-        FileActions::remember(opened.model.frozen && !opened.weights.empty()
-                                  ? opened.file.parent_path()
-                                  : opened.file);
+        const std::filesystem::path folder = opened.file.parent_path();
+        FileActions::remember(opened.weights == RunFolder::weights_in(folder) ? folder
+                                                                              : opened.file);
     }
     document_.reset(std::move(opened));
     canvas_->setFocus();
@@ -109,8 +115,20 @@ void MainWindow::dropEvent(QDropEvent* event) {
     event->acceptProposedAction();
     // Later, so that a question does not hold up the program that the file came from.
     QTimer::singleShot(0, this, [this, path = event->mimeData()->urls().front().toLocalFile()] {
-        files_.open_path(path);
+        open_dropped(path);
     });
+}
+
+void MainWindow::open_dropped(const QString& path) {
+    if (path.endsWith(".json", Qt::CaseInsensitive) || RunFolder::holds_run(to_path(path))) {
+        files_.open_path(path);
+    } else if (path.endsWith(".onnx", Qt::CaseInsensitive)) {
+        exchange_.import_file(path);
+    } else {
+        document_.edit(tr("Set data"),
+                       [&](Model& model) { model.data["path"] = path.toStdString(); });
+        bring_up(findChild<QDockWidget*>(tr("Data")));
+    }
 }
 
 QDockWidget* MainWindow::add_dock(const QString& title, QWidget* content, Qt::DockWidgetArea area) {
@@ -126,6 +144,7 @@ QDockWidget* MainWindow::add_dock(const QString& title, QWidget* content, Qt::Do
 // the height of all its neighbours, hence the holder.
 QDockWidget* MainWindow::add_idling_dock(const QString& title, QWidget* content) {
     auto* holder = new QWidget;
+    holder->setFocusProxy(content);
     auto* layout = new QVBoxLayout(holder);
     layout->setContentsMargins({});
     layout->addWidget(content, 1);
@@ -172,37 +191,77 @@ void MainWindow::add_inspector() {
     });
 }
 
-void MainWindow::add_run_panels() {
-    auto* charts = new TrainingCharts;
-    auto* problems = new ProblemList(document_, analyzer_);
-    QDockWidget* charts_dock = add_dock(tr("Training"), charts, Qt::BottomDockWidgetArea);
-    QDockWidget* problems_dock = add_dock(tr("Problems"), problems, Qt::BottomDockWidgetArea);
+void MainWindow::add_bottom_panels() {
     auto* memory = new MemoryPanel(document_, analyzer_);
-    QDockWidget* memory_dock = add_idling_dock(tr("Memory"), memory);
-    QDockWidget* costs_dock = add_idling_dock(tr("Costs"), new CostTable(document_, analyzer_));
-    for (QDockWidget* dock : {memory_dock, costs_dock, problems_dock}) {
-        tabifyDockWidget(charts_dock, dock);
+    auto* samples = new DataPanel(document_, analyzer_);
+    auto* runs = new RunsPanel(document_, runs_);
+    auto* results = new ResultsPanel(analyzer_.device());
+    QDockWidget* charts = add_charts_panel();
+    for (QDockWidget* dock :
+         {add_idling_dock(tr("Memory"), memory),
+          add_idling_dock(tr("Costs"), new CostTable(document_, analyzer_)),
+          add_idling_dock(tr("Data"), samples), add_idling_dock(tr("Runs"), runs),
+          add_idling_dock(tr("Results"), results), add_problems_panel()}) {
+        tabifyDockWidget(charts, dock);
     }
+    resizeDocks({charts}, {232}, Qt::Vertical);
+    bring_up(charts);
+
     connect(memory, &MemoryPanel::failed, this, &MainWindow::tell);
-    resizeDocks({charts_dock}, {232}, Qt::Vertical);
-    bring_up(charts_dock);
+    connect(samples, &DataPanel::failed, this, &MainWindow::tell);
+    connect(runs, &RunsPanel::failed, this, &MainWindow::tell);
+    connect(runs, &RunsPanel::chosen, results, &ResultsPanel::set_run);
+    connect(runs, &RunsPanel::follow_requested, this,
+            [this, charts](const std::filesystem::path& run) {
+                follower_.follow(run);
+                bring_up(charts);
+            });
+    connect(&document_, &Document::weights_changed, results,
+            [this, results] { results->set_run(document_.run()); });
+}
 
-    connect(problems, &ProblemList::counted, problems_dock, [problems_dock](int count) {
-        problems_dock->setWindowTitle(count == 0 ? tr("Problems") : tr("Problems (%1)").arg(count));
-    });
+QDockWidget* MainWindow::add_charts_panel() {
+    auto* charts = new TrainingCharts;
+    QDockWidget* dock = add_idling_dock(tr("Training"), charts);
     connect(charts, &TrainingCharts::failed, this, &MainWindow::tell);
-    connect(&runs_, &RunController::stepped, charts, &TrainingCharts::add);
     connect(&runs_, &RunController::noticed, this, &MainWindow::tell);
-    connect(&runs_, &RunController::started, charts, [=](const RunStart& start) {
+    connect(&follower_, &RunFollower::started, charts, &TrainingCharts::restart);
+    connect(&follower_, &RunFollower::stepped, charts, &TrainingCharts::add);
+    // A resumed run's earlier steps are in its folder, so the charts take all of it from there.
+    connect(&runs_, &RunController::started, charts, [=, this](const RunStart& start) {
+        follower_.stop();
         charts->restart(start);
-
-        bring_up(charts_dock);
+        if (start.steps_before > 0) {
+            follower_.follow(start.folder);
+        }
+        bring_up(dock);
     });
-    connect(&runs_, &RunController::failed, problems, [=] { bring_up(problems_dock); });
-    connect(&runs_, &RunController::blocked_by_problems, problems, [=, this] {
-        bring_up(problems_dock);
+    connect(&runs_, &RunController::stepped, charts,
+            [=, this](const std::vector<StepReport>& reports) {
+                if (!follower_.is_following()) {
+                    charts->add(reports);
+                }
+            });
+    connect(&document_, &Document::replaced, this, [this] {
+        if (runs_.state() == RunController::State::idle && !document_.run().empty()) {
+            follower_.follow(document_.run());
+        }
+    });
+    return dock;
+}
+
+QDockWidget* MainWindow::add_problems_panel() {
+    auto* problems = new ProblemList(document_, analyzer_);
+    QDockWidget* dock = add_dock(tr("Problems"), problems, Qt::BottomDockWidgetArea);
+    connect(problems, &ProblemList::counted, dock, [dock](int count) {
+        dock->setWindowTitle(count == 0 ? tr("Problems") : tr("Problems (%1)").arg(count));
+    });
+    connect(&runs_, &RunController::failed, dock, [dock] { bring_up(dock); });
+    connect(&runs_, &RunController::blocked_by_problems, dock, [this, dock] {
+        bring_up(dock);
         tell(tr("The model cannot train until its problems are mended."));
     });
+    return dock;
 }
 
 void MainWindow::add_status_bar() {
@@ -212,7 +271,7 @@ void MainWindow::add_status_bar() {
     notice_->setMinimumWidth(1);
     notice_timer_.setSingleShot(true);
     connect(&notice_timer_, &QTimer::timeout, notice_, &QLabel::clear);
-    statusBar()->addPermanentWidget(new RunStatus(runs_), 1);
+    statusBar()->addPermanentWidget(new RunStatus(runs_, follower_), 1);
     statusBar()->addPermanentWidget(notice_);
     statusBar()->setSizeGripEnabled(false);
 }

@@ -7,6 +7,8 @@
 #include "ui/document/document.h"
 #include "ui/palette/library.h"
 #include "ui/runs/run_controller.h"
+#include "ui/runs/run_follower.h"
+#include "ui/window/exchange_actions.h"
 #include "ui/window/file_actions.h"
 
 class QLabel;
@@ -35,13 +37,16 @@ protected:
 
 private:
     static void bring_up(QDockWidget* dock);
- QDockWidget* add_dock(const QString& title, QWidget* content, Qt::DockWidgetArea area);
+    QDockWidget* add_dock(const QString& title, QWidget* content, Qt::DockWidgetArea area);
     /// At the bottom. Its content is hidden, and so does no work, while another tab is in front.
     QDockWidget* add_idling_dock(const QString& title, QWidget* content);
     void add_canvas();
     void add_palette();
     void add_inspector();
-    void add_run_panels();
+    void add_bottom_panels();
+    QDockWidget* add_charts_panel();
+    QDockWidget* add_problems_panel();
+    void open_dropped(const QString& path);
     void add_status_bar();
     // In menus.cpp.
     void add_file_menu();
@@ -70,7 +75,9 @@ private:
     Document document_;
     Analyzer analyzer_;
     RunController runs_;
+    RunFollower follower_;
     FileActions files_;
+    ExchangeActions exchange_;
     Autosave autosave_;
     Library library_;
     Canvas* canvas_ = nullptr;

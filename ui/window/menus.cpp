@@ -39,6 +39,10 @@ void MainWindow::add_file_menu() {
     menu.addAction(tr("Save &As…"), QKeySequence("Ctrl+Shift+S"), &files_, &FileActions::save_as);
     menu.addAction(tr("Save &Canvas as Picture…"), this, &MainWindow::save_canvas);
     menu.addSeparator();
+    menu.addAction(tr("&Import ONNX…"), &exchange_, &ExchangeActions::choose_import);
+    menu.addAction(tr("E&xport…"), QKeySequence("Ctrl+Shift+E"), &exchange_,
+                   &ExchangeActions::export_model);
+    menu.addSeparator();
     menu.addAction(tr("&Quit"), QKeySequence("Ctrl+Q"), this, &QWidget::close);
     toolbar_->addActions({gallery, open, save});
 }

@@ -7,6 +7,7 @@
 #include "engine/handover/from_onnx/constants.h"
 #include "engine/handover/from_onnx/idioms.h"
 #include "engine/handover/from_onnx/operators.h"
+#include "engine/handover/import.h"
 #include "engine/support/json.h"
 #include "engine/support/text.h"
 
@@ -71,10 +72,10 @@ Shape find_input_shape(const OnnxGraph& graph, Shape sample) {
         sample = listed_in_metadata<std::int64_t>(graph, input_shape_key);
     }
     if (sample.empty()) {
-        reject(
-            "its input is {}, which leaves sizes free; give one sample's shape, as in --shape "
-            "3,224,224",
-            describe_axes(axes));
+        throw InputShapeNeeded(
+            fmt::format("its input is {}, which leaves sizes free; give one sample's shape, as in "
+                        "--shape 3,224,224",
+                        describe_axes(axes)));
     }
     Shape shape =
         with_batch(axes.empty() || is_free(axes.front()) ? unlikely_batch

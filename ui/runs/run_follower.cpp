@@ -1,0 +1,54 @@
+#include "ui/runs/run_follower.h"
+
+#include "engine/model/settings.h"
+#include "engine/runtime/run_folder.h"
+#include "engine/runtime/run_record.h"
+#include "engine/support/error.h"
+
+namespace tidemark::ui {
+
+RunFollower::RunFollower() {
+    connect(&timer_, &QTimer::timeout, this, &RunFollower::read_on);
+}
+
+void RunFollower::follow(const std::filesystem::path& folder) {
+    stop();
+    try {
+        const RunRecord record = read_run_record(folder);
+        const RunState& state = record.state;
+        start_ = {.epochs = TrainingSettings(record.model).epochs,
+                  .steps = std::max<std::int64_t>(state.scheduled_steps, 1),
+                  .planned_peak_bytes = state.planned_peak_bytes,
+                  .folder = folder};
+    } catch (const InputError&) {
+        return;
+    }
+    reader_.emplace(RunFolder::metrics_in(folder));
+    timer_.start(0);
+    Q_EMIT started(start_);
+}
+
+void RunFollower::stop() {
+    timer_.stop();
+    reader_.reset();
+}
+
+void RunFollower::read_on() {
+    // Few enough rows that the window stays responsive while a long run is caught up with.
+    constexpr std::size_t rows_at_once = 4000;
+    // Asked first, so that rows written just before the trainer left are not missed.
+    const bool is_training = is_locked(RunFolder::metrics_in(start_.folder));
+    const MetricsReader::News news = reader_ ? reader_->read(rows_at_once) : MetricsReader::News{};
+    timer_.setInterval(news.reports.size() < rows_at_once ? 250 : 0);
+    if (news.restarts) {
+        Q_EMIT started(start_);
+    }
+    if (!news.reports.empty()) {
+        Q_EMIT stepped(news.reports);
+    } else if (!is_training) {
+        stop();
+        Q_EMIT ended();
+    }
+}
+
+}  // namespace tidemark::ui

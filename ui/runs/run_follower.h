@@ -1,0 +1,39 @@
+#pragma once
+
+#include <QObject>
+#include <QTimer>
+#include <optional>
+
+#include "engine/runtime/metrics_file.h"
+
+namespace tidemark::ui {
+
+/// Tells of a run from its folder: all that it has logged, and then each new step for as long as
+/// any process trains it.
+class RunFollower : public QObject {
+    Q_OBJECT
+
+public:
+    RunFollower();
+
+    /// Does nothing for a folder that holds no run.
+    void follow(const std::filesystem::path& folder);
+    void stop();
+    bool is_following() const { return timer_.isActive(); }
+
+signals:
+    /// Again if the run goes back to its checkpoint.
+    void started(const tidemark::RunStart& start);
+    void stepped(const std::vector<tidemark::StepReport>& reports);
+    /// It has told all, and nobody trains the run.
+    void ended();
+
+private:
+    void read_on();
+
+    RunStart start_;
+    std::optional<MetricsReader> reader_;
+    QTimer timer_;
+};
+
+}  // namespace tidemark::ui

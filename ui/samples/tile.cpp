@@ -1,0 +1,135 @@
+#include "ui/samples/tile.h"
+
+#include <QPainter>
+#include <algorithm>
+#include <cmath>
+
+#include "ui/theme/pictures.h"
+#include "ui/theme/text.h"
+#include "ui/theme/theme.h"
+
+namespace tidemark::ui {
+
+namespace {
+
+constexpr int tile_side = 128;
+constexpr std::int64_t most_slices = 48;
+
+QImage colour_picture(std::span<const float> planes, std::int64_t width, std::int64_t height) {
+    const QImage stacked = grey_picture(planes, width);
+    QImage picture(static_cast<int>(width), static_cast<int>(height), QImage::Format_RGB32);
+    for (int y = 0; y < picture.height(); ++y) {
+        for (int x = 0; x < picture.width(); ++x) {
+            const auto level = [&](int plane) {
+                return stacked.constScanLine(plane * picture.height() + y)[x];
+            };
+            picture.setPixel(x, y, qRgb(level(0), level(1), level(2)));
+        }
+    }
+    return picture;
+}
+
+void overlay(QImage& picture, std::span<const float> mask, const Theme& theme) {
+    QImage classes(picture.size(), QImage::Format_ARGB32);
+    classes.fill(Qt::transparent);
+    for (int place = 0; place < std::ssize(mask); ++place) {
+        if (mask[place] > 0) {
+            QColor color = theme.nth_color(static_cast<std::int64_t>(mask[place]));
+            color.setAlpha(150);
+            classes.setPixelColor(place % picture.width(), place / picture.width(), color);
+        }
+    }
+    picture.convertTo(QImage::Format_RGB32);
+    QPainter(&picture).drawImage(0, 0, classes);
+}
+
+QImage draw_sequence(const Tensor& input, const Theme& theme) {
+    QImage picture(tile_side, tile_side, QImage::Format_RGB32);
+    picture.fill(theme.card);
+    QPainter painter(&picture);
+    const auto [least, most] = std::ranges::minmax(input.floats());
+    const std::int64_t length = input.shape().back();
+    for (std::int64_t channel = 0; channel < std::min<std::int64_t>(input.shape().front(), 8);
+         ++channel) {
+        QPolygonF line;
+        for (const float value : input.floats().subspan(channel * length, length)) {
+            const double height = most > least ? (value - least) / (most - least) : 0.5;
+            line << QPointF(static_cast<double>(line.size()) / static_cast<double>(length),
+                            0.95 - 0.9 * height) *
+                        tile_side;
+        }
+        painter.setPen(theme.nth_color(channel));
+        painter.drawPolyline(line);
+    }
+    return picture;
+}
+
+}  // namespace
+
+std::vector<QImage> draw_sample(const Tensor& input, const Tensor& mask, const Theme& theme) {
+    const Shape& shape = input.shape();
+    if (shape.size() < 3) {
+        return shape.size() == 2 ? std::vector{draw_sequence(input, theme)} : std::vector<QImage>{};
+    }
+    const std::int64_t width = shape.back();
+    const std::int64_t area = width * shape[shape.size() - 2];
+    const std::int64_t depth = shape.size() == 4 ? shape[1] : 1;
+    const std::int64_t count = std::min(depth, most_slices);
+    const auto [black, white] = std::ranges::minmax(input.floats().first(depth * area));
+    std::vector<QImage> slices;
+    for (std::int64_t slice = 0; slice < count; ++slice) {
+        const std::int64_t start = (2 * slice + 1) * depth / (2 * count) * area;
+        QImage picture =
+            shape.size() == 3 && shape[0] == 3
+                ? colour_picture(input.floats(), width, area / width)
+                : grey_picture(input.floats().subspan(start, area), width, black, white);
+        if (mask.shape() == without_batch(shape)) {
+            overlay(picture, mask.floats().subspan(start, area), theme);
+        }
+        const bool shrinks = std::max(picture.width(), picture.height()) > tile_side;
+        slices.push_back(
+            picture.scaled(tile_side, tile_side, Qt::KeepAspectRatio,
+                           shrinks ? Qt::SmoothTransformation : Qt::FastTransformation));
+    }
+    return slices;
+}
+
+std::vector<QImage> side_by_side(const std::vector<QImage>& left,
+                                 const std::vector<QImage>& right) {
+    std::vector<QImage> pairs;
+    for (std::size_t slice = 0; slice < std::min(left.size(), right.size()); ++slice) {
+        QImage& pair = pairs.emplace_back(left[slice].width() + 2 + right[slice].width(),
+                                          left[slice].height(), QImage::Format_ARGB32);
+        pair.fill(Qt::transparent);
+        QPainter painter(&pair);
+        painter.drawImage(0, 0, left[slice]);
+        painter.drawImage(left[slice].width() + 2, 0, right[slice]);
+    }
+    return pairs;
+}
+
+QString describe_values(const Tensor& values, const std::vector<Column>& columns) {
+    constexpr qsizetype most_values = 24;
+    QStringList parts;
+    std::span<const float> rest = values.floats();
+    for (std::size_t place = 0; !rest.empty() && parts.size() < most_values; ++place) {
+        const Column column = place < columns.size() ? columns[place] : Column{};
+        const std::span own =
+            rest.first(std::clamp<std::size_t>(column.categories.size(), 1, rest.size()));
+        const auto set = std::ranges::find(own, 1.0f);
+        const QString category =
+            set == own.end() ? "?" : class_name(column.categories, set - own.begin());
+        parts << (qt(column.name) + " " +
+                  (column.categories.empty() ? QString::number(own.front(), 'g', 4) : category))
+                     .trimmed();
+        rest = rest.subspan(own.size());
+    }
+    return parts.join(", ") + (rest.empty() ? "" : ", …");
+}
+
+QString class_name(const std::vector<std::string>& classes, std::int64_t number) {
+    return number >= 0 && number < std::ssize(classes) ? qt(classes[number])
+                                                       : QString::number(number);
+}
+
+}  // namespace tidemark::ui

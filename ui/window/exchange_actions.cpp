@@ -1,0 +1,217 @@
+#include "ui/window/exchange_actions.h"
+
+#include <QCheckBox>
+#include <QComboBox>
+#include <QDialog>
+#include <QDialogButtonBox>
+#include <QFileDialog>
+#include <QFormLayout>
+#include <QInputDialog>
+
+#include "engine/handover/import.h"
+#include "engine/model/property_text.h"
+#include "engine/support/text.h"
+#include "ui/document/analyzer.h"
+#include "ui/document/folders.h"
+#include "ui/theme/text.h"
+#include "ui/window/file_actions.h"
+
+namespace tidemark::ui {
+
+namespace {
+
+enum class Exportable { latest, best, canvas };
+
+class ExportDialog : public QDialog {
+public:
+    ExportDialog(const Document& document, QWidget* parent)
+        : QDialog(parent),
+          what_(new QComboBox),
+          format_(new QComboBox),
+          sample_(new QCheckBox(tr("Add a sample and a script that checks it"))),
+          data_(new QCheckBox(tr("Add the data, decoded, for train.py"))) {
+        setWindowTitle(tr("Export"));
+        const auto offer = [this](const QString& text, Exportable what) {
+            what_->addItem(text, static_cast<int>(what));
+        };
+        if (const std::filesystem::path run = document.run(); !run.empty()) {
+            offer(tr("%1, with its latest weights").arg(path_text(run.filename())),
+                  Exportable::latest);
+            if (std::error_code ignored;
+                std::filesystem::exists(RunFolder::best_in(run), ignored)) {
+                offer(tr("%1, with its best weights").arg(path_text(run.filename())),
+                      Exportable::best);
+            }
+        }
+        offer(document.run().empty() && !document.weights().empty()
+                  ? tr("the canvas, with its weights")
+                  : tr("the canvas, untrained"),
+              Exportable::canvas);
+        format_->addItem(tr("ONNX"), static_cast<int>(ExportFormat::onnx));
+        format_->addItem(tr("PyTorch folder"), static_cast<int>(ExportFormat::pytorch));
+        format_->addItem(tr("Frozen model file"), static_cast<int>(ExportFormat::frozen));
+        format_->setObjectName("format");
+
+        auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
+        buttons->addButton(tr("Export…"), QDialogButtonBox::AcceptRole);
+        connect(buttons, &QDialogButtonBox::accepted, this, &QDialog::accept);
+        connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
+        auto* form = new QFormLayout(this);
+        form->addRow(tr("&Model"), what_);
+        form->addRow(tr("&Format"), format_);
+        form->addRow("", sample_);
+        form->addRow("", data_);
+        data_->setEnabled(false);
+        connect(format_, &QComboBox::currentIndexChanged, this,
+                [this] { data_->setEnabled(format() == ExportFormat::pytorch); });
+        form->addRow(buttons);
+    }
+
+    Exportable what() const { return static_cast<Exportable>(what_->currentData().toInt()); }
+    ExportFormat format() const {
+        return static_cast<ExportFormat>(format_->currentData().toInt());
+    }
+    bool with_sample() const { return sample_->isChecked(); }
+
+    bool with_data() const { return data_->isEnabled() && data_->isChecked(); }
+
+private:
+    QComboBox* what_;
+    QComboBox* format_;
+    QCheckBox* sample_;
+    QCheckBox* data_;
+};
+
+QString ending_for(ExportFormat format) {
+    switch (format) {
+    case ExportFormat::frozen:
+        return "-frozen.json";
+    case ExportFormat::onnx:
+        return ".onnx";
+    case ExportFormat::pytorch:
+        break;
+    }
+    return "-pytorch";
+}
+
+}  // namespace
+
+ExchangeActions::ExchangeActions(Document& document, const Analyzer& analyzer, FileActions& files,
+                                 QWidget& window)
+    : document_(document), analyzer_(analyzer), files_(files), window_(window) {
+    connect(&exporting_, &Job::failed, this, [this](const QString& reason) {
+        files_.complain(tr("The model was not exported."), reason);
+    });
+    connect(&importing_, &Job::failed, this, [this](const QString& reason) {
+        files_.complain(tr("The model was not imported."), reason);
+    });
+}
+
+void ExchangeActions::export_model() {
+    if (exporting_.is_running()) {
+        Q_EMIT noticed(tr("An export is still under way."));
+        return;
+    }
+    commit_typing(window_);
+    ExportDialog dialog(document_, &window_);
+    if (dialog.exec() != QDialog::Accepted) {
+        return;
+    }
+    const QString suggestion =
+        path_text(document_.file().parent_path() /
+                  to_path(document_.title().remove(".json") + ending_for(dialog.format())));
+    const QString out = QFileDialog::getSaveFileName(&window_, tr("Export to"), suggestion);
+    if (out.isEmpty()) {
+        return;
+    }
+    ExportJob job{.format = dialog.format(),
+                  .out = to_path(out),
+                  .with_sample = dialog.with_sample(),
+                  .with_data = dialog.with_data()};
+    const std::filesystem::path run = document_.run();
+    if (dialog.what() != Exportable::canvas) {
+        job.recipe.weights = dialog.what() == Exportable::best ? RunFolder::best_in(run)
+                                                               : RunFolder::weights_in(run);
+        start_export(std::move(job), run);
+        return;
+    }
+    job.recipe = {document_.anchored_model(), document_.title().toStdString(),
+                  run.empty() ? document_.weights() : std::filesystem::path()};
+    job.data = analyzer_.data() ? std::optional(analyzer_.data()->facts()) : std::nullopt;
+    if (analyzer_.is_loading()) {
+        files_.complain(tr("The model was not exported."), tr("Its data is still loading."));
+    } else {
+        start_export(std::move(job), {});
+    }
+}
+
+void ExchangeActions::choose_import() {
+    if (const QString file = QFileDialog::getOpenFileName(
+            &window_, tr("Import a model"), {}, tr("ONNX models (*.onnx);;All files (*)"));
+        !file.isEmpty()) {
+        import_file(file);
+    }
+}
+
+void ExchangeActions::import_file(const QString& file, const Shape& input) {
+    if (importing_.is_running()) {
+        Q_EMIT noticed(tr("An import is still under way."));
+        return;
+    }
+    const std::filesystem::path run = new_run_folder(document_, QFileInfo(file).completeBaseName());
+    const auto work = [source = to_path(file), run,
+                       input](const Monitor&) -> std::optional<Imported> {
+        try {
+            return import_onnx(source, run, input);
+        } catch (const InputShapeNeeded&) {
+            return std::nullopt;
+        }
+    };
+    Q_EMIT noticed(tr("Importing…"));
+    importing_.start(
+        tr("Importing"), work, [this, file, run](const std::optional<Imported>& imported) {
+            if (imported) {
+                Q_EMIT noticed(tr("Imported %1.").arg(qt(counted(imported->blocks, "block"))));
+                files_.open_path(path_text(run));
+            } else {
+                ask_for_shape(file);
+            }
+        });
+}
+
+void ExchangeActions::ask_for_shape(const QString& file) {
+    const PropertySpec spec{.name = "shape", .kind = PropertyKind::shape};
+    const QString text = QInputDialog::getText(
+        &window_, tr("Import"),
+        tr("The file leaves its input's sizes free. One sample's shape, channels first:"),
+        QLineEdit::Normal, "3, 224, 224");
+    if (text.isEmpty()) {
+        return;
+    }
+    const PropertyValue shape = from_text(spec, text.toStdString());
+    if (const auto fault = find_fault(spec, shape)) {
+        files_.complain(tr("The model was not imported."), qt(*fault));
+    } else {
+        import_file(file, shape.shape());
+    }
+}
+
+void ExchangeActions::start_export(ExportJob job, const std::filesystem::path& run) {
+    const auto work = [wanted = std::move(job), run, device = analyzer_.device()](const Monitor&) {
+        ExportJob whole = wanted;
+        if (!run.empty()) {
+            const OpenedModel opened = open_model(run);
+            whole.recipe = {anchored(opened.model, run), opened.file.string(),
+                            wanted.recipe.weights};
+        }
+        return tidemark::export_model(whole, *open_device(device));
+    };
+    Q_EMIT noticed(tr("Exporting…"));
+    exporting_.start(tr("Exporting"), work, [this](const Exported& exported) {
+        Q_EMIT noticed((tr("Wrote %1. ").arg(qt(counted(std::ssize(exported.files), "file"))) +
+                        qt(joined(exported.notices, "; ")))
+                           .trimmed());
+    });
+}
+
+}  // namespace tidemark::ui
