@@ -78,7 +78,7 @@ def members_of(compiled: Path, build: Path) -> list[Path]:
 def find_sources(build: Path, cache: Path) -> list[Source]:
     version = output_of(TIDY, "--version")
     dependencies = read_dependencies(build)
-    sources = []
+    sources: list[Source] = []
     for entry in json.loads((build / "compile_commands.json").read_text()):
         path = Path(entry["file"]).resolve()
         if not (members := members_of(path, build)):

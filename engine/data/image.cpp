@@ -79,7 +79,7 @@ QImage decode_image(const std::filesystem::path& file, std::int64_t least_side =
             reader.setScaledSize({size.width() / factor, size.height() / factor});
         }
     }
-    QImage image = reader.read();
+    const QImage image = reader.read();
     if (reader.error() == QImageReader::UnsupportedFormatError) {
         reject("is damaged, or needs one of Qt's image plug-ins (qt6-image-formats-plugins)");
     }

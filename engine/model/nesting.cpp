@@ -89,6 +89,7 @@ void take_ids(Graph& list, IdPool& pool, const std::string& input) {
 
 std::vector<std::string> append_nodes(Graph& graph, Graph added) {
     std::vector<std::string> ids;
+    ids.reserve(added.nodes.size());
     for (Node& node : added.nodes) {
         ids.push_back(graph.nodes.emplace_back(std::move(node)).id);
     }

@@ -222,7 +222,7 @@ private slots:
 
     void the_view_zooms_at_the_cursor_pans_and_fits() {
         Driver user(chain());
-        ui::Canvas& canvas = user.canvas();
+        const ui::Canvas& canvas = user.canvas();
         const QRectF fitted = canvas.visible_rect();
         const QPoint cursor(100, 120);
         const QPointF under = canvas.mapToScene(cursor);

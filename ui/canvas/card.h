@@ -43,7 +43,7 @@ struct Card {
     bool has_input = true;
     bool has_output = true;
     bool is_bypassed = false;
- bool has_room_beside = false;
+    bool has_room_beside = false;
 
     bool operator==(const Card&) const = default;
 };

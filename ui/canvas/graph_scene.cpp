@@ -94,7 +94,7 @@ void GraphScene::update_cards() {
     const std::string prefix = path_prefix(document_.scope());
     const TintScale scale(tint_, analyzer_);
     const bool is_one_column = bounds_of(document_.list()).width() < 1.5 * card_size.width();
- double most = 0;
+    double most = 0;
     for (const Node& node : document_.list().nodes) {
         most = std::max(most, scale.figure(prefix + node.id));
     }
@@ -106,7 +106,7 @@ void GraphScene::update_cards() {
                 card.measured = scale.text(figure);
             }
             card.has_room_beside = is_one_column;
- item->set_card(std::move(card));
+            item->set_card(std::move(card));
         }
     }
     for (const auto& item : wires_) {

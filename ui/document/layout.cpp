@@ -80,6 +80,7 @@ public:
     /// As far left as its sources, unless a wire passes there or another node is there.
     void place(const Row& row, double y) {
         std::vector<std::pair<double, Node*>> wishes;
+        wishes.reserve(row.nodes.size());
         for (Node* node : row.nodes) {
             wishes.emplace_back(take_sources(*node), node);
         }

@@ -143,7 +143,7 @@ void BlockPage::show_form(const std::vector<const Node*>& nodes) {
     if (form_ == nullptr) {
         form_ = new PropertyForm(shared_specs(types));
         layout_->insertWidget(layout_->indexOf(facts_), form_);
- form_->show();  // now, so that the keyboard can go to it
+        form_->show();  // now, so that the keyboard can go to it
         connect(form_, &PropertyForm::edited, this,
                 [this](const std::string& name, const auto& value) {
                     commands::edit_each(document_, tr("Set %1").arg(qt(name)), [&](Node& edited) {

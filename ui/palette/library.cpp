@@ -26,10 +26,10 @@ std::filesystem::path group_file(const std::string& name) {
 /// Empty for a file that holds no group: it is the user's, and is left alone.
 std::optional<Preset> read_group(const std::string& name) {
     try {
-        Graph graph = parse_model(read_model_text(group_file(name))).graph;
+        const Graph graph = parse_model(read_model_text(group_file(name))).graph;
         if (const Block* block =
                 graph.nodes.size() == 1 ? find_block(graph.nodes[0].type) : nullptr) {
-            Node& node = graph.nodes[0];
+            const Node& node = graph.nodes[0];
             return Preset{std::string(saved_section), name, block->kind,
                           node.label.empty() ? "A group that you saved." : node.label, node};
         }

@@ -147,7 +147,7 @@ void RunsPanel::show_curves() {
         series.push_back({tr("#%1").arg(entry->number), Series::Style::thin, color});
         series.push_back(
             {tr("#%1 validation").arg(entry->number), Series::Style::dashed_with_points, color});
-        RunFollower& follower = *followers_.emplace_back(std::make_unique<RunFollower>());
+        const RunFollower& follower = *followers_.emplace_back(std::make_unique<RunFollower>());
         connect(&follower, &RunFollower::started, this, [this, color] {
             chart_->clear(2 * color);
             chart_->clear(2 * color + 1);

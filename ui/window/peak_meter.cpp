@@ -1,10 +1,10 @@
 #include "ui/window/peak_meter.h"
-#include <QPushButton>
 
 #include <QHBoxLayout>
 #include <QLabel>
 #include <QLineEdit>
 #include <QProgressBar>
+#include <QPushButton>
 #include <algorithm>
 
 #include "engine/support/error.h"
@@ -49,16 +49,17 @@ QLineEdit* make_budget_field(Document& document) {
 
 }  // namespace
 
-QWidget* make_peak_meter(Document& document, const Analyzer& analyzer, const std::function<void()>& show_remedies) {
+QWidget* make_peak_meter(Document& document, const Analyzer& analyzer,
+                         const std::function<void()>& show_remedies) {
     auto* meter = new QWidget;
     QLabel* parameters = make_label(Tone::muted);
     QLabel* peak = make_label(Tone::title);
     QLabel* over = make_label(Tone::error, QObject::tr("over budget"));
     QLabel* caption = make_label(Tone::muted, QObject::tr("budget"));
- auto* fit = new QPushButton(QObject::tr("Fit…"));
- fit->setToolTip(QObject::tr("Show the changes that fit the budget"));
- QObject::connect(fit, &QPushButton::clicked, meter, show_remedies);
- auto* bar = new QProgressBar;
+    auto* fit = new QPushButton(QObject::tr("Fit…"));
+    fit->setToolTip(QObject::tr("Show the changes that fit the budget"));
+    QObject::connect(fit, &QPushButton::clicked, meter, show_remedies);
+    auto* bar = new QProgressBar;
     peak->setObjectName("peak");
     bar->setTextVisible(false);
     bar->setFixedWidth(80);
@@ -72,7 +73,7 @@ QWidget* make_peak_meter(Document& document, const Analyzer& analyzer, const std
     }
     layout->insertWidget(layout->indexOf(over), make_budget_field(document));
     layout->addWidget(bar);
- layout->addWidget(fit);
+    layout->addWidget(fit);
     meter->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
 
     QObject::connect(&analyzer, &Analyzer::updated, meter, [=, &document, &analyzer] {
@@ -81,11 +82,11 @@ QWidget* make_peak_meter(Document& document, const Analyzer& analyzer, const std
         show_text(*parameters,
                   bytes > 0 ? qt(counted(analyzer.lowering().parameters, "parameter")) : QString());
         peak->setText(
-            QObject::tr("Predicted peak %1").arg(bytes > 0 ? qt(format_bytes(bytes)) : "—") );
+            QObject::tr("Predicted peak %1").arg(bytes > 0 ? qt(format_bytes(bytes)) : "—"));
         peak->setToolTip(bytes > 0 ? qt(counted(bytes, "byte"))
                                    : QObject::tr("Known once the model has no mistakes."));
         over->setVisible(budget > 0 && bytes > budget);
- fit->setVisible(budget > 0 && bytes > budget);
+        fit->setVisible(budget > 0 && bytes > budget);
         bar->setVisible(budget > 0 && bytes <= budget);
         bar->setValue(static_cast<int>(100 * std::min(bytes, budget) / std::max<Bytes>(budget, 1)));
     });
