@@ -60,6 +60,7 @@ void add_verbs(CLI::App& app, Options& options) {
 
     add_bare_verb(app, "blocks", "Print the reference of blocks and settings", options,
                   verbs::blocks);
+    add_bare_verb(app, "schema", "Print the JSON Schema of model files", options, verbs::schema);
 }
 
 /// "tidemark trian m.json" would otherwise read as a model called "trian".

@@ -58,7 +58,6 @@ void add_import_verb(CLI::App& app, Options& options) {
 void add_exchange_verbs(CLI::App& app, Options& options) {
     add_export_verb(app, options);
     add_import_verb(app, options);
-    add_bare_verb(app, "schema", "Print the JSON Schema of model files", options, verbs::schema);
 }
 
 }  // namespace tidemark

@@ -4,7 +4,7 @@
 
 namespace tidemark {
 
-/// `export`, `import` and `schema`.
+/// `export` and `import`.
 void add_exchange_verbs(CLI::App& app, Options& options);
 
 }  // namespace tidemark

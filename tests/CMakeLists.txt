@@ -1,4 +1,6 @@
 find_package(Qt6 REQUIRED COMPONENTS Test)
+# Qt would define the checkout's path in every suite, so that no two clones could share a ccache.
+set_target_properties(Qt6::Test PROPERTIES INTERFACE_COMPILE_DEFINITIONS QT_TESTLIB_LIB)
 
 tidemark_layer(testing FOLDER tests/support USES runtime LINKS PkgConfig::Zip ZLIB::ZLIB)
 target_link_libraries(tidemark_testing PUBLIC Qt6::Test)
@@ -17,13 +19,16 @@ function(tidemark_suite path)
         ENVIRONMENT "QT_QPA_PLATFORM=offscreen;TIDEMARK=$<TARGET_FILE:tidemark>")
 endfunction()
 
-# tidemark_suites(<folder> [<library>...]) builds every suite in a folder.
+# tidemark_suites(<folder> [<library>...]) builds every suite in a folder, and lists them in
+# <folder>_suites.
 function(tidemark_suites folder)
     file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/test_*.cpp)
     list(TRANSFORM sources REPLACE "/test_(.*)\\.cpp" "/\\1")
     foreach(path IN LISTS sources)
         tidemark_suite(${path} ${ARGN})
     endforeach()
+    list(TRANSFORM sources REPLACE ".*/" "")
+    set(${folder}_suites ${sources} PARENT_SCOPE)
 endfunction()
 
 add_library(tidemark_driver STATIC ui/driver.cpp)
@@ -32,7 +37,15 @@ target_link_libraries(tidemark_driver PUBLIC tidemark_testing tidemark_ui)
 tidemark_suites(engine)
 tidemark_suites(app Qt6::Gui)
 tidemark_suites(ui tidemark_driver)
-set_tests_properties(examples PROPERTIES LABELS slow)
+set_tests_properties(examples longevity PROPERTIES LABELS slow TIMEOUT 3600)
+
+add_library(tidemark_parsers STATIC fuzz/parsers.cpp fuzz/entry.cpp)
+target_link_libraries(tidemark_parsers PUBLIC tidemark_handover)
+target_link_libraries(test_parsers PRIVATE tidemark_parsers)
+if(TIDEMARK_SANITIZERS MATCHES fuzzer)
+    add_executable(fuzz_parsers fuzz/entry.cpp)
+    target_link_libraries(fuzz_parsers PRIVATE tidemark_parsers -fsanitize=fuzzer)
+endif()
 
 # tidemark_label(<label> <suite>...) also makes a target <label>_suites that builds them.
 function(tidemark_label label)
@@ -42,18 +55,13 @@ function(tidemark_label label)
 endfunction()
 
 tidemark_label(kernel allocations blocks kernels sweeps)
-# The allocations suite has its own malloc, which cannot stand beside ASan's.
-file(GLOB engine_suites RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} engine/test_*.cpp)
-list(TRANSFORM engine_suites REPLACE "engine/test_(.*)\\.cpp" "\\1")
+tidemark_label(threaded engine_thread)
+# Those that count the heap cannot stand beside ASan's malloc.
 list(REMOVE_ITEM engine_suites allocations)
-tidemark_label(sanitizable ${engine_suites})
-
-add_library(tidemark_fuzzed OBJECT fuzz/parsers.cpp)
-target_link_libraries(tidemark_fuzzed PUBLIC tidemark_handover)
-if(TIDEMARK_SANITIZERS MATCHES fuzzer)
-    add_executable(fuzz_parsers)
-    target_link_libraries(fuzz_parsers PRIVATE tidemark_fuzzed -fsanitize=fuzzer)
-endif()
+list(REMOVE_ITEM ui_suites longevity)
+tidemark_label(engine ${engine_suites})
+tidemark_label(window ${ui_suites})
+add_dependencies(window_suites tidemark)
 
 if(Cuda_FOUND)
     add_subdirectory(cuda)
@@ -66,8 +74,10 @@ if(Cuda_FOUND)
         TIDEMARK_CUDA_DOUBLE=$<TARGET_FILE:cuda_double>)
 endif()
 
-add_executable(bench_window bench/window.cpp)
-target_link_libraries(bench_window PRIVATE tidemark_driver)
+foreach(name scale window)
+    add_executable(bench_${name} bench/${name}.cpp)
+    target_link_libraries(bench_${name} PRIVATE tidemark_driver)
+endforeach()
 
 add_executable(bench_depthwise bench/depthwise.cpp)
 add_executable(bench_limit bench/limit.cpp)

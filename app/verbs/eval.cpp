@@ -101,9 +101,7 @@ void eval(const Options& options) {
     check_names_data(settings, opened.file);
     settings.validation = options.split == "all" ? 0 : settings.validation;
     const Dataset data = load_aloud(settings);
-    if (opened.weights.empty()) {
-        fmt::print(stderr, "tidemark: no weights are given, so the model is untrained\n");
-    }
+    warn_if_untrained(opened);
     const Evaluation evaluation = evaluate(recipe_of(opened), data, chosen_split(options, data),
                                            *backend, counter("evaluating"));
     if (options.json) {

@@ -1,7 +1,6 @@
 #include "app/verbs/export.h"
 
 #include "app/verbs/terminal.h"
-#include "engine/handover/schema.h"
 #include "engine/support/json.h"
 
 namespace tidemark::verbs {
@@ -30,10 +29,6 @@ void export_to(const Options& options, const ExportFlags& flags) {
     for (const std::string& file : files) {
         fmt::print("wrote {}\n", file);
     }
-}
-
-void schema(const Options& /*options*/) {
-    fmt::print("{}", model_schema());
 }
 
 }  // namespace tidemark::verbs

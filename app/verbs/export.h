@@ -12,6 +12,5 @@ struct ExportFlags {
 };
 
 void export_to(const Options& options, const ExportFlags& flags);
-void schema(const Options& options);
 
 }  // namespace tidemark::verbs

@@ -81,10 +81,6 @@ OpenedModel open_with_overrides(const Options& options) {
     return opened;
 }
 
-Recipe recipe_of(const OpenedModel& opened) {
-    return {opened.model, opened.file.string(), opened.weights};
-}
-
 std::optional<DataFacts> find_data_facts(OpenedModel& opened, const Options& options) {
     if (const DataSettings settings(opened.model); !settings.path.empty()) {
         if (!options.data.empty() || settings.exists()) {
@@ -97,6 +93,12 @@ std::optional<DataFacts> find_data_facts(OpenedModel& opened, const Options& opt
         resolve_from_weights(opened.model.graph, WeightFile(opened.weights).types());
     }
     return std::nullopt;
+}
+
+void warn_if_untrained(const OpenedModel& opened) {
+    if (opened.weights.empty()) {
+        fmt::print(stderr, "tidemark: no weights are given, so the model is untrained\n");
+    }
 }
 
 }  // namespace tidemark

@@ -45,10 +45,10 @@ void apply_overrides(OpenedModel& opened, const Options& options);
 /// MODEL with the flags applied, and its data's path made absolute.
 OpenedModel open_with_overrides(const Options& options);
 
-Recipe recipe_of(const OpenedModel& opened);
-
 /// For verbs that need only shapes. Empty if no data is named, or if the model's own is not there;
 /// "auto" is then resolved from the weights, if there are any.
 std::optional<DataFacts> find_data_facts(OpenedModel& opened, const Options& options);
+
+void warn_if_untrained(const OpenedModel& opened);
 
 }  // namespace tidemark

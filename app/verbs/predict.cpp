@@ -66,9 +66,7 @@ void predict(const Options& options) {
     if (std::error_code ignored; std::filesystem::equivalent(options.out, options.data, ignored)) {
         reject("--out: {} is the data itself", options.out);
     }
-    if (opened.weights.empty()) {
-        fmt::print(stderr, "tidemark: no weights are given, so the model is untrained\n");
-    }
+    warn_if_untrained(opened);
     const Shape shape =
         (options.inverse.empty() ? predict_forwards : predict_backwards)(opened, options, *backend);
     if (options.json) {

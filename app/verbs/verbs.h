@@ -14,5 +14,6 @@ void predict(const Options& options);
 /// Throws std::runtime_error if a kernel fails.
 void selftest(const Options& options);
 void blocks(const Options& options);
+void schema(const Options& options);
 
 }  // namespace tidemark::verbs

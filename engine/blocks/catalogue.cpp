@@ -78,4 +78,9 @@ std::vector<std::string> find_faults(const Node& node) {
     return faults;
 }
 
+std::size_t most_sources_of(const Node& node) {
+    const Block* block = find_block(node.type);
+    return block == nullptr ? any_number : block->most_sources;
+}
+
 }  // namespace tidemark

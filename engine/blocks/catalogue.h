@@ -16,4 +16,7 @@ const Block* find_block(std::string_view type);
 /// A message for each way in which a node departs from its type's declaration.
 std::vector<std::string> find_faults(const Node& node);
 
+/// Any number, for a node of an unknown type.
+std::size_t most_sources_of(const Node& node);
+
 }  // namespace tidemark

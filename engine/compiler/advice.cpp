@@ -26,11 +26,10 @@ public:
     std::optional<Bytes> peak_of(const Model& model) const {
         try {
             for (const auto& choice : kernel_choices(model, backend_)) {
-                if (stop_.stop_requested()) {
-                    break;
-                }
+                Monitor{stop_}.check();
                 if (const std::optional<Plan> plan =
-                        Ladder(model, data_, *choice).first_within(budget_)) {
+                        Ladder(model, data_, *choice, Reuse::planned, stop_)
+                            .first_within(budget_)) {
                     return plan->peak_bytes;
                 }
             }
@@ -116,7 +115,7 @@ std::vector<TradeOff> find_trade_offs(const Model& model, const DataFacts* data,
                                       const Backend& backend, const std::stop_token& stop) {
     constexpr double spacing = 0.92;
     const auto choices = kernel_choices(model, backend);
-    Ladder ladder(model, data, *choices.front());
+    Ladder ladder(model, data, *choices.front(), Reuse::planned, stop);
     std::vector<TradeOff> points;
     const auto add = [&](const Plan& plan) {
         if (points.empty() || plan.peak_bytes < points.back().peak_bytes) {
@@ -125,17 +124,15 @@ std::vector<TradeOff> find_trade_offs(const Model& model, const DataFacts* data,
     };
     add(ladder.plan(0));
     Bytes last = ladder.least_peak(0);
-    for (std::size_t rung = 1; ladder.reach(rung) && !stop.stop_requested(); ++rung) {
+    for (std::size_t rung = 1; ladder.reach(rung); ++rung) {
         if (static_cast<double>(ladder.least_peak(rung)) < spacing * static_cast<double>(last)) {
             last = ladder.least_peak(rung);
-            add(ladder.fit(ladder.plan(rung).peak_bytes));  // what that budget would really give
+            add(ladder.fit(ladder.plan(rung).peak_bytes));  // an earlier rung may fit that budget
         }
     }
-    if (!stop.stop_requested()) {
-        add(ladder.fit(0));
-    }
-    for (std::size_t next = 1; next < choices.size() && !stop.stop_requested(); ++next) {
-        add(Ladder(model, data, *choices[next]).fit(0));
+    add(ladder.fit(0));
+    for (std::size_t next = 1; next < choices.size(); ++next) {
+        add(Ladder(model, data, *choices[next], Reuse::planned, stop).fit(0));
     }
     return points;
 }

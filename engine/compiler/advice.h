@@ -6,7 +6,7 @@
 
 namespace tidemark {
 
-// Answers that take many plans. Each throws as compile() does, and gives up early on `stop`.
+// Answers that take many plans. Each throws as compile() does.
 
 struct TradeOff {
     Bytes peak_bytes = 0;

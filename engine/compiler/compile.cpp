@@ -43,10 +43,11 @@ Lowering analyze(const Model& model, const DataFacts* data) {
     return lower_and_check(model, data, Mode::training, (batch - 1) / parts + 1);
 }
 
-Plan compile(const Model& model, const DataFacts* data, const Backend& backend, Reuse reuse) {
+Plan compile(const Model& model, const DataFacts* data, const Backend& backend, Reuse reuse,
+             const std::stop_token& stop) {
     const std::optional<Bytes> budget = memory_budget(model);
     return first_that_fits(model, backend, [&](const Backend& choice) {
-        Ladder ladder(model, data, choice, reuse);
+        Ladder ladder(model, data, choice, reuse, stop);
         return budget ? ladder.fit(*budget) : ladder.plan(0);
     });
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <stop_token>
+
 #include "engine/backends/backend.h"
 #include "engine/compiler/plan.h"
 #include "engine/model/model.h"
@@ -15,9 +17,10 @@ Lowering analyze(const Model& model, const DataFacts* data);
 
 /// Plans every step of a run on this data (or, without data, on full batches only): the fastest
 /// plan within the model's budget or, if there is none, the smallest. It allocates no tensor.
-/// Throws an InputError, with a line for each mistake, if the model cannot be trained.
+/// Throws an InputError, with a line for each mistake, if the model cannot be trained; and
+/// Stopped, if that is asked for during the search.
 Plan compile(const Model& model, const DataFacts* data, const Backend& backend,
-             Reuse reuse = Reuse::planned);
+             Reuse reuse = Reuse::planned, const std::stop_token& stop = {});
 
 /// Plans the forward passes that predict on this many samples, in batches as large as the model's
 /// and its budget allow. In the evaluation mode they compute the loss too. Errors are as above.

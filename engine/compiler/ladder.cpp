@@ -37,8 +37,10 @@ std::vector<StepPlan> draft_training(const Model& model, const DataFacts* data, 
 
 }  // namespace
 
-Ladder::Ladder(const Model& model, const DataFacts* data, const Backend& backend, Reuse reuse)
-    : kernels_(backend),
+Ladder::Ladder(const Model& model, const DataFacts* data, const Backend& backend, Reuse reuse,
+               std::stop_token stop)
+    : monitor_{std::move(stop)},
+      kernels_(backend),
       reuse_(reuse),
       batch_(full_batch(model, data)),
       training_(draft_training(model, data, batch_, backend)),
@@ -70,8 +72,9 @@ bool Ladder::reach(std::size_t rung) {
         const Bytes last = rungs_.back().live_peak;
         const auto wanted = static_cast<Bytes>(static_cast<double>(last) * (1 - rung_height));
         while (!exhausted_ && recomputation_.live_peak() > wanted) {
+            monitor_.check();
             exhausted_ = resident_bytes_ + recomputation_.live_peak() <= floor_bytes_ ||
-                         !recomputation_.drop_one();
+                         !recomputation_.drop_more();
         }
         if (recomputation_.live_peak() < last) {
             rungs_.push_back(

@@ -2,6 +2,7 @@
 
 #include "engine/compiler/recompute.h"
 #include "engine/compiler/steps.h"
+#include "engine/support/monitor.h"
 
 namespace tidemark {
 
@@ -11,9 +12,10 @@ class Ladder {
 public:
     /// Throws an InputError, with a line for each mistake, if the model cannot be trained.
     Ladder(const Model& model, const DataFacts* data, const Backend& backend,
-           Reuse reuse = Reuse::planned);
+           Reuse reuse = Reuse::planned, std::stop_token stop = {});
 
-    /// Whether there is such a rung. Rung 0 always is.
+    /// Whether there is such a rung. Rung 0 always is. Throws Stopped if that is asked for
+    /// meanwhile.
     bool reach(std::size_t rung);
     /// These two are for a rung that has been reached. The bound takes no placing of buffers.
     Bytes least_peak(std::size_t rung) const;
@@ -31,6 +33,7 @@ private:
         double cost = 0;
     };
 
+    Monitor monitor_;
     KernelCache kernels_;
     Reuse reuse_;
     std::int64_t batch_;

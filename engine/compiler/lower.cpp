@@ -86,7 +86,7 @@ void Lowerer::check_declarations(const Graph& graph, const std::string& prefix) 
     for (const Node& node : graph.nodes) {
         const std::string path = prefix + node.id;
         std::vector<std::string> faults = find_faults(node);
-        if (graph.is_nested() && (node.type == "input" || node.type == "output")) {
+        if (graph.is_nested() && node.is_terminal()) {
             faults.push_back(fmt::format("an {} block cannot be in a nested list", node.type));
         }
         for (std::string& fault : faults) {

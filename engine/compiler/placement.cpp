@@ -4,27 +4,10 @@
 #include <numeric>
 #include <tuple>
 
+#include "engine/compiler/occupancy.h"
+
 namespace tidemark {
 namespace {
-
-struct Placed {
-    Bytes offset;
-    Interval interval;
-};
-
-/// The lowest offset at which `wanted` is clear of all in `placed`, which is sorted by offset.
-Bytes lowest_gap(const std::vector<Placed>& placed, const Interval& wanted) {
-    Bytes offset = 0;
-    for (const auto& [start, other] : placed) {
-        if (start >= offset + wanted.size) {
-            break;
-        }
-        if (other.first <= wanted.last && wanted.first <= other.last) {
-            offset = std::max(offset, start + other.size);
-        }
-    }
-    return offset;
-}
 
 struct Layout {
     std::vector<Bytes> offsets;
@@ -34,25 +17,12 @@ struct Layout {
 /// Each in turn as low as it goes.
 Layout place_in_order(std::span<const Interval> intervals, const std::vector<std::size_t>& order) {
     Layout layout{std::vector<Bytes>(intervals.size())};
-    std::vector<Placed> placed;
+    Occupancy occupancy(intervals);
     for (const std::size_t index : order) {
-        const Bytes offset = layout.offsets[index] = lowest_gap(placed, intervals[index]);
-        placed.insert(std::ranges::upper_bound(placed, offset, {}, &Placed::offset),
-                      {offset, intervals[index]});
-        layout.size = std::max(layout.size, offset + intervals[index].size);
+        layout.offsets[index] = occupancy.take_lowest_gap(intervals[index]);
+        layout.size = std::max(layout.size, layout.offsets[index] + intervals[index].size);
     }
     return layout;
-}
-
-Bytes most_live(std::span<const Interval> intervals) {
-    std::vector<Bytes> live(1);
-    for (const Interval& interval : intervals) {
-        live.resize(std::max(live.size(), interval.last + 2));
-        live[interval.first] += interval.size;
-        live[interval.last + 1] -= interval.size;
-    }
-    std::partial_sum(live.begin(), live.end(), live.begin());
-    return std::ranges::max(live);
 }
 
 /// A small buffer that went first would only cut up the space for these.
@@ -90,11 +60,22 @@ Layout place_by(std::span<const Interval> intervals, Bytes ideal, const Key& key
 
 }  // namespace
 
+std::vector<Bytes> live_bytes(std::span<const Interval> intervals, std::size_t moments) {
+    std::vector<Bytes> live(moments + 1);
+    for (const Interval& interval : intervals) {
+        live.resize(std::max(live.size(), interval.last + 2));
+        live[interval.first] += interval.size;
+        live[interval.last + 1] -= interval.size;
+    }
+    std::partial_sum(live.begin(), live.end(), live.begin());
+    return live;
+}
+
 // Largest first, so that small buffers fill the gaps that large ones leave. Of equal sizes the
 // longer-lived goes first, which stacks stored activations as they nest in time. Where that leaves
 // gaps, the large ones go in the order of their births instead.
 std::vector<Bytes> place(std::span<const Interval> intervals) {
-    const Bytes ideal = most_live(intervals);
+    const Bytes ideal = std::ranges::max(live_bytes(intervals));
     Layout best = place_by(intervals, ideal, [](const Interval& interval) {
         return std::pair(interval.size, interval.last - interval.first);
     });

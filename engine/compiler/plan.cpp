@@ -1,7 +1,6 @@
 #include "engine/compiler/plan.h"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "engine/support/error.h"
@@ -22,16 +21,14 @@ void add_residents(Plan& plan, const Program& program) {
 }
 
 /// At each instruction, the bytes of the live buffers that are stored in one of those ways.
-std::vector<Bytes> live_bytes(const StepPlan& step, std::initializer_list<Storage> storages) {
-    std::vector<Bytes> live(step.program.instructions.size() + 2);
+std::vector<Bytes> live_in(const StepPlan& step, std::initializer_list<Storage> storages) {
+    std::vector<Interval> lives;
     for (const Buffer& buffer : step.buffers.all) {
         if (std::ranges::count(storages, buffer.origin.storage) > 0) {
-            live[buffer.life.first] += buffer.life.size;
-            live[buffer.life.last + 1] -= buffer.life.size;
+            lives.push_back(buffer.life);
         }
     }
-    std::partial_sum(live.begin(), live.end(), live.begin());
-    return live;
+    return live_bytes(lives);
 }
 
 }  // namespace
@@ -69,7 +66,7 @@ Plan make_plan(std::vector<StepPlan> steps) {
             Bytes& size = plan.caches.try_emplace(instance, need).first->second.size;
             size = std::max(size, need.size);
         }
-        fresh_bytes = std::max(fresh_bytes, std::ranges::max(live_bytes(step, {Storage::fresh})));
+        fresh_bytes = std::max(fresh_bytes, std::ranges::max(live_in(step, {Storage::fresh})));
     }
     plan.arena_bytes = plan.resident_bytes + transient_bytes;
     plan.peak_bytes = plan.arena_bytes + fresh_bytes;
@@ -89,7 +86,7 @@ LivePeak find_live_peak(const Plan& plan) {
         count(kind_of(resident.value), aligned(resident.value.type.bytes()));
     }
     const StepPlan& step = plan.steps.front();
-    const std::vector<Bytes> live = live_bytes(step, {Storage::shared, Storage::fresh});
+    const std::vector<Bytes> live = live_in(step, {Storage::shared, Storage::fresh});
     const std::size_t moment = peak.moment = std::ranges::max_element(live) - live.begin();
     std::map<std::string_view, Bytes> cached_scratch;
     for (const Buffer& buffer : step.buffers.all) {

@@ -1,6 +1,7 @@
 #include "engine/compiler/recompute.h"
 
 #include <algorithm>
+#include <set>
 
 namespace tidemark {
 
@@ -10,6 +11,10 @@ constexpr double slowest = 4;
 /// How many of the best-looking moves are tried before giving up.
 constexpr std::size_t most_attempts = 16;
 constexpr std::size_t longest_chain = 256;
+/// A round takes a pass over the program. So that a deep one needs no more rounds than a shallow
+/// one, it gets a move in each round for every so many instructions, and the rounds are limited.
+constexpr std::size_t instructions_per_move = 1024;
+constexpr std::size_t most_rounds = 2000;
 
 std::vector<std::size_t> find_deadlines(const Program& program) {
     const std::size_t end = program.instructions.size();
@@ -104,7 +109,7 @@ std::vector<Recomputation::Move> Recomputation::find_moves(std::size_t peak_plac
         if (next == nullptr || next->writes || next->place == peak_place) {
             continue;
         }
-        Move move{.before = next->place};
+        Move move{.dropped = value, .before = next->place};
         if (!add_replay(move, value, peak_place)) {
             continue;
         }
@@ -122,21 +127,50 @@ std::vector<Recomputation::Move> Recomputation::find_moves(std::size_t peak_plac
         moves.push_back(std::move(move));
     }
     std::ranges::stable_sort(moves, std::greater<>{}, &Move::score);
-    moves.resize(std::min(moves.size(), most_attempts));
+
     return moves;
 }
 
-/// With `merges`, a costly replay takes the place of its own next one, and its result is held.
-Order Recomputation::with_move(const Move& move, bool merges) const {
-    const auto before = order_.begin() + static_cast<std::ptrdiff_t>(move.before);
-    Order order(order_.begin(), before);
-    std::vector<bool> brought_forward(is_cheap_.size());
-    for (const std::size_t instruction : move.instructions) {
-        order.push_back({instruction, true});
-        brought_forward[instruction] = merges && !is_cheap_[instruction];
+/// The best moves of which none replays from what another drops, nor in the same place.
+std::vector<Recomputation::Move> Recomputation::independent(const std::vector<Move>& moves,
+                                                            std::size_t most) const {
+    std::vector<Move> chosen;
+    std::set<ValueId> touched;
+    std::set<std::size_t> places;
+    for (const Move& move : moves) {
+        std::vector<ValueId> values{move.dropped};
+        for (const std::size_t instruction : move.instructions) {
+            const std::vector<ValueId>& reads = model_.task({instruction, true}).reads;
+            values.insert(values.end(), reads.begin(), reads.end());
+        }
+        if (std::ranges::none_of(values, [&](ValueId id) { return touched.contains(id); }) &&
+            places.insert(move.before).second) {
+            touched.insert(values.begin(), values.end());
+            chosen.push_back(move);
+        }
+        if (chosen.size() == most) {
+            break;
+        }
     }
-    for (const Turn turn : std::span(before, order_.end())) {
-        if (turn.again && brought_forward[turn.instruction]) {
+    std::ranges::sort(chosen, {}, &Move::before);
+    return chosen;
+}
+
+/// The moves are in the order of their places. With `merges`, a costly replay takes the place of
+/// its own next one, and its result is held.
+Order Recomputation::with_moves(std::span<const Move> moves, bool merges) const {
+    Order order;
+    order.reserve(order_.size() + longest_chain);
+    std::vector<bool> brought_forward(is_cheap_.size());
+    for (std::size_t place = 0; place < order_.size(); ++place) {
+        if (!moves.empty() && moves.front().before == place) {
+            for (const std::size_t instruction : moves.front().instructions) {
+                order.push_back({instruction, true});
+                brought_forward[instruction] = merges && !is_cheap_[instruction];
+            }
+            moves = moves.subspan(1);
+        }
+        if (const Turn turn = order_[place]; turn.again && brought_forward[turn.instruction]) {
             brought_forward[turn.instruction] = false;
         } else {
             order.push_back(turn);
@@ -145,24 +179,32 @@ Order Recomputation::with_move(const Move& move, bool merges) const {
     return order;
 }
 
-bool Recomputation::drop_one() {
-    if (profile_.cost > slowest * first_cost_) {
+bool Recomputation::make_if_better(std::span<const Move> moves) {
+    for (const bool merges : {true, false}) {
+        Order order = with_moves(moves, merges);
+        if (OrderModel::Profile profile = model_.measure(order);
+            badness(profile) < badness(profile_)) {
+            order_ = std::move(order);
+            profile_ = std::move(profile);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool Recomputation::drop_more() {
+    if (profile_.cost > slowest * first_cost_ || ++rounds_ > most_rounds) {
         return false;
     }
     index_touches();
     const std::size_t peak_place = std::ranges::max_element(profile_.live) - profile_.live.begin();
-    for (const Move& move : find_moves(peak_place)) {
-        for (const bool merges : {true, false}) {
-            Order order = with_move(move, merges);
-            if (OrderModel::Profile profile = model_.measure(order);
-                badness(profile) < badness(profile_)) {
-                order_ = std::move(order);
-                profile_ = std::move(profile);
-                return true;
-            }
-        }
+    const std::vector<Move> moves = find_moves(peak_place);
+    if (const std::size_t together = is_cheap_.size() / instructions_per_move;
+        together > 1 && make_if_better(independent(moves, together))) {
+        return true;
     }
-    return false;
+    return std::ranges::any_of(std::span(moves).first(std::min(moves.size(), most_attempts)),
+                               [this](const Move& move) { return make_if_better({&move, 1}); });
 }
 
 }  // namespace tidemark

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <span>
+
 #include "engine/compiler/order.h"
 
 namespace tidemark {
 
-/// Trades time for memory in a training step, one dropped activation at a time. It knows nothing of
+/// Trades time for memory in a training step by dropping activations. It knows nothing of
 /// a budget, so every budget chooses among the same orders.
 class Recomputation {
 public:
@@ -16,9 +18,10 @@ public:
 
     double cost() const { return profile_.cost; }
 
-    /// Drops one activation that is held at the peak, and replays it for its next reader. False if
-    /// none helps, or the step has grown too slow to be of use.
-    bool drop_one();
+    /// Drops an activation that is held at the peak, or in a deep program several, and replays each
+    /// for
+    /// its next reader. False if none helps, or the step has grown too slow to be of use.
+    bool drop_more();
 
 private:
     /// Where the order reads or writes a value.
@@ -29,6 +32,7 @@ private:
 
     /// Replays to put before a place in the order, each after those that it reads.
     struct Move {
+        ValueId dropped = 0;
         std::size_t before = 0;
         std::vector<std::size_t> instructions;
         double score = 0;
@@ -41,7 +45,9 @@ private:
     bool is_held(ValueId value, std::size_t place) const;
     bool add_replay(Move& move, ValueId value, std::size_t peak_place) const;
     std::vector<Move> find_moves(std::size_t peak_place) const;
-    Order with_move(const Move& move, bool merges) const;
+    std::vector<Move> independent(const std::vector<Move>& moves, std::size_t most) const;
+    Order with_moves(std::span<const Move> moves, bool merges) const;
+    bool make_if_better(std::span<const Move> moves);
 
     OrderModel model_;
     /// By instruction: whether it costs no more than a pass over memory.
@@ -51,6 +57,7 @@ private:
     Order order_;
     OrderModel::Profile profile_;
     double first_cost_ = 0;
+    std::size_t rounds_ = 0;
     /// By value, in order.
     std::vector<std::vector<Touch>> touches_;
     /// By instruction: the place of its last run.

@@ -32,7 +32,7 @@ public:
     SweepFormer(const Program& program, const std::vector<bool>& batched, const Backend& backend)
         : program_(program), batched_(batched), backend_(backend), uses_(find_uses(program)) {}
 
-    std::vector<Instruction> run() const {
+    std::vector<Instruction> run() {
         std::vector<Instruction> formed;
         for (std::size_t begin = 0, end = 0; begin < program_.instructions.size(); begin = end) {
             end = find_end(begin);
@@ -42,7 +42,7 @@ public:
     }
 
 private:
-    bool can_join(const Instruction& instruction) const {
+    bool can_join(const Instruction& instruction) {
         if (instruction.outputs.empty() || instruction.origin.storage != Storage::shared) {
             return false;
         }
@@ -56,12 +56,20 @@ private:
                 has_positions = has_positions || (batched_[id] && type.shape.size() > 2);
             }
         }
-        return has_positions && backend_.sweeps(instruction.op, program_.types(instruction.inputs));
+        if (!has_positions) {
+            return false;
+        }
+        const auto [answer, is_new] =
+            sweepable_.try_emplace({instruction.op, program_.types(instruction.inputs)});
+        if (is_new) {
+            answer->second = backend_.sweeps(instruction.op, answer->first.second);
+        }
+        return answer->second;
     }
 
     /// A sweep has one layer's convolutions at most, so that a budget can still drop what lies
     /// between two layers.
-    std::size_t find_end(std::size_t begin) const {
+    std::size_t find_end(std::size_t begin) {
         const Instruction& first = program_.instructions[begin];
         std::set<std::string_view> passes;
         std::string_view layer;
@@ -122,6 +130,8 @@ private:
     const std::vector<bool>& batched_;
     const Backend& backend_;
     std::vector<Uses> uses_;
+    /// The back end may have to build a kernel to answer.
+    std::map<std::pair<Op, Types>, bool> sweepable_;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "engine/support/error.h"
 #include "engine/support/files.h"
 #include "engine/support/system_memory.h"
+#include "engine/support/text.h"
 
 namespace tidemark {
 
@@ -30,6 +31,10 @@ ArrayFile open_array_file(const std::filesystem::path& path) {
 Array read_values(const ArrayFile& file, Bytes header, Shape shape, Encoding encoding) {
     if (shape.empty() || element_count(shape) == 0) {
         reject("has the shape {}, which holds no samples", to_string(shape));
+    }
+    if (constexpr std::int64_t most_samples = 100'000'000; shape.front() > most_samples) {
+        reject("has {}, over the limit of {}", counted(shape.front(), "sample"),
+               format_count(most_samples));
     }
     const Bytes size = element_count(shape) * encoding.width;
     const std::string what = "values of shape " + to_string(shape);

@@ -79,6 +79,7 @@ Samples samples_of(ArrayPair arrays, ChannelAxis axis) {
     if (input.size() > 4) {
         reject("its samples are {}, but at most [C, D, H, W] is supported", to_string(input));
     }
+    check_room(bytes_for<float>(element_count(input)), "a sample of " + to_string(input));
     // A target with the input's axes has its channels in the same place. A mask has none.
     Shape target = arrays.y ? arrays.y->sample_shape() : Shape{};
     const bool has_channels = arrays.y && target.size() > 1 &&

@@ -5,12 +5,14 @@
 #include <cerrno>
 #include <memory>
 #include <system_error>
+#include <utility>
 
 #include <fcntl.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #include "engine/support/error.h"
+#include "engine/support/files.h"
 #include "engine/support/text.h"
 
 namespace tidemark {
@@ -42,6 +44,7 @@ ByteStore store_on(int descriptor) {
 }  // namespace
 
 ByteSource open_maybe_gzipped(const std::filesystem::path& file) {
+    check_is_no_stream(file);
     gzFile opened = gzopen(file.c_str(), "rbe");
     if (opened == nullptr) {
         reject_unreadable();
@@ -78,6 +81,7 @@ std::string gzip(std::string_view content) {
 }
 
 ByteStore open_in_place(const std::filesystem::path& file) {
+    check_is_no_stream(file);
     const int descriptor = ::open(file.c_str(), O_RDONLY | O_CLOEXEC);
     if (descriptor < 0) {
         reject_unreadable();
@@ -94,6 +98,12 @@ ByteStore spool(const ByteSource& source, Bytes count, std::string_view what) {
             fmt::format("cannot unpack {} into {} (set TMPDIR to use another folder)",
                         format_bytes(count), folder));
     };
+    std::error_code unknown;
+    if (const std::uintmax_t free = std::filesystem::space(folder, unknown).available;
+        std::cmp_greater(count, free)) {
+        reject("{} would unpack to {}, but {} has {} free (set TMPDIR to use another folder)", what,
+               format_bytes(count), folder, format_bytes(static_cast<Bytes>(free)));
+    }
     std::string name = folder + "/tidemark-XXXXXX";
     const int descriptor = ::mkostemp(name.data(), O_CLOEXEC);
     if (descriptor < 0) {
@@ -122,7 +132,7 @@ ByteStore spool(const ByteSource& source, Bytes count, std::string_view what) {
 
 std::string read_exactly(const ByteSource& source, Bytes count, std::string_view what) {
     std::string bytes;
-    bytes.reserve(count);
+    bytes.reserve(std::min(count, 256 * mebibyte));
     while (std::ssize(bytes) < count) {
         const Bytes held = std::ssize(bytes);
         bytes.resize(std::min(count, held + mebibyte));
@@ -132,6 +142,20 @@ std::string read_exactly(const ByteSource& source, Bytes count, std::string_view
         }
     }
     return bytes;
+}
+
+std::size_t unsigned_from(std::string_view bytes, std::endian order) {
+    std::size_t number = 0;
+    for (std::size_t place = 0; place < bytes.size(); ++place) {
+        number =
+            number * 256 + static_cast<unsigned char>(
+                               bytes[order == std::endian::big ? place : bytes.size() - 1 - place]);
+    }
+    return number;
+}
+
+std::string_view part_of(std::string_view bytes, std::size_t start, std::size_t size) {
+    return bytes.substr(std::min(start, bytes.size()), size);
 }
 
 void reject_short(std::string_view what, Bytes count, Bytes present) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <filesystem>
 #include <functional>
 #include <span>
@@ -28,6 +29,12 @@ ByteStore spool(const ByteSource& source, Bytes count, std::string_view what);
 /// The error mentions `what` if the source ends first. Memory is touched only as bytes really
 /// arrive, so a lying header costs nothing.
 std::string read_exactly(const ByteSource& source, Bytes count, std::string_view what);
+std::size_t unsigned_from(std::string_view bytes, std::endian order);
+
+/// What lies beyond the end is nothing.
+std::string_view part_of(std::string_view bytes, std::size_t start,
+                         std::size_t size = std::string_view::npos);
+
 [[noreturn]] void reject_short(std::string_view what, Bytes count, Bytes present);
 
 }  // namespace tidemark

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <cmath>
 #include <string>
 
 #include "engine/support/text.h"
@@ -44,14 +42,6 @@ std::optional<std::string> without_grouping(std::string_view whole, char decimal
     return is_grouped ? std::optional(joined(groups, "")) : std::nullopt;
 }
 
-std::optional<double> parse_plain(std::string_view text) {
-    double number = 0;
-    const auto [rest, failure] = std::from_chars(text.begin(), text.end(), number);
-    return failure == std::errc{} && rest == text.end() && std::isfinite(number)
-               ? std::optional(number)
-               : std::nullopt;
-}
-
 }  // namespace
 
 bool is_missing_cell(std::string_view cell) {
@@ -62,9 +52,12 @@ bool is_missing_cell(std::string_view cell) {
 
 std::optional<double> parse_cell_number(std::string_view cell, char decimal_mark) {
     if (decimal_mark == '.' || cell.find('.') == std::string_view::npos) {
-        if (const auto plain = parse_plain(cell)) {
+        if (const auto plain = parse_finite(cell)) {
             return plain;
         }
+    }
+    if (constexpr std::size_t longest_number = 400; cell.size() > longest_number) {
+        return std::nullopt;
     }
     std::string spelled(cell);
     replace_all(spelled, "\u2212", "-");
@@ -90,7 +83,7 @@ std::optional<double> parse_cell_number(std::string_view cell, char decimal_mark
     if (mark < text.size()) {
         digits->append(".").append(text.substr(mark + 1));
     }
-    const std::optional<double> number = parse_plain(*digits);
+    const std::optional<double> number = parse_finite(*digits);
     if (!number) {
         return std::nullopt;
     }

@@ -30,7 +30,9 @@ struct CifarBatch {
 Bytes labels_per_record(const std::filesystem::path& file) {
     std::error_code failure;
     const auto size = std::filesystem::file_size(file, failure);
-    for (const Bytes labels : {1, 2}) {
+    // A size can suit both. Only CIFAR-100, with two labels, has these names.
+    const Bytes likelier = file.filename() == "train.bin" || file.filename() == "test.bin" ? 2 : 1;
+    for (const Bytes labels : {likelier, 3 - likelier}) {
         if (!failure && size > 0 && size % (labels + cifar_pixels) == 0) {
             return labels;
         }

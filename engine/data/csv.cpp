@@ -50,8 +50,8 @@ bool may_be_text(std::string_view start) {
 
 std::string decode_text(std::string_view bytes) {
     const QByteArrayView view(bytes);
-    QStringDecoder decoder(
-        QStringConverter::encodingForData(view).value_or(QStringConverter::Utf8));
+    QStringDecoder decoder(QStringConverter::encodingForData(view).value_or(QStringConverter::Utf8),
+                           QStringConverter::Flag::Stateless);
     const QString text = decoder(view);
     if (decoder.hasError()) {
         reject("line {}: is not UTF-8 text; save the file as \"CSV UTF-8\"",
@@ -65,6 +65,10 @@ std::optional<Record> RecordReader::next() {
         Record record{place_, {}};
         record.cells.push_back(read_cell());
         while (place_.offset < text_.size() && !pass_line_end()) {
+            if (constexpr std::size_t most_cells = 1'000'000; record.cells.size() == most_cells) {
+                reject("line {}: has more than {} cells", record.place.line,
+                       format_count(most_cells));
+            }
             ++place_.offset;
             record.cells.push_back(read_cell());
         }
@@ -80,8 +84,9 @@ std::optional<Record> RecordReader::next() {
 
 std::string RecordReader::read_cell() {
     std::string cell;
-    if (const std::size_t first = text_.find_first_not_of(' ', place_.offset);
-        first != std::string_view::npos && text_[first] == '"') {
+    if (const std::size_t first =
+            delimiter_ == ' ' ? place_.offset : text_.find_first_not_of(' ', place_.offset);
+        first < text_.size() && text_[first] == '"') {
         place_.offset = first + 1;
         cell = read_quoted();
     }

@@ -7,6 +7,7 @@
 
 #include "engine/data/augment.h"
 #include "engine/data/fitting.h"
+#include "engine/data/formats.h"
 #include "engine/data/hold_out.h"
 #include "engine/support/text.h"
 
@@ -18,13 +19,11 @@ constexpr Bytes most_cached_bytes = 512 * mebibyte;
 constexpr std::size_t most_named = 10;
 
 std::string list_unreadable(const std::vector<Unreadable>& samples) {
-    std::string text =
-        joined(std::span(samples).first(std::min(samples.size(), most_named)), "\n",
-               [](const Unreadable& sample) { return sample.name + ": " + sample.cause; });
-    return samples.size() > most_named
-               ? fmt::format("{}\nand {} more", text,
-                             format_count(std::ssize(samples) - std::int64_t{most_named}))
-               : text;
+    std::vector<std::string> lines(samples.size());
+    std::ranges::transform(samples, lines.begin(), [](const Unreadable& sample) {
+        return sample.name + ": " + sample.cause;
+    });
+    return joined_at_most(lines, most_named, "\n");
 }
 
 Sample cut_sample(const Sample& sample, const Frame& frame) {
@@ -54,6 +53,8 @@ Dataset load_source(Source source, const DataSettings& settings, const Monitor& 
         throw;
     } catch (const InputError& error) {
         reject_at(settings.path.string(), error);
+    } catch (const std::bad_alloc&) {
+        reject("{}: needs more memory than is available", settings.path.string());
     }
 }
 
@@ -249,11 +250,9 @@ void Dataset::describe() {
                         "predicted in overlapping tiles; the input block's shape sets the size.",
                         input, draws_per_sample_));
     }
-    if (const std::span names = facts_.classes; !names.empty()) {
-        notes_.push_back(fmt::format(
-            "Classes: {}{}.", joined(names.first(std::min(names.size(), most_named)), ", "),
-            names.size() > most_named ? fmt::format(" and {} more", names.size() - most_named)
-                                      : ""));
+    if (!facts_.classes.empty()) {
+        notes_.push_back(
+            fmt::format("Classes: {}.", joined_at_most(facts_.classes, most_named, ", ")));
     }
     notes_.insert(notes_.end(), source_.notes.begin(), source_.notes.end());
     if (!unreadable_.empty()) {

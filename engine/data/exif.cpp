@@ -1,25 +1,10 @@
 #include "engine/data/exif.h"
 
-#include <algorithm>
+#include "engine/data/byte_source.h"
 
 namespace tidemark {
 
 namespace {
-
-/// What lies beyond the end is nothing, so a damaged file only lacks an orientation.
-std::string_view part_of(std::string_view bytes, std::size_t start,
-                         std::size_t size = std::string_view::npos) {
-    return bytes.substr(std::min(start, bytes.size()), size);
-}
-
-std::size_t unsigned_from(std::string_view bytes, bool big_endian) {
-    std::size_t number = 0;
-    for (std::size_t place = 0; place < bytes.size(); ++place) {
-        number = number * 256 +
-                 static_cast<unsigned char>(bytes[big_endian ? place : bytes.size() - 1 - place]);
-    }
-    return number;
-}
 
 /// A PNG chunk is a length, a name, its content and a checksum. A WebP chunk is a name, a length,
 /// and its content padded to an even size.
@@ -30,7 +15,8 @@ std::string_view exif_chunk(std::string_view file) {
     }
     for (std::size_t at = is_png ? 8 : 12; at < file.size();) {
         const std::string_view name = part_of(file, is_png ? at + 4 : at, 4);
-        const std::size_t size = unsigned_from(part_of(file, is_png ? at : at + 4, 4), is_png);
+        const std::size_t size = unsigned_from(part_of(file, is_png ? at : at + 4, 4),
+                                               is_png ? std::endian::big : std::endian::little);
         if (name == "eXIf" || name == "EXIF") {
             return part_of(file, at + 8, size);
         }
@@ -46,7 +32,8 @@ int chunked_orientation(std::string_view file) {
     std::string_view exif = exif_chunk(file);
     exif = part_of(exif, exif.starts_with("Exif") ? 6 : 0);
     const auto number = [&](std::size_t at, std::size_t size) {
-        return unsigned_from(part_of(exif, at, size), exif.starts_with("MM"));
+        return unsigned_from(part_of(exif, at, size),
+                             exif.starts_with("MM") ? std::endian::big : std::endian::little);
     };
     const std::size_t directory = number(4, 4);
     for (std::size_t entry = 0; entry < number(directory, 2); ++entry) {

@@ -47,9 +47,8 @@ Array read_idx(const fs::path& path) {
         const Encoding encoding = encoding_of(magic[2]);
         Shape shape(static_cast<unsigned char>(magic[3]));
         for (std::int64_t& size : shape) {
-            for (const char byte : read_exactly(source, 4, "an axis's size")) {
-                size = size * 256 + static_cast<unsigned char>(byte);
-            }
+            size = static_cast<std::int64_t>(
+                unsigned_from(read_exactly(source, 4, "an axis's size"), std::endian::big));
         }
         return read_values(file, 4 + 4 * std::ssize(shape), shape, encoding);
     });

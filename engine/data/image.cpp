@@ -9,7 +9,9 @@
 #include <array>
 #include <cmath>
 
+#include "engine/data/array.h"
 #include "engine/data/exif.h"
+#include "engine/data/image_ends.h"
 #include "engine/support/error.h"
 #include "engine/support/files.h"
 #include "engine/support/text.h"
@@ -19,21 +21,6 @@ namespace tidemark {
 namespace {
 
 using namespace std::string_view_literals;
-
-constexpr std::string_view jpeg_magic = "\xff\xd8\xff";
-
-/// libjpeg fills the rest of a cut-off picture with grey, and only warns.
-bool has_jpeg_end(std::string_view bytes) {
-    const auto byte = [&](std::size_t place) -> std::size_t {
-        return static_cast<unsigned char>(bytes[place]);
-    };
-    // Past the segments before the first scan, since a thumbnail there has an end of its own.
-    std::size_t at = 2;
-    while (at + 4 <= bytes.size() && byte(at) == 0xff && byte(at + 1) != 0xda) {
-        at += byte(at + 1) == 0xff ? 1 : 2 + byte(at + 2) * 256 + byte(at + 3);
-    }
-    return bytes.find("\xff\xd9", at) != std::string_view::npos;
-}
 
 QImage upright(const QImage& image, int orientation) {
     const bool turns = orientation >= 5;
@@ -57,10 +44,6 @@ QImage decode_image(const std::filesystem::path& file, std::int64_t least_side =
         throw InputError(bytes.empty() ? "is empty"
                                        : "is not a PNG, JPEG, TIFF, BMP, WebP or GIF image");
     }
-    const bool is_jpeg = bytes.starts_with(jpeg_magic);
-    if (is_jpeg && !has_jpeg_end(bytes)) {
-        reject("is a JPEG that is cut short");
-    }
     // Qt's own limit is less than a camera's pictures need.
     [[maybe_unused]] static const bool raised = (QImageReader::setAllocationLimit(2048), true);
 
@@ -68,9 +51,18 @@ QImage decode_image(const std::filesystem::path& file, std::int64_t least_side =
     QBuffer buffer(&content);
     QImageReader reader(&buffer);
     reader.setAutoTransform(true);
-    if (is_jpeg && least_side > 0) {
+    const QSize size = reader.size();
+    const std::int64_t pixels = size.isValid() ? std::int64_t{size.width()} * size.height() : 0;
+    if (constexpr std::int64_t most_pixels = 250'000'000; pixels > most_pixels) {
+        reject("is {} by {} pixels, over the limit of {}", size.width(), size.height(),
+               format_count(most_pixels));
+    }
+    if (is_cut_short(bytes, pixels)) {
+        reject("is an image that is cut short");
+    }
+    check_room(pixels * (4 + bytes_for<float>(4)), "decoding it");
+    if (bytes.starts_with(jpeg_magic) && least_side > 0) {
         // The decoder halves for next to nothing. Twice the final size is left for our own filter.
-        const QSize size = reader.size();
         int factor = 1;
         while (factor < 8 && std::min(size.width(), size.height()) >= 4 * least_side * factor) {
             factor *= 2;

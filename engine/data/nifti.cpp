@@ -32,11 +32,39 @@ int nifti_version(std::string_view start) {
     return start.substr(offsetof(nifti_1_header, magic), 4) == "n+1\0"sv ? 1 : 0;
 }
 
+/// The library mends some damage in silence, and writes past its arrays on other.
 template <class Header>
-Header header_from(const std::string& bytes) {
-    Header header{};
-    std::memcpy(&header, bytes.data(), sizeof header);
-    return header;
+Header header_from(const std::string& bytes, int version) {
+    Header stored{};
+    std::memcpy(&stored, bytes.data(), sizeof stored);
+    Header native = stored;
+    if (native.sizeof_hdr != sizeof native) {
+        swap_nifti_header(&native, version);
+    }
+    const std::int64_t axes = native.dim[0];
+    if (native.sizeof_hdr != sizeof native || axes < 1 || axes > 7) {
+        reject("has a damaged header: it claims {} axes in {} bytes", axes, int{native.sizeof_hdr});
+    }
+    Shape sizes;
+    for (std::int64_t axis = 1; axis <= axes; ++axis) {
+        sizes.push_back(native.dim[axis]);
+    }
+    if (element_count(sizes) == 0) {
+        reject("has the shape {}, which holds no voxels", to_string(sizes));
+    }
+    // Some writers leave it 0, and mean the first place that the format allows.
+    if (native.vox_offset == 0) {
+        native.vox_offset = sizeof native + 4;
+        if (stored.sizeof_hdr != sizeof stored) {
+            swap_nifti_header(&native, version);
+        }
+        return native;
+    }
+    if (const auto start = static_cast<double>(native.vox_offset);
+        std::isnan(start) || start < sizeof native || start > gibibyte) {
+        reject("has a damaged header: its values start at {}", start);
+    }
+    return stored;
 }
 
 /// Leaves the source at the first value.
@@ -50,11 +78,11 @@ NiftiHeader read_nifti_header(const ByteSource& source) {
         bytes +=
             read_exactly(source, sizeof(nifti_2_header) - sizeof(nifti_1_header), "the header");
     }
-    NiftiHeader header(version == 1
-                           ? nifti_convert_n1hdr2nim(header_from<nifti_1_header>(bytes), nullptr)
-                           : nifti_convert_n2hdr2nim(header_from<nifti_2_header>(bytes), nullptr),
-                       nifti_image_free);
-    if (!header || header->iname_offset < std::ssize(bytes) || header->iname_offset > gibibyte) {
+    NiftiHeader header(
+        version == 1 ? nifti_convert_n1hdr2nim(header_from<nifti_1_header>(bytes, 1), nullptr)
+                     : nifti_convert_n2hdr2nim(header_from<nifti_2_header>(bytes, 2), nullptr),
+        nifti_image_free);
+    if (!header || header->iname_offset < std::ssize(bytes)) {
         reject("has a damaged header");
     }
     read_exactly(source, header->iname_offset - std::ssize(bytes), "the header's extensions");

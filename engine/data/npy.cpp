@@ -20,12 +20,8 @@ std::string read_header(const ByteSource& source) {
     if (!may_be_npy(start) || start[6] < 1 || start[6] > 3) {
         reject("is not a NumPy array of format version 1, 2 or 3");
     }
-    std::string length_bytes = read_exactly(source, start[6] == 1 ? 2 : 4, "the header");
-    std::ranges::reverse(length_bytes);
-    Bytes length = 0;
-    for (const char byte : length_bytes) {
-        length = length * 256 + static_cast<unsigned char>(byte);
-    }
+    const auto length = static_cast<Bytes>(unsigned_from(
+        read_exactly(source, start[6] == 1 ? 2 : 4, "the header"), std::endian::little));
     if (length > mebibyte) {
         reject("claims a header of {}", format_bytes(length));
     }
@@ -110,10 +106,6 @@ Array read_npy(const ArrayFile& file) {
         fortran_to_c_order(array);
     }
     return array;
-}
-
-Array read_npy_file(const std::filesystem::path& file) {
-    return within(file.string(), [&] { return read_npy(open_array_file(file)); });
 }
 
 std::string format_npy_header(const Shape& shape) {

@@ -11,9 +11,6 @@ bool may_be_npy(std::string_view start);
 /// Reads one array in NumPy's .npy format, of any plain number type, in either order.
 Array read_npy(const ArrayFile& file);
 
-/// Errors name the file.
-Array read_npy_file(const std::filesystem::path& file);
-
 /// What comes before the values in an .npy file of float32.
 std::string format_npy_header(const Shape& shape);
 

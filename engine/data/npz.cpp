@@ -37,6 +37,10 @@ public:
         if (!entry_ || zip_stat_index(archive_.get(), index, 0, &stat_) != 0) {
             reject("cannot be unpacked: {}", zip_strerror(archive_.get()));
         }
+        if (!is_compressed() && stat_.size > std::filesystem::file_size(file)) {
+            reject("is damaged: it claims {} bytes, which is more than the archive has",
+                   stat_.size);
+        }
     }
 
     bool is_compressed() const { return stat_.comp_method != ZIP_CM_STORE; }

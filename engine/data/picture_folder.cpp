@@ -264,11 +264,8 @@ private:
 
     void note(const std::vector<std::string>& files, std::string_view why) {
         if (!files.empty()) {
-            source_.notes.push_back(fmt::format(
-                "Left out, {}: {}{}.", why,
-                joined(std::span(files).first(std::min<std::size_t>(files.size(), 5)), ", "),
-                files.size() > 5 ? fmt::format(" and {} more", format_count(std::ssize(files) - 5))
-                                 : ""));
+            source_.notes.push_back(
+                fmt::format("Left out, {}: {}.", why, joined_at_most(files, 5, ", ")));
         }
     }
 

@@ -13,7 +13,9 @@ namespace tidemark {
 
 enum class Split { training, validation, test };
 constexpr std::array all_splits{Split::training, Split::validation, Split::test};
-std::string_view name_of(Split split);
+constexpr std::string_view name_of(Split split) {
+    return std::array{"training", "validation", "test"}.at(static_cast<std::size_t>(split));
+}
 
 template <class T>
 struct BySplit {
@@ -71,9 +73,5 @@ struct Source {
     /// What the reader inferred or left out, a sentence each.
     std::vector<std::string> notes;
 };
-
-/// Recognises the format by content. Throws an InputError that names the file. Targets are
-/// not looked for in samples to predict on.
-Source open_source(const DataSettings& settings, bool has_targets);
 
 }  // namespace tidemark

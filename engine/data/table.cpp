@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <memory>
 #include <numeric>
 
@@ -21,6 +22,9 @@ public:
     Table(const DataSettings& settings, bool needs_targets)
         : sheet_(settings.path, settings.table.decimal_mark) {
         const std::vector<SheetColumn>& all = sheet_.columns();
+        for (std::size_t place = 0; place < all.size(); ++place) {
+            places_by_name_.try_emplace(all[place].name, place);
+        }
         if (sheet_.totals_line() > 0) {
             notes_.push_back(
                 fmt::format("Line {} is left out, as a row of totals.", sheet_.totals_line()));
@@ -44,10 +48,11 @@ public:
                 check_unambiguous(all[places_[input]]);
             }
         }
+        const std::set inputs(places_.begin(), places_.end());
         const auto naming = std::ranges::find_if(all, [&](const SheetColumn& column) {
             const std::size_t place = &column - all.data();
-            return place != target_ && std::ranges::count(places_, place) == 0 &&
-                   column.filled > 0 && (is_index(column) || is_identifying(column));
+            return place != target_ && !inputs.contains(place) && column.filled > 0 &&
+                   (is_index(column) || is_identifying(column));
         });
         naming_ =
             naming == all.end() ? std::nullopt : std::optional<std::size_t>(naming - all.begin());
@@ -107,9 +112,9 @@ public:
         std::vector<double> sums(inputs_.size());
         std::vector<double> counts(inputs_.size());
         for (const std::int64_t row : rows) {
-            const auto cells = unless_faulty([&] { return sheet_.cells(row); },
-                                             std::vector<std::string>(sheet_.columns().size()));
-            for (std::size_t input = 0; input < inputs_.size(); ++input) {
+            const auto cells =
+                unless_faulty([&] { return sheet_.cells(row); }, std::vector<std::string>());
+            for (std::size_t input = 0; !cells.empty() && input < inputs_.size(); ++input) {
                 const auto number = parse_cell_number(
                     cells[places_[input]], sheet_.columns()[places_[input]].decimal_mark);
                 sums[input] += number.value_or(0);
@@ -175,13 +180,13 @@ private:
     }
 
     std::size_t place_of(const std::string& name) const {
-        const std::vector<SheetColumn>& all = sheet_.columns();
-        auto found = std::ranges::find(all, name, &SheetColumn::name);
-        if (found == all.end()) {
-            found = std::ranges::find(all, lower_case(name), [](const SheetColumn& column) {
-                return lower_case(column.name);
-            });
+        if (const auto exact = places_by_name_.find(name); exact != places_by_name_.end()) {
+            return exact->second;
         }
+        const std::vector<SheetColumn>& all = sheet_.columns();
+        const auto found = std::ranges::find(all, lower_case(name), [](const SheetColumn& column) {
+            return lower_case(column.name);
+        });
         if (found == all.end()) {
             std::vector<std::string_view> names(all.size());
             std::ranges::transform(all, names.begin(), &SheetColumn::name);
@@ -298,8 +303,8 @@ private:
         const std::optional<double> number = parse_cell_number(cells[place], column.decimal_mark);
         if (!number) {
             reject(
-                "'{}' in column '{}' is not a number; if the column holds categories, list it in "
-                "'categorical'",
+                "'{:.80}' in column '{}' is not a number; if the column holds categories, list it "
+                "in 'categorical'",
                 cells[place], column.name);
         }
         return *number;
@@ -319,6 +324,7 @@ private:
     }
 
     Sheet sheet_;
+    std::map<std::string, std::size_t> places_by_name_;
     std::vector<Column> inputs_;
     /// Of each input's column in the sheet.
     std::vector<std::size_t> places_;

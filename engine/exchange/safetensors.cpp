@@ -1,5 +1,6 @@
 #include "engine/exchange/safetensors.h"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <utility>
@@ -43,9 +44,10 @@ struct Entry {
 Entry parse_entry(const Json& json, Bytes data_size) {
     try {
         const Encoding encoding = encoding_named(json.at("dtype").get<std::string>());
-        const TensorType type{json.at("shape").get<Shape>()};
-        const auto [begin, end] = json.at("data_offsets").get<std::array<Bytes, 2>>();
-        if (begin < 0 || end < begin || end > data_size) {
+        const TensorType type{counts_from(json.at("shape"))};
+        const Bytes begin = count_from(json.at("data_offsets").at(0));
+        const Bytes end = count_from(json.at("data_offsets").at(1));
+        if (end < begin || end > data_size) {
             reject("lies outside the file, which may be cut short");
         }
         if (end - begin != type.elements() * encoding.width) {
@@ -104,8 +106,11 @@ void WeightFile::read_header() {
     const Bytes rest = Bytes{stream_.tellg()} - prefix;
     HeaderLength claimed = 0;
     std::memcpy(&claimed, start.data(), prefix);
-    if (std::cmp_greater(claimed, rest) || claimed > longest_header) {
+    if (std::cmp_greater(claimed, rest)) {
         reject("its header claims {} bytes, but only {} follow", claimed, rest);
+    }
+    if (claimed > longest_header) {
+        reject("its header has {} bytes, over the limit of {}", claimed, longest_header);
     }
     const auto length = static_cast<Bytes>(claimed);
     const Json header = within("header", [&] { return parse_json(read_bytes(prefix, length)); });
@@ -153,6 +158,16 @@ void save_safetensors(const std::filesystem::path& file, const WeightTypes& type
             }
         }
     });
+}
+
+void save_safetensors(const std::filesystem::path& file, const Weights& weights) {
+    save_safetensors(file, types_of(weights),
+                     [&](const std::string& name, std::int64_t first_row, Tensor& rows) {
+                         const std::size_t row_size = rows.floats().size() / rows.shape().front();
+                         std::ranges::copy(weights.at(name).floats().subspan(first_row * row_size,
+                                                                             rows.floats().size()),
+                                           rows.floats().begin());
+                     });
 }
 
 }  // namespace tidemark

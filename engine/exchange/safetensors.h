@@ -47,4 +47,6 @@ using RowSource =
 void save_safetensors(const std::filesystem::path& file, const WeightTypes& types,
                       const RowSource& source, const std::string& remark = "");
 
+void save_safetensors(const std::filesystem::path& file, const Weights& weights);
+
 }  // namespace tidemark

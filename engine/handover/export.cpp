@@ -77,7 +77,7 @@ void stage_weights(Staging& staging, const std::string& name, const Snapshot& sn
         return;  // they are in place already
     }
     const fs::path draft = staging.add(name);
-    handover::save_weights(draft, snapshot.weights);
+    save_safetensors(draft, snapshot.weights);
     if (fs::exists(old, ignored) && !fs::exists(to.folder / to.main_file, ignored) &&
         !holds(old, read_file(draft, static_cast<Bytes>(fs::file_size(draft))))) {
         reject(
@@ -107,7 +107,6 @@ void stage_sample(Staging& staging, const Snapshot& snapshot, const Destination&
 
 void stage_training(Staging& staging, Model model, const ExportJob& job) {
     if (job.with_data) {
-        handover::stage_prepared_data(staging, model);
         model.data["path"] = ".";
     }
     staging.write("settings.json", handover::format_training_settings(model));
@@ -154,7 +153,7 @@ std::vector<std::string> notices_of(const ExportJob& job) {
 
 }  // namespace
 
-Exported export_model(const ExportJob& job, const Backend& backend) {
+Exported export_model(const ExportJob& job, const Backend& backend, const Monitor& monitor) {
     if (job.with_data &&
         (job.format != ExportFormat::pytorch || DataSettings(job.recipe.model).path.empty())) {
         reject("{}: only a PyTorch export takes data along, and only if the model names some",
@@ -166,6 +165,10 @@ Exported export_model(const ExportJob& job, const Backend& backend) {
     Staging staging(to.folder);
     stage_network(staging, snapshot, to, job);
     stage_sample(staging, snapshot, to);
+    if (job.with_data) {
+        handover::stage_prepared_data(staging, snapshot.model, monitor);
+    }
+    monitor.check();
     return {staging.commit(), notices_of(job)};
 }
 

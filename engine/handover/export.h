@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/runtime/recipe.h"
+#include "engine/support/monitor.h"
 
 namespace tidemark {
 
@@ -35,6 +36,6 @@ struct Exported {
 };
 
 /// Replaces `out` once every file is written. Throws an InputError that names the file at fault.
-Exported export_model(const ExportJob& job, const Backend& backend);
+Exported export_model(const ExportJob& job, const Backend& backend, const Monitor& monitor = {});
 
 }  // namespace tidemark

@@ -1,9 +1,9 @@
 #include "engine/handover/import.h"
 
 #include "engine/compiler/freeze.h"
+#include "engine/exchange/safetensors.h"
 #include "engine/handover/from_onnx/network.h"
 #include "engine/handover/onnx/file.h"
-#include "engine/handover/snapshot.h"
 #include "engine/model/model_file.h"
 #include "engine/runtime/run_folder.h"
 #include "engine/support/error.h"
@@ -25,7 +25,7 @@ handover::ImportedNetwork read_network(const std::filesystem::path& file, const 
 }  // namespace
 
 Imported import_onnx(const std::filesystem::path& file, const std::filesystem::path& run,
-                     const Shape& input) {
+                     const Shape& input, const Monitor& monitor) {
     RunFolder::check_vacant(run);
     handover::ImportedNetwork network = read_network(file, input);
     Model& model = network.model;
@@ -36,8 +36,9 @@ Imported import_onnx(const std::filesystem::path& file, const std::filesystem::p
     frozen.frozen =
         Frozen{.blocks = frozen.frozen.value_or(Frozen{}).blocks, .classes = network.classes};
 
+    monitor.check();
     RunFolder(run, frozen, format_model(model), [&](const std::filesystem::path& folder) {
-        handover::save_weights(RunFolder::weights_in(folder), network.weights);
+        save_safetensors(RunFolder::weights_in(folder), network.weights);
     }).flush_metrics();
 
     const Lowering lowering = lower(frozen, nullptr, Mode::prediction, 1);

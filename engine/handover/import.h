@@ -4,6 +4,7 @@
 
 #include "engine/ir/shape.h"
 #include "engine/support/error.h"
+#include "engine/support/monitor.h"
 
 namespace tidemark {
 
@@ -25,6 +26,6 @@ struct Imported {
 /// unless the file leaves a size free. Throws an InputError that names the file, with a line for
 /// each node that cannot be imported.
 Imported import_onnx(const std::filesystem::path& file, const std::filesystem::path& run,
-                     const Shape& input = {});
+                     const Shape& input = {}, const Monitor& monitor = {});
 
 }  // namespace tidemark

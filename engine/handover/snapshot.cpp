@@ -22,14 +22,6 @@ Plan plan_for_sample(Model model, const Shape& input, const Backend& backend) {
     return compile_prediction(model, {.input = input, .has_targets = false}, sample_count, backend);
 }
 
-Weights read_all_weights(const Session& session) {
-    Weights weights;
-    for (const auto& [name, type] : weight_types(session.plan())) {
-        session.read_resident(name, weights[name] = Tensor(type));
-    }
-    return weights;
-}
-
 /// Noise around the training data's mean, so that the network works in the range that it knows.
 WorkedSample run_sample(Session& session, const Normalization& normalization) {
     const StepPlan& step = session.plan().steps.front();
@@ -85,25 +77,11 @@ Snapshot take_snapshot(const Recipe& recipe, const DataFacts* data, bool with_sa
         }
         load_weights(session, *file);
     }
-    snapshot.weights = read_all_weights(session);
+    snapshot.weights = read_weights(session);
     if (with_sample) {
         snapshot.sample = run_sample(session, snapshot.record.normalization);
     }
     return snapshot;
-}
-
-void save_weights(const std::filesystem::path& file, const Weights& weights) {
-    WeightTypes types;
-    for (const auto& [name, tensor] : weights) {
-        types[name] = tensor.type();
-    }
-    save_safetensors(
-        file, types, [&](const std::string& name, std::int64_t first_row, Tensor& rows) {
-            const std::size_t row_size = rows.floats().size() / rows.shape().front();
-            std::ranges::copy(
-                weights.at(name).floats().subspan(first_row * row_size, rows.floats().size()),
-                rows.floats().begin());
-        });
 }
 
 }  // namespace tidemark::handover

@@ -29,6 +29,4 @@ struct Snapshot {
 Snapshot take_snapshot(const Recipe& recipe, const DataFacts* data, bool with_sample,
                        const Backend& backend);
 
-void save_weights(const std::filesystem::path& file, const Weights& weights);
-
 }  // namespace tidemark::handover

@@ -12,7 +12,10 @@ namespace tidemark {
 /// Sizes in PyTorch's order. How a tensor lies in memory is each back end's own affair.
 using Shape = std::vector<std::int64_t>;
 
-/// Throws an InputError for more than 2^38 elements, so that no sum of sizes can overflow.
+constexpr std::size_t most_axes = 32;
+
+/// Throws an InputError for more axes than that, or more than 2^38 elements, so that no sum of
+/// sizes can overflow.
 std::int64_t element_count(const Shape& shape);
 
 /// "[32, 28, 28]".

@@ -31,6 +31,14 @@ std::span<const std::byte> Tensor::bytes() const {
     return type_.dtype == DType::f32 ? std::as_bytes(floats()) : std::as_bytes(integers());
 }
 
+WeightTypes types_of(const Weights& weights) {
+    WeightTypes types;
+    for (const auto& [name, tensor] : weights) {
+        types[name] = tensor.type();
+    }
+    return types;
+}
+
 TensorType piece_of(TensorType whole) {
     std::int64_t& rows = whole.shape.at(0);
     std::int64_t count = std::clamp<std::int64_t>(mebibyte / (whole.bytes() / rows), 1, rows);
@@ -39,6 +47,11 @@ TensorType piece_of(TensorType whole) {
     }
     rows = count;
     return whole;
+}
+
+TensorType sample_of(TensorType type) {
+    type.shape.front() = 1;
+    return type;
 }
 
 }  // namespace tidemark

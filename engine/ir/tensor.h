@@ -48,8 +48,13 @@ private:
 using Weights = std::map<std::string, Tensor, std::less<>>;
 using WeightTypes = std::map<std::string, TensorType, std::less<>>;
 
+WeightTypes types_of(const Weights& weights);
+
 /// The type of the equal runs of rows in which a tensor passes through host memory, so that the
 /// host never holds much of it: up to 1 MiB, or else one row.
 TensorType piece_of(TensorType whole);
+
+/// The type of one sample of a value, with a batch of one.
+TensorType sample_of(TensorType type);
 
 }  // namespace tidemark

@@ -63,10 +63,7 @@ std::optional<NodePlace> locate(const Graph& top, std::string_view path) {
     return NodePlace{{}, node->id};
 }
 
-IdPool::IdPool(const Graph& graph) {
-    for (const Node& node : graph.nodes) {
-        taken_.insert(node.id);
-    }
+IdPool::IdPool(const Graph& graph) : taken_(ids_of(graph)) {
     if (graph.is_nested()) {
         taken_.emplace(list_input);
     }
@@ -87,31 +84,53 @@ std::string add_node(Graph& graph, Node node) {
     return graph.nodes.emplace_back(std::move(node)).id;
 }
 
-void remove_node(Graph& graph, const std::string& id) {
-    const Node removed = node_of(graph, id);
-    std::erase(graph.nodes, removed);
-    if (!removed.sources.empty()) {
-        redirect_readers(graph, removed.id, removed.sources.front());
+IdSet ids_of(const Graph& graph) {
+    IdSet ids;
+    for (const Node& node : graph.nodes) {
+        ids.insert(node.id);
+    }
+    return ids;
+}
+
+void remove_nodes(Graph& graph, const IdSet& ids) {
+    if (ids.empty()) {
         return;
     }
-    for (Node& node : graph.nodes) {
-        std::erase(node.sources, removed.id);
+    // What is read in place of each; empty for nothing.
+    std::map<std::string, std::string> heirs;
+    const auto heir_of = [&](const std::string& id) {
+        return heirs.contains(id) ? heirs.at(id) : id;
+    };
+    for (const std::size_t place : dependency_order(graph)) {
+        Node& node = graph.nodes[place];
+        std::ranges::transform(node.sources, node.sources.begin(), heir_of);
+        std::erase(node.sources, "");
+        if (ids.contains(node.id)) {
+            heirs[node.id] = node.sources.empty() ? "" : node.sources.front();
+        }
     }
-    if (graph.result == removed.id) {
-        graph.result = list_input;
+    if (graph.is_nested()) {
+        const std::string result = heir_of(graph.result);
+        graph.result = result.empty() ? list_input : result;
     }
+    std::erase_if(graph.nodes, [&](const Node& node) { return ids.contains(node.id); });
+}
+
+void remove_node(Graph& graph, const std::string& id) {
+    remove_nodes(graph, {id});
 }
 
 void remove_nodes_if(Graph& graph, const std::function<bool(const Node&)>& is_unwanted) {
-    for (std::size_t place = graph.nodes.size(); place-- > 0;) {
-        if (is_unwanted(graph.nodes[place])) {
-            remove_node(graph, std::string(graph.nodes[place].id));
-            continue;
+    IdSet unwanted;
+    for (Node& node : graph.nodes) {
+        if (is_unwanted(node)) {
+            unwanted.insert(node.id);
         }
-        for (auto& [key, list] : graph.nodes[place].lists) {
+        for (auto& [key, list] : node.lists) {
             remove_nodes_if(list, is_unwanted);
         }
     }
+    remove_nodes(graph, unwanted);
 }
 
 void remove_nodes_of_type(Graph& graph, std::string_view type) {

@@ -41,6 +41,8 @@ std::optional<NodePlace> locate(const Graph& top, std::string_view path);
 
 using IdSet = std::set<std::string>;
 
+IdSet ids_of(const Graph& graph);
+
 /// Hands out ids that are free in a list: the one wished for, or that with a number.
 class IdPool {
 public:
@@ -59,6 +61,7 @@ std::string add_node(Graph& graph, Node node);
 
 /// Removes a node. Whatever read it reads the node's first source instead.
 void remove_node(Graph& graph, const std::string& id);
+void remove_nodes(Graph& graph, const IdSet& ids);
 
 /// Removes every such node, in nested lists too, each as remove_node() does.
 void remove_nodes_if(Graph& graph, const std::function<bool(const Node&)>& is_unwanted);

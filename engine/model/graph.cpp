@@ -62,8 +62,7 @@ std::string Node::reference() const {
 
 bool Node::is_bypassed() const {
     const auto found = properties.find("bypass");
-    return found != properties.end() && found->second == true && type != "input" &&
-           type != "output";
+    return found != properties.end() && found->second == true && !is_terminal();
 }
 
 std::optional<std::string> find_id_fault(const Graph& graph, std::string_view id) {
@@ -126,6 +125,10 @@ std::set<std::string, std::less<>> upstream_of(const Graph& graph, std::string_v
 std::string list_prefix(std::string_view owner_path, std::string_view list) {
     return list == "nodes" ? fmt::format("{}.", owner_path)
                            : fmt::format("{}.{}.", owner_path, list);
+}
+
+bool is_within(std::string_view path, std::string_view owner) {
+    return path.starts_with(owner) && (path.size() == owner.size() || path[owner.size()] == '.');
 }
 
 }  // namespace tidemark

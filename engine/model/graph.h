@@ -53,6 +53,8 @@ struct Node {
 
     /// The id that its `of` names; empty if it has none.
     std::string reference() const;
+    /// Whether it is the model's input or its output.
+    bool is_terminal() const { return type == "input" || type == "output"; }
     /// Whether it is to be treated as deleted, its first source going to its readers.
     bool is_bypassed() const;
 
@@ -71,5 +73,8 @@ std::set<std::string, std::less<>> upstream_of(const Graph& graph, std::string_v
 
 /// What the paths of a nested list's nodes begin with: "stage." or "body.f.".
 std::string list_prefix(std::string_view owner_path, std::string_view list);
+
+/// Whether a path is that of `owner`, or of a block inside it.
+bool is_within(std::string_view path, std::string_view owner);
 
 }  // namespace tidemark

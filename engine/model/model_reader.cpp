@@ -175,9 +175,14 @@ Frozen read_frozen(const Json& json) {
         for (const Json& block : json.at("blocks")) {
             BlockFacts& facts = frozen.blocks.emplace_back();
             block.at("id").get_to(facts.id);
-            block.at("inputs").get_to(facts.inputs);
-            block.at("output").get_to(facts.output);
-            block.value("weights", Json::object()).get_to(facts.weights);
+            for (const Json& input : block.at("inputs")) {
+                facts.inputs.push_back(counts_from(input));
+            }
+            facts.output = counts_from(block.at("output"));
+            const Json weights = block.value("weights", Json::object());
+            for (const auto& [name, shape] : weights.items()) {
+                facts.weights[name] = counts_from(shape);
+            }
         }
         if (const Json* normalization = member(json, "normalization")) {
             normalization->at("mean").get_to(frozen.normalization.mean);
@@ -192,6 +197,8 @@ Frozen read_frozen(const Json& json) {
         return frozen;
     } catch (const Json::exception& error) {
         reject("'frozen' is damaged: {}", without_error_number(error));
+    } catch (const InputError& error) {
+        reject_at("'frozen' is damaged", error);
     }
 }
 
@@ -201,10 +208,10 @@ void check_header(const Json& json) {
         reject(R"(is not a Tidemark model: it lacks "format": "{}")", model_format_name);
     }
     const Json* version = member(json, "version");
-    if (version == nullptr || !version->is_number() || *version < 1) {
-        reject("needs \"version\": {}", model_format_version);
+    if (version == nullptr || !version->is_number() || version->get<double>() < 1) {
+        reject("needs \"version\": {}, as a number", model_format_version);
     }
-    if (*version > model_format_version) {
+    if (version->get<double>() > model_format_version) {
         reject("has format version {}, and this Tidemark reads up to version {}",
                one_line(*version), model_format_version);
     }

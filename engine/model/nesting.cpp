@@ -38,11 +38,11 @@ Boundary find_boundary(const Graph& graph, const IdSet& ids) {
     Boundary boundary;
     for (const Node& node : graph.nodes) {
         const bool is_inside = ids.contains(node.id);
-        if (is_inside && (node.type == "input" || node.type == "output")) {
+        if (is_inside && node.is_terminal()) {
             reject("the {} block '{}' cannot go inside another", node.type, node.id);
         }
         if (const std::string owner = node.reference();
-            graph.find(owner) != nullptr && ids.contains(owner) != is_inside) {
+            !owner.empty() && ids.contains(owner) != is_inside && graph.find(owner) != nullptr) {
             reject("'{}' runs '{}', so they must stay in one list", node.id, owner);
         }
         for (const std::string& source : node.sources) {

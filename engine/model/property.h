@@ -93,7 +93,7 @@ const PropertySpec* find_spec(const PropertySpecs& specs, std::string_view name)
 /// 1 for "in" and N for "in*N"; empty for any other value.
 std::optional<std::int64_t> multiple_of_input(const PropertyValue& value);
 
-/// What a valid value looks like: "a whole number, 1 or more".
+/// What a valid value looks like: "a whole number from 1 to 2^30".
 std::string expectation(const PropertySpec& spec);
 
 /// What is wrong with the value, if anything.

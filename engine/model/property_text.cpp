@@ -121,6 +121,11 @@ std::string to_text(const PropertyValue& value) {
     return bare ? joined(value.list(), ", ", item_text) : to_json_text(value);
 }
 
+std::string shown_text(const PropertyView& properties, const PropertySpec& spec) {
+    const PropertyValue* value = properties.find(spec.name);
+    return value == nullptr ? std::string(spec.absent) : to_text(*value);
+}
+
 PropertyValue from_text(const PropertySpec& spec, std::string_view text) {
     text = trimmed(text);
     switch (spec.kind) {
@@ -138,10 +143,8 @@ PropertyValue from_text(const PropertySpec& spec, std::string_view text) {
     case PropertyKind::shape:
         return list_from_text(spec, text);
     default:
-        double number = 0;
-        const auto [rest, failure] = std::from_chars(text.begin(), text.end(), number);
-        const bool numeric = failure == std::errc{} && rest == text.end() && std::isfinite(number);
-        return numeric ? from_number(number) : lower_case(text);
+        const std::optional<double> number = parse_finite(text);
+        return number ? from_number(*number) : lower_case(text);
     }
 }
 

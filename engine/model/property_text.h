@@ -20,6 +20,9 @@ std::string to_json_text(const PropertyValue& value);
 /// As a person would type it: text without quotes, a list without its outer brackets.
 std::string to_text(const PropertyValue& value);
 
+/// That, or the words for its absence.
+std::string shown_text(const PropertyView& properties, const PropertySpec& spec);
+
 /// Reads what a person typed for a property. What makes no sense comes back as text, for
 /// find_fault() to describe.
 PropertyValue from_text(const PropertySpec& spec, std::string_view text);

@@ -41,13 +41,6 @@ std::optional<Enum> chosen(const Section& section, const Model& model, std::stri
                              choices.begin());
 }
 
-Optimizer optimizer_named(const std::string& name) {
-    if (name == "sgd") {
-        return Optimizer::sgd;
-    }
-    return name == "adam" ? Optimizer::adam : Optimizer::adamw;
-}
-
 /// A property of the input or output block. Unlike a setting, it has not been checked.
 PropertyValue terminal_property(const Model& model, std::string_view type, std::string_view name) {
     const auto node = std::ranges::find(model.graph.nodes, type, &Node::type);
@@ -366,7 +359,8 @@ TrainingSettings::TrainingSettings(const Model& model)
       micro_batch(
           if_stated(model.training, "micro_batch", &PropertyValue::integer).value_or(batch)),
       epochs(training_setting(model, "epochs").integer()),
-      optimizer(optimizer_named(training_setting(model, "optimizer").text())),
+      optimizer(
+          chosen<Optimizer>(training_section(), model, "optimizer").value_or(Optimizer::adam)),
       learning_rate(training_setting(model, "lr").number()),
       momentum(training_setting(model, "momentum").number()),
       weight_decay(training_setting(model, "weight_decay").number()),

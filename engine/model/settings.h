@@ -69,7 +69,7 @@ struct DataSettings {
 
     /// Empty if the model names no data.
     std::filesystem::path path;
-    /// These four are empty if they are left to the data.
+    /// These five are empty if they are left to the data.
     std::string target;
     Shape input;
     std::optional<Fit> fit;
@@ -89,7 +89,7 @@ struct DataSettings {
     bool operator==(const DataSettings&) const = default;
 };
 
-enum class Optimizer { sgd, adam, adamw };
+enum class Optimizer { adam, adamw, sgd };
 enum class Schedule { constant, cosine, step, one_cycle };
 
 enum class Precision { f32, bf16 };

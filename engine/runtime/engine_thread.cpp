@@ -8,8 +8,9 @@ namespace tidemark {
 
 EngineThread::EngineThread(TrainingJob job, DeviceChoice device)
     : workspace_(job.recipe.workspace),
-      thread_([this, job = std::move(job), device = std::move(device)](std::stop_token stop) {
-          stop_ = std::move(stop);
+      thread_([this, job = std::move(job),
+               device = std::move(device)](const std::stop_token& stop) mutable {
+          stop_ = job.recipe.stop = stop;
           work(job, device);
       }) {}
 
@@ -42,6 +43,8 @@ std::vector<RunEvent> EngineThread::take_events() {
 void EngineThread::work(const TrainingJob& job, const DeviceChoice& device) {
     try {
         post(run_training(job, *open_device(device), *this));
+    } catch (const Stopped&) {
+        post(RunSummary{.stopped = true});  // while planning, so there is no RunStart
     } catch (const Divergence& error) {
         post(RunFailure{error.what(), error.block()});
     } catch (const std::exception& error) {

@@ -9,11 +9,9 @@ namespace {
 
 /// One sample's part of a result, in floats.
 Tensor read_row(const Session& session, const StepPlan& step, ValueId result, std::int64_t row) {
-    TensorType type = step.program.values[result].type;
-    type.shape.front() = 1;
-    Tensor stored(type);
+    Tensor stored(sample_of(step.program.values[result].type));
     session.read(step, result, stored, row);
-    Tensor sample(TensorType{without_batch(type.shape)});
+    Tensor sample(TensorType{without_batch(stored.shape())});
     std::ranges::copy(stored.floats(), sample.floats().begin());
     std::ranges::copy(stored.integers(), sample.floats().begin());
     return sample;

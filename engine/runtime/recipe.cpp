@@ -6,12 +6,14 @@
 namespace tidemark {
 
 Plan compile_recipe(const Recipe& recipe, const DataFacts* data, const Backend& backend) {
-    Plan plan = within(recipe.origin, [&] { return compile(recipe.model, data, backend); });
+    Plan plan = within(recipe.origin, [&] {
+        return compile(recipe.model, data, backend, Reuse::planned, recipe.stop);
+    });
     try {
         check_budget(recipe.model, plan);
     } catch (const InputError& error) {
         std::string offers;
-        for (const Remedy& remedy : find_remedies(recipe.model, data, backend)) {
+        for (const Remedy& remedy : find_remedies(recipe.model, data, backend, recipe.stop)) {
             offers += "\n  " + describe(remedy, plan.peak_bytes);
         }
         reject(

@@ -18,6 +18,8 @@ struct Recipe {
     bool keeps_what_fits = false;
     /// Where cached blocks keep their buffers between runs. If it is null, they go with the run.
     std::shared_ptr<Workspace> workspace;
+    /// Ends the search for a plan within the budget, which throws Stopped.
+    std::stop_token stop;
 };
 
 /// Throws an InputError that names the model's file if it has mistakes, or if no plan fits its

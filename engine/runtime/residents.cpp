@@ -22,6 +22,16 @@ void write_in_pieces(Session& session, const Value& value, const Fill& fill) {
     }
 }
 
+void load_resident(Session& session, const Value& value, WeightFile& file,
+                   const std::string& name) {
+    write_in_pieces(session, value, [&](std::int64_t first, Tensor& rows) {
+        file.read(name, first, rows.floats());
+        if (!is_finite(rows) && is_weight(value.role)) {
+            reject("{}: '{}' holds NaN or infinity", file.path().string(), name);
+        }
+    });
+}
+
 }  // namespace
 
 void seed_residents(Session& session, std::uint64_t seed, const std::string& prefix) {
@@ -43,12 +53,7 @@ std::int64_t load_weights(Session& session, WeightFile& file, const std::string&
             given->second != resident.value.type) {
             continue;
         }
-        write_in_pieces(session, resident.value, [&](std::int64_t first, Tensor& rows) {
-            file.read(given->first, first, rows.floats());
-            if (!is_finite(rows)) {
-                reject("{}: '{}' holds NaN or infinity", file.path().string(), given->first);
-            }
-        });
+        load_resident(session, resident.value, file, given->first);
         ++loaded;
     }
     return loaded;
@@ -72,12 +77,8 @@ void check_weights(const WeightFile& file, const Plan& plan,
             faults.push_back(fmt::format("has '{}', which is no weight of the model", name));
         }
     }
-    if (constexpr std::size_t most_listed = 20; faults.size() > most_listed) {
-        faults[most_listed - 1] = fmt::format("and {} more", faults.size() - most_listed + 1);
-        faults.resize(most_listed);
-    }
     if (!faults.empty()) {
-        reject_at(file.path().string(), InputError(joined(faults, "\n")));
+        reject_at(file.path().string(), InputError(joined_at_most(faults, 20, "\n")));
     }
 }
 
@@ -85,11 +86,17 @@ void load_residents(Session& session, WeightFile& file) {
     if (file.types() != resident_types(session.plan())) {
         reject("{}: is not a checkpoint of this model with these settings", file.path().string());
     }
-    for (const auto& entry : session.plan().residents) {
-        write_in_pieces(session, entry.second.value, [&](std::int64_t first, Tensor& rows) {
-            file.read(entry.first, first, rows.floats());
-        });
+    for (const auto& [name, resident] : session.plan().residents) {
+        load_resident(session, resident.value, file, name);
     }
+}
+
+Weights read_weights(const Session& session) {
+    Weights weights;
+    for (const auto& [name, type] : weight_types(session.plan())) {
+        session.read_resident(name, weights[name] = Tensor(type));
+    }
+    return weights;
 }
 
 WeightTypes resident_types(const Plan& plan) {

@@ -25,6 +25,9 @@ void check_weights(const WeightFile& file, const Plan& plan,
 void load_residents(Session& session, WeightFile& file);
 WeightTypes resident_types(const Plan& plan);
 
+/// All at once, for an export.
+Weights read_weights(const Session& session);
+
 /// The parameters and running statistics.
 WeightTypes weight_types(const Plan& plan);
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "engine/model/model_file.h"
+#include "engine/model/settings.h"
 #include "engine/runtime/metrics_file.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
@@ -180,6 +181,11 @@ OpenedModel open_model(const fs::path& path) {
         opened.weights = beside;
     }
     return opened;
+}
+
+Recipe recipe_of(const OpenedModel& opened) {
+    return {anchored(opened.model, opened.file.parent_path()), opened.file.string(),
+            opened.weights};
 }
 
 }  // namespace tidemark

@@ -8,6 +8,7 @@
 #include "engine/exchange/tensorboard.h"
 #include "engine/ir/tensor.h"
 #include "engine/model/model.h"
+#include "engine/runtime/recipe.h"
 #include "engine/runtime/reports.h"
 #include "engine/support/files.h"
 
@@ -65,5 +66,8 @@ struct OpenedModel {
 
 /// Throws an InputError that names the file.
 OpenedModel open_model(const std::filesystem::path& path);
+
+/// The model, with its data's path made absolute, and its weights.
+Recipe recipe_of(const OpenedModel& opened);
 
 }  // namespace tidemark

@@ -35,8 +35,7 @@ void check_same_training(const Model& recorded, const Model& given) {
     const Section& section = training_section();
     for (const PropertySpec& spec : section.specs) {
         const auto text_in = [&](const Model& model) {
-            const PropertyValue* value = section.view(model).find(spec.name);
-            return value == nullptr ? std::string(spec.absent) : to_text(*value);
+            return shown_text(section.view(model), spec);
         };
         if (spec.name != "epochs" && spec.name != "patience" &&
             text_in(recorded) != text_in(given)) {
@@ -110,6 +109,11 @@ private:
                     counted(recorded.training_samples, "sample"),
                     format_count(recorded.validation_samples),
                     format_count(state_.training_samples), format_count(state_.validation_samples));
+            }
+            if (const std::int64_t steps = trainer_.steps_per_epoch();
+                recorded.last.epoch != (recorded.last.step + steps - 1) / steps) {
+                reject("its checkpoint has step {} in epoch {}, but an epoch has {}",
+                       recorded.last.step, recorded.last.epoch, counted(steps, "step"));
             }
             if (recorded.last.epoch > trainer_.settings().epochs) {
                 reject("is in epoch {} already, beyond the {} asked for", recorded.last.epoch,

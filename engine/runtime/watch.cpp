@@ -159,11 +159,6 @@ void Watcher::take_gradients(const Instruction& instruction) {
     }
 }
 
-TensorType sample_of(TensorType type) {
-    type.shape.front() = 1;
-    return type;
-}
-
 void peek_in_pieces(const Session& session, const StepPlan& step, ValueId value,
                     const std::function<void(const Tensor&)>& take) {
     const TensorType& type = step.program.values[value].type;

@@ -43,9 +43,6 @@ private:
     Clock::time_point last_;
 };
 
-/// The type of one sample of a value, with a batch of one.
-TensorType sample_of(TensorType type);
-
 /// Hands a value to `take` piece by piece, from within a probe.
 void peek_in_pieces(const Session& session, const StepPlan& step, ValueId value,
                     const std::function<void(const Tensor&)>& take);

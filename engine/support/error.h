@@ -1,5 +1,6 @@
 #pragma once
 
+#include <new>
 #include <stdexcept>
 #include <string_view>
 #include <utility>
@@ -29,6 +30,8 @@ decltype(auto) within(std::string_view place, const Work& work) {
         return work();
     } catch (const InputError& error) {
         reject_at(place, error);
+    } catch (const std::bad_alloc&) {
+        reject("{}: needs more memory than is available", place);
     }
 }
 

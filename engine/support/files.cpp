@@ -16,6 +16,7 @@ namespace fs = std::filesystem;
 namespace {
 
 Bytes size_of(const fs::path& path) {
+    check_is_no_stream(path);
     std::error_code failure;
     const auto size = fs::file_size(path, failure);
     if (failure) {
@@ -29,6 +30,12 @@ Bytes size_of(const fs::path& path) {
 }
 
 }  // namespace
+
+void check_is_no_stream(const fs::path& path) {
+    if (std::error_code ignored; fs::is_other(path, ignored)) {
+        reject("is a pipe, a socket or a device, not a file");
+    }
+}
 
 std::string read_file_start(const fs::path& path, Bytes limit) {
     std::string content(std::min(size_of(path), limit), '\0');

@@ -9,6 +9,9 @@
 
 namespace tidemark {
 
+/// Opening a pipe would wait for a writer, and a device may never end.
+void check_is_no_stream(const std::filesystem::path& path);
+
 /// The first `limit` bytes of a file. Throws an InputError that gives the cause but not the path.
 std::string read_file_start(const std::filesystem::path& path, Bytes limit);
 

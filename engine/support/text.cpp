@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -12,6 +13,10 @@ namespace tidemark {
 namespace {
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
+    // The time goes with the product of the lengths, and a file may have names of any length.
+    constexpr std::size_t most_compared = 64;
+    a = a.substr(0, most_compared);
+    b = b.substr(0, most_compared);
     std::vector<std::size_t> row(b.size() + 1);
     std::iota(row.begin(), row.end(), 0);
     for (const char letter : a) {
@@ -62,6 +67,24 @@ std::string format_count(std::int64_t count) {
         digits.insert(end - 3, 1, ',');
     }
     return digits;
+}
+
+std::string joined_at_most(std::span<const std::string> items, std::size_t most,
+                           std::string_view separator) {
+    if (items.size() <= most) {
+        return joined(items, separator);
+    }
+    return fmt::format("{}{}and {} more", joined(items.first(most), separator),
+                       separator == ", " ? " " : separator,
+                       format_count(std::ssize(items.subspan(most))));
+}
+
+std::optional<double> parse_finite(std::string_view text) {
+    double number = 0;
+    const auto [rest, failure] = std::from_chars(text.begin(), text.end(), number);
+    return failure == std::errc{} && rest == text.end() && std::isfinite(number)
+               ? std::optional(number)
+               : std::nullopt;
 }
 
 std::string format_quantity(double amount) {

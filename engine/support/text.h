@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,6 +33,13 @@ std::string joined(const Items& items, std::string_view separator) {
 
 /// "1,204".
 std::string format_count(std::int64_t count);
+
+/// The first few items, and then "and 1,204 more".
+std::string joined_at_most(std::span<const std::string> items, std::size_t most,
+                           std::string_view separator);
+
+/// Empty unless the whole text is a finite number.
+std::optional<double> parse_finite(std::string_view text);
 
 /// "412", "3.61 M", "92.4 G".
 std::string format_quantity(double amount);

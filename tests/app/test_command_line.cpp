@@ -1,3 +1,5 @@
+#include <csignal>
+
 #include "engine/support/json.h"
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
@@ -154,9 +156,11 @@ private slots:
     }
 
     void ctrl_c_ends_the_run_in_good_order() {
-        const Outcome outcome = run_tidemark(
-            {"train", model_, "--out", scratch_ / "cut", "--epochs", "100000000", "--json"},
-            "validation loss");
+        Launched program(
+            {"train", model_, "--out", scratch_ / "cut", "--epochs", "100000000", "--json"});
+        program.wait_for("validation loss");
+        program.send(SIGINT);
+        const Outcome outcome = program.finish();
         QCOMPARE(outcome.status, 0);
         COMPARE_JSON(Json::parse(outcome.out).at("stopped"), true);
         COMPARE_JSON(json_of({"bench", scratch_ / "cut", "--steps", "1"}).at("steps"), 1);

@@ -1,5 +1,5 @@
 #include <QImage>
-#include <QProcess>
+#include <csignal>
 #include <set>
 
 #include "engine/support/random.h"
@@ -13,15 +13,6 @@ using namespace tidemark::testing;
 namespace fs = std::filesystem;
 
 namespace {
-
-void start(QProcess& process, const std::vector<std::string>& arguments) {
-    QStringList words;
-    for (const std::string& argument : arguments) {
-        words << as_text(argument);
-    }
-    process.start(qEnvironmentVariable("TIDEMARK"), words);
-    QVERIFY(process.waitForStarted());
-}
 
 std::int64_t rows_in(const std::string& run) {
     return std::ranges::count(contents(run + "/metrics.csv"), '\n') - 1;
@@ -78,18 +69,13 @@ private slots:
         Random random(0, "kills");
         std::set<std::int64_t> reached;
         for (int kill = 0; kill < 20; ++kill) {
-            QProcess process;
-            start(process, resume(run));
+            Launched program(resume(run));
             // The data is described just before the folder is made or reopened, and the device
             // just before the first step.
-            const char* const cue = kill % 3 == 0 ? "Read as" : " on CPU";
-            process.setReadChannel(QProcess::StandardError);
-            for (QByteArray said; !said.contains(cue) && process.waitForReadyRead();) {
-                said += process.readAll();
-            }
-            process.waitForFinished(static_cast<int>(random.below(10 + 3 * kill)));
-            process.kill();
-            process.waitForFinished();
+            program.wait_for(kill % 3 == 0 ? "Read as" : " on CPU");
+            QTest::qSleep(1 + static_cast<int>(random.below(10 + 3 * kill)));
+            program.send(SIGKILL);
+            program.finish();
             if (fs::exists(run)) {
                 QVERIFY(json_of({"eval", run, "--threads", "1"}).at("samples") == 20);
                 reached.insert(rows_in(run));
@@ -101,14 +87,14 @@ private slots:
 
     void sigterm_ends_a_run_with_a_checkpoint() {
         const std::string run = scratch_ / "terminated";
-        QProcess process;
-        start(process,
-              {"train", model_, "--out", run, "--threads", "1", "--epochs", "100000", "--json"});
+        Launched program(
+            {"train", model_, "--out", run, "--threads", "1", "--epochs", "100000", "--json"});
         QTRY_VERIFY_WITH_TIMEOUT(fs::exists(run) && rows_in(run) > 30, 60'000);
         VERIFY_CONTAINS(complaint({"train", run, "--resume"}), "is being trained right now");
-        process.terminate();
-        QVERIFY(process.waitForFinished() && process.exitCode() == 0);
-        const Json stopped = Json::parse(process.readAllStandardOutput().toStdString());
+        program.send(SIGTERM);
+        const Outcome outcome = program.finish();
+        QCOMPARE(outcome.status, 0);
+        const Json stopped = Json::parse(outcome.out);
         QVERIFY(stopped.at("stopped") == true);
         const Json resumed = json_of({"train", run, "--resume", "--steps", "1"});
         QVERIFY(resumed.at("steps") == stopped.at("steps"));

@@ -25,7 +25,7 @@ std::set<std::string> names_in(const std::filesystem::path& folder) {
 }
 
 Tensor tensor_in(const std::filesystem::path& file) {
-    const Array array = read_npy_file(file);
+    const Array array = read_npy(open_array_file(file));
     Tensor tensor(TensorType{array.shape});
     decode(array.encoding, array.bytes.data(), tensor.floats());
     return tensor;

@@ -1,5 +1,3 @@
-#include <QProcess>
-
 #include <fmt/core.h>
 #include <linux/capability.h>
 #include <sys/prctl.h>
@@ -30,29 +28,6 @@ void obey_permissions() {
     ::prctl(PR_CAPBSET_DROP, CAP_DAC_OVERRIDE);
 }
 
-/// The program, under conditions that a test sets.
-class Hampered {
-public:
-    Hampered(const std::vector<std::string>& arguments, const std::function<void()>& conditions) {
-        QStringList words;
-        for (const std::string& argument : arguments) {
-            words << as_text(argument);
-        }
-        process_.setChildProcessModifier(conditions);
-        process_.start(qEnvironmentVariable("TIDEMARK"), words);
-    }
-
-    Outcome finish() {
-        const bool exited =
-            process_.waitForFinished(60'000) && process_.exitStatus() == QProcess::NormalExit;
-        return {exited ? process_.exitCode() : -1, "",
-                process_.readAllStandardError().toStdString()};
-    }
-
-private:
-    QProcess process_;
-};
-
 bool has_drafts(const fs::path& folder) {
     return std::any_of(fs::recursive_directory_iterator(folder), {},
                        [](const fs::path& file) { return file.extension() == ".part"; });
@@ -66,7 +41,7 @@ class TestFaults : public QObject {
 private slots:
     void a_disk_that_fills_ends_a_run_that_then_resumes_as_unbroken() {
         json_of(train("whole"));
-        const Outcome outcome = Hampered(train("full"), files_up_to(20'000)).finish();
+        const Outcome outcome = Launched(train("full"), files_up_to(20'000)).finish();
         QCOMPARE(outcome.status, 1);
         VERIFY_CONTAINS(outcome.err, "cannot write " + (scratch_ / "full").string());
         QVERIFY(!has_drafts(scratch_ / ""));
@@ -76,7 +51,7 @@ private slots:
     }
 
     void a_disk_that_is_full_from_the_start_leaves_no_half_run() {
-        const Outcome outcome = Hampered(train("never"), files_up_to(1000)).finish();
+        const Outcome outcome = Launched(train("never"), files_up_to(1000)).finish();
         QCOMPARE(outcome.status, 2);
         VERIFY_CONTAINS(outcome.err, "never: cannot start a run here");
         QVERIFY(!fs::exists(scratch_ / "never") && !has_drafts(scratch_ / ""));
@@ -85,7 +60,7 @@ private slots:
     void a_failed_export_leaves_the_last_good_file() {
         const std::string out = scratch_.write("model.onnx", "the last good one");
         const Outcome outcome =
-            Hampered({"export", model_, "--format", "onnx", "--out", out}, files_up_to(1000))
+            Launched({"export", model_, "--format", "onnx", "--out", out}, files_up_to(1000))
                 .finish();
         QVERIFY(outcome.status > 0);
         VERIFY_CONTAINS(outcome.err, "model.onnx");
@@ -98,16 +73,40 @@ private slots:
         json_of(begin);
         const std::string checkpoint = contents(scratch_ / "locked/checkpoint.safetensors");
         fs::permissions(scratch_ / "locked", fs::perms::owner_read | fs::perms::owner_exec);
-        const Outcome inside = Hampered(train("locked/inner"), obey_permissions).finish();
-        const Outcome resumed = Hampered(train("locked"), obey_permissions).finish();
+        const Outcome inside = Launched(train("locked/inner"), obey_permissions).finish();
+        const Outcome resumed = Launched(train("locked"), obey_permissions).finish();
         const Outcome evaluated =
-            Hampered({"eval", scratch_ / "locked"}, obey_permissions).finish();
+            Launched({"eval", scratch_ / "locked"}, obey_permissions).finish();
         fs::permissions(scratch_ / "locked", fs::perms::owner_all);
         VERIFY_CONTAINS(inside.err, "inner: cannot start a run here: permission denied");
         VERIFY_CONTAINS(resumed.err, "Permission denied");
         QVERIFY(inside.status > 0 && resumed.status > 0);
         QCOMPARE(evaluated.status, 0);
         QVERIFY(contents(scratch_ / "locked/checkpoint.safetensors") == checkpoint);
+    }
+
+    void a_damaged_checkpoint_is_named_and_the_run_is_left_alone() {
+        std::vector<std::string> begin = train("damaged");
+        begin.insert(begin.end(), {"--steps", "30"});
+        json_of(begin);
+        const std::string whole = contents(scratch_ / "damaged/checkpoint.safetensors");
+        const std::string metrics = contents(scratch_ / "damaged/metrics.csv");
+        const auto changed = [&](const std::string& from, const std::string& to) {
+            return std::string(whole).replace(whole.find(from), from.size(), to);
+        };
+        const std::map<std::string, std::string> damage{
+            {"may be cut short", whole.substr(0, whole.size() - 1)},
+            {"no record of a run", contents(scratch_ / "damaged/weights.safetensors")},
+            {"contradict each other", changed(R"(:\"30,2,)", R"(:\"-3,2,)")},
+            {"has step 10 in epoch 2", changed(R"(:\"30,2,)", R"(:\"10,2,)")},
+            {"-80 is not a size or a count", changed(R"(samples\":180)", R"(samples\":-80)")}};
+        for (const auto& [cause, bytes] : damage) {
+            scratch_.write("damaged/checkpoint.safetensors", bytes);
+            const std::string message = complaint(train("damaged"));
+            VERIFY_CONTAINS(message, "damaged");
+            VERIFY_CONTAINS(message, cause);
+            QVERIFY(contents(scratch_ / "damaged/metrics.csv") == metrics);
+        }
     }
 
     void data_that_vanishes_ends_the_run_with_its_name_and_a_whole_checkpoint() {
@@ -118,7 +117,7 @@ private slots:
         scratch_.write("large-labels.idx",
                        idx({shape[0]}, std::string(shape[0] - 100, '\0') + std::string(100, '\1')));
         const fs::path run = scratch_ / "starved";
-        Hampered program({"train", model_, "--data", data, "--out", run, "--epochs", "100000"}, {});
+        Launched program({"train", model_, "--data", data, "--out", run, "--epochs", "100000"});
         QTRY_VERIFY_WITH_TIMEOUT(fs::exists(run), 60'000);
         fs::resize_file(data, 1000);
         const Outcome outcome = program.finish();

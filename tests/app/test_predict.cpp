@@ -34,7 +34,7 @@ class TestPredict : public QObject {
         arguments.insert(arguments.begin(), "predict");
         arguments.insert(arguments.end(), {"--out", out});
         json_of(arguments);
-        const Array array = read_npy_file(out);
+        const Array array = read_npy(open_array_file(out));
         Tensor tensor(TensorType{array.shape});
         decode(array.encoding, array.bytes.data(), tensor.floats());
         return tensor;

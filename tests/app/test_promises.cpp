@@ -19,7 +19,7 @@ Json released_interface() {
 }
 
 Tensor read_array(const std::filesystem::path& file) {
-    const Array array = read_npy_file(file);
+    const Array array = read_npy(open_array_file(file));
     Tensor values(TensorType{array.shape});
     decode(array.encoding, array.bytes.data(), values.floats());
     return values;

@@ -6,6 +6,7 @@
 
 #include "engine/model/model_file.h"
 #include "engine/support/text.h"
+#include "tests/bench/stopwatch.h"
 #include "tests/support/models.h"
 #include "tests/ui/driver.h"
 
@@ -16,36 +17,16 @@ using namespace tidemark::testing;
 
 namespace {
 
-double milliseconds_of(const std::function<void()>& work) {
-    QElapsedTimer timer;
-    timer.start();
-    work();
-    return static_cast<double>(timer.nsecsElapsed()) / 1e6;
-}
-
 void print_spread(std::string_view what, std::vector<double> times) {
     std::ranges::sort(times);
     fmt::print("{:<44} median {:6.1f} ms, 99% {:6.1f} ms, most {:6.1f} ms ({} times)\n", what,
                times[times.size() / 2], times[times.size() * 99 / 100], times.back(), times.size());
 }
 
-/// 1,000 blocks in one list, with no positions: 249 residual units and their ends.
-Model large_model() {
-    std::string nodes = "{'id': 'sum0', 'type': 'conv', 'channels': 8, 'kernel': 1}";
-    for (int unit = 1; unit <= 249; ++unit) {
-        nodes += fmt::format(
-            R"(, {{'id': 'norm{0}', 'type': 'batch_norm'}}, {{'id': 'relu{0}', 'type': 'activation', 'function': 'relu'}},
-            {{'id': 'conv{0}', 'type': 'conv', 'channels': 8, 'kernel': 3, 'padding': 1}},
-            {{'id': 'sum{0}', 'type': 'add', 'from': ['sum{1}', 'conv{0}']}})",
-            unit, unit - 1);
-    }
-    return network({3, 16, 16}, nodes + ", {'id': 'pool', 'type': 'global_avg_pool'}");
-}
-
 void measure_large_graph() {
     Driver user;
     user.window().resize(1920, 1080);
-    const auto file = user.scratch().write("large.json", format_model(large_model()));
+    const auto file = user.scratch().write("large.json", format_model(residual_chain(1000)));
     std::vector<double> times;
     for (int round = 0; round < 5; ++round) {
         user.document().reset({});

@@ -74,6 +74,14 @@ class TestBudget : public QObject {
     CpuBackend cpu_{2};
 
 private slots:
+    void a_deep_network_drops_many_activations_at_once_and_gives_the_same_bits() {
+        Model model = residual_chain(1000);
+        model.training["batch"] = 4;
+        const Plan roomy = compile(model, nullptr, cpu_);
+        QVERIFY(roomy.steps.front().program.instructions.size() > 2048);
+        QVERIFY(trained(within_budget(model, roomy.peak_bytes / 2), 1) == trained(model, 1));
+    }
+
     void clipping_and_frozen_blocks_give_the_same_bits_under_a_budget() {
         int recomputing = 0;
         for (std::uint64_t seed = 0; seed < 9; ++seed) {

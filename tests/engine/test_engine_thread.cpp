@@ -1,5 +1,7 @@
 #include "engine/model/model_file.h"
 #include "engine/runtime/engine_thread.h"
+#include "engine/runtime/run_record.h"
+#include "engine/support/random.h"
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
 #include "tests/support/models.h"
@@ -54,6 +56,43 @@ private slots:
         engine.stop();
         QTRY_VERIFY_WITH_TIMEOUT(last_is<RunSummary>(engine), 60'000);
         QVERIFY(std::get<RunSummary>(events_.back()).stopped);
+    }
+
+    void commands_may_come_at_any_moment() {
+        Random random(0, "commands");
+        const auto workspace = std::make_shared<Workspace>();
+        for (int run = 0; run < 12; ++run) {
+            TrainingJob endless = job("'epochs': 100000000");
+            endless.recipe.model.memory["buffers"] = "cached";
+            endless.recipe.workspace = workspace;
+            endless.folder = scratch_ / std::to_string(run);
+            events_.clear();
+            EngineThread engine(endless, {});
+            // The first run is stopped before its first step.
+            for (std::size_t steps = run;
+                 events_.size() < 2 * steps && !last_is<RunFailure>(engine);) {
+                engine.set_paused(random.below(3) == 0);
+                engine.set_watch({random.below(2) == 0 ? "conv" : "", random.below(2) == 0, true});
+                if (random.below(4) == 0) {
+                    engine.clear_cache();
+                }
+                std::this_thread::sleep_for(std::chrono::microseconds(random.below(500)));
+            }
+            engine.stop();
+            QTRY_VERIFY_WITH_TIMEOUT(last_is<RunSummary>(engine), 60'000);
+            QCOMPARE(read_run_record(endless.folder).state.last.step,
+                     std::get<RunSummary>(events_.back()).last.step);
+        }
+    }
+
+    void a_search_for_a_plan_can_be_stopped() {
+        TrainingJob tight = job("");
+        tight.recipe.model.memory["budget"] = 1;
+        std::stop_source source;
+        source.request_stop();
+        tight.recipe.stop = source.get_token();
+        QVERIFY_THROWS_EXCEPTION(
+            Stopped, compile_recipe(tight.recipe, &tight.data->facts(), *open_device({})));
     }
 
     void a_failure_comes_back_as_an_event() {

@@ -2,6 +2,7 @@
 #include "engine/model/model_file.h"
 #include "engine/model/property_text.h"
 #include "engine/model/settings.h"
+#include "engine/support/json.h"
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
 #include "tests/support/models.h"
@@ -49,6 +50,16 @@ private slots:
                  workload("resnet-32"));
     }
 
+    void json_is_read_as_the_library_reads_it() {
+        for (const char* name :
+             {"resources/schema/model.schema.json", "tests/releases/version-1/run/model.json"}) {
+            QVERIFY(parse_json(contents(project_file(name))) ==
+                    Json::parse(contents(project_file(name))));
+        }
+        QCOMPARE(parse_json(R"({"b": [], "a": {}, "": [null, true, -1, 0.5]})").dump(),
+                 R"({"b":[],"a":{},"":[null,true,-1,0.5]})");
+    }
+
     void settings_have_their_defaults() {
         const Model model =
             model_of("", "'training': {'batch': 64.0}, 'memory': {'budget': '1.5 MiB'}");
@@ -84,6 +95,10 @@ private slots:
         row(model_text("", "'training': {'lr': 1, 'lr': 2}"), "'lr' appears twice");
         row(model_text("", "'memory': {'budget': '96 MiBs'}"), "'budget' must be a size");
         row(model_text("", "'frozen': {'blocks': [3]}"), "'frozen' is damaged");
+        row(model_text("", "'frozen': {'blocks': [{'id': 'a', 'inputs': [], 'output': [1e30]}]}"),
+            "'frozen' is damaged: 1e+30 is not a size");
+        row(R"({"format": "tidemark-model", "version": 18446744073709551615})",
+            "format version 1844");
         row(model_text("{'type': 'input'}"), "block number 1 of 'nodes': needs 'id'");
         row(model_text("{'id': 'a'}"), "block 'a': needs 'type'");
         row(model_text("{'id': 'a.b', 'type': 'input'}"), "block 'a.b': an id is made of");

@@ -2,6 +2,7 @@
 
 #include "engine/backends/cpu/cpu_backend.h"
 #include "engine/compiler/compile.h"
+#include "engine/compiler/occupancy.h"
 #include "engine/runtime/residents.h"
 #include "engine/support/random.h"
 #include "tests/support/checks.h"
@@ -45,6 +46,28 @@ private slots:
                 interval.last = interval.first + random.below(15);
             }
             QVERIFY(!any_overlap(intervals, place(intervals)));
+        }
+    }
+
+    void each_interval_takes_the_lowest_gap() {
+        for (std::uint64_t seed = 0; seed < 100; ++seed) {
+            Random random(seed, "gaps");
+            std::vector<Interval> intervals(30);
+            for (Interval& interval : intervals) {
+                interval.size = 1 + random.below(5);
+                interval.first = random.below(40);
+                interval.last = interval.first + random.below(25);
+            }
+            Occupancy occupancy(intervals);
+            std::vector<Interval> placed;
+            std::vector<Bytes> offsets;
+            for (const Interval& interval : intervals) {
+                placed.push_back(interval);
+                for (offsets.push_back(0); any_overlap(placed, offsets);) {
+                    ++offsets.back();
+                }
+                QCOMPARE(occupancy.take_lowest_gap(interval), offsets.back());
+            }
         }
     }
 

@@ -59,7 +59,11 @@ private slots:
         VERIFY_REJECTS(entry("'dtype': 'F32', 'shape': [1000000000], 'data_offsets': [0, 8]"),
                        "not the size of");
         VERIFY_REJECTS(entry("'dtype': 'F32', 'shape': [-1, -2], 'data_offsets': [0, 8]"),
-                       "negative");
+                       "-1 is not a size");
+        VERIFY_REJECTS(entry("'dtype': 'F32', 'shape': [1e300], 'data_offsets': [0, 8]"),
+                       "1e+300 is not a size");
+        VERIFY_REJECTS(entry("'dtype': 'F32', 'shape': [2.5], 'data_offsets': [0, 8]"),
+                       "2.5 is not a size");
         VERIFY_REJECTS(entry("'dtype': 'F32', 'shape': [2]"), "damaged header");
     }
 

@@ -1,12 +1,13 @@
-// libFuzzer's way into the format that TIDEMARK_FUZZ names. Any input may be refused with an
-// InputError; every other exception is a finding.
+#include "tests/fuzz/parsers.h"
 
 #include <cstdlib>
 #include <fstream>
 
 #include <unistd.h>
 
+#include "engine/backends/cpu/cpu_backend.h"
 #include "engine/compiler/compile.h"
+#include "engine/compiler/freeze.h"
 #include "engine/data/dataset.h"
 #include "engine/data/exif.h"
 #include "engine/data/nifti.h"
@@ -17,7 +18,7 @@
 #include "engine/runtime/run_state.h"
 #include "engine/support/error.h"
 
-namespace tidemark {
+namespace tidemark::testing {
 namespace {
 
 namespace fs = std::filesystem;
@@ -66,9 +67,13 @@ void read_data(const fs::path& path, bool needs_targets) {
     data.piece(Split::training, 0);
 }
 
+}  // namespace
+
 void read_as(std::string_view format, std::string_view bytes) {
     if (format == "model") {
         read_model(bytes);
+    } else if (format == "plan") {
+        compile(parse_model(bytes), nullptr, CpuBackend(2));
     } else if (format == "exif") {
         chunked_orientation(bytes);
     } else if (const InputFile file(fmt::format("train-images.{}", format), bytes);
@@ -77,7 +82,7 @@ void read_as(std::string_view format, std::string_view bytes) {
     } else if (format == "metrics") {
         MetricsReader(file.path()).read();
     } else if (format == "onnx") {
-        handover::from_onnx(handover::read_onnx(file.path()), {});
+        freeze(handover::from_onnx(handover::read_onnx(file.path()), {}).model, nullptr);
     } else if (format == "nii") {
         read_nifti(file.path());
     } else {
@@ -85,17 +90,4 @@ void read_as(std::string_view format, std::string_view bytes) {
     }
 }
 
-}  // namespace
-}  // namespace tidemark
-
-// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-    const char* format = ::secure_getenv("TIDEMARK_FUZZ");
-    try {
-        tidemark::read_as(format == nullptr ? "model" : format,
-                          {reinterpret_cast<const char*>(data), size});
-    } catch (const tidemark::InputError&) {
-        return 0;
-    }
-    return 0;
-}
+}  // namespace tidemark::testing

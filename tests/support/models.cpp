@@ -66,6 +66,25 @@ Model workload(std::string_view name) {
     return parse_model(contents(project_file(fmt::format("resources/workloads/{}.json", name))));
 }
 
+Model three_blocks() {
+    return network({4, 8, 8}, R"({'id': 'a', 'type': 'conv', 'channels': 6, 'kernel': 1},
+        {'id': 'b', 'type': 'batch_norm', 'activation': 'relu'},
+        {'id': 'c', 'type': 'conv', 'channels': 6, 'kernel': 3, 'padding': 1})");
+}
+
+Model residual_chain(int blocks) {
+    std::string nodes = "{'id': 'sum0', 'type': 'conv', 'channels': 8, 'kernel': 1}";
+    for (int unit = 1; unit < blocks / 4; ++unit) {
+        nodes += fmt::format(
+            R"(, {{'id': 'norm{0}', 'type': 'batch_norm'}},
+            {{'id': 'relu{0}', 'type': 'activation', 'function': 'relu'}},
+            {{'id': 'conv{0}', 'type': 'conv', 'channels': 8, 'kernel': 3, 'padding': 1}},
+            {{'id': 'sum{0}', 'type': 'add', 'from': ['sum{1}', 'conv{0}']}})",
+            unit, unit - 1);
+    }
+    return network({3, 16, 16}, nodes + ", {'id': 'pool', 'type': 'global_avg_pool'}");
+}
+
 std::string stripes_model(std::string_view rest) {
     return model_text(R"({'id': 'x', 'type': 'input'},
         {'id': 'conv', 'type': 'conv', 'channels': 4, 'kernel': 3, 'padding': 'same'},

@@ -20,6 +20,12 @@ Model network(const Shape& input, std::string_view nodes, std::string_view rest 
 
 Model workload(std::string_view name);
 
+/// The blocks a, b and c in a row: two convolutions around a norm.
+Model three_blocks();
+
+/// About that many blocks in one list, with no positions: residual units of four, and their ends.
+Model residual_chain(int blocks);
+
 /// A small classifier for stripes_npz().
 std::string stripes_model(std::string_view rest);
 

@@ -11,7 +11,9 @@
 
 namespace tidemark::testing {
 
-Outcome run_tidemark(const std::vector<std::string>& arguments, const std::string& interrupt_on) {
+Launched::Launched(const std::vector<std::string>& arguments,
+                   const std::function<void()>& conditions)
+    : process_(std::make_unique<QProcess>()) {
     QProcessEnvironment environment = QProcessEnvironment::systemEnvironment();
     for (const char* name : {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM", "XDG_SESSION_TYPE"}) {
         environment.remove(name);
@@ -20,22 +22,41 @@ Outcome run_tidemark(const std::vector<std::string>& arguments, const std::strin
     for (const std::string& argument : arguments) {
         words << QString::fromStdString(argument);
     }
-    QProcess process;
-    process.setProcessEnvironment(environment);
-    process.setReadChannel(QProcess::StandardError);
-    process.start(qEnvironmentVariable("TIDEMARK"), words);
-    std::string err;
-    if (!interrupt_on.empty() && process.waitForStarted()) {
-        while (err.find(interrupt_on) == std::string::npos && process.waitForReadyRead()) {
-            err += process.readAllStandardError().toStdString();
-        }
-        if (process.state() == QProcess::Running) {
-            ::kill(static_cast<pid_t>(process.processId()), SIGINT);
-        }
+    process_->setProcessEnvironment(environment);
+    process_->setChildProcessModifier(conditions);
+    process_->setReadChannel(QProcess::StandardError);
+    process_->start(qEnvironmentVariable("TIDEMARK"), words);
+    if (!process_->waitForStarted()) {
+        throw std::runtime_error("the program that TIDEMARK names does not start");
     }
-    const bool exited = process.waitForFinished(-1) && process.exitStatus() == QProcess::NormalExit;
-    return {exited ? process.exitCode() : -1, process.readAllStandardOutput().toStdString(),
-            err + process.readAllStandardError().toStdString()};
+}
+
+Launched::~Launched() {
+    process_->kill();
+    process_->waitForFinished();
+}
+
+void Launched::wait_for(std::string_view text) {
+    while (err_.find(text) == std::string::npos && process_->waitForReadyRead()) {
+        err_ += process_->readAllStandardError().toStdString();
+    }
+}
+
+void Launched::send(int signal) const {
+    if (process_->state() == QProcess::Running) {
+        ::kill(static_cast<pid_t>(process_->processId()), signal);
+    }
+}
+
+Outcome Launched::finish() {
+    process_->waitForFinished(-1);
+    return {process_->exitStatus() == QProcess::NormalExit ? process_->exitCode() : -1,
+            process_->readAllStandardOutput().toStdString(),
+            err_ + process_->readAllStandardError().toStdString()};
+}
+
+Outcome run_tidemark(const std::vector<std::string>& arguments) {
+    return Launched(arguments).finish();
 }
 
 Json json_of(std::vector<std::string> arguments) {

@@ -1,10 +1,14 @@
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "engine/support/bytes.h"
 #include "engine/support/json.h"
+
+class QProcess;
 
 namespace tidemark::testing {
 
@@ -14,10 +18,28 @@ struct Outcome {
     std::string err;
 };
 
-/// Runs the built program, with no display. If `interrupt_on` is given, it gets Ctrl-C once it has
-/// printed that.
-Outcome run_tidemark(const std::vector<std::string>& arguments,
-                     const std::string& interrupt_on = "");
+/// The built program, started with no display. It is killed when this goes.
+class Launched {
+public:
+    /// `conditions` runs in the new process, before the program does.
+    explicit Launched(const std::vector<std::string>& arguments,
+                      const std::function<void()>& conditions = {});
+    Launched(const Launched&) = delete;
+    Launched& operator=(const Launched&) = delete;
+    ~Launched();
+
+    /// Returns once it has printed that on standard error, or has ended.
+    void wait_for(std::string_view text);
+    void send(int signal) const;
+    /// The status is -1 if a signal ended it.
+    Outcome finish();
+
+private:
+    std::unique_ptr<QProcess> process_;
+    std::string err_;
+};
+
+Outcome run_tidemark(const std::vector<std::string>& arguments);
 
 /// What the program prints with --json. Throws if it fails.
 Json json_of(std::vector<std::string> arguments);

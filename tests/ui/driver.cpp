@@ -11,6 +11,7 @@
 #include <QToolButton>
 
 #include "engine/blocks/catalogue.h"
+#include "tests/support/models.h"
 #include "ui/document/layout.h"
 #include "ui/inspector/inspector.h"
 #include "ui/palette/block_list.h"
@@ -27,6 +28,12 @@ void drag_mouse(QWidget* widget, QPoint from, QPoint to) {
 }
 
 }  // namespace
+
+OpenedModel stripes(const Scratch& scratch, const std::string& training) {
+    scratch.write("data.npz", stripes_npz(90));
+    return open_model(scratch.write(
+        "m.json", stripes_model("'data': {'path': 'data.npz'}, 'training': {" + training + "}")));
+}
 
 Driver::Home::Home() {
     qputenv("XDG_DATA_HOME", (*this / "data").c_str());
@@ -204,6 +211,16 @@ void Driver::on_file_dialog(const std::filesystem::path& file) {
 
 bool Driver::settle() {
     return QTest::qWaitFor([&] { return window_.analyzer().is_settled(); }, 60'000);
+}
+
+bool Driver::wait_until_idle() {
+    return QTest::qWaitFor([&] { return window_.runs().state() == ui::RunController::State::idle; },
+                           600'000);
+}
+
+bool Driver::train_to_the_end() {
+    press_button("train");
+    return window_.runs().state() != ui::RunController::State::idle && wait_until_idle();
 }
 
 }  // namespace tidemark::testing

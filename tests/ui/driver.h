@@ -9,6 +9,9 @@
 
 namespace tidemark::testing {
 
+/// A classifier with these training settings, saved beside its data.
+OpenedModel stripes(const Scratch& scratch, const std::string& training);
+
 /// A window of its own, used only as a person would use it: with the mouse and the keys.
 class Driver {
 public:
@@ -68,6 +71,9 @@ public:
 
     /// Waits for the data to be loaded and the memory planned.
     bool settle();
+    bool wait_until_idle();
+    /// Presses Train, and waits for the run to end.
+    bool train_to_the_end();
 
 private:
     /// Points Qt's folders for settings and data into the scratch folder.

@@ -248,6 +248,22 @@ private slots:
         QCOMPARE(analyzer.forecast()->peak_bytes, on_cpu);
     }
 
+    void a_level_stretch_is_kept_as_its_ends_and_loses_nothing() {
+        const std::vector<QPointF> points{{1, 5}, {2, 5}, {3, 5}, {4, 5},
+                                          {5, 7}, {6, 7}, {9, 7}, {10, 2}};
+        ui::Curve curve;
+        for (const QPointF point : points) {
+            curve.add(point);
+        }
+        QCOMPARE(curve.points(), points);
+        QCOMPARE(curve.outline(0, 11, 400).size(), 6);
+        for (const QPointF point : points) {
+            QCOMPARE(curve.at(point.x()), point);
+        }
+        QCOMPARE(curve.at(0), points.front());
+        QCOMPARE(curve.at(8), QPointF(6, 7));
+    }
+
     void an_outline_is_short_and_keeps_every_spike() {
         ui::Curve curve;
         for (int step = 1; step <= 300'000; ++step) {

@@ -20,12 +20,6 @@ namespace {
 
 using Ids = std::vector<std::string>;
 
-OpenedModel chain() {
-    return {network({4, 8, 8}, R"({'id': 'a', 'type': 'conv', 'channels': 6, 'kernel': 1},
-        {'id': 'b', 'type': 'batch_norm', 'activation': 'relu'},
-        {'id': 'c', 'type': 'conv', 'channels': 6, 'kernel': 3, 'padding': 1})")};
-}
-
 QPointF open_ground(Driver& user) {
     return user.canvas().mapToScene(60, 300);
 }
@@ -41,7 +35,7 @@ class TestGestures : public QObject {
 
 private slots:
     void the_palette_has_its_sections_and_finds_the_plain_block_first() {
-        Driver user(chain());
+        Driver user({three_blocks()});
         auto& list = *user.window().findChild<ui::BlockList*>();
         for (const char* section : {"Lazy", "Cached", "Depthwise", "Reversible", "Pooling"}) {
             QVERIFY(list.findItems(section, Qt::MatchExactly).value(0)->childCount() >= 3);
@@ -55,7 +49,7 @@ private slots:
     }
 
     void tab_adds_after_the_selection_and_a_double_click_adds_at_the_cursor() {
-        Driver user(chain());
+        Driver user({three_blocks()});
         user.click("a");
         user.add("drop");
         QCOMPARE(user.sources("dropout"), Ids{"a"});
@@ -75,7 +69,7 @@ private slots:
     }
 
     void a_search_does_not_outlive_its_model() {
-        Driver user(chain());
+        Driver user({three_blocks()});
         user.click("a");
         QTest::keyClick(&user.canvas(), Qt::Key_Tab);
         user.document().reset({});
@@ -83,7 +77,7 @@ private slots:
     }
 
     void a_wire_dropped_on_nothing_asks_for_its_block() {
-        Driver user(chain());
+        Driver user({three_blocks()});
         user.drag(user.block("a").output_port(), open_ground(user));
         user.enter_text("add");
         QCOMPARE(user.sources("add"), Ids{"a"});
@@ -92,7 +86,7 @@ private slots:
     }
 
     void a_block_dropped_on_a_wire_goes_into_it() {
-        Driver user(chain());
+        Driver user({three_blocks()});
         const double before = user.block("c").y();
         user.drag_from_palette("dense",
                                user.canvas().mapFromScene(user.wire_into("b").route().label));
@@ -109,7 +103,7 @@ private slots:
     }
 
     void a_cycle_is_refused_while_the_wire_is_held() {
-        Driver user(chain());
+        Driver user({three_blocks()});
         QWidget* view = user.canvas().viewport();
         QTest::mousePress(view, Qt::LeftButton, {},
                           user.canvas().mapFromScene(user.block("b").output_port()));
@@ -123,7 +117,7 @@ private slots:
     }
 
     void several_blocks_are_selected_and_edited_at_once() {
-        Driver user(chain());
+        Driver user({three_blocks()});
         user.drag(user.block("a").body().topLeft() - QPointF(12, 6),
                   user.block("b").body().center());
         QCOMPARE(user.document().selection(), (ui::Selection{"a", "b"}));
@@ -141,14 +135,14 @@ private slots:
     }
 
     void blocks_are_copied_as_a_model_between_windows() {
-        Driver first(chain());
+        Driver first({three_blocks()});
         first.select({"b", "c"});
         press(first, "Ctrl+X");
         QCOMPARE(first.sources("out"), Ids{"a"});
         QCOMPARE(parse_model(QApplication::clipboard()->text().toStdString()).graph.nodes.size(),
                  2);
 
-        Driver second(chain());
+        Driver second({three_blocks()});
         press(second, "Ctrl+V");
         press(second, "Ctrl+V");
         QCOMPARE(second.document().selection(), (ui::Selection{"b3", "c3"}));
@@ -163,7 +157,7 @@ private slots:
     }
 
     void a_duplicate_reads_the_same_source_and_is_renamed_in_place() {
-        Driver user(chain());
+        Driver user({three_blocks()});
         user.click("b");
         press(user, "Ctrl+D");
         press(user, "F2");
@@ -174,7 +168,7 @@ private slots:
     }
 
     void a_bypassed_block_passes_its_source_on() {
-        Driver user(chain());
+        Driver user({three_blocks()});
         user.click("a");
         press(user, "Ctrl+/");
         QVERIFY(user.block("a").card().is_bypassed);
@@ -187,7 +181,7 @@ private slots:
     }
 
     void the_keyboard_alone_selects_moves_wires_and_edits() {
-        Driver user(chain());
+        Driver user({three_blocks()});
         for (const char* keys : {"Down", "Down", "Down", "Ctrl+Shift+J"}) {
             press(user, keys);
         }
@@ -210,7 +204,7 @@ private slots:
     }
 
     void a_right_click_selects_and_opens_the_menu() {
-        Driver user(chain());
+        Driver user({three_blocks()});
         QTest::mouseClick(user.canvas().viewport(), Qt::RightButton, {},
                           user.canvas().mapFromScene(user.block("b").body().center()));
         QCOMPARE(user.document().selection(), ui::Selection{"b"});
@@ -221,7 +215,7 @@ private slots:
     }
 
     void the_view_zooms_at_the_cursor_pans_and_fits() {
-        Driver user(chain());
+        Driver user({three_blocks()});
         const ui::Canvas& canvas = user.canvas();
         const QRectF fitted = canvas.visible_rect();
         const QPoint cursor(100, 120);
@@ -267,7 +261,7 @@ private slots:
     }
 
     void the_canvas_is_saved_as_a_picture() {
-        Driver user(chain());
+        Driver user({three_blocks()});
         user.click("a");
         user.type_into("label", "<b>&");
         for (const char* name : {"c.png", "c.svg"}) {

@@ -3,6 +3,8 @@
 #include <QListWidget>
 
 #include "engine/model/model_file.h"
+#include "engine/runtime/run_record.h"
+#include "engine/support/random.h"
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
 #include "tests/support/weights.h"
@@ -47,26 +49,10 @@ std::filesystem::path only_run(const std::filesystem::path& home) {
     return std::filesystem::directory_iterator(home / "runs")->path();
 }
 
-bool wait_until_idle(Driver& user) {
-    return QTest::qWaitFor([&] { return user.window().runs().state() == State::idle; }, 120'000);
-}
-
-bool train_to_the_end(Driver& user) {
-    user.press_button("train");
-    return user.window().runs().state() != State::idle && wait_until_idle(user);
-}
-
 }  // namespace
 
 class TestLiveTraining : public QObject {
     Q_OBJECT
-
-    static OpenedModel stripes(const Scratch& scratch, const std::string& training) {
-        scratch.write("data.npz", stripes_npz(90));
-        return open_model(scratch.write(
-            "m.json",
-            stripes_model("'data': {'path': 'data.npz'}, 'training': {" + training + "}")));
-    }
 
 private slots:
     void a_network_built_on_an_empty_canvas_trains_and_fills_the_charts() {
@@ -97,7 +83,7 @@ private slots:
 
         user.press_button("train");
         QCOMPARE(user.window().runs().state(), State::running);
-        QVERIFY(wait_until_idle(user));
+        QVERIFY(user.wait_until_idle());
 
         const Values loss = curve(user, "Loss", "training");
         QCOMPARE(loss.size(), 36);
@@ -124,21 +110,21 @@ private slots:
     void an_edit_keeps_the_trained_weights_that_still_fit() {
         const Scratch scratch;
         Driver user(stripes(scratch, "'epochs': 2"));
-        QVERIFY(train_to_the_end(user));
+        QVERIFY(user.train_to_the_end());
         const Weights first = load_safetensors(user.document().weights());
 
         user.click("conv");
         user.type_into("kernel", "5");
         user.open_page("Training");
         user.type_into("lr", "0");
-        QVERIFY(train_to_the_end(user));
+        QVERIFY(user.train_to_the_end());
         VERIFY_CONTAINS(user.shown<QLabel>("notice").text(), "7 of 8 trained weights still fit");
         const Weights second = load_safetensors(user.document().weights());
         QCOMPARE(second.at("conv.weight").shape(), (Shape{4, 1, 5, 5}));
         QVERIFY(second.at("logits.weight") == first.at("logits.weight"));
 
         user.trigger("Reset Weights");
-        QVERIFY(train_to_the_end(user));
+        QVERIFY(user.train_to_the_end());
         QVERIFY(load_safetensors(user.document().weights()).at("logits.weight") !=
                 first.at("logits.weight"));
     }
@@ -147,7 +133,7 @@ private slots:
         const Scratch scratch;
         Driver user(stripes(scratch, "'epochs': 1"));
         user.trigger("Cache All");
-        QVERIFY(train_to_the_end(user));
+        QVERIFY(user.train_to_the_end());
         const double blocks = curve(user, "Allocations", "allocated").front();
         QCOMPARE(curve(user, "Allocations", "allocated"), (Values{blocks, 0, 0}));
         QCOMPARE(curve(user, "Allocations", "cache hits"), (Values{0, blocks, blocks}));
@@ -155,14 +141,14 @@ private slots:
 
         user.open_page("Training");
         user.type_into("batch", "64");
-        QVERIFY(train_to_the_end(user));
+        QVERIFY(user.train_to_the_end());
         QCOMPARE(curve(user, "Allocations", "rebuilds"), (Values{blocks, 0}));
-        QVERIFY(train_to_the_end(user));
+        QVERIFY(user.train_to_the_end());
         QCOMPARE(curve(user, "Allocations", "allocated"), (Values{0, 0}));
 
         user.trigger("Clear Cache");
         VERIFY_CONTAINS(user.shown<QLabel>("notice").text(), "Released");
-        QVERIFY(train_to_the_end(user));
+        QVERIFY(user.train_to_the_end());
         QCOMPARE(curve(user, "Allocations", "allocated"), (Values{blocks, 0}));
     }
 
@@ -180,7 +166,7 @@ private slots:
                  parse_list(
                      R"([{"id": "c", "type": "conv", "channels": 4, "kernel": 1, "activation": "tanh"}])")}}};
         Driver user(opened);
-        QVERIFY(train_to_the_end(user));
+        QVERIFY(user.train_to_the_end());
         VERIFY_CONTAINS(user.block("bn").card().measured, "error ");
         QVERIFY(user.block("bn").card().problem == Severity::warning);
         VERIFY_CONTAINS(user.window().analyzer().problems().at(0).message, "keep_input");
@@ -205,12 +191,46 @@ private slots:
         user.press_button("train");
         QTRY_VERIFY_WITH_TIMEOUT(steps() > paused_at + 5, 60'000);
         user.press_button("stop");
-        QVERIFY(wait_until_idle(user));
+        QVERIFY(user.wait_until_idle());
         QCOMPARE(steps(), logged(only_run(scratch / ""), "loss").size());
         QCOMPARE(load_safetensors(only_run(scratch / "") / "weights.safetensors")
                      .at("conv.bias")
                      .shape(),
                  Shape{4});
+    }
+
+    void rapid_train_pause_and_stop_leave_whole_runs() {
+        const Scratch scratch;
+        Driver user(stripes(scratch, "'epochs': 100000000"));
+        Random random(0, "buttons");
+        for (int press = 0; press < 300; ++press) {
+            user.press_button(std::array{"train", "train", "pause", "stop"}.at(random.below(4)));
+            QTest::qWait(static_cast<int>(random.below(20)));
+        }
+        user.press_button("stop");
+        QVERIFY(user.wait_until_idle());
+        QVERIFY(user.window().analyzer().problems().empty());
+
+        const std::vector<std::filesystem::path> runs = find_runs(scratch / "runs");
+        QVERIFY(runs.size() > 3);
+        for (const std::filesystem::path& run : runs) {
+            const RunRecord record = read_run_record(run);
+            QVERIFY(record.can_resume);
+            QCOMPARE(record.state.last.step, std::ssize(logged(run, "loss")));
+            QCOMPARE(load_safetensors(run / "weights.safetensors").size(), 8);
+        }
+    }
+
+    void a_folder_that_takes_no_run_is_named_and_the_window_goes_on() {
+        const Scratch scratch;
+        Driver user(stripes(scratch, "'epochs': 1"));
+        scratch.write("runs", "a file in the way");
+        QVERIFY(user.train_to_the_end());
+        VERIFY_CONTAINS(user.shown<QListWidget>("problems").item(0)->text(),
+                        "cannot start a run here");
+        std::filesystem::remove(scratch / "runs");
+        QVERIFY(user.train_to_the_end());
+        QCOMPARE(curve(user, "Loss", "training").size(), 3);
     }
 
     void a_run_leaves_weights_that_were_chosen_meanwhile() {
@@ -220,7 +240,7 @@ private slots:
         QTRY_VERIFY_WITH_TIMEOUT(!curve(user, "Loss", "training").empty(), 60'000);
         user.document().set_weights("chosen");
         user.press_button("stop");
-        QVERIFY(wait_until_idle(user));
+        QVERIFY(user.wait_until_idle());
         QCOMPARE(user.document().weights(), "chosen");
     }
 
@@ -246,7 +266,7 @@ private slots:
         const Scratch scratch;
         Driver diverging(stripes(scratch, "'optimizer': 'sgd', 'lr': 1e9, 'epochs': 1000"));
         diverging.press_button("train");
-        QVERIFY(wait_until_idle(diverging));
+        QVERIFY(diverging.wait_until_idle());
         VERIFY_CONTAINS(diverging.shown<QListWidget>("problems").item(0)->text(), "diverged");
     }
 

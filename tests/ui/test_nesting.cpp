@@ -20,12 +20,6 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-OpenedModel three_blocks() {
-    return {network({4, 8, 8}, R"({'id': 'a', 'type': 'conv', 'channels': 6, 'kernel': 1},
-        {'id': 'b', 'type': 'batch_norm', 'activation': 'relu'},
-        {'id': 'c', 'type': 'conv', 'channels': 6, 'kernel': 3, 'padding': 1})")};
-}
-
 void click_fix(Driver& user, const std::string& id) {
     user.click(user.block(id).fix_rect(0).center());
 }
@@ -88,7 +82,7 @@ class TestNesting : public QObject {
 
 private slots:
     void a_selection_is_grouped_repeated_and_ungrouped() {
-        Driver user(three_blocks());
+        Driver user({three_blocks()});
         user.select({"b", "c"});
         user.press_keys(QKeySequence("Ctrl+G"));
         QCOMPARE(user.sources("group"), Names{"a"});
@@ -107,7 +101,7 @@ private slots:
     }
 
     void a_size_of_in_keeps_its_worth_from_list_to_list() {
-        Driver user(three_blocks());
+        Driver user({three_blocks()});
         user.click("c");
         user.type_into("channels", "in*2");
         QCOMPARE(user.label_into("out"), "8×8×8");
@@ -126,7 +120,7 @@ private slots:
     }
 
     void a_group_is_wrapped_with_its_sizes() {
-        Driver user(three_blocks());
+        Driver user({three_blocks()});
         user.select({"b", "c"});
         user.press_keys(QKeySequence("Ctrl+G"));
         user.press_keys(QKeySequence("Ctrl+Shift+R"));
@@ -134,7 +128,7 @@ private slots:
     }
 
     void a_selection_with_two_ways_out_is_not_grouped() {
-        Driver user(three_blocks());
+        Driver user({three_blocks()});
         user.select({"a", "c"});
         user.press_keys(QKeySequence("Ctrl+G"));
         VERIFY_CONTAINS(user.shown<QLabel>("notice").text(), "one input");
@@ -142,7 +136,7 @@ private slots:
     }
 
     void a_wrapped_selection_is_f_and_both_branches_are_entered() {
-        Driver user(three_blocks());
+        Driver user({three_blocks()});
         user.select({"b", "c"});
         user.press_keys(QKeySequence("Ctrl+Shift+R"));
         QVERIFY(user.window().analyzer().problems().empty());
@@ -158,14 +152,14 @@ private slots:
     }
 
     void a_saved_group_serves_another_model() {
-        Driver user(three_blocks());
+        Driver user({three_blocks()});
         user.select({"b", "c"});
         user.press_keys(QKeySequence("Ctrl+G"));
         user.press_keys(QKeySequence(Qt::Key_F2));
         user.enter_text("my-unit");
         user.trigger("Save to the Palette");
         QVERIFY(std::ranges::any_of(ui::Library().entries(), &ui::Library::is_saved));
-        user.document().reset(three_blocks());
+        user.document().reset({three_blocks()});
         user.click("c");
         user.add("my-unit");
         QCOMPARE(user.block("my-unit").card().settings, "2 blocks");

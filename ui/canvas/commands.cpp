@@ -24,8 +24,7 @@ void add_wire(Graph& graph, const std::string& source, const std::string& reader
     if (reader == result_id) {
         graph.result = source;
     } else {
-        const Block* block = find_block(graph.find(reader)->type);
-        connect(graph, source, reader, block == nullptr ? any_number : block->most_sources);
+        connect(graph, source, reader, most_sources_of(*graph.find(reader)));
     }
 }
 

@@ -13,7 +13,11 @@ GraphScene::GraphScene(Document& document, const Analyzer& analyzer)
     : document_(document), analyzer_(analyzer) {
     // The analyzer was connected first, so it is up to date by the time that these run.
     connect(&document_, &Document::changed, this, &GraphScene::rebuild);
-    connect(&document_, &Document::scope_changed, this, &GraphScene::rebuild);
+    connect(&document_, &Document::scope_changed, this, [this] {
+        if (scope_ != document_.scope()) {
+            rebuild();
+        }
+    });
     connect(&document_, &Document::selection_changed, this, &GraphScene::show_selection);
     connect(&analyzer_, &Analyzer::updated, this, &GraphScene::update_cards);
     connect(this, &QGraphicsScene::selectionChanged, this, &GraphScene::report_selection);
@@ -35,9 +39,10 @@ void GraphScene::route_wires() {
     for (const auto& [id, item] : blocks_) {
         cards.push_back(item->body());
     }
+    const Router router(std::move(cards));
     for (const auto& item : wires_) {
-        item->set_route(find_route(block(item->wire().source)->output_port(),
-                                   block(item->wire().reader)->input_port(), cards));
+        item->set_route(router.route(block(item->wire().source)->output_port(),
+                                     block(item->wire().reader)->input_port()));
     }
 }
 
@@ -73,10 +78,16 @@ void GraphScene::set_tint(Tint tint) {
 void GraphScene::rebuild() {
     const QScopedValueRollback guard(following_, true);
     const Graph& list = document_.list();
+    scope_ = document_.scope();
     wires_.clear();
     // Items that stay are kept, as the mouse may be holding one.
-    std::erase_if(blocks_, [&](const auto& entry) { return list.find(entry.first) == nullptr; });
+    std::erase_if(blocks_,
+                  [ids = ids_of(list)](const auto& entry) { return !ids.contains(entry.first); });
+    bypassed_.clear();
     for (const Node& node : list.nodes) {
+        if (node.is_bypassed()) {
+            bypassed_.insert(node.id);
+        }
         const QRectF rect = rect_of(node);
         show_block(node.id, {rect.center().x(), rect.top()})
             .setFlags(QGraphicsItem::ItemIsSelectable | QGraphicsItem::ItemIsMovable);
@@ -173,8 +184,13 @@ BlockItem& GraphScene::show_block(std::string_view id, QPointF position) {
 }
 
 QString GraphScene::label_for(const std::string& source) const {
-    return shape_text(
-        shape_from(analyzer_.lowering(), document_.list(), path_prefix(document_.scope()), source));
+    const std::string prefix = path_prefix(document_.scope());
+    // Looking for a block that passes a shape on takes a pass over the list.
+    const bool has_shape = analyzer_.lowering().nodes.contains(prefix + source) ||
+                           source == list_input || bypassed_.contains(source);
+    return has_shape
+               ? shape_text(shape_from(analyzer_.lowering(), document_.list(), prefix, source))
+               : QString();
 }
 
 void GraphScene::show_selection() {

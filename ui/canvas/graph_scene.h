@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/model/edits.h"
 #include "ui/canvas/block_item.h"
 #include "ui/canvas/tint.h"
 #include "ui/canvas/wire_item.h"
@@ -63,6 +64,9 @@ private:
     const Analyzer& analyzer_;
     std::map<std::string, std::unique_ptr<BlockItem>, std::less<>> blocks_;
     std::vector<std::unique_ptr<WireItem>> wires_;
+    /// Of the list that the items show.
+    ListPath scope_;
+    IdSet bypassed_;
     bool following_ = false;
     Tint tint_ = Tint::none;
     QString legend_;

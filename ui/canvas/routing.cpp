@@ -3,6 +3,7 @@
 #include <QLineF>
 #include <algorithm>
 #include <cmath>
+#include <span>
 #include <vector>
 
 namespace tidemark::ui {
@@ -60,7 +61,19 @@ Route direct_route(QPointF from, QPointF to) {
     return {path, (from + to) / 2};
 }
 
-Route find_route(QPointF from, QPointF to, std::span<const QRectF> cards) {
+Router::Router(std::vector<QRectF> cards) : cards_(std::move(cards)) {
+    std::ranges::stable_sort(cards_, {}, &QRectF::top);
+    for (const QRectF& card : cards_) {
+        tallest_ = std::max(tallest_, card.height());
+    }
+}
+
+Route Router::route(QPointF from, QPointF to) const {
+    const auto first_below = [this](double y) {
+        return std::ranges::lower_bound(cards_, y, {}, &QRectF::top);
+    };
+    const std::span cards(first_below(std::min(from.y(), to.y()) - stub - tallest_),
+                          first_below(std::max(from.y(), to.y()) + stub));
     if (to.y() > from.y() &&
         is_clear(QRectF(from, to).normalized().adjusted(-1, 1, 1, -1), cards)) {
         return direct_route(from, to);

@@ -5,6 +5,7 @@
 #include <QStyleOptionGraphicsItem>
 #include <utility>
 
+#include "ui/canvas/block_item.h"
 #include "ui/theme/text.h"
 #include "ui/theme/theme.h"
 
@@ -13,7 +14,6 @@ namespace {
 
 /// How wide a wire is to the mouse.
 constexpr double grip = 10;
-constexpr double label_zoom = 0.55;
 
 }  // namespace
 
@@ -62,11 +62,11 @@ void WireItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option
     const double zoom =
         QStyleOptionGraphicsItem::levelOfDetailFromTransform(painter->worldTransform());
     // Far out, a hairline stays visible and is much quicker to draw.
-    const QPen plain(theme.wire, zoom < label_zoom ? 0 : 1.3);
+    const QPen plain(theme.wire, BlockItem::shows_details(zoom) ? 1.3 : 0);
     painter->strokePath(route_.path, isSelected() || highlighted_
                                          ? QPen(theme.accent, highlighted_ ? 4 : 2.2)
                                          : plain);
-    if (!label_.isEmpty() && zoom >= label_zoom) {
+    if (!label_.isEmpty() && BlockItem::shows_details(zoom)) {
         painter->fillRect(label_rect_, theme.canvas);
         painter->setFont(pixel_font(11));
         painter->setPen(isSelected() ? theme.accent : theme.muted);

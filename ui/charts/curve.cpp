@@ -12,11 +12,39 @@ constexpr std::size_t run_length = 128;
 
 void Curve::add(QPointF point) {
     const std::size_t place = points_.size();
+    if (place > 0 && point.x() == points_.back().x() + 1 && point.y() == points_.back().y()) {
+        if (ends_level(place - 1)) {
+            points_.back() = point;
+            return;
+        }
+        level_ends_.push_back(place);
+    }
     points_.push_back(point);
     if (place % run_length == 0) {
         runs_.push_back({place, place});
     }
     widen(runs_.back(), {place, place});
+}
+
+std::vector<QPointF> Curve::points() const {
+    std::vector<QPointF> all;
+    for (std::size_t place = 0; place < points_.size(); ++place) {
+        while (ends_level(place) && all.back().x() + 1 < points_[place].x()) {
+            all.push_back(all.back() + QPointF(1, 0));
+        }
+        all.push_back(points_[place]);
+    }
+    return all;
+}
+
+std::optional<QPointF> Curve::at(double x) const {
+    if (points_.empty()) {
+        return std::nullopt;
+    }
+    const std::size_t after =
+        std::ranges::upper_bound(points_, x, {}, &QPointF::x) - points_.begin();
+    return ends_level(after) ? QPointF(x, points_[after].y())
+                             : points_[std::max<std::size_t>(after, 1) - 1];
 }
 
 std::vector<QPointF> Curve::outline(double from, double to, std::size_t columns) const {
@@ -47,6 +75,10 @@ std::vector<QPointF> Curve::outline(double from, double to, std::size_t columns)
         kept.push_back(points_[end - 1]);
     }
     return kept;
+}
+
+bool Curve::ends_level(std::size_t place) const {
+    return std::ranges::binary_search(level_ends_, place);
 }
 
 void Curve::widen(Extremes& extremes, Extremes by) const {

@@ -92,13 +92,10 @@ void LiveChart::style_graphs(const Theme& theme) {
 QString LiveChart::describe(QPointF point) const {
     QStringList lines;
     for (int index = 0; index < plot().graphCount(); ++index) {
-        const auto& points = curves_[index].points();
-        const auto after = std::ranges::upper_bound(points, std::round(point.x()), {}, &QPointF::x);
-        if (!points.empty()) {
-            const QPointF nearest = after == points.begin() ? *after : *std::prev(after);
+        if (const std::optional<QPointF> nearest = curves_[index].at(std::round(point.x()))) {
             lines << tr("%1: %2 at step %3")
-                         .arg(series_[index].name, QString::number(nearest.y(), 'g', 5),
-                              QString::number(nearest.x(), 'f', 0));
+                         .arg(series_[index].name, QString::number(nearest->y(), 'g', 5),
+                              QString::number(nearest->x(), 'f', 0));
         }
     }
     return lines.join('\n');

@@ -13,15 +13,12 @@ namespace {
 /// Each fix is tried on the whole model, on the window's thread.
 constexpr int most_blocks_to_fix = 3;
 
-bool is_within(std::string_view path, std::string_view owner) {
-    return path.starts_with(owner) && (path.size() == owner.size() || path[owner.size()] == '.');
-}
-
 Forecast make_forecast(const Model& model, const std::shared_ptr<const Dataset>& data,
-                       const DeviceChoice& device) {
+                       const DeviceChoice& device, const std::stop_token& stop) {
     Forecast forecast;
     try {
-        const Plan plan = compile(model, data ? &data->facts() : nullptr, *open_device(device));
+        const Plan plan = compile(model, data ? &data->facts() : nullptr, *open_device(device),
+                                  Reuse::planned, stop);
         forecast.peak_bytes = plan.peak_bytes;
         forecast.relative_time = plan.relative_time;
         forecast.costs = find_block_costs(plan);
@@ -84,10 +81,8 @@ void Analyzer::set_run_findings(RunFindings findings) {
 }
 
 Diagnostics Analyzer::problems_in(const std::string& path) const {
-    Diagnostics found;
-    std::ranges::copy_if(problems_, std::back_inserter(found),
-                         [&](const Diagnostic& problem) { return is_within(problem.block, path); });
-    return found;
+    const auto found = problems_by_block_.find(path);
+    return found == problems_by_block_.end() ? Diagnostics{} : found->second;
 }
 
 std::vector<const Fix*> Analyzer::fixes_in(const std::string& path) const {
@@ -140,6 +135,7 @@ void Analyzer::take_data(Loaded loaded) {
 
 void Analyzer::infer() {
     ++revision_;
+    std::exchange(stop_planning_, {}).request_stop();
     lowering_ = analyze(document_.model(), data() ? &data()->facts() : nullptr);
     if (has_errors(lowering_.diagnostics)) {
         forecast_.reset();
@@ -154,7 +150,8 @@ void Analyzer::infer() {
 void Analyzer::plan() {
     if (!revision_in_planning_ && !is_loading_ && !has_errors(lowering_.diagnostics)) {
         revision_in_planning_ = revision_;
-        planning_.setFuture(QtConcurrent::run(make_forecast, document_.model(), data(), device_));
+        planning_.setFuture(QtConcurrent::run(make_forecast, document_.model(), data(), device_,
+                                              stop_planning_.get_token()));
     }
 }
 
@@ -163,12 +160,12 @@ void Analyzer::find_all_fixes() {
     const Model& model = document_.model();
     int tried = 0;
     for (const Diagnostic& problem : lowering_.diagnostics) {
-        const Node* node = model.graph.find(problem.block);
         if (is_loading_ || problem.block.empty() || lowering_.nodes.contains(problem.block) ||
             !fixes_in(problem.block).empty() || ++tried > most_blocks_to_fix) {
             continue;
         }
-        if (node != nullptr && node->type == "input" && !model.data.contains("path")) {
+        if (const Node* node = model.graph.find(problem.block);
+            node != nullptr && node->type == "input" && !model.data.contains("path")) {
             const SampleData sample = sample_data().front();
             fixes_.emplace_back(tr("Use %1").arg(sample.title).toStdString(), node->id, model)
                 .model.data["path"] = sample.path;
@@ -192,6 +189,12 @@ void Analyzer::announce() {
         problems_.insert(problems_.end(), findings_.problems.begin(), findings_.problems.end());
         if (forecast_ && !forecast_->refusal.empty()) {
             problems_.push_back({Severity::error, "", forecast_->refusal});
+        }
+    }
+    problems_by_block_.clear();
+    for (const Diagnostic& problem : problems_) {
+        for (const std::string_view path : enclosing_paths(problem.block)) {
+            problems_by_block_[std::string(path)].push_back(problem);
         }
     }
     Q_EMIT updated();

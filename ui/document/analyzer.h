@@ -50,6 +50,7 @@ class Analyzer : public QObject {
 
 public:
     Analyzer(const Document& document, DeviceChoice device);
+    ~Analyzer() override { stop_planning_.request_stop(); }
 
     const DeviceChoice& device() const { return device_; }
     /// Plans anew, for that one.
@@ -108,11 +109,13 @@ private:
     std::optional<Forecast> forecast_;
     RunFindings findings_;
     Diagnostics problems_;
+    std::map<std::string, Diagnostics> problems_by_block_;
     std::vector<Fix> fixes_;
     /// Counts changes, so that a plan of an older model is dropped.
     int revision_ = 0;
     std::optional<int> revision_in_planning_;
     Job loading_;
+    std::stop_source stop_planning_;
     QFutureWatcher<Forecast> planning_;
 };
 

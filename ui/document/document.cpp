@@ -57,6 +57,10 @@ QString Document::title() const {
     return model_.name.empty() ? tr("Untitled") : qt(model_.name);
 }
 
+QString Document::stem() const {
+    return file_.empty() ? title() : path_text(file_.stem());
+}
+
 void Document::reset(OpenedModel opened) {
     if (opened.model.frozen) {
         opened.model = anchored(std::move(opened.model), opened.file.parent_path());
@@ -89,10 +93,14 @@ void Document::save_as(const fs::path& file) {
         saved.name = target.stem().string();
     }
     write_file_atomically(target, format_model(saved));
+    // A plain save keeps what a run has measured of the model.
+    const bool is_plain = file_ == target && model_ == saved;
     file_ = target;
     model_ = std::move(saved);
     undo_stack_.setClean();
-    Q_EMIT changed();
+    if (!is_plain) {
+        Q_EMIT changed();
+    }
 }
 
 void Document::set_weights(fs::path weights) {
@@ -146,7 +154,8 @@ void Document::reveal(const std::string& path) {
 }
 
 void Document::select(Selection ids) {
-    std::erase_if(ids, [&](const std::string& id) { return list().find(id) == nullptr; });
+    std::erase_if(
+        ids, [present = ids_of(list())](const std::string& id) { return !present.contains(id); });
     if (ids != selection_) {
         selection_ = std::move(ids);
         Q_EMIT selection_changed();
@@ -171,9 +180,10 @@ void Document::restore(Model model, ListPath scope) {
         scope.pop_back();  // an edit of the whole model took the list away
     }
     const bool moved_away = std::exchange(scope_, scope) != scope;
-    const auto deselected = std::erase_if(selection_, [&](const std::string& id) {
-        return moved_away || list().find(id) == nullptr;
-    });
+    const auto deselected =
+        std::erase_if(selection_, [&, present = ids_of(list())](const std::string& id) {
+            return moved_away || !present.contains(id);
+        });
     // First, so that fields drop what was being typed before a change of focus can commit it.
     Q_EMIT changed();
     if (moved_away) {

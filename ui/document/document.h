@@ -30,6 +30,8 @@ public:
     /// The run folder that those weights are in; empty if they are in none.
     std::filesystem::path run() const;
     QString title() const;
+    /// The title less any extension, for naming other files.
+    QString stem() const;
     QUndoStack& undo_stack() { return undo_stack_; }
 
     /// Starts over. A frozen model opens as an unsaved copy, so that its record stays as it is.

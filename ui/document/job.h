@@ -30,7 +30,7 @@ public:
                 return [done, result = work(monitor)] { done(result); };
             });
     }
-    /// Without a signal of its own, unlike cancel().
+    /// Unlike cancel(), it does not emit failed().
     void drop();
     void cancel();
 

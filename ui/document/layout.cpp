@@ -178,7 +178,11 @@ void lay_out(Graph& graph) {
 }
 
 void place_unplaced(Graph& graph) {
-    if (bounds_of(graph).isNull()) {
+    // Each one that is fitted in alone takes a pass over all the others.
+    constexpr int most_fitted_in = 100;
+    if (bounds_of(graph).isNull() || std::ranges::count_if(graph.nodes, [](const Node& node) {
+                                         return !node.position;
+                                     }) > most_fitted_in) {
         lay_out(graph);
     }
     for (const std::size_t place : dependency_order(graph)) {

@@ -134,12 +134,13 @@ void paste(Document& document, const QString& text, QPointF at) {
         place_unplaced(added);
         move_corner(added, at);
         // Step clear of the blocks that are there, as after pasting twice.
-        const auto is_covered = [&](const Node& node) {
-            return rect_of(node).intersects(bounds_of(added));
+        const auto find_covered = [&] {
+            return std::ranges::find_if(graph.nodes, [bounds = bounds_of(added)](const Node& node) {
+                return rect_of(node).intersects(bounds);
+            });
         };
-        for (auto covered = std::ranges::find_if(graph.nodes, is_covered);
-             covered != graph.nodes.end();
-             covered = std::ranges::find_if(graph.nodes, is_covered)) {
+        for (auto covered = find_covered(); covered != graph.nodes.end();
+             covered = find_covered()) {
             move_corner(added, {rect_of(*covered).right() + row_gap, at.y()});
         }
         return to_selection(merge(graph, std::move(added)));
@@ -165,11 +166,8 @@ void duplicate(Document& document) {
 }
 
 void remove(Document& document) {
-    document.edit_list(Document::tr("Delete"), [&](Graph& graph) {
-        for (const std::string& id : document.selection()) {
-            remove_node(graph, id);
-        }
-    });
+    document.edit_list(Document::tr("Delete"),
+                       [&](Graph& graph) { remove_nodes(graph, document.selection()); });
 }
 
 void rename(Document& document, const QString& id) {
@@ -193,9 +191,7 @@ void edit_each(Document& document, const QString& description,
 }
 
 void toggle_bypass(Document& document) {
-    const auto can_bypass = [](const Node& node) {
-        return node.type != "input" && node.type != "output";
-    };
+    const auto can_bypass = [](const Node& node) { return !node.is_terminal(); };
     const bool bypasses = std::ranges::any_of(document.list().nodes, [&](const Node& node) {
         return document.selection().contains(node.id) && can_bypass(node) && !node.is_bypassed();
     });
@@ -222,8 +218,7 @@ void chain(Document& document) {
         for (std::size_t place = 1; place < part.nodes.size(); ++place) {
             const Node& source = part.nodes[place - 1];
             const Node& reader = part.nodes[place];
-            const Block* block = find_block(reader.type);
-            const std::size_t most = block == nullptr ? any_number : block->most_sources;
+            const std::size_t most = most_sources_of(reader);
             if (source.type == "output" || most == 0) {
                 reject("no wire can run from '{}' to '{}'", source.id, reader.id);
             }

@@ -75,8 +75,7 @@ QWidget* PropertyForm::make_combo_box(const PropertySpec& spec) {
     });
     box->setPlaceholderText(tr("mixed"));
     displays_.emplace_back(spec.name, [this, &spec, box](const Properties& stated, bool mixed) {
-        const PropertyValue* value = PropertyView(specs_, stated).find(spec.name);
-        const QString text = qt(value != nullptr ? to_text(*value) : spec.absent);
+        const QString text = qt(shown_text({specs_, stated}, spec));
         box->setCurrentIndex(mixed ? -1 : box->findText(text));
     });
     return box;

@@ -1,7 +1,5 @@
 #include "ui/memory/adviser.h"
 
-#include <QtConcurrentRun>
-
 #include "ui/document/analyzer.h"
 #include "ui/document/document.h"
 
@@ -9,34 +7,26 @@ namespace tidemark::ui {
 
 Adviser::Adviser(const Document& document, const Analyzer& analyzer)
     : document_(document), analyzer_(analyzer) {
-    connect(&document_, &Document::changed, this, [this] { stop_.request_stop(); });
-    connect(&work_, &QFutureWatcherBase::finished, this, [this] {
-        if (!stop_.stop_requested()) {
-            Q_EMIT answered(work_.result());
-        }
-    });
+    connect(&document_, &Document::changed, &work_, &Job::drop);
+    // The forecast of the same model says why.
+    connect(&work_, &Job::failed, this, [this] { Q_EMIT answered({}); });
 }
 
 void Adviser::ask() {
-    std::exchange(stop_, {}).request_stop();
-    work_.setFuture(QtConcurrent::run(
-        [model = document_.model(), data = analyzer_.data(), device = analyzer_.device(),
-         peak = analyzer_.forecast()->peak_bytes, stop = stop_.get_token()] {
-            Advice advice;
-            try {
-                const auto backend = open_device(device);
-                const DataFacts* facts = data ? &data->facts() : nullptr;
-                advice.trade_offs = find_trade_offs(model, facts, *backend, stop);
-                if (const auto budget = memory_budget(model); budget && peak > *budget) {
-                    advice.remedies = find_remedies(model, facts, *backend, stop);
-                } else if (budget) {
-                    advice.largest_batch = largest_batch(model, facts, *backend, stop);
-                }
-            } catch (const std::exception&) {
-                return Advice{};  // the forecast of the same model reports it
-            }
-            return advice;
-        }));
+    const auto advise = [model = document_.model(), data = analyzer_.data(),
+                         device = analyzer_.device(),
+                         peak = analyzer_.forecast()->peak_bytes](const Monitor& monitor) {
+        const auto backend = open_device(device);
+        const DataFacts* facts = data ? &data->facts() : nullptr;
+        Advice advice{find_trade_offs(model, facts, *backend, monitor.stop)};
+        if (const auto budget = memory_budget(model); budget && peak > *budget) {
+            advice.remedies = find_remedies(model, facts, *backend, monitor.stop);
+        } else if (budget) {
+            advice.largest_batch = largest_batch(model, facts, *backend, monitor.stop);
+        }
+        return advice;
+    };
+    work_.start(tr("Planning"), advise, [this](const Advice& advice) { Q_EMIT answered(advice); });
 }
 
 }  // namespace tidemark::ui

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <QFutureWatcher>
-#include <stop_token>
-
 #include "engine/compiler/advice.h"
+#include "ui/document/job.h"
 
 namespace tidemark::ui {
 
@@ -24,7 +22,6 @@ class Adviser : public QObject {
 
 public:
     Adviser(const Document& document, const Analyzer& analyzer);
-    ~Adviser() override { stop_.request_stop(); }
 
     /// For the document as it stands, which the analyzer has settled on and has a forecast for.
     void ask();
@@ -36,8 +33,7 @@ signals:
 private:
     const Document& document_;
     const Analyzer& analyzer_;
-    std::stop_source stop_;
-    QFutureWatcher<Advice> work_;
+    Job work_;
 };
 
 }  // namespace tidemark::ui

@@ -5,6 +5,7 @@
 
 #include <qcustomplot.h>
 
+#include "engine/model/graph.h"
 #include "engine/support/bytes.h"
 #include "ui/theme/text.h"
 #include "ui/theme/theme.h"
@@ -87,11 +88,7 @@ void BoxChart::highlight(std::vector<std::string> paths) {
 bool BoxChart::is_faded(const Box& box) const {
     return !highlighted_.empty() && box.series < replay &&
            std::ranges::none_of(
-               highlighted_,
-               [&](const std::string& path) {
-                   return box.block.starts_with(path) &&
-                          (box.block.size() == path.size() || box.block[path.size()] == '.');
-               });
+               highlighted_, [&](const std::string& path) { return is_within(box.block, path); });
 }
 
 QString BoxChart::name_of(std::size_t series) {

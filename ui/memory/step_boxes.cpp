@@ -1,7 +1,6 @@
 #include "ui/memory/step_boxes.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "ui/theme/text.h"
 
@@ -56,13 +55,13 @@ std::vector<Box> timeline_boxes(const StepPicture& picture, std::optional<Bytes>
     std::vector<Box> boxes;
     std::vector<Bytes> below(length);
     for (std::size_t series = 0; series < BoxChart::replay; ++series) {
-        std::vector<Bytes> live(length + 1);
+        std::vector<Interval> lives;
         for (const Tenancy& tenancy : picture.tenancies) {
-            const Bytes size = series_of(tenancy.kind) == series ? tenancy.life.size : 0;
-            live[tenancy.life.first] += size;
-            live[tenancy.life.last + 1] -= size;
+            if (series_of(tenancy.kind) == series) {
+                lives.push_back(tenancy.life);
+            }
         }
-        std::partial_sum(live.begin(), live.end(), live.begin());
+        const std::vector<Bytes> live = live_bytes(lives, length);
         for (std::size_t time = 0; time < length; ++time) {
             if (live[time] > 0) {
                 append(boxes, {area_of({live[time], time, time}, below[time]), series});

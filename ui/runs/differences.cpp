@@ -20,11 +20,8 @@ void compare_properties(std::vector<Difference>& found, const std::string& owner
                         const PropertySpecs& specs, const Properties& first,
                         const Properties& second) {
     for (const PropertySpec& spec : specs) {
-        const auto text_in = [&](const Properties& stated) {
-            const PropertyValue* value = PropertyView(specs, stated).find(spec.name);
-            return value == nullptr ? std::string(spec.absent) : to_text(*value);
-        };
-        compare_texts(found, owner + "." + std::string(spec.name), text_in(first), text_in(second));
+        compare_texts(found, owner + "." + std::string(spec.name), shown_text({specs, first}, spec),
+                      shown_text({specs, second}, spec));
     }
 }
 

@@ -64,9 +64,8 @@ void RunController::resume(const std::filesystem::path& run) {
     folder_ = run == document_.run() ? run : std::filesystem::path();
     findings_ = {};
     const auto prepare = [run](const Monitor& monitor) {
-        const OpenedModel opened = open_model(run);
-        TrainingJob job{.folder = run, .resumes = true};
-        job.recipe = {anchored(opened.model, run), opened.file.string()};
+        TrainingJob job{.recipe = recipe_of(open_model(run)), .folder = run, .resumes = true};
+        job.recipe.weights.clear();  // they are in the checkpoint
         job.data = std::make_shared<Dataset>(load_dataset(DataSettings(job.recipe.model), monitor));
         return job;
     };
@@ -115,14 +114,13 @@ void RunController::send_watch() {
 }
 
 void RunController::start() {
-    folder_ = new_run_folder(document_, document_.title().remove(".json"));
+    folder_ = new_run_folder(document_, document_.stem());
     findings_ = {};
 
     TrainingJob job{.recipe = Recipe{.model = document_.anchored_model(),
                                      .origin = document_.title().toStdString(),
                                      .weights = document_.weights(),
-                                     .keeps_what_fits = true,
-                                     .workspace = workspace_},
+                                     .keeps_what_fits = true},
                     .source = format_model(document_.model()),
                     .data = analyzer_.data(),
                     .folder = folder_};
@@ -130,6 +128,7 @@ void RunController::start() {
 }
 
 void RunController::launch(TrainingJob job) {
+    job.recipe.workspace = workspace_;
     engine_ = std::make_unique<EngineThread>(std::move(job), analyzer_.device());
     send_watch();
     timer_.start(drain_interval);

@@ -77,6 +77,7 @@ void RunList::refresh(const std::set<std::filesystem::path>& folders) {
                                                 known->second.entry.record.is_training ||
                                                 known->second.entry.record.changed != changed) {
             read_row(run);
+            rows_.at(run).entry.record.changed = changed;  // a damaged run has no record to say so
         }
     }
 }

@@ -88,7 +88,9 @@ void RunStatus::show_summary(const RunSummary& summary) {
     if (summary.last.validation) {
         text += ": " + qt(to_string(*summary.last.validation));
     }
-    text_->setText(tr("%1. Saved in %2").arg(text, folder_));
+    // A run that is stopped while it is being planned has no folder.
+    text_->setText(summary.planned_peak_bytes == 0 ? text
+                                                   : tr("%1. Saved in %2").arg(text, folder_));
     text_->setToolTip(tooltip(text_->text()));
 }
 

@@ -12,7 +12,7 @@
 #include "ui/runs/differences.h"
 #include "ui/runs/run_controller.h"
 #include "ui/runs/run_follower.h"
-#include "ui/samples/column.h"
+#include "ui/theme/column.h"
 
 namespace tidemark::ui {
 

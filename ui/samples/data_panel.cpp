@@ -9,10 +9,10 @@
 
 #include "engine/support/text.h"
 #include "ui/document/analyzer.h"
+#include "ui/document/job_bar.h"
 #include "ui/samples/bar_list.h"
-#include "ui/samples/column.h"
-#include "ui/samples/job_bar.h"
 #include "ui/samples/tile_view.h"
+#include "ui/theme/column.h"
 #include "ui/theme/text.h"
 #include "ui/theme/theme.h"
 
@@ -146,7 +146,7 @@ void DataPanel::show_balance() {
         const auto most = static_cast<double>(counts.empty() ? 0 : std::ranges::max(counts));
         for (std::int64_t label = 0; label < std::ssize(counts) && bars.size() < most_listed;
              ++label) {
-            const QColor in_mask = label == 0 ? theme.wire : theme.nth_color(label);
+            const QColor in_mask = theme.mask_color(label);
             bars.push_back({class_name(data_->facts().classes, label),
                             static_cast<double>(counts[label]) / std::max(most, 1.0),
                             qt(format_count(counts[label])), are_masks ? in_mask : theme.accent});

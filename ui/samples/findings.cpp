@@ -12,9 +12,9 @@ namespace tidemark::ui {
 namespace {
 
 Recipe recipe_for(const TrainedModel& trained) {
-    const OpenedModel opened = open_model(trained.run);
-    return {anchored(opened.model, trained.run), opened.file.string(),
-            trained.best ? RunFolder::best_in(trained.run) : opened.weights};
+    Recipe recipe = recipe_of(open_model(trained.run));
+    recipe.weights = trained.best ? RunFolder::best_in(trained.run) : recipe.weights;
+    return recipe;
 }
 
 QString percent(double share) {
@@ -56,7 +56,7 @@ std::vector<Bar> bars_of(const Prediction& prediction, const Theme& theme) {
                 static_cast<double>(std::ranges::count(labels, static_cast<float>(label))) /
                 static_cast<double>(labels.size());
             bars.push_back({class_name(prediction.classes, label), share, percent(share),
-                            label == 0 ? theme.wire : theme.nth_color(label)});
+                            theme.mask_color(label)});
         }
     } else if (prediction.scores.shape().size() == 1) {
         std::vector<float> scores(prediction.scores.floats().begin(),

@@ -11,10 +11,10 @@
 
 #include "engine/runtime/progress.h"
 #include "engine/support/text.h"
-#include "ui/samples/column.h"
+#include "ui/document/job_bar.h"
 #include "ui/samples/confusion_view.h"
-#include "ui/samples/job_bar.h"
 #include "ui/samples/tile_view.h"
+#include "ui/theme/column.h"
 #include "ui/theme/text.h"
 #include "ui/theme/theme.h"
 
@@ -130,7 +130,7 @@ void ResultsPanel::show_findings(const Findings& findings) {
         const std::int64_t label = std::ssize(bars);
         bars.push_back({class_name(evaluation.classes, label), std::isnan(dice) ? 0 : dice,
                         std::isnan(dice) ? tr("absent") : tr("Dice %1").arg(dice, 0, 'f', 3),
-                        label == 0 ? theme.wire : theme.nth_color(label)});
+                        theme.mask_color(label)});
     }
     dice_->set_bars(bars);
     dice_->setVisible(!bars.empty());

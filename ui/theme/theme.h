@@ -25,6 +25,8 @@ struct Theme {
     /// For the classes of a mask, or curves beyond `series`. Neighbours are far apart, and none is
     /// red or amber.
     QColor nth_color(std::int64_t number) const;
+    /// Of a class in a mask, where 0 is the background.
+    QColor mask_color(std::int64_t label) const { return label == 0 ? wire : nth_color(label); }
 
     bool is_dark = false;
     QColor window;

@@ -44,13 +44,8 @@ void MainWindow::add_edit_menu() {
     canvas_menu_->addAction(remove);
     canvas_menu_->addSeparator();
     menu.addSeparator();
-    QAction* select_all = menu.addAction(tr("Select &All"), QKeySequence::SelectAll, this, [this] {
-        Selection ids;
-        for (const Node& node : document_.list().nodes) {
-            ids.insert(node.id);
-        }
-        document_.select(std::move(ids));
-    });
+    QAction* select_all = menu.addAction(tr("Select &All"), QKeySequence::SelectAll, this,
+                                         [this] { document_.select(ids_of(document_.list())); });
     // In a list of runs or blocks, these keys mean that list.
     for (QAction* action : {remove, select_all}) {
         action->setShortcutContext(Qt::WidgetShortcut);

@@ -117,9 +117,8 @@ void ExchangeActions::export_model() {
     if (dialog.exec() != QDialog::Accepted) {
         return;
     }
-    const QString suggestion =
-        path_text(document_.file().parent_path() /
-                  to_path(document_.title().remove(".json") + ending_for(dialog.format())));
+    const QString suggestion = path_text(document_.file().parent_path() /
+                                         to_path(document_.stem() + ending_for(dialog.format())));
     const QString out = QFileDialog::getSaveFileName(&window_, tr("Export to"), suggestion);
     if (out.isEmpty()) {
         return;
@@ -160,14 +159,14 @@ void ExchangeActions::import_file(const QString& file, const Shape& input) {
     }
     const std::filesystem::path run = new_run_folder(document_, QFileInfo(file).completeBaseName());
     const auto work = [source = to_path(file), run,
-                       input](const Monitor&) -> std::optional<Imported> {
+                       input](const Monitor& monitor) -> std::optional<Imported> {
         try {
-            return import_onnx(source, run, input);
+            return import_onnx(source, run, input, monitor);
         } catch (const InputShapeNeeded&) {
             return std::nullopt;
         }
     };
-    Q_EMIT noticed(tr("Importing…"));
+
     importing_.start(
         tr("Importing"), work, [this, file, run](const std::optional<Imported>& imported) {
             if (imported) {
@@ -197,16 +196,16 @@ void ExchangeActions::ask_for_shape(const QString& file) {
 }
 
 void ExchangeActions::start_export(ExportJob job, const std::filesystem::path& run) {
-    const auto work = [wanted = std::move(job), run, device = analyzer_.device()](const Monitor&) {
+    const auto work = [wanted = std::move(job), run,
+                       device = analyzer_.device()](const Monitor& monitor) {
         ExportJob whole = wanted;
         if (!run.empty()) {
-            const OpenedModel opened = open_model(run);
-            whole.recipe = {anchored(opened.model, run), opened.file.string(),
-                            wanted.recipe.weights};
+            whole.recipe = recipe_of(open_model(run));
+            whole.recipe.weights = wanted.recipe.weights;
         }
-        return tidemark::export_model(whole, *open_device(device));
+        return tidemark::export_model(whole, *open_device(device), monitor);
     };
-    Q_EMIT noticed(tr("Exporting…"));
+
     exporting_.start(tr("Exporting"), work, [this](const Exported& exported) {
         Q_EMIT noticed((tr("Wrote %1. ").arg(qt(counted(std::ssize(exported.files), "file"))) +
                         qt(joined(exported.notices, "; ")))

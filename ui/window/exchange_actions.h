@@ -24,6 +24,9 @@ public:
     /// Makes a run folder of an ONNX file, and opens it.
     void import_file(const QString& file, const Shape& input = {});
 
+    Job& exporting() { return exporting_; }
+    Job& importing() { return importing_; }
+
 signals:
     void noticed(const QString& text);
 

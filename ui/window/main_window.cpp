@@ -14,6 +14,7 @@
 #include "ui/canvas/breadcrumbs.h"
 #include "ui/canvas/canvas.h"
 #include "ui/charts/training_charts.h"
+#include "ui/document/job_bar.h"
 #include "ui/inspector/inspector.h"
 #include "ui/memory/cost_table.h"
 #include "ui/memory/memory_panel.h"
@@ -279,6 +280,8 @@ void MainWindow::add_status_bar() {
     notice_timer_.setSingleShot(true);
     connect(&notice_timer_, &QTimer::timeout, notice_, &QLabel::clear);
     statusBar()->addPermanentWidget(new RunStatus(runs_, follower_), 1);
+    statusBar()->addPermanentWidget(make_job_bar(exchange_.exporting()));
+    statusBar()->addPermanentWidget(make_job_bar(exchange_.importing()));
     statusBar()->addPermanentWidget(notice_);
     statusBar()->setSizeGripEnabled(false);
 }

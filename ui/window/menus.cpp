@@ -60,9 +60,8 @@ void MainWindow::add_recent_menu(QMenu& file) {
 }
 
 void MainWindow::save_canvas() {
-    const QString file = QFileDialog::getSaveFileName(this, tr("Save the canvas"),
-                                                      document_.title().remove(".json") + ".png",
-                                                      tr("Pictures (*.png *.svg)"));
+    const QString file = QFileDialog::getSaveFileName(
+        this, tr("Save the canvas"), document_.stem() + ".png", tr("Pictures (*.png *.svg)"));
     try {
         if (!file.isEmpty()) {
             document_.select({});

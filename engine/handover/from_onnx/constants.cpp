@@ -13,7 +13,7 @@ namespace {
 using Inputs = std::vector<const Constant*>;
 
 /// Far more than any size or bias needs, and far less than would exhaust the memory.
-constexpr std::int64_t most_made_values = std::int64_t{1} << 26;
+constexpr std::int64_t most_made_values = std::int64_t{1} << 24;
 
 const Constant* optional_input(const Inputs& inputs, std::size_t index) {
     return index < inputs.size() ? inputs[index] : nullptr;
@@ -166,6 +166,9 @@ Constant fold_concat(const OnnxNode& /*node*/, const Inputs& inputs) {
         if (part.shape.size() != 1) {
             reject("it joins constants that are not plain lists");
         }
+        if (std::ssize(integers) + part.shape.front() > most_made_values) {
+            reject("it makes a constant that is too large");
+        }
         std::ranges::copy(part.integers(), std::back_inserter(integers));
         std::ranges::copy(part.floats(), std::back_inserter(floats));
     }
@@ -295,7 +298,12 @@ Folding find_folding(std::string_view op) {
 
 std::vector<std::int64_t> list_operand(const OnnxNode& node, std::string_view attribute,
                                        const Constant* input) {
-    return input != nullptr ? input->integers() : node.attribute(attribute, Shape{});
+    Shape list = input != nullptr ? input->integers() : node.attribute(attribute, Shape{});
+    if (list.size() > 2 * most_axes) {
+        reject("its '{}' has {} entries, which is more than any tensor has axes", attribute,
+               list.size());
+    }
+    return list;
 }
 
 bool casts_to_float(const OnnxNode& node, const Constant* like) {
@@ -356,6 +364,7 @@ Constant transposed(const Constant& constant, const std::vector<std::int64_t>& o
 }
 
 Constant broadcast(const Constant& constant, const Shape& shape) {
+    element_count(shape);  // refuses an absurd one
     const Shape own = common_shape(constant.shape, Shape(shape.size(), 1));
     if (!std::ranges::equal(own, shape, [](std::int64_t from, std::int64_t to) {
             return from == to || from == 1;

@@ -104,6 +104,9 @@ Signal ModelBuilder::scale_and_shift(const std::string& name, const Signal& x,
 Signal ModelBuilder::pass_through(const std::string& name, const Signal& x,
                                   const PropertyValue& padding) {
     const std::int64_t channels = x.shape.front();
+    if (constexpr std::int64_t most_channels = 1 << 24; channels > most_channels) {
+        reject("its input has {} channels, over the limit of {}", channels, most_channels);
+    }
     const bool is_flat = x.shape.size() == 1;
     const Signal spatial{x.block, is_flat ? Shape{channels, 1} : x.shape};
     Shape filter(spatial.shape.size() + 1, 1);

@@ -18,17 +18,22 @@ namespace {
 /// Stands for a free batch axis. No layer is likely to have this size, so a reshape that mixes the
 /// batch with other axes shows.
 constexpr std::int64_t unlikely_batch = 59;
+/// Of each value in the file: a weight may be cast, transposed, reshaped and shared.
+constexpr std::int64_t copies_allowed = 16;
 
 /// Empty unless the metadata has such a list under that key: other tools may use it otherwise.
-template <class Item>
-std::vector<Item> listed_in_metadata(const OnnxGraph& graph, std::string_view key) {
+template <class List>
+List listed_in_metadata(const OnnxGraph& graph, std::string_view key, List (*read)(const Json&)) {
     const auto found = graph.metadata.find(key);
     try {
-        return found == graph.metadata.end() ? std::vector<Item>{}
-                                             : parse_json(found->second).get<std::vector<Item>>();
+        return read(found == graph.metadata.end() ? Json::array() : parse_json(found->second));
     } catch (const std::exception&) {
         return {};
     }
+}
+
+std::vector<std::string> texts_from(const Json& list) {
+    return list.get<std::vector<std::string>>();
 }
 
 std::string describe_axes(const std::vector<OnnxAxis>& axes) {
@@ -69,7 +74,7 @@ Shape find_input_shape(const OnnxGraph& graph, Shape sample) {
         std::transform(axes.begin() + 1, axes.end(), std::back_inserter(sample),
                        [](const OnnxAxis& axis) { return std::get<std::int64_t>(axis); });
     } else if (sample.empty()) {
-        sample = listed_in_metadata<std::int64_t>(graph, input_shape_key);
+        sample = listed_in_metadata(graph, input_shape_key, counts_from);
     }
     if (sample.empty()) {
         throw InputShapeNeeded(
@@ -106,8 +111,16 @@ public:
     GraphWalk(OnnxGraph& graph, const Shape& input) : graph_(graph) {
         known_.batch = input.front();
         known_.constants = std::move(graph.constants);
+        for (const auto& [name, constant] : known_.constants) {
+            allowance_ += copies_allowed * element_count(constant.shape);
+        }
         ++readers_[graph.outputs.front().name];
         for (const OnnxNode& node : graph.nodes) {
+            for (const auto& [name, attribute] : node.attributes) {
+                if (const auto* constant = std::get_if<Constant>(&attribute)) {
+                    allowance_ += copies_allowed * element_count(constant->shape);
+                }
+            }
             for (const std::string& tensor : valued_inputs(node)) {
                 ++readers_[tensor];
             }
@@ -124,9 +137,15 @@ public:
                     fmt::format("node '{}' ({}): {}", node.name, node.op, error.what()));
                 lose_outputs(node);
             }
+            if (allowance_ < 0) {
+                reject(
+                    "node '{}' ({}): the constants made up to here are many times the size of the "
+                    "file",
+                    node.name, node.op);
+            }
         }
         if (!faults_.empty()) {
-            throw InputError(joined(faults_, "\n"));
+            throw InputError(joined_at_most(faults_, 50, "\n"));
         }
         const auto result = known_.signals.find(graph_.outputs.front().name);
         if (result == known_.signals.end()) {
@@ -183,6 +202,9 @@ private:
         const NodeView view{node, known_, model_};
         const std::string& output = node.outputs.front();
         if (is_live) {
+            for (const std::string& tensor : node.inputs) {
+                spend_on(tensor);
+            }
             Signal y = find_operator(node.op)(view);
             y.exclusive = y.exclusive && readers_[output] <= 1;
             known_.signals[output] = std::move(y);
@@ -195,6 +217,13 @@ private:
                 inputs[index] = view.is_signal(index) ? nullptr : view.optional_constant(index);
             }
             known_.constants[output] = find_folding(node.op)(node, inputs);
+            spend_on(output);
+        }
+    }
+
+    void spend_on(const std::string& tensor) {
+        if (const auto found = known_.constants.find(tensor); found != known_.constants.end()) {
+            allowance_ -= element_count(found->second.shape);
         }
     }
 
@@ -206,6 +235,8 @@ private:
     std::set<std::string> lost_signals_;
     std::set<std::string> lost_constants_;
     std::vector<std::string> faults_;
+    /// How many more values may be made or copied, so that a small file cannot fill the memory.
+    std::int64_t allowance_ = std::int64_t{1} << 26;
 };
 
 }  // namespace
@@ -216,7 +247,7 @@ ImportedNetwork from_onnx(OnnxGraph graph, const Shape& input) {
     condense_idioms(graph);
     auto [model, weights] = GraphWalk(graph, shape).run();
     return {std::move(model), std::move(weights),
-            listed_in_metadata<std::string>(graph, classes_key)};
+            listed_in_metadata(graph, classes_key, texts_from)};
 }
 
 }  // namespace tidemark::handover

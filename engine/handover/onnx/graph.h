@@ -11,7 +11,7 @@
 
 namespace tidemark::handover {
 
-// An ONNX model as a plain value. Only file.cpp knows the library's own types.
+// An ONNX model as a plain value. Only the reader and the writer know the library's own types.
 
 /// A tensor that does not depend on the input. Floats of any width are float32 here.
 struct Constant {

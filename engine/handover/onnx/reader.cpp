@@ -6,6 +6,7 @@
 
 #include <onnx/onnx_pb.h>
 
+#include "engine/data/array.h"
 #include "engine/handover/onnx/file.h"
 #include "engine/support/elements.h"
 #include "engine/support/files.h"
@@ -31,7 +32,14 @@ std::optional<Encoding> encoding_of(int type) {
     return found == known.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::string external_bytes(const Proto& tensor, Bytes size, const std::filesystem::path& folder) {
+/// The folder in which a model's tensors may have files of their own.
+struct Beside {
+    std::filesystem::path folder;
+    /// By file: the bytes read so far.
+    std::map<std::filesystem::path, Bytes> taken;
+};
+
+std::string external_bytes(const Proto& tensor, Bytes size, Beside& beside) {
     std::filesystem::path location;
     Bytes offset = 0;
     for (const onnx::StringStringEntryProto& entry : tensor.external_data()) {
@@ -39,18 +47,26 @@ std::string external_bytes(const Proto& tensor, Bytes size, const std::filesyste
         if (entry.key() == "location") {
             location = std::filesystem::path(value).lexically_normal();
         } else if (entry.key() == "offset") {
+            offset = -1;
             std::from_chars(value.begin(), value.end(), offset);
         }
     }
     if (location.empty() || location.is_absolute() || *location.begin() == "..") {
         reject("is kept in '{}', which is not within the model's folder", location.string());
     }
-    const std::filesystem::path file = folder / location;
+    const std::filesystem::path file = beside.folder / location;
     std::error_code failure;
     const auto available = static_cast<Bytes>(std::filesystem::file_size(file, failure));
     if (failure || offset < 0 || offset > available - size) {
         reject("is kept in {}, which is {}", file.string(), failure ? "not there" : "cut short");
     }
+    // Equal tensors may share their bytes, but not without end.
+    Bytes& taken = beside.taken[file];
+    taken += size;
+    if (taken / 4 > available) {
+        reject("is kept in {}, whose tensors overlap many times over", file.string());
+    }
+    check_room(3 * size, "reading it");
     std::string bytes(size, '\0');
     if (!std::ifstream(file, std::ios::binary).seekg(offset).read(bytes.data(), size)) {
         reject("is kept in {}, which cannot be read", file.string());
@@ -75,7 +91,7 @@ std::string listed_bytes(const Proto& tensor, int width) {
 }
 
 /// It takes the bytes out of `tensor`, so that no weight is held twice for long.
-std::optional<Constant> take_constant(Proto& tensor, const std::filesystem::path& folder) {
+std::optional<Constant> take_constant(Proto& tensor, Beside& beside) {
     const std::optional<Encoding> encoding = encoding_of(tensor.data_type());
     if (!encoding) {
         return std::nullopt;
@@ -84,7 +100,7 @@ std::optional<Constant> take_constant(Proto& tensor, const std::filesystem::path
     const std::int64_t count = element_count(shape);
     std::string bytes = std::move(*tensor.mutable_raw_data());
     if (tensor.data_location() == Proto::EXTERNAL) {
-        bytes = external_bytes(tensor, count * encoding->width, folder);
+        bytes = external_bytes(tensor, count * encoding->width, beside);
     } else if (bytes.empty()) {
         bytes = listed_bytes(tensor, encoding->width);
     }
@@ -106,8 +122,7 @@ std::optional<Constant> take_constant(Proto& tensor, const std::filesystem::path
     return constant;
 }
 
-std::optional<Attribute> take_attribute(onnx::AttributeProto& proto,
-                                        const std::filesystem::path& folder) {
+std::optional<Attribute> take_attribute(onnx::AttributeProto& proto, Beside& beside) {
     switch (proto.type()) {
     case onnx::AttributeProto::INT:
         return proto.i();
@@ -120,13 +135,13 @@ std::optional<Attribute> take_attribute(onnx::AttributeProto& proto,
     case onnx::AttributeProto::FLOATS:
         return std::vector<float>(proto.floats().begin(), proto.floats().end());
     case onnx::AttributeProto::TENSOR:
-        return take_constant(*proto.mutable_t(), folder);
+        return take_constant(*proto.mutable_t(), beside);
     default:
         return std::nullopt;  // only operators that cannot be imported have the others
     }
 }
 
-OnnxNode take_node(onnx::NodeProto& proto, const std::filesystem::path& folder) {
+OnnxNode take_node(onnx::NodeProto& proto, Beside& beside) {
     const bool is_standard = proto.domain().empty() || proto.domain() == "ai.onnx";
     OnnxNode node{.name = proto.name(),
                   .op = is_standard ? proto.op_type() : proto.domain() + "." + proto.op_type()};
@@ -137,7 +152,7 @@ OnnxNode take_node(onnx::NodeProto& proto, const std::filesystem::path& folder) 
     }
     for (onnx::AttributeProto& attribute : *proto.mutable_attribute()) {
         if (auto value = within("node '" + node.name + "'",
-                                [&] { return take_attribute(attribute, folder); })) {
+                                [&] { return take_attribute(attribute, beside); })) {
             node.attributes.emplace(attribute.name(), std::move(*value));
         }
     }
@@ -165,17 +180,18 @@ OnnxGraph read_onnx(const std::filesystem::path& file) {
     }
     onnx::GraphProto& proto = *model.mutable_graph();
     OnnxGraph graph{.name = proto.name()};
+    Beside beside{file.parent_path()};
     for (const onnx::StringStringEntryProto& entry : model.metadata_props()) {
         graph.metadata[entry.key()] = entry.value();
     }
     for (Proto& tensor : *proto.mutable_initializer()) {
         if (auto constant = within("tensor '" + tensor.name() + "'",
-                                   [&] { return take_constant(tensor, file.parent_path()); })) {
+                                   [&] { return take_constant(tensor, beside); })) {
             graph.constants[tensor.name()] = std::move(*constant);
         }
     }
     for (onnx::NodeProto& node : *proto.mutable_node()) {
-        graph.nodes.push_back(take_node(node, file.parent_path()));
+        graph.nodes.push_back(take_node(node, beside));
     }
     for (const onnx::ValueInfoProto& input : proto.input()) {
         if (!graph.constants.contains(input.name())) {  // older files list their weights here too

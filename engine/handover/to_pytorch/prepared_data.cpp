@@ -9,7 +9,8 @@ namespace tidemark::handover {
 namespace {
 
 /// A piece at a time, as the data may be larger than the memory.
-void stage_split(Staging& staging, const Dataset& data, Split split, const std::string& name) {
+void stage_split(Staging& staging, const Dataset& data, Split split, const std::string& name,
+                 const Monitor& monitor) {
     const std::int64_t count = data.first_piece(split, data.size(split));
     if (count == 0) {
         staging.retire(name + "-x.npy");
@@ -21,6 +22,7 @@ void stage_split(Staging& staging, const Dataset& data, Split split, const std::
     inputs.append(format_npy_header(with_batch(count, data.facts().input)));
     targets.append(format_npy_header(with_batch(count, data.facts().target)));
     for (std::int64_t number = 0; number < count; ++number) {
+        monitor.report(number, count);
         const Sample piece = data.piece(split, number);
         inputs.append(piece.input.chars());
         targets.append(piece.target.chars());
@@ -31,12 +33,12 @@ void stage_split(Staging& staging, const Dataset& data, Split split, const std::
 
 }  // namespace
 
-void stage_prepared_data(Staging& staging, const Model& model) {
+void stage_prepared_data(Staging& staging, const Model& model, const Monitor& monitor) {
     DataSettings settings(model);
     settings.fixed_normalization = Normalization{};  // model.py does that
-    const Dataset data = load_dataset(settings);
-    stage_split(staging, data, Split::training, "training");
-    stage_split(staging, data, Split::validation, "validation");
+    const Dataset data = load_dataset(settings, monitor);
+    stage_split(staging, data, Split::training, "training", monitor);
+    stage_split(staging, data, Split::validation, "validation", monitor);
 }
 
 }  // namespace tidemark::handover

@@ -1,4 +1,4 @@
-#include "ui/samples/job_bar.h"
+#include "ui/document/job_bar.h"
 
 #include <QHBoxLayout>
 #include <QLabel>

@@ -1,4 +1,4 @@
-#include "ui/samples/column.h"
+#include "ui/theme/column.h"
 
 #include <QLabel>
 

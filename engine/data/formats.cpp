@@ -1,4 +1,4 @@
-#include "engine/data/source.h"
+#include "engine/data/formats.h"
 
 #include "engine/data/cifar.h"
 #include "engine/data/csv.h"
@@ -61,10 +61,6 @@ Source open_file(const DataSettings& settings, bool has_targets) {
 }
 
 }  // namespace
-
-std::string_view name_of(Split split) {
-    return BySplit<std::string_view>{{"training", "validation", "test"}}[split];
-}
 
 Source open_source(const DataSettings& settings, bool has_targets) {
     if (is_synthetic(settings.path.native())) {
