@@ -39,11 +39,11 @@ tidemark_suites(app Qt6::Gui)
 tidemark_suites(ui tidemark_driver)
 set_tests_properties(examples longevity PROPERTIES LABELS slow TIMEOUT 3600)
 
-add_library(tidemark_parsers STATIC fuzz/parsers.cpp fuzz/entry.cpp)
+add_library(tidemark_parsers STATIC fuzz/parsers.cpp fuzz/entry.cpp fuzz/mutator.cpp)
 target_link_libraries(tidemark_parsers PUBLIC tidemark_handover)
 target_link_libraries(test_parsers PRIVATE tidemark_parsers)
 if(TIDEMARK_SANITIZERS MATCHES fuzzer)
-    add_executable(fuzz_parsers fuzz/entry.cpp)
+    add_executable(fuzz_parsers fuzz/entry.cpp fuzz/mutator.cpp)
     target_link_libraries(fuzz_parsers PRIVATE tidemark_parsers -fsanitize=fuzzer)
 endif()
 

@@ -75,7 +75,7 @@ class TestBudget : public QObject {
 
 private slots:
     void a_deep_network_drops_many_activations_at_once_and_gives_the_same_bits() {
-        Model model = residual_chain(1000);
+        Model model = residual_chain(1600);
         model.training["batch"] = 4;
         const Plan roomy = compile(model, nullptr, cpu_);
         QVERIFY(roomy.steps.front().program.instructions.size() > 2048);

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "engine/backends/cpu/primitives.h"
+#include "engine/support/error.h"
 #include "engine/support/text.h"
 
 namespace tidemark::cpu {
@@ -14,6 +15,16 @@ constexpr auto f32 = dnnl::memory::data_type::f32;
 
 Bytes size_of(const Layout& layout) {
     return aligned(static_cast<Bytes>(layout.get_size()));
+}
+
+/// oneDNN multiplies these sizes in 32 bits, and may then divide by zero.
+const Shape& within_32_bits(const Shape& shape) {
+    if (const Extent extent(shape);
+        shape.size() > 2 && (extent.channels > 1 << 24 || extent.positions > 1 << 28)) {
+        reject("{} is too large for oneDNN, which takes up to 2^24 channels and 2^28 positions",
+               to_string(shape));
+    }
+    return shape;
 }
 
 std::byte* address_of(const Slot& slot, const Operands& operands) {
@@ -27,12 +38,12 @@ std::byte* address_of(const Slot& slot, const Operands& operands) {
 
 Layout channels_last(const Shape& shape) {
     constexpr std::array tags{Tag::a, Tag::ab, Tag::acb, Tag::acdb, Tag::acdeb};
-    return {shape, f32, tags.at(shape.size() - 1)};
+    return {within_32_bits(shape), f32, tags.at(shape.size() - 1)};
 }
 
 Layout channels_first(const Shape& shape) {
     constexpr std::array tags{Tag::a, Tag::ab, Tag::abc, Tag::abcd, Tag::abcde};
-    return {shape, f32, tags.at(shape.size() - 1)};
+    return {within_32_bits(shape), f32, tags.at(shape.size() - 1)};
 }
 
 Layout any_layout(const Shape& shape) {
