@@ -41,12 +41,13 @@ public:
     /// The worst mismatch along any parameter's gradient, or along a random direction, as a share
     /// of the steepest slope.
     double worst_error() {
-        evaluate();
+        const StepPlan& step = session_.plan().steps.front();
+        evaluate(step);
         std::map<std::string, Tensor> gradients;
         double steepest = 0;
         for (const auto& [parameter, gradient] : gradients_) {
-            const Value& value = step().program.values[parameter];
-            session_.read(step(), gradient, gradients[value.name] = Tensor(value.type));
+            const Value& value = step.program.values[parameter];
+            session_.read(step, gradient, gradients[value.name] = Tensor(value.type));
             steepest =
                 std::max(steepest, std::sqrt(dot(gradients[value.name], gradients[value.name])));
         }
@@ -66,25 +67,27 @@ private:
         return std::inner_product(a.floats().begin(), a.floats().end(), b.floats().begin(), 0.0);
     }
 
+    /// A step that gives the gradients, and a quicker one that gives only the loss.
     Plan plan_for(Program program) const {
         program.results = {loss_};
+        Program forward = program;
         for (const ParameterGradient& entry : gradients_) {
             program.results.push_back(entry.gradient);
         }
         prune(program);
+        prune(forward);
         KernelCache kernels(backend_);
-        return make_plan({finish_step({.program = std::move(program)}, kernels)});
+        return make_plan({finish_step({.program = std::move(program)}, kernels),
+                          finish_step({.program = std::move(forward)}, kernels)});
     }
 
-    const StepPlan& step() const { return session_.plan().steps.front(); }
-
-    double evaluate() {
+    double evaluate(const StepPlan& step) {
         for (const auto& [id, tensor] : feeds_) {
-            session_.write(step(), id, tensor);
+            session_.write(step, id, tensor);
         }
-        session_.run(step());
+        session_.run(step);
         Tensor loss(TensorType{{1}});
-        session_.read(step(), loss_, loss);
+        session_.read(step, loss_, loss);
         return loss.floats()[0];
     }
 
@@ -101,7 +104,7 @@ private:
                                        return static_cast<float>(from + distance * along / length);
                                    });
             session_.write_resident(name, moved);
-            return evaluate();
+            return evaluate(session_.plan().steps.back());
         };
         double best = HUGE_VAL;
         for (const double stride : {3e-2, 5e-3, 1e-3}) {

@@ -12,11 +12,15 @@ Job::~Job() {
     pool_.waitForDone();
 }
 
+// Under the sanitizers, GCC 12 takes a new std::stop_source for uninitialised.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
 void Job::drop() {
     std::exchange(stop_, {}).request_stop();
     timer_.stop();
     Q_EMIT changed();
 }
+#pragma GCC diagnostic pop
 
 void Job::cancel() {
     if (is_running()) {
