@@ -53,7 +53,9 @@ def half(content):
 
 def empty_png(side):
     def chunk(name, data):
-        return struct.pack(">I", len(data)) + name + data + struct.pack(">I", zlib.crc32(name + data))
+        return (
+            struct.pack(">I", len(data)) + name + data + struct.pack(">I", zlib.crc32(name + data))
+        )
 
     header = chunk(b"IHDR", struct.pack(">IIBBBBB", side, side, 1, 0, 0, 0, 0))
     return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(b"")) + chunk(b"IEND", b"")
@@ -92,7 +94,7 @@ DATA = {
     "lie.npz": (lying_npz(), "more than the archive has"),
     "images.gz": (gzip.compress(b"\0\0\x08\1" + struct.pack(">I", 2**29)), "100,000,000"),
     "commas.csv": (b"a,b\n1,0\n2,1\n" + b"," * 2_000_000 + b"x\n", "more than 1,000,000 cells"),
-    "minus.csv": ("a,b\n1,0\n2,1\n3,1\n".encode() + "\u2212".encode() * 10**6 + b",1\n", "line 5"),
+    "minus.csv": (b"a,b\n1,0\n2,1\n3,1\n" + "\u2212".encode() * 10**6 + b",1\n", "line 5"),
     "letter.csv": (b"a,b\n1,x\n2,y\n3,x\n4,y\xc3", "is not UTF-8"),
 }
 
