@@ -6,7 +6,7 @@
 #include "engine/backends/accelerator.h"
 #include "engine/compiler/advice.h"
 #include "engine/compiler/compile.h"
-#include "engine/compiler/picture.h"
+#include "engine/compiler/cost_rows.h"
 #include "engine/runtime/residents.h"
 #include "engine/runtime/trainer.h"
 #include "engine/support/error.h"
@@ -16,37 +16,9 @@
 namespace tidemark::verbs {
 namespace {
 
-struct Row {
-    std::string path;
-    const Node* node;
-    const NodeFacts* facts;
-    BlockCost cost;
-    /// Those of its nested lists.
-    std::vector<Row> inner;
-};
-
-std::vector<Row> rows_of(const Graph& graph, const std::string& prefix, const Lowering& lowering,
-                         const BlockCosts& costs) {
-    std::vector<Row> rows;
-    for (const Node& node : graph.nodes) {
-        const auto facts = lowering.nodes.find(prefix + node.id);
-        if (facts == lowering.nodes.end() || !facts->second.used) {
-            continue;
-        }
-        const auto cost = costs.find(facts->first);
-        Row& row = rows.emplace_back(Row{facts->first, &node, &facts->second,
-                                         cost == costs.end() ? BlockCost{} : cost->second});
-        for (const auto& [key, list] : node.lists) {
-            std::ranges::move(rows_of(list, list_prefix(row.path, key), lowering, costs),
-                              std::back_inserter(row.inner));
-        }
-    }
-    return rows;
-}
-
-Json to_json(const std::vector<Row>& rows) {
+Json to_json(const std::vector<CostRow>& rows) {
     Json nodes = Json::array();
-    for (const Row& row : rows) {
+    for (const CostRow& row : rows) {
         Json node{{"id", row.path},
                   {"type", row.node->type},
                   {"shape", row.facts->output},
@@ -75,7 +47,7 @@ Json count_kernels(const StepPlan& step) {
     return counts;
 }
 
-void print_as_json(const Plan& plan, const Lowering& lowering, const std::vector<Row>& rows,
+void print_as_json(const Plan& plan, const Lowering& lowering, const std::vector<CostRow>& rows,
                    const std::vector<TradeOff>& trade_offs) {
     const LivePeak live = find_live_peak(plan);
     Json breakdown;
@@ -98,8 +70,8 @@ void print_as_json(const Plan& plan, const Lowering& lowering, const std::vector
     print_json(object);
 }
 
-void add_table_rows(Table& table, const std::vector<Row>& rows, const std::string& indent) {
-    for (const Row& row : rows) {
+void add_table_rows(Table& table, const std::vector<CostRow>& rows, const std::string& indent) {
+    for (const CostRow& row : rows) {
         const auto repeat = row.node->properties.find("repeat");
         const bool repeats = repeat != row.node->properties.end() && repeat->second != 1;
         table.push_back(
@@ -114,7 +86,7 @@ void add_table_rows(Table& table, const std::vector<Row>& rows, const std::strin
     }
 }
 
-void print_as_text(const Plan& plan, const Lowering& lowering, const std::vector<Row>& rows,
+void print_as_text(const Plan& plan, const Lowering& lowering, const std::vector<CostRow>& rows,
                    const Backend& backend) {
     Table blocks{{"block", "type", "output", "parameters", "FLOPs", "at the peak", ""}};
     add_table_rows(blocks, rows, "");
@@ -165,8 +137,7 @@ void take_largest_batch(OpenedModel& opened, const DataFacts* data, const Backen
     }
     // If none fits, planning the model as it is says by how much.
     if (const std::int64_t batch = largest_batch(opened.model, data, backend); batch > 0) {
-        opened.model.training["batch"] = batch;
-        opened.model.training.erase("micro_batch");
+        opened.model = with_whole_batch(std::move(opened.model), batch);
     }
 }
 
@@ -188,8 +159,8 @@ void plan(const Options& options) {
 
     const Lowering lowering = analyze(opened.model, data);
     print_warnings(opened.file, lowering.diagnostics);
-    const std::vector<Row> rows =
-        rows_of(opened.model.graph, "", lowering, find_block_costs(planned));
+    const std::vector<CostRow> rows =
+        cost_rows(opened.model.graph, lowering, find_block_costs(planned));
     const auto trade_offs = options.trade_offs ? find_trade_offs(opened.model, data, *backend)
                                                : std::vector<TradeOff>{};
     if (options.json) {

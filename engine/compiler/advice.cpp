@@ -145,6 +145,12 @@ std::int64_t largest_batch(const Model& model, const DataFacts* data, const Back
         .largest(whole, "batch", data == nullptr ? 1 << 30 : data->training_samples);
 }
 
+Model with_whole_batch(Model model, std::int64_t batch) {
+    model.training["batch"] = batch;
+    model.training.erase("micro_batch");
+    return model;
+}
+
 std::vector<Remedy> find_remedies(const Model& model, const DataFacts* data, const Backend& backend,
                                   const std::stop_token& stop) {
     const Fitter fitter(model, data, backend, stop);
@@ -156,7 +162,7 @@ std::vector<Remedy> find_remedies(const Model& model, const DataFacts* data, con
         }
     };
     if (const std::int64_t most = fitter.largest(model, "micro_batch", batch - 1); most > 0) {
-        const std::int64_t size = micro_batches(batch, most).front();
+        const std::int64_t size = largest_micro_batch(batch, most);
         Model changed = model;
         changed.training["micro_batch"] = size;
         offer(fmt::format("micro-batches of {}", size), "changes the numerics", std::move(changed));

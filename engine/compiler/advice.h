@@ -23,6 +23,9 @@ std::vector<TradeOff> find_trade_offs(const Model& model, const DataFacts* data,
 std::int64_t largest_batch(const Model& model, const DataFacts* data, const Backend& backend,
                            const std::stop_token& stop = {});
 
+/// The model with that batch, in one part.
+Model with_whole_batch(Model model, std::int64_t batch);
+
 /// A change that brings a model within its budget.
 struct Remedy {
     /// "micro-batches of 25".

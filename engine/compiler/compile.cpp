@@ -38,9 +38,9 @@ std::int64_t full_batch(const Model& model, const DataFacts* data) {
 }
 
 Lowering analyze(const Model& model, const DataFacts* data) {
-    const std::int64_t batch = full_batch(model, data);
-    const std::int64_t parts = (batch - 1) / TrainingSettings(model).micro_batch + 1;
-    return lower_and_check(model, data, Mode::training, (batch - 1) / parts + 1);
+    const std::int64_t part =
+        largest_micro_batch(full_batch(model, data), TrainingSettings(model).micro_batch);
+    return lower_and_check(model, data, Mode::training, part);
 }
 
 Plan compile(const Model& model, const DataFacts* data, const Backend& backend, Reuse reuse,
@@ -59,7 +59,7 @@ Plan compile_prediction(const Model& model, const DataFacts& data, std::int64_t 
     return first_that_fits(model, backend, [&](const Backend& choice) {
         KernelCache kernels(choice);
         for (std::int64_t batch =
-                 std::min(micro_batches(settings.batch, settings.micro_batch).front(), samples);
+                 std::min(largest_micro_batch(settings.batch, settings.micro_batch), samples);
              ; batch /= 2) {
             std::vector<StepPlan> steps;
             for (const std::int64_t size : batch_sizes(samples, batch)) {

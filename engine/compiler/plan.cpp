@@ -31,6 +31,10 @@ std::vector<Bytes> live_in(const StepPlan& step, std::initializer_list<Storage> 
     return live_bytes(lives);
 }
 
+std::int64_t count_parts(std::int64_t whole, std::int64_t most) {
+    return (whole - 1) / most + 1;
+}
+
 }  // namespace
 
 const StepPlan* Plan::find_step(Mode mode, std::int64_t samples) const {
@@ -40,7 +44,7 @@ const StepPlan* Plan::find_step(Mode mode, std::int64_t samples) const {
 }
 
 std::vector<std::int64_t> micro_batches(std::int64_t batch, std::int64_t most) {
-    const std::int64_t count = (batch + most - 1) / most;
+    const std::int64_t count = count_parts(batch, most);
     if (constexpr std::int64_t most_parts = 1'000'000; count > most_parts) {
         reject("a batch of {} makes {} micro-batches, over the limit of {}", batch, count,
                most_parts);
@@ -48,6 +52,10 @@ std::vector<std::int64_t> micro_batches(std::int64_t batch, std::int64_t most) {
     std::vector<std::int64_t> parts(count, batch / count);
     std::fill_n(parts.begin(), batch % count, batch / count + 1);
     return parts;
+}
+
+std::int64_t largest_micro_batch(std::int64_t batch, std::int64_t most) {
+    return (batch - 1) / count_parts(batch, most) + 1;
 }
 
 Plan make_plan(std::vector<StepPlan> steps) {

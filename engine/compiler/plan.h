@@ -56,6 +56,9 @@ struct Plan {
 /// Cuts a batch into the fewest parts of at most `most` samples, as equal as can be, larger first.
 std::vector<std::int64_t> micro_batches(std::int64_t batch, std::int64_t most);
 
+/// The first of those parts.
+std::int64_t largest_micro_batch(std::int64_t batch, std::int64_t most);
+
 /// Lays out one arena for these steps.
 Plan make_plan(std::vector<StepPlan> steps);
 

@@ -19,8 +19,8 @@ public:
     double cost() const { return profile_.cost; }
 
     /// Drops an activation that is held at the peak, or in a deep program several, and replays each
-    /// for
-    /// its next reader. False if none helps, or the step has grown too slow to be of use.
+    /// for its next reader. False if none helps, the step has grown too slow to be of use, or the
+    /// rounds have run out.
     bool drop_more();
 
 private:

@@ -64,8 +64,8 @@ void check_room(Bytes size, std::string_view what) {
         return;
     }
     if (const Bytes available = available_memory(); size > available) {
-        reject("{} needs {} of memory, where {} is available", what, format_bytes(size),
-               format_bytes(available));
+        throw MemoryShortage(fmt::format("{} needs {} of memory, where {} is available", what,
+                                         format_bytes(size), format_bytes(available)));
     }
 }
 

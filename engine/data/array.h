@@ -39,7 +39,7 @@ ArrayFile open_array_file(const std::filesystem::path& path);
 
 /// Takes the values that a header of that size has announced, and checks that nothing follows them.
 Array read_values(const ArrayFile& file, Bytes header, Shape shape, Encoding encoding);
-/// Throws an InputError if `what`, of that size, would not fit in memory.
+/// Throws a MemoryShortage if `what`, of that size, would not fit in memory.
 void check_room(Bytes size, std::string_view what);
 
 }  // namespace tidemark

@@ -29,6 +29,7 @@ ByteStore spool(const ByteSource& source, Bytes count, std::string_view what);
 /// The error mentions `what` if the source ends first. Memory is touched only as bytes really
 /// arrive, so a lying header costs nothing.
 std::string read_exactly(const ByteSource& source, Bytes count, std::string_view what);
+
 std::size_t unsigned_from(std::string_view bytes, std::endian order);
 
 /// What lies beyond the end is nothing.

@@ -54,7 +54,7 @@ Dataset load_source(Source source, const DataSettings& settings, const Monitor& 
     } catch (const InputError& error) {
         reject_at(settings.path.string(), error);
     } catch (const std::bad_alloc&) {
-        reject("{}: needs more memory than is available", settings.path.string());
+        reject_at(settings.path.string(), MemoryShortage());
     }
 }
 
@@ -253,6 +253,14 @@ void Dataset::describe() {
     if (!facts_.classes.empty()) {
         notes_.push_back(
             fmt::format("Classes: {}.", joined_at_most(facts_.classes, most_named, ", ")));
+    }
+    if (const std::int64_t empty = std::ranges::count(facts_.class_counts, 0);
+        2 * empty > std::ssize(facts_.classes) && settings_.fixed_classes.empty() &&
+        source_.classes.empty()) {
+        notes_.push_back(fmt::format(
+            "Labels run up to {}, so {} of the classes have no training sample. Unless they are "
+            "quantities, look for a stray one.",
+            facts_.classes.back(), format_count(empty)));
     }
     notes_.insert(notes_.end(), source_.notes.begin(), source_.notes.end());
     if (!unreadable_.empty()) {

@@ -51,25 +51,25 @@ QImage decode_image(const std::filesystem::path& file, std::int64_t least_side =
     QBuffer buffer(&content);
     QImageReader reader(&buffer);
     reader.setAutoTransform(true);
-    const QSize size = reader.size();
-    const std::int64_t pixels = size.isValid() ? std::int64_t{size.width()} * size.height() : 0;
-    if (constexpr std::int64_t most_pixels = 250'000'000; pixels > most_pixels) {
-        reject("is {} by {} pixels, over the limit of {}", size.width(), size.height(),
+    // A BMP that is stored from the top down states a negative height.
+    const std::int64_t width = std::max(reader.size().width(), 0);
+    const std::int64_t height = std::abs(std::int64_t{reader.size().height()});
+    if (constexpr std::int64_t most_pixels = 250'000'000; width * height > most_pixels) {
+        reject("is {} by {} pixels, over the limit of {}", width, height,
                format_count(most_pixels));
     }
-    if (is_cut_short(bytes, pixels)) {
+    if (is_cut_short(bytes, width, height)) {
         reject("is an image that is cut short");
     }
-    check_room(pixels * (4 + bytes_for<float>(4)), "decoding it");
-    if (bytes.starts_with(jpeg_magic) && least_side > 0) {
-        // The decoder halves for next to nothing. Twice the final size is left for our own filter.
-        int factor = 1;
-        while (factor < 8 && std::min(size.width(), size.height()) >= 4 * least_side * factor) {
-            factor *= 2;
-        }
-        if (factor > 1) {
-            reader.setScaledSize({size.width() / factor, size.height() / factor});
-        }
+    // The JPEG decoder halves for next to nothing. Twice the final size is left for our own filter.
+    std::int64_t factor = 1;
+    while (bytes.starts_with(jpeg_magic) && least_side > 0 && factor < 8 &&
+           std::min(width, height) >= 4 * least_side * factor) {
+        factor *= 2;
+    }
+    check_room((width / factor) * (height / factor) * (4 + bytes_for<float>(4)), "decoding it");
+    if (factor > 1) {
+        reader.setScaledSize({static_cast<int>(width / factor), static_cast<int>(height / factor)});
     }
     const QImage image = reader.read();
     if (reader.error() == QImageReader::UnsupportedFormatError) {

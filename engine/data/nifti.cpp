@@ -47,7 +47,8 @@ Header header_from(const std::string& bytes, int version) {
     }
     Shape sizes;
     for (std::int64_t axis = 1; axis <= axes; ++axis) {
-        sizes.push_back(native.dim[axis]);
+        // Some writers put 0 for the axes beyond space that they do not use.
+        sizes.push_back(axis > 3 && native.dim[axis] == 0 ? 1 : native.dim[axis]);
     }
     if (element_count(sizes) == 0) {
         reject("has the shape {}, which holds no voxels", to_string(sizes));

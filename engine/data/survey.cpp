@@ -118,6 +118,9 @@ Survey survey(const Samples& samples, const std::function<Sample(std::int64_t)>&
             try {
                 include_sample(found, read(index), labelling, fit);
                 found.readable.push_back(index);
+            } catch (const MemoryShortage& error) {
+                // Never skipped, or the samples would depend on what else is running.
+                reject_at(samples.name(index), error);
             } catch (const InputError& error) {
                 found.unreadable.push_back({samples.name(index), error.what()});
             }

@@ -36,9 +36,9 @@ Imported import_onnx(const std::filesystem::path& file, const std::filesystem::p
     frozen.frozen =
         Frozen{.blocks = frozen.frozen.value_or(Frozen{}).blocks, .classes = network.classes};
 
-    monitor.check();
     RunFolder(run, frozen, format_model(model), [&](const std::filesystem::path& folder) {
         save_safetensors(RunFolder::weights_in(folder), network.weights);
+        monitor.check();  // the last moment at which the folder can be dropped
     }).flush_metrics();
 
     const Lowering lowering = lower(frozen, nullptr, Mode::prediction, 1);

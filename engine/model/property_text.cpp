@@ -1,6 +1,5 @@
 #include "engine/model/property_text.h"
 
-#include <charconv>
 #include <cmath>
 #include <utility>
 

@@ -1,7 +1,5 @@
 #include "engine/support/error.h"
 
-#include <string>
-
 namespace tidemark {
 
 void reject_at(std::string_view place, const InputError& error) {
@@ -12,6 +10,9 @@ void reject_at(std::string_view place, const InputError& error) {
         if (letter == '\n') {
             message += prefix;
         }
+    }
+    if (dynamic_cast<const MemoryShortage*>(&error) != nullptr) {
+        throw MemoryShortage(message);
     }
     throw InputError(message);
 }

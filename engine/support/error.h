@@ -2,6 +2,7 @@
 
 #include <new>
 #include <stdexcept>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -15,12 +16,19 @@ public:
     using std::runtime_error::runtime_error;
 };
 
+/// The input may be sound, and may fit when more memory is free.
+class MemoryShortage : public InputError {
+public:
+    explicit MemoryShortage(const std::string& message = "needs more memory than is available")
+        : InputError(message) {}
+};
+
 template <class... Args>
 [[noreturn]] void reject(fmt::format_string<Args...> message, Args&&... args) {
     throw InputError(fmt::format(message, std::forward<Args>(args)...));
 }
 
-/// Rethrows `error` with "place: " before each line of its message.
+/// Rethrows `error` with "place: " before each line of its message. A MemoryShortage stays one.
 [[noreturn]] void reject_at(std::string_view place, const InputError& error);
 
 /// Runs `work`, so that any mistake it finds says where it was: in which file, array or block.
@@ -31,7 +39,7 @@ decltype(auto) within(std::string_view place, const Work& work) {
     } catch (const InputError& error) {
         reject_at(place, error);
     } catch (const std::bad_alloc&) {
-        reject("{}: needs more memory than is available", place);
+        reject_at(place, MemoryShortage());
     }
 }
 

@@ -32,6 +32,8 @@ Times measure(int blocks) {
     time("read the file", [&] { model = open_model(file).model; });
     time("infer shapes", [&] { analyze(model, nullptr); });
     time("lay out", [&] { ui::lay_out(model.graph); });
+    Graph skips = nested_skips(blocks);
+    time("lay out a U-Net of that depth", [&] { ui::lay_out(skips); });
     Plan plan;
     time("plan", [&] { plan = compile(model, nullptr, cpu); });
     model.memory["budget"] = plan.peak_bytes / 4;

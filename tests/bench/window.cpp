@@ -26,19 +26,9 @@ void print_spread(std::string_view what, std::vector<double> times) {
 void measure_large_graph() {
     Driver user;
     user.window().resize(1920, 1080);
-    const auto file = user.scratch().write("large.json", format_model(residual_chain(1000)));
+    user.document().reset({residual_chain(1000)});
+    user.settle();
     std::vector<double> times;
-    for (int round = 0; round < 5; ++round) {
-        user.document().reset({});
-        user.settle();
-        times.push_back(milliseconds_of([&] {
-            user.document().reset(open_model(file));
-            user.window().repaint();
-        }));
-        user.settle();
-    }
-    print_spread(fmt::format("open and draw {} blocks", user.document().list().nodes.size()),
-                 times);
 
     ui::Canvas& canvas = user.canvas();
     for (const double zoom : {canvas.zoom(), 0.21, 0.35, 0.56, 1.0}) {

@@ -92,6 +92,14 @@ private slots:
         QCOMPARE(read_all(data, Split::training, {3}).y, (Floats{0, 0, 1, 1, 0, 0}));
     }
 
+    void a_stray_label_is_pointed_out() {
+        const auto last_note = [&](const std::string& labels) {
+            return load(write_npz(npy("|u1", {3}, "abc"), npy("|u1", {3}, labels))).notes().back();
+        };
+        VERIFY_CONTAINS(last_note("\0\1\xff"s), "up to 255, so 253 of the classes have no");
+        QCOMPARE(last_note("\0\1\3"s), "Classes: 0, 1, 2, 3."s);
+    }
+
     void the_split_is_seeded_stratified_and_alone_decides_the_normalisation() {
         Floats x(100);
         std::iota(x.begin(), x.end(), 1e4f);

@@ -10,6 +10,7 @@
 #include "engine/compiler/freeze.h"
 #include "engine/data/dataset.h"
 #include "engine/data/exif.h"
+#include "engine/data/image_ends.h"
 #include "engine/data/nifti.h"
 #include "engine/handover/from_onnx/network.h"
 #include "engine/handover/onnx/file.h"
@@ -76,6 +77,10 @@ void read_as(std::string_view format, std::string_view bytes) {
         compile(parse_model(bytes), nullptr, CpuBackend(2));
     } else if (format == "exif") {
         chunked_orientation(bytes);
+    } else if (format == "image") {
+        if (is_cut_short(bytes, 4, 4)) {
+            reject("is cut short");
+        }
     } else if (const InputFile file(fmt::format("train-images.{}", format), bytes);
                format == "safetensors") {
         read_checkpoint(file.path());

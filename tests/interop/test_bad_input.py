@@ -12,10 +12,11 @@ import zlib
 import nibabel
 import numpy as np
 import pytest
-from harness import ROOT
+from harness import ROOT, tidemark
 from lab import CLASSIFIER, frozen
 from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
+from safetensors.numpy import load_file
 
 NOISE = np.random.default_rng(0).integers(0, 255, (64, 64, 3), dtype=np.uint8)
 VOXELS = NOISE[:4, :4].copy()
@@ -87,6 +88,9 @@ DATA = {
     "large.png": (empty_png(20_000), "over the limit of 250,000,000"),
     "large.jpg": (patched(JPEG, JPEG.find(b"\xff\xc0") + 5, ">HH", 9000, 9000), "cut short"),
     "large.bmp": (patched(picture("BMP"), 18, "<ii", 9000, 9000), "cut short"),
+    "top-down.bmp": (half(patched(picture("BMP"), 22, "<i", -64)), "cut short"),
+    "padded.bmp": (patched(picture("BMP", "1"), 18, "<i", 33)[:-100], "cut short"),
+    "runs.bmp": (half(patched(picture("BMP", "P"), 30, "<II", 1, 0)), "cut short"),
     **{f"half.{form}": (half(picture(form)), "cut short") for form in ["bmp", "gif", "jpeg"]},
     **{f"half.{form}": (half(picture(form)), "damaged") for form in ["png", "tiff", "webp"]},
     "axes.npy": (npy_header([1] * 100_000) + b"\0", "100000 axes"),
@@ -120,6 +124,28 @@ def test_a_volume_with_no_offset_starts_after_its_header(lab, tmp_path, order):
     content = nibabel.Nifti1Image(VOXELS, np.eye(4), header).to_bytes()
     (tmp_path / "v.nii").write_bytes(patched(content, 108, "<f", 0))
     assert np.array_equal(lab.inputs(tmp_path / "v.nii")[0, 0], VOXELS.T)
+
+
+def test_a_volume_may_give_0_for_its_unused_axis(lab, tmp_path):
+    (tmp_path / "v.nii").write_bytes(patched(patched(NIFTI_1, 40, "<h", 4), 48, "<h", 0))
+    assert np.array_equal(lab.inputs(tmp_path / "v.nii")[0, 0], VOXELS.T)
+
+
+def test_a_bmp_may_be_stored_from_the_top_down(lab, tmp_path):
+    (tmp_path / "up.bmp").write_bytes(picture("BMP"))
+    (tmp_path / "down.bmp").write_bytes(patched(picture("BMP"), 22, "<i", -64))
+    upside_down = lab.inputs(tmp_path / "up.bmp")[:, :, ::-1].copy()
+    assert np.array_equal(lab.inputs(tmp_path / "down.bmp"), upside_down)
+
+
+def test_a_sample_is_not_skipped_for_want_of_memory(lab, tmp_path):
+    for name in ["a/1.nii", "a/2.nii", "b/1.nii", "b/2.nii"]:
+        (tmp_path / "data" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "data" / name).write_bytes(NIFTI_1)
+    (tmp_path / "data/b/vast.nii").write_bytes(patched(NIFTI_1, 42, "<3h", 6000, 6000, 6000))
+    flags = ["--data", tmp_path / "data", "--out", tmp_path / "run", "--skip-unreadable"]
+    message = refusal("train", lab.model(CLASSIFIER), *flags)
+    assert "vast.nii" in message and "of memory" in message
 
 
 @pytest.mark.parametrize("mode", ["1", "P", "L", "RGB", "RGBA"])
@@ -202,3 +228,18 @@ def test_absurd_onnx(tmp_path, name):
     message = refusal("import", tmp_path / "m.onnx", "--out", tmp_path / "run")
     assert "m.onnx" in message and cause in message
     assert not (tmp_path / "run").exists()
+
+
+def test_a_weight_over_the_limit_for_made_constants_may_be_scaled(tmp_path):
+    rows, columns = 4097, 4096
+    nodes = [node("Mul", ["w", "s"], ["v"]), node("MatMul", ["x", "v"], ["y"])]
+    constants = [constant("w", np.ones((rows, columns), np.float32)), constant("s", np.float32(3))]
+    ports = [
+        [helper.make_tensor_value_info(port, TensorProto.FLOAT, ["N", size])]
+        for port, size in [("x", rows), ("y", columns)]
+    ]
+    model = helper.make_model(helper.make_graph(nodes, "scaled", *ports, constants))
+    (tmp_path / "m.onnx").write_bytes(model.SerializeToString())
+    tidemark("import", tmp_path / "m.onnx", "--out", tmp_path / "run")
+    (weight,) = load_file(tmp_path / "run/weights.safetensors").values()
+    assert weight.shape == (columns, rows) and (weight == 3).all()

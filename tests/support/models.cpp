@@ -85,6 +85,20 @@ Model residual_chain(int blocks) {
     return network({3, 16, 16}, nodes + ", {'id': 'pool', 'type': 'global_avg_pool'}");
 }
 
+Graph nested_skips(int blocks) {
+    Graph graph;
+    for (int place = 0; place < blocks; ++place) {
+        Node& node = graph.nodes.emplace_back(Node{.id = std::to_string(place), .type = "add"});
+        if (place > 0) {
+            node.sources.push_back(std::to_string(place - 1));
+        }
+        if (place > blocks / 2) {
+            node.sources.push_back(std::to_string(blocks - 1 - place));
+        }
+    }
+    return graph;
+}
+
 std::string stripes_model(std::string_view rest) {
     return model_text(R"({'id': 'x', 'type': 'input'},
         {'id': 'conv', 'type': 'conv', 'channels': 4, 'kernel': 3, 'padding': 'same'},

@@ -26,6 +26,9 @@ Model three_blocks();
 /// About that many blocks in one list, with no positions: residual units of four, and their ends.
 Model residual_chain(int blocks);
 
+/// A chain down and one back up, joined as in a U-Net, so that all skips are open at the bottom.
+Graph nested_skips(int blocks);
+
 /// A small classifier for stripes_npz().
 std::string stripes_model(std::string_view rest);
 

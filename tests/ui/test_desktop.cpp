@@ -6,6 +6,7 @@
 #include <QLineEdit>
 #include <QListWidget>
 #include <QMenu>
+#include <QMessageBox>
 #include <QMimeData>
 #include <QPushButton>
 #include <QScopeGuard>
@@ -99,6 +100,14 @@ private slots:
             user.on_file_dialog(file);
         });
         user.trigger("Export…");
+        QString said;
+        const auto dismiss = [&](QWidget& dialog) {
+            said = dynamic_cast<QMessageBox&>(dialog).text();
+            QTest::keyClick(&dialog, Qt::Key_Escape);
+        };
+        user.on_dialog(dismiss);
+        QVERIFY(!user.window().close());
+        VERIFY_CONTAINS(said, "An export is still under way");
         QTRY_VERIFY_WITH_TIMEOUT(std::filesystem::exists(file), 60'000);
 
         user.document().reset({});
@@ -107,6 +116,15 @@ private slots:
         QTRY_VERIFY_WITH_TIMEOUT(!user.document().run().empty(), 60'000);
         QCOMPARE(user.window().analyzer().lowering().parameters, parameters);
         QVERIFY(!user.has_overlaps());
+
+        QVERIFY(user.settle());
+        const std::filesystem::path imported = user.document().run();
+        user.on_file_dialog(file);
+        user.trigger("Import ONNX…");
+        user.on_dialog(dismiss);
+        user.shown<QPushButton>("cancel").click();
+        VERIFY_CONTAINS(said, "Importing was cancelled");
+        QCOMPARE(user.document().run(), imported);
     }
 
     void the_gallery_opens_an_example() {

@@ -49,6 +49,30 @@ private slots:
                         format_bytes(user.window().analyzer().forecast()->peak_bytes));
     }
 
+    void the_layout_keeps_cards_off_the_skips_that_pass_them() {
+        constexpr int blocks = 40;
+        Graph graph = nested_skips(blocks);
+        ui::lay_out(graph);
+        for (int source = 0; source < blocks / 2 - 1; ++source) {
+            const double lane = ui::rect_of(graph.nodes.at(source)).center().x();
+            const int reader = blocks - 1 - source;
+            QCOMPARE(ui::rect_of(graph.nodes.at(reader)).center().x(), lane);
+            for (int passed = source + 1; passed < reader; ++passed) {
+                QVERIFY(ui::rect_of(graph.nodes.at(passed)).left() > lane);
+            }
+        }
+    }
+
+    void blocks_that_a_script_adds_leave_the_placed_ones_alone() {
+        Model model = residual_chain(120);
+        model.graph.nodes.at(0).position = {-40, 80};
+        model.graph.nodes.at(1).position = {400, 12};
+        Driver user({model});
+        QCOMPARE(user.document().list().nodes.at(0), model.graph.nodes.at(0));
+        QCOMPARE(user.document().list().nodes.at(1), model.graph.nodes.at(1));
+        QVERIFY(!user.has_overlaps());
+    }
+
     void every_example_is_sound_and_laid_out_without_overlap() {
         QCOMPARE(std::ssize(ui::examples()), QDir(":/examples").count());
         for (const ui::Example& example : ui::examples()) {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "ui/document/layout.h"
+#include "ui/theme/labels.h"
 #include "ui/theme/text.h"
 #include "ui/theme/theme.h"
 

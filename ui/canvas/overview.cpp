@@ -2,6 +2,7 @@
 
 #include "engine/blocks/catalogue.h"
 #include "ui/document/layout.h"
+#include "ui/theme/labels.h"
 #include "ui/theme/text.h"
 #include "ui/theme/theme.h"
 

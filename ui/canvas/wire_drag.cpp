@@ -6,7 +6,7 @@
 
 #include "engine/model/edits.h"
 #include "ui/canvas/commands.h"
-#include "ui/theme/text.h"
+#include "ui/theme/labels.h"
 #include "ui/theme/theme.h"
 
 namespace tidemark::ui {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "ui/canvas/block_item.h"
-#include "ui/theme/text.h"
+#include "ui/theme/labels.h"
 #include "ui/theme/theme.h"
 
 namespace tidemark::ui {

@@ -4,6 +4,7 @@
 
 #include "engine/support/error.h"
 #include "engine/support/files.h"
+#include "ui/theme/labels.h"
 #include "ui/theme/text.h"
 #include "ui/theme/theme.h"
 

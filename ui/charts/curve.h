@@ -34,8 +34,7 @@ private:
     /// A deque grows without ever copying itself.
     std::deque<QPointF> points_;
     /// Most series stay level for a whole run. Of a level stretch of consecutive steps only the
-    /// ends are
-    /// kept, and these are the places of the later ones.
+    /// ends are kept, and these are the places of the later ones.
     std::vector<std::size_t> level_ends_;
     /// Of each run of `run_length` points.
     std::deque<Extremes> runs_;

@@ -6,7 +6,7 @@
 #include <QPushButton>
 
 #include "ui/document/job.h"
-#include "ui/theme/text.h"
+#include "ui/theme/labels.h"
 
 namespace tidemark::ui {
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/blocks/catalogue.h"
+#include "engine/model/nesting.h"
 
 namespace tidemark::ui {
 namespace {
@@ -21,6 +22,7 @@ struct Row {
     double height = 0;
     /// How many wires come into this row or pass it.
     int wires_above = 0;
+    int wires_ending = 0;
 };
 
 std::vector<Row> rows_by_depth(Graph& graph) {
@@ -37,13 +39,16 @@ std::vector<Row> rows_by_depth(Graph& graph) {
         }
         rows.resize(std::max(rows.size(), depth + 1));
         for (const std::string& source : node.sources) {
-            for (std::size_t row = row_below(source); row <= depth; ++row) {
-                ++rows[row].wires_above;
-            }
+            ++rows[row_below(source)].wires_above;
         }
+        rows[depth].wires_ending += static_cast<int>(node.sources.size());
         depths[node.id] = depth;
         rows[depth].nodes.push_back(&node);
         rows[depth].height = std::max(rows[depth].height, size_of(node).height());
+    }
+    // So far each row counts only the wires that start just above it.
+    for (std::size_t row = 1; row < rows.size(); ++row) {
+        rows[row].wires_above += rows[row - 1].wires_above - rows[row - 1].wires_ending;
     }
     return rows;
 }
@@ -67,13 +72,17 @@ public:
                 ++unread_[source];
             }
         }
-        open_[list_input] = 0;
+        if (graph.is_nested()) {
+            open(list_input, 0);
+        }
     }
 
     void start_column(double x) {
         left_ = x;
+        taken_.clear();
         for (auto& [id, lane] : open_) {
             lane = x;
+            taken_.insert(x);
         }
     }
 
@@ -84,33 +93,46 @@ public:
         for (Node* node : row.nodes) {
             wishes.emplace_back(take_sources(*node), node);
         }
-        std::erase_if(open_, [&](const auto& entry) { return unread_[entry.first] == 0; });
-        std::set<double> passing;
-        for (const auto& [id, lane] : open_) {
-            passing.insert(lane);
-        }
         std::ranges::stable_sort(wishes, {}, [](const auto& wish) { return wish.first; });
         double free = left_;
         for (const auto& [wish, node] : wishes) {
-            double x = std::max(wish, free);
-            for (const double lane : passing) {
-                x = std::abs(x - lane) < lane_pitch ? lane + lane_pitch : x;
-            }
+            const double x = clear_of_wires(std::max(wish, free));
             node->position = {x, y};
-            open_[node->id] = x;
             rightmost_ = std::max(rightmost_, x);
             free = x + branch_pitch;
+        }
+        for (const Node* node : row.nodes) {
+            open(node->id, node->position.value_or(Position{}).x);
         }
     }
 
     double rightmost() const { return rightmost_; }
 
 private:
+    void open(std::string_view source, double lane) {
+        if (unread_.contains(source)) {
+            open_[source] = lane;
+            taken_.insert(lane);
+        }
+    }
+
+    double clear_of_wires(double x) const {
+        for (auto lane = taken_.upper_bound(x - lane_pitch);
+             lane != taken_.end() && *lane < x + lane_pitch; lane = taken_.upper_bound(*lane)) {
+            x = *lane + lane_pitch;
+        }
+        return x;
+    }
+
     double take_sources(const Node& node) {
         double leftmost = node.sources.empty() ? left_ : rightmost_;
         for (const std::string& source : node.sources) {
-            leftmost = std::min(leftmost, open_.at(source));
-            --unread_[source];
+            const double lane = open_.at(source);
+            leftmost = std::min(leftmost, lane);
+            if (--unread_[source] == 0) {
+                open_.erase(source);
+                taken_.erase(taken_.find(lane));
+            }
         }
         return leftmost;
     }
@@ -118,12 +140,34 @@ private:
     /// By source: its wires that have not reached their readers, and the x that they run down.
     std::map<std::string_view, int> unread_;
     std::map<std::string_view, double> open_;
+    /// The values of `open_`.
+    std::multiset<double> taken_;
     double left_ = 0;
     double rightmost_ = 0;
 };
 
 bool share_columns(const QRectF& a, const QRectF& b) {
     return a.left() < b.right() && b.left() < a.right();
+}
+
+void lay_out_beside_the_placed(Graph& graph) {
+    IdSet unplaced;
+    for (const Node& node : graph.nodes) {
+        if (!node.position) {
+            unplaced.insert(node.id);
+        }
+    }
+    Graph part = extract(graph, unplaced);
+    lay_out(part);
+    const QPointF by =
+        bounds_of(graph).topRight() + QPointF(column_pitch / 2, 0) - bounds_of(part).topLeft();
+    auto laid_out = part.nodes.begin();
+    for (Node& node : graph.nodes) {
+        if (!node.position) {
+            node.position = laid_out++->position;
+            shift(node, by);
+        }
+    }
 }
 
 }  // namespace
@@ -180,10 +224,11 @@ void lay_out(Graph& graph) {
 void place_unplaced(Graph& graph) {
     // Each one that is fitted in alone takes a pass over all the others.
     constexpr int most_fitted_in = 100;
-    if (bounds_of(graph).isNull() || std::ranges::count_if(graph.nodes, [](const Node& node) {
-                                         return !node.position;
-                                     }) > most_fitted_in) {
+    if (bounds_of(graph).isNull()) {
         lay_out(graph);
+    } else if (std::ranges::count_if(graph.nodes, [](const Node& node) { return !node.position; }) >
+               most_fitted_in) {
+        lay_out_beside_the_placed(graph);
     }
     for (const std::size_t place : dependency_order(graph)) {
         if (!graph.nodes[place].position) {

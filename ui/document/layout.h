@@ -27,8 +27,8 @@ void shift(Node& node, QPointF by);
 /// aside, so a U-Net is a U on its side. At the top of a model, a long chain wraps into columns.
 void lay_out(Graph& graph);
 
-/// Gives a position to each node that has none, in nested lists too: after its source, if that has
-/// one.
+/// Gives a position to each node that has none, in nested lists too: after its source or, where
+/// very many have none, to the right of the others.
 void place_unplaced(Graph& graph);
 
 /// Puts a node below its first source, or beside that source's other readers, and makes room.

@@ -13,6 +13,7 @@
 #include "ui/document/selection_commands.h"
 #include "ui/inspector/fix_buttons.h"
 #include "ui/inspector/property_form.h"
+#include "ui/theme/labels.h"
 #include "ui/theme/text.h"
 
 namespace tidemark::ui {

@@ -6,6 +6,7 @@
 
 #include "engine/support/text.h"
 #include "ui/runs/run_controller.h"
+#include "ui/theme/labels.h"
 #include "ui/theme/pictures.h"
 #include "ui/theme/text.h"
 #include "ui/theme/theme.h"

@@ -7,6 +7,7 @@
 #include <QLineEdit>
 
 #include "engine/model/property_text.h"
+#include "ui/theme/labels.h"
 #include "ui/theme/text.h"
 
 namespace tidemark::ui {

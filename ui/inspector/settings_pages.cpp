@@ -11,6 +11,7 @@
 #include "ui/document/analyzer.h"
 #include "ui/document/examples.h"
 #include "ui/inspector/property_form.h"
+#include "ui/theme/labels.h"
 #include "ui/theme/text.h"
 
 namespace tidemark::ui {

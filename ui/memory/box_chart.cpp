@@ -7,6 +7,7 @@
 
 #include "engine/model/graph.h"
 #include "engine/support/bytes.h"
+#include "ui/theme/labels.h"
 #include "ui/theme/text.h"
 #include "ui/theme/theme.h"
 

@@ -52,41 +52,32 @@ void CostTable::refresh() {
         return;
     }
     const BlockFigures times = with_enclosing(analyzer_.run_findings().block_milliseconds);
+    const Forecast* forecast = analyzer_.forecast();
     const int scrolled = verticalScrollBar()->value();
     setSortingEnabled(false);
     clear();
-    add_rows(document_.model().graph, "", times);
+    add_rows(cost_rows(document_.model().graph, analyzer_.lowering(),
+                       forecast != nullptr ? forecast->costs : BlockCosts{}),
+             times);
     setSortingEnabled(true);
     doItemsLayout();
     verticalScrollBar()->setValue(scrolled);
 }
 
-void CostTable::add_rows(const Graph& graph, const std::string& prefix, const BlockFigures& times) {
-    const Forecast* forecast = analyzer_.forecast();
-    for (const Node& node : graph.nodes) {
-        const std::string path = prefix + node.id;
-        const auto facts = analyzer_.lowering().nodes.find(path);
-        if (facts == analyzer_.lowering().nodes.end() || !facts->second.used) {
-            continue;
-        }
-        const BlockCost cost = forecast != nullptr && forecast->costs.contains(path)
-                                   ? forecast->costs.at(path)
-                                   : BlockCost{};
+void CostTable::add_rows(const std::vector<CostRow>& blocks, const BlockFigures& times) {
+    for (const auto& [path, node, facts, cost, inner] : blocks) {
         const double time = times.contains(path) ? times.at(path) : 0;
         auto* row = new NumberRow(this);
         row->append(topLevelItemCount(), std::to_string(topLevelItemCount()));
-        for (const QString& text : {qt(path), qt(node.type), shape_text(facts->second.output)}) {
+        for (const QString& text : {qt(path), qt(node->type), shape_text(facts->output)}) {
             row->setText(row->columnCount(), text);
         }
-        row->append(static_cast<double>(facts->second.parameters),
-                    format_count(facts->second.parameters));
+        row->append(static_cast<double>(facts->parameters), format_count(facts->parameters));
         row->append(cost.flops, format_quantity(cost.flops));
         row->append(static_cast<double>(cost.bytes), format_bytes(cost.bytes));
         row->append(time, fmt::format("{:.2f} ms", time));
         row->setText(row->columnCount(), cost.recomputed ? tr("recomputed") : QString());
-        for (const auto& [key, list] : node.lists) {
-            add_rows(list, list_prefix(path, key), times);
-        }
+        add_rows(inner, times);
     }
 }
 

@@ -2,7 +2,7 @@
 
 #include <QTreeWidget>
 
-#include "engine/model/graph.h"
+#include "engine/compiler/cost_rows.h"
 #include "engine/runtime/reports.h"
 
 namespace tidemark::ui {
@@ -22,7 +22,7 @@ protected:
 
 private:
     void refresh();
-    void add_rows(const Graph& graph, const std::string& prefix, const BlockFigures& times);
+    void add_rows(const std::vector<CostRow>& blocks, const BlockFigures& times);
 
     Document& document_;
     const Analyzer& analyzer_;

@@ -10,6 +10,7 @@
 #include "ui/document/layout.h"
 #include "ui/memory/step_boxes.h"
 #include "ui/memory/trade_off_chart.h"
+#include "ui/theme/labels.h"
 #include "ui/theme/text.h"
 
 namespace tidemark::ui {
@@ -116,12 +117,9 @@ void MemoryPanel::show_advice(const Advice& advice) {
     } else if (advice.largest_batch > 0) {
         clear_offers(tr("It fits, at a predicted %1× the step time.")
                          .arg(forecast->relative_time, 0, 'f', 2));
-        Model changed = document_.model();
-        changed.training["batch"] = advice.largest_batch;
-        changed.training.erase("micro_batch");
         add_offer(tr("use the largest batch that fits, %1: changes the numerics")
                       .arg(advice.largest_batch),
-                  tr("Set batch"), changed);
+                  tr("Set batch"), with_whole_batch(document_.model(), advice.largest_batch));
     }
     for (const Remedy& remedy : advice.remedies) {
         add_offer(qt(describe(remedy, forecast->peak_bytes)), tr("Fit the budget"), remedy.model);

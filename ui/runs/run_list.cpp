@@ -7,6 +7,7 @@
 #include "engine/runtime/run_folder.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
+#include "ui/theme/labels.h"
 
 namespace tidemark::ui {
 

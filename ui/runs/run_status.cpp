@@ -7,6 +7,7 @@
 #include "engine/support/text.h"
 #include "ui/runs/run_controller.h"
 #include "ui/runs/run_follower.h"
+#include "ui/theme/labels.h"
 #include "ui/theme/text.h"
 
 namespace tidemark::ui {

@@ -13,6 +13,7 @@
 #include "ui/runs/run_controller.h"
 #include "ui/runs/run_follower.h"
 #include "ui/theme/column.h"
+#include "ui/theme/labels.h"
 
 namespace tidemark::ui {
 

@@ -4,6 +4,7 @@
 #include <QPainter>
 #include <QStyledItemDelegate>
 
+#include "ui/theme/labels.h"
 #include "ui/theme/text.h"
 
 namespace tidemark::ui {

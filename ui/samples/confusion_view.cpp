@@ -7,6 +7,7 @@
 
 #include "engine/support/text.h"
 #include "ui/samples/tile.h"
+#include "ui/theme/labels.h"
 #include "ui/theme/text.h"
 #include "ui/theme/theme.h"
 

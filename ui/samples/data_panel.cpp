@@ -13,6 +13,7 @@
 #include "ui/samples/bar_list.h"
 #include "ui/samples/tile_view.h"
 #include "ui/theme/column.h"
+#include "ui/theme/labels.h"
 #include "ui/theme/text.h"
 #include "ui/theme/theme.h"
 

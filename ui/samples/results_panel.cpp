@@ -15,6 +15,7 @@
 #include "ui/samples/confusion_view.h"
 #include "ui/samples/tile_view.h"
 #include "ui/theme/column.h"
+#include "ui/theme/labels.h"
 #include "ui/theme/text.h"
 #include "ui/theme/theme.h"
 

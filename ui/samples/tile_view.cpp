@@ -2,6 +2,7 @@
 
 #include <QHBoxLayout>
 
+#include "ui/theme/labels.h"
 #include "ui/theme/text.h"
 
 namespace tidemark::ui {

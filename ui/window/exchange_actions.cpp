@@ -7,6 +7,7 @@
 #include <QFileDialog>
 #include <QFormLayout>
 #include <QInputDialog>
+#include <QMessageBox>
 
 #include "engine/handover/import.h"
 #include "engine/model/property_text.h"
@@ -72,7 +73,6 @@ public:
         return static_cast<ExportFormat>(format_->currentData().toInt());
     }
     bool with_sample() const { return sample_->isChecked(); }
-
     bool with_data() const { return data_->isEnabled() && data_->isChecked(); }
 
 private:
@@ -166,7 +166,6 @@ void ExchangeActions::import_file(const QString& file, const Shape& input) {
             return std::nullopt;
         }
     };
-
     importing_.start(
         tr("Importing"), work, [this, file, run](const std::optional<Imported>& imported) {
             if (imported) {
@@ -176,6 +175,18 @@ void ExchangeActions::import_file(const QString& file, const Shape& input) {
                 ask_for_shape(file);
             }
         });
+}
+
+bool ExchangeActions::confirm_abandon() {
+    if (!exporting_.is_running() && !importing_.is_running()) {
+        return true;
+    }
+    const QString question = exporting_.is_running()
+                                 ? tr("An export is still under way. Discard it?")
+                                 : tr("An import is still under way. Discard it?");
+    return QMessageBox::warning(&window_, "Tidemark", question,
+                                QMessageBox::Discard | QMessageBox::Cancel,
+                                QMessageBox::Cancel) == QMessageBox::Discard;
 }
 
 void ExchangeActions::ask_for_shape(const QString& file) {
@@ -205,7 +216,6 @@ void ExchangeActions::start_export(ExportJob job, const std::filesystem::path& r
         }
         return tidemark::export_model(whole, *open_device(device), monitor);
     };
-
     exporting_.start(tr("Exporting"), work, [this](const Exported& exported) {
         Q_EMIT noticed((tr("Wrote %1. ").arg(qt(counted(std::ssize(exported.files), "file"))) +
                         qt(joined(exported.notices, "; ")))

@@ -23,6 +23,8 @@ public:
     void choose_import();
     /// Makes a run folder of an ONNX file, and opens it.
     void import_file(const QString& file, const Shape& input = {});
+    /// Whether the window may close: nothing is under way, or the user says so.
+    bool confirm_abandon();
 
     Job& exporting() { return exporting_; }
     Job& importing() { return importing_; }

@@ -10,7 +10,7 @@
 #include "ui/canvas/overview.h"
 #include "ui/document/examples.h"
 #include "ui/document/layout.h"
-#include "ui/theme/text.h"
+#include "ui/theme/labels.h"
 #include "ui/theme/theme.h"
 
 namespace tidemark::ui {

@@ -24,6 +24,7 @@
 #include "ui/samples/data_panel.h"
 #include "ui/samples/results_panel.h"
 #include "ui/theme/icons.h"
+#include "ui/theme/labels.h"
 #include "ui/theme/text.h"
 #include "ui/window/device_picker.h"
 #include "ui/window/peak_meter.h"
@@ -102,7 +103,7 @@ MainWindow::~MainWindow() {
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
-    if (!files_.confirm_discard()) {
+    if (!exchange_.confirm_abandon() || !files_.confirm_discard()) {
         event->ignore();
         return;
     }

@@ -10,6 +10,7 @@
 #include "engine/support/error.h"
 #include "engine/support/text.h"
 #include "ui/document/analyzer.h"
+#include "ui/theme/labels.h"
 #include "ui/theme/text.h"
 
 namespace tidemark::ui {

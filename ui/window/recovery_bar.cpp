@@ -5,7 +5,7 @@
 #include <QPushButton>
 
 #include "ui/document/autosave.h"
-#include "ui/theme/text.h"
+#include "ui/theme/labels.h"
 #include "ui/window/file_actions.h"
 
 namespace tidemark::ui {

@@ -39,9 +39,6 @@ Shape strides_of(const Shape& shape) {
 Constant strided(const Constant& from, const Shape& shape, const Shape& strides,
                  std::int64_t first = 0) {
     const std::int64_t count = element_count(shape);
-    if (count > std::max(most_made_values, element_count(from.shape))) {
-        reject("it makes a constant of {}, which is too large", to_string(shape));
-    }
     return std::visit(
         [&]<class Values>(const Values& values) {
             Values picked(count);
@@ -66,6 +63,25 @@ Shape common_shape(Shape a, Shape b) {
         return own == 1 ? other : own;
     });
     return a;
+}
+
+/// `held` counts the values of the largest constant that takes part, which the result may match.
+Constant stretched(const Constant& constant, const Shape& shape, std::int64_t held) {
+    if (element_count(shape) > std::max(most_made_values, held)) {
+        reject("it makes a constant of {}, which is too large", to_string(shape));
+    }
+    const Shape own = common_shape(constant.shape, Shape(shape.size(), 1));
+    if (!std::ranges::equal(own, shape, [](std::int64_t from, std::int64_t to) {
+            return from == to || from == 1;
+        })) {
+        reject("its constant of {} does not stretch to {}", to_string(constant.shape),
+               to_string(shape));
+    }
+    Shape strides = strides_of(own);
+    std::ranges::transform(
+        strides, own, strides.begin(),
+        [](std::int64_t stride, std::int64_t size) { return size == 1 ? 0 : stride; });
+    return strided(constant, shape, strides);
 }
 
 Constant fold_constant(const OnnxNode& node, const Inputs& /*inputs*/) {
@@ -228,8 +244,10 @@ double calculate(const std::string& op, double a, double b) {
 Constant fold_arithmetic(const OnnxNode& node, const Inputs& inputs) {
     const Shape shape =
         common_shape(required_input(inputs, 0).shape, required_input(inputs, 1).shape);
-    const Constant a = broadcast(*inputs[0], shape);
-    const Constant b = broadcast(*inputs[1], shape);
+    const std::int64_t held =
+        std::max(element_count(inputs[0]->shape), element_count(inputs[1]->shape));
+    const Constant a = stretched(*inputs[0], shape, held);
+    const Constant b = stretched(*inputs[1], shape, held);
     // In double, where no size can overflow, and an integer quotient is then cut to a whole number.
     const auto combined = [&]<class Number>(std::vector<Number> left,
                                             const std::vector<Number>& right) {
@@ -364,19 +382,7 @@ Constant transposed(const Constant& constant, const std::vector<std::int64_t>& o
 }
 
 Constant broadcast(const Constant& constant, const Shape& shape) {
-    element_count(shape);  // refuses an absurd one
-    const Shape own = common_shape(constant.shape, Shape(shape.size(), 1));
-    if (!std::ranges::equal(own, shape, [](std::int64_t from, std::int64_t to) {
-            return from == to || from == 1;
-        })) {
-        reject("its constant of {} does not stretch to {}", to_string(constant.shape),
-               to_string(shape));
-    }
-    Shape strides = strides_of(own);
-    std::ranges::transform(
-        strides, own, strides.begin(),
-        [](std::int64_t stride, std::int64_t size) { return size == 1 ? 0 : stride; });
-    return strided(constant, shape, strides);
+    return stretched(constant, shape, element_count(constant.shape));
 }
 
 }  // namespace tidemark::handover

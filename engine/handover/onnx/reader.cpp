@@ -47,8 +47,10 @@ std::string external_bytes(const Proto& tensor, Bytes size, Beside& beside) {
         if (entry.key() == "location") {
             location = std::filesystem::path(value).lexically_normal();
         } else if (entry.key() == "offset") {
-            offset = -1;
-            std::from_chars(value.begin(), value.end(), offset);
+            if (std::from_chars(value.begin(), value.end(), offset).ec != std::errc() ||
+                offset < 0) {
+                reject("has an offset that is no place in a file");
+            }
         }
     }
     if (location.empty() || location.is_absolute() || *location.begin() == "..") {
@@ -57,7 +59,7 @@ std::string external_bytes(const Proto& tensor, Bytes size, Beside& beside) {
     const std::filesystem::path file = beside.folder / location;
     std::error_code failure;
     const auto available = static_cast<Bytes>(std::filesystem::file_size(file, failure));
-    if (failure || offset < 0 || offset > available - size) {
+    if (failure || offset > available - size) {
         reject("is kept in {}, which is {}", file.string(), failure ? "not there" : "cut short");
     }
     // Equal tensors may share their bytes, but not without end.
