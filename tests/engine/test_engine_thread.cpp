@@ -69,8 +69,7 @@ private slots:
             events_.clear();
             EngineThread engine(endless, {});
             // The first run is stopped before its first step.
-            for (std::size_t steps = run;
-                 events_.size() < 2 * steps && !last_is<RunFailure>(engine);) {
+            while (std::ssize(events_) / 2 < run && !last_is<RunFailure>(engine)) {
                 engine.set_paused(random.below(3) == 0);
                 engine.set_watch({random.below(2) == 0 ? "conv" : "", random.below(2) == 0, true});
                 if (random.below(4) == 0) {
@@ -88,7 +87,7 @@ private slots:
     void a_search_for_a_plan_can_be_stopped() {
         TrainingJob tight = job("");
         tight.recipe.model.memory["budget"] = 1;
-        std::stop_source source;
+        const std::stop_source source;
         source.request_stop();
         tight.recipe.stop = source.get_token();
         QVERIFY_THROWS_EXCEPTION(

@@ -75,7 +75,7 @@ private slots:
             QVERIFY(user.wait_until_idle());
         }
         QCOMPARE(find_runs(scratch / "runs").size(), 220);
-        check_growth(before, holdings(), 200 * 4 * kibibyte);
+        check_growth(before, holdings(), 200 * (4 * kibibyte));
     }
 };
 
