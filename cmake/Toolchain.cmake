@@ -14,10 +14,10 @@ string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
 find_program(CCACHE_PROGRAM ccache)
 if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-    # With a base directory, clones in different folders share one cache.
+    # With a base directory, clones in different folders share one cache, under any locale.
     set(CMAKE_CXX_COMPILER_LAUNCHER
         ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
-        ${CCACHE_PROGRAM})
+        CCACHE_SLOPPINESS=locale ${CCACHE_PROGRAM})
 endif()
 
 # Designated initialisers leave fields out on purpose.
