@@ -15,7 +15,20 @@ using namespace tidemark::testing;
 
 using namespace std::string_literals;
 
+#ifdef __SANITIZE_ADDRESS__
+extern "C" std::size_t __sanitizer_get_current_allocated_bytes();
+#endif
+
 namespace {
+
+/// ASan keeps freed memory resident, so there its own count is taken.
+Bytes held_memory() {
+#ifdef __SANITIZE_ADDRESS__
+    return static_cast<Bytes>(__sanitizer_get_current_allocated_bytes());
+#else
+    return resident_memory();
+#endif
+}
 
 Dataset load(const std::filesystem::path& path,
              const std::string& settings = "'validation': 0, 'normalize': 'none'") {
@@ -166,9 +179,9 @@ private slots:
         scratch_.write("large/y.npy", y);
         const std::string settings = "'validation': 0, 'normalize': 'none', 'channels': 'last'";
         for (const auto& file : {scratch_.write("large/x.npy", x), write_npz(x, y)}) {
-            const Bytes before = resident_memory();
+            const Bytes before = held_memory();
             const Dataset data = load(file, settings);
-            QVERIFY(resident_memory() - before < most_array_bytes / 2);
+            QVERIFY(held_memory() - before < most_array_bytes / 2);
             QCOMPARE(data.sample(Split::training, samples - 1).input.floats().back(), 1);
             QCOMPARE(data.sample(Split::training, samples - 2).input.floats().back(), 0);
         }
