@@ -39,6 +39,11 @@ tidemark_suites(app Qt6::Gui)
 tidemark_suites(ui tidemark_driver)
 set_tests_properties(examples longevity PROPERTIES LABELS slow TIMEOUT 3600)
 
+add_library(guarded_heap MODULE app/guarded_heap.cpp)
+add_dependencies(test_faults guarded_heap)
+set_property(TEST faults APPEND PROPERTY ENVIRONMENT
+    TIDEMARK_GUARDED_HEAP=$<TARGET_FILE:guarded_heap>)
+
 # The fuzzer's own files are here too, so that the usual build and the linters check them.
 add_library(tidemark_parsers STATIC fuzz/parsers.cpp fuzz/entry.cpp fuzz/mutator.cpp)
 target_link_libraries(tidemark_parsers PUBLIC tidemark_handover)

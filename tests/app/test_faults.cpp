@@ -1,3 +1,6 @@
+#include <QImage>
+#include <QScopeGuard>
+
 #include <fmt/core.h>
 #include <linux/capability.h>
 #include <sys/prctl.h>
@@ -39,6 +42,26 @@ class TestFaults : public QObject {
     Q_OBJECT
 
 private slots:
+    void images_read_on_threads_leave_the_heap_sound() {
+        QImage image(8, 8, QImage::Format_Grayscale8);
+        for (int number = 0; number < 8; ++number) {
+            image.fill(number);
+            const fs::path file =
+                scratch_.write(fmt::format("d/{}/{}.bmp", number % 2, number), "");
+            QVERIFY(image.save(file.c_str()));
+        }
+        QVERIFY(fs::exists(qgetenv("TIDEMARK_GUARDED_HEAP").toStdString()));
+        qputenv("LD_PRELOAD", qgetenv("TIDEMARK_GUARDED_HEAP"));
+        const auto restore = qScopeGuard([] { qunsetenv("LD_PRELOAD"); });
+        // Which loader reaches Qt first is a race.
+        for (int run = 0; run < 20; ++run) {
+            const Outcome outcome = run_tidemark({"train", model_, "--data", scratch_ / "d",
+                                                  "--steps", "1", "--threads", "1", "--out",
+                                                  scratch_ / fmt::format("guarded-{}", run)});
+            QVERIFY2(outcome.status == 0, outcome.err.c_str());
+        }
+    }
+
     void a_disk_that_fills_ends_a_run_that_then_resumes_as_unbroken() {
         json_of(train("whole"));
         const Outcome outcome = Launched(train("full"), files_up_to(20'000)).finish();
