@@ -50,14 +50,19 @@ private slots:
                 scratch_.write(fmt::format("d/{}/{}.bmp", number % 2, number), "");
             QVERIFY(image.save(file.c_str()));
         }
+        // With the shape stated, no picture is read before the loaders start.
+        const std::string model = scratch_.write("shaped.json", model_text(R"(
+            {'id': 'x', 'type': 'input', 'shape': [1, 8, 8]}, {'id': 'flat', 'type': 'flatten'},
+            {'id': 'logits', 'type': 'dense', 'features': 'auto'},
+            {'id': 'out', 'type': 'output', 'loss': 'cross_entropy'})"));
         QVERIFY(fs::exists(qgetenv("TIDEMARK_GUARDED_HEAP").toStdString()));
         qputenv("LD_PRELOAD", qgetenv("TIDEMARK_GUARDED_HEAP"));
         const auto restore = qScopeGuard([] { qunsetenv("LD_PRELOAD"); });
         // Which loader reaches Qt first is a race.
-        for (int run = 0; run < 20; ++run) {
-            const Outcome outcome = run_tidemark({"train", model_, "--data", scratch_ / "d",
-                                                  "--steps", "1", "--threads", "1", "--out",
-                                                  scratch_ / fmt::format("guarded-{}", run)});
+        for (int run = 0; run < 30; ++run) {
+            const Outcome outcome =
+                run_tidemark({"train", model, "--data", scratch_ / "d", "--steps", "1", "--threads",
+                              "2", "--out", scratch_ / fmt::format("guarded-{}", run)});
             QVERIFY2(outcome.status == 0, outcome.err.c_str());
         }
     }
