@@ -34,11 +34,12 @@ std::optional<DataFacts> find_training_facts(const OpenedModel& opened, const Op
 }
 
 Shape predict_forwards(const OpenedModel& opened, const Options& options, const Backend& backend) {
-    DataSettings settings(opened.model);
+    Model model = opened.model;
     const std::optional<DataFacts> training = find_training_facts(opened, options);
     if (training) {
-        settings.follow(*training);
+        model.description = training->description;
     }
+    DataSettings settings(model);
     settings.path = options.data;
     return tidemark::predict(recipe_of(opened), load_inputs_aloud(settings),
                              training.value_or(DataFacts{.has_targets = false}), backend,

@@ -80,8 +80,9 @@ std::int64_t resolve_size(BlockContext& block, std::string_view property) {
     // say.
     const bool has_channels =
         target_channels > 1 && data->target.size() + 1 == block.shape(block.input()).size();
-    const std::int64_t size =
-        data->classes.empty() || has_channels ? target_channels : std::ssize(data->classes);
+    const std::int64_t size = data->description.classes.empty() || has_channels
+                                  ? target_channels
+                                  : std::ssize(data->description.classes);
     block.resolve(property, size);
     return size;
 }

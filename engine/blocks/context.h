@@ -11,9 +11,6 @@
 
 namespace tidemark {
 
-/// What a loss compares the prediction with.
-enum class Targets { values, classes, probabilities };
-
 /// What a block may ask and do while it is lowered. The compiler provides it.
 class BlockContext {
 public:

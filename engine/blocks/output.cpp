@@ -15,7 +15,8 @@ bool same_but_for_ones(Shape a, Shape b) {
 
 /// Whether the prediction has a channel for each class wherever the data has a label.
 bool scores_classes(const Shape& prediction, const DataFacts& data) {
-    return !data.classes.empty() && prediction.front() >= std::ssize(data.classes) &&
+    return !data.description.classes.empty() &&
+           prediction.front() >= std::ssize(data.description.classes) &&
            same_but_for_ones(without_batch(prediction), data.target);
 }
 
@@ -24,14 +25,15 @@ void check_classes(const Shape& prediction, const DataFacts& data) {
         reject("cross_entropy needs classes, integers from 0, but the data's targets go down to {}",
                data.least_target);
     }
-    if (data.classes.empty()) {
+    if (data.description.classes.empty()) {
         reject(
             "cross_entropy needs classes, integers from 0, but the data's targets are other "
             "numbers; use mse, or save the targets as integers");
     }
     if (!scores_classes(prediction, data)) {
         reject("receives {}, but the data's {} classes need {}", to_string(prediction),
-               data.classes.size(), to_string(with_batch(std::ssize(data.classes), data.target)));
+               data.description.classes.size(),
+               to_string(with_batch(std::ssize(data.description.classes), data.target)));
     }
 }
 

@@ -62,13 +62,6 @@ void resolve(Graph& graph, const std::string& prefix, const WeightTypes& weights
     }
 }
 
-bool suits(const Normalization& normalization, std::int64_t channels) {
-    const auto is_positive = [](float deviation) { return deviation > 0; };
-    return normalization.mean.size() == normalization.deviation.size() &&
-           (normalization.mean.empty() || std::ssize(normalization.mean) == channels) &&
-           std::ranges::all_of(normalization.deviation, is_positive);
-}
-
 }  // namespace
 
 Model freeze(const Model& model, const DataFacts* data) {
@@ -78,21 +71,16 @@ Model freeze(const Model& model, const DataFacts* data) {
     remove_nodes_if(frozen.graph, &Node::is_bypassed);
     drop_unused(frozen.graph, "", lowering);
     resolve_lazy_values(frozen.graph, lowering);
-    Frozen record = model.frozen.value_or(Frozen{});
-    record.blocks = lowering.blocks;
+    frozen.frozen = Frozen{lowering.blocks};
+    frozen.description = model.description.value_or(DataDescription{});
     if (data != nullptr) {
-        record.normalization = data->normalization;
-        if (!data->columns.empty()) {
-            record.columns = data->columns;
-        }
-        if (data->fit != Fit::exact) {
-            frozen.data["fit"] = data->fit == Fit::resize ? "resize" : "patches";
-        }
-        if (data->classes.size() > record.classes.size()) {  // new data may lack some classes
-            record.classes = data->classes;
+        // Data that names fewer classes than the model has takes none of its names away.
+        std::vector<std::string> known = std::move(frozen.description->classes);
+        frozen.description = data->description;
+        if (model.frozen && known.size() > data->description.classes.size()) {
+            frozen.description->classes = std::move(known);
         }
     }
-    frozen.frozen = std::move(record);
     return frozen;
 }
 
@@ -104,7 +92,7 @@ void resolve_from_weights(Graph& graph, const WeightTypes& weights) {
     resolve(graph, "", weights);
 }
 
-void check_frozen(const Frozen& frozen, Lowering& lowering) {
+void check_frozen(const Frozen& frozen, const DataDescription& description, Lowering& lowering) {
     const auto [recorded, actual] = std::ranges::mismatch(frozen.blocks, lowering.blocks);
     if (recorded != frozen.blocks.end() || actual != lowering.blocks.end()) {
         lowering.diagnostics.push_back(
@@ -113,7 +101,8 @@ void check_frozen(const Frozen& frozen, Lowering& lowering) {
              "model, remove that section"});
     }
     const std::int64_t channels = lowering.program.shape(lowering.ports.input).at(1);
-    if (!suits(frozen.normalization, channels)) {
+    if (const std::int64_t means = std::ssize(description.normalization.mean);
+        means != 0 && means != channels) {
         lowering.diagnostics.push_back(
             {Severity::error, "",
              fmt::format("'frozen' needs a mean and a positive std for each of the input's {} "

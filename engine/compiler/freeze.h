@@ -16,6 +16,6 @@ void resolve_lazy_values(Graph& graph, const Lowering& lowering);
 void resolve_from_weights(Graph& graph, const WeightTypes& weights);
 
 /// Adds an error to `lowering` if it departs from what a frozen file records.
-void check_frozen(const Frozen& frozen, Lowering& lowering);
+void check_frozen(const Frozen& frozen, const DataDescription& description, Lowering& lowering);
 
 }  // namespace tidemark

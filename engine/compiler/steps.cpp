@@ -14,7 +14,7 @@ namespace tidemark {
 Lowering lower_and_check(const Model& model, const DataFacts* data, Mode mode, std::int64_t batch) {
     Lowering lowering = lower(model, data, mode, batch);
     if (model.frozen && !has_errors(lowering.diagnostics)) {
-        check_frozen(*model.frozen, lowering);
+        check_frozen(*model.frozen, model.description.value_or(DataDescription{}), lowering);
     }
     return lowering;
 }

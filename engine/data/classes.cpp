@@ -69,8 +69,13 @@ float Classes::number_of(float label) const {
     return numbers.empty() ? label : found->second;
 }
 
-Classes find_classes(const Source& source, const std::set<float>& labels,
-                     const std::vector<std::string>& fixed) {
+Classes find_classes(const Source& source, const std::map<float, std::int64_t>& counts,
+                     const DataSettings& settings) {
+    std::set<float> labels;
+    for (const auto& [label, count] : counts) {
+        labels.insert(label);
+    }
+    const std::vector<std::string> fixed = settings.description.value_or(DataDescription{}).classes;
     Classes own = labels.empty() ? Classes{} : own_classes(source, labels);
     if (fixed.empty() || own.names.empty() || own.names == fixed) {
         return own;

@@ -38,10 +38,10 @@ bool moves_pixels(const Augmentation& augmentation) {
 void normalize(Tensor& input, const Normalization& by) {
     for (std::size_t channel = 0; channel < by.mean.size(); ++channel) {
         const std::size_t positions = input.floats().size() / by.mean.size();
-        const float mean = by.mean[channel];
-        const float deviation = by.deviation.at(channel);
+        const double mean = by.mean[channel];
+        const double deviation = by.deviation.at(channel);
         for (float& value : input.floats().subspan(channel * positions, positions)) {
-            value = (value - mean) / deviation;
+            value = static_cast<float>((value - mean) / deviation);
         }
     }
 }
@@ -76,9 +76,19 @@ Dataset::Dataset(Source source, DataSettings settings, const Monitor& monitor)
     choose_fit(monitor);
     BySplit<Survey> surveys = survey_splits(monitor);
     drop_unreadable(surveys);
-    facts_.columns = source_.columns;
-    facts_.normalization = settings_.fixed_normalization.value_or(
-        settings_.normalize ? surveys[Split::training].normalization() : Normalization{});
+    facts_.description.columns = source_.columns;
+    facts_.description.input = facts_.input;
+    facts_.description.settings = source_.settings;
+    if (facts_.fit != Fit::exact) {
+        facts_.description.settings["fit"] = facts_.fit == Fit::resize ? "resize" : "patches";
+    }
+    if (settings_.description) {
+        facts_.description.normalization = settings_.description->normalization;
+    } else if (!settings_.normalization.mean.empty()) {
+        facts_.description.normalization = settings_.normalization;
+    } else if (settings_.normalize) {
+        facts_.description.normalization = surveys[Split::training].normalization();
+    }
     settle_targets(surveys);
     count_pieces(surveys);
     describe();
@@ -103,6 +113,9 @@ void Dataset::arrange_splits() {
 void Dataset::choose_fit(const Monitor& monitor) {
     facts_.fit = settings_.fit.value_or(source_.fit);
     // Samples that cannot be fitted keep their shape, and the input block says if that is wrong.
+    if (settings_.input.empty() && settings_.description) {
+        settings_.input = settings_.description->input;
+    }
     const bool is_stated = !settings_.input.empty() && facts_.fit != Fit::exact;
     facts_.input = is_stated ? settings_.input
                              : choose_input(source_.splits[Split::training], facts_.fit, monitor);
@@ -149,7 +162,7 @@ void Dataset::drop_unreadable(BySplit<Survey>& surveys) {
 void Dataset::settle_targets(const BySplit<Survey>& surveys) {
     const Survey& training = surveys[Split::training];
     ValueRange range;
-    std::set<float> labels;
+    std::map<float, std::int64_t> labels;
     for (const Survey& found : surveys.items) {
         if (facts_.fit != Fit::patches && !found.readable.empty() &&
             found.target != training.target) {
@@ -158,7 +171,7 @@ void Dataset::settle_targets(const BySplit<Survey>& surveys) {
         }
         range.include(targets_input_ ? found.inputs : found.targets);
         for (const auto& [label, count] : found.labels) {
-            labels.insert(label);
+            labels[label] += count;
         }
     }
     facts_.has_targets = targets_input_ || source_.labelling != Labelling::none;
@@ -169,19 +182,21 @@ void Dataset::settle_targets(const BySplit<Survey>& surveys) {
         }
         std::ranges::copy_backward(without_batch(facts_.input), facts_.target.end());
     }
-    classes_ = find_classes(source_, labels, settings_.fixed_classes);
-    facts_.classes = classes_.names;
-    if (facts_.classes.size() == 1 && !source_.classes.empty()) {
-        reject("has only one class, '{}', and so nothing to tell apart", facts_.classes.front());
+    classes_ = find_classes(source_, labels, settings_);
+    facts_.description.settings.insert(classes_.settings.begin(), classes_.settings.end());
+    facts_.description.classes = classes_.names;
+    if (facts_.description.classes.size() == 1 && !source_.classes.empty()) {
+        reject("has only one class, '{}', and so nothing to tell apart",
+               facts_.description.classes.front());
     }
     if (!classes_.numbers.empty()) {
-        range = {0, static_cast<float>(facts_.classes.size() - 1)};
+        range = {0, static_cast<float>(facts_.description.classes.size() - 1)};
     }
-    for (std::size_t channel = 0; targets_input_ && channel < facts_.normalization.mean.size();
-         ++channel) {
+    for (std::size_t channel = 0;
+         targets_input_ && channel < facts_.description.normalization.mean.size(); ++channel) {
         const auto normalized = [&](float value) {
-            return (value - facts_.normalization.mean[channel]) /
-                   facts_.normalization.deviation.at(channel);
+            return static_cast<float>((value - facts_.description.normalization.mean[channel]) /
+                                      facts_.description.normalization.deviation.at(channel));
         };
         range.include({normalized(training.inputs.least), normalized(training.inputs.most)});
     }
@@ -189,10 +204,13 @@ void Dataset::settle_targets(const BySplit<Survey>& surveys) {
     facts_.most_target = range.most;
 
     for (const Split split : all_splits) {
-        class_counts_[split].resize(facts_.classes.size());
-        for (const auto& [label, count] :
-             facts_.classes.empty() ? std::map<float, std::int64_t>{} : surveys[split].labels) {
-            class_counts_[split].at(static_cast<std::size_t>(classes_.number_of(label))) += count;
+        class_counts_[split].resize(facts_.description.classes.size());
+        for (const auto& [label, count] : facts_.description.classes.empty()
+                                              ? std::map<float, std::int64_t>{}
+                                              : surveys[split].labels) {
+            if (const float number = classes_.number_of(label); number >= 0) {
+                class_counts_[split].at(static_cast<std::size_t>(number)) += count;
+            }
         }
     }
     facts_.class_counts = class_counts_[Split::training];
@@ -250,19 +268,20 @@ void Dataset::describe() {
                         "predicted in overlapping tiles; the input block's shape sets the size.",
                         input, draws_per_sample_));
     }
-    if (!facts_.classes.empty()) {
-        notes_.push_back(
-            fmt::format("Classes: {}.", joined_at_most(facts_.classes, most_named, ", ")));
+    if (!facts_.description.classes.empty()) {
+        notes_.push_back(fmt::format("Classes: {}.",
+                                     joined_at_most(facts_.description.classes, most_named, ", ")));
     }
     if (const std::int64_t empty = std::ranges::count(facts_.class_counts, 0);
-        2 * empty > std::ssize(facts_.classes) && settings_.fixed_classes.empty() &&
+        2 * empty > std::ssize(facts_.description.classes) && !settings_.description &&
         source_.classes.empty()) {
         notes_.push_back(fmt::format(
             "Labels run up to {}, so {} of the classes have no training sample. Unless they are "
             "quantities, look for a stray one.",
-            facts_.classes.back(), format_count(empty)));
+            facts_.description.classes.back(), format_count(empty)));
     }
     notes_.insert(notes_.end(), source_.notes.begin(), source_.notes.end());
+    notes_.insert(notes_.end(), classes_.notes.begin(), classes_.notes.end());
     if (!unreadable_.empty()) {
         notes_.push_back(
             fmt::format("Skipped as unreadable: {}.", counted(std::ssize(unreadable_), "sample")));
@@ -282,7 +301,7 @@ Sample Dataset::read_fitted(Split split, std::int64_t index) const {
 Sample Dataset::sample(Split split, std::int64_t index) const {
     try {
         Sample found = read_fitted(split, index);
-        if (!facts_.classes.empty()) {
+        if (!facts_.description.classes.empty()) {
             for (float& label : found.target.floats()) {
                 label = classes_.number_of(label);
             }
@@ -349,7 +368,7 @@ Sample Dataset::draw(std::int64_t number, std::int64_t epoch) const {
     Sample drawn;
     if (facts_.fit == Fit::patches) {
         const auto whole = cached_sample(Split::training, index);
-        frame = random_patch(*whole, frame.size, !facts_.classes.empty(), random);
+        frame = random_patch(*whole, frame.size, !facts_.description.classes.empty(), random);
         move_at_random(frame, augmentation, random);
         drawn = cut_sample(*whole, frame);
     } else {
@@ -365,12 +384,12 @@ Sample Dataset::draw(std::int64_t number, std::int64_t epoch) const {
 }
 
 Sample Dataset::finish(Sample sample) const {
-    if (const std::int64_t channels = std::ssize(facts_.normalization.mean);
+    if (const std::int64_t channels = std::ssize(facts_.description.normalization.mean);
         channels > 0 && channels != facts_.input.front()) {
         reject("{}: its samples are {}, but the model's data has {}", settings_.path.string(),
                to_string(facts_.input), counted(channels, "channel"));
     }
-    normalize(sample.input, facts_.normalization);
+    normalize(sample.input, facts_.description.normalization);
     if (targets_input_) {
         sample.target = sample.input;
     }
@@ -411,7 +430,14 @@ void place_in_batch(const Sample& piece, std::int64_t row, Tensor& input, Tensor
         const std::span one_hot = target.floats().subspan(row * size, size);
         std::ranges::fill(one_hot, 0);
         for (std::size_t position = 0; position < values.size(); ++position) {
-            one_hot[static_cast<std::size_t>(values[position]) * values.size() + position] = 1;
+            if (values[position] >= 0) {
+                one_hot[static_cast<std::size_t>(values[position]) * values.size() + position] = 1;
+            }
+            // An ignored position stays negative in every channel.
+            for (std::size_t place = position; values[position] < 0 && place < size;
+                 place += values.size()) {
+                one_hot[place] = -1;
+            }
         }
     }
 }

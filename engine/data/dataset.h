@@ -41,10 +41,11 @@ public:
     const std::vector<std::string>& notes() const { return notes_; }
     /// Those that the settings said to skip.
     const std::vector<Unreadable>& unreadable() const { return unreadable_; }
-    /// For each of facts().classes, its samples or, for masks, its positions.
+    /// For each of facts().description.classes, its samples or, for masks, its positions.
     const std::vector<std::int64_t>& class_counts(Split split) const {
         return class_counts_[split];
     }
+    const DataSettings& settings() const { return settings_; }
     bool is_in_memory() const { return source_.is_in_memory; }
 
     /// In whole samples. A test split with no validation split beside it serves as both.

@@ -29,7 +29,7 @@ Source open_folder(const DataSettings& settings, bool has_targets) {
     if (is_npy_folder(folder)) {
         return read_npy_folder(settings, needs_targets);
     }
-    return within(folder.string(), [&] { return read_picture_folder(folder, needs_targets); });
+    return within(folder.string(), [&] { return read_picture_folder(settings, needs_targets); });
 }
 
 Source open_file(const DataSettings& settings, bool has_targets) {
@@ -46,7 +46,7 @@ Source open_file(const DataSettings& settings, bool has_targets) {
         return read_npy_pair(settings, needs_targets);
     }
     if (picture_kind(file) != PictureKind::none) {
-        return within(file.string(), [&] { return read_picture_file(file, needs_targets); });
+        return within(file.string(), [&] { return read_picture_file(settings, needs_targets); });
     }
     if (may_be_idx(start)) {
         return read_idx_pair(settings, needs_targets);

@@ -360,11 +360,13 @@ private:
 
 }  // namespace
 
-Source read_picture_folder(const fs::path& folder, bool needs_targets) {
+Source read_picture_folder(const DataSettings& settings, bool needs_targets) {
+    const fs::path& folder = settings.path;
     return FolderReader(folder, needs_targets).read_folder();
 }
 
-Source read_picture_file(const fs::path& file, bool needs_targets) {
+Source read_picture_file(const DataSettings& settings, bool needs_targets) {
+    const fs::path& file = settings.path;
     return FolderReader(file.parent_path(), needs_targets).read_file(file.filename().string());
 }
 

@@ -9,8 +9,8 @@ namespace tidemark {
 
 /// Images or volumes: in a folder for each class, in images/ with masks/ or imagesTr/ with
 /// labelsTr/, or in a plain folder; each with or without train/, val/ and test/ above.
-Source read_picture_folder(const std::filesystem::path& folder, bool needs_targets);
+Source read_picture_folder(const DataSettings& settings, bool needs_targets);
 
-Source read_picture_file(const std::filesystem::path& file, bool needs_targets);
+Source read_picture_file(const DataSettings& settings, bool needs_targets);
 
 }  // namespace tidemark

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/ir/tensor.h"
-#include "engine/model/settings.h"
+#include "engine/model/data_settings.h"
 
 namespace tidemark {
 
@@ -70,6 +70,9 @@ struct Source {
     /// Whether reading a sample takes no time to speak of.
     bool is_in_memory = false;
     std::vector<Column> columns;
+    /// The keys of the `data` section that it was read by, stated or inferred, as far as they must
+    /// hold for other data too. They join the description.
+    Properties settings;
     /// What the reader inferred or left out, a sentence each.
     std::vector<std::string> notes;
 };

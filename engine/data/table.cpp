@@ -32,10 +32,10 @@ public:
         if (needs_targets) {
             choose_target(settings);
         }
-        if (settings.fixed_columns.empty()) {
+        if (!settings.description) {
             choose_inputs(settings);
         }
-        for (const Column& column : settings.fixed_columns) {
+        for (const Column& column : settings.description.value_or(DataDescription{}).columns) {
             inputs_.push_back(column);
             places_.push_back(place_of(column.name));
             note_new_categories(column, all[places_.back()]);
@@ -98,7 +98,7 @@ public:
             }
             if (column.categories.empty()) {
                 values.push_back(is_missing_cell(cell)
-                                     ? column.fill
+                                     ? static_cast<float>(column.fill)
                                      : static_cast<float>(number_in(cells, places_[input])));
             }
         }
@@ -123,9 +123,7 @@ public:
         }
         for (std::size_t input = 0; input < inputs_.size(); ++input) {
             inputs_[input].fill =
-                inputs_[input].categories.empty()
-                    ? static_cast<float>(sums[input] / std::max(counts[input], 1.0))
-                    : 0;
+                inputs_[input].categories.empty() ? sums[input] / std::max(counts[input], 1.0) : 0;
         }
     }
 
@@ -221,7 +219,7 @@ private:
         if (target_is_numeric_) {
             check_unambiguous(column);
         }
-        if (target_is_numeric_ && !settings.table.wants_classes) {
+        if (target_is_numeric_ && !(settings.head.targets == Targets::classes)) {
             return;
         }
         if (column.distinct.size() > SheetColumn::most_distinct) {
@@ -277,6 +275,7 @@ private:
             Column& input = inputs_.emplace_back(Column{column.name});
             places_.push_back(place);
             if (is_forced || !column.is_numeric()) {
+                input.type = ColumnType::category;
                 input.categories.assign(column.distinct.begin(), column.distinct.end());
                 notes_.push_back(fmt::format("Column '{}' holds categories, and gives {}.",
                                              column.name,
@@ -351,7 +350,7 @@ Source read_table(const DataSettings& settings, bool needs_targets) {
 
     // The split is made here, because what stands in for missing numbers must not see beyond it.
     const std::vector<std::int64_t> training = hold_out(split, settings.validation, settings.seed);
-    if (settings.fixed_columns.empty()) {
+    if (!settings.description) {
         table->measure_fills(training);
     }
     table->note_missing_cells();

@@ -33,8 +33,7 @@ Imported import_onnx(const std::filesystem::path& file, const std::filesystem::p
     model.data["normalize"] = "none";
 
     Model frozen = within(file.string(), [&] { return freeze(model, nullptr); });
-    frozen.frozen =
-        Frozen{.blocks = frozen.frozen.value_or(Frozen{}).blocks, .classes = network.classes};
+    frozen.description = DataDescription{.classes = network.classes};
 
     RunFolder(run, frozen, format_model(model), [&](const std::filesystem::path& folder) {
         save_safetensors(RunFolder::weights_in(folder), network.weights);

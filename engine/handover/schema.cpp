@@ -88,6 +88,8 @@ Json values_of(const PropertySpec& spec) {
         const Json name = spec.choices.empty() ? of_type("string") : Json{{"enum", spec.choices}};
         return any_of({name, array_of(name)});
     }
+    case PropertyKind::numbers:
+        return any_of({of_type("number"), array_of(of_type("number"))});
     case PropertyKind::weights:
         return any_of({text_like("^balanced$"), array_of(positive_number())});
     case PropertyKind::bytes:
@@ -184,10 +186,18 @@ Json frozen_schema() {
         record_of({{"mean", array_of(of_type("number"))}, {"std", array_of(positive_number())}},
                   {"mean", "std"});
     const Json column = record_of({{"name", of_type("string")},
+                                   {"type", {{"enum", {"number", "category", "time"}}}},
+                                   {"decimal", {{"enum", Json::array({"point", "comma"})}}},
+                                   {"unit", of_type("string")},
+                                   {"dates", {{"enum", Json::array({"day_first", "month_first"})}}},
                                    {"categories", array_of(of_type("string"))},
                                    {"fill", of_type("number")}},
                                   {"name"});
-    return record_of({{"normalization", any_of({of_type("null"), normalization})},
+    return record_of({{"data", record_of(properties_of(data_section().specs))},
+                      {"input", shape},
+                      {"normalization", any_of({of_type("null"), normalization})},
+                      {"target_normalization", normalization},
+                      {"target_column", column},
                       {"classes", array_of(of_type("string"))},
                       {"columns", array_of(column)},
                       {"blocks", array_of(block)}},

@@ -35,8 +35,8 @@ WorkedSample run_sample(Session& session, const Normalization& normalization) {
     for (std::int64_t place = 0;
          !normalization.mean.empty() && place < normalized.type().elements(); ++place) {
         const std::int64_t channel = place / extent.positions % extent.channels;
-        const float mean = normalization.mean[channel];
-        const float deviation = normalization.deviation[channel];
+        const auto mean = static_cast<float>(normalization.mean[channel]);
+        const auto deviation = static_cast<float>(normalization.deviation[channel]);
         float& value = sample.input.floats()[place];
         value = value * deviation + mean;
         normalized.floats()[place] = (value - mean) / deviation;  // with the rounding of both ways
@@ -64,6 +64,7 @@ Snapshot take_snapshot(const Recipe& recipe, const DataFacts* data, bool with_sa
     Session session = within(recipe.origin, [&] {
         snapshot.model = freeze(model, data);
         snapshot.record = snapshot.model.frozen.value_or(Frozen{});
+        snapshot.description = snapshot.model.description.value_or(DataDescription{});
         const std::vector<Node>& nodes = snapshot.model.graph.nodes;
         snapshot.input =
             std::ranges::find(nodes, "input", &Node::type)->properties.at("shape").shape();
@@ -79,7 +80,7 @@ Snapshot take_snapshot(const Recipe& recipe, const DataFacts* data, bool with_sa
     }
     snapshot.weights = read_weights(session);
     if (with_sample) {
-        snapshot.sample = run_sample(session, snapshot.record.normalization);
+        snapshot.sample = run_sample(session, snapshot.description.normalization);
     }
     return snapshot;
 }

@@ -16,9 +16,10 @@ struct WorkedSample {
 
 /// All that any export is made from.
 struct Snapshot {
-    /// Frozen. `record` is a copy of its `frozen`.
+    /// Frozen. The next two are copies of its members.
     Model model;
     Frozen record;
+    DataDescription description;
     /// Of one sample.
     Shape input;
     Weights weights;

@@ -6,18 +6,11 @@
 #include <vector>
 
 #include "engine/ir/shape.h"
+#include "engine/model/data_description.h"
 
 // What is derived from a model or its data, rather than written by the user. Shapes have no batch.
 
 namespace tidemark {
-
-/// A sample becomes (x - mean) / deviation, by channel. Both are empty for none.
-struct Normalization {
-    std::vector<float> mean;
-    std::vector<float> deviation;
-
-    bool operator==(const Normalization&) const = default;
-};
 
 /// How samples of another size are brought to the model's input.
 enum class Fit {
@@ -27,16 +20,8 @@ enum class Fit {
     patches,
 };
 
-/// A table's column that the model reads.
-struct Column {
-    std::string name;
-    /// Each is an input of its own, 1 or 0. Empty for a column of numbers.
-    std::vector<std::string> categories;
-    /// What stands in for a missing number.
-    float fill = 0;
-
-    bool operator==(const Column&) const = default;
-};
+/// What a loss compares the prediction with.
+enum class Targets { values, classes, probabilities };
 
 /// What a model's lazy values are resolved from.
 struct DataFacts {
@@ -47,16 +32,12 @@ struct DataFacts {
     /// The range of the targets, 0 included.
     float least_target = 0;
     float most_target = 0;
-    /// Empty unless the targets are classes.
-    std::vector<std::string> classes;
-    Normalization normalization;
+    DataDescription description;
     /// What passes through the model in an epoch. For patches, these count patches and tiles.
     std::int64_t training_samples = 0;
     std::int64_t validation_samples = 0;
     /// For each class, its samples or positions in the training split.
     std::vector<std::int64_t> class_counts;
-    /// Empty unless the data is a table.
-    std::vector<Column> columns;
     Fit fit = Fit::exact;
 };
 
@@ -72,12 +53,9 @@ struct BlockFacts {
     bool operator==(const BlockFacts&) const = default;
 };
 
-/// What a frozen file records beside the model.
+/// What a frozen file records of the network.
 struct Frozen {
     std::vector<BlockFacts> blocks;
-    Normalization normalization;
-    std::vector<std::string> classes;
-    std::vector<Column> columns;
 
     bool operator==(const Frozen&) const = default;
 };

@@ -17,6 +17,9 @@ struct Model {
     Properties memory;
     Properties gpu;
     std::optional<Frozen> frozen;
+    /// Of the data that it was trained on: from a frozen file, or from its weights. Only a frozen
+    /// file saves it.
+    std::optional<DataDescription> description;
 
     bool operator==(const Model&) const = default;
 };

@@ -155,23 +155,9 @@ Graph read_graph(const Json& list, const std::string& prefix) {
     return graph;
 }
 
-Properties read_section(const Json& json, const Section& section) {
-    if (!json.is_object()) {
-        reject("must be an object of settings");
-    }
-    Properties properties;
-    for (const auto& [key, value] : json.items()) {
-        read_property(properties, key, value);
-    }
-    if (const auto faults = find_faults(section.specs, properties); !faults.empty()) {
-        throw InputError(joined(faults, "\n"));
-    }
-    return properties;
-}
-
-Frozen read_frozen(const Json& json) {
+void read_frozen(const Json& json, Model& model) {
     try {
-        Frozen frozen;
+        Frozen& frozen = model.frozen.emplace();
         for (const Json& block : json.at("blocks")) {
             BlockFacts& facts = frozen.blocks.emplace_back();
             block.at("id").get_to(facts.id);
@@ -184,17 +170,7 @@ Frozen read_frozen(const Json& json) {
                 facts.weights[name] = counts_from(shape);
             }
         }
-        if (const Json* normalization = member(json, "normalization")) {
-            normalization->at("mean").get_to(frozen.normalization.mean);
-            normalization->at("std").get_to(frozen.normalization.deviation);
-        }
-        json.value("classes", Json::array()).get_to(frozen.classes);
-        for (const Json& column : json.value("columns", Json::array())) {
-            frozen.columns.push_back(Column{column.at("name").get<std::string>(),
-                                            column.value("categories", std::vector<std::string>{}),
-                                            column.value("fill", 0.0f)});
-        }
-        return frozen;
+        model.description = parse_description(json);
     } catch (const Json::exception& error) {
         reject("'frozen' is damaged: {}", without_error_number(error));
     } catch (const InputError& error) {
@@ -238,11 +214,11 @@ Model parse_model(std::string_view text) {
     for (const Section* section : all_sections()) {
         if (const Json* settings = member(json, section->name)) {
             model.*section->stated =
-                within(section->name, [&] { return read_section(*settings, *section); });
+                within(section->name, [&] { return parse_section(*settings, *section); });
         }
     }
     if (const Json* frozen = member(json, "frozen")) {
-        model.frozen = read_frozen(*frozen);
+        read_frozen(*frozen, model);
     }
     return model;
 }

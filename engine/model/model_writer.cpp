@@ -72,19 +72,7 @@ std::string format_graph(const Graph& graph, int depth) {
     return lines("[]", nodes, depth);
 }
 
-/// Each with the fewest digits that read back as the same float.
-std::string format_floats(const std::vector<float>& values) {
-    return "[" + joined(values, ", ", [](float value) { return fmt::format("{}", value); }) + "]";
-}
-
-std::string format_column(const Column& column) {
-    return fmt::format("{{{}, {}}}", entry("name", one_line(column.name)),
-                       column.categories.empty()
-                           ? entry("fill", fmt::format("{}", column.fill))
-                           : entry("categories", one_line(column.categories)));
-}
-
-std::string format_frozen(const Frozen& frozen) {
+std::string format_frozen(const Frozen& frozen, const DataDescription& description) {
     std::vector<std::string> blocks;
     for (const BlockFacts& facts : frozen.blocks) {
         Json block{{"id", facts.id}, {"inputs", facts.inputs}, {"output", facts.output}};
@@ -93,18 +81,14 @@ std::string format_frozen(const Frozen& frozen) {
         }
         blocks.push_back(one_line(block));
     }
-    const Normalization& normalization = frozen.normalization;
-    std::vector<std::string> fields{
-        entry("normalization",
-              normalization.mean.empty()
-                  ? "null"
-                  : fmt::format(R"({{"mean": {}, "std": {}}})", format_floats(normalization.mean),
-                                format_floats(normalization.deviation))),
-        entry("classes", one_line(frozen.classes))};
-    if (!frozen.columns.empty()) {
-        std::vector<std::string> columns(frozen.columns.size());
-        std::ranges::transform(frozen.columns, columns.begin(), format_column);
-        fields.push_back(entry("columns", lines("[]", columns, 2)));
+    std::vector<std::string> fields;
+    const Json described = describe_as_json(description);
+    for (const auto& [key, value] : described.items()) {
+        std::vector<std::string> columns;
+        if (key == "columns") {
+            std::ranges::transform(value, std::back_inserter(columns), one_line);
+        }
+        fields.push_back(entry(key, columns.empty() ? one_line(value) : lines("[]", columns, 2)));
     }
     fields.push_back(entry("blocks", lines("[]", blocks, 2)));
     return lines("{}", fields, 1);
@@ -125,7 +109,8 @@ std::string format_model(const Model& model) {
         }
     }
     if (model.frozen) {
-        fields.push_back(entry("frozen", format_frozen(*model.frozen)));
+        fields.push_back(entry(
+            "frozen", format_frozen(*model.frozen, model.description.value_or(DataDescription{}))));
     }
     return lines("{}", fields, 0) + "\n";
 }

@@ -35,6 +35,9 @@ bool is_valid(const PropertySpec& spec, const PropertyValue& value) {
     const auto is_count = [&](const PropertyValue& item) {
         return item.is<std::int64_t>() && in_range(item.number());
     };
+    const auto is_number = [&](const PropertyValue& item) {
+        return is_count(item) || (item.is<double>() && in_range(item.number()));
+    };
     const auto is_count_or_pair = [&](const PropertyValue& item) {
         return is_count(item) || is_list_of(item, 2, 2, is_count);
     };
@@ -52,7 +55,9 @@ bool is_valid(const PropertySpec& spec, const PropertyValue& value) {
     case PropertyKind::integer:
         return is_count(value);
     case PropertyKind::number:
-        return is_count(value) || (value.is<double>() && in_range(value.number()));
+        return is_number(value);
+    case PropertyKind::numbers:
+        return is_number(value) || is_list_of(value, 0, any_length, is_number);
     case PropertyKind::choice:
         return value.is<std::string>() && std::ranges::count(spec.choices, value.text()) > 0;
     case PropertyKind::text:
@@ -97,6 +102,15 @@ std::vector<std::string> PropertyValue::names() const {
     return found;
 }
 
+std::vector<double> PropertyValue::numbers() const {
+    if (!is<List>()) {
+        return {number()};
+    }
+    std::vector<double> found(list().size());
+    std::ranges::transform(list(), found.begin(), &PropertyValue::number);
+    return found;
+}
+
 bool PropertyValue::operator==(const PropertyValue& other) const = default;
 
 const PropertySpec* find_spec(const PropertySpecs& specs, std::string_view name) {
@@ -131,6 +145,8 @@ std::string expectation(const PropertySpec& spec) {
         return "a whole number " + range;
     case PropertyKind::number:
         return "a number " + range;
+    case PropertyKind::numbers:
+        return "a number or a list of numbers";
     case PropertyKind::choice:
         return (spec.choices.size() > 1 ? "one of " : "") + joined(spec.choices, ", ");
     case PropertyKind::text:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -43,6 +44,8 @@ public:
     Shape shape() const;
     /// Of one text or a list of them.
     std::vector<std::string> names() const;
+    /// Of one number or a list of them.
+    std::vector<double> numbers() const;
 
     bool operator==(const PropertyValue& other) const;
 
@@ -61,6 +64,7 @@ enum class PropertyKind {
     text,
     names,    ///< one text or a list of them, from the choices if there are any
     weights,  ///< "balanced", or a list of positive numbers
+    numbers,  ///< one number or a list of them
     path,
     id,        ///< of another node in the same list
     size,      ///< a count, "auto", or "in" or "in*N" for a multiple of the list's input channels
@@ -111,6 +115,24 @@ public:
     /// Null for a property that is left out and has no default.
     const PropertyValue* find(std::string_view name) const;
     const PropertyValue& operator[](std::string_view name) const;
+
+    /// What `read` makes of a property that may be absent: `get("clip", &PropertyValue::number)`.
+    template <class Read>
+    auto get(std::string_view name, Read read) const {
+        using Result = std::decay_t<std::invoke_result_t<Read, const PropertyValue&>>;
+        const PropertyValue* value = find(name);
+        return value == nullptr ? std::optional<Result>() : std::invoke(read, *value);
+    }
+
+    /// A choice as the enumerator in its place, counted from `first`.
+    template <class Enum>
+    std::optional<Enum> choice(std::string_view name, Enum first = {}) const {
+        return get(name, [&](const PropertyValue& value) {
+            const auto& choices = find_spec(*specs_, name)->choices;
+            const auto place = std::ranges::find(choices, value.text()) - choices.begin();
+            return static_cast<Enum>(static_cast<int>(first) + place);
+        });
+    }
 
 private:
     const PropertySpecs* specs_;

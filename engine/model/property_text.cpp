@@ -136,6 +136,7 @@ PropertyValue from_text(const PropertySpec& spec, std::string_view text) {
         return std::string(text);
     case PropertyKind::names:
         return names_from_text(text);
+    case PropertyKind::numbers:
     case PropertyKind::weights:
     case PropertyKind::per_axis:
     case PropertyKind::padding:

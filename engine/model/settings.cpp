@@ -1,79 +1,17 @@
 #include "engine/model/settings.h"
 
-#include <algorithm>
-#include <functional>
-
 #include "engine/model/property_text.h"
+#include "engine/support/error.h"
+#include "engine/support/json.h"
+#include "engine/support/text.h"
 
 namespace tidemark {
 namespace {
 
 using Kind = PropertyKind;
 
-constexpr std::string_view synthetic_prefix = "synthetic:";
-
-const PropertyValue& data_setting(const Model& model, std::string_view name) {
-    return data_section().view(model)[name];
-}
-
 const PropertyValue& training_setting(const Model& model, std::string_view name) {
     return training_section().view(model)[name];
-}
-
-/// A setting that has no default.
-template <class Get>
-auto if_stated(const Properties& stated, std::string_view name, Get get) {
-    using Result = std::decay_t<std::invoke_result_t<Get, const PropertyValue&>>;
-    const auto found = stated.find(name);
-    return found == stated.end() ? std::optional<Result>() : std::invoke(get, found->second);
-}
-
-/// A choice as the enumerator in its place, counted from `first`.
-template <class Enum>
-std::optional<Enum> chosen(const Section& section, const Model& model, std::string_view name,
-                           Enum first = {}) {
-    const PropertyValue* value = section.view(model).find(name);
-    if (value == nullptr) {
-        return std::nullopt;
-    }
-    const auto& choices = find_spec(section.specs, name)->choices;
-    return static_cast<Enum>(static_cast<int>(first) + std::ranges::find(choices, value->text()) -
-                             choices.begin());
-}
-
-/// A property of the input or output block. Unlike a setting, it has not been checked.
-PropertyValue terminal_property(const Model& model, std::string_view type, std::string_view name) {
-    const auto node = std::ranges::find(model.graph.nodes, type, &Node::type);
-    return node == model.graph.nodes.end()
-               ? PropertyValue()
-               : if_stated(node->properties, name, std::identity{}).value_or(PropertyValue());
-}
-
-Shape stated_input(const Model& model) {
-    const PropertyValue shape = terminal_property(model, "input", "shape");
-    return find_fault({.kind = Kind::shape}, shape) ? Shape{} : shape.shape();
-}
-
-std::vector<std::string> stated_names(const Model& model, std::string_view name) {
-    return if_stated(model.data, name, &PropertyValue::names).value_or(std::vector<std::string>{});
-}
-
-Augmentation stated_augmentation(const Model& model) {
-    const auto has = [names = stated_names(model, "augment")](std::string_view name) {
-        return std::ranges::count(names, name) > 0;
-    };
-    const auto amount = [&](std::string_view name) {
-        return has(name) ? data_setting(model, name).number() : 0;
-    };
-    return {has("flip"), has("flip_all"), has("turn"), amount("shift"), amount("intensity")};
-}
-
-TableSettings stated_table(const Model& model) {
-    const PropertyValue loss = terminal_property(model, "output", "loss");
-    const auto mark = [](const PropertyValue& value) { return value == "comma" ? ',' : '.'; };
-    return {stated_names(model, "ignore"), stated_names(model, "categorical"),
-            if_stated(model.data, "decimal", mark),
-            loss == "cross_entropy" || loss == "dice_cross_entropy"};
 }
 
 }  // namespace
@@ -82,86 +20,25 @@ bool is_synthetic(std::string_view path) {
     return path.starts_with(synthetic_prefix);
 }
 
-const Section& data_section() {
-    static const Section section{
-        "data",
-        &Model::data,
-        {
-            {.name = "path",
-             .kind = Kind::path,
-             .help =
-                 "The data's file or folder, relative to the model file; or synthetic:shapes-2d or "
-                 "synthetic:shapes-3d for generated pictures with masks.",
-             .absent = "none"},
-            {.name = "target",
-             .kind = Kind::text,
-             .help = "A table's column to predict. For other data, input makes each sample its own "
-                     "target, as an autoencoder needs.",
-             .absent = "from the data"},
-            {.name = "validation",
-             .kind = Kind::number,
-             .help = "The share held out where the data brings no split of its own; 0 for none.",
-             .fallback = 0.1,
-             .least = 0,
-             .most = 0.99},
-            {.name = "normalize",
-             .kind = Kind::choice,
-             .help = "Standard gives each channel mean 0 and deviation 1 over the training split.",
-             .fallback = "standard",
-             .choices = {"standard", "none"}},
-            {.name = "augment",
-             .kind = Kind::names,
-             .help = "Random changes to training samples: flip mirrors left and right, flip_all "
-                     "every axis; shift moves the picture; turn makes quarter turns; intensity "
-                     "changes contrast and brightness.",
-             .absent = "none",
-             .choices = {"flip", "flip_all", "shift", "turn", "intensity"}},
-            {.name = "shift",
-             .kind = Kind::number,
-             .help = "How far augmentation shifts at most, as a share of each axis.",
-             .fallback = 0.125,
-             .least = 0,
-             .most = 0.5},
-            {.name = "intensity",
-             .kind = Kind::number,
-             .help = "How far augmentation changes contrast and brightness at most.",
-             .fallback = 0.1,
-             .least = 0,
-             .most = 0.9},
-            {.name = "fit",
-             .kind = Kind::choice,
-             .help = "How samples get the input's size. Images are resized; volumes with masks are "
-                     "trained on in random patches and predicted in overlapping tiles.",
-             .absent = "from the data",
-             .choices = {"resize", "patches"}},
-            {.name = "patches",
-             .help = "How many patches an epoch takes from each sample.",
-             .absent = "enough to cover it",
-             .most = 100'000},
-            {.name = "channels",
-             .kind = Kind::choice,
-             .help = "Which axis of an array's samples holds the channels.",
-             .absent = "from the data",
-             .choices = {"first", "last", "none"}},
-            {.name = "ignore",
-             .kind = Kind::names,
-             .help = "A table's columns to leave out.",
-             .absent = "none"},
-            {.name = "categorical",
-             .kind = Kind::names,
-             .help = "A table's columns to take as categories, whatever they look like.",
-             .absent = "none"},
-            {.name = "decimal",
-             .kind = Kind::choice,
-             .help = "A table's decimal mark.",
-             .absent = "from the data",
-             .choices = {"point", "comma"}},
-            {.name = "skip_unreadable",
-             .kind = Kind::flag,
-             .help = "Goes on without the files or rows that cannot be read. They are still named.",
-             .fallback = false},
-        }};
-    return section;
+std::filesystem::path data_path(const Model& model) {
+    return data_section().view(model).get("path", &PropertyValue::text).value_or("");
+}
+
+Properties parse_section(const Json& json, const Section& section) {
+    if (!json.is_object()) {
+        reject("must be an object of settings");
+    }
+    Properties properties;
+    for (const auto& [key, value] : json.items()) {
+        if (!value.is_null()) {
+            properties[key] =
+                within("'" + key + "'", [&json = value] { return from_json_value(json); });
+        }
+    }
+    if (const auto faults = find_faults(section.specs, properties); !faults.empty()) {
+        throw InputError(joined(faults, "\n"));
+    }
+    return properties;
 }
 
 const Section& training_section() {
@@ -315,66 +192,29 @@ std::vector<const Section*> all_sections() {
     return {&data_section(), &training_section(), &memory_section(), &gpu_section()};
 }
 
-DataSettings::DataSettings(const Model& model)
-    : path(if_stated(model.data, "path", &PropertyValue::text).value_or("")),
-      target(if_stated(model.data, "target", &PropertyValue::text).value_or("")),
-      input(stated_input(model)),
-      fit(chosen(data_section(), model, "fit", Fit::resize)),
-      channels(chosen<ChannelAxis>(data_section(), model, "channels")),
-      patches(if_stated(model.data, "patches", &PropertyValue::integer)),
-      validation(data_setting(model, "validation").number()),
-      normalize(data_setting(model, "normalize") == "standard"),
-      skips_unreadable(data_setting(model, "skip_unreadable").flag()),
-      seed(training_setting(model, "seed").integer()),
-      augmentation(stated_augmentation(model)),
-      table(stated_table(model)) {
-    if (model.frozen) {
-        fixed_normalization = model.frozen->normalization;
-        fixed_classes = model.frozen->classes;
-        fixed_columns = model.frozen->columns;
-    }
-}
-
-void DataSettings::follow(const DataFacts& training) {
-    input = training.input;
-    if (training.fit != Fit::exact) {
-        fit = training.fit;
-    }
-    fixed_normalization = training.normalization;
-    fixed_classes = training.classes;
-    fixed_columns = training.columns;
-}
-
-std::string DataSettings::synthetic() const {
-    return is_synthetic(path.native()) ? path.string().substr(synthetic_prefix.size()) : "";
-}
-
-bool DataSettings::exists() const {
-    std::error_code ignored;
-    return is_synthetic(path.native()) || std::filesystem::exists(path, ignored);
-}
-
 TrainingSettings::TrainingSettings(const Model& model)
     : batch(training_setting(model, "batch").integer()),
-      micro_batch(
-          if_stated(model.training, "micro_batch", &PropertyValue::integer).value_or(batch)),
+      micro_batch(training_section()
+                      .view(model)
+                      .get("micro_batch", &PropertyValue::integer)
+                      .value_or(batch)),
       epochs(training_setting(model, "epochs").integer()),
       optimizer(
-          chosen<Optimizer>(training_section(), model, "optimizer").value_or(Optimizer::adam)),
+          training_section().view(model).choice<Optimizer>("optimizer").value_or(Optimizer::adam)),
       learning_rate(training_setting(model, "lr").number()),
       momentum(training_setting(model, "momentum").number()),
       weight_decay(training_setting(model, "weight_decay").number()),
       schedule(
-          chosen<Schedule>(training_section(), model, "schedule").value_or(Schedule::constant)),
-      warmup_epochs(if_stated(model.training, "warmup", &PropertyValue::number)),
-      step_epochs(if_stated(model.training, "step_epochs", &PropertyValue::integer)),
+          training_section().view(model).choice<Schedule>("schedule").value_or(Schedule::constant)),
+      warmup_epochs(training_section().view(model).get("warmup", &PropertyValue::number)),
+      step_epochs(training_section().view(model).get("step_epochs", &PropertyValue::integer)),
       step_factor(training_setting(model, "step_factor").number()),
-      clip(if_stated(model.training, "clip", &PropertyValue::number)),
-      patience(if_stated(model.training, "patience", &PropertyValue::integer)),
+      clip(training_section().view(model).get("clip", &PropertyValue::number)),
+      patience(training_section().view(model).get("patience", &PropertyValue::integer)),
       shuffle(training_setting(model, "shuffle").flag()),
       seed(training_setting(model, "seed").integer()),
       precision(
-          chosen<Precision>(training_section(), model, "precision").value_or(Precision::f32)) {}
+          training_section().view(model).choice<Precision>("precision").value_or(Precision::f32)) {}
 
 std::optional<Bytes> memory_budget(const Model& model) {
     const PropertyValue* budget = memory_section().view(model).find("budget");
@@ -393,7 +233,7 @@ Model anchored(Model model, const std::filesystem::path& from) {
 }
 
 Model moved(Model model, const std::filesystem::path& from, const std::filesystem::path& to) {
-    const std::filesystem::path path = DataSettings(model).path;
+    const std::filesystem::path path = data_path(model);
     if (!path.empty() && path.is_relative() && !is_synthetic(path.native()) && from != to) {
         model.data["path"] = std::filesystem::proximate(from / path, to).string();
     }

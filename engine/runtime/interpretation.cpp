@@ -7,8 +7,8 @@ namespace tidemark {
 
 Interpretation::Interpretation(const Model& model, std::vector<std::string> known)
     : classes(std::move(known)) {
-    if (model.frozen && !model.frozen->classes.empty()) {
-        classes = model.frozen->classes;
+    if (model.description && !model.description->classes.empty()) {
+        classes = model.description->classes;
     }
     for (const Node& node : model.graph.nodes) {
         const auto loss = node.properties.find("loss");

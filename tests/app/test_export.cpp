@@ -65,8 +65,8 @@ private slots:
         }
         const Model frozen = parse_model(text);
         QVERIFY(!frozen.data.contains("path"));
-        QCOMPARE(frozen.frozen.value_or(Frozen{}).classes.size(), 3U);
-        QCOMPARE(frozen.frozen.value_or(Frozen{}).normalization.mean.size(), 1U);
+        QCOMPARE(frozen.description.value_or(DataDescription{}).classes.size(), 3U);
+        QCOMPARE(frozen.description.value_or(DataDescription{}).normalization.mean.size(), 1U);
     }
 
     void a_frozen_file_predicts_as_its_run_and_refuses_data_that_does_not_fit() {
@@ -98,9 +98,10 @@ private slots:
         json_of({"predict", out / "back", "--data", data_, "--out", out / "actual.npy"});
         QVERIFY(relative_error(tensor_in(out / "actual.npy"), tensor_in(out / "expected.npy")) <
                 1e-5);
-        QCOMPARE(
-            parse_model(contents(out / "back/model.json")).frozen.value_or(Frozen{}).classes.size(),
-            3U);
+        QCOMPARE(parse_model(contents(out / "back/model.json"))
+                     .description.value_or(DataDescription{})
+                     .classes.size(),
+                 3U);
 
         QCOMPARE(json_of({"train", out / "back", "--data", data_, "--out", out / "tuned", "--steps",
                           "2"})

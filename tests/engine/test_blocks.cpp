@@ -103,10 +103,12 @@ private slots:
     void binary_cross_entropy_refuses_targets_beyond_one() {
         const Model model = network({3}, "{'id': 'fc', 'type': 'dense', 'features': 1}", "",
                                     "binary_cross_entropy");
-        DataFacts data{
-            .input = {3}, .most_target = 1, .classes = {"0", "1"}, .training_samples = 9};
+        DataFacts data{.input = {3},
+                       .most_target = 1,
+                       .description = {.classes = {"0", "1"}},
+                       .training_samples = 9};
         QVERIFY(analyze(model, &data).diagnostics.empty());
-        data.classes.emplace_back("2");
+        data.description.classes.emplace_back("2");
         data.most_target = 2;
         VERIFY_REJECTS(reject_errors(analyze(model, &data).diagnostics), "are from 0 to 2");
     }
@@ -117,7 +119,7 @@ private slots:
             const DataFacts data{.input = input,
                                  .target = target,
                                  .most_target = 1,
-                                 .classes = {"0", "1"},
+                                 .description = {.classes = {"0", "1"}},
                                  .training_samples = 9};
             return analyze(single(input, block), &data).nodes.at("b").output.front();
         };
@@ -131,10 +133,11 @@ private slots:
     }
 
     void a_frozen_model_keeps_the_classes_that_new_data_lacks() {
-        DataFacts data{.input = {7}, .classes = {"0", "1", "2"}, .training_samples = 9};
+        DataFacts data{
+            .input = {7}, .description = {.classes = {"0", "1", "2"}}, .training_samples = 9};
         const Model frozen = freeze(single({7}, "'dense', 'features': 'auto'"), &data);
-        data.classes.pop_back();
-        QCOMPARE(freeze(frozen, &data).frozen->classes.size(), 3);
+        data.description.classes.pop_back();
+        QCOMPARE(freeze(frozen, &data).description->classes.size(), 3);
     }
 
     void depthwise_equals_a_convolution_with_a_group_for_each_channel() {

@@ -72,7 +72,7 @@ private slots:
         scratch_.write("f/t10k-labels.idx1-ubyte", idx({1}, "\2"));
         const Dataset data = load(scratch_ / "f");
         QCOMPARE(data.facts().input, (Shape{1, 1, 2}));
-        QCOMPARE(data.facts().classes.size(), 3);
+        QCOMPARE(data.facts().description.classes.size(), 3);
         QCOMPARE(read_all(data).x, (Floats{0, 0.2f, 0.4f, 1}));
         QCOMPARE(read_all(data).y, (Floats{1, 0}));
         QCOMPARE(read_all(data, Split::validation).x, (Floats{1, 0.2f}));
@@ -83,8 +83,8 @@ private slots:
         const DataFacts facts = load(fashion_mnist, "'normalize': 'standard'").facts();
         QCOMPARE(facts.training_samples, 60'000);
         QCOMPARE(facts.validation_samples, 10'000);
-        QVERIFY(std::abs(facts.normalization.mean.at(0) - 0.2860) < 1e-4);
-        QVERIFY(std::abs(facts.normalization.deviation.at(0) - 0.3530) < 1e-4);
+        QVERIFY(std::abs(facts.description.normalization.mean.at(0) - 0.2860) < 1e-4);
+        QVERIFY(std::abs(facts.description.normalization.deviation.at(0) - 0.3530) < 1e-4);
     }
 
     void npz_arrays_are_read_in_any_type_and_order() {
@@ -241,7 +241,7 @@ private slots:
     void intensity_leaves_a_mask_alone() {
         const Dataset data = load("synthetic:shapes-2d", "'augment': 'intensity'");
         VERIFY_CONTAINS(data.notes().front(), "synthetic");
-        QCOMPARE(data.facts().classes.back(), "ring");
+        QCOMPARE(data.facts().description.classes.back(), "ring");
         QVERIFY(data.draw(5, 1).input != data.piece(Split::training, 5).input);
         QVERIFY(data.draw(5, 1).target == data.piece(Split::training, 5).target);
     }

@@ -13,7 +13,9 @@ using namespace tidemark::testing;
 namespace {
 
 DataFacts pictures() {
-    return {.input = {3, 8, 6}, .classes = {"a", "b", "c", "d"}, .training_samples = 50};
+    return {.input = {3, 8, 6},
+            .description = {.classes = {"a", "b", "c", "d"}},
+            .training_samples = 50};
 }
 
 Model lazy_model() {
@@ -154,7 +156,7 @@ private slots:
         QCOMPARE(stated("x", "shape"), "[3, 8, 6]");
         QCOMPARE(stated("conv", "padding"), "[[1, 2], 1]");
         QCOMPARE(stated("logits", "features"), "4");
-        QCOMPARE(frozen.frozen->classes, data.classes);
+        QCOMPARE(frozen.description->classes, data.description.classes);
         QCOMPARE(parse_model(format_model(frozen)), frozen);
         QCOMPARE(freeze(frozen, nullptr), frozen);
 
@@ -163,7 +165,7 @@ private slots:
         VERIFY_REJECTS(freeze(tampered, nullptr),
                        "block 'conv': its shapes or weights are not those");
         tampered = frozen;
-        tampered.frozen->normalization = {{0}, {1}};
+        tampered.description->normalization = {{0}, {1}};
         VERIFY_REJECTS(freeze(tampered, nullptr), "each of the input's 3 channels");
     }
 };

@@ -1,7 +1,7 @@
 #include "engine/blocks/catalogue.h"
+#include "engine/model/data_settings.h"
 #include "engine/model/model_file.h"
 #include "engine/model/property_text.h"
-#include "engine/model/settings.h"
 #include "engine/support/json.h"
 #include "tests/support/checks.h"
 #include "tests/support/files.h"

@@ -167,7 +167,7 @@ private slots:
         const Result first = train(
             parse_model(stripes_model("'training': {'epochs': 6, 'lr': 0.01}")), stripes_npz(90));
         const OpenedModel opened = open_model(first.folder);
-        QCOMPARE(opened.model.frozen->normalization.mean.size(), 1);
+        QCOMPARE(opened.model.description->normalization.mean.size(), 1);
         QCOMPARE(contents(first.folder / "source.json"), "source");
         QCOMPARE(std::ranges::count(contents(first.folder / "metrics.csv"), '\n'),
                  first.summary.last.step + 1);

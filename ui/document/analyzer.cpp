@@ -98,10 +98,6 @@ std::vector<const Fix*> Analyzer::fixes_in(const std::string& path) const {
 void Analyzer::follow_document() {
     findings_ = {};
     const DataSettings settings(document_.anchored_model());
-    // The loss has a say in how a table is read. Other data need not be read again for it.
-    if (data_settings_ && data() && data()->facts().columns.empty()) {
-        data_settings_->table = settings.table;
-    }
     if (settings != data_settings_) {
         data_settings_ = settings;
         loaded_ = {};

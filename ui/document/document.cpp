@@ -65,6 +65,7 @@ void Document::reset(OpenedModel opened) {
     if (opened.model.frozen) {
         opened.model = anchored(std::move(opened.model), opened.file.parent_path());
         opened.model.frozen.reset();
+        opened.model.description.reset();
         opened.file.clear();
     }
     place_unplaced(opened.model.graph);

@@ -25,6 +25,7 @@ constexpr std::size_t most_overlaid = 6;
 Model model_to_restore(const std::filesystem::path& run) {
     Model model = anchored(open_model(run).model, run);
     model.frozen.reset();
+    model.description.reset();
     if (std::filesystem::exists(RunFolder::source_in(run))) {
         model.graph = open_model(RunFolder::source_in(run)).model.graph;
     }

@@ -30,16 +30,18 @@ std::int64_t page_size(const Dataset& data) {
 Tile tile_of(const Dataset& data, Split split, std::int64_t index, const Theme& theme) {
     const DataFacts& facts = data.facts();
     const Sample sample = data.sample(split, index);
-    Tile tile{draw_sample(sample.input, facts.classes.empty() ? Tensor() : sample.target, theme),
+    Tile tile{draw_sample(sample.input,
+                          facts.description.classes.empty() ? Tensor() : sample.target, theme),
               qt(data.name(split, index)), qt(data.name(split, index))};
     if (const std::span target = sample.target.floats();
-        target.size() == 1 && !facts.classes.empty()) {
-        tile.caption = class_name(facts.classes, static_cast<std::int64_t>(target.front()));
+        target.size() == 1 && !facts.description.classes.empty()) {
+        tile.caption =
+            class_name(facts.description.classes, static_cast<std::int64_t>(target.front()));
     } else if (!target.empty() && sample.target.shape().size() < 2) {
         tile.caption = describe_values(sample.target);
     }
     if (tile.slices.empty()) {
-        tile.detail += ": " + describe_values(sample.input, facts.columns);
+        tile.detail += ": " + describe_values(sample.input, facts.description.columns);
     }
     return tile;
 }
@@ -148,7 +150,7 @@ void DataPanel::show_balance() {
         for (std::int64_t label = 0; label < std::ssize(counts) && bars.size() < most_listed;
              ++label) {
             const QColor in_mask = theme.mask_color(label);
-            bars.push_back({class_name(data_->facts().classes, label),
+            bars.push_back({class_name(data_->facts().description.classes, label),
                             static_cast<double>(counts[label]) / std::max(most, 1.0),
                             qt(format_count(counts[label])), are_masks ? in_mask : theme.accent});
         }

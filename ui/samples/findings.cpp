@@ -110,8 +110,9 @@ Findings evaluate_run(const TrainedModel& trained, const Theme& theme, const Mon
         } else {
             break;
         }
-        tile.detail +=
-            tile.slices.empty() ? ": " + describe_values(sample.input, data.facts().columns) : "";
+        tile.detail += tile.slices.empty()
+                           ? ": " + describe_values(sample.input, data.facts().description.columns)
+                           : "";
         findings.mistakes.push_back(std::move(tile));
         monitor.check();
     }

@@ -28,7 +28,7 @@ std::optional<Sized> translate_for(const Snapshot& snapshot, const Shape& input)
         return std::nullopt;
     }
     return Sized{input, without_batch(lowering.program.shape(lowering.ports.prediction)),
-                 translate(lowering, snapshot.record.normalization, snapshot.weights)};
+                 translate(lowering, snapshot.description.normalization, snapshot.weights)};
 }
 
 /// An axis is free if another size on it gives the very same graph. Twice the size suits strides
@@ -88,7 +88,7 @@ OnnxGraph to_onnx(const Snapshot& snapshot) {
     graph.inputs.front().axes = input_axes;
     graph.outputs.front().axes = output_axes;
     graph.metadata.emplace(input_shape_key, one_line(snapshot.input));
-    graph.metadata.emplace(classes_key, one_line(snapshot.record.classes));
+    graph.metadata.emplace(classes_key, one_line(snapshot.description.classes));
     for (const auto& [name, tensor] : snapshot.weights) {
         graph.constants[name] = {tensor.shape(),
                                  std::vector(tensor.floats().begin(), tensor.floats().end())};

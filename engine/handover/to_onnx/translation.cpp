@@ -204,9 +204,12 @@ std::string write_normalization(GraphBuilder& graph, const Normalization& normal
     }
     Shape shape(rank - 1, 1);
     shape.front() = std::ssize(normalization.mean);
+    const auto floats = [](const std::vector<double>& values) {
+        return std::vector<float>(values.begin(), values.end());
+    };
     graph.enter("normalize");
-    x = graph.node("Sub", {x, graph.constant("mean", {shape, normalization.mean})});
-    return graph.node("Div", {x, graph.constant("std", {shape, normalization.deviation})});
+    x = graph.node("Sub", {x, graph.constant("mean", {shape, floats(normalization.mean)})});
+    return graph.node("Div", {x, graph.constant("std", {shape, floats(normalization.deviation)})});
 }
 
 }  // namespace

@@ -56,9 +56,9 @@ std::string constant_of(std::string_view name, const std::vector<Item>& items,
 std::string constants_of(const Snapshot& snapshot) {
     std::string text = fmt::format("NAME = {}\nINPUT_SHAPE = {}\n",
                                    string_literal(snapshot.model.name), tuple_of(snapshot.input));
-    text += constant_of("CLASSES", snapshot.record.classes, string_literal);
-    if (const auto& [mean, deviation] = snapshot.record.normalization; !mean.empty()) {
-        const auto number = [](float value) { return fmt::format("{:#}", value); };
+    text += constant_of("CLASSES", snapshot.description.classes, string_literal);
+    if (const auto& [mean, deviation] = snapshot.description.normalization; !mean.empty()) {
+        const auto number = [](double value) { return fmt::format("{:#}", value); };
         text += constant_of("MEAN", mean, number) + constant_of("STD", deviation, number);
     }
     return text;
@@ -88,7 +88,7 @@ std::string format_model_source(const Snapshot& snapshot) {
     RepeatCode network = writer.write_list(
         graph, std::ranges::find(graph.nodes, "output", &Node::type)->sources.front(), "",
         snapshot.input);
-    if (!snapshot.record.normalization.mean.empty()) {
+    if (!snapshot.description.normalization.mean.empty()) {
         normalize_first(network.code, snapshot.input.size());
     }
 

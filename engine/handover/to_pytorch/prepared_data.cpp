@@ -35,7 +35,8 @@ void stage_split(Staging& staging, const Dataset& data, Split split, const std::
 
 void stage_prepared_data(Staging& staging, const Model& model, const Monitor& monitor) {
     DataSettings settings(model);
-    settings.fixed_normalization = Normalization{};  // model.py does that
+    settings.description = model.description.value_or(DataDescription{});
+    settings.description->normalization = {};  // model.py does that
     const Dataset data = load_dataset(settings, monitor);
     stage_split(staging, data, Split::training, "training", monitor);
     stage_split(staging, data, Split::validation, "validation", monitor);

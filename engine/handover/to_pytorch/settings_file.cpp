@@ -5,8 +5,8 @@
 
 #include "engine/blocks/catalogue.h"
 #include "engine/compiler/lower.h"
+#include "engine/model/data_settings.h"
 #include "engine/model/property_text.h"
-#include "engine/model/settings.h"
 #include "engine/support/json.h"
 
 namespace tidemark::handover {
@@ -56,8 +56,8 @@ std::string format_training_settings(const Model& model) {
     }
     settings["changed"] = changed;
     settings["frozen_layers"] = frozen_layers(model);
-    settings["targets_input"] =
-        DataSettings(model).target == "input" && model.frozen.value_or(Frozen{}).columns.empty();
+    settings["targets_input"] = DataSettings(model).target == "input" &&
+                                model.description.value_or(DataDescription{}).columns.empty();
     // A batch norm cannot train on one value for each channel.
     settings["least_batch"] =
         has_errors(lower(model, nullptr, Mode::training, 1).diagnostics) ? 2 : 1;

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "engine/model/property.h"
+
+namespace tidemark {
+
+/// Values become (x - mean) / deviation, by channel. Both are empty for none.
+struct Normalization {
+    std::vector<double> mean;
+    std::vector<double> deviation;
+
+    bool operator==(const Normalization&) const = default;
+};
+
+enum class ColumnType {
+    number,
+    category,
+    /// Read as days since 1970.
+    time,
+};
+
+enum class DateOrder { day_first, month_first };
+
+/// How a column writes its values. What its cells never showed is left empty.
+struct Spelling {
+    /// '.' or ','.
+    std::optional<char> decimal_mark;
+    /// What stands beside each number: "kg", "%".
+    std::string unit;
+    std::optional<DateOrder> date_order;
+
+    bool operator==(const Spelling&) const = default;
+};
+
+/// A table's column that the model reads or predicts.
+struct Column {
+    std::string name;
+    ColumnType type = ColumnType::number;
+    /// Each is an input of its own, 1 or 0.
+    std::vector<std::string> categories;
+    /// What stands in for a missing number or time.
+    double fill = 0;
+    Spelling spelling;
+
+    bool operator==(const Column&) const = default;
+};
+
+/// How data becomes a model's input and targets. Training infers it once. It then travels with the
+/// run, its weights and its exports, and is applied to all other data.
+struct DataDescription {
+    /// Keys of the `data` section as they held in training, whether stated or inferred.
+    Properties settings;
+    /// Of one sample. Empty where it is not on record.
+    Shape input;
+    Normalization normalization;
+    /// The network is trained on standardised targets, and its outputs are scaled back.
+    Normalization target_normalization;
+    /// Empty unless the targets are classes.
+    std::vector<std::string> classes;
+    /// These two are empty unless the data is a table.
+    std::vector<Column> columns;
+    std::optional<Column> target_column;
+
+    bool operator==(const DataDescription&) const = default;
+};
+
+/// As the members of a JSON object.
+nlohmann::ordered_json describe_as_json(const DataDescription& description);
+/// Throws an InputError, or the JSON library's exception, if it is damaged.
+DataDescription parse_description(const nlohmann::ordered_json& json);
+
+}  // namespace tidemark

@@ -1,0 +1,302 @@
+#include "engine/model/data_settings.h"
+
+#include <algorithm>
+
+#include "engine/support/error.h"
+
+namespace tidemark {
+namespace {
+
+using Kind = PropertyKind;
+
+constexpr double largest = 1e300;
+
+PropertySpecs general_specs() {
+    return {
+        {.name = "path",
+         .kind = Kind::path,
+         .help = "The data's file or folder, relative to the model file; or synthetic:shapes-2d or "
+                 "synthetic:shapes-3d for generated pictures with masks.",
+         .absent = "none"},
+        {.name = "target",
+         .kind = Kind::text,
+         .help = "A table's column to predict. For other data, input makes each sample its own "
+                 "target, as an autoencoder needs.",
+         .absent = "from the data"},
+        {.name = "validation",
+         .kind = Kind::number,
+         .help = "The share held out where the data brings no validation split; 0 for none.",
+         .fallback = 0.1,
+         .least = 0,
+         .most = 0.99},
+        {.name = "normalize",
+         .kind = Kind::choice,
+         .help = "Standard gives each channel mean 0 and deviation 1 over the training split.",
+         .fallback = "standard",
+         .choices = {"standard", "none"}},
+        {.name = "mean",
+         .kind = Kind::numbers,
+         .help = "With std, normalises by these, one for each channel, in place of measured ones.",
+         .absent = "measured",
+         .least = -largest,
+         .most = largest},
+        {.name = "std",
+         .kind = Kind::numbers,
+         .help = "The deviations that go with mean.",
+         .absent = "measured",
+         .least = 1 / largest,
+         .most = largest},
+        {.name = "normalize_targets",
+         .kind = Kind::flag,
+         .help = "Under mse and l1, trains on standardised targets and scales the outputs back.",
+         .absent = "as normalize"},
+        {.name = "augment",
+         .kind = Kind::names,
+         .help = "Random changes to training samples: flip mirrors left and right, flip_all "
+                 "every axis; shift moves the picture; turn makes quarter turns; intensity "
+                 "changes contrast and brightness.",
+         .absent = "none",
+         .choices = {"flip", "flip_all", "shift", "turn", "intensity"}},
+        {.name = "shift",
+         .kind = Kind::number,
+         .help = "How far augmentation shifts at most, as a share of each axis.",
+         .fallback = 0.125,
+         .least = 0,
+         .most = 0.5},
+        {.name = "intensity",
+         .kind = Kind::number,
+         .help = "How far augmentation changes contrast and brightness at most.",
+         .fallback = 0.1,
+         .least = 0,
+         .most = 0.9},
+        {.name = "fit",
+         .kind = Kind::choice,
+         .help = "How samples get the input's size. Images are resized; volumes with masks are "
+                 "trained on in random patches and predicted in overlapping tiles.",
+         .absent = "from the data",
+         .choices = {"resize", "patches"}},
+        {.name = "patches",
+         .help = "How many patches an epoch takes from each sample.",
+         .absent = "enough to cover it",
+         .most = 100'000},
+        {.name = "channels",
+         .kind = Kind::choice,
+         .help = "Which axis of an array's samples holds the channels.",
+         .absent = "from the data",
+         .choices = {"first", "last", "none"}},
+        {.name = "pixels",
+         .kind = Kind::choice,
+         .help = "What an array holds. Scaled pixels run from 0 to 1, so integers are divided by "
+                 "255 or 65,535; raw numbers stay as they are.",
+         .absent = "from the data",
+         .choices = {"scaled", "raw"}},
+        {.name = "classes",
+         .kind = Kind::names,
+         .help = "The classes' names, in the order of the model's outputs.",
+         .absent = "from the data"},
+        {.name = "repeats",
+         .kind = Kind::choice,
+         .help = "What samples with equal inputs are: copies, which stay on one side of the split; "
+                 "or independent, as the rows of a table with few possible values are.",
+         .absent = "from the data",
+         .choices = {"copies", "independent"}},
+        {.name = "skip_unreadable",
+         .kind = Kind::flag,
+         .help = "Goes on without the files or rows that cannot be read. They are still named.",
+         .fallback = false},
+    };
+}
+
+PropertySpecs table_specs() {
+    return {
+        {.name = "ignore",
+         .kind = Kind::names,
+         .help = "A table's columns to leave out.",
+         .absent = "none"},
+        {.name = "categorical",
+         .kind = Kind::names,
+         .help = "A table's columns to take as categories, whatever they look like.",
+         .absent = "none"},
+        {.name = "numeric",
+         .kind = Kind::names,
+         .help = "A table's columns to take as numbers, even if they look like ids.",
+         .absent = "none"},
+        {.name = "id",
+         .kind = Kind::text,
+         .help = "The column that names a table's rows. It is no input.",
+         .absent = "from the data"},
+        {.name = "header",
+         .help = "The line with a table's column names; 0 for none.",
+         .absent = "from the data",
+         .least = 0},
+        {.name = "footer",
+         .help = "How many rows at a table's end are totals, and no samples.",
+         .absent = "from the data",
+         .least = 0},
+        {.name = "encoding",
+         .kind = Kind::text,
+         .help = "A table's text encoding, such as windows-1250.",
+         .absent = "from the data"},
+        {.name = "dates",
+         .kind = Kind::choice,
+         .help = "How a table means a date such as 01/02/2024.",
+         .absent = "from the data",
+         .choices = {"day_first", "month_first"}},
+        {.name = "decimal",
+         .kind = Kind::choice,
+         .help = "A table's decimal mark.",
+         .absent = "from the data",
+         .choices = {"point", "comma"}},
+    };
+}
+
+/// A block's property. Unlike a setting, it has not been checked.
+PropertyValue property_of(const Node* node, std::string_view name) {
+    return node != nullptr && node->properties.contains(name) ? node->properties.find(name)->second
+                                                              : PropertyValue();
+}
+
+const Node* terminal(const Model& model, std::string_view type) {
+    const auto node = std::ranges::find(model.graph.nodes, type, &Node::type);
+    return node == model.graph.nodes.end() ? nullptr : &*node;
+}
+
+Shape stated_input(const Model& model) {
+    const PropertyValue shape = property_of(terminal(model, "input"), "shape");
+    return find_fault({.kind = Kind::shape}, shape) ? Shape{} : shape.shape();
+}
+
+std::vector<std::string> stated_names(const PropertyView& data, std::string_view name) {
+    return data.get(name, &PropertyValue::names).value_or(std::vector<std::string>{});
+}
+
+Augmentation stated_augmentation(const PropertyView& data) {
+    const auto has = [names = stated_names(data, "augment")](std::string_view name) {
+        return std::ranges::count(names, name) > 0;
+    };
+    const auto amount = [&](std::string_view name) { return has(name) ? data[name].number() : 0; };
+    return {has("flip"), has("flip_all"), has("turn"), amount("shift"), amount("intensity")};
+}
+
+Normalization stated_normalization(const PropertyView& data) {
+    const auto numbers = [&](std::string_view name) {
+        return data.get(name, &PropertyValue::numbers).value_or(std::vector<double>{});
+    };
+    return {numbers("mean"), numbers("std")};
+}
+
+/// Fine-tuning may be on data of any other kind, so only the preparation of pictures carries over.
+Properties with_described(const Model& model, bool fine_tunes) {
+    Properties settings = model.data;
+    if (model.description) {
+        const PropertySpecs pictures = picture_specs();
+        for (const auto& setting : model.description->settings) {
+            if (!fine_tunes || find_spec(pictures, setting.first) != nullptr) {
+                settings.insert(setting);
+            }
+        }
+    }
+    return settings;
+}
+
+Head::Range range_of(const PropertyValue& activation) {
+    if (activation == "sigmoid" || activation == "tanh" || activation == "relu6") {
+        return Head::Range::bounded;
+    }
+    return activation.is<std::string>() && activation != "none" ? Head::Range::positive
+                                                                : Head::Range::any;
+}
+
+}  // namespace
+
+const Section& data_section() {
+    static const Section section = [] {
+        Section whole{"data", &Model::data};
+        for (const PropertySpecs& part : {general_specs(), picture_specs(), table_specs()}) {
+            whole.specs.insert(whole.specs.end(), part.begin(), part.end());
+        }
+        return whole;
+    }();
+    return section;
+}
+
+TableSettings::TableSettings(const PropertyView& data)
+    : ignored(stated_names(data, "ignore")),
+      categorical(stated_names(data, "categorical")),
+      numeric(stated_names(data, "numeric")),
+      id(data.get("id", &PropertyValue::text).value_or("")),
+      header(data.get("header", &PropertyValue::integer)),
+      footer(data.get("footer", &PropertyValue::integer)),
+      encoding(data.get("encoding", &PropertyValue::text).value_or("")),
+      decimal_mark(data.get("decimal",
+                            [](const PropertyValue& mark) { return mark == "comma" ? ',' : '.'; })),
+      date_order(data.choice<DateOrder>("dates")) {}
+
+Head::Head(const Model& model) {
+    const Node* node = terminal(model, "output");
+    if (const PropertyValue loss = property_of(node, "loss"); loss == "mse" || loss == "l1") {
+        targets = Targets::values;
+    } else if (loss == "binary_cross_entropy") {
+        targets = Targets::probabilities;
+    }
+    // Back to the last block that sets its own width. The count guards against a cycle.
+    const Graph* graph = &model.graph;
+    for (int left = 100; node != nullptr && left > 0; --left) {
+        range = std::max({range, range_of(property_of(node, "activation")),
+                          range_of(property_of(node, "function"))});
+        for (const char* key : {"features", "channels"}) {
+            if (node->properties.contains(key)) {
+                const PropertyValue width = property_of(node, key);
+                size = width.is<std::int64_t>() ? std::optional(width.integer()) : std::nullopt;
+                return;
+            }
+        }
+        if (const auto list = node->lists.find("nodes"); list != node->lists.end()) {
+            graph = &list->second;
+            node = graph->find(graph->result);
+        } else {
+            node = node->sources.size() == 1 ? graph->find(node->sources.front()) : nullptr;
+        }
+    }
+}
+
+DataSettings::DataSettings(const Model& model, Use use)
+    : DataSettings(
+          model,
+          {data_section().specs, with_described(model, use == Use::fine_tuning && !model.frozen)},
+          use == Use::fine_tuning && !model.frozen) {}
+
+DataSettings::DataSettings(const Model& model, const PropertyView& data, bool fine_tunes)
+    : path(data_path(model)),
+      target(data.get("target", &PropertyValue::text).value_or("")),
+      input(stated_input(model)),
+      fit(data.choice("fit", Fit::resize)),
+      channels(data.choice<ChannelAxis>("channels")),
+      pixels(data.choice<Pixels>("pixels")),
+      patches(data.get("patches", &PropertyValue::integer)),
+      repeats(data.choice<Repeats>("repeats")),
+      classes(stated_names(data, "classes")),
+      normalization(stated_normalization(data)),
+      validation(data["validation"].number()),
+      normalize(data["normalize"] == "standard"),
+      normalize_targets(data.get("normalize_targets", &PropertyValue::flag).value_or(normalize)),
+      skips_unreadable(data["skip_unreadable"].flag()),
+      shuffles(training_section().view(model)["shuffle"].flag()),
+      seed(training_section().view(model)["seed"].integer()),
+      augmentation(stated_augmentation(data)),
+      table(data),
+      pictures(data),
+      head(model),
+      description(model.description),
+      is_fine_tuning(fine_tunes) {}
+
+std::string DataSettings::synthetic() const {
+    return is_synthetic(path.native()) ? path.string().substr(synthetic_prefix.size()) : "";
+}
+
+bool DataSettings::exists() const {
+    std::error_code ignored;
+    return is_synthetic(path.native()) || std::filesystem::exists(path, ignored);
+}
+
+}  // namespace tidemark
