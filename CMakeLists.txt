@@ -35,6 +35,7 @@ find_package(Qt6 6.4 REQUIRED COMPONENTS Concurrent Widgets PrintSupport Svg)
 find_package(QCustomPlotQt6 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
+pkg_check_modules(Uchardet REQUIRED IMPORTED_TARGET uchardet)
 pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy)
 # libzip's own CMake package demands its command-line tools.
 pkg_check_modules(Zip REQUIRED IMPORTED_TARGET libzip)

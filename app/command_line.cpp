@@ -34,8 +34,8 @@ void add_verbs(CLI::App& app, Options& options) {
     add_count(train, "--seed", options.seed, "Decides the first weights, the split and the order",
               0);
 
-    CLI::App& eval =
-        add_verb(app, "eval", "Measure a model on the validation split", options, verbs::eval);
+    CLI::App& eval = add_verb(app, "eval", "Measure a model on samples that it was not trained on",
+                              options, verbs::eval);
     add_text(eval, "--split", options.split, "NAME", "Measure on this instead")
         ->check(CLI::IsMember({"training", "validation", "test", "all"}));
 
@@ -45,6 +45,10 @@ void add_verbs(CLI::App& app, Options& options) {
     add_text(predict, "--out", options.out, "FILE",
              "An .npy for raw outputs, a .csv for labels and scores, or a folder for masks")
         ->required();
+    add_text(predict, "--split", options.split, "NAME",
+             "Of data that brings splits, take this one only")
+        ->check(CLI::IsMember({"training", "validation", "test", "all"}));
+    add_untrained_flag(predict, options);
     add_text(predict, "--inverse", options.inverse, "ID",
              "Run this reversible block alone, from output to input");
 

@@ -27,6 +27,13 @@ void add_shared_options(CLI::App& app, Options& options) {
     add_text(app, "--weights", options.weights, "FILE", "Start from these weights (safetensors)");
     app.add_flag("--best", options.best, "Take a run's best weights, not its latest")
         ->excludes("--weights");
+    app.add_flag("--latest", options.latest,
+                 "Take a run's latest weights, even if patience ended it")
+        ->excludes("--weights")
+        ->excludes("--best");
+    app.add_option("--set", options.settings, "Change a setting, such as data.dates=day_first")
+        ->type_name("KEY=VALUE")
+        ->allow_extra_args(false);
     add_count(app, "--batch", options.batch, "Samples in each step");
     add_count(app, "--micro-batch", options.micro_batch,
               "Take each batch in parts of at most N, and update once");
@@ -47,6 +54,11 @@ CLI::App& add_bare_verb(CLI::App& app, const std::string& name, const std::strin
 
 void add_json_flag(CLI::App& verb, Options& options) {
     verb.add_flag("--json", options.json, "Print the result as one JSON object");
+}
+
+void add_untrained_flag(CLI::App& verb, Options& options) {
+    verb.add_flag("--allow-untrained", options.allow_untrained,
+                  "Go on with weights that were never trained or loaded");
 }
 
 CLI::App& add_verb(CLI::App& app, const std::string& name, const std::string& help,

@@ -25,6 +25,7 @@ void add_device_options(CLI::App& app, Options& options);
 /// Those that override a model's settings, and the device's.
 void add_shared_options(CLI::App& app, Options& options);
 void add_json_flag(CLI::App& verb, Options& options);
+void add_untrained_flag(CLI::App& verb, Options& options);
 
 CLI::App& add_bare_verb(CLI::App& app, const std::string& name, const std::string& help,
                         Options& options, void (*run)(const Options&));

@@ -2,14 +2,18 @@
 #include <csignal>
 #include <cstdio>
 #include <exception>
+#include <system_error>
 
 #include "app/command_line.h"
 #include "engine/support/error.h"
+#include "engine/support/text.h"
 
 namespace {
 
 int report(const std::exception& error, int status) {
-    std::fprintf(stderr, "tidemark: %s\n", error.what());
+    using namespace tidemark;
+    std::fprintf(stderr, "tidemark: %s\n",
+                 joined(split(error.what(), '\n'), "\n", printable).c_str());
     return status;
 }
 
@@ -23,7 +27,12 @@ int main(int argc, char** argv) {
     // soon ends, they touch freed memory at exit.
     QThread::currentThread();
     try {
-        return run_command_line(argc, argv);
+        const int status = run_command_line(argc, argv);
+        if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+            throw std::system_error(errno, std::generic_category(),
+                                    "cannot write to standard output");
+        }
+        return status;
     } catch (const InputError& error) {
         return report(error, exit_status::bad_input);
     } catch (const std::exception& error) {

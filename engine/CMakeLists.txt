@@ -46,6 +46,7 @@ target_compile_definitions(PkgConfig::Highway INTERFACE
 find_package(Nifti2 REQUIRED)
 tidemark_layer(data FOLDER engine/data USES model
                LINKS Nifti2::Nifti2 PkgConfig::Zip Qt6::Gui Threads::Threads ZLIB::ZLIB)
+target_link_libraries(tidemark_data PRIVATE PkgConfig::Uchardet)
 target_compile_definitions(tidemark_data PRIVATE ZLIB_CONST)
 tidemark_layer(runtime FOLDER engine/runtime EXCEPT ${session_files} USES session cpu data
                LINKS Threads::Threads)

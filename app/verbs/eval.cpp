@@ -5,6 +5,8 @@
 #include "app/verbs/terminal.h"
 #include "app/verbs/verbs.h"
 #include "engine/runtime/evaluation.h"
+#include "engine/runtime/progress.h"
+#include "engine/runtime/run_data.h"
 #include "engine/support/json.h"
 #include "engine/support/text.h"
 
@@ -16,18 +18,19 @@ constexpr std::size_t most_printed_classes = 20;
 constexpr std::size_t most_printed_mistakes = 5;
 
 Split chosen_split(const Options& options, const Dataset& data) {
-    if (options.split == "all" && data.size(Split::validation) > 0) {
+    if (options.split == "all" && (data.brings(Split::validation) || data.brings(Split::test))) {
         reject(
             "--split all: the data brings splits of its own; choose training, validation or test");
     }
-    const auto* const named =
-        std::ranges::find(all_splits, options.split, [](Split split) { return name_of(split); });
-    return named == all_splits.end() ? split_to_evaluate(data) : *named;
+    return split_named(options.split).value_or(data.split_to_score());
 }
 
-void print_evaluation_json(const Evaluation& evaluation, const Dataset& data) {
-    Json object = metrics_as_json(evaluation.metrics);
-    object["split"] = name_of(evaluation.split);
+void print_evaluation_json(const Evaluation& evaluation, const Dataset& data,
+                           std::string_view split, const std::filesystem::path& weights) {
+    Json object = metrics_as_json(evaluation.metrics, evaluation.coverage);
+    object["split"] = split;
+    object["data"] = data.settings().path.string();
+    object["weights"] = weights.empty() ? Json() : Json(weights.string());
     object["classes"] = evaluation.classes;
     object["confusion"] = evaluation.confusion;
     object["mistakes"] = Json::array();
@@ -44,10 +47,11 @@ void print_evaluation_json(const Evaluation& evaluation, const Dataset& data) {
     print_json(object);
 }
 
-void print_figures(const Evaluation& evaluation) {
+void print_figures(const Evaluation& evaluation, std::string_view split) {
     const Metrics& metrics = evaluation.metrics;
-    Table table{{std::string(name_of(evaluation.split)), counted(metrics.samples, "sample")},
-                {"loss", fmt::format("{:#.4g}", metrics.loss)}};
+    Table table{
+        {std::string(split), counted(metrics.samples, "sample") + to_string(evaluation.coverage)},
+        {"loss", fmt::format("{:#.4g}", metrics.loss)}};
     if (metrics.accuracy) {
         table.push_back({"accuracy", fmt::format("{:.2f}%", 100 * *metrics.accuracy)});
     }
@@ -96,19 +100,28 @@ void print_mistakes(const Evaluation& evaluation, const Dataset& data) {
 
 void eval(const Options& options) {
     const auto backend = open_device(options.device);
-    const OpenedModel opened = open_with_overrides(options);
-    DataSettings settings(opened.model);
-    check_names_data(settings, opened.file);
-    settings.validation = options.split == "all" ? 0 : settings.validation;
-    const Dataset data = load_aloud(settings);
-    warn_if_untrained(opened);
+    using Purpose = DataUse::Purpose;
+    const bool is_other = names_other_data(open_model(options.model), options);
+    OpenedModel opened = open_with_overrides(options);
+    check_names_data(DataSettings(opened.model), opened.file);
+    if (is_other && !opened.weights.empty()) {
+        describe_by_own_data(opened, options);
+    }
+    const Purpose purpose = is_other ? Purpose::scoring_other_data : Purpose::scoring_own_data;
+    const Dataset data = announced(
+        load_for_scoring(opened.model, opened.weights,
+                         options.split == "all" ? Purpose::whole : purpose, counter("reading")));
+    if (!announce_weights(opened, options)) {
+        tell("tidemark: the weights are those that the seed gives, so the model is untrained");
+    }
     const Evaluation evaluation = evaluate(recipe_of(opened), data, chosen_split(options, data),
                                            *backend, counter("evaluating"));
+    const std::string_view split = options.split == "all" ? "all" : name_of(evaluation.split);
     if (options.json) {
-        print_evaluation_json(evaluation, data);
+        print_evaluation_json(evaluation, data, split, opened.weights);
         return;
     }
-    print_figures(evaluation);
+    print_figures(evaluation, split);
     if (!evaluation.confusion.empty() && evaluation.confusion.size() <= most_printed_classes) {
         print_confusion(evaluation);
     }

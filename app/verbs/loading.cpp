@@ -4,30 +4,25 @@
 
 #include <unistd.h>
 
+#include "app/verbs/terminal.h"
 #include "engine/support/text.h"
 
 namespace tidemark {
 
-namespace {
-
 Dataset announced(Dataset data) {
     for (const std::string& note : data.notes()) {
-        fmt::print(stderr, "{}\n", note);
+        tell(note);
     }
     for (const Unreadable& sample : data.unreadable()) {
-        fmt::print(stderr, "  {}: {}\n", sample.name, sample.cause);
+        tell(fmt::format("  {}: {}", sample.name, sample.cause));
     }
     return data;
 }
 
-}  // namespace
-
-Dataset load_aloud(const DataSettings& settings) {
-    return announced(load_dataset(settings, counter("reading")));
-}
-
-Dataset load_inputs_aloud(const DataSettings& settings) {
-    return announced(load_inputs(settings, counter("reading")));
+std::optional<Split> split_named(std::string_view name) {
+    const auto* const named =
+        std::ranges::find(all_splits, name, [](Split split) { return name_of(split); });
+    return named == all_splits.end() ? std::nullopt : std::optional(*named);
 }
 
 void check_names_data(const DataSettings& settings, const std::filesystem::path& model) {

@@ -4,11 +4,11 @@
 
 namespace tidemark {
 
-// These show their progress on a terminal, and tell on standard error what was inferred and
-// skipped.
+/// Tells on standard error what was inferred and skipped.
+Dataset announced(Dataset data);
 
-Dataset load_aloud(const DataSettings& settings);
-Dataset load_inputs_aloud(const DataSettings& settings);
+/// Empty for any name but a split's, such as "all".
+std::optional<Split> split_named(std::string_view name);
 
 /// Throws an InputError that names the model's file if it has no data.
 void check_names_data(const DataSettings& settings, const std::filesystem::path& model);

@@ -1,7 +1,6 @@
 #include "app/verbs/progress_bar.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cstdio>
 
 #include <fmt/core.h>
@@ -12,10 +11,6 @@
 
 namespace tidemark {
 namespace {
-
-// A signal handler can reach nothing but a global.
-// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables)
-std::atomic<bool> interrupted;
 
 int terminal_columns() {
     winsize size{};
@@ -32,18 +27,10 @@ std::string bar(double fraction, int width) {
 
 }  // namespace
 
-ProgressBar::ProgressBar() : on_terminal_(::isatty(STDERR_FILENO) != 0) {
-    struct sigaction action{};
-    action.sa_handler = [](int) { interrupted = true; };
-    action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-    ::sigaction(SIGINT, &action, &old_interrupt_);
-    ::sigaction(SIGTERM, &action, &old_terminate_);
-}
+ProgressBar::ProgressBar() : on_terminal_(::isatty(STDERR_FILENO) != 0) {}
 
 ProgressBar::~ProgressBar() {
     erase();
-    ::sigaction(SIGINT, &old_interrupt_, nullptr);
-    ::sigaction(SIGTERM, &old_terminate_, nullptr);
 }
 
 void ProgressBar::started(const RunStart& start) {
@@ -70,11 +57,11 @@ void ProgressBar::stepped(const StepReport& report) {
 
 void ProgressBar::notice(const std::string& text) {
     erase();
-    fmt::print(stderr, "{}\n", text);
+    fmt::print(stderr, "{}\n", printable(text));
 }
 
 bool ProgressBar::proceed() {
-    return !interrupted;
+    return !Interruption::has_come();
 }
 
 void ProgressBar::draw() const {

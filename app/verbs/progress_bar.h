@@ -1,8 +1,8 @@
 #pragma once
 
-#include <csignal>
 #include <string>
 
+#include "app/verbs/interruption.h"
 #include "engine/runtime/progress.h"
 
 namespace tidemark {
@@ -28,8 +28,7 @@ private:
     bool on_terminal_;
     Progress progress_;
     double next_draw_seconds_ = 0;
-    struct sigaction old_interrupt_{};
-    struct sigaction old_terminate_{};
+    Interruption interruption_;
 };
 
 }  // namespace tidemark

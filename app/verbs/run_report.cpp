@@ -24,27 +24,31 @@ void print_as_json(const RunSummary& summary) {
     for (const Diagnostic& warning : summary.warnings) {
         warnings.push_back(to_string(warning));
     }
-    print_json({{"steps", last.step},
-                {"epoch", last.epoch},
-                {"stopped", summary.stopped},
-                {"loss", last.step > 0 ? Json(last.loss) : nullptr},
-                {"epoch_loss", last.step > 0 ? Json(summary.epoch_loss) : nullptr},
-                {"validation", last.validation ? metrics_as_json(*last.validation) : nullptr},
-                {"best", to_json(summary.best)},
-                {"stopped_early", summary.ran_out_of_patience},
-                {"step_ms", summary.median_milliseconds},
-                {"seconds", last.elapsed_seconds},
-                {"planned_peak_bytes", summary.planned_peak_bytes},
-                {"measured_peak_bytes", last.measured_peak_bytes},
-                {"process_bytes", last.process_bytes},
-                {"driver_bytes", last.driver_bytes},
-                {"requested_bytes", last.requested_bytes},
-                {"occupied_bytes", last.occupied_bytes},
-                {"allocations_per_step", summary.allocations_per_step},
-                {"cache_hits", summary.cache_hits},
-                {"cache_rebuilds", summary.cache_rebuilds},
-                {"reconstruction_error", summary.reconstruction_errors},
-                {"warnings", warnings}});
+    print_json(
+        {{"steps", last.step},
+         {"epoch", last.epoch},
+         {"stopped", summary.stopped},
+         {"loss", last.step > 0 ? Json(last.loss) : nullptr},
+         {"epoch_loss", last.step > 0 ? Json(summary.epoch_loss) : nullptr},
+         {"validation", last.validation
+                            ? metrics_as_json(*last.validation, summary.validation_coverage)
+                            : nullptr},
+         {"test", summary.test ? metrics_as_json(*summary.test, summary.test_coverage) : nullptr},
+         {"best", to_json(summary.best)},
+         {"stopped_early", summary.ran_out_of_patience},
+         {"step_ms", summary.median_milliseconds},
+         {"seconds", last.elapsed_seconds},
+         {"planned_peak_bytes", summary.planned_peak_bytes},
+         {"measured_peak_bytes", last.measured_peak_bytes},
+         {"process_bytes", last.process_bytes},
+         {"driver_bytes", last.driver_bytes},
+         {"requested_bytes", last.requested_bytes},
+         {"occupied_bytes", last.occupied_bytes},
+         {"allocations_per_step", summary.allocations_per_step},
+         {"cache_hits", summary.cache_hits},
+         {"cache_rebuilds", summary.cache_rebuilds},
+         {"reconstruction_error", summary.reconstruction_errors},
+         {"warnings", warnings}});
 }
 
 void print_as_text(const RunSummary& summary, const std::string& folder) {
@@ -79,14 +83,21 @@ void print_as_text(const RunSummary& summary, const std::string& folder) {
                                     block, error)});
     }
     if (last.validation) {
-        table.push_back({"result", to_string(*last.validation)});
+        table.push_back(
+            {"result", to_string(*last.validation) + to_string(summary.validation_coverage)});
     }
     if (summary.best && summary.best->metrics.samples > 0) {
         table.push_back({"best", fmt::format("epoch {}: {}", summary.best->epoch,
                                              to_string(summary.best->metrics))});
     }
     if (summary.ran_out_of_patience) {
-        table.push_back({"patience", "the score no longer improved, so the run ended early"});
+        table.push_back({"patience",
+                         "the score no longer improved, so the run ended early; its best weights "
+                         "stand for it"});
+    }
+    if (summary.test) {
+        table.push_back(
+            {"test", to_string(*summary.test, "test") + to_string(summary.test_coverage)});
     }
     if (!folder.empty()) {
         table.push_back({"run", folder});

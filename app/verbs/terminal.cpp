@@ -6,13 +6,19 @@
 #include <fmt/core.h>
 
 #include "engine/support/json.h"
+#include "engine/support/text.h"
 
 namespace tidemark {
 
-void print_table(const Table& table, std::size_t first_numeric) {
+void tell(std::string_view text) {
+    fmt::print(stderr, "{}\n", printable(text));
+}
+
+void print_table(Table table, std::size_t first_numeric) {
     std::vector<std::size_t> widths(table.front().size());
-    for (const auto& row : table) {
+    for (auto& row : table) {
         for (std::size_t column = 0; column < row.size(); ++column) {
+            row[column] = printable(row[column]);
             widths[column] = std::max(widths[column], row[column].size());
         }
     }
@@ -44,10 +50,17 @@ Json metrics_as_json(const Metrics& metrics) {
     return object;
 }
 
+Json metrics_as_json(const Metrics& metrics, const Coverage& coverage) {
+    Json object = metrics_as_json(metrics);
+    object["trained_on"] = coverage.trained_on;
+    object["unscored_classes"] = coverage.absent_classes;
+    return object;
+}
+
 void print_warnings(const std::filesystem::path& file, const Diagnostics& diagnostics) {
     for (const Diagnostic& diagnostic : diagnostics) {
         if (diagnostic.severity == Severity::warning) {
-            fmt::print(stderr, "tidemark: warning: {}: {}\n", file.string(), to_string(diagnostic));
+            tell(fmt::format("tidemark: warning: {}: {}", file.string(), to_string(diagnostic)));
         }
     }
 }

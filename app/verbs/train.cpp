@@ -3,6 +3,7 @@
 #include "app/verbs/terminal.h"
 #include "app/verbs/verbs.h"
 #include "engine/compiler/compile.h"
+#include "engine/runtime/run_data.h"
 #include "engine/runtime/training_run.h"
 #include "engine/support/error.h"
 
@@ -22,7 +23,9 @@ OpenedModel open_to_resume(Options options) {
             options.model, options.out);
     }
     options.model = options.out;
-    OpenedModel opened = open_with_overrides(options);
+    OpenedModel opened = open_model(options.model);
+    apply_overrides(opened, options);
+    opened.model = anchored(std::move(opened.model), opened.file.parent_path());
     opened.weights.clear();  // the checkpoint has them
     return opened;
 }
@@ -44,7 +47,10 @@ TrainingJob prepare_job(const Options& options) {
     job.recipe = recipe_of(opened);
     job.recipe.keeps_what_fits = options.partial_weights;
     job.source = opened.text;
-    job.data = std::make_shared<Dataset>(load_aloud(settings));
+    job.data = std::make_shared<Dataset>(announced(
+        job.resumes ? load_for_resuming(opened.model, options.out, counter("reading"))
+                    : load_for_training(opened.model, opened.weights, counter("reading"))));
+    announce_weights(opened, options);
     return job;
 }
 

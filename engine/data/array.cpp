@@ -9,17 +9,6 @@
 
 namespace tidemark {
 
-void Array::read(std::int64_t sample, std::span<float> to) const {
-    const Bytes size = std::ssize(to) * encoding.width;
-    if (!store) {
-        decode(encoding, &bytes.at(sample * size), to);
-        return;
-    }
-    std::string stored(size, '\0');
-    store(sample * size, stored);
-    decode(encoding, stored.data(), to);
-}
-
 ArrayFile open_array_file(const std::filesystem::path& path) {
     if (read_file_start(path, 2) == "\x1f\x8b") {
         return {open_maybe_gzipped(path)};

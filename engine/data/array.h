@@ -23,7 +23,15 @@ struct Array {
     std::int64_t samples() const { return shape.at(0); }
     Shape sample_shape() const { return without_batch(shape); }
     /// `to` holds exactly one sample.
-    void read(std::int64_t sample, std::span<float> to) const;
+    template <class Number>
+    void read(std::int64_t sample, std::span<Number> to) const {
+        const Bytes size = std::ssize(to) * encoding.width;
+        std::string stored(store ? size : 0, '\0');
+        if (store) {
+            store(sample * size, stored);
+        }
+        decode(encoding, store ? stored.data() : &bytes.at(sample * size), to);
+    }
 };
 
 /// A file or an archive's entry that holds an array.

@@ -44,37 +44,64 @@ ChannelAxis guess_channels(const Array& x) {
                : ChannelAxis::first;
 }
 
-/// The model's input settles it, or else a mask's shape, or else the guess.
-ChannelAxis find_channels(const ArrayPair& pair, const Shape& input) {
-    const ChannelAxis guess = guess_channels(pair.x);
+/// The model's input settles it, or else the setting, or else a mask's shape, or else the guess.
+ChannelAxis find_channels(const ArrayPair& pair, const DataSettings& settings) {
+    const Shape& input = settings.input;
+    const ChannelAxis guess = settings.channels.value_or(guess_channels(pair.x));
     const auto suits = [&](ChannelAxis axis) {
         const Shape shape = channels_first(pair.x.sample_shape(), axis);
         if (!input.empty()) {
             return shape == input;
         }
-        return pair.y && pair.y->encoding.is_integer() && shape.size() > 2 && shape.size() < 5 &&
-               without_batch(shape) == pair.y->sample_shape();
+        return !settings.channels && pair.y && pair.y->encoding.is_integer() && shape.size() > 2 &&
+               shape.size() < 5 && without_batch(shape) == pair.y->sample_shape();
     };
     const auto* const found = std::ranges::find_if(channel_axes, suits);
     return suits(guess) || found == channel_axes.end() ? guess : *found;
 }
 
-Tensor read_sample(const Array& array, std::int64_t index, const Shape& shape, bool transposes) {
-    Tensor sample(TensorType{shape});
-    array.read(index, sample.floats());
+template <class Number>
+std::vector<Number> read_numbers(const Array& array, std::int64_t index, const Shape& shape,
+                                 bool transposes) {
+    std::vector<Number> values(element_count(shape));
+    array.read(index, std::span(values));
     if (transposes && shape.front() > 1) {
-        const Tensor stored = sample;
+        const std::vector<Number> stored = values;
         const std::size_t channels = shape.front();
-        const std::size_t positions = stored.floats().size() / channels;
-        for (std::size_t place = 0; place < stored.floats().size(); ++place) {
-            sample.floats()[place % channels * positions + place / channels] =
-                stored.floats()[place];
+        const std::size_t positions = stored.size() / channels;
+        for (std::size_t place = 0; place < stored.size(); ++place) {
+            values[place % channels * positions + place / channels] = stored[place];
         }
     }
-    return sample;
+    return values;
 }
 
-Samples samples_of(ArrayPair arrays, ChannelAxis axis) {
+Tensor read_sample(const Array& array, std::int64_t index, const Shape& shape, bool transposes,
+                   std::vector<double>& exact) {
+    if (!array.encoding.is_wide()) {
+        return {shape, read_numbers<float>(array, index, shape, transposes)};
+    }
+    exact = read_numbers<double>(array, index, shape, transposes);
+    return {shape, std::vector<float>(exact.begin(), exact.end())};
+}
+
+/// For a model whose pixels run from 0 to 1.
+void scale_pixels(Tensor& input, const Encoding& encoding) {
+    if (holds_pixels(encoding)) {
+        const float white = encoding.width == 1 ? 255 : 65'535;
+        for (float& value : input.floats()) {
+            value /= white;
+        }
+    } else if (const float most = std::ranges::max(input.floats());
+               most > (encoding.is_integer() ? 1.0f : 16.0f)) {
+        // Noise or a filter may take floats a little beyond 1, but not this far.
+        reject(
+            R"(holds {}, but the model's pixels run from 0 to 1; save it as uint8 or scale it, or set "pixels" to "raw")",
+            most);
+    }
+}
+
+Samples samples_of(ArrayPair arrays, ChannelAxis axis, bool are_scaled) {
     const Shape input = channels_first(arrays.x.sample_shape(), axis);
     if (input.size() > 4) {
         reject("its samples are {}, but at most [C, D, H, W] is supported", to_string(input));
@@ -91,15 +118,14 @@ Samples samples_of(ArrayPair arrays, ChannelAxis axis) {
     Samples samples{.count = pair->x.samples()};
     samples.name = [](std::int64_t index) { return fmt::format("sample {}", index); };
     samples.read = [=, is_last = axis == ChannelAxis::last](std::int64_t index, const Shape&) {
-        Sample sample{read_sample(pair->x, index, input, is_last)};
-        if (holds_pixels(pair->x.encoding)) {
-            const float white = pair->x.encoding.width == 1 ? 255 : 65'535;
-            for (float& value : sample.input.floats()) {
-                value /= white;
-            }
+        Sample sample;
+        sample.input = read_sample(pair->x, index, input, is_last, sample.exact_input);
+        if (are_scaled) {
+            scale_pixels(sample.input, pair->x.encoding);
         }
         if (const std::optional<Array>& y = pair->y) {
-            sample.target = read_sample(*y, index, target, is_last && has_channels);
+            sample.target =
+                read_sample(*y, index, target, is_last && has_channels, sample.exact_target);
         }
         return sample;
     };
@@ -107,35 +133,58 @@ Samples samples_of(ArrayPair arrays, ChannelAxis axis) {
         labels && labels->encoding.is_integer() && element_count(target) == 1) {
         samples.label = [pair, y = &*labels](std::int64_t index) {
             float label = 0;
-            y->read(index, {&label, 1});
+            y->read(index, std::span(&label, 1));
             return label;
         };
     }
     return samples;
 }
 
-std::string describe_channels(const Array& x, ChannelAxis axis) {
+/// Returns what its numbers are, unless they are floats, of which only their range can tell.
+std::optional<Pixels> describe_array(Source& source, const Array& x, ChannelAxis axis,
+                                     const DataSettings& settings) {
+    constexpr std::array names{"first", "last", "none"};
     constexpr std::array words{"their channels first", "their channels last", "no channel axis"};
-    return fmt::format("Samples of {} are taken to have {}; 'channels' says otherwise.",
-                       to_string(x.sample_shape()), words.at(static_cast<std::size_t>(axis)));
+    source.settings["channels"] = names.at(static_cast<std::size_t>(axis));
+    if (!settings.channels && x.shape.size() > 2 && x.shape[1] > 1) {
+        source.notes.push_back(
+            fmt::format("Samples of {} are taken to have {}; 'channels' says otherwise.",
+                        to_string(x.sample_shape()), words.at(static_cast<std::size_t>(axis))));
+    }
+    if (!settings.pixels && !x.encoding.is_integer() && x.shape.size() > 2) {
+        return std::nullopt;
+    }
+    const Pixels pixels =
+        settings.pixels.value_or(holds_pixels(x.encoding) ? Pixels::scaled : Pixels::raw);
+    source.settings["pixels"] = pixels == Pixels::scaled ? "scaled" : "raw";
+    if (holds_pixels(x.encoding)) {
+        source.notes.push_back(fmt::format(
+            "Its integers are {}; 'pixels' says otherwise.",
+            pixels == Pixels::scaled ? "pixels, and are scaled to 0..1" : "taken as they are"));
+    }
+    return pixels;
 }
 
 }  // namespace
 
 Source array_source(std::string format, BySplit<std::optional<ArrayPair>> pairs,
-                    std::optional<ChannelAxis> channels, const Shape& input) {
+                    const DataSettings& settings) {
     Source source{
         .format = std::move(format), .labelling = Labelling::numbers, .is_in_memory = true};
+    std::optional<ChannelAxis> channels;
+    std::optional<Pixels> pixels;
     for (const Split split : all_splits) {
         std::optional<ArrayPair>& pair = pairs[split];
         if (!pair) {
             continue;
         }
         if (!channels) {
-            channels = find_channels(*pair, input);
-            if (pair->x.shape.size() > 2 && pair->x.shape[1] > 1) {
-                source.notes.push_back(describe_channels(pair->x, *channels));
-            }
+            channels = find_channels(*pair, settings);
+            pixels = describe_array(source, pair->x, *channels, settings);
+        } else if (!pixels && holds_pixels(pair->x.encoding)) {
+            reject(
+                R"(its {} split holds integer pixels and its first split floats; set "pixels" to "scaled" if those run from 0 to 1, and else to "raw")",
+                name_of(split));
         }
         if (!pair->y) {
             source.labelling = Labelling::none;
@@ -143,9 +192,15 @@ Source array_source(std::string format, BySplit<std::optional<ArrayPair>> pairs,
             source.labelling = Labelling::values;
         }
         source.is_in_memory = source.is_in_memory && !pair->x.store;
-        source.splits[split] = samples_of(std::move(*pair), *channels);
+        source.splits[split] = samples_of(std::move(*pair), *channels, pixels == Pixels::scaled);
     }
     return source;
+}
+
+Source array_source(std::string format, BySplit<std::optional<ArrayPair>> pairs) {
+    DataSettings settings{Model{}};
+    settings.channels = ChannelAxis::first;
+    return array_source(std::move(format), std::move(pairs), settings);
 }
 
 }  // namespace tidemark

@@ -13,9 +13,11 @@ struct ArrayPair {
     std::optional<Array> y;
 };
 
-/// A source on the pairs that are there, which must have a target for each input. Unless `channels`
-/// is given, the shapes say where the channels are. `input` is the model's, if it states one.
+/// A source on the pairs that are there, which must have a target for each input. What the settings
+/// leave open, the first pair's shapes and type decide for all.
 Source array_source(std::string format, BySplit<std::optional<ArrayPair>> pairs,
-                    std::optional<ChannelAxis> channels, const Shape& input = {});
+                    const DataSettings& settings);
+/// For arrays that are known to hold pixels with their channels first.
+Source array_source(std::string format, BySplit<std::optional<ArrayPair>> pairs);
 
 }  // namespace tidemark

@@ -9,6 +9,9 @@
 #include "engine/data/fitting.h"
 #include "engine/data/formats.h"
 #include "engine/data/hold_out.h"
+#include "engine/data/repeats.h"
+#include "engine/data/scaling.h"
+#include "engine/data/subsets.h"
 #include "engine/support/text.h"
 
 namespace tidemark {
@@ -21,7 +24,7 @@ constexpr std::size_t most_named = 10;
 std::string list_unreadable(const std::vector<Unreadable>& samples) {
     std::vector<std::string> lines(samples.size());
     std::ranges::transform(samples, lines.begin(), [](const Unreadable& sample) {
-        return sample.name + ": " + sample.cause;
+        return printable(sample.name) + ": " + sample.cause;
     });
     return joined_at_most(lines, most_named, "\n");
 }
@@ -35,20 +38,26 @@ bool moves_pixels(const Augmentation& augmentation) {
     return augmentation != Augmentation{.intensity = augmentation.intensity};
 }
 
-void normalize(Tensor& input, const Normalization& by) {
-    for (std::size_t channel = 0; channel < by.mean.size(); ++channel) {
-        const std::size_t positions = input.floats().size() / by.mean.size();
-        const double mean = by.mean[channel];
-        const double deviation = by.deviation.at(channel);
-        for (float& value : input.floats().subspan(channel * positions, positions)) {
-            value = static_cast<float>((value - mean) / deviation);
-        }
+/// Under a loss on values, integers are classes only where the output has room for them one-hot.
+bool are_quantities(const Source& source, const DataSettings& settings, const ValueRange& labels) {
+    if (source.labelling != Labelling::numbers || !source.classes.empty() ||
+        settings.head.targets != Targets::values) {
+        return false;
     }
+    if (settings.description && !settings.is_fine_tuning &&
+        !settings.description->classes.empty()) {
+        return false;
+    }
+    constexpr std::int64_t most_unstated_classes = 20;
+    const std::int64_t outputs = settings.head.size.value_or(most_unstated_classes);
+    return labels.least < 0 || outputs == 1 || labels.most >= static_cast<float>(outputs) ||
+           (settings.description && !settings.description->target_normalization.mean.empty());
 }
 
-Dataset load_source(Source source, const DataSettings& settings, const Monitor& monitor) {
+Dataset load_source(Source source, const DataSettings& settings, const DataUse& use,
+                    const Monitor& monitor) {
     try {
-        return {std::move(source), settings, monitor};
+        return {std::move(source), settings, use, monitor};
     } catch (const UnreadableSamples&) {
         throw;
     } catch (const InputError& error) {
@@ -60,7 +69,7 @@ Dataset load_source(Source source, const DataSettings& settings, const Monitor& 
 
 }  // namespace
 
-Dataset::Dataset(Source source, DataSettings settings, const Monitor& monitor)
+Dataset::Dataset(Source source, DataSettings settings, const DataUse& use, const Monitor& monitor)
     : source_(std::move(source)),
       settings_(std::move(settings)),
       targets_input_(settings_.target == "input" && source_.columns.empty()) {
@@ -72,53 +81,49 @@ Dataset::Dataset(Source source, DataSettings settings, const Monitor& monitor)
     if (targets_input_) {
         source_.labelling = Labelling::none;
     }
-    arrange_splits();
-    choose_fit(monitor);
-    BySplit<Survey> surveys = survey_splits(monitor);
-    drop_unreadable(surveys);
-    facts_.description.columns = source_.columns;
-    facts_.description.input = facts_.input;
-    facts_.description.settings = source_.settings;
-    if (facts_.fit != Fit::exact) {
-        facts_.description.settings["fit"] = facts_.fit == Fit::resize ? "resize" : "patches";
-    }
-    if (settings_.description) {
-        facts_.description.normalization = settings_.description->normalization;
-    } else if (!settings_.normalization.mean.empty()) {
-        facts_.description.normalization = settings_.normalization;
-    } else if (settings_.normalize) {
-        facts_.description.normalization = surveys[Split::training].normalization();
-    }
-    settle_targets(surveys);
-    count_pieces(surveys);
-    describe();
-}
-
-void Dataset::arrange_splits() {
-    BySplit<Samples>& splits = source_.splits;
     // A test set on its own is simply the data.
     for (const Split other : {Split::validation, Split::test}) {
         if (size(Split::training) == 0) {
-            std::swap(splits[Split::training], splits[other]);
+            std::swap(source_.splits[Split::training], source_.splits[other]);
         }
     }
-    if (size(Split::validation) == 0 && size(Split::test) > 0) {
-        test_validates_ = true;
-        std::swap(splits[Split::validation], splits[Split::test]);
-    } else if (size(Split::validation) == 0 && settings_.validation > 0) {
-        hold_out(source_, settings_.validation, settings_.seed);
+    if (use.is_by_row && size(Split::validation) + size(Split::test) == 0) {
+        hold_out_by_row(source_, settings_.validation, settings_.seed);
     }
+    facts_.description = {.settings = source_.settings,
+                          .columns = source_.columns,
+                          .target_column = source_.target_column};
+    choose_fit(monitor);
+    BySplit<Survey> surveys = survey_splits(monitor);
+    check_readable(surveys);
+    settle_pixels(surveys);
+    settle_targets(surveys);
+
+    Partition parts =
+        partition(surveys, settle_repeats(surveys[Split::training], use), settings_, use);
+    order_ = std::move(parts.order);
+    std::ranges::move(parts.notes, std::back_inserter(notes_));
+    settle_scales(surveys[Split::training], parts.parts[Split::training], monitor);
+    count_classes(surveys, parts);
+    take_parts(surveys, std::move(parts));
+    count_pieces();
+    describe(use);
 }
 
 void Dataset::choose_fit(const Monitor& monitor) {
     facts_.fit = settings_.fit.value_or(source_.fit);
     // Samples that cannot be fitted keep their shape, and the input block says if that is wrong.
-    if (settings_.input.empty() && settings_.description) {
-        settings_.input = settings_.description->input;
-    }
     const bool is_stated = !settings_.input.empty() && facts_.fit != Fit::exact;
     facts_.input = is_stated ? settings_.input
                              : choose_input(source_.splits[Split::training], facts_.fit, monitor);
+    if (const Shape former = settings_.description ? settings_.description->input : Shape{};
+        !is_stated && facts_.fit == Fit::resize && former.size() == facts_.input.size()) {
+        facts_.input = former;
+    }
+    facts_.description.input = facts_.input;
+    if (facts_.fit != Fit::exact) {
+        facts_.description.settings["fit"] = facts_.fit == Fit::resize ? "resize" : "patches";
+    }
 }
 
 BySplit<Survey> Dataset::survey_splits(const Monitor& monitor) {
@@ -138,14 +143,11 @@ BySplit<Survey> Dataset::survey_splits(const Monitor& monitor) {
     return surveys;
 }
 
-void Dataset::drop_unreadable(BySplit<Survey>& surveys) {
-    for (const Split split : all_splits) {
-        if (Survey& found = surveys[split]; !found.unreadable.empty()) {
-            std::ranges::move(found.unreadable, std::back_inserter(unreadable_));
-            source_.splits[split] = subset(source_.splits[split], found.readable);
-        }
+void Dataset::check_readable(BySplit<Survey>& surveys) {
+    for (Survey& found : surveys.items) {
+        std::ranges::move(found.unreadable, std::back_inserter(unreadable_));
     }
-    const bool is_hopeless = size(Split::training) == 0;
+    const bool is_hopeless = surveys[Split::training].samples.empty();
     if (is_hopeless || (!unreadable_.empty() && !settings_.skips_unreadable)) {
         throw UnreadableSamples(
             fmt::format(
@@ -159,12 +161,31 @@ void Dataset::drop_unreadable(BySplit<Survey>& surveys) {
     }
 }
 
-void Dataset::settle_targets(const BySplit<Survey>& surveys) {
+/// Arrays of floats that lie from 0 to 1 may stand in for images, and images for them.
+void Dataset::settle_pixels(const BySplit<Survey>& surveys) {
+    if (facts_.input.size() < 2 && !settings_.pixels) {
+        return;
+    }
+    const ValueRange& range = surveys[Split::training].inputs;
+    const bool are_scaled = range.least >= 0 && range.most <= 1;
+    if (settings_.pixels == Pixels::raw && are_scaled && facts_.input.size() == 3 &&
+        source_.splits[Split::training].file) {
+        reject(
+            R"(its images run from 0 to 1, but the model's data was arrays of other numbers; give such an array, or set "pixels" to "scaled")");
+    }
+    const Pixels pixels = settings_.pixels.value_or(are_scaled ? Pixels::scaled : Pixels::raw);
+    if (source_.columns.empty()) {
+        facts_.description.settings.try_emplace("pixels",
+                                                pixels == Pixels::scaled ? "scaled" : "raw");
+    }
+}
+
+void Dataset::settle_targets(BySplit<Survey>& surveys) {
     const Survey& training = surveys[Split::training];
     ValueRange range;
     std::map<float, std::int64_t> labels;
     for (const Survey& found : surveys.items) {
-        if (facts_.fit != Fit::patches && !found.readable.empty() &&
+        if (facts_.fit != Fit::patches && !found.samples.empty() &&
             found.target != training.target) {
             reject("its splits have targets of different shapes: {} and {}",
                    to_string(training.target), to_string(found.target));
@@ -177,48 +198,131 @@ void Dataset::settle_targets(const BySplit<Survey>& surveys) {
     facts_.has_targets = targets_input_ || source_.labelling != Labelling::none;
     facts_.target = targets_input_ ? facts_.input : training.target;
     if (facts_.fit == Fit::patches && source_.labelling != Labelling::none) {
-        if (!has_dense_target(read_fitted(Split::training, 0))) {
+        if (!has_dense_target(read_fitted(Split::training, training.samples.front().index))) {
             reject("'fit' is \"patches\", which needs masks or other targets for each position");
         }
         std::ranges::copy_backward(without_batch(facts_.input), facts_.target.end());
     }
+    if (are_quantities(source_, settings_, range)) {
+        source_.labelling = Labelling::values;
+        labels.clear();
+        surveys[Split::training].labels.clear();
+        for (SurveyedSample& sample : surveys[Split::training].samples) {
+            sample.labels.clear();
+        }
+    }
     classes_ = find_classes(source_, labels, settings_);
     facts_.description.settings.insert(classes_.settings.begin(), classes_.settings.end());
     facts_.description.classes = classes_.names;
-    if (facts_.description.classes.size() == 1 && !source_.classes.empty()) {
-        reject("has only one class, '{}', and so nothing to tell apart",
-               facts_.description.classes.front());
-    }
     if (!classes_.numbers.empty()) {
-        range = {0, static_cast<float>(facts_.description.classes.size() - 1)};
-    }
-    for (std::size_t channel = 0;
-         targets_input_ && channel < facts_.description.normalization.mean.size(); ++channel) {
-        const auto normalized = [&](float value) {
-            return static_cast<float>((value - facts_.description.normalization.mean[channel]) /
-                                      facts_.description.normalization.deviation.at(channel));
-        };
-        range.include({normalized(training.inputs.least), normalized(training.inputs.most)});
+        range = {0, static_cast<float>(classes_.names.size() - 1)};
     }
     facts_.least_target = range.least;
     facts_.most_target = range.most;
+    // A fingerprint must not depend on how a source happens to number its classes.
+    for (Survey& found : surveys.items) {
+        for (SurveyedSample& sample : found.samples) {
+            if (!classes_.names.empty() && element_count(facts_.target) == 1) {
+                sample.target_hash =
+                    hash_of(Tensor({}, {classes_.number_of(sample.label)}).chars());
+            }
+        }
+    }
+}
 
+Repeats Dataset::settle_repeats(const Survey& training, const DataUse& use) {
+    const std::int64_t count = count_repeats(training);
+    const bool decides =
+        !settings_.repeats && count > 0 && use.purpose == DataUse::Purpose::training;
+    const bool is_chance = decides && repeat_by_chance(training, [&](std::int64_t index) {
+                               return read_fitted(Split::training, index);
+                           });
+    const Repeats repeats =
+        settings_.repeats.value_or(is_chance ? Repeats::independent : Repeats::copies);
+    facts_.description.settings["repeats"] = repeats == Repeats::copies ? "copies" : "independent";
+    if (decides) {
+        notes_.push_back(
+            fmt::format("Samples with the input of another: {}. They are taken as {}; 'repeats' "
+                        "says otherwise.",
+                        format_count(count),
+                        is_chance ? "independent, as so few inputs are possible"
+                                  : "copies, and stay on one side of the split"));
+    }
+    return repeats;
+}
+
+void Dataset::settle_scales(const Survey& training, const Partition::Part& part,
+                            const Monitor& monitor) {
+    std::optional<SampleMoments> moments;
+    const auto measured = [&]() -> const SampleMoments& {
+        if (!moments) {
+            std::vector<std::int64_t> places(order_.size());
+            std::ranges::transform(order_, places.begin(),
+                                   [&](std::int64_t index) { return part.places[index]; });
+            moments = measure(
+                training, places,
+                [&](std::int64_t index) { return read_fitted(Split::training, index); }, monitor);
+        }
+        return *moments;
+    };
+    const bool has_values =
+        source_.labelling == Labelling::values && settings_.head.targets == Targets::values;
+    std::ranges::move(settle_scaling(facts_.description, settings_, has_values, measured),
+                      std::back_inserter(notes_));
+
+    const Normalization& by = facts_.description.normalization;
+    for (std::size_t channel = 0; targets_input_ && channel < by.mean.size(); ++channel) {
+        const auto normalized = [&](float value) {
+            return static_cast<float>((value - by.mean[channel]) / by.deviation.at(channel));
+        };
+        facts_.least_target = std::min(facts_.least_target, normalized(training.inputs.least));
+        facts_.most_target = std::max(facts_.most_target, normalized(training.inputs.most));
+    }
+}
+
+void Dataset::count_classes(const BySplit<Survey>& surveys, const Partition& parts) {
     for (const Split split : all_splits) {
-        class_counts_[split].resize(facts_.description.classes.size());
-        for (const auto& [label, count] : facts_.description.classes.empty()
-                                              ? std::map<float, std::int64_t>{}
-                                              : surveys[split].labels) {
-            if (const float number = classes_.number_of(label); number >= 0) {
-                class_counts_[split].at(static_cast<std::size_t>(number)) += count;
+        std::vector<std::int64_t>& counts = class_counts_[split];
+        counts.resize(classes_.names.size());
+        const auto add = [&](float label, std::int64_t count) {
+            if (const float number = counts.empty() ? -1 : classes_.number_of(label); number >= 0) {
+                counts.at(static_cast<std::size_t>(number)) += count;
+            }
+        };
+        for (const std::int64_t place : parts.parts[split].places) {
+            const SurveyedSample& sample = surveys[parts.parts[split].from].samples[place];
+            for (const auto& [label, count] : sample.labels) {
+                add(label, count);
+            }
+            if (element_count(facts_.target) == 1) {
+                add(sample.label, 1);
             }
         }
     }
     facts_.class_counts = class_counts_[Split::training];
 }
 
-void Dataset::count_pieces(BySplit<Survey>& surveys) {
+void Dataset::take_parts(const BySplit<Survey>& surveys, Partition parts) {
+    const BySplit<Samples> own = source_.splits;
     for (const Split split : all_splits) {
-        sizes_[split] = std::move(surveys[split].sizes);
+        const Partition::Part& part = parts.parts[split];
+        std::vector<std::int64_t> indices;
+        for (const std::int64_t place : part.places) {
+            indices.push_back(surveys[part.from].samples[place].index);
+            if (facts_.fit == Fit::patches) {
+                sizes_[split].push_back(surveys[part.from].sizes[place]);
+            }
+        }
+        source_.splits[split] = subset(own[part.from], std::move(indices));
+        is_own_[split] = split != Split::training && part.from == split;
+        trained_[split] = part.trained;
+    }
+    to_score_ = parts.to_score;
+    ledger_ = std::move(parts.ledger);
+}
+
+void Dataset::count_pieces() {
+    for (const Split split : all_splits) {
         first_pieces_[split] = {0};
         for (const Shape& whole : sizes_[split]) {
             first_pieces_[split].push_back(first_pieces_[split].back() +
@@ -226,8 +330,14 @@ void Dataset::count_pieces(BySplit<Survey>& surveys) {
         }
     }
     if (facts_.fit == Fit::patches) {
-        const double positions = surveys[Split::training].channels.front().count /
-                                 static_cast<double>(size(Split::training));
+        double positions = 1;
+        if (const std::vector<Shape>& sizes = sizes_[Split::training]; !sizes.empty()) {
+            positions = std::transform_reduce(sizes.begin(), sizes.end(), 0.0, std::plus{},
+                                              [](const Shape& size) {
+                                                  return static_cast<double>(element_count(size));
+                                              }) /
+                        static_cast<double>(sizes.size());
+        }
         const std::int64_t covering = std::llround(
             positions / static_cast<double>(element_count(without_batch(facts_.input))));
         draws_per_sample_ = settings_.patches.value_or(std::max<std::int64_t>(covering, 1));
@@ -237,55 +347,55 @@ void Dataset::count_pieces(BySplit<Survey>& surveys) {
     }
     facts_.training_samples = size(Split::training) * draws_per_sample_;
     facts_.validation_samples = first_piece(Split::validation, size(Split::validation));
-    if (test_validates_) {
-        const auto share = [](auto& by_split) {
-            by_split[Split::test] = by_split[Split::validation];
-        };
-        share(source_.splits);
-        share(class_counts_);
-        share(sizes_);
-        share(first_pieces_);
-    }
 }
 
-void Dataset::describe() {
-    std::string sizes = counted(size(Split::training), "sample");
-    if (size(Split::validation) > 0) {
-        sizes +=
-            fmt::format(" for training, {} for validation", format_count(size(Split::validation)));
+void Dataset::describe(const DataUse& use) {
+    std::vector<std::string> sizes;
+    std::int64_t total = 0;
+    for (const Split split : all_splits) {
+        total += size(split);
+        if (size(split) > 0) {
+            sizes.push_back(fmt::format("{} {}", format_count(size(split)), name_of(split)));
+        }
     }
-    if (size(Split::test) > 0) {
-        sizes += test_validates_ ? " (the test split)"
-                                 : fmt::format(", {} for testing", format_count(size(Split::test)));
-    }
-    notes_ = {fmt::format("Read as {}: {}.", source_.format, sizes)};
+    std::vector<std::string> notes{fmt::format(
+        "Read {} as {}: {}{}.", settings_.path.string(), source_.format, counted(total, "sample"),
+        sizes.size() > 1 ? " (" + joined(sizes, ", ") + ")" : "")};
     if (const std::string input = to_string(facts_.input); facts_.fit == Fit::resize) {
-        notes_.push_back(
+        notes.push_back(
             fmt::format("Samples are converted to {}; the input block's shape sets that.", input));
     } else if (facts_.fit == Fit::patches) {
-        notes_.push_back(
+        notes.push_back(
             fmt::format("Samples are taken in patches of {}, {} from each in an epoch, and "
                         "predicted in overlapping tiles; the input block's shape sets the size.",
                         input, draws_per_sample_));
     }
-    if (!facts_.description.classes.empty()) {
-        notes_.push_back(fmt::format("Classes: {}.",
-                                     joined_at_most(facts_.description.classes, most_named, ", ")));
+    notes.insert(notes.end(), source_.notes.begin(), source_.notes.end());
+    const std::vector<std::string>& classes = classes_.names;
+    if (!classes.empty()) {
+        notes.push_back(fmt::format("Classes: {}.", joined_at_most(classes, most_named, ", ")));
     }
-    if (const std::int64_t empty = std::ranges::count(facts_.class_counts, 0);
-        2 * empty > std::ssize(facts_.description.classes) && !settings_.description &&
-        source_.classes.empty()) {
-        notes_.push_back(fmt::format(
-            "Labels run up to {}, so {} of the classes have no training sample. Unless they are "
-            "quantities, look for a stray one.",
-            facts_.description.classes.back(), format_count(empty)));
+    notes.insert(notes.end(), classes_.notes.begin(), classes_.notes.end());
+    if (const std::vector<std::string> absent = absent_classes(Split::training);
+        !absent.empty() && use.purpose == DataUse::Purpose::training) {
+        notes.push_back(fmt::format("No training sample has the class {}.",
+                                    joined_at_most(absent, most_named, ", ")));
     }
-    notes_.insert(notes_.end(), source_.notes.begin(), source_.notes.end());
-    notes_.insert(notes_.end(), classes_.notes.begin(), classes_.notes.end());
+    notes_.insert(notes_.begin(), notes.begin(), notes.end());
     if (!unreadable_.empty()) {
         notes_.push_back(
             fmt::format("Skipped as unreadable: {}.", counted(std::ssize(unreadable_), "sample")));
     }
+}
+
+std::vector<std::string> Dataset::absent_classes(Split split) const {
+    std::vector<std::string> absent;
+    for (std::size_t number = 0; number < class_counts_[split].size(); ++number) {
+        if (class_counts_[split][number] == 0 && size(split) > 0) {
+            absent.push_back(classes_.names[number]);
+        }
+    }
+    return absent;
 }
 
 Sample Dataset::read_fitted(Split split, std::int64_t index) const {
@@ -293,6 +403,11 @@ Sample Dataset::read_fitted(Split split, std::int64_t index) const {
         source_.splits[split].read(index, facts_.fit == Fit::resize ? facts_.input : Shape{});
     if (source_.labelling == Labelling::none) {
         sample.target = {};
+        sample.exact_target.clear();
+    }
+    if (facts_.fit != Fit::exact) {
+        sample.exact_input.clear();
+        sample.exact_target.clear();
     }
     return fit_to(std::move(sample), facts_.input, facts_.fit,
                   source_.labelling != Labelling::values);
@@ -301,6 +416,7 @@ Sample Dataset::read_fitted(Split split, std::int64_t index) const {
 Sample Dataset::sample(Split split, std::int64_t index) const {
     try {
         Sample found = read_fitted(split, index);
+        fill_gaps(found, facts_.description.columns);
         if (!facts_.description.classes.empty()) {
             for (float& label : found.target.floats()) {
                 label = classes_.number_of(label);
@@ -318,6 +434,11 @@ std::shared_ptr<const Sample> Dataset::cached_sample(Split split, std::int64_t i
 
 std::filesystem::path Dataset::file(Split split, std::int64_t index) const {
     return source_.splits[split].file ? source_.splits[split].file(index) : "";
+}
+
+std::optional<RowName> Dataset::row(Split split, std::int64_t index) const {
+    const Samples& samples = source_.splits[split];
+    return samples.row ? std::optional(samples.row(index)) : std::nullopt;
 }
 
 std::int64_t Dataset::first_piece(Split split, std::int64_t index) const {
@@ -362,7 +483,7 @@ std::vector<std::int64_t> Dataset::shuffled_draws(std::int64_t epoch) const {
 
 Sample Dataset::draw(std::int64_t number, std::int64_t epoch) const {
     const Augmentation& augmentation = settings_.augmentation;
-    const std::int64_t index = number / draws_per_sample_;
+    const std::int64_t index = drawn_sample(number / draws_per_sample_);
     Random random(settings_.seed, fmt::format("draw {} {}", epoch, number));
     Frame frame{without_batch(facts_.input)};
     Sample drawn;
@@ -370,15 +491,14 @@ Sample Dataset::draw(std::int64_t number, std::int64_t epoch) const {
         const auto whole = cached_sample(Split::training, index);
         frame = random_patch(*whole, frame.size, !facts_.description.classes.empty(), random);
         move_at_random(frame, augmentation, random);
-        drawn = cut_sample(*whole, frame);
+        drawn = finish(cut_sample(*whole, frame));
     } else {
-        drawn = sample(Split::training, index);
+        drawn = finish(sample(Split::training, index));
         if (moves_pixels(augmentation) && !frame.size.empty()) {
             move_at_random(frame, augmentation, random);
             drawn = cut_sample(drawn, frame);
         }
     }
-    drawn = finish(std::move(drawn));
     relight_at_random(drawn.input, augmentation, random);
     return drawn;
 }
@@ -389,28 +509,35 @@ Sample Dataset::finish(Sample sample) const {
         reject("{}: its samples are {}, but the model's data has {}", settings_.path.string(),
                to_string(facts_.input), counted(channels, "channel"));
     }
-    normalize(sample.input, facts_.description.normalization);
+    normalize(sample.input, std::exchange(sample.exact_input, {}),
+              facts_.description.normalization);
+    normalize(sample.target, std::exchange(sample.exact_target, {}),
+              facts_.description.target_normalization);
     if (targets_input_) {
         sample.target = sample.input;
     }
     return sample;
 }
 
-Dataset load_dataset(const DataSettings& settings, const Monitor& monitor) {
-    return load_source(open_source(settings, true), settings, monitor);
+Dataset load_dataset(const DataSettings& settings, const Monitor& monitor, const DataUse& use) {
+    return load_source(open_source(settings, true), settings, use, monitor);
 }
 
-Dataset load_inputs(DataSettings settings, const Monitor& monitor) {
-    settings.validation = 0;
+Dataset load_inputs(DataSettings settings, const Monitor& monitor, std::optional<Split> only) {
     Source source = open_source(settings, false);
     settings.target.clear();
     source.labelling = Labelling::none;
-    for (const Split split : {Split::validation, Split::test}) {
-        if (source.splits[split].count > 0) {
-            source.splits[Split::training] = std::exchange(source.splits[split], {});
-        }
+    if (only && source.splits[*only].count == 0) {
+        reject("{}: brings no {} split", settings.path.string(), name_of(*only));
     }
-    return load_source(std::move(source), settings, monitor);
+    Samples samples = only ? source.splits[*only] : concatenated(source.splits);
+    if (!only && std::ranges::count(source.splits.items, 0, &Samples::count) < 2) {
+        source.notes.emplace_back(
+            "Its splits are all predicted, one after the other; --split takes one.");
+    }
+    source.splits = {};
+    source.splits[Split::training] = std::move(samples);
+    return load_source(std::move(source), settings, {DataUse::Purpose::whole}, monitor);
 }
 
 void place_in_batch(const Sample& piece, std::int64_t row, Tensor& input, Tensor& target) {

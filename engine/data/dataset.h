@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "engine/data/classes.h"
+#include "engine/data/partition.h"
 #include "engine/data/sample_cache.h"
 #include "engine/data/source.h"
 #include "engine/data/survey.h"
@@ -34,7 +35,7 @@ private:
 class Dataset {
 public:
     /// Reads every sample once. Throws an InputError, or Stopped.
-    Dataset(Source source, DataSettings settings, const Monitor& monitor = {});
+    Dataset(Source source, DataSettings settings, const DataUse& use, const Monitor& monitor);
 
     const DataFacts& facts() const { return facts_; }
     /// What was found, inferred and left out, a sentence each.
@@ -45,10 +46,20 @@ public:
     const std::vector<std::int64_t>& class_counts(Split split) const {
         return class_counts_[split];
     }
+    /// Those of the classes that have no sample in a split, and so no part in its score.
+    std::vector<std::string> absent_classes(Split split) const;
+    /// With this data's splits added, if it was loaded for training.
+    const SampleLedger& ledger() const { return ledger_; }
+    /// Whether the split is the data's own, and not a share of its training samples.
+    bool brings(Split split) const { return is_own_[split]; }
+    /// The data's own validation or test split; else what was held out or never seen; else all.
+    Split split_to_score() const { return to_score_; }
+    /// How many of a split's samples are training samples.
+    std::int64_t trained_on(Split split) const { return trained_[split]; }
     const DataSettings& settings() const { return settings_; }
     bool is_in_memory() const { return source_.is_in_memory; }
 
-    /// In whole samples. A test split with no validation split beside it serves as both.
+    /// In whole samples.
     std::int64_t size(Split split) const { return source_.splits[split].count; }
     /// Not normalised or augmented; resized, but not cut into patches. Classes are by number.
     Sample sample(Split split, std::int64_t index) const;
@@ -57,6 +68,8 @@ public:
     }
     /// Empty unless the sample is a file of its own.
     std::filesystem::path file(Split split, std::int64_t index) const;
+    /// Empty unless the sample is a table's row.
+    std::optional<RowName> row(Split split, std::int64_t index) const;
 
     /// The number of a sample's first piece; for size(), how many pieces there are.
     std::int64_t first_piece(Split split, std::int64_t index) const;
@@ -64,6 +77,8 @@ public:
     std::optional<Tiling> tiling(Split split, std::int64_t index) const;
     /// Ready for the model.
     Sample piece(Split split, std::int64_t number) const;
+    /// The index of the training sample that has this rank among the draws.
+    std::int64_t drawn_sample(std::int64_t rank) const { return order_.at(rank); }
     /// The numbers of an epoch's draws, in a seeded order. Patches are mixed among only as many
     /// samples at a time as the cache holds.
     std::vector<std::int64_t> shuffled_draws(std::int64_t epoch) const;
@@ -72,13 +87,17 @@ public:
     Sample draw(std::int64_t number, std::int64_t epoch) const;
 
 private:
-    void arrange_splits();
     void choose_fit(const Monitor& monitor);
     BySplit<Survey> survey_splits(const Monitor& monitor);
-    void drop_unreadable(BySplit<Survey>& surveys);
-    void settle_targets(const BySplit<Survey>& surveys);
-    void count_pieces(BySplit<Survey>& surveys);
-    void describe();
+    void check_readable(BySplit<Survey>& surveys);
+    void settle_pixels(const BySplit<Survey>& surveys);
+    void settle_targets(BySplit<Survey>& surveys);
+    Repeats settle_repeats(const Survey& training, const DataUse& use);
+    void settle_scales(const Survey& training, const Partition::Part& part, const Monitor& monitor);
+    void count_classes(const BySplit<Survey>& surveys, const Partition& parts);
+    void take_parts(const BySplit<Survey>& surveys, Partition parts);
+    void count_pieces();
+    void describe(const DataUse& use);
 
     Sample read_fitted(Split split, std::int64_t index) const;
     std::shared_ptr<const Sample> cached_sample(Split split, std::int64_t index) const;
@@ -88,12 +107,16 @@ private:
     Source source_;
     DataSettings settings_;
     bool targets_input_;
-    bool test_validates_ = false;
     DataFacts facts_;
     Classes classes_;
     std::vector<std::string> notes_;
     std::vector<Unreadable> unreadable_;
     BySplit<std::vector<std::int64_t>> class_counts_;
+    SampleLedger ledger_;
+    std::vector<std::int64_t> order_;
+    Split to_score_ = Split::training;
+    BySplit<bool> is_own_{};
+    BySplit<std::int64_t> trained_{};
     /// The rest is for patches.
     BySplit<std::vector<Shape>> sizes_;
     BySplit<std::vector<std::int64_t>> first_pieces_;
@@ -103,11 +126,13 @@ private:
 };
 
 /// Recognises the format by content. Throws an InputError that names the file, or Stopped.
-Dataset load_dataset(const DataSettings& settings, const Monitor& monitor = {});
+Dataset load_dataset(const DataSettings& settings, const Monitor& monitor = {},
+                     const DataUse& use = {});
 
 /// Samples to predict on, with no targets, in their order and all in the training split. Of data
-/// that brings its own splits it takes the test split or, failing that, the validation split.
-Dataset load_inputs(DataSettings settings, const Monitor& monitor = {});
+/// that brings splits it takes them all, one after the other, or `only` one.
+Dataset load_inputs(DataSettings settings, const Monitor& monitor = {},
+                    std::optional<Split> only = {});
 
 /// Writes a piece into a row of a batch. The target's type and shape say whether classes go in as
 /// they are or one-hot.

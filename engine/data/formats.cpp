@@ -1,7 +1,6 @@
 #include "engine/data/formats.h"
 
 #include "engine/data/cifar.h"
-#include "engine/data/csv.h"
 #include "engine/data/idx.h"
 #include "engine/data/listing.h"
 #include "engine/data/npy.h"
@@ -9,7 +8,8 @@
 #include "engine/data/numpy_source.h"
 #include "engine/data/picture_folder.h"
 #include "engine/data/synthetic.h"
-#include "engine/data/table.h"
+#include "engine/data/table/table.h"
+#include "engine/data/table/text_file.h"
 #include "engine/support/error.h"
 #include "engine/support/files.h"
 
@@ -48,11 +48,11 @@ Source open_file(const DataSettings& settings, bool has_targets) {
     if (picture_kind(file) != PictureKind::none) {
         return within(file.string(), [&] { return read_picture_file(settings, needs_targets); });
     }
+    if (within(file.string(), [&] { return may_be_text(file); })) {
+        return within(file.string(), [&] { return read_table(settings, has_targets); });
+    }
     if (may_be_idx(start)) {
         return read_idx_pair(settings, needs_targets);
-    }
-    if (may_be_text(start)) {
-        return within(file.string(), [&] { return read_table(settings, has_targets); });
     }
     reject(
         "{}: is not an image, a NIfTI volume, an .npz or .npy array, an IDX file, a CIFAR batch or "
@@ -70,6 +70,28 @@ Source open_source(const DataSettings& settings, bool has_targets) {
     return std::filesystem::is_directory(settings.path, ignored)
                ? open_folder(settings, has_targets)
                : open_file(settings, has_targets);
+}
+
+std::vector<std::filesystem::path> files_of_data(const DataSettings& settings) {
+    const std::filesystem::path& path = settings.path;
+    if (!settings.exists() || is_synthetic(path.native())) {
+        return {};
+    }
+    const bool is_folder = std::filesystem::is_directory(path);
+    std::vector<std::filesystem::path> files{path};
+    if (is_folder ? is_npy_folder(path) : path.extension() == ".npy") {
+        std::ranges::move(npy_files(path), std::back_inserter(files));
+    } else if (is_folder && !is_idx_folder(path) && !is_cifar_folder(path)) {
+        files = {};  // PICTURE_FILES
+    } else if (is_folder || path.filename().string().find("images") != std::string::npos) {
+        const std::filesystem::path folder = is_folder ? path : path.parent_path();
+        for (const std::string& name : Listing(folder).files) {
+            if (name.find("-ubyte") != std::string::npos || name.ends_with(".bin")) {
+                files.push_back(folder / name);
+            }
+        }
+    }
+    return files;
 }
 
 }  // namespace tidemark

@@ -2,17 +2,135 @@
 
 #include <algorithm>
 #include <cmath>
-#include <memory>
+#include <map>
 #include <numeric>
 
-#include <fmt/format.h>
-
+#include "engine/data/subsets.h"
 #include "engine/support/random.h"
 
 namespace tidemark {
 
+namespace {
+
+/// Copies of one sample.
+struct CopyGroup {
+    std::span<const std::size_t> members;
+    History history = History::unseen;
+
+    std::int64_t size() const { return std::ssize(members); }
+};
+
+struct Stratum {
+    /// In a seeded order.
+    std::vector<CopyGroup> groups;
+    std::int64_t size = 0;
+    std::int64_t quota = 0;
+
+    /// Both in samples.
+    std::int64_t least() const { return groups.size() > 1 ? 1 : 0; }
+    std::int64_t most() const { return groups.size() > 1 ? size - 1 : 0; }
+};
+
+/// By largest remainders, so that the quotas add up to the whole share where their bounds allow.
+void apportion(std::map<float, Stratum>& strata, double share, std::int64_t samples) {
+    std::int64_t left =
+        std::min<std::int64_t>(std::llround(share * static_cast<double>(samples)), samples - 1);
+    if (left <= 0) {
+        return;
+    }
+    const auto due = [&](const Stratum* stratum) {
+        return share * static_cast<double>(stratum->size) - static_cast<double>(stratum->quota);
+    };
+    std::vector<Stratum*> by_due;
+    for (auto& [label, stratum] : strata) {
+        stratum.quota =
+            std::clamp(static_cast<std::int64_t>(due(&stratum)), stratum.least(), stratum.most());
+        left -= stratum.quota;
+        by_due.push_back(&stratum);
+    }
+    std::ranges::stable_sort(by_due, std::greater{}, due);
+    for (Stratum* stratum : by_due) {
+        const std::int64_t more = left > 0 && stratum->quota < stratum->most() ? 1 : 0;
+        stratum->quota += more;
+        left -= more;
+    }
+    // What the rare classes took beyond their share, the largest gives back.
+    Stratum& largest = **std::ranges::max_element(by_due, {}, &Stratum::quota);
+    largest.quota =
+        std::max(largest.quota + std::min<std::int64_t>(left, 0), (largest.quota + 1) / 2);
+}
+
+void fill_quota(Stratum& stratum) {
+    std::int64_t taken = 0;
+    std::int64_t staying = 0;
+    std::vector<CopyGroup*> unseen;
+    for (CopyGroup& group : stratum.groups) {
+        taken += group.history == History::held_out ? group.size() : 0;
+        staying += group.history == History::held_out ? 0 : 1;
+        if (group.history == History::unseen) {
+            unseen.push_back(&group);
+        }
+    }
+    const auto take = [&](CopyGroup& group) {
+        group.history = History::held_out;
+        taken += group.size();
+        --staying;
+    };
+    for (CopyGroup* group : unseen) {
+        if (staying > 1 && 2 * (stratum.quota - taken) >= group->size()) {
+            take(*group);
+        }
+    }
+    if (taken == 0 && stratum.quota > 0 && staying > 1 && !unseen.empty()) {
+        take(**std::ranges::min_element(unseen, {}, &CopyGroup::size));
+    }
+}
+
+}  // namespace
+
+std::vector<bool> hold_out(std::span<const Candidate> samples, double share, std::uint64_t seed) {
+    std::vector<bool> is_held(samples.size());
+    if (share == 0) {
+        return is_held;
+    }
+    // A table's row has the same upper half in any order of its columns.
+    const std::uint64_t salt = Random(seed, "split").next();
+    std::vector<std::pair<std::uint64_t, SampleId>> ranks;
+    for (const Candidate& sample : samples) {
+        ranks.emplace_back(scrambled(salt ^ (sample.group >> 32U)), sample.group);
+    }
+    std::vector<std::size_t> order(samples.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, {}, [&](std::size_t index) { return ranks[index]; });
+
+    std::map<float, Stratum> strata;
+    for (auto first = order.begin(); first != order.end();) {
+        const auto end = std::find_if(
+            first, order.end(), [&](std::size_t index) { return ranks[index] != ranks[*first]; });
+        CopyGroup group{{first, end}};
+        float label = samples[*first].stratum;
+        for (const std::size_t index : group.members) {
+            group.history = std::max(group.history, samples[index].history);
+            label = std::min(label, samples[index].stratum);
+        }
+        strata[label].groups.push_back(group);
+        strata[label].size += group.size();
+        first = end;
+    }
+    apportion(strata, share, std::ssize(samples));
+    for (auto& [label, stratum] : strata) {
+        fill_quota(stratum);
+        for (const CopyGroup& group : stratum.groups) {
+            for (const std::size_t index : group.members) {
+                is_held[index] = group.history == History::held_out;
+            }
+        }
+    }
+    return is_held;
+}
+
 // Takes evenly spaced samples from a shuffled list that is sorted by class.
-std::vector<std::int64_t> hold_out(Source& source, double share, std::uint64_t seed) {
+void hold_out_by_row(Source& source, double share, std::uint64_t seed) {
     const Samples all = source.splits[Split::training];
     std::vector<std::int64_t> order(all.count);
     std::iota(order.begin(), order.end(), 0);
@@ -36,26 +154,6 @@ std::vector<std::int64_t> hold_out(Source& source, double share, std::uint64_t s
         std::ranges::sort(indices[split]);
         source.splits[split] = subset(all, indices[split]);
     }
-    if (held > 0) {
-        source.notes.push_back(
-            fmt::format("The data brings no split, so {:.3g}% is held out for validation{}.",
-                        100 * share, all.label ? ", from each class alike" : ""));
-    }
-    return indices[Split::training];
-}
-
-Samples subset(const Samples& samples, std::vector<std::int64_t> indices) {
-    const auto kept = std::make_shared<const std::vector<std::int64_t>>(std::move(indices));
-    const auto renumbered = [&]<class Function>(const Function& function) -> Function {
-        if (!function) {
-            return nullptr;
-        }
-        return [kept, function](std::int64_t index, const auto&... rest) {
-            return function(kept->at(index), rest...);
-        };
-    };
-    return {std::ssize(*kept), renumbered(samples.read), renumbered(samples.name),
-            renumbered(samples.label), renumbered(samples.file)};
 }
 
 }  // namespace tidemark

@@ -1,18 +1,28 @@
 #pragma once
 
-#include <cstdint>
-#include <vector>
+#include <span>
 
 #include "engine/data/source.h"
 
 namespace tidemark {
 
-/// Moves a seeded share of the training split to the validation split, keeping their order. Where
-/// samples have labels, each class gives up its share to within one sample. Returns the indices
-/// that stay for training.
-std::vector<std::int64_t> hold_out(Source& source, double share, std::uint64_t seed);
+/// What earlier training has made of a sample.
+enum class History { unseen, held_out, trained };
 
-/// Those samples only.
-Samples subset(const Samples& samples, std::vector<std::int64_t> indices);
+struct Candidate {
+    /// Samples that share it stay on one side.
+    SampleId group = 0;
+    /// Its class, or the rarest in its mask.
+    float stratum = 0;
+    History history = History::unseen;
+};
+
+/// Whether each sample is held out. Those with a history keep their side, and the rest fill each
+/// stratum's share, as the seed and their groups decide and whatever their order. A stratum of two
+/// groups or more is on both sides, unless the share is less than half a sample in all.
+std::vector<bool> hold_out(std::span<const Candidate> samples, double share, std::uint64_t seed);
+
+/// The split of a run of format version 1, which went by row numbers.
+void hold_out_by_row(Source& source, double share, std::uint64_t seed);
 
 }  // namespace tidemark

@@ -112,7 +112,7 @@ bool may_be_idx(std::string_view start) {
 Source read_idx_pair(const DataSettings& settings, bool needs_targets) {
     BySplit<std::optional<ArrayPair>> pairs;
     pairs[Split::training] = read_pair(settings.path, needs_targets);
-    return array_source("IDX files", std::move(pairs), settings.channels, settings.input);
+    return array_source("IDX files", std::move(pairs), settings);
 }
 
 bool is_idx_folder(const fs::path& folder) {
@@ -126,7 +126,7 @@ Source read_idx_folder(const DataSettings& settings, bool needs_targets) {
             pairs[split] = read_pair(*images, needs_targets);
         }
     }
-    return array_source("IDX files", std::move(pairs), settings.channels, settings.input);
+    return array_source("IDX files", std::move(pairs), settings);
 }
 
 }  // namespace tidemark

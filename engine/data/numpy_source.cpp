@@ -18,8 +18,9 @@ using Words = std::vector<std::string_view>;
 const Words input_words{"x",      "images", "image",    "imgs", "data",
                         "inputs", "input",  "features", "arr_0"};
 const Words target_words{"y", "labels", "label", "targets", "target", "masks", "mask", "arr_1"};
-const BySplit<Words> split_affixes{
-    {Words{"train", "training", ""}, Words{"val", "valid", "validation"}, Words{"test"}}};
+const BySplit<Words> split_affixes{{Words{"train", "training", ""},
+                                    Words{"val", "valid", "validation", "dev"},
+                                    Words{"test", "testing"}}};
 
 /// "X_train", "x-train" and "xtrain" are one name.
 std::string plain_name(std::string_view name) {
@@ -64,6 +65,7 @@ ArrayPair read_named_pair(const NamedArrays& arrays, const std::string& x,
 Source read_named(const NamedArrays& arrays, const DataSettings& settings, bool needs_targets) {
     BySplit<std::optional<ArrayPair>> pairs;
     std::vector<std::string> taken;
+    NamedArrays unused = arrays;
     for (const Split split : all_splits) {
         const auto x = find_array(arrays, input_words, split);
         const auto y = needs_targets ? find_array(arrays, target_words, split) : std::nullopt;
@@ -73,13 +75,23 @@ Source read_named(const NamedArrays& arrays, const DataSettings& settings, bool 
         if (x && (y || !needs_targets)) {
             pairs[split] = read_named_pair(arrays, *x, y);
             taken.push_back(y ? *x + " with " + *y : *x);
+            unused.erase(*x);
+            unused.erase(find_array(arrays, target_words, split).value_or(""));
         }
     }
     if (taken.empty()) {
         reject_missing_array(arrays, "x");
     }
-    return array_source("NumPy arrays: " + joined(taken, ", "), std::move(pairs), settings.channels,
-                        settings.input);
+    Source source =
+        array_source("NumPy arrays, " + joined(taken, ", "), std::move(pairs), settings);
+    std::vector<std::string> names;
+    std::ranges::transform(unused, std::back_inserter(names),
+                           [](const auto& entry) { return in_quotes(entry.first); });
+    if (!names.empty()) {
+        source.notes.push_back(fmt::format("Left out, as no split's inputs or targets: {}.",
+                                           joined_at_most(names, 5, ", ")));
+    }
+    return source;
 }
 
 NamedArrays npy_files_in(const std::filesystem::path& folder) {
@@ -132,6 +144,28 @@ Source read_npy_folder(const DataSettings& settings, bool needs_targets) {
                   [&] { return read_named(npy_files_in(settings.path), settings, needs_targets); });
 }
 
+std::vector<std::filesystem::path> npy_files(const std::filesystem::path& path) {
+    const bool is_folder = std::filesystem::is_directory(path);
+    const std::filesystem::path folder = is_folder ? path : path.parent_path();
+    const NamedArrays arrays = npy_files_in(folder);
+    std::vector<std::optional<std::string>> names;
+    if (!is_folder) {
+        names = {find_partner(arrays, path.stem().string())};
+    }
+    for (const Split split :
+         is_folder ? std::span<const Split>(all_splits) : std::span<const Split>()) {
+        names.push_back(find_array(arrays, input_words, split));
+        names.push_back(find_array(arrays, target_words, split));
+    }
+    std::vector<std::filesystem::path> files;
+    for (const std::optional<std::string>& name : names) {
+        if (name) {
+            files.push_back(folder / (*name + ".npy"));
+        }
+    }
+    return files;
+}
+
 Source read_npy_pair(const DataSettings& settings, bool needs_targets) {
     const std::filesystem::path& file = settings.path;
     return within(file.string(), [&] {
@@ -146,8 +180,8 @@ Source read_npy_pair(const DataSettings& settings, bool needs_targets) {
         arrays[name] = [&] { return read_npy(open_array_file(file)); };
         BySplit<std::optional<ArrayPair>> pairs;
         pairs[Split::training] = read_named_pair(arrays, name, partner);
-        return array_source("NumPy arrays: " + name + (partner ? " with " + *partner : ""),
-                            std::move(pairs), settings.channels, settings.input);
+        return array_source("NumPy arrays, " + name + (partner ? " with " + *partner : ""),
+                            std::move(pairs), settings);
     });
 }
 

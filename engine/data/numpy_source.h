@@ -12,6 +12,9 @@ Source read_npz(const DataSettings& settings, bool needs_targets);
 bool is_npy_folder(const std::filesystem::path& folder);
 Source read_npy_folder(const DataSettings& settings, bool needs_targets);
 
+/// The arrays that a folder is read from, or the targets beside one file of inputs.
+std::vector<std::filesystem::path> npy_files(const std::filesystem::path& path);
+
 /// An .npy file of inputs, with its targets beside it.
 Source read_npy_pair(const DataSettings& settings, bool needs_targets);
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/data/identity.h"
 #include "engine/ir/tensor.h"
 #include "engine/model/data_settings.h"
 
@@ -31,6 +32,18 @@ struct Sample {
     /// As floats: a class, a mask of classes without a channel axis, or values. It has no elements
     /// if there is no target.
     Tensor target;
+    /// The same values, where the data has more digits than float32 keeps; else empty. They are
+    /// standardised first, and rounded then.
+    std::vector<double> exact_input;
+    std::vector<double> exact_target;
+};
+
+/// What joins a prediction to its table's row.
+struct RowName {
+    /// From 1, without the header.
+    std::int64_t number = 0;
+    /// As the id column has it, if there is one.
+    std::string id;
 };
 
 /// One split of a source, by index. Threads may share it.
@@ -45,6 +58,9 @@ struct Samples {
     std::function<float(std::int64_t index)> label;
     /// Set where each sample is a file.
     std::function<std::filesystem::path(std::int64_t index)> file;
+    /// These two are set where each sample is a table's row.
+    std::function<RowName(std::int64_t index)> row;
+    std::function<Identity(std::int64_t index)> identity;
 };
 
 /// What the numbers in a source's targets mean.
@@ -70,6 +86,7 @@ struct Source {
     /// Whether reading a sample takes no time to speak of.
     bool is_in_memory = false;
     std::vector<Column> columns;
+    std::optional<Column> target_column;
     /// The keys of the `data` section that it was read by, stated or inferred, as far as they must
     /// hold for other data too. They join the description.
     Properties settings;

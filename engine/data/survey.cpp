@@ -11,113 +11,119 @@ namespace tidemark {
 
 namespace {
 
-ValueRange range_of(const Tensor& tensor, std::string_view what) {
+/// Hands the results of `work(first, end)` to `take`, in order.
+template <class Work, class Take>
+void in_stretches(std::int64_t count, unsigned most_threads, const Monitor& monitor,
+                  const Work& work, const Take& take) {
+    const std::int64_t stretch = std::clamp<std::int64_t>(count / 100, 1, 1024);
+    const std::size_t threads = std::clamp(std::thread::hardware_concurrency(), 1U, most_threads);
+    std::deque<std::future<decltype(work(0, 0))>> running;
+    for (std::int64_t started = 0, done = 0; done < count; done += stretch) {
+        monitor.report(done, count);
+        for (; started < count && running.size() < threads; started += stretch) {
+            running.push_back(
+                std::async(std::launch::async, work, started, std::min(started + stretch, count)));
+        }
+        take(running.front().get());
+        running.pop_front();
+    }
+}
+
+ValueRange range_of(const Tensor& tensor, std::string_view what, bool may_have_gaps = false) {
     ValueRange range;
     for (const float value : tensor.floats()) {
-        if (!std::isfinite(value)) {
+        if (std::isfinite(value)) {
+            range.include({value, value});
+        } else if (!may_have_gaps || !std::isnan(value)) {
             reject("its {} holds {}", what, value);
         }
-        range.include({value, value});
     }
     return range;
 }
 
 /// A mask is mostly long runs of one class.
-void count_labels(std::span<const float> labels, std::map<float, std::int64_t>& counts) {
+std::map<float, std::int64_t> count_labels(std::span<const float> labels) {
+    std::map<float, std::int64_t> counts;
     for (auto run = labels.begin(); run != labels.end();) {
         const auto end =
             std::find_if(run, labels.end(), [&](float label) { return label != *run; });
         counts[*run] += end - run;
         run = end;
     }
+    return counts;
 }
 
-void include_sample(Survey& found, const Sample& sample, Labelling labelling, Fit fit) {
-    const ValueRange inputs = range_of(sample.input, "input");
-    found.targets.include(range_of(sample.target, "target"));
+Identity identify(const Samples& samples, std::int64_t index, const Sample& sample) {
+    if (samples.identity) {
+        return samples.identity(index);
+    }
+    const SampleId content = hash_of(sample.input.chars());
+    // A file stays itself when the model's input gets another size.
+    const SampleId id = samples.file ? hash_of_file(samples.file(index)) : content;
+    return {id, content, id};
+}
+
+void include_sample(Survey& found, const Samples& samples, std::int64_t index, const Sample& sample,
+                    Labelling labelling) {
+    const ValueRange inputs = range_of(sample.input, "input", samples.row != nullptr);
+    const ValueRange targets = range_of(sample.target, "target");
+    const std::span target = sample.target.floats();
+    SurveyedSample surveyed{index, identify(samples, index, sample), hash_of(sample.target.chars()),
+                            target.size() == 1 ? target.front() : 0};
     found.inputs.include(inputs);
-    if (found.readable.empty()) {
+    found.targets.include(targets);
+    if (found.samples.empty()) {
         found.target = sample.target.shape();
     }
-    if (fit == Fit::patches) {
-        found.sizes.push_back(without_batch(sample.input.shape()));
-    }
     if (labelling == Labelling::numbers || labelling == Labelling::codes) {
-        count_labels(sample.target.floats(), found.labels);
+        const auto counts = count_labels(target);
+        for (const auto& [label, count] : counts) {
+            found.labels[label] += count;
+        }
+        // More are quantities, such as depths.
+        if (constexpr std::size_t most_in_a_mask = 1000;
+            target.size() > 1 && counts.size() <= most_in_a_mask) {
+            surveyed.labels.assign(counts.begin(), counts.end());
+        }
     }
-    found.channels.resize(sample.input.shape().front());
-    const std::size_t area = sample.input.floats().size() / found.channels.size();
-    for (std::size_t channel = 0; channel < found.channels.size(); ++channel) {
-        found.channels[channel].include(sample.input.floats().subspan(channel * area, area));
+    if (samples.file) {
+        found.moments.emplace_back().include(sample);
     }
+    found.samples.push_back(std::move(surveyed));
 }
 
-void include_survey(Survey& found, const Survey& next) {
-    const auto append = [](auto& to, const auto& from) {
-        to.insert(to.end(), from.begin(), from.end());
+void include_survey(Survey& found, Survey next) {
+    const auto append = [](auto& to, auto& from) {
+        std::ranges::move(from, std::back_inserter(to));
     };
-    if (found.readable.empty()) {
+    if (found.samples.empty()) {
         found.target = next.target;
     }
-    append(found.readable, next.readable);
+    append(found.samples, next.samples);
     append(found.unreadable, next.unreadable);
     append(found.sizes, next.sizes);
+    append(found.moments, next.moments);
     found.inputs.include(next.inputs);
     found.targets.include(next.targets);
     for (const auto& [label, count] : next.labels) {
         found.labels[label] += count;
     }
-    found.channels.resize(std::max(found.channels.size(), next.channels.size()));
-    for (std::size_t channel = 0; channel < next.channels.size(); ++channel) {
-        found.channels[channel].include(next.channels[channel]);
-    }
 }
 
 }  // namespace
 
-void Moments::include(std::span<const float> values) {
-    // Sums are taken about a value from the data, so that a large mean does not swamp the variance.
-    const double origin = values.front();
-    double sum = 0;
-    double square = 0;
-    for (const float value : values) {
-        sum += value - origin;
-        square += (value - origin) * (value - origin);
-    }
-    const auto size = static_cast<double>(values.size());
-    include(Moments{size, origin + sum / size, square - sum * sum / size});
-}
-
-// Chan, Golub and LeVeque's pairwise update.
-void Moments::include(const Moments& other) {
-    const double gap = other.mean - mean;
-    const double share = other.count / (count + other.count);
-    squares += other.squares + gap * gap * count * share;
-    mean += gap * share;
-    count += other.count;
-}
-
-Normalization Survey::normalization() const {
-    Normalization found;
-    for (const Moments& channel : channels) {
-        const auto deviation = static_cast<float>(std::sqrt(channel.squares / channel.count));
-        found.mean.push_back(static_cast<float>(channel.mean));
-        found.deviation.push_back(std::isnormal(deviation) ? deviation : 1);  // a constant channel
-    }
-    return found;
-}
-
-Survey survey(const Samples& samples, const std::function<Sample(std::int64_t)>& read,
-              Labelling labelling, Fit fit, const Monitor& monitor) {
-    const std::int64_t stretch = std::clamp<std::int64_t>(samples.count / 100, 1, 1024);
-    const auto survey_from = [&](std::int64_t first) {
+Survey survey(const Samples& samples, const ReadSample& read, Labelling labelling, Fit fit,
+              const Monitor& monitor) {
+    const auto survey_of = [&](std::int64_t first, std::int64_t end) {
         Survey found;
-        for (std::int64_t index = first; index < std::min(first + stretch, samples.count);
-             ++index) {
+        for (std::int64_t index = first; index < end; ++index) {
             monitor.check();
             try {
-                include_sample(found, read(index), labelling, fit);
-                found.readable.push_back(index);
+                const Sample sample = read(index);
+                include_sample(found, samples, index, sample, labelling);
+                if (fit == Fit::patches) {
+                    found.sizes.push_back(without_batch(sample.input.shape()));
+                }
             } catch (const MemoryShortage& error) {
                 // Never skipped, or the samples would depend on what else is running.
                 reject_at(samples.name(index), error);
@@ -127,20 +133,31 @@ Survey survey(const Samples& samples, const std::function<Sample(std::int64_t)>&
         }
         return found;
     };
-    // Each thread holds a whole sample, and volumes are large.
-    const std::size_t threads =
-        std::clamp(std::thread::hardware_concurrency(), 1U, fit == Fit::patches ? 2U : 8U);
     Survey found;
-    std::deque<std::future<Survey>> running;
-    for (std::int64_t started = 0, done = 0; done < samples.count; done += stretch) {
-        monitor.report(done, samples.count);
-        for (; started < samples.count && running.size() < threads; started += stretch) {
-            running.push_back(std::async(std::launch::async, survey_from, started));
-        }
-        include_survey(found, running.front().get());
-        running.pop_front();
-    }
+    found.samples.reserve(samples.count);
+    // Each thread holds a whole sample, and volumes are large.
+    in_stretches(samples.count, fit == Fit::patches ? 2 : 8, monitor, survey_of,
+                 [&](Survey next) { include_survey(found, std::move(next)); });
     return found;
+}
+
+SampleMoments measure(const Survey& found, std::span<const std::int64_t> places,
+                      const ReadSample& read, const Monitor& monitor) {
+    const auto moments_in = [&](std::int64_t first, std::int64_t end) {
+        SampleMoments moments;
+        for (const std::int64_t place : places.subspan(first, end - first)) {
+            if (found.moments.empty()) {
+                moments.include(read(found.samples[place].index));
+            } else {
+                moments.include(found.moments[place]);
+            }
+        }
+        return moments;
+    };
+    SampleMoments all;
+    in_stretches(std::ssize(places), 2, {monitor.stop}, moments_in,
+                 [&](const SampleMoments& next) { all.include(next); });
+    return all;
 }
 
 }  // namespace tidemark

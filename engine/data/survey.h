@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "engine/data/moments.h"
 #include "engine/data/source.h"
 #include "engine/support/monitor.h"
 
@@ -24,24 +25,26 @@ struct ValueRange {
     }
 };
 
-/// One channel's values, in a form that can be joined without losing precision.
-struct Moments {
-    double count = 0;
-    double mean = 0;
-    /// Of the distances from the mean.
-    double squares = 0;
-
-    void include(std::span<const float> values);
-    void include(const Moments& other);
+/// What is kept of a sample that can be used.
+struct SurveyedSample {
+    /// In its source's split.
+    std::int64_t index = 0;
+    Identity identity;
+    std::uint64_t target_hash = 0;
+    /// The target, if it is one number.
+    float label = 0;
+    /// Else how often each value occurs in it, if those may be classes.
+    std::vector<std::pair<float, std::int64_t>> labels;
 };
 
 /// What one reading of every sample of a split finds.
 struct Survey {
-    /// The indices of the samples that can be used.
-    std::vector<std::int64_t> readable;
+    std::vector<SurveyedSample> samples;
     std::vector<Unreadable> unreadable;
-    /// For patches, the readable samples' sizes.
+    /// For each of the samples: its size, for patches; and its moments, if it is a file, so that no
+    /// file is decoded twice.
     std::vector<Shape> sizes;
+    std::vector<SampleMoments> moments;
     /// Of the first readable sample.
     Shape target;
     /// Both include 0.
@@ -49,14 +52,18 @@ struct Survey {
     ValueRange targets;
     /// How often each value occurs in targets that may be classes.
     std::map<float, std::int64_t> labels;
-    std::vector<Moments> channels;
-
-    Normalization normalization() const;
 };
 
-/// `read` gives a sample as the model will see it. The work is shared among threads, in a way that
-/// changes no result.
-Survey survey(const Samples& samples, const std::function<Sample(std::int64_t)>& read,
-              Labelling labelling, Fit fit, const Monitor& monitor);
+/// Gives a sample as the model will see it.
+using ReadSample = std::function<Sample(std::int64_t index)>;
+
+// The work is shared among threads, in a way that changes no result.
+
+Survey survey(const Samples& samples, const ReadSample& read, Labelling labelling, Fit fit,
+              const Monitor& monitor);
+
+/// Of the survey's samples at those places, added up in that order.
+SampleMoments measure(const Survey& found, std::span<const std::int64_t> places,
+                      const ReadSample& read, const Monitor& monitor);
 
 }  // namespace tidemark

@@ -73,8 +73,7 @@ Source paint(const Canvas& canvas) {
     }
     BySplit<std::optional<ArrayPair>> pairs;
     pairs[Split::training] = ArrayPair{std::move(x), std::move(y)};
-    Source source = array_source("synthetic pictures of shapes, with masks", std::move(pairs),
-                                 ChannelAxis::first);
+    Source source = array_source("synthetic pictures of shapes, with masks", std::move(pairs));
     source.classes = canvas.classes;
     return source;
 }

@@ -1,6 +1,7 @@
 #include "engine/model/data_settings.h"
 
 #include <algorithm>
+#include <array>
 
 #include "engine/support/error.h"
 
@@ -10,6 +11,9 @@ namespace {
 using Kind = PropertyKind;
 
 constexpr double largest = 1e300;
+constexpr std::string_view delimiters = ",;\t| :";
+constexpr std::array<std::string_view, 6> delimiter_names{"comma", "semicolon", "tab",
+                                                          "bar",   "space",     "colon"};
 
 PropertySpecs general_specs() {
     return {
@@ -137,6 +141,11 @@ PropertySpecs table_specs() {
          .kind = Kind::text,
          .help = "A table's text encoding, such as windows-1250.",
          .absent = "from the data"},
+        {.name = "delimiter",
+         .kind = Kind::choice,
+         .help = "What stands between a table's cells.",
+         .absent = "from the data",
+         .choices = {delimiter_names.begin(), delimiter_names.end()}},
         {.name = "dates",
          .kind = Kind::choice,
          .help = "How a table means a date such as 01/02/2024.",
@@ -190,7 +199,9 @@ Properties with_described(const Model& model, bool fine_tunes) {
     Properties settings = model.data;
     if (model.description) {
         const PropertySpecs pictures = picture_specs();
-        for (const auto& setting : model.description->settings) {
+        Properties described = model.description->settings;
+        forget_file_layout(described);
+        for (const auto& setting : described) {
             if (!fine_tunes || find_spec(pictures, setting.first) != nullptr) {
                 settings.insert(setting);
             }
@@ -220,6 +231,16 @@ const Section& data_section() {
     return section;
 }
 
+std::string_view delimiter_name(char delimiter) {
+    return delimiter_names.at(delimiters.find(delimiter));
+}
+
+void forget_file_layout(Properties& data) {
+    for (const char* key : {"header", "footer", "encoding", "delimiter", "decimal", "dates"}) {
+        data.erase(key);
+    }
+}
+
 TableSettings::TableSettings(const PropertyView& data)
     : ignored(stated_names(data, "ignore")),
       categorical(stated_names(data, "categorical")),
@@ -228,6 +249,11 @@ TableSettings::TableSettings(const PropertyView& data)
       header(data.get("header", &PropertyValue::integer)),
       footer(data.get("footer", &PropertyValue::integer)),
       encoding(data.get("encoding", &PropertyValue::text).value_or("")),
+      delimiter(data.get("delimiter",
+                         [&](const PropertyValue& name) {
+                             return delimiters.at(std::ranges::find(delimiter_names, name.text()) -
+                                                  delimiter_names.begin());
+                         })),
       decimal_mark(data.get("decimal",
                             [](const PropertyValue& mark) { return mark == "comma" ? ',' : '.'; })),
       date_order(data.choice<DateOrder>("dates")) {}
@@ -288,7 +314,11 @@ DataSettings::DataSettings(const Model& model, const PropertyView& data, bool fi
       pictures(data),
       head(model),
       description(model.description),
-      is_fine_tuning(fine_tunes) {}
+      is_fine_tuning(fine_tunes) {
+    if (input.empty() && description && !is_fine_tuning) {
+        input = description->input;
+    }
+}
 
 std::string DataSettings::synthetic() const {
     return is_synthetic(path.native()) ? path.string().substr(synthetic_prefix.size()) : "";

@@ -45,12 +45,19 @@ struct TableSettings {
     /// How many rows at the end are no samples.
     std::optional<std::int64_t> footer;
     std::string encoding;
+    std::optional<char> delimiter;
     /// '.' or ','.
     std::optional<char> decimal_mark;
     std::optional<DateOrder> date_order;
 
     bool operator==(const TableSettings&) const = default;
 };
+
+/// As the `delimiter` setting spells it.
+std::string_view delimiter_name(char delimiter);
+
+/// Drops the settings that tell of one file's layout, and so would misread another file.
+void forget_file_layout(Properties& data);
 
 /// What the end of a network can put out, which decides how it is given its targets.
 struct Head {

@@ -4,8 +4,8 @@
 
 namespace tidemark {
 
-Split split_to_evaluate(const Dataset& data) {
-    return data.size(Split::validation) > 0 ? Split::validation : Split::training;
+Coverage coverage_of(const Dataset& data, Split split) {
+    return {data.absent_classes(split), data.trained_on(split)};
 }
 
 Evaluation evaluate(const Recipe& recipe, const Dataset& data, Split split, const Backend& backend,
@@ -23,6 +23,7 @@ Evaluation evaluate(const Recipe& recipe, const Dataset& data, Split split, cons
 
     Evaluation evaluation{.split = split,
                           .metrics = scorer.metrics(loss),
+                          .coverage = coverage_of(data, split),
                           .confusion = scorer.confusion(),
                           .mistakes = scorer.mistakes()};
     if (const StepPlan& step = session.plan().steps.front();

@@ -9,6 +9,7 @@ namespace tidemark {
 struct Evaluation {
     Split split = Split::validation;
     Metrics metrics;
+    Coverage coverage;
     /// A name for each row of the confusion matrix and each Dice score. Empty for values.
     std::vector<std::string> classes;
     Confusion confusion;
@@ -16,8 +17,7 @@ struct Evaluation {
     std::vector<Mistake> mistakes;
 };
 
-/// The validation split, or the training split where there is none.
-Split split_to_evaluate(const Dataset& data);
+Coverage coverage_of(const Dataset& data, Split split);
 
 /// The data must be loaded with the settings of the recipe's model. Throws an InputError that names
 /// the file at fault, or Stopped. The monitor counts pieces.

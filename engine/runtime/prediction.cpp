@@ -114,7 +114,8 @@ Shape predict(const Recipe& recipe, const Dataset& samples, DataFacts training,
 }
 
 Shape predict_inverse(const Recipe& recipe, const Dataset& samples, std::string_view block,
-                      const Backend& backend, const std::filesystem::path& out) {
+                      const Backend& backend, const std::filesystem::path& out,
+                      const Monitor& monitor) {
     Model model = sized_by_weights(recipe);
     FoundBlock found =
         within(recipe.origin, [&] { return find_reversible(model.graph, block, ""); });
@@ -124,7 +125,7 @@ Shape predict_inverse(const Recipe& recipe, const Dataset& samples, std::string_
     Session session = open_forward_session(recipe, model, samples.facts(), Mode::prediction,
                                            SampleRange(samples, Split::training).pieces(samples),
                                            backend, found.prefix);
-    return write_all(session, samples, Interpretation(model, {}), out, {});
+    return write_all(session, samples, Interpretation(model, {}), out, monitor);
 }
 
 Prediction predict_sample(const Recipe& recipe, const Dataset& data, Split split,

@@ -18,7 +18,8 @@ Shape predict(const Recipe& recipe, const Dataset& samples, DataFacts training,
 /// What a reversible block must have received to give the samples. The block is named as its
 /// weights are: "body", or "stage.2.body"; a repeat number may be left out where there is only one.
 Shape predict_inverse(const Recipe& recipe, const Dataset& samples, std::string_view block,
-                      const Backend& backend, const std::filesystem::path& out);
+                      const Backend& backend, const std::filesystem::path& out,
+                      const Monitor& monitor = {});
 
 /// One sample with what the model makes of it, to be shown.
 struct Prediction {

@@ -4,9 +4,9 @@
 #include <set>
 #include <utility>
 
-#include "engine/data/csv.h"
 #include "engine/data/npy.h"
 #include "engine/data/picture.h"
+#include "engine/data/table/csv.h"
 #include "engine/support/files.h"
 #include "engine/support/text.h"
 
@@ -60,13 +60,11 @@ void write_npy(const fs::path& out, const Dataset& samples, const Shape& output,
                [](const Inference& sample) { return std::string(sample.output.chars()); });
 }
 
-/// The label and its score; or, of several labels, those that apply.
-std::string verdict_cells(const Tensor& output, const Interpretation& interpretation,
-                          const std::vector<std::string>& names) {
+/// The label; or, of several labels, those that apply.
+std::string label_of(const Tensor& output, const Interpretation& interpretation,
+                     const std::vector<std::string>& names) {
     if (interpretation.picks_one(output.shape())) {
-        const auto label = static_cast<std::size_t>(interpretation.labels(output).floats().front());
-        return fmt::format(",{},{}", format_text_cell(names.at(label)),
-                           interpretation.confidence(output));
+        return names.at(static_cast<std::size_t>(interpretation.labels(output).floats().front()));
     }
     std::vector<std::string> labels;
     for (std::size_t label = 0; label < names.size(); ++label) {
@@ -74,8 +72,49 @@ std::string verdict_cells(const Tensor& output, const Interpretation& interpreta
             labels.push_back(names[label]);
         }
     }
-    return "," + format_text_cell(joined(labels, "|"));
+    return joined(labels, "|");
 }
+
+/// What joins a table's predictions to its rows: the row's number, and the id and the prediction
+/// under the table's own headings.
+class RowColumns {
+public:
+    RowColumns(const Dataset& samples, const std::string& header)
+        : is_table_(samples.row(Split::training, 0).has_value()) {
+        const DataSettings& settings = samples.settings();
+        const Properties& read_by = samples.facts().description.settings;
+        const auto is_new = [taken = header + ",row,"](const std::string& name) {
+            return !name.empty() && ("," + taken).find("," + name + ",") == std::string::npos;
+        };
+        if (const auto id = read_by.find("id"); id != read_by.end() && is_new(id->second.text())) {
+            id_ = id->second.text();
+        }
+        if (settings.description && settings.description->target_column) {
+            const std::string& name = settings.description->target_column->name;
+            target_ = is_new(name) ? name : "predicted_" + name;
+        }
+    }
+
+    std::string header() const {
+        return is_table_ ? ",row" + cell(id_, format_text_cell(id_)) +
+                               cell(target_, format_text_cell(target_))
+                         : "";
+    }
+
+    std::string cells(const RowName& row, const std::string& prediction) const {
+        return fmt::format(",{}{}{}", row.number, cell(id_, format_text_cell(row.id)),
+                           cell(target_, prediction));
+    }
+
+private:
+    static std::string cell(const std::string& heading, const std::string& text) {
+        return heading.empty() ? "" : "," + text;
+    }
+
+    bool is_table_;
+    std::string id_;
+    std::string target_;
+};
 
 void write_csv(const fs::path& out, const Dataset& samples, const Shape& output,
                const Interpretation& interpretation, const Produce& produce) {
@@ -94,14 +133,26 @@ void write_csv(const fs::path& out, const Dataset& samples, const Shape& output,
             "," + format_text_cell(names.size() == 1 ? "value"
                                                      : (has_labels ? "score_" : "value_") + name);
     }
-    write_rows(out, header + "\n", produce, [&](const Inference& sample) {
-        std::string row = format_text_cell(samples.name(Split::training, sample.index));
-        row += has_labels ? verdict_cells(sample.output, interpretation, names) : "";
+    const RowColumns row_columns(samples, header);
+    write_rows(out, header + row_columns.header() + "\n", produce, [&](const Inference& sample) {
+        const std::optional<RowName> row = samples.row(Split::training, sample.index);
         const Tensor scores = interpretation.scores(sample.output);
-        for (const float score : scores.floats()) {
-            row += fmt::format(",{}", score);
+        const std::string values =
+            joined(scores.floats(), ",", [](float score) { return fmt::format("{}", score); });
+        const std::string label =
+            has_labels ? format_text_cell(label_of(sample.output, interpretation, names)) : "";
+
+        std::string line = format_text_cell(
+            row && !row->id.empty() ? row->id : samples.name(Split::training, sample.index));
+        line += has_labels ? "," + label : "";
+        line += interpretation.picks_one(output)
+                    ? fmt::format(",{}", interpretation.confidence(sample.output))
+                    : "";
+        line += "," + values;
+        if (row) {
+            line += row_columns.cells(*row, has_labels || names.size() > 1 ? label : values);
         }
-        return row + "\n";
+        return line + "\n";
     });
 }
 
@@ -168,6 +219,9 @@ void check_destination(const fs::path& out) {
                !fs::is_directory(fs::absolute(out).parent_path(), ignored)) {
         reject("--out: {} is a folder, or is in a folder that does not exist", out.string());
     }
+    remove_abandoned_drafts(
+        destination == Destination::folder ? out : out.parent_path(),
+        destination == Destination::folder ? "" : out.filename().string() + ".");
 }
 
 Shape whole_output(const Dataset& samples, std::int64_t index, const Shape& output) {

@@ -33,18 +33,30 @@ std::string Progress::text() const {
         format_duration(seconds / steps * static_cast<double>(start_.steps - last_.step)));
 }
 
-std::string to_string(const Metrics& validation) {
-    std::string text = fmt::format("validation loss {:#.4g}", validation.loss);
-    if (validation.accuracy) {
-        text += fmt::format(", accuracy {:.2f}%", 100 * *validation.accuracy);
+std::string to_string(const Metrics& metrics, std::string_view split) {
+    std::string text = fmt::format("{} loss {:#.4g}", split, metrics.loss);
+    if (metrics.accuracy) {
+        text += fmt::format(", accuracy {:.2f}%", 100 * *metrics.accuracy);
     }
-    if (validation.dice) {
-        text += fmt::format(", Dice {:.3f}", *validation.dice);
+    if (metrics.dice) {
+        text += fmt::format(", Dice {:.3f}", *metrics.dice);
     }
-    if (validation.mae) {
-        text += fmt::format(", MAE {:#.4g}", *validation.mae);
+    if (metrics.mae) {
+        text += fmt::format(", MAE {:#.4g}", *metrics.mae);
     }
-    return text;
+    return text + ", of " + counted(metrics.samples, "sample");
+}
+
+std::string to_string(const Coverage& coverage) {
+    std::vector<std::string> parts;
+    if (coverage.trained_on > 0) {
+        parts.push_back(format_count(coverage.trained_on) + " of them trained on");
+    }
+    if (!coverage.absent_classes.empty()) {
+        parts.push_back("not scored, for want of samples: " +
+                        joined_at_most(coverage.absent_classes, 10, ", "));
+    }
+    return parts.empty() ? "" : " (" + joined(parts, "; ") + ")";
 }
 
 }  // namespace tidemark

@@ -26,6 +26,8 @@ private:
 };
 
 /// "validation loss 0.301, accuracy 89.10%".
-std::string to_string(const Metrics& validation);
+std::string to_string(const Metrics& metrics, std::string_view split = "validation");
+/// To follow a score: in brackets, or empty if there is nothing to tell.
+std::string to_string(const Coverage& coverage);
 
 }  // namespace tidemark

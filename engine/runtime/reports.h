@@ -35,6 +35,14 @@ struct Metrics {
     double score() const { return dice.value_or(accuracy.value_or(-loss)); }
 };
 
+/// What a reader of a score should know of its samples.
+struct Coverage {
+    /// The classes that none of them has.
+    std::vector<std::string> absent_classes;
+    /// How many of them are training samples.
+    std::int64_t trained_on = 0;
+};
+
 /// The epoch with the highest score or, among equals, the lowest loss. Without a validation split
 /// the metrics hold only that epoch's training loss.
 struct BestEpoch {
@@ -146,6 +154,10 @@ struct RunSummary {
     /// Whether it ended because its score no longer improved.
     bool ran_out_of_patience = false;
     std::optional<BestEpoch> best;
+    /// Of the data's test split, once the run is over, with the weights that the verbs will take.
+    std::optional<Metrics> test;
+    Coverage validation_coverage;
+    Coverage test_coverage;
 };
 
 /// Hears from a run, on the run's own thread, and steers it.

@@ -9,14 +9,13 @@
 #include "engine/model/model_file.h"
 #include "engine/model/settings.h"
 #include "engine/runtime/metrics_file.h"
+#include "engine/runtime/run_info.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
 
 namespace tidemark {
 namespace fs = std::filesystem;
 namespace {
-
-constexpr std::string_view frozen_file = "model.json";
 
 /// What write_file_atomically() leaves if it is killed.
 bool is_draft(const fs::path& file) {
@@ -62,7 +61,7 @@ void RunFolder::check_vacant(const Path& folder) {
 
 bool RunFolder::holds_run(const Path& folder) {
     std::error_code ignored;
-    return fs::exists(folder / frozen_file, ignored);
+    return fs::exists(model_in(folder), ignored);
 }
 
 void RunFolder::clear_false_start(const Path& folder) {
@@ -71,8 +70,9 @@ void RunFolder::clear_false_start(const Path& folder) {
         is_locked(metrics_in(folder))) {
         return;
     }
-    const std::array own{metrics_in(folder), source_in(folder), weights_in(folder), best_in(folder),
-                         checkpoint_in(folder)};
+    const std::array own{metrics_in(folder), source_in(folder),     weights_in(folder),
+                         best_in(folder),    checkpoint_in(folder), ledger_in(folder),
+                         info_in(folder)};
     const std::vector<Path> files(fs::directory_iterator(folder), {});
     if (std::ranges::all_of(files, [&](const Path& file) {
             return is_draft(file) || std::ranges::count(own, file) > 0;
@@ -100,6 +100,7 @@ RunFolder::RunFolder(Path folder, const Model& frozen, std::string_view source,
         }
     };
     try {
+        remove_abandoned_drafts(target.parent_path(), ".");
         discard_draft();
         fs::create_directories(place);
         // Of two runs that start on one folder, only one can make this file, or move its draft
@@ -111,7 +112,7 @@ RunFolder::RunFolder(Path folder, const Model& frozen, std::string_view source,
         if (write_weights) {
             write_weights(place);
         }
-        write_file_atomically(place / frozen_file, format_model(frozen));
+        write_file_atomically(model_in(place), format_model(frozen));
         if (place != target) {
             fs::rename(place, target);
         }
@@ -144,7 +145,8 @@ RunFolder::RunFolder(Path folder) : folder_(std::move(folder)) {
 
 void RunFolder::rewind(std::int64_t step, const Model& frozen) {
     for (const Path& file : std::vector<Path>(fs::directory_iterator(folder_), {})) {
-        if (is_draft(file) && file.stem().stem().extension() == ".safetensors") {
+        if (const Path kind = file.stem().stem().extension();
+            is_draft(file) && (kind == ".safetensors" || kind == ".json")) {
             fs::remove(file);
         }
     }
@@ -153,7 +155,7 @@ void RunFolder::rewind(std::int64_t step, const Model& frozen) {
     if (size == 0) {
         metrics_->append(metrics_header());
     }
-    write_file_atomically(folder_ / frozen_file, format_model(frozen));
+    write_file_atomically(model_in(folder_), format_model(frozen));
 }
 
 void RunFolder::log(const StepReport& report) {
@@ -165,16 +167,28 @@ void RunFolder::log(const StepReport& report) {
 OpenedModel open_model(const fs::path& path) {
     OpenedModel opened{.file = path};
     if (std::error_code ignored; fs::is_directory(path, ignored)) {
-        opened.file = path / frozen_file;
+        opened.file = RunFolder::model_in(path);
         opened.weights = RunFolder::weights_in(path);
         if (!fs::exists(opened.file, ignored)) {
-            reject("{}: is a folder, but not a run: it has no {}", path.string(), frozen_file);
+            reject("{}: is a folder, but not a run: it has no model.json", path.string());
         }
     }
     within(opened.file.string(), [&] {
         opened.text = read_model_text(opened.file);
         opened.model = parse_model(opened.text);
     });
+    if (const fs::path folder = opened.file.parent_path();
+        opened.model.frozen && opened.file == RunFolder::model_in(folder)) {
+        const RunInfo info = read_run_info(folder);
+        std::error_code ignored;
+        if (!info.data.empty() && fs::exists(folder / info.data, ignored)) {
+            opened.model.data["path"] = info.data.string();
+        }
+        if (info.stopped_early && !opened.weights.empty() &&
+            fs::exists(RunFolder::best_in(folder), ignored)) {
+            opened.weights = RunFolder::best_in(folder);
+        }
+    }
     const fs::path beside = fs::path(opened.file).replace_extension(".safetensors");
     if (std::error_code ignored;
         opened.model.frozen && opened.weights.empty() && fs::exists(beside, ignored)) {

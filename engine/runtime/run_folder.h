@@ -27,11 +27,14 @@ public:
     /// Clears away what a run left that was killed while it was being made, and nothing else.
     static void clear_false_start(const Path& folder);
 
+    static Path model_in(const Path& folder) { return folder / "model.json"; }
     static Path weights_in(const Path& folder) { return folder / "weights.safetensors"; }
     static Path best_in(const Path& folder) { return folder / "best.safetensors"; }
     static Path checkpoint_in(const Path& folder) { return folder / "checkpoint.safetensors"; }
     static Path metrics_in(const Path& folder) { return folder / "metrics.csv"; }
     static Path source_in(const Path& folder) { return folder / "source.json"; }
+    static Path ledger_in(const Path& folder) { return folder / "samples.json"; }
+    static Path info_in(const Path& folder) { return folder / "run.json"; }
 
     /// Makes a run. `write_weights` is given the place to write them, and the folder counts as a
     /// run only once it has.
@@ -60,7 +63,8 @@ struct OpenedModel {
     std::filesystem::path file;
     /// The file as it was written.
     std::string text;
-    /// A run's latest weights, or those of the same name beside a frozen file; else empty.
+    /// A run's latest weights or, if `patience` ended it, its best; or those of the same name
+    /// beside a frozen file; else empty.
     std::filesystem::path weights;
 };
 

@@ -115,8 +115,8 @@ StepReport Trainer::train(const Batch& batch, std::int64_t epoch, const Watch& w
     return report;
 }
 
-void Trainer::save_weights(const std::filesystem::path& file) const {
-    save(file, weight_types(plan()), "");
+void Trainer::save_weights(const std::filesystem::path& file, const std::string& remark) const {
+    save(file, weight_types(plan()), remark);
 }
 
 void Trainer::save_checkpoint(const std::filesystem::path& file, const std::string& remark) const {

@@ -40,7 +40,7 @@ public:
     StepReport train(const Batch& batch, std::int64_t epoch, const Watch& watch = {});
 
     /// These two throw a Divergence if a weight is not finite, and then leave the file as it is.
-    void save_weights(const std::filesystem::path& file) const;
+    void save_weights(const std::filesystem::path& file, const std::string& remark = "") const;
     /// The optimizer's state too, and a remark for whoever reads the file.
     void save_checkpoint(const std::filesystem::path& file, const std::string& remark) const;
     /// Goes on from such a file, after that step. Throws an InputError if it is another model's.

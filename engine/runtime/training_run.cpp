@@ -3,12 +3,16 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "engine/compiler/freeze.h"
 #include "engine/model/property_text.h"
+#include "engine/runtime/evaluation.h"
 #include "engine/runtime/inference.h"
 #include "engine/runtime/metrics_file.h"
+#include "engine/runtime/provenance.h"
 #include "engine/runtime/run_folder.h"
+#include "engine/runtime/run_info.h"
 #include "engine/runtime/run_state.h"
 #include "engine/runtime/scorer.h"
 #include "engine/support/text.h"
@@ -58,11 +62,20 @@ public:
         last_step_ = std::min(scheduled, job.step_limit.value_or(scheduled));
         if (job.resumes) {
             restore();
+        } else {
+            info_.started_from = from_folder(job.recipe.weights);
+            began_trained_ =
+                !job.recipe.weights.empty() && read_provenance(job.recipe.weights).is_trained;
         }
+        info_.data = from_folder(data_.settings().synthetic().empty() ? data_.settings().path : "");
         state_.scheduled_steps = scheduled;
         if (!job.resumes && !job.folder.empty()) {
-            folder_.emplace(job.folder, frozen_model(), job.source,
-                            [this](const RunFolder::Path& place) { save_in(place); });
+            folder_.emplace(job.folder, frozen_, job.source, [this](const RunFolder::Path& place) {
+                write_records(place);
+                save_in(place);
+            });
+        } else if (job.resumes) {
+            write_records(job.folder);
         }
         announce(backend);
     }
@@ -88,11 +101,37 @@ public:
         summary.stopped = stopped_;
         summary.ran_out_of_patience = is_out_of_patience();
         summary.best = state_.best;
+        summary.validation_coverage = coverage_of(data_, Split::validation);
         return summary;
     }
 
+    bool is_over() const {
+        return !stopped_ && (state_.last.step == state_.scheduled_steps || is_out_of_patience());
+    }
+
 private:
-    Model frozen_model() const { return freeze(job_.recipe.model, &data_.facts()); }
+    std::filesystem::path from_folder(const std::filesystem::path& path) const {
+        std::error_code ignored;
+        return path.empty() || job_.folder.empty()
+                   ? ""
+                   : std::filesystem::relative(path, std::filesystem::absolute(job_.folder),
+                                               ignored);
+    }
+
+    /// A run that has the second of these has the first.
+    void write_records(const RunFolder::Path& place) const {
+        write_ledger(place, data_.ledger());
+        write_run_info(place, info_);
+    }
+
+    void save_weights(const std::filesystem::path& file) {
+        if (const bool is_trained = began_trained_ || state_.last.step > 0;
+            remark_.empty() || is_trained != says_trained_) {
+            remark_ = format_provenance({frozen_.description, data_.ledger(), is_trained});
+            says_trained_ = is_trained;
+        }
+        trainer_.save_weights(file, remark_);
+    }
 
     void restore() {
         RunFolder& folder = folder_.emplace(job_.folder);
@@ -101,14 +140,10 @@ private:
         const Model model = open_model(job_.folder).model;
         within(job_.folder.string(), [&] {
             check_same_training(model, job_.recipe.model);
-            if (recorded.training_samples != state_.training_samples ||
-                recorded.validation_samples != state_.validation_samples) {
-                reject(
-                    "its data has changed: it had {} for training and {} for validation, and now "
-                    "has {} and {}",
-                    counted(recorded.training_samples, "sample"),
-                    format_count(recorded.validation_samples),
-                    format_count(state_.training_samples), format_count(state_.validation_samples));
+            if (recorded.training_samples != state_.training_samples) {
+                reject("its data has changed: it had {} for training, and now has {}",
+                       counted(recorded.training_samples, "sample"),
+                       format_count(state_.training_samples));
             }
             if (const std::int64_t steps = trainer_.steps_per_epoch();
                 recorded.last.epoch != (recorded.last.step + steps - 1) / steps) {
@@ -120,9 +155,18 @@ private:
                        trainer_.settings().epochs);
             }
         });
+        info_ = read_run_info(job_.folder);
+        began_trained_ = !info_.started_from.empty();
+        const std::int64_t validation_samples = state_.validation_samples;
         state_ = recorded;
+        // Format version 1 let a test split, and copies of training samples, choose the best epoch.
+        if (std::exchange(state_.validation_samples, validation_samples) != validation_samples) {
+            state_.best.reset();
+            state_.validation.reset();
+            state_.last.validation.reset();
+        }
         trainer_.restore(checkpoint, state_.last, state_.epoch_loss, state_.epoch_samples);
-        folder.rewind(state_.last.step, frozen_model());
+        folder.rewind(state_.last.step, frozen_);
     }
 
     void announce(const Backend& backend) const {
@@ -213,7 +257,7 @@ private:
         if (is_better(metrics, state_.best)) {
             state_.best = BestEpoch{state_.last.epoch, metrics};
             if (folder_) {
-                trainer_.save_weights(RunFolder::best_in(job_.folder));
+                save_weights(RunFolder::best_in(job_.folder));
             }
         }
     }
@@ -251,18 +295,28 @@ private:
                                                                      : state_.median_milliseconds;
         state_.planned_peak_bytes = summary.planned_peak_bytes;
         state_.ran_out_of_patience = is_out_of_patience();
-        trainer_.save_weights(RunFolder::weights_in(place));
+        save_weights(RunFolder::weights_in(place));
         if (!state_.best) {
-            trainer_.save_weights(RunFolder::best_in(place));
+            save_weights(RunFolder::best_in(place));
         }
         trainer_.save_checkpoint(RunFolder::checkpoint_in(place), format_run_state(state_));
+        if (std::exchange(info_.stopped_early, state_.ran_out_of_patience) !=
+            state_.ran_out_of_patience) {
+            write_run_info(place, info_);
+        }
     }
 
     const TrainingJob& job_;
     const Dataset& data_;
     RunObserver& observer_;
     Trainer trainer_;
+    Model frozen_ = freeze(job_.recipe.model, &data_.facts());
     RunState state_;
+    RunInfo info_;
+    bool began_trained_ = false;
+    /// What the weights' files say of their data, and whether it calls them trained.
+    std::string remark_;
+    bool says_trained_ = false;
     std::optional<RunFolder> folder_;
     std::int64_t last_step_ = 0;
     bool stopped_ = false;
@@ -270,12 +324,35 @@ private:
     Clock::time_point saved_ = Clock::now();
 };
 
+void score_test_split(const TrainingJob& job, const Backend& backend, RunObserver& observer,
+                      RunSummary& summary) {
+    const Recipe recipe = recipe_of(open_model(job.folder));
+    const auto between_batches = [&](std::int64_t, std::int64_t) {
+        if (!observer.proceed()) {
+            throw Stopped();
+        }
+    };
+    try {
+        const Evaluation evaluation =
+            evaluate(recipe, *job.data, Split::test, backend, {.progress = between_batches});
+        summary.test = evaluation.metrics;
+        summary.test_coverage = evaluation.coverage;
+    } catch (const Stopped&) {
+        observer.notice("The test split is left unscored; eval scores it.");
+    }
+}
+
 }  // namespace
 
 RunSummary run_training(const TrainingJob& job, const Backend& backend, RunObserver& observer) {
-    TrainingRun run(job, backend, observer);
+    std::optional<TrainingRun> run(std::in_place, job, backend, observer);
     try {
-        return run.run();
+        RunSummary summary = run->run();
+        if (run->is_over() && !job.folder.empty() && job.data->brings(Split::test)) {
+            run.reset();  // the budget holds for both
+            score_test_split(job, backend, observer, summary);
+        }
+        return summary;
     } catch (const OutOfDeviceMemory& error) {
         if (job.folder.empty()) {
             throw;

@@ -14,6 +14,7 @@ struct TrainingJob {
     Recipe recipe;
     /// The model as its user wrote it, to be kept with the run.
     std::string source;
+    /// From load_for_training() or load_for_resuming().
     std::shared_ptr<const Dataset> data;
     /// The run folder to make. If it is empty, nothing is written.
     std::filesystem::path folder;
@@ -27,7 +28,8 @@ struct TrainingJob {
     std::chrono::milliseconds checkpoint_interval = std::chrono::seconds(30);
 };
 
-/// Trains epoch by epoch. After each one, and at the end, it validates. An InputError comes
+/// Trains epoch by epoch. After each one, and at the end, it validates. A run that reaches its end
+/// scores the data's test split, once. An InputError comes
 /// before the folder is made or changed, unless the data changes meanwhile.
 RunSummary run_training(const TrainingJob& job, const Backend& backend, RunObserver& observer);
 

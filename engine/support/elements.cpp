@@ -30,28 +30,29 @@ struct BrainHalf {
     explicit operator float() const { return std::bit_cast<float>(std::uint32_t{bits} << 16U); }
 };
 
-template <class Stored>
-void decode_as(std::endian order, const char* from, std::span<float> to) {
-    for (float& value : to) {
+template <class Stored, class Number>
+void decode_as(std::endian order, const char* from, std::span<Number> to) {
+    using Nearest = std::conditional_t<std::is_class_v<Stored>, float, Number>;
+    for (Number& value : to) {
         std::array<char, sizeof(Stored)> bytes{};
         std::copy_n(from, bytes.size(), bytes.begin());
         from += bytes.size();
         if (order != std::endian::native) {
             std::ranges::reverse(bytes);
         }
-        value = static_cast<float>(std::bit_cast<Stored>(bytes));
+        value = static_cast<Nearest>(std::bit_cast<Stored>(bytes));
     }
 }
 
-template <class One, class Two, class Four, class Eight>
-void decode_by_width(const Encoding& encoding, const char* from, std::span<float> to) {
-    const std::array readers{decode_as<One>, decode_as<Two>, decode_as<Four>, decode_as<Eight>};
+template <class One, class Two, class Four, class Eight, class Number>
+void decode_by_width(const Encoding& encoding, const char* from, std::span<Number> to) {
+    const std::array readers{decode_as<One, Number>, decode_as<Two, Number>,
+                             decode_as<Four, Number>, decode_as<Eight, Number>};
     readers.at(std::countr_zero(static_cast<unsigned>(encoding.width)))(encoding.order, from, to);
 }
 
-}  // namespace
-
-void decode(const Encoding& encoding, const char* from, std::span<float> to) {
+template <class Number>
+void decode_any(const Encoding& encoding, const char* from, std::span<Number> to) {
     switch (encoding.kind) {
     case Encoding::Kind::boolean:
     case Encoding::Kind::unsigned_integer:
@@ -69,6 +70,16 @@ void decode(const Encoding& encoding, const char* from, std::span<float> to) {
         decode_as<BrainHalf>(encoding.order, from, to);
         break;
     }
+}
+
+}  // namespace
+
+void decode(const Encoding& encoding, const char* from, std::span<float> to) {
+    decode_any(encoding, from, to);
+}
+
+void decode(const Encoding& encoding, const char* from, std::span<double> to) {
+    decode_any(encoding, from, to);
 }
 
 }  // namespace tidemark

@@ -16,10 +16,13 @@ struct Encoding {
     std::endian order = std::endian::little;
 
     bool is_integer() const { return kind != Kind::floating && kind != Kind::brain_floating; }
+    /// Whether it can have more digits than float32 keeps.
+    bool is_wide() const { return width == 8 || (width == 4 && is_integer()); }
     bool operator==(const Encoding&) const = default;
 };
 
 /// Reads as many numbers as `to` holds. `from` need not be aligned.
 void decode(const Encoding& encoding, const char* from, std::span<float> to);
+void decode(const Encoding& encoding, const char* from, std::span<double> to);
 
 }  // namespace tidemark

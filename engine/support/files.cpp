@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <charconv>
+#include <csignal>
 #include <fstream>
 #include <system_error>
 
@@ -80,11 +82,33 @@ void write_file_atomically(const fs::path& path, const std::function<void(NewFil
     }
 }
 
+void remove_abandoned_drafts(const fs::path& folder, std::string_view prefix) {
+    std::error_code ignored;
+    std::vector<fs::path> drafts;
+    for (const fs::path& file : fs::directory_iterator(folder.empty() ? "." : folder, ignored)) {
+        const std::string number = file.stem().extension().string();
+        pid_t writer = 0;
+        if (file.extension() == ".part" && file.filename().string().starts_with(prefix) &&
+            number.size() > 1 &&
+            std::from_chars(&number[1], &number.back() + 1, writer).ptr == &number.back() + 1 &&
+            writer > 0 && ::kill(writer, 0) != 0 && errno == ESRCH) {
+            drafts.push_back(file);
+        }
+    }
+    for (const fs::path& draft : drafts) {
+        // On a shared disk, the writer may be on another machine.
+        const auto is_held = [](const fs::path& file) { return is_locked(file); };
+        if (std::none_of(fs::directory_iterator(draft, ignored), {}, is_held)) {
+            fs::remove_all(draft, ignored);
+        }
+    }
+}
+
 NewFile::NewFile(fs::path path, Opening opening)
     : path_(std::move(path)),
       descriptor_(::open(
           path_.c_str(),
-          O_WRONLY | O_APPEND | O_CLOEXEC | (opening == Opening::create ? O_CREAT | O_EXCL : 0),
+          O_WRONLY | O_APPEND | O_CLOEXEC | O_CREAT | (opening == Opening::create ? O_EXCL : 0),
           0666)) {
     if (descriptor_ < 0) {
         fail_to_write(path_, errno);

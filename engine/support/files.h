@@ -26,13 +26,16 @@ class NewFile;
 void write_file_atomically(const std::filesystem::path& path,
                            const std::function<void(NewFile&)>& write);
 
+/// Removes the drafts in a folder, named `prefix`...THREAD.part, whose writers were killed.
+void remove_abandoned_drafts(const std::filesystem::path& folder, std::string_view prefix);
+
 /// A file that this object alone writes to. Failures throw std::system_error.
 class NewFile {
 public:
     enum class Opening {
         /// Fails if something is there already.
         create,
-        /// Goes on at the end of a file that another made.
+        /// Goes on at the end of a file, or makes it.
         extend,
     };
 

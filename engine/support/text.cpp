@@ -60,6 +60,34 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
     return parts;
 }
 
+std::string printable(std::string_view text) {
+    std::string shown;
+    for (std::size_t place = 0; place < text.size(); ++place) {
+        const auto byte = static_cast<unsigned char>(text[place]);
+        const auto next = static_cast<unsigned char>(place + 1 < text.size() ? text[place + 1] : 0);
+        if (byte == '\n' || byte == '\t') {
+            shown += byte == '\n' ? "\\n" : "\\t";
+        } else if (byte < 0x20 || byte == 0x7f) {
+            shown += fmt::format("\\x{:02x}", byte);
+        } else if (byte == 0xc2 && next >= 0x80 && next < 0xa0) {  // U+0080 to U+009F
+            shown += fmt::format("\\x{:02x}", next);
+            ++place;
+        } else {
+            shown += text[place];
+        }
+    }
+    return shown;
+}
+
+std::string in_quotes(std::string_view text) {
+    constexpr std::size_t longest = 80;
+    std::size_t end = std::min(text.size(), longest);
+    while (end < text.size() && (static_cast<unsigned char>(text[end]) & 0xc0U) == 0x80) {
+        ++end;  // not within a letter
+    }
+    return fmt::format("'{}{}'", printable(text.substr(0, end)), end < text.size() ? "..." : "");
+}
+
 std::string format_count(std::int64_t count) {
     std::string digits = std::to_string(count);
     const std::size_t sign = count < 0 ? 1 : 0;
@@ -110,12 +138,12 @@ std::string format_duration(double seconds) {
 
 std::string unknown_name(std::string_view what, std::string_view name,
                          const std::vector<std::string_view>& known) {
-    std::string message = fmt::format("unknown {} '{}'", what, name);
+    std::string message = fmt::format("unknown {} {}", what, in_quotes(name));
     if (!known.empty()) {
         const std::string typed = lower_case(name);
         const auto nearest = std::ranges::min_element(
             known, {}, [&](std::string_view other) { return edit_distance(typed, other); });
-        message += fmt::format("; did you mean '{}'?", *nearest);
+        message += fmt::format("; did you mean {}?", in_quotes(*nearest));
     }
     return message;
 }

@@ -31,6 +31,13 @@ std::string joined(const Items& items, std::string_view separator) {
     return joined(items, separator, [](std::string_view item) { return item; });
 }
 
+/// With each control character written as an escape, such as \n or \x1b, so that a terminal shows
+/// it and does not obey it.
+std::string printable(std::string_view text);
+
+/// A user's text as a message shows it: printable, in quotes, and cut short if it is long.
+std::string in_quotes(std::string_view text);
+
 /// "1,204".
 std::string format_count(std::int64_t count);
 

@@ -1,6 +1,6 @@
-#include "engine/data/cell_number.h"
-#include "engine/data/csv.h"
 #include "engine/data/dataset.h"
+#include "engine/data/table/cell_number.h"
+#include "engine/data/table/csv.h"
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
 #include "tests/support/models.h"

@@ -1,6 +1,7 @@
 #include "ui/runs/run_controller.h"
 
 #include "engine/model/model_file.h"
+#include "engine/runtime/run_data.h"
 #include "ui/document/analyzer.h"
 #include "ui/document/folders.h"
 #include "ui/theme/text.h"
@@ -66,7 +67,7 @@ void RunController::resume(const std::filesystem::path& run) {
     const auto prepare = [run](const Monitor& monitor) {
         TrainingJob job{.recipe = recipe_of(open_model(run)), .folder = run, .resumes = true};
         job.recipe.weights.clear();  // they are in the checkpoint
-        job.data = std::make_shared<Dataset>(load_dataset(DataSettings(job.recipe.model), monitor));
+        job.data = std::make_shared<Dataset>(load_for_resuming(job.recipe.model, run, monitor));
         return job;
     };
     resuming_.start(tr("Reading the run's data"), prepare,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/runtime/prediction.h"
+#include "engine/runtime/run_data.h"
 #include "engine/runtime/run_folder.h"
 #include "ui/theme/text.h"
 #include "ui/theme/theme.h"
@@ -85,8 +86,9 @@ Findings evaluate_run(const TrainedModel& trained, const Theme& theme, const Mon
         reject("{}: names no data to be evaluated on", recipe.origin);
     }
     const auto backend = open_device(trained.device);
-    const Dataset data = load_dataset(settings, monitor);
-    const Split split = split_to_evaluate(data);
+    const Dataset data =
+        load_for_scoring(recipe.model, recipe.weights, DataUse::Purpose::scoring_own_data, monitor);
+    const Split split = data.split_to_score();
     Findings findings;
     findings.evaluation = evaluate(recipe, data, split, *backend, monitor);
     findings.key = QObject::tr("true → predicted");

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string_view>
+
+namespace tidemark {
+
+/// A hash of what a sample is, and not of where it stands. Runs store these, so the way that they
+/// are computed must never change.
+using SampleId = std::uint64_t;
+
+/// The ways to know a sample again. Its target has no part in them, so that a corrected label
+/// leaves a sample on its side of the split.
+struct Identity {
+    /// Of a picture's file; else the same as `content`.
+    SampleId id = 0;
+    /// Of the input as the model receives it. Copies share it.
+    SampleId content = 0;
+    /// Of a row as earlier weights received it, from other columns; else the same as `id`.
+    SampleId former = 0;
+};
+
+/// The first eight bytes of the MD5 digest, the least significant first.
+std::uint64_t hash_of(std::string_view bytes);
+/// Throws an InputError that gives the cause but not the path.
+std::uint64_t hash_of_file(const std::filesystem::path& file);
+
+/// SplitMix64's output for that state.
+std::uint64_t scrambled(std::uint64_t bits);
+
+}  // namespace tidemark

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "engine/data/sample_ledger.h"
+#include "engine/data/survey.h"
+
+namespace tidemark {
+
+/// Why data is loaded, which decides how it is split.
+struct DataUse {
+    enum class Purpose {
+        /// A share is held out, unless the data brings a validation split.
+        training,
+        /// The validation split is what the ledger held out, and the test split what it lacks.
+        scoring_own_data,
+        /// Unless the data turns out to be the ledger's own, all that was not trained on is the
+        /// test split.
+        scoring_other_data,
+        /// Nothing is split off or left out.
+        whole,
+    };
+
+    Purpose purpose = Purpose::training;
+    /// Of the weights that the data is for.
+    SampleLedger ledger;
+    /// Splits and orders the samples as format version 1 did.
+    bool is_by_row = false;
+};
+
+/// Which samples serve for what.
+struct Partition {
+    struct Part {
+        /// The split of the source that they come from, and their places in its survey.
+        Split from = Split::training;
+        std::vector<std::int64_t> places;
+        /// How many of them the weights have trained on.
+        std::int64_t trained = 0;
+    };
+
+    BySplit<Part> parts;
+    /// Of the training part, by identity, so that no result depends on the order of the rows.
+    std::vector<std::int64_t> order;
+    /// The one that a score is of, unless another is asked for.
+    Split to_score = Split::training;
+    /// With what training on the partition would add.
+    SampleLedger ledger;
+    std::vector<std::string> notes;
+};
+
+Partition partition(const BySplit<Survey>& surveys, Repeats repeats, const DataSettings& settings,
+                    const DataUse& use);
+
+}  // namespace tidemark

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "engine/data/survey.h"
+
+namespace tidemark {
+
+/// Settles a description's normalisations and fill values: as stated, as the model's description
+/// has them, or as `measure` finds them in the training split. Returns a sentence on each. Throws
+/// an InputError if the stated ones do not suit the input.
+std::vector<std::string> settle_scaling(DataDescription& description, const DataSettings& settings,
+                                        bool has_value_targets,
+                                        const std::function<const SampleMoments&()>& measure);
+
+/// Puts each column's fill value into a row's gaps.
+void fill_gaps(Sample& sample, const std::vector<Column>& columns);
+
+}  // namespace tidemark

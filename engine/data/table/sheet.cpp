@@ -1,0 +1,166 @@
+#include "engine/data/table/sheet.h"
+
+#include <algorithm>
+#include <span>
+
+#include "engine/data/labels.h"
+#include "engine/data/table/header.h"
+#include "engine/data/table/text_file.h"
+#include "engine/support/error.h"
+#include "engine/support/text.h"
+
+namespace tidemark {
+
+namespace {
+
+std::vector<std::string> described_names(const DataSettings& settings) {
+    std::vector<std::string> names;
+    if (settings.description && !settings.is_fine_tuning) {
+        std::ranges::transform(settings.description->columns, std::back_inserter(names),
+                               &Column::name);
+    }
+    return names;
+}
+
+std::vector<std::string> stated_columns(const DataSettings& settings) {
+    std::vector<std::string> names;
+    const TableSettings& table = settings.table;
+    for (const auto& list : {std::vector{settings.target, table.id}, table.ignored,
+                             table.categorical, table.numeric}) {
+        std::ranges::remove_copy(list, std::back_inserter(names), "");
+    }
+    return names;
+}
+
+}  // namespace
+
+Sheet::Sheet(const DataSettings& settings) {
+    TextFile file = read_text_file(settings.path, settings.table.encoding);
+    encoding_ = std::move(file.encoding);
+    const std::vector<std::string> described = described_names(settings);
+    delimiter_ = settings.table.delimiter ? *settings.table.delimiter : find_delimiter(file.text);
+    records_ = split_records(std::move(file.text), delimiter_);
+    if (records_.open_quote_line > 0) {
+        reject("line {}: a quote opens here and never closes", records_.open_quote_line);
+    }
+    const TableStart start =
+        find_table_start(records_, settings.table.header, described, stated_columns(settings));
+    const Cells header = start.header ? cells(*start.header) : Cells{};
+    header_line_ = start.header ? line(*start.header) : 0;
+    const bool ends_in_gaps = start.first_row < rows() &&
+                              std::ranges::none_of(
+                                  std::span(records_.list).subspan(start.first_row),
+                                  [&](const Record& row) { return row.used_width == start.width; });
+    name_columns(header, ends_in_gaps ? start.width - 1 : start.width);
+    if (const std::size_t above = start.header.value_or(start.first_row); above > 0) {
+        notes_.push_back(fmt::format(
+            "What stands above line {} is left out, as a title or comments.", line(above)));
+    }
+    keep_rows(start.first_row, header);
+    if (rows() == 0) {
+        reject("has no rows below its header, on line {}", header_line_);
+    }
+}
+
+void Sheet::name_columns(Cells header, std::size_t width) {
+    if (header.size() == width + 1 && header.front() == "#" && delimiter_ == ' ') {
+        header.erase(header.begin());
+    } else if (!header.empty() && header.front().starts_with("# ")) {
+        header.front().remove_prefix(2);
+    }
+    if (header.size() + 1 == width) {
+        header.emplace(header.begin());  // R gives the rows' names no heading
+    }
+    least_width_ = has_header() ? 0 : width;
+    header.resize(has_header() ? header.size() : width);
+    for (const std::string_view cell : header) {
+        const std::size_t place = names_.size();
+        named_.push_back(!cell.empty());
+        names_.push_back(cell.empty() ? numbered_column(place) : std::string(cell));
+        least_width_ = cell.empty() ? least_width_ : place + 1;
+        if (!places_.try_emplace(names_.back(), place).second) {
+            reject("line {}: two columns are called {}", header_line_, in_quotes(cell));
+        }
+    }
+    for (std::size_t place = 0; place < names_.size(); ++place) {
+        places_.try_emplace(label_key(names_[place]), place);
+    }
+}
+
+void Sheet::keep_rows(std::size_t first, const Cells& header) {
+    std::vector<Record>& list = records_.list;
+    list.erase(list.begin(), list.begin() + static_cast<std::ptrdiff_t>(first));
+    std::vector<std::string> lines;
+    std::erase_if(list, [&](const Record& record) {
+        const std::string_view cell = &records_.text[record.offset];
+        // Files that were joined end to end repeat their header.
+        const bool is_no_row =
+            (is_comment({cell}) && !has_width(record)) ||
+            (header.size() > 1 && cell == header.front() && records_.cells(record) == header);
+        if (is_no_row) {
+            lines.push_back(std::to_string(record.line));
+        }
+        return is_no_row;
+    });
+    if (!lines.empty()) {
+        notes_.push_back(fmt::format("Left out, as comments or the header again: line {}.",
+                                     joined_at_most(lines, 5, ", ")));
+    }
+}
+
+std::optional<std::size_t> Sheet::find(const std::string& name) const {
+    auto found = places_.find(name);
+    found = found == places_.end() ? places_.find(label_key(name)) : found;
+    return found == places_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::size_t Sheet::place_of(const std::string& name) const {
+    const std::optional<std::size_t> place = find(name);
+    if (!place) {
+        reject("{} It was read as {}", unknown_name("column", name, {names_.begin(), names_.end()}),
+               description());
+    }
+    return *place;
+}
+
+bool Sheet::has_width(const Record& record) const {
+    return record.width >= least_width_ && record.used_width <= columns();
+}
+
+std::string Sheet::width_fault(std::size_t row) const {
+    const Record& record = records_.list.at(row);
+    return has_width(record)
+               ? ""
+               : fmt::format("has {}, but the table has {}", counted(record.width, "cell"),
+                             counted(static_cast<std::int64_t>(least_width_), "column"));
+}
+
+void Sheet::drop_last_rows(std::size_t count) {
+    records_.list.resize(rows() - count);
+}
+
+void Sheet::for_each_column(const std::function<void(std::size_t, const Cells&)>& visit,
+                            std::size_t most) const {
+    Cells column(rows());
+    for (std::size_t place = 0; place < std::min(columns(), most); ++place) {
+        for (std::size_t row = 0; row < column.size(); ++row) {
+            const Record& record = records_.list[row];
+            if (place >= record.width || !has_width(record)) {
+                column[row] = {};
+            } else {
+                column[row] = place == 0 ? &records_.text[record.offset]
+                                         : column[row].data() + column[row].size() + 1;
+            }
+        }
+        visit(place, column);
+    }
+}
+
+std::string Sheet::description() const {
+    return fmt::format(
+        "a table {}with {}s between cells and {}", encoding_.empty() ? "" : "in " + encoding_ + " ",
+        delimiter_name(delimiter_),
+        has_header() ? fmt::format("its header on line {}", header_line_) : "no header");
+}
+
+}  // namespace tidemark

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace tidemark {
+
+struct TextFile {
+    /// In UTF-8, without a byte order mark.
+    std::string text;
+    /// What it was stored in; empty for UTF-8.
+    std::string encoding;
+};
+
+/// Whether a file, gzipped or not, starts as text does.
+bool may_be_text(const std::filesystem::path& file);
+
+/// Without an `encoding`, what is not UTF-8 is left to a detector. Throws an InputError that gives
+/// the cause but not the path.
+TextFile read_text_file(const std::filesystem::path& file, const std::string& encoding);
+
+}  // namespace tidemark

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "engine/data/sample_ledger.h"
+#include "engine/model/data_description.h"
+
+namespace tidemark {
+
+/// What a set of weights was trained on. A run writes it into their file, so that it goes wherever
+/// they do.
+struct Provenance {
+    std::optional<DataDescription> description;
+    SampleLedger ledger;
+    /// False for the seed's weights, as a run has them before its first step.
+    bool is_trained = true;
+};
+
+/// As a weight file's remark. A ledger of over a million ids is left to the run's folder.
+std::string format_provenance(const Provenance& provenance);
+
+/// From the file, and from the run folder that it may lie in. Other tools' weights have neither a
+/// description nor a ledger. Throws an InputError that names the file.
+Provenance read_provenance(const std::filesystem::path& weights);
+
+/// The folder of the run that wrote these weights, if they are still there; else empty.
+std::filesystem::path run_of(const std::filesystem::path& weights);
+
+/// Empty for a run that has none, as one of format version 1 or an imported one.
+SampleLedger read_ledger(const std::filesystem::path& run);
+void write_ledger(const std::filesystem::path& run, const SampleLedger& ledger);
+
+}  // namespace tidemark

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+
+namespace tidemark {
+
+/// What a run's run.json says of it.
+struct RunInfo {
+    /// From the run's folder, so that a project can be copied or moved whole.
+    std::filesystem::path data;
+    /// The weights that it started from, from its folder too; empty for the seed's.
+    std::filesystem::path started_from;
+    /// Whether `patience` ended it, so that its best weights stand for it.
+    bool stopped_early = false;
+};
+
+/// Of a run that has no such file, what its checkpoint tells. Throws an InputError that names the
+/// file.
+RunInfo read_run_info(const std::filesystem::path& folder);
+void write_run_info(const std::filesystem::path& folder, const RunInfo& info);
+
+}  // namespace tidemark
