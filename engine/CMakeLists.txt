@@ -48,5 +48,6 @@ tidemark_layer(data FOLDER engine/data USES model
                LINKS Nifti2::Nifti2 PkgConfig::Zip Qt6::Gui Threads::Threads ZLIB::ZLIB)
 target_link_libraries(tidemark_data PRIVATE PkgConfig::Uchardet)
 target_compile_definitions(tidemark_data PRIVATE ZLIB_CONST)
+target_link_libraries(tidemark_data PRIVATE PkgConfig::Codecs)
 tidemark_layer(runtime FOLDER engine/runtime EXCEPT ${session_files} USES session cpu data
                LINKS Threads::Threads)

@@ -6,7 +6,7 @@
 #include "engine/data/npy.h"
 #include "engine/data/npz.h"
 #include "engine/data/numpy_source.h"
-#include "engine/data/picture_folder.h"
+#include "engine/data/pictures/picture_folder.h"
 #include "engine/data/synthetic.h"
 #include "engine/data/table/table.h"
 #include "engine/data/table/text_file.h"

@@ -15,6 +15,23 @@ namespace {
 /// For each of three axes, where in the picture each place of the result lies.
 using Lookup = std::array<std::vector<std::int64_t>, 3>;
 
+/// `shape` ends in the sizes of the lookup, and `area` is the picture's over the same axes.
+Tensor look_up(const Tensor& picture, std::int64_t area, const Lookup& offsets, Shape shape) {
+    Tensor result(TensorType{std::move(shape)});
+    float* to = result.floats().data();
+    for (std::int64_t plane = 0; plane < std::ssize(picture.floats()); plane += area) {
+        for (const std::int64_t z : offsets[0]) {
+            for (const std::int64_t y : offsets[1]) {
+                const float* row = &picture.floats()[plane + z + y];
+                to = std::ranges::transform(offsets[2], to, [row](std::int64_t x) {
+                         return row[x];
+                     }).out;
+            }
+        }
+    }
+    return result;
+}
+
 /// `from(axis, place, length)` gives the place along an axis of that length.
 template <class From>
 Tensor gather(const Tensor& picture, const Shape& size, bool transposed, const From& from) {
@@ -36,20 +53,19 @@ Tensor gather(const Tensor& picture, const Shape& size, bool transposed, const F
 
     Shape shape = picture.shape();
     std::ranges::copy_backward(size, shape.end());
-    Tensor result(TensorType{shape});
-    float* to = result.floats().data();
-    for (std::int64_t plane = 0; plane < std::ssize(picture.floats());
-         plane += old_size[0] * strides[0]) {
-        for (const std::int64_t z : offsets[0]) {
-            for (const std::int64_t y : offsets[1]) {
-                const float* row = &picture.floats()[plane + z + y];
-                to = std::ranges::transform(offsets[2], to, [row](std::int64_t x) {
-                         return row[x];
-                     }).out;
-            }
-        }
+    return look_up(picture, old_size[0] * strides[0], offsets, std::move(shape));
+}
+
+double triangle(double x) {
+    return std::max(1 - x, 0.0);
+}
+
+/// Keys's cubic with a = -0.5.
+double cubic(double x) {
+    if (x < 1) {
+        return (1.5 * x - 2.5) * x * x + 1;
     }
-    return result;
+    return x < 2 ? ((-0.5 * x + 2.5) * x - 4) * x + 2 : 0;
 }
 
 struct FilterTaps {
@@ -57,15 +73,17 @@ struct FilterTaps {
     std::vector<float> weights;
 };
 
-FilterTaps taps_at(std::int64_t place, std::int64_t from, std::int64_t to) {
+FilterTaps taps_at(std::int64_t place, std::int64_t from, std::int64_t to, Interpolation filter) {
     const double scale = static_cast<double>(from) / static_cast<double>(to);
-    const double reach = std::max(scale, 1.0);
+    const double width = std::max(scale, 1.0);
+    const bool is_cubic = filter == Interpolation::bicubic;
+    const double reach = is_cubic ? 2 * width : width;
     const double centre = (static_cast<double>(place) + 0.5) * scale;
     FilterTaps taps{std::max<std::int64_t>(std::llround(centre - reach), 0)};
     for (std::int64_t at = taps.first;
          at < std::min<std::int64_t>(std::llround(centre + reach), from); ++at) {
-        taps.weights.push_back(static_cast<float>(
-            std::max(1 - std::abs(static_cast<double>(at) + 0.5 - centre) / reach, 0.0)));
+        const double distance = std::abs(static_cast<double>(at) + 0.5 - centre) / width;
+        taps.weights.push_back(static_cast<float>(is_cubic ? cubic(distance) : triangle(distance)));
     }
     const float sum = std::accumulate(taps.weights.begin(), taps.weights.end(), 0.0f);
     for (float& weight : taps.weights) {
@@ -74,14 +92,15 @@ FilterTaps taps_at(std::int64_t place, std::int64_t from, std::int64_t to) {
     return taps;
 }
 
-Tensor resize_axis(const Tensor& picture, std::size_t axis, std::int64_t length) {
+Tensor resize_axis(const Tensor& picture, std::size_t axis, std::int64_t length,
+                   Interpolation filter) {
     Shape shape = picture.shape();
     const std::int64_t old_length = std::exchange(shape[axis], length);
     const std::int64_t inner = element_count(last_axes(shape, shape.size() - axis - 1));
     Tensor result(TensorType{shape});
     const std::int64_t outer = std::ssize(result.floats()) / (length * inner);
     for (std::int64_t place = 0; place < length; ++place) {
-        const FilterTaps taps = taps_at(place, old_length, length);
+        const FilterTaps taps = taps_at(place, old_length, length, filter);
         for (std::int64_t line = 0; line < outer; ++line) {
             const float* from = &picture.floats()[(line * old_length + taps.first) * inner];
             float* to = &result.floats()[(line * length + place) * inner];
@@ -98,11 +117,11 @@ Tensor resize_axis(const Tensor& picture, std::size_t axis, std::int64_t length)
 
 }  // namespace
 
-Tensor resize(Tensor picture, const Shape& size) {
+Tensor resize(Tensor picture, const Shape& size, Interpolation filter) {
     std::size_t axis = picture.shape().size() - size.size();
     for (const std::int64_t length : size) {
         if (picture.shape()[axis] != length) {
-            picture = resize_axis(picture, axis, length);
+            picture = resize_axis(picture, axis, length, filter);
         }
         ++axis;
     }
@@ -143,6 +162,38 @@ Tensor cut(const Tensor& picture, const Frame& frame) {
                           frame.mirrored[axis] ? frame.size[axis] - 1 - place : place;
                       return std::clamp<std::int64_t>(frame.corner[axis] + along, 0, length - 1);
                   });
+}
+
+Turn Turn::inverse() const {
+    Turn back;
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        back.along.at(along.at(axis)) = axis;
+        back.reversed.at(along.at(axis)) = reversed.at(axis);
+    }
+    return back;
+}
+
+Shape Turn::of(Shape shape) const {
+    const Shape size = last_axes(shape, 3);
+    std::ranges::transform(along, shape.end() - 3, [&](std::size_t axis) { return size[axis]; });
+    return shape;
+}
+
+Tensor turned(Tensor picture, const Turn& turn) {
+    if (turn == Turn{}) {
+        return picture;
+    }
+    const Shape size = last_axes(picture.shape(), 3);
+    const std::array strides{size[1] * size[2], size[2], std::int64_t{1}};
+    Lookup offsets;
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        const std::size_t old = turn.along.at(axis);
+        for (std::int64_t place = 0; place < size[old]; ++place) {
+            offsets.at(axis).push_back(strides.at(old) *
+                                       (turn.reversed.at(axis) ? size[old] - 1 - place : place));
+        }
+    }
+    return look_up(picture, element_count(size), offsets, turn.of(picture.shape()));
 }
 
 std::array<std::int64_t, 3> as_three(const Shape& axes, std::int64_t filler) {

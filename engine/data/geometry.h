@@ -4,14 +4,15 @@
 #include <vector>
 
 #include "engine/ir/tensor.h"
+#include "engine/model/picture_settings.h"
 
 namespace tidemark {
 
 // A size is a shape's spatial axes, of which there are one to three. They are a tensor's last, so
 // the same call serves a picture and its mask.
 
-/// With a triangle filter that widens as it shrinks, as Pillow's and PyTorch's antialiased ones do.
-Tensor resize(Tensor picture, const Shape& size);
+/// With a filter that widens as it shrinks, as Pillow's and PyTorch's antialiased ones do.
+Tensor resize(Tensor picture, const Shape& size, Interpolation filter = Interpolation::bilinear);
 /// Each position takes the value of the nearest.
 Tensor resize_mask(const Tensor& mask, const Shape& size);
 
@@ -29,6 +30,20 @@ struct Frame {
 };
 
 Tensor cut(const Tensor& picture, const Frame& frame);
+
+/// A new order and direction for a tensor's last three axes.
+struct Turn {
+    /// For each new axis, the old one that it runs along, and whether it runs against it.
+    std::array<std::size_t, 3> along{0, 1, 2};
+    std::array<bool, 3> reversed{};
+
+    Turn inverse() const;
+    Shape of(Shape shape) const;
+
+    bool operator==(const Turn&) const = default;
+};
+
+Tensor turned(Tensor picture, const Turn& turn);
 
 /// One to three axes as three, with `filler` before them.
 std::array<std::int64_t, 3> as_three(const Shape& axes, std::int64_t filler);

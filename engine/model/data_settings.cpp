@@ -198,7 +198,7 @@ Normalization stated_normalization(const PropertyView& data) {
 Properties with_described(const Model& model, bool fine_tunes) {
     Properties settings = model.data;
     if (model.description) {
-        const PropertySpecs pictures = picture_specs();
+        const PropertySpecs pictures = preparation_specs();
         Properties described = model.description->settings;
         forget_file_layout(described);
         for (const auto& setting : described) {

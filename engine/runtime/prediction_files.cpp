@@ -5,7 +5,8 @@
 #include <utility>
 
 #include "engine/data/npy.h"
-#include "engine/data/picture.h"
+#include "engine/data/pictures/picture.h"
+#include "engine/data/pictures/predicted.h"
 #include "engine/data/table/csv.h"
 #include "engine/support/files.h"
 #include "engine/support/text.h"
@@ -162,7 +163,7 @@ std::vector<fs::path> mask_files(const fs::path& folder, const Dataset& samples)
     std::vector<fs::path> nested;
     for (std::int64_t index = 0; index < samples.size(Split::training); ++index) {
         const fs::path picture = samples.file(Split::training, index);
-        const std::string ending = mask_ending(picture);
+        const std::string ending = mask_ending(picture, samples.facts().description);
         plain.push_back(folder / (picture_stem(picture) + ending));
         nested.push_back(folder / (samples.name(Split::training, index) + ending));
     }
@@ -180,10 +181,11 @@ void write_masks(const fs::path& out, const Dataset& samples, const Shape& outpu
             out.string());
     }
     const bool is_single = destination_of(out) == Destination::mask;
-    if (is_single &&
-        (samples.size(Split::training) > 1 ||
-         (mask_ending(first) == ".png") != (lower_case(out.extension().string()) == ".png"))) {
-        reject("--out: give a folder or, for a single sample, a {} file", mask_ending(first));
+    if (is_single && (samples.size(Split::training) > 1 ||
+                      (mask_ending(first, samples.facts().description) == ".png") !=
+                          (lower_case(out.extension().string()) == ".png"))) {
+        reject("--out: give a folder or, for a single sample, a {} file",
+               mask_ending(first, samples.facts().description));
     }
     const std::vector<fs::path> files = is_single ? std::vector{out} : mask_files(out, samples);
     for (std::int64_t index = 0; index < std::ssize(files); ++index) {
@@ -196,7 +198,7 @@ void write_masks(const fs::path& out, const Dataset& samples, const Shape& outpu
         const fs::path& file = files.at(sample.index);
         fs::create_directories(fs::absolute(file).parent_path());
         write_mask(interpretation.labels(sample.output),
-                   samples.file(Split::training, sample.index), file);
+                   samples.file(Split::training, sample.index), file, samples.facts().description);
     });
 }
 

@@ -9,9 +9,11 @@
 #include "engine/compiler/compile.h"
 #include "engine/compiler/freeze.h"
 #include "engine/data/dataset.h"
-#include "engine/data/exif.h"
-#include "engine/data/image_ends.h"
-#include "engine/data/nifti.h"
+#include "engine/data/pictures/exif.h"
+#include "engine/data/pictures/image_structure.h"
+#include "engine/data/pictures/jpeg.h"
+#include "engine/data/pictures/nifti.h"
+#include "engine/data/pictures/tiff.h"
 #include "engine/handover/from_onnx/network.h"
 #include "engine/handover/onnx/file.h"
 #include "engine/model/model_file.h"
@@ -76,7 +78,11 @@ void read_as(std::string_view format, std::string_view bytes) {
     } else if (format == "plan") {
         compile(parse_model(bytes), nullptr, CpuBackend(2));
     } else if (format == "exif") {
-        chunked_orientation(bytes);
+        exif_orientation(bytes);
+    } else if (format == "jpeg") {
+        decode_jpeg(bytes, 1);
+    } else if (format == "tiff") {
+        without_palette(decode_tiff(std::string(bytes), Pages::volume));
     } else if (format == "image") {
         if (is_cut_short(bytes, 4, 4)) {
             reject("is cut short");
@@ -89,7 +95,12 @@ void read_as(std::string_view format, std::string_view bytes) {
     } else if (format == "onnx") {
         freeze(handover::from_onnx(handover::read_onnx(file.path()), {}).model, nullptr);
     } else if (format == "nii") {
-        read_nifti(file.path());
+        const PictureSettings settings{Properties{{"orientation", "LPS"}, {"spacing", 2}}};
+        const Grid grid = read_nifti_grid(file.path());
+        const Grid upright{{4, 4, 4}, true, {}, {{{0, 0, 1}, {0, 1, 0}, {1, 0, 0}}}};
+        const Tensor volume = read_nifti(file.path());
+        Regridding(grid, settings).forward(volume, true);
+        is_same_grid(grid, upright);
     } else {
         read_data(file.path(), format == "csv" || format == "npz");
     }

@@ -1,12 +1,15 @@
 """Images as Pillow writes them, against what Pillow and PyTorch read back."""
 
+import struct
+
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 from harness import tidemark
 from lab import CLASSIFIER, SEGMENTER, complaint, frozen, report, run_tidemark
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, ImageSequence
+from torchvision import transforms
 
 RANDOM = np.random.default_rng(0)
 
@@ -193,3 +196,151 @@ def test_what_is_left_out_is_said(lab, tmp_path):
     assert "as no part of the layout: extra." in said
     assert "as not pictures: train/=red/notes.txt" in said
     assert ".DS_Store" not in said
+
+
+def on_colour(image, colour):
+    return Image.alpha_composite(Image.new("RGBA", image.size, colour), image.convert("RGBA"))
+
+
+@pytest.mark.parametrize(
+    ("ending", "mode"),
+    [
+        ("png", "RGBA"),
+        ("png", "LA"),
+        ("png", "P"),
+        ("gif", "P"),
+        ("webp", "RGBA"),
+        ("tif", "RGBA"),
+        ("tif", "LA"),
+    ],
+)
+def test_transparency_is_composited(ending, mode, lab, tmp_path):
+    image = Image.fromarray(RANDOM.integers(0, 256, (12, 20, 4), dtype=np.uint8))
+    if mode == "P":
+        file = save(picture().quantize(8), tmp_path / f"a.{ending}", transparency=3)
+    else:
+        file = save(image.convert(mode), tmp_path / f"a.{ending}")
+    expected = planes(on_colour(Image.open(file), "white"))
+    assert np.abs(lab.inputs(file, [3, 12, 20])[0] - expected).max() < 0.51 / 255
+    alpha = np.asarray(Image.open(file).convert("RGBA"))[..., 3] / 255
+    assert np.abs(lab.inputs(file, [4, 12, 20])[0, 3] - alpha).max() < 1e-6
+
+
+@pytest.mark.parametrize(("inks", "ground"), [([0], 1), ([255], 0), ([0, 255], 0.5)])
+def test_a_drawing_gets_a_ground_that_shows_it(inks, ground, lab, tmp_path):
+    strokes = RANDOM.integers(0, 2, (6, 6), dtype=np.uint8)
+    for ink in inks:
+        pixels = np.dstack([np.full_like(strokes, ink)] * 3 + [strokes * 255])
+        save(Image.fromarray(pixels), tmp_path / f"d/{ink}.png")
+    expected = [np.where(strokes, ink / 255, ground) for ink in inks]
+    assert np.array_equal(lab.inputs(tmp_path / "d")[:, 0], expected)
+
+
+def test_a_run_keeps_its_background(lab, tmp_path):
+    for index in range(8):
+        strokes = np.uint8(RANDOM.random((6, 6)) < 0.2 + index % 2 / 2) * 255
+        save(
+            Image.fromarray(np.dstack([strokes * 0, strokes])),
+            tmp_path / f"d/{index % 2}/{index}.png",
+        )
+    run, _ = lab.train(lab.model(CLASSIFIER), tmp_path / "d")
+    white = save(Image.fromarray(np.dstack([strokes | 255, strokes])), tmp_path / "white.png")
+    assert "'background'" in complaint("predict", run, "--data", white, "--out", tmp_path / "p.npy")
+
+
+@pytest.mark.parametrize("ending", ["gif", "webp", "png"])
+def test_an_animation_loses_no_frames_in_silence(ending, lab, tmp_path):
+    file = save(picture(), tmp_path / f"a.{ending}", save_all=True, append_images=[picture()])
+    model = lab.model([], "mse")
+    assert "2 frames" in complaint("predict", model, "--data", file, "--out", tmp_path / "p.npy")
+    assert np.abs(lab.inputs(file, pages="first")[0] - planes(Image.open(file))).max() < 1e-6
+
+
+def test_damage_within_a_jpeg_is_an_error_but_padding_is_not(lab, tmp_path):
+    file = save(picture(64, 64), tmp_path / "a.jpg")
+    whole, expected = file.read_bytes(), planes(Image.open(file))
+    tables = whole.index(b"\xff\xdb")
+    for sound in (
+        whole + b"trailer",
+        whole[:tables] + b"\0\0" + whole[tables:],
+        whole[:-2] + bytes(40) + whole[-2:],
+    ):
+        file.write_bytes(sound)
+        assert np.abs(lab.inputs(file)[0] - expected).max() < 1e-6
+    model = lab.model([], "mse")
+    for damaged in (whole[:1500] + whole[-2:], whole[:1200] + whole[2000:]):
+        file.write_bytes(damaged)
+        message = complaint("predict", model, "--data", file, "--out", tmp_path / "p.npy")
+        assert "a.jpg: is a JPEG that is damaged" in message
+
+
+def save_pages(pages, file, **options):
+    first, *others = (Image.fromarray(page) for page in pages)
+    return save(first, file, save_all=True, append_images=others, **options)
+
+
+@pytest.mark.parametrize(("dtype", "white"), [("u1", 255), ("u2", 65535), ("i4", 1), ("f4", 1)])
+@pytest.mark.parametrize("compression", [None, "tiff_lzw"])
+def test_a_tiffs_pages_are_a_volume(dtype, white, compression, lab, tmp_path):
+    stack = RANDOM.uniform(0, max(white, 200), (5, 12, 20)).astype(dtype)
+    thumbnail = stack[0, ::2, ::2].copy()
+    file = save_pages([*stack, thumbnail], tmp_path / "a.tif", compression=compression)
+    assert lab.inputs(file, [1, 5, 12, 20])[0, 0] == pytest.approx(stack / white, rel=1e-6)
+    assert lab.inputs(file, pages="first")[0, 0] == pytest.approx(stack[0] / white, rel=1e-6)
+
+
+def test_a_hyperstacks_channels_are_no_slices(lab, tmp_path):
+    stack = RANDOM.integers(0, 256, (4, 2, 8, 8), dtype=np.uint8)
+    description = "ImageJ=1.53\nimages=8\nchannels=2\nslices=4\nhyperstack=true\n"
+    file = save_pages(stack.reshape(8, 8, 8), tmp_path / "a.tif", description=description)
+    assert lab.inputs(file)[0] == pytest.approx(stack.swapaxes(0, 1) / 255)
+
+
+@pytest.mark.parametrize("planar", [False, True])
+def test_a_tiled_tiff_of_many_channels(planar, lab, tmp_path):
+    bands = RANDOM.normal(size=(5, 16, 32)).astype(">f4")
+    halves = np.split(bands, 2, axis=2)
+    tiles = [half[band] for band in range(5) for half in halves]
+    tiles = tiles if planar else [half.transpose(1, 2, 0) for half in halves]
+    count, size = len(tiles), tiles[0].nbytes
+    tables = 8 + count * size
+    fields = {256: 20, 257: 11, 258: 32, 262: 1, 277: 5, 284: 1 + planar, 322: 16, 323: 16}
+    fields |= {324: tables, 325: tables + 4 * count, 339: 3}
+    content = struct.pack(">2sHI", b"MM", 42, tables + 8 * count)
+    content += b"".join(tile.tobytes() for tile in tiles)
+    content += struct.pack(f">{2 * count}IH", *range(8, tables, size), *[size] * count, len(fields))
+    for tag, value in fields.items():
+        content += struct.pack(">HHII", tag, 4, count if tag in (324, 325) else 1, value)
+    (tmp_path / "a.tif").write_bytes(content + bytes(4))
+    assert np.array_equal(lab.inputs(tmp_path / "a.tif")[0], bands[:, :11, :20])
+
+
+def test_stacks_from_training_to_predicted_files(lab, tmp_path):
+    truths = RANDOM.integers(0, 2, (4, 9, 8, 10), dtype=np.uint8) * 255
+    truths[:, 0] = 0
+    for index, truth in enumerate(truths):
+        save_pages(truth // 2, tmp_path / f"d/images/{index}.tif")
+        save_pages(truth, tmp_path / f"d/masks/{index}.tif")
+    run, _ = lab.train(lab.model(SEGMENTER, training={"epochs": 30}), tmp_path / "d")
+    tidemark("predict", run, "--data", tmp_path / "d/images", "--out", tmp_path / "out")
+    pages = ImageSequence.Iterator(Image.open(tmp_path / "out/2.tif"))
+    assert np.array_equal([np.asarray(page) for page in pages], truths[2])
+
+
+@pytest.mark.parametrize("size", [(120, 161), (173, 90), (20, 27)])
+@pytest.mark.parametrize("crop", [0.875, 0.95, 1])
+@pytest.mark.parametrize("interpolation", ["bilinear", "bicubic"])
+def test_cropping_is_torchvisions(size, crop, interpolation, lab, tmp_path):
+    image = picture(*size)
+    resized = transforms.Resize(int(32 / crop), transforms.InterpolationMode(interpolation))(image)
+    expected = planes(transforms.CenterCrop(32)(resized))
+    file = save(image, tmp_path / "a.png")
+    found = lab.inputs(file, [3, 32, 32], crop=crop, interpolation=interpolation)[0]
+    # Pillow rounds to 8 bits after each of its two passes.
+    assert np.abs(found - expected).max() < 1.2 / 255
+
+
+def test_masks_are_not_cropped(lab, tmp_path):
+    save(picture(), tmp_path / "d/images/a.png")
+    save(picture().convert("1"), tmp_path / "d/masks/a.png")
+    assert "'crop'" in complaint("plan", lab.model(SEGMENTER, crop=0.9), "--data", tmp_path / "d")

@@ -1,4 +1,4 @@
-#include "engine/data/image_ends.h"
+#include "engine/data/pictures/image_structure.h"
 
 #include "engine/data/byte_source.h"
 
@@ -11,31 +11,15 @@ std::size_t little_at(std::string_view bytes, std::size_t place, std::size_t wid
     return unsigned_from(part_of(bytes, place, width), std::endian::little);
 }
 
-bool is_whole_jpeg(std::string_view bytes, std::int64_t pixels) {
-    // Past the segments before the first scan, since a thumbnail there has an end of its own.
-    std::size_t at = 2;
-    bool is_arithmetic = false;
-    while (at + 4 <= bytes.size() && little_at(bytes, at) == 0xff &&
-           little_at(bytes, at + 1) != 0xda) {
-        const std::size_t marker = little_at(bytes, at + 1);
-        is_arithmetic = is_arithmetic || (marker >= 0xc9 && marker <= 0xcf);
-        at += marker == 0xff ? 1 : 2 + unsigned_from(bytes.substr(at + 2, 2), std::endian::big);
-    }
-    // With Huffman codes, each block of 8 by 8 pixels takes at least a bit.
-    return bytes.find("\xff\xd9", at) != std::string_view::npos &&
-           (is_arithmetic || pixels / 64 / 8 <= std::ssize(bytes));
-}
-
 bool is_whole_bmp(std::string_view bytes, std::size_t width, std::size_t height) {
-    const bool is_oldest_form = little_at(bytes, 14, 4) == 12;
-    const std::size_t compression = is_oldest_form ? 0 : little_at(bytes, 30, 4);
+    const std::size_t compression = little_at(bytes, 30, 4);
     const std::size_t start = little_at(bytes, 10, 4);
     if (const bool is_run_length = compression == 1 || compression == 2; is_run_length) {
         const std::size_t stated_size = little_at(bytes, 34, 4);
         constexpr std::string_view end_marker("\0\1", 2);
         return stated_size > 0 ? start + stated_size <= bytes.size() : bytes.ends_with(end_marker);
     }
-    const std::size_t bits = little_at(bytes, is_oldest_form ? 24 : 28, 2);
+    const std::size_t bits = little_at(bytes, 28, 2);
     const std::size_t padded_row = (width * bits + 31) / 32 * 4;
     return start + padded_row * height <= bytes.size();
 }
@@ -61,9 +45,26 @@ bool is_whole_gif(std::string_view bytes) {
 
 }  // namespace
 
+// A PNG chunk is a length, a name, its content and a checksum. A WebP chunk is a name, a length,
+// and its content padded to an even size.
+std::string_view find_chunk(std::string_view file, std::string_view name) {
+    const bool is_png = file.starts_with("\x89PNG");
+    if (!is_png && !file.starts_with("RIFF")) {
+        return {};
+    }
+    for (std::size_t at = is_png ? 8 : 12; at < file.size();) {
+        const std::size_t size = unsigned_from(part_of(file, is_png ? at : at + 4, 4),
+                                               is_png ? std::endian::big : std::endian::little);
+        if (part_of(file, is_png ? at + 4 : at, 4) == name) {
+            return part_of(file, at + 8, size);
+        }
+        at += 8 + size + (is_png ? 4 : size % 2);
+    }
+    return {};
+}
+
 bool is_cut_short(std::string_view bytes, std::int64_t width, std::int64_t height) {
-    return (bytes.starts_with(jpeg_magic) && !is_whole_jpeg(bytes, width * height)) ||
-           (bytes.starts_with("BM") && !is_whole_bmp(bytes, width, height)) ||
+    return (bytes.starts_with("BM") && !is_whole_bmp(bytes, width, height)) ||
            (bytes.starts_with("GIF") && !is_whole_gif(bytes));
 }
 

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 
-#include "engine/ir/tensor.h"
+#include "engine/data/pictures/grid.h"
 
 namespace tidemark {
 
@@ -13,6 +13,9 @@ bool is_nifti(const std::filesystem::path& file);
 
 /// [C, D, H, W], which is the file's t, z, y and x, with its slope and intercept applied.
 Tensor read_nifti(const std::filesystem::path& file);
+
+/// By the sform or else the qform, as nibabel has it. Only the header is read.
+Grid read_nifti_grid(const std::filesystem::path& file);
 
 /// A mask of [D, H, W] as an uncompressed file that lies in space where the volume `like` does.
 std::string format_nifti_mask(const Tensor& mask, const std::filesystem::path& like);

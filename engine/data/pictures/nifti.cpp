@@ -1,9 +1,10 @@
-#include "engine/data/nifti.h"
+#include "engine/data/pictures/nifti.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstring>
+#include <limits>
 #include <memory>
 
 #include <nifti2_io.h>
@@ -32,7 +33,29 @@ int nifti_version(std::string_view start) {
     return start.substr(offsetof(nifti_1_header, magic), 4) == "n+1\0"sv ? 1 : 0;
 }
 
-/// The library mends some damage in silence, and writes past its arrays on other.
+Encoding::Kind voxel_kind(int datatype) {
+    switch (datatype) {
+    case DT_UINT8:
+    case DT_UINT16:
+    case DT_UINT32:
+    case DT_UINT64:
+        return Encoding::Kind::unsigned_integer;
+    case DT_INT8:
+    case DT_INT16:
+    case DT_INT32:
+    case DT_INT64:
+        return Encoding::Kind::signed_integer;
+    case DT_FLOAT32:
+    case DT_FLOAT64:
+        return Encoding::Kind::floating;
+    default:
+        reject("holds voxels of type {}, which are not plain numbers",
+               nifti_datatype_string(datatype));
+    }
+}
+
+/// The library mends some damage in silence, prints a line on some, and writes past its arrays on
+/// other.
 template <class Header>
 Header header_from(const std::string& bytes, int version) {
     Header stored{};
@@ -53,6 +76,7 @@ Header header_from(const std::string& bytes, int version) {
     if (element_count(sizes) == 0) {
         reject("has the shape {}, which holds no voxels", to_string(sizes));
     }
+    voxel_kind(native.datatype);
     // Some writers leave it 0, and mean the first place that the format allows.
     if (native.vox_offset == 0) {
         native.vox_offset = sizeof native + 4;
@@ -70,6 +94,7 @@ Header header_from(const std::string& bytes, int version) {
 
 /// Leaves the source at the first value.
 NiftiHeader read_nifti_header(const ByteSource& source) {
+    [[maybe_unused]] static const bool is_silenced = (nifti_set_debug_level(0), true);
     std::string bytes = read_exactly(source, sizeof(nifti_1_header), "the header");
     const int version = nifti_version(bytes);
     if (version == 0) {
@@ -91,35 +116,33 @@ NiftiHeader read_nifti_header(const ByteSource& source) {
 }
 
 Encoding voxel_encoding(const nifti_image& header) {
-    const auto with = [&](Encoding::Kind kind) {
-        constexpr int least_significant_first = 1;
-        return Encoding{
-            kind, header.nbyper,
+    constexpr int least_significant_first = 1;
+    return {voxel_kind(header.datatype), header.nbyper,
             header.byteorder == least_significant_first ? std::endian::little : std::endian::big};
-    };
-    switch (header.datatype) {
-    case DT_UINT8:
-    case DT_UINT16:
-    case DT_UINT32:
-    case DT_UINT64:
-        return with(Encoding::Kind::unsigned_integer);
-    case DT_INT8:
-    case DT_INT16:
-    case DT_INT32:
-    case DT_INT64:
-        return with(Encoding::Kind::signed_integer);
-    case DT_FLOAT32:
-    case DT_FLOAT64:
-        return with(Encoding::Kind::floating);
-    default:
-        reject("holds voxels of type {}, which are not plain numbers",
-               nifti_datatype_string(header.datatype));
-    }
 }
 
 Shape volume_shape(const nifti_image& header) {
     const auto size = [&](int axis) { return axis <= header.dim[0] ? header.dim[axis] : 1; };
     return {element_count({size(4), size(5), size(6), size(7)}), size(3), size(2), size(1)};
+}
+
+Grid grid_from(const nifti_image& header, const nifti_dmat44& affine, int code) {
+    Grid grid{.size = without_batch(volume_shape(header))};
+    double magnitude = 0;
+    for (std::size_t direction = 0; direction < 3; ++direction) {
+        grid.origin.at(direction) = affine.m[direction][3];
+        magnitude += std::abs(grid.origin.at(direction));
+        for (std::size_t axis = 0; axis < 3; ++axis) {
+            grid.steps.at(axis).at(direction) = affine.m[direction][2 - axis];
+        }
+    }
+    const auto [depth, height, width] = grid.spacing();
+    grid.is_placed = code > 0 && std::isnormal(grid.determinant()) &&
+                     std::isfinite(magnitude + depth + height + width);
+    if (header.xyz_units >= NIFTI_UNITS_METER && header.xyz_units <= NIFTI_UNITS_MICRON) {
+        grid.unit = std::array{1e3, 1.0, 1e-3}.at(header.xyz_units - NIFTI_UNITS_METER);
+    }
+    return grid;
 }
 
 std::string with_no_extensions(nifti_1_header header) {
@@ -158,9 +181,16 @@ Tensor read_nifti(const std::filesystem::path& file) {
     return volume;
 }
 
+Grid read_nifti_grid(const std::filesystem::path& file) {
+    const NiftiHeader header = read_nifti_header(open_maybe_gzipped(file));
+    const Grid by_sform = grid_from(*header, header->sto_xyz, header->sform_code);
+    return by_sform.is_placed ? by_sform : grid_from(*header, header->qto_xyz, header->qform_code);
+}
+
 std::string format_nifti_mask(const Tensor& mask, const std::filesystem::path& like) {
     const NiftiHeader header = read_nifti_header(open_maybe_gzipped(like));
-    const bool is_deep = std::ranges::max(mask.floats()) > 255;
+    const auto [least, most] = std::ranges::minmax(mask.floats());
+    const bool is_deep = least < 0 || most > 255;
     header->datatype = is_deep ? DT_INT32 : DT_UINT8;
     header->nbyper = is_deep ? 4 : 1;
     header->ndim = std::min<std::int64_t>(header->ndim, 3);
@@ -168,8 +198,11 @@ std::string format_nifti_mask(const Tensor& mask, const std::filesystem::path& l
     header->scl_slope = header->scl_inter = header->cal_min = header->cal_max = 0;
     header->intent_code = NIFTI_INTENT_LABEL;
     header->nifti_type = NIFTI_FTYPE_NIFTI1_1;
+    header->slice_start = header->slice_end = header->slice_code = 0;
+    header->iname_offset = 0;
     nifti_1_header written{};
-    if (nifti_convert_nim2n1hdr(header.get(), &written) != 0) {
+    if (std::ranges::max(mask.shape()) > std::numeric_limits<std::int16_t>::max() ||
+        nifti_convert_nim2n1hdr(header.get(), &written) != 0) {
         reject("is too large for a NIfTI-1 mask");
     }
     std::string content = with_no_extensions(written);

@@ -1,0 +1,106 @@
+#include "engine/data/pictures/jpeg.h"
+
+#include <algorithm>
+#include <charconv>
+#include <memory>
+
+#include <turbojpeg.h>
+
+#include "engine/data/array.h"
+#include "engine/support/error.h"
+
+namespace tidemark {
+
+namespace {
+
+/// Cameras and editors write such quirks into files whose picture is whole.
+bool is_harmless(std::string_view warning, std::string_view file) {
+    const auto says = [&](std::string_view words) {
+        return warning.find(words) != std::string_view::npos;
+    };
+    const std::size_t end = file.rfind("\xff\xd9");
+    // The decoder reports only its first warning. An end in the first half is a thumbnail's.
+    if (end == std::string_view::npos || end < file.size() / 2) {
+        return false;
+    }
+    if (says("extraneous bytes before marker 0xd9")) {
+        // Zeros are padding. Anything else is left over because the decoder lost its place.
+        std::size_t count = 0;
+        const std::string_view number = warning.substr(warning.find_first_of("0123456789"));
+        std::from_chars(number.begin(), number.end(), count);
+        return count <= end &&
+               file.substr(end - count, count).find_first_not_of('\0') == std::string_view::npos;
+    }
+    const bool is_before_a_restart = says("marker 0xd") && warning.back() <= '7';
+    return (says("extraneous bytes") && !is_before_a_restart) || says("JFIF revision") ||
+           says("Adobe color transform") || says("Invalid SOS parameters");
+}
+
+Raster jpeg_planes(const unsigned char* pixels, int components, const Shape& size) {
+    Raster raster{.samples = blank_samples(with_batch(std::min(components, 3), size)),
+                  .is_lossy = true};
+    for (std::int64_t channel = 0; channel < raster.channels(); ++channel) {
+        const unsigned char* pixel = pixels;
+        for (float& sample : raster.channel(channel)) {
+            // Inks are stored inverted.
+            const int level = components == 4 ? pixel[channel] * pixel[3] / 255 : pixel[channel];
+            sample = static_cast<float>(level);
+            pixel += components;
+        }
+    }
+    return raster;
+}
+
+}  // namespace
+
+Raster decode_jpeg(std::string_view bytes, std::int64_t least_side) {
+    const std::unique_ptr<void, decltype(&tjDestroy)> decoder(tjInitDecompress(), tjDestroy);
+    if (!decoder) {
+        throw std::bad_alloc();
+    }
+    const auto* const data = reinterpret_cast<const unsigned char*>(bytes.data());
+    int width = 0;
+    int height = 0;
+    int subsampling = 0;
+    int colours = 0;
+    // This fails for unusual subsampling too, so decoding is left to judge the file.
+    tjDecompressHeader3(decoder.get(), data, bytes.size(), &width, &height, &subsampling, &colours);
+    if (width <= 0 || height <= 0) {
+        reject("is a JPEG that is damaged or cut short: {}", tjGetErrorStr2(decoder.get()));
+    }
+    check_image_size(width, height);
+
+    // The decoder halves for next to nothing. Twice the final size is left for our own filter.
+    int factor = 1;
+    while (least_side > 0 && factor < 8 && std::min(width, height) >= 4 * least_side * factor) {
+        factor *= 2;
+    }
+    const int columns = (width + factor - 1) / factor;
+    const int rows = (height + factor - 1) / factor;
+    int format = colours == TJCS_GRAY ? TJPF_GRAY : TJPF_RGB;
+    if (colours == TJCS_CMYK || colours == TJCS_YCCK) {
+        format = TJPF_CMYK;
+    }
+    const Bytes size = Bytes{columns} * rows * tjPixelSize[format];
+    check_room(size, "decoding it");
+    std::vector<unsigned char> pixels(size);
+    const auto decodes = [&](int flags) {
+        return tjDecompress2(decoder.get(), data, bytes.size(), pixels.data(), columns, 0, rows,
+                             format, flags | TJFLAG_ACCURATEDCT | TJFLAG_LIMITSCANS) == 0;
+    };
+    if (!decodes(TJFLAG_STOPONWARNING)) {
+        const std::string warning = tjGetErrorStr2(decoder.get());
+        // A fatal error further on would replace the message.
+        if (!is_harmless(warning, bytes) ||
+            (!decodes(0) && tjGetErrorStr2(decoder.get()) != warning)) {
+            reject("is a JPEG that is damaged or cut short: {}", warning);
+        }
+    }
+    Raster raster = jpeg_planes(pixels.data(), tjPixelSize[format], {rows, columns});
+    if (factor > 1) {
+        raster.full_size = {height, width};
+    }
+    return raster;
+}
+
+}  // namespace tidemark

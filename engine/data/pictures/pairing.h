@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+
+#include "engine/data/pictures/layout.h"
+#include "engine/data/pictures/picture.h"
+
+namespace tidemark {
+
+struct PictureEntry {
+    PictureFiles files;
+    /// Its class's number; -1 for none.
+    int label = -1;
+    /// Why it cannot be read, if its files' names show that.
+    std::string fault;
+};
+
+using PictureEntries = std::vector<PictureEntry>;
+
+/// Whether a group's masks are named for its pictures without their channels' numbers.
+bool has_masks_for_channels(const PictureGroup& group);
+
+/// One for each picture or, if they `are_channels`, for each set of "a_0000", "a_0001" and so on.
+PictureEntries entries_of(std::span<const std::string> pictures, bool are_channels);
+
+/// Gives each entry its mask, by name. Returns the masks that belong to none.
+std::vector<std::string> pair_masks(PictureEntries& entries, std::span<const std::string> masks,
+                                    bool are_channels);
+
+}  // namespace tidemark

@@ -1,0 +1,180 @@
+#include "engine/data/pictures/picture.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "engine/data/pictures/image.h"
+#include "engine/data/pictures/mask.h"
+#include "engine/data/pictures/mask_levels.h"
+#include "engine/data/pictures/nifti.h"
+#include "engine/data/pictures/pixels.h"
+#include "engine/data/pictures/tiff.h"
+#include "engine/support/error.h"
+#include "engine/support/files.h"
+#include "engine/support/text.h"
+
+namespace tidemark {
+
+namespace {
+
+bool has_volume_name(const std::filesystem::path& file) {
+    const std::string name = lower_case(file.filename().string());
+    return name.ends_with(".nii") || name.ends_with(".nii.gz");
+}
+
+bool starts_as_image(const std::filesystem::path& file) {
+    try {
+        return is_image(read_file_start(file, 32));
+    } catch (const InputError&) {
+        return false;
+    }
+}
+
+/// A file's values, and where they lie if it says so.
+struct Picture {
+    Tensor values;
+    Grid grid;
+    /// As a Raster's.
+    Shape full_size;
+};
+
+Picture read_picture(const std::filesystem::path& file, const PictureSettings& settings,
+                     bool keeps_alpha, std::int64_t least_side) {
+    if (is_nifti_picture(file)) {
+        return {read_nifti(file), read_nifti_grid(file)};
+    }
+    Raster image = read_image(file, settings.pages.value_or(Pages::volume), least_side);
+    Picture picture{.full_size = image.full_size};
+    picture.values =
+        keeps_alpha ? with_alpha(std::move(image))
+                    : flattened(std::move(image), settings.background.value_or(Background::white));
+    return picture;
+}
+
+Picture read_mask(const std::filesystem::path& file, const PictureSettings& settings) {
+    if (is_nifti_picture(file)) {
+        const Tensor volume = read_nifti(file);
+        if (volume.shape().front() != 1) {
+            reject("has {} channels, where a mask has one class for each voxel",
+                   volume.shape().front());
+        }
+        Tensor mask(without_batch(volume.shape()),
+                    {volume.floats().begin(), volume.floats().end()});
+        round_labels(mask.floats());
+        return {std::move(mask), read_nifti_grid(file)};
+    }
+    Raster image = read_image(file, settings.pages.value_or(Pages::volume));
+    const bool is_lossy = image.is_lossy;
+    Tensor mask = mask_labels(std::move(image), settings.palette.value_or(PaletteLabels::indices),
+                              settings.background != Background::none);
+    if (!settings.smooth_masks.value_or(is_lossy)) {
+        return {std::move(mask)};
+    }
+    if (settings.class_values.empty()) {
+        reject("is blurred by lossy compression, so 'class_values' must list its true labels");
+    }
+    return {snapped(mask, settings.class_values, is_lossy)};
+}
+
+Tensor laid_on(const Picture& first, Picture other, const PictureSettings& settings, bool blended) {
+    return settings.alignment == VolumeAlignment::stored
+               ? std::move(other.values)
+               : aligned(std::move(other.values), other.grid, first.grid, blended);
+}
+
+void append_channels(Tensor& picture, const Tensor& more, const std::string& file) {
+    Shape shape = picture.shape();
+    if (without_batch(more.shape()) != without_batch(shape)) {
+        reject("has the size {}, but its channel {} has {}", to_string(without_batch(shape)), file,
+               to_string(without_batch(more.shape())));
+    }
+    shape.front() += more.shape().front();
+    Tensor both(TensorType{shape});
+    std::ranges::copy(more.floats(),
+                      std::ranges::copy(picture.floats(), both.floats().begin()).out);
+    picture = std::move(both);
+}
+
+}  // namespace
+
+PictureKind picture_kind(const std::filesystem::path& file) {
+    // The last three cannot be decoded, and the user should hear of that.
+    constexpr std::array endings{".png", ".jpg",  ".jpeg", ".jfif", ".tif",  ".tiff",
+                                 ".bmp", ".webp", ".gif",  ".heic", ".avif", ".jp2"};
+    if (has_volume_name(file)) {
+        return PictureKind::volume;
+    }
+    if (std::ranges::count(endings, lower_case(file.extension().string())) > 0 ||
+        starts_as_image(file)) {
+        return PictureKind::image;
+    }
+    std::error_code ignored;
+    return std::filesystem::is_regular_file(file, ignored) && is_nifti(file) ? PictureKind::volume
+                                                                             : PictureKind::none;
+}
+
+std::string picture_stem(const std::filesystem::path& file) {
+    return (lower_case(file.extension().string()) == ".gz" ? file.stem() : file).stem().string();
+}
+
+bool is_nifti_picture(const std::filesystem::path& file) {
+    return !starts_as_image(file) && (has_volume_name(file) || is_nifti(file));
+}
+
+bool is_stack_of_pages(const std::filesystem::path& file) {
+    return is_tiff(read_file_start(file, 4)) && is_tiff_stack(read_file(file, gibibyte));
+}
+
+Sample PictureReader::read(const PictureFiles& files, const Shape& wanted) const {
+    const bool is_alone = files.more_channels.empty();
+    const bool resizes_image = wanted.size() == 3;
+    std::int64_t least_side = 0;
+    if (resizes_image && is_alone && files.mask.empty()) {
+        const auto side = static_cast<double>(std::max(wanted[1], wanted[2]));
+        least_side = std::llround(std::min(settings.crop > 0 ? side / settings.crop : side, 1e9));
+    }
+    Picture first =
+        read_picture(root / files.picture, settings, channels == 4 && is_alone, least_side);
+    for (const std::string& file : files.more_channels) {
+        const Tensor more = within("its channel " + file, [&] {
+            return laid_on(first, read_picture(root / file, settings, false, 0), settings, true);
+        });
+        append_channels(first.values, more, file);
+    }
+    // Grey and colour convert into each other, but a scan's channels are no colours.
+    if (const std::int64_t own = first.values.shape().front();
+        channels > 0 && own != channels && (!is_alone || !first.grid.size.empty())) {
+        reject("has {}, but the model's input has {}", counted(own, "channel"), channels);
+    }
+    Sample sample{std::move(first.values)};
+    const Shape size = without_batch(sample.input.shape());
+    if (!files.mask.empty()) {
+        sample.target = within("its mask " + files.mask, [&] {
+            return laid_on(first, read_mask(root / files.mask, settings), settings, false);
+        });
+        if (size != sample.target.shape()) {
+            reject("has the size {}, but its mask {} has {}", to_string(size), files.mask,
+                   to_string(sample.target.shape()));
+        }
+    }
+
+    if (first.grid.is_placed) {
+        const Regridding regridding(first.grid, settings);
+        sample.input = regridding.forward(std::move(sample.input), true);
+        if (!files.mask.empty()) {
+            sample.target = regridding.forward(std::move(sample.target), false);
+        }
+    } else if (resizes_image && size.size() == 2 &&
+               (settings.crop > 0 || settings.interpolation != Interpolation::bilinear)) {
+        // Stretching by the usual filter is left to fit_to(), as for any other data.
+        sample.input =
+            framed(std::move(sample.input), first.full_size, without_batch(wanted), settings);
+        if (!files.mask.empty()) {
+            sample.target = resize_mask(sample.target, without_batch(wanted));
+        }
+    }
+    return sample;
+}
+
+}  // namespace tidemark

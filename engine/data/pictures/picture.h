@@ -1,0 +1,46 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "engine/data/source.h"
+
+namespace tidemark {
+
+// Images and NIfTI volumes alike. Errors are InputErrors that give the cause.
+
+enum class PictureKind { none, image, volume };
+
+/// By the name's ending, so that a damaged picture is not taken for a stray file; else by content.
+/// A TIFF is an image here, however many pages it has.
+PictureKind picture_kind(const std::filesystem::path& file);
+/// The name without its folder and ending: "a" for "scans/a.nii.gz".
+std::string picture_stem(const std::filesystem::path& file);
+
+/// These two go by content.
+bool is_nifti_picture(const std::filesystem::path& file);
+bool is_stack_of_pages(const std::filesystem::path& file);
+
+/// The files of one sample. Paths are from the data's folder, and are text because that takes the
+/// least memory.
+struct PictureFiles {
+    std::string picture;
+    /// nnU-Net keeps each channel in a file of its own.
+    std::vector<std::string> more_channels;
+    /// Empty if there is none.
+    std::string mask;
+};
+
+/// Reads samples as settings say that leave nothing to infer.
+struct PictureReader {
+    /// See Samples::read for `wanted`.
+    Sample read(const PictureFiles& files, const Shape& wanted) const;
+
+    std::filesystem::path root;
+    PictureSettings settings;
+    /// Of the model's input; 0 if they are left to the data. A fourth is an image's alpha.
+    std::int64_t channels = 0;
+};
+
+}  // namespace tidemark

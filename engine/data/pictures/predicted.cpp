@@ -1,0 +1,86 @@
+#include "engine/data/pictures/predicted.h"
+
+#include <algorithm>
+
+#include "engine/data/byte_source.h"
+#include "engine/data/pictures/image.h"
+#include "engine/data/pictures/nifti.h"
+#include "engine/data/pictures/picture.h"
+#include "engine/data/pictures/tiff.h"
+#include "engine/support/error.h"
+#include "engine/support/files.h"
+#include "engine/support/text.h"
+
+namespace tidemark {
+
+namespace {
+
+/// Each class as the training masks had it, where that is a number.
+Tensor with_class_values(Tensor mask, std::span<const float> values) {
+    if (!values.empty() && std::ranges::min(values) >= 0 &&
+        std::ranges::max(mask.floats()) < static_cast<float>(values.size())) {
+        for (float& label : mask.floats()) {
+            label = values[static_cast<std::size_t>(label)];
+        }
+    }
+    return mask;
+}
+
+std::string format_mask(const Tensor& mask, const std::filesystem::path& picture,
+                        const PictureSettings& settings) {
+    if (is_nifti_picture(picture)) {
+        const Tensor whole = Regridding(read_nifti_grid(picture), settings).back(mask, false);
+        return format_nifti_mask(with_class_values(whole, settings.class_values), picture);
+    }
+    if (settings.crop > 0) {
+        reject("a mask would cover only the centre that 'crop' takes; set it to 0");
+    }
+    const Shape size = read_image(picture, settings.pages.value_or(Pages::volume)).size();
+    const Tensor whole = resize_mask(mask, size);
+    return size.size() == 3 ? format_tiff_mask(with_class_values(whole, settings.class_values))
+                            : format_png_mask(whole, settings.class_values);
+}
+
+std::optional<Regridding> regridding_of(const Shape& output, const std::filesystem::path& picture,
+                                        const DataDescription& description) {
+    if (output.size() != 4 || picture.empty() || !is_nifti_picture(picture)) {
+        return std::nullopt;
+    }
+    return Regridding(read_nifti_grid(picture), PictureSettings(description.settings));
+}
+
+}  // namespace
+
+std::string mask_ending(const std::filesystem::path& picture, const DataDescription& description) {
+    if (is_nifti_picture(picture)) {
+        return ".nii.gz";
+    }
+    return description.input.size() == 4 ? ".tif" : ".png";
+}
+
+void write_mask(const Tensor& mask, const std::filesystem::path& picture,
+                const std::filesystem::path& out, const DataDescription& description) {
+    const std::string content = within(picture.string(), [&] {
+        return format_mask(mask, picture, PictureSettings(description.settings));
+    });
+    write_file_atomically(out,
+                          lower_case(out.extension().string()) == ".gz" ? gzip(content) : content);
+}
+
+Tensor on_source_grid(Tensor output, const std::filesystem::path& picture,
+                      const DataDescription& description) {
+    if (const auto regridding = regridding_of(output.shape(), picture, description)) {
+        return regridding->back(std::move(output), true);
+    }
+    return output;
+}
+
+Shape on_source_grid(Shape output, const std::filesystem::path& picture,
+                     const DataDescription& description) {
+    if (const auto regridding = regridding_of(output, picture, description)) {
+        return regridding->shape_back(std::move(output));
+    }
+    return output;
+}
+
+}  // namespace tidemark
