@@ -48,6 +48,10 @@ void add_import_verb(CLI::App& app, Options& options) {
         ->type_name("SIZES")
         ->delimiter(',')
         ->allow_extra_args(false);
+    verb.add_option("--preprocessing", flags->preprocessing,
+                    "none, or imagenet for ImageNet's crop, mean and deviation")
+        ->type_name("NAME")
+        ->check(CLI::IsMember({"none", "imagenet"}).description(""));
     add_device_options(verb, options);
     add_json_flag(verb, options);
     verb.callback([flags, &options] { verbs::import_from(options, *flags); });

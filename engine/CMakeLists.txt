@@ -16,8 +16,8 @@ if(Cuda_FOUND)
 endif()
 
 # The part of the runtime that trains on batches it is given. It needs no data and no CPU back end.
-set(session_files allocator benchmark cuda_module divergence feeds recipe reconstruction reports
-                  residents schedule session trainer watch workspace)
+set(session_files allocator benchmark cuda_module divergence feeds loss_tally recipe reconstruction
+                  reports residents schedule session trainer watch workspace)
 tidemark_layer(session FOLDER engine/runtime ONLY ${session_files}
                USES compiler exchange selftest LINKS ${CMAKE_DL_LIBS})
 file(RELATIVE_PATH modules_from_program ${CMAKE_INSTALL_FULL_BINDIR}

@@ -8,7 +8,12 @@
 namespace tidemark::verbs {
 
 void import_from(const Options& options, const ImportFlags& flags) {
-    const Imported imported = import_onnx(flags.file, options.out, flags.shape);
+    const Imported imported = import_onnx(
+        flags.file, options.out, flags.shape, {},
+        flags.preprocessing == "imagenet" ? Preprocessing::imagenet : Preprocessing::none);
+    for (const std::string& note : imported.notes) {
+        fmt::print(stderr, "{}\n", note);
+    }
     if (options.json) {
         print_json({{"out", options.out},
                     {"blocks", imported.blocks},

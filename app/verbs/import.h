@@ -10,6 +10,8 @@ struct ImportFlags {
     std::string file;
     /// Of one sample; empty if it is not given.
     Shape shape;
+    /// Or "imagenet".
+    std::string preprocessing = "none";
 };
 
 void import_from(const Options& options, const ImportFlags& flags);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string_view>
 #include <vector>
 
@@ -10,6 +11,32 @@
 #include "engine/support/error.h"
 
 namespace tidemark {
+
+/// How a prediction is compared with its targets.
+struct Criterion {
+    Targets targets = Targets::values;
+    /// These two are for classes.
+    ops::CrossEntropy cross_entropy;
+    bool adds_dice = false;
+    /// For all other targets.
+    ops::MeanDistance distance;
+    /// What takes the distance's total to the user's units. A float could not hold every such one.
+    double unit = 1;
+};
+
+enum class Link { identity, softmax, sigmoid };
+
+/// What turns the prediction into the answer that arrays and exports give.
+struct Presentation {
+    Link link = Link::identity;
+    bool channels_last = false;
+
+    /// Of a sample's answer.
+    Shape shape_for(Shape prediction) const {
+        std::ranges::rotate(prediction, prediction.begin() + (channels_last ? 1 : 0));
+        return prediction;
+    }
+};
 
 /// What a block may ask and do while it is lowered. The compiler provides it.
 class BlockContext {
@@ -48,10 +75,11 @@ public:
 
     virtual ValueId feed_input(Shape shape) = 0;
     virtual ValueId feed_target(TensorType type) = 0;
-    /// Two integers that differ from step to step.
+    /// A dropout's key, which differs from step to step.
     virtual ValueId feed_noise() = 0;
-    virtual void set_prediction(ValueId prediction) = 0;
-    virtual void set_loss(ValueId loss, Targets targets) = 0;
+    virtual void set_prediction(ValueId prediction, Presentation presentation) = 0;
+    /// `sums` are those of the loss's mean, and then of any Dice score.
+    virtual void set_loss(ValueId loss, std::vector<ValueId> sums, Criterion criterion) = 0;
 
     /// Where in the program the next instruction will go.
     virtual std::size_t next_place() const = 0;

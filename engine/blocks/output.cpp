@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "engine/blocks/common.h"
@@ -93,11 +94,32 @@ void compare_with_classes(BlockContext& block) {
         check_classes(without_batch(shape), *data);
     }
     const std::vector operands{block.input(), block.feed_target(ops::classes_for(shape))};
-    ValueId loss = block.emit(stated_cross_entropy(block), operands);
-    if (block["loss"] == "dice_cross_entropy") {
-        loss = block.emit(ops::add, {loss, block.emit(ops::Dice{}, operands)});
+    Criterion criterion{.targets = Targets::classes,
+                        .cross_entropy = stated_cross_entropy(block),
+                        .adds_dice = block["loss"] == "dice_cross_entropy"};
+    const std::vector mean = block.emit_all(criterion.cross_entropy, operands);
+    ValueId loss = mean[0];
+    std::vector sums{mean[1]};
+    if (criterion.adds_dice) {
+        const std::vector dice = block.emit_all(ops::Dice{}, operands);
+        loss = block.emit(ops::add, {loss, dice[0]});
+        sums.push_back(dice[1]);
     }
-    block.set_loss(loss, Targets::classes);
+    block.set_loss(loss, std::move(sums), std::move(criterion));
+}
+
+/// Gradients come from the standardised targets, but the loss is reported in the user's units.
+void undo_standardization(Criterion& criterion, const std::vector<double>& deviations) {
+    if (deviations.empty()) {
+        return;
+    }
+    const int power = criterion.distance.distance == ops::Distance::squared ? 2 : 1;
+    const double largest = std::ranges::max(deviations);
+    criterion.unit = std::pow(largest, power);
+    for (const double deviation : deviations) {
+        criterion.distance.units.push_back(
+            static_cast<float>(std::pow(deviation / largest, power)));
+    }
 }
 
 void compare_with_values(BlockContext& block, ops::Distance distance) {
@@ -110,16 +132,31 @@ void compare_with_values(BlockContext& block, ops::Distance distance) {
             "dice_cross_entropy, not {}",
             block["loss"].text());
     }
-    if (const DataFacts* data = block.data()) {
-        (logistic ? check_probabilities : check_values)(without_batch(shape), *data);
+    Criterion criterion{.targets = logistic ? Targets::probabilities : Targets::values,
+                        .distance = ops::MeanDistance{distance}};
+    if (const DataFacts* data = block.data(); data != nullptr && logistic) {
+        check_probabilities(without_batch(shape), *data);
+    } else if (data != nullptr) {
+        check_values(without_batch(shape), *data);
+        undo_standardization(criterion, data->description.target_normalization.deviation);
     }
-    block.set_loss(
-        block.emit(ops::MeanDistance{distance}, {block.input(), block.feed_target({shape})}),
-        logistic ? Targets::probabilities : Targets::values);
+    const std::vector mean =
+        block.emit_all(criterion.distance, {block.input(), block.feed_target({shape})});
+    block.set_loss(mean[0], {mean[1]}, std::move(criterion));
+}
+
+Link stated_link(const BlockContext& block) {
+    if (!block["probabilities"].flag()) {
+        return Link::identity;
+    }
+    if (block["loss"] == "mse" || block["loss"] == "l1") {
+        reject("'probabilities' needs one of the cross-entropies, not {}", block["loss"].text());
+    }
+    return block["loss"] == "binary_cross_entropy" ? Link::sigmoid : Link::softmax;
 }
 
 ValueId lower_output(BlockContext& block) {
-    block.set_prediction(block.input());
+    block.set_prediction(block.input(), {stated_link(block), block["channels_last"].flag()});
     if (!block.has_targets()) {
         return block.input();
     }
@@ -147,7 +184,8 @@ Block output() {
             {{.name = "loss",
               .kind = PropertyKind::choice,
               .help = "The three cross-entropies take logits, for each sample or position. The "
-                      "Dice one adds 1 minus the mean over classes of the batch's soft Dice score.",
+                      "Dice one adds 1 minus the mean over classes of the batch's soft Dice score. "
+                      "They leave out a target that is negative.",
               .initial = "cross_entropy",
               .choices = {"cross_entropy", "binary_cross_entropy", "dice_cross_entropy", "mse",
                           "l1"}},
@@ -162,7 +200,17 @@ Block output() {
               .kind = PropertyKind::weights,
               .help = "How much each class counts in a cross-entropy. Balanced weighs each by how "
                       "rare it is in the training split.",
-              .absent = "all alike"}},
+              .absent = "all alike"},
+             {.name = "probabilities",
+              .kind = PropertyKind::flag,
+              .help = "Predicted arrays and exports give the softmax of the logits or, under "
+                      "binary_cross_entropy, their sigmoid. The loss still takes the logits.",
+              .fallback = false},
+             {.name = "channels_last",
+              .kind = PropertyKind::flag,
+              .help = "Predicted arrays and exports have their channels last. Targets and masks "
+                      "stay as they are.",
+              .fallback = false}},
         .lower = lower_output};
 }
 

@@ -1,18 +1,28 @@
+#include <algorithm>
+
 #include "engine/blocks/spatial.h"
 
 namespace tidemark::blocks {
 namespace {
 
-template <class Pool>
-ValueId lower_pool(BlockContext& block) {
-    const Window window = resolve_window(block);
+Window pool_window(BlockContext& block) {
+    Window window = resolve_window(block);
     for (const WindowAxis& axis : window) {
-        if (axis.pad_before > axis.kernel / 2) {
-            reject("a padding of {} is more than half of the kernel, {}", axis.pad_before,
-                   axis.kernel);
+        if (const std::int64_t padding = std::max(axis.pad_before, axis.pad_after);
+            padding > axis.kernel / 2) {
+            reject("a padding of {} is more than half of the kernel, {}", padding, axis.kernel);
         }
     }
-    return block.emit(Pool{window}, {block.input()});
+    return window;
+}
+
+ValueId lower_max_pool(BlockContext& block) {
+    return block.emit(ops::MaxPool{pool_window(block)}, {block.input()});
+}
+
+ValueId lower_avg_pool(BlockContext& block) {
+    return block.emit(ops::AvgPool{pool_window(block), block["count_padding"].flag()},
+                      {block.input()});
 }
 
 ValueId lower_global_avg_pool(BlockContext& block) {
@@ -26,19 +36,20 @@ ValueId lower_upsample(BlockContext& block) {
 }
 
 PropertySpecs pool_properties() {
-    return {{.name = "kernel",
-             .kind = PropertyKind::per_axis,
-             .help = "The window's size.",
-             .initial = 2},
-            {.name = "stride",
-             .kind = PropertyKind::per_axis,
-             .help = "The step from one output to the next.",
-             .absent = "the kernel"},
-            {.name = "padding",
-             .kind = PropertyKind::per_axis,
-             .help = "Added at both ends; at most half the kernel.",
-             .fallback = 0,
-             .least = 0}};
+    return {
+        {.name = "kernel",
+         .kind = PropertyKind::per_axis,
+         .help = "The window's size.",
+         .initial = 2},
+        {.name = "stride",
+         .kind = PropertyKind::per_axis,
+         .help = "The step from one output to the next.",
+         .absent = "the kernel"},
+        {.name = "padding",
+         .kind = PropertyKind::padding,
+         .help = "Added at both ends or, for a pair, before and after; at most half the kernel.",
+         .fallback = 0,
+         .least = 0}};
 }
 
 }  // namespace
@@ -49,16 +60,21 @@ Block max_pool() {
             .kind = BlockKind::pooling,
             .help = "Keeps the largest value in each window.",
             .properties = pool_properties(),
-            .lower = lower_pool<ops::MaxPool>};
+            .lower = lower_max_pool};
 }
 
 Block avg_pool() {
+    PropertySpecs properties = pool_properties();
+    properties.push_back({.name = "count_padding",
+                          .kind = PropertyKind::flag,
+                          .help = "Whether padding counts as zeros, or is left out of the mean.",
+                          .fallback = true});
     return {.type = "avg_pool",
             .title = "Average pool",
             .kind = BlockKind::pooling,
-            .help = "Takes the mean of each window. Padding counts as zeros.",
-            .properties = pool_properties(),
-            .lower = lower_pool<ops::AvgPool>};
+            .help = "Takes the mean of each window.",
+            .properties = std::move(properties),
+            .lower = lower_avg_pool};
 }
 
 Block global_avg_pool() {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include "engine/blocks/common.h"
 #include "engine/blocks/spatial.h"
@@ -28,6 +29,34 @@ ValueId lower_reshape(BlockContext& block) {
                to_string(stated));
     }
     return block.emit(ops::Reshape{with_batch(block.batch(), shape)}, {block.input()});
+}
+
+/// Each turn brings the next axis to its place by rotating the axes from there on. That takes
+/// [A, B, C] to [A, C, B], which is what folding C neighbours of [A, B * C] into channels does.
+ValueId lower_permute(BlockContext& block) {
+    const Shape order = block["order"].shape();
+    Shape sizes = without_batch(block.shape(block.input()));
+    Shape axes(sizes.size());
+    std::iota(axes.begin(), axes.end(), 0);
+    if (!std::ranges::is_permutation(order, axes)) {
+        reject("'order' must name each axis of {} once, from 0, but is {}", to_string(sizes),
+               to_string(order));
+    }
+    ValueId x = block.input();
+    for (std::ptrdiff_t place = 0; place < std::ssize(order); ++place) {
+        const auto found = std::ranges::find(axes, order[place]) - axes.begin();
+        if (found == place) {
+            continue;
+        }
+        const std::int64_t settled = element_count({sizes.begin(), sizes.begin() + place});
+        const std::int64_t moved = element_count({sizes.begin() + found, sizes.end()});
+        x = block.emit(ops::Reshape{{block.batch(), settled, element_count(sizes) / settled}}, {x});
+        x = block.emit(ops::SpaceToDepth{moved}, {x});
+        for (Shape* list : {&axes, &sizes}) {
+            std::rotate(list->begin() + place, list->begin() + found, list->end());
+        }
+    }
+    return block.emit(ops::Reshape{with_batch(block.batch(), sizes)}, {x});
 }
 
 ValueId lower_space_to_depth(BlockContext& block) {
@@ -78,6 +107,20 @@ Block reshape() {
               .initial = PropertyValue(Shape{-1, 1, 1}),
               .least = -1}},
         .lower = lower_reshape};
+}
+
+Block permute() {
+    return {.type = "permute",
+            .title = "Permute",
+            .kind = BlockKind::shape,
+            .help = "Puts each sample's axes in another order, as PyTorch's permute does.",
+            .properties = {{.name = "order",
+                            .kind = PropertyKind::shape,
+                            .help = "The input's axes, from 0, in their new order: [2, 0, 1] takes "
+                                    "[H, W, C] to [C, H, W].",
+                            .initial = PropertyValue(Shape{2, 0, 1}),
+                            .least = 0}},
+            .lower = lower_permute};
 }
 
 Block space_to_depth() {

@@ -165,7 +165,10 @@ std::vector<Remedy> find_remedies(const Model& model, const DataFacts* data, con
         const std::int64_t size = largest_micro_batch(batch, most);
         Model changed = model;
         changed.training["micro_batch"] = size;
-        offer(fmt::format("micro-batches of {}", size), "changes the numerics", std::move(changed));
+        offer(fmt::format("micro-batches of {}", size),
+              find_batch_norm(analyze(model, data).program) ? "changes the numerics"
+                                                            : "changes no result",
+              std::move(changed));
     }
     Model smaller = model;
     const bool had_parts = smaller.training.erase("micro_batch") > 0;

@@ -12,8 +12,11 @@ namespace {
 
 class CheapReplays {
 public:
-    explicit CheapReplays(const Program& program)
-        : program_(program), uses_(find_uses(program)), before_(program.instructions.size()) {}
+    CheapReplays(const Program& program, Replaying replaying)
+        : program_(program),
+          replaying_(replaying),
+          uses_(find_uses(program)),
+          before_(program.instructions.size()) {}
 
     Order find_order() && {
         const auto is_forward = [&](std::size_t time) {
@@ -51,10 +54,11 @@ public:
     }
 
 private:
-    /// A fresh block stands for an eager framework, which stores these.
     bool is_cheap(std::size_t time) const {
         const Instruction& instruction = program_.instructions[time];
-        return instruction.origin.storage == Storage::shared && is_one_pass(instruction.op);
+        return (replaying_ == Replaying::all_blocks ||
+                instruction.origin.storage == Storage::shared) &&
+               is_one_pass(instruction.op);
     }
 
     /// Adds an instruction after those that give it what is gone by `when`, if all are cheap.
@@ -76,6 +80,7 @@ private:
     }
 
     const Program& program_;
+    Replaying replaying_;
     std::vector<Uses> uses_;
     /// By instruction: those that run again just before it.
     std::vector<std::vector<std::size_t>> before_;
@@ -83,8 +88,8 @@ private:
 
 }  // namespace
 
-void replay_cheap_values(Program& program) {
-    program = reordered(program, CheapReplays(program).find_order());
+void replay_cheap_values(Program& program, Replaying replaying) {
+    program = reordered(program, CheapReplays(program, replaying).find_order());
     prune(program);
 }
 

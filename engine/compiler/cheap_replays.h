@@ -4,8 +4,11 @@
 
 namespace tidemark {
 
+/// A block with buffers of its own stands for an eager framework, which stores all that it makes.
+enum class Replaying { shared_blocks, all_blocks };
+
 /// Lets the backward pass compute norms, activations and dropout again, wherever their input is
 /// kept for it anyway.
-void replay_cheap_values(Program& program);
+void replay_cheap_values(Program& program, Replaying replaying);
 
 }  // namespace tidemark

@@ -2,8 +2,6 @@
 
 #include <map>
 
-#include "engine/ir/backward.h"
-
 namespace tidemark {
 
 namespace {
@@ -19,10 +17,10 @@ public:
         }
     }
 
-    BackwardPass run(ValueId loss) && {
+    BackwardPass run(ValueId loss, const StandIns& stand_ins) && {
         const InstructionRange forward{0, program_.instructions.size()};
         gradients_[loss] = emit(ops::Fill{program_.shape(loss), 1}, {}, {.phase = Phase::backward});
-        go_back(forward, {});
+        go_back(forward, stand_ins);
         for (ValueId id = 0; id < gradients_.size(); ++id) {
             if (const auto gradient = gradients_[id];
                 gradient && program_.values[id].role == Role::parameter) {
@@ -142,8 +140,9 @@ private:
 
 }  // namespace
 
-BackwardPass differentiate(Program& program, ValueId loss, std::span<const ReversibleUnit> units) {
-    return Differentiator(program, units).run(loss);
+BackwardPass differentiate(Program& program, ValueId loss, std::span<const ReversibleUnit> units,
+                           const StandIns& stand_ins) {
+    return Differentiator(program, units).run(loss, stand_ins);
 }
 
 }  // namespace tidemark

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "engine/compiler/lower.h"
+#include "engine/ir/backward.h"
 
 namespace tidemark {
 
@@ -13,8 +14,9 @@ struct BackwardPass {
 };
 
 /// Appends the backward pass of `loss`. Within `units` it reads replayed and rebuilt values, which
-/// ends the lives of the forward pass's own.
+/// ends the lives of the forward pass's own. It reads `stand_ins` throughout.
 BackwardPass differentiate(Program& program, ValueId loss,
-                           std::span<const ReversibleUnit> units = {});
+                           std::span<const ReversibleUnit> units = {},
+                           const StandIns& stand_ins = {});
 
 }  // namespace tidemark

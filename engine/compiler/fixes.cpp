@@ -54,7 +54,9 @@ public:
         if (inputs_.empty() || std::ranges::count(inputs_, Shape{}) > 0) {
             return {};
         }
-        if (node_.type == "dense") {
+        if (lowering_.nodes.contains(prefix_ + node_.id)) {
+            mend_head();
+        } else if (node_.type == "dense") {
             flatten_input();
         } else if (node_.type == "output") {
             fit_output();
@@ -74,7 +76,7 @@ private:
         edit(*find_list(fix.model.graph, place_.list));
         const Lowering after = analyze(fix.model, data_);
         const bool works =
-            after.nodes.contains(fix.block) &&
+            (after.nodes.contains(fix.block) || !locate(fix.model.graph, fix.block)) &&
             std::ranges::none_of(after.diagnostics, [&](const Diagnostic& problem) {
                 return problem.block == fix.block && problem.severity == Severity::error;
             });
@@ -102,6 +104,39 @@ private:
                 if (PropertyValue* setting = size_setting(*list.find(source))) {
                     *setting = size;
                 }
+            });
+        }
+    }
+
+    /// For a block that lowers, but that check_head() finds fault with.
+    void mend_head() {
+        if (std::ranges::count(lowering_.diagnostics, prefix_ + node_.id, &Diagnostic::block) ==
+                0 ||
+            !has_errors(lowering_.diagnostics)) {
+            return;
+        }
+        if (node_.type == "output") {
+            offer("Use the loss mse",
+                  [&](Graph& list) { list.find(node_.id)->properties = {{"loss", "mse"}}; });
+            return;
+        }
+        const auto remove_activation = [&](Graph& list) {
+            if (node_.type == "activation") {
+                remove_node(list, node_.id);
+            } else {
+                list.find(node_.id)->properties.erase("activation");
+            }
+        };
+        const auto fit_size = [&](Graph& list) {
+            if (PropertyValue* setting = size_setting(*list.find(node_.id))) {
+                *setting = "auto";
+            }
+        };
+        if (!offer("Remove the activation", remove_activation) &&
+            !offer("Give it auto outputs", fit_size)) {
+            offer("Remove the activation, and give it auto outputs", [&](Graph& list) {
+                fit_size(list);
+                remove_activation(list);
             });
         }
     }

@@ -38,10 +38,17 @@ struct Ports {
     ValueId input = 0;
     /// What the output block receives.
     ValueId prediction = 0;
-    /// These three mean nothing in a program that only predicts.
+    Presentation presentation;
+    /// These two mean nothing in a program that only predicts.
     ValueId target = 0;
+    Criterion criterion;
+    /// Only a training step gives it.
     ValueId loss = 0;
-    Targets targets = Targets::values;
+    /// Those of the loss's mean, and then of any Dice score. A step keeps them only if its loss is
+    /// not the one to report.
+    std::vector<ValueId> sums;
+    /// For a micro-batch: the feeds that its gradient reads in their place.
+    std::vector<ValueId> batch_sums;
     /// Set in a program that updates weights.
     std::optional<ValueId> rates;
     /// Set in a program that draws random numbers.

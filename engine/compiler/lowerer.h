@@ -95,8 +95,8 @@ public:
     ValueId feed_input(Shape sizes) override;
     ValueId feed_target(TensorType type) override;
     ValueId feed_noise() override;
-    void set_prediction(ValueId prediction) override { ports().prediction = prediction; }
-    void set_loss(ValueId loss, Targets targets) override;
+    void set_prediction(ValueId prediction, Presentation presentation) override;
+    void set_loss(ValueId loss, std::vector<ValueId> sums, Criterion criterion) override;
 
     std::size_t next_place() const override { return program().instructions.size(); }
     void add_unit(ReversibleUnit unit) override;

@@ -123,12 +123,19 @@ ValueId Context::feed_target(TensorType type) {
 ValueId Context::feed_noise() {
     std::optional<ValueId>& noise = ports().noise;
     return noise ? *noise
-                 : noise.emplace(program().declare({{{2}, DType::i32}, Role::feed, "noise"}));
+                 : noise.emplace(program().declare(
+                       {{{ops::Dropout::key_size}, DType::i32}, Role::feed, "noise"}));
 }
 
-void Context::set_loss(ValueId loss, Targets targets) {
+void Context::set_prediction(ValueId prediction, Presentation presentation) {
+    ports().prediction = prediction;
+    ports().presentation = presentation;
+}
+
+void Context::set_loss(ValueId loss, std::vector<ValueId> sums, Criterion criterion) {
     ports().loss = loss;
-    ports().targets = targets;
+    ports().sums = std::move(sums);
+    ports().criterion = std::move(criterion);
 }
 
 void Context::add_unit(ReversibleUnit unit) {

@@ -4,6 +4,7 @@
 #include "engine/compiler/differentiate.h"
 #include "engine/compiler/freeze.h"
 #include "engine/compiler/fuse.h"
+#include "engine/compiler/head.h"
 #include "engine/compiler/narrow.h"
 #include "engine/compiler/prune.h"
 #include "engine/compiler/sweeps.h"
@@ -11,10 +12,28 @@
 
 namespace tidemark {
 
+namespace {
+
+/// Lets the gradient of a micro-batch divide by the sums of its whole batch.
+StandIns feed_batch_sums(Program& program, Ports& ports) {
+    StandIns stand_ins;
+    for (const ValueId own : ports.sums) {
+        ports.batch_sums.push_back(program.declare({program.values[own].type, Role::feed, "sums"}));
+        stand_ins.set(own, ports.batch_sums.back());
+    }
+    return stand_ins;
+}
+
+}  // namespace
+
 Lowering lower_and_check(const Model& model, const DataFacts* data, Mode mode, std::int64_t batch) {
     Lowering lowering = lower(model, data, mode, batch);
     if (model.frozen && !has_errors(lowering.diagnostics)) {
         check_frozen(*model.frozen, model.description.value_or(DataDescription{}), lowering);
+    }
+    if (mode == Mode::training && !has_errors(lowering.diagnostics)) {
+        // A frozen model has been trained as it is, and must still run.
+        check_head(lowering, data, model.frozen ? Severity::warning : Severity::error);
     }
     return lowering;
 }
@@ -27,14 +46,20 @@ StepPlan draft_step(Lowering lowering, Mode mode, const TrainingSettings& settin
     Ports& ports = step.ports;
     step.batch = program.shape(ports.input).front();
     if (mode == Mode::training) {
-        BackwardPass backward = differentiate(program, ports.loss, lowering.units);
+        BackwardPass backward =
+            differentiate(program, ports.loss, lowering.units,
+                          accumulates ? feed_batch_sums(program, ports) : StandIns());
         ports.rates = accumulates ? append_accumulations(program, backward.gradients)
                                   : append_updates(program, backward.gradients, settings);
         ports.witnesses = std::move(backward.witnesses);
         ports.gradients = std::move(backward.gradients);
-        program.results = {ports.loss};
+        if (!accumulates && ports.criterion.distance.units.empty()) {
+            ports.sums.clear();
+        }
+        program.results = ports.sums;
+        program.results.push_back(ports.loss);
     } else if (mode == Mode::evaluation) {
-        program.results = {ports.loss, ports.prediction, ports.target};  // for the metrics
+        program.results = {ports.prediction, ports.target};  // for the loss and the metrics
     } else {
         program.results = {ports.prediction};
     }
@@ -43,9 +68,11 @@ StepPlan draft_step(Lowering lowering, Mode mode, const TrainingSettings& settin
     }
     prune(program);
     fuse(program);
-    replay_cheap_values(program);
+    const bool narrows = settings.precision == Precision::bf16;
+    // What is kept is rounded, so with bf16 it must not depend on where a block's buffers live.
+    replay_cheap_values(program, narrows ? Replaying::all_blocks : Replaying::shared_blocks);
     const auto batched = [&] { return find_batched(program, {ports.input}); };
-    if (settings.precision == Precision::bf16) {
+    if (narrows) {
         narrow_kept_activations(program, batched(), lowering.units, ports.prediction);
     }
     form_sweeps(program, batched(), backend);

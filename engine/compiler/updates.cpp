@@ -92,9 +92,9 @@ ValueId append_accumulations(Program& program, const std::vector<ParameterGradie
     const std::vector<Uses> uses = find_uses(program);
     for (const auto& [parameter, gradient] : gradients) {
         const Value weight = program.values[parameter];
-        const ValueId mean = program.declare(
+        const ValueId sum = program.declare(
             {weight.type, Role::accumulator, weight.name + std::string(accumulator_suffix)});
-        program.emit(ops::Accumulate{}, {mean, gradient, rates},
+        program.emit(ops::Accumulate{}, {sum, gradient, rates},
                      origin_of_update(program, uses[gradient]));
     }
     return rates;
@@ -106,13 +106,12 @@ std::pair<Program, ValueId> accumulated_updates(const Program& accumulating,
     std::vector<PendingUpdate> pending;
     for (const Instruction& instruction : accumulating.instructions) {
         if (std::holds_alternative<ops::Accumulate>(instruction.op)) {
-            const Value& mean = accumulating.values[instruction.inputs.front()];
+            const Value& sum = accumulating.values[instruction.inputs.front()];
             const std::string name =
-                mean.name.substr(0, mean.name.size() - accumulator_suffix.size());
-            pending.push_back(
-                {ParameterGradient{program.declare({mean.type, Role::parameter, name}),
-                                   program.declare(mean)},
-                 instruction.origin});
+                sum.name.substr(0, sum.name.size() - accumulator_suffix.size());
+            pending.push_back({ParameterGradient{program.declare({sum.type, Role::parameter, name}),
+                                                 program.declare(sum)},
+                               instruction.origin});
         }
     }
     const ValueId rates = append_pending(program, pending, settings);
@@ -147,13 +146,13 @@ void hoist_updates(Program& program) {
     instructions = std::move(sorted);
 }
 
-void set_rates(Tensor& rates, double learning_rate, std::int64_t step, double share) {
+void set_rates(Tensor& rates, double learning_rate, std::int64_t step, Accumulation accumulation) {
     const auto correction = [&](double beta) {
         return static_cast<float>(1 - std::pow(beta, static_cast<double>(step)));
     };
-    rates.floats()[ops::rates::share] = static_cast<float>(share);
+    rates.floats()[ops::rates::carry] = accumulation.carries ? 1 : 0;
     rates.floats()[ops::rates::learning_rate] = static_cast<float>(learning_rate);
-    rates.floats()[ops::rates::gradient_scale] = 1;
+    rates.floats()[ops::rates::gradient_scale] = static_cast<float>(accumulation.scale);
     rates.floats()[ops::rates::mean_correction] = correction(ops::AdamUpdate::beta1);
     rates.floats()[ops::rates::square_correction] = correction(ops::AdamUpdate::beta2);
 }

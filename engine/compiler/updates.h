@@ -23,7 +23,16 @@ std::pair<Program, ValueId> accumulated_updates(const Program& accumulating,
 /// that gradients do not pile up.
 void hoist_updates(Program& program);
 
-/// Fills in that feed for a step, counted from 1, and a micro-batch's share of the step so far.
-void set_rates(Tensor& rates, double learning_rate, std::int64_t step, double share = 1);
+/// Where a step that gathers its gradient over micro-batches stands.
+struct Accumulation {
+    /// Whether the accumulators hold earlier parts of this batch.
+    bool carries = false;
+    /// For the update: what makes the accumulators the batch's gradient.
+    double scale = 1;
+};
+
+/// Fills in that feed for a step, counted from 1.
+void set_rates(Tensor& rates, double learning_rate, std::int64_t step,
+               Accumulation accumulation = {});
 
 }  // namespace tidemark

@@ -150,12 +150,11 @@ void save_safetensors(const std::filesystem::path& file, const WeightTypes& type
                       const RowSource& source, const std::string& remark) {
     write_file_atomically(file, [&](NewFile& draft) {
         draft.append(format_header(types, remark));
-        for (const auto& [name, type] : types) {
-            Tensor rows(piece_of(type));
-            for (std::int64_t row = 0; row < type.shape.front(); row += rows.shape().front()) {
-                source(name, row, rows);
+        for (const auto& entry : types) {
+            for_each_piece(entry.second, [&](std::int64_t row, Tensor& rows) {
+                source(entry.first, row, rows);
                 draft.append(rows.chars());
-            }
+            });
         }
     });
 }

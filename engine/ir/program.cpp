@@ -79,6 +79,14 @@ std::vector<bool> find_batched(const Program& program, const std::vector<ValueId
     return batched;
 }
 
+std::optional<std::string> find_batch_norm(const Program& program) {
+    const auto found =
+        std::ranges::find_if(program.instructions, [](const Instruction& instruction) {
+            return std::holds_alternative<ops::MovingAverage>(instruction.op);
+        });
+    return found == program.instructions.end() ? std::nullopt : std::optional(found->origin.block);
+}
+
 void verify(const Program& program) {
     std::vector<bool> written;
     written.reserve(program.values.size());

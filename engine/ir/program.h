@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -81,6 +82,9 @@ std::vector<Instruction> members_of(const Instruction& instruction);
 
 /// Which values have a part for each sample, given the feeds that do.
 std::vector<bool> find_batched(const Program& program, const std::vector<ValueId>& feeds);
+
+/// The first block that standardises over the batch, and so makes its samples depend on each other.
+std::optional<std::string> find_batch_norm(const Program& program);
 
 /// Throws std::logic_error unless every value is written once, before it is read, with its type.
 void verify(const Program& program);

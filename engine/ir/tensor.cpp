@@ -6,6 +6,15 @@
 
 namespace tidemark {
 
+namespace {
+
+std::int64_t most_rows_in_piece(const TensorType& whole) {
+    const std::int64_t rows = whole.shape.at(0);
+    return std::clamp<std::int64_t>(mebibyte / (whole.bytes() / rows), 1, rows);
+}
+
+}  // namespace
+
 Tensor::Tensor(TensorType type) : type_(std::move(type)) {
     if (type_.dtype == DType::f32) {
         floats_.resize(type_.elements());
@@ -41,12 +50,27 @@ WeightTypes types_of(const Weights& weights) {
 
 TensorType piece_of(TensorType whole) {
     std::int64_t& rows = whole.shape.at(0);
-    std::int64_t count = std::clamp<std::int64_t>(mebibyte / (whole.bytes() / rows), 1, rows);
+    std::int64_t count = most_rows_in_piece(whole);
     while (rows % count != 0) {
         --count;
     }
     rows = count;
     return whole;
+}
+
+void for_each_piece(const TensorType& whole,
+                    const std::function<void(std::int64_t, Tensor&)>& visit) {
+    const std::int64_t most = most_rows_in_piece(whole);
+    TensorType type = whole;
+    Tensor piece;
+    for (std::int64_t row = 0; row < whole.shape.front(); row += most) {
+        type.shape.front() = std::min(most, whole.shape.front() - row);
+        if (piece.type() != type) {
+            piece = {};  // so that the two are never held together
+            piece = Tensor(type);
+        }
+        visit(row, piece);
+    }
 }
 
 TensorType sample_of(TensorType type) {

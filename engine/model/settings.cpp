@@ -48,8 +48,10 @@ const Section& training_section() {
         {
             {.name = "batch", .help = "Samples in each step.", .fallback = 32},
             {.name = "micro_batch",
-             .help = "Takes each batch in equal parts of at most this many samples, and updates "
-                     "once on their mean gradient. A batch norm then sees one part at a time.",
+             .help =
+                 "Takes each batch in equal parts of at most this many samples, and updates "
+                 "once, on the whole batch's gradient. Only a batch norm changes the result: it "
+                 "sees one part at a time.",
              .absent = "the batch"},
             {.name = "epochs", .help = "Passes over the training split.", .fallback = 10},
             {.name = "optimizer",

@@ -24,7 +24,8 @@ Batch random_batch(const Plan& plan, std::uint64_t seed) {
     const std::int64_t classes = step.program.shape(step.ports.prediction).at(1);
     std::ranges::generate(inputs->floats(), noise);
     std::ranges::generate(targets->floats(), [&] {
-        return step.ports.targets == Targets::probabilities ? random.uniform(0, 1) : noise();
+        return step.ports.criterion.targets == Targets::probabilities ? random.uniform(0, 1)
+                                                                      : noise();
     });
     std::ranges::generate(targets->integers(),
                           [&] { return static_cast<std::int32_t>(random.below(classes)); });

@@ -20,14 +20,12 @@ namespace {
 }
 
 bool is_finite_resident(const Session& session, const Value& value) {
-    Tensor piece(piece_of(value.type));
-    for (std::int64_t row = 0; row < value.type.shape.front(); row += piece.shape().front()) {
+    bool finite = true;
+    for_each_piece(value.type, [&](std::int64_t row, Tensor& piece) {
         session.read_resident(value.name, piece, row);
-        if (!is_finite(piece)) {
-            return false;
-        }
-    }
-    return true;
+        finite = finite && is_finite(piece);
+    });
+    return finite;
 }
 
 void check_role(const Session& session, Role role, std::int64_t step_number) {

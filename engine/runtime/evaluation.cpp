@@ -16,7 +16,7 @@ Evaluation evaluate(const Recipe& recipe, const Dataset& data, Split split, cons
     const SampleRange range(data, split);
     Session session = open_forward_session(recipe, sized_by_weights(recipe), data.facts(),
                                            Mode::evaluation, range.pieces(data), backend);
-    const Interpretation interpretation(recipe.model, data.facts().description.classes);
+    const Interpretation interpretation(recipe.model, data.facts().description);
     Scorer scorer(interpretation);
     const double loss =
         infer(session, data, range, std::bind_front(&Scorer::add, &scorer), monitor);

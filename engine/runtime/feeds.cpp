@@ -36,22 +36,24 @@ void Feeder::feed_samples(Session& session, const Batch& batch, std::int64_t fir
 
 void Feeder::feed(Session& session, const Batch& batch, std::int64_t first,
                   const TrainingSettings& settings, std::int64_t number,
-                  std::optional<double> learning_rate) {
+                  std::optional<double> learning_rate, double scale) {
     const StepPlan& step = *step_;
     const Ports& ports = step.ports;
     feed_samples(session, batch, first);
     if (ports.rates) {
         Tensor rates(step.program.values[*ports.rates].type);
         set_rates(rates, learning_rate.value_or(settings.learning_rate), number,
-                  static_cast<double>(step.batch) / static_cast<double>(first + step.batch));
+                  {.carries = first > 0, .scale = scale});
         session.write(step, *ports.rates, rates);
     }
     if (ports.noise) {
         Tensor key(step.program.values[*ports.noise].type);
-        Random random(settings.seed, fmt::format("noise {} {}", number, first));
+        // All the parts of a batch share the key of its first, and say where in it they begin.
+        Random random(settings.seed, fmt::format("noise {} 0", number));
         for (std::int32_t& word : key.integers()) {
             word = static_cast<std::int32_t>(random.next());
         }
+        key.integers().back() = static_cast<std::int32_t>(first);
         session.write(step, *ports.noise, key);
     }
 }

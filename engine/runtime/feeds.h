@@ -22,10 +22,10 @@ public:
     /// As many as the step takes, from the sample at `first` on.
     void feed_samples(Session& session, const Batch& batch, std::int64_t first);
     /// The same, with the rates and the noise of the run's step `number`, from 1. The learning rate
-    /// is the settings' unless one is given.
+    /// is the settings' unless one is given. An update step scales its gradients by `scale`.
     void feed(Session& session, const Batch& batch, std::int64_t first,
               const TrainingSettings& settings, std::int64_t number,
-              std::optional<double> learning_rate = {});
+              std::optional<double> learning_rate = {}, double scale = 1);
 
 private:
     const StepPlan* step_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "engine/runtime/loss_tally.h"
+
 namespace tidemark {
 
 namespace {
@@ -20,8 +22,8 @@ Tensor read_row(const Session& session, const StepPlan& step, ValueId result, st
 /// Takes pieces in order, and hands on whole samples.
 class Assembler {
 public:
-    Assembler(const Dataset& data, const SampleRange& range, const InferenceSink& sink)
-        : data_(data), split_(range.split), index_(range.first), sink_(sink) {}
+    Assembler(const Dataset& data, const SampleRange& range, std::function<void(Inference)> sink)
+        : data_(data), split_(range.split), index_(range.first), sink_(std::move(sink)) {}
 
     void add(Tensor output, Tensor target) {
         const std::optional<Tiling> tiling = data_.tiling(split_, index_);
@@ -47,7 +49,7 @@ public:
                 whole.target = std::move(stitchers_.back()).finish();
             }
             stitchers_.clear();
-            sink_(whole);
+            sink_(std::move(whole));
         }
     }
 
@@ -55,7 +57,7 @@ private:
     const Dataset& data_;
     Split split_;
     std::int64_t index_;
-    const InferenceSink& sink_;
+    std::function<void(Inference)> sink_;
     /// Of the sample in hand: for its output, and for any target.
     std::vector<Stitcher> stitchers_;
 };
@@ -81,9 +83,18 @@ double infer(Session& session, const Dataset& data, const SampleRange& range,
     Prefetcher pieces(
         data, [&](std::int64_t place) { return data.piece(range.split, place); }, first,
         first + total, batch);
-    Assembler assembler(data, range, sink);
+    const StepPlan& full = plan.steps.front();
+    LossTally tally(full.ports.criterion);
+    Assembler assembler(data, range, [&](Inference sample) {
+        if (mode == Mode::evaluation) {
+            tally.add(sample.output, sample.target);
+            sample.deviations = data.facts().description.target_normalization.deviation;
+            sample.is_one_hot = sample_of(full.program.values[full.ports.target].type).elements() >
+                                element_count(data.facts().target);
+        }
+        sink(sample);
+    });
     std::map<std::int64_t, Feeder> feeders;
-    double loss = 0;
     for (std::int64_t done = 0; done < total; done += batch) {
         monitor.report(done, total);
         const StepPlan& step = *plan.find_step(mode, std::min(batch, total - done));
@@ -96,13 +107,9 @@ double infer(Session& session, const Dataset& data, const SampleRange& range,
                                                  ? read_row(session, step, step.ports.target, row)
                                                  : Tensor());
         }
-        if (mode == Mode::evaluation) {
-            loss += double{read_row(session, step, step.ports.loss, 0).floats().front()} *
-                    static_cast<double>(step.batch);
-        }
     }
     monitor.report(total, total);
-    return loss / static_cast<double>(total);
+    return tally.loss();
 }
 
 }  // namespace tidemark

@@ -15,6 +15,10 @@ struct Inference {
     Tensor output;
     /// As the loss takes it, but in floats. It has no elements in a plan that only predicts.
     Tensor target;
+    /// How the data came by that target: what it was standardised by, and whether it is a class
+    /// that was spread over the channels.
+    std::span<const double> deviations;
+    bool is_one_hot = false;
 };
 
 using InferenceSink = std::function<void(const Inference&)>;
@@ -34,8 +38,8 @@ struct SampleRange {
 };
 
 /// Runs the session's forward steps, which must be planned for that many pieces, and hands the
-/// samples over in order. Returns the mean loss, or 0 for a plan that only predicts. The monitor
-/// counts pieces.
+/// samples over in order. Returns the loss of them all together, with tiles joined and in the
+/// user's units, or 0 for a plan that only predicts. The monitor counts pieces.
 double infer(Session& session, const Dataset& data, const SampleRange& range,
              const InferenceSink& sink, const Monitor& monitor = {});
 

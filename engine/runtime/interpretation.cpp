@@ -5,21 +5,62 @@
 
 namespace tidemark {
 
-Interpretation::Interpretation(const Model& model, std::vector<std::string> known)
-    : classes(std::move(known)) {
+Interpretation::Interpretation(const Model& model, const DataDescription& known)
+    : classes(known.classes),
+      target_normalization((model.description ? *model.description : known).target_normalization) {
     if (model.description && !model.description->classes.empty()) {
         classes = model.description->classes;
     }
-    for (const Node& node : model.graph.nodes) {
-        const auto loss = node.properties.find("loss");
-        if (loss != node.properties.end() && loss->second != "mse" && loss->second != "l1") {
-            targets =
-                loss->second == "binary_cross_entropy" ? Targets::probabilities : Targets::classes;
+    const auto output = std::ranges::find(model.graph.nodes, "output", &Node::type);
+    if (output == model.graph.nodes.end()) {
+        return;
+    }
+    const auto states = [&](std::string_view name, const PropertyValue& value) {
+        const auto found = output->properties.find(name);
+        return found != output->properties.end() && found->second == value;
+    };
+    if (states("loss", "binary_cross_entropy")) {
+        targets = Targets::probabilities;
+    } else if (states("loss", "cross_entropy") || states("loss", "dice_cross_entropy")) {
+        targets = Targets::classes;
+    }
+    if (states("probabilities", true)) {
+        presentation.link = targets == Targets::classes ? Link::softmax : Link::sigmoid;
+    }
+    presentation.channels_last = states("channels_last", true);
+}
+
+std::vector<double> Interpretation::values(const Tensor& output) const {
+    std::vector<double> found =
+        in_users_units(presentation.link == Link::identity ? output : scores(output));
+    if (presentation.channels_last) {
+        const std::vector<double> by_channel = found;
+        const std::size_t channels = output.shape().front();
+        for (std::size_t place = 0; place < found.size(); ++place) {
+            found[place] =
+                by_channel[place % channels * (found.size() / channels) + place / channels];
         }
     }
+    return found;
+}
+
+std::vector<double> Interpretation::in_users_units(const Tensor& output) const {
+    std::vector<double> found(output.floats().begin(), output.floats().end());
+    if (const auto& [mean, deviation] = target_normalization;
+        targets == Targets::values && !mean.empty()) {
+        for (std::size_t place = 0; place < found.size(); ++place) {
+            const std::size_t channel = place * mean.size() / found.size();
+            found[place] = found[place] * deviation[channel] + mean[channel];
+        }
+    }
+    return found;
 }
 
 Tensor Interpretation::scores(Tensor output) const {
+    if (targets == Targets::values) {
+        const std::vector<double> exact = in_users_units(output);
+        return {output.shape(), {exact.begin(), exact.end()}};
+    }
     const std::span values = output.floats();
     if (targets == Targets::probabilities) {
         std::ranges::transform(values, values.begin(),
@@ -51,25 +92,20 @@ Tensor Interpretation::labels(const Tensor& output) const {
     if (!picks_one(output.shape())) {
         return {};
     }
-    Tensor found(TensorType{without_batch(output.shape())});
-    const std::span logits = output.floats();
-    const std::size_t positions = found.floats().size();
-    for (std::size_t position = 0; position < positions; ++position) {
-        std::size_t best = position;
-        for (std::size_t place = position; place < logits.size(); place += positions) {
-            best = logits[place] > logits[best] ? place : best;
-        }
-        const std::size_t label = targets == Targets::classes
-                                      ? best / positions
-                                      : static_cast<std::size_t>(logits[position] > 0);
-        found.floats()[position] = static_cast<float>(label);
+    if (targets == Targets::classes) {
+        return highest_channels(output);
     }
+    Tensor found(TensorType{without_batch(output.shape())});
+    std::ranges::transform(output.floats(), found.floats().begin(),
+                           [](float logit) { return logit > 0 ? 1.0f : 0.0f; });
     return found;
 }
 
 float Interpretation::confidence(const Tensor& output) const {
     const float highest = std::ranges::max(scores(output).floats());
-    return targets == Targets::classes ? highest : std::max(highest, 1 - highest);
+    return targets == Targets::classes || output.shape().front() > 1
+               ? highest
+               : std::max(highest, 1 - highest);
 }
 
 std::vector<std::string> Interpretation::names(const Shape& output) const {
@@ -81,6 +117,21 @@ std::vector<std::string> Interpretation::names(const Shape& output) const {
         found.push_back(std::to_string(found.size()));
     }
     found.resize(count);
+    return found;
+}
+
+Tensor highest_channels(const Tensor& sample) {
+    Tensor found(TensorType{without_batch(sample.shape())});
+    const std::span values = sample.floats();
+    const std::size_t positions = found.floats().size();
+    for (std::size_t position = 0; position < positions; ++position) {
+        std::size_t best = position;
+        for (std::size_t place = position; place < values.size(); place += positions) {
+            best = values[place] > values[best] ? place : best;
+        }
+        const std::size_t channel = best / positions;
+        found.floats()[position] = static_cast<float>(channel);
+    }
     return found;
 }
 

@@ -8,10 +8,13 @@ namespace tidemark {
 
 /// What a model's output means, which its loss decides.
 struct Interpretation {
-    /// `known` are the classes' names, unless the model records its own.
-    Interpretation(const Model& model, std::vector<std::string> known);
+    /// `known` describes the data, unless the model records its own description.
+    Interpretation(const Model& model, const DataDescription& known);
 
-    /// Shaped as the output: probabilities for a cross-entropy, and else the values themselves.
+    /// The model's answer, element by element: values in the user's units, and else the logits or,
+    /// if the output block says so, their probabilities. Its shape is presentation.shape_for()'s.
+    std::vector<double> values(const Tensor& output) const;
+    /// Shaped as the output: probabilities for a cross-entropy, and else those values, rounded.
     Tensor scores(Tensor output) const;
     /// Whether a sample, or each of its positions, gets exactly one class. A single logit decides
     /// between two.
@@ -21,12 +24,19 @@ struct Interpretation {
     /// The probability of the class that a sample without positions gets.
     float confidence(const Tensor& output) const;
     /// For each class that labels() may give or, without any, for each channel. One without a name
-    /// has
-    /// its number.
+    /// has its number.
     std::vector<std::string> names(const Shape& output) const;
 
     Targets targets = Targets::values;
     std::vector<std::string> classes;
+    Normalization target_normalization;
+    Presentation presentation;
+
+private:
+    std::vector<double> in_users_units(const Tensor& output) const;
 };
+
+/// At each position of a sample, the number of the first of its highest channels.
+Tensor highest_channels(const Tensor& sample);
 
 }  // namespace tidemark

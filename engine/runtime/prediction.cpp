@@ -109,8 +109,8 @@ Shape predict(const Recipe& recipe, const Dataset& samples, DataFacts training,
     Session session =
         open_forward_session(recipe, sized_by_weights(recipe), training, Mode::prediction,
                              SampleRange(samples, Split::training).pieces(samples), backend);
-    return write_all(session, samples, Interpretation(recipe.model, training.description.classes),
-                     out, monitor);
+    return write_all(session, samples, Interpretation(recipe.model, training.description), out,
+                     monitor);
 }
 
 Shape predict_inverse(const Recipe& recipe, const Dataset& samples, std::string_view block,
@@ -131,7 +131,7 @@ Shape predict_inverse(const Recipe& recipe, const Dataset& samples, std::string_
 Prediction predict_sample(const Recipe& recipe, const Dataset& data, Split split,
                           std::int64_t index, const Backend& backend, const Monitor& monitor) {
     const SampleRange range(split, index);
-    const Interpretation interpretation(recipe.model, data.facts().description.classes);
+    const Interpretation interpretation(recipe.model, data.facts().description);
     Session session = open_forward_session(recipe, sized_by_weights(recipe), data.facts(),
                                            Mode::prediction, range.pieces(data), backend);
     Prediction prediction{data.name(split, index)};

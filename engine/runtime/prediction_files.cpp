@@ -47,7 +47,7 @@ void write_rows(const fs::path& out, std::string header, const Produce& produce,
 }
 
 void write_npy(const fs::path& out, const Dataset& samples, const Shape& output,
-               const Produce& produce) {
+               const Interpretation& interpretation, const Produce& produce) {
     const Shape first = whole_output(samples, 0, output);
     for (std::int64_t index = 0; index < samples.size(Split::training); ++index) {
         if (const Shape other = whole_output(samples, index, output); other != first) {
@@ -57,8 +57,13 @@ void write_npy(const fs::path& out, const Dataset& samples, const Shape& output,
                 samples.name(Split::training, index));
         }
     }
-    write_rows(out, format_npy_header(with_batch(samples.size(Split::training), first)), produce,
-               [](const Inference& sample) { return std::string(sample.output.chars()); });
+    write_rows(out,
+               format_npy_header(with_batch(samples.size(Split::training),
+                                            interpretation.presentation.shape_for(first))),
+               produce, [&](const Inference& sample) {
+                   const std::vector<double> values = interpretation.values(sample.output);
+                   return std::string(Tensor(first, {values.begin(), values.end()}).chars());
+               });
 }
 
 /// The label; or, of several labels, those that apply.
@@ -235,7 +240,7 @@ void write_predictions(const fs::path& out, const Dataset& samples, const Shape&
                        const Interpretation& interpretation, const Produce& produce) {
     check_destination(out);
     if (const Destination destination = destination_of(out); destination == Destination::npy) {
-        write_npy(out, samples, output, produce);
+        write_npy(out, samples, output, interpretation, produce);
     } else if (destination == Destination::csv) {
         write_csv(out, samples, output, interpretation, produce);
     } else {

@@ -14,12 +14,11 @@ namespace {
 /// `fill(first element, rows)` gives the values, piece by piece.
 template <class Fill>
 void write_in_pieces(Session& session, const Value& value, const Fill& fill) {
-    Tensor rows(piece_of(value.type));
-    const std::int64_t count = rows.shape().front();
-    for (std::int64_t row = 0; row < value.type.shape.front(); row += count) {
-        fill(row / count * rows.type().elements(), rows);
+    const std::int64_t row_size = sample_of(value.type).elements();
+    for_each_piece(value.type, [&](std::int64_t row, Tensor& rows) {
+        fill(row * row_size, rows);
         session.write_resident(value.name, rows, row);
-    }
+    });
 }
 
 void load_resident(Session& session, const Value& value, WeightFile& file,
@@ -30,6 +29,14 @@ void load_resident(Session& session, const Value& value, WeightFile& file,
             reject("{}: '{}' holds NaN or infinity", file.path().string(), name);
         }
     });
+}
+
+Weights read_all(const Session& session, const WeightTypes& types) {
+    Weights tensors;
+    for (const auto& [name, type] : types) {
+        session.read_resident(name, tensors[name] = Tensor(type));
+    }
+    return tensors;
 }
 
 }  // namespace
@@ -82,8 +89,9 @@ void check_weights(const WeightFile& file, const Plan& plan,
     }
 }
 
-void load_residents(Session& session, WeightFile& file) {
-    if (file.types() != resident_types(session.plan())) {
+void load_residents(Session& session, WeightFile& file, WeightTypes others) {
+    others.merge(resident_types(session.plan()));
+    if (file.types() != others) {
         reject("{}: is not a checkpoint of this model with these settings", file.path().string());
     }
     for (const auto& [name, resident] : session.plan().residents) {
@@ -91,12 +99,18 @@ void load_residents(Session& session, WeightFile& file) {
     }
 }
 
-Weights read_weights(const Session& session) {
-    Weights weights;
-    for (const auto& [name, type] : weight_types(session.plan())) {
-        session.read_resident(name, weights[name] = Tensor(type));
+Weights read_residents(const Session& session) {
+    return read_all(session, resident_types(session.plan()));
+}
+
+void write_residents(Session& session, const Weights& residents) {
+    for (const auto& [name, tensor] : residents) {
+        session.write_resident(name, tensor);
     }
-    return weights;
+}
+
+Weights read_weights(const Session& session) {
+    return read_all(session, weight_types(session.plan()));
 }
 
 WeightTypes resident_types(const Plan& plan) {

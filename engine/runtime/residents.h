@@ -21,9 +21,13 @@ void check_weights(const WeightFile& file, const Plan& plan,
                    const std::optional<std::string>& prefix = {});
 
 /// Reads every resident, the optimizer's state too. Throws an InputError unless the file holds
-/// exactly those.
-void load_residents(Session& session, WeightFile& file);
+/// exactly those and the `others`.
+void load_residents(Session& session, WeightFile& file, WeightTypes others = {});
 WeightTypes resident_types(const Plan& plan);
+
+/// These two take all at once, to move them to another session.
+Weights read_residents(const Session& session);
+void write_residents(Session& session, const Weights& residents);
 
 /// All at once, for an export.
 Weights read_weights(const Session& session);

@@ -6,17 +6,35 @@
 
 namespace tidemark {
 
+namespace {
+
+/// A position that is left out is negative in every channel, and stays so.
+Tensor classes_of(const Tensor& one_hot) {
+    Tensor classes = highest_channels(one_hot);
+    std::ranges::transform(classes.floats(), one_hot.floats(), classes.floats().begin(),
+                           [](float label, float first) { return first < 0 ? -1 : label; });
+    return classes;
+}
+
+}  // namespace
+
 void Scorer::add(const Inference& sample) {
-    ++samples_;
     const Shape& shape = sample.output.shape();
+    const double compared_before = compared_;
     has_positions_ = has_positions_ || element_count(shape) > shape.front();
     Mistake mistake;
-    if (interpretation_.picks_one(shape)) {
-        mistake = compare_classes(sample);
+    if (interpretation_.targets == Targets::values) {
+        mistake = compare_values(sample);
+    } else if (interpretation_.picks_one(shape)) {
+        mistake = compare_classes(sample, interpretation_.labels(sample.output), sample.target);
+    } else if (sample.is_one_hot) {
+        // Label by label, a model that names no class at all would be right about most of them.
+        mistake =
+            compare_classes(sample, highest_channels(sample.output), classes_of(sample.target));
     } else {
-        mistake = interpretation_.targets == Targets::values ? compare_values(sample)
-                                                             : compare_labels(sample);
+        mistake = compare_labels(sample);
     }
+    samples_ += compared_ > compared_before ? 1 : 0;
     if (mistake.score > 0) {
         mistakes_.insert(
             std::ranges::upper_bound(mistakes_, mistake.score, std::greater<>{}, &Mistake::score),
@@ -25,20 +43,25 @@ void Scorer::add(const Inference& sample) {
     }
 }
 
-Mistake Scorer::compare_classes(const Inference& sample) {
+Mistake Scorer::compare_classes(const Inference& sample, const Tensor& labels,
+                                const Tensor& truth) {
     const std::int64_t classes = std::max<std::int64_t>(sample.output.shape().front(), 2);
     if (overlaps_.empty() && classes <= most_confused_classes) {
         confusion_.assign(classes, std::vector<std::int64_t>(classes));
     }
     overlaps_.resize(classes);
     has_background_ = true;
-    const Tensor labels = interpretation_.labels(sample.output);
     const std::int64_t positions = std::ssize(labels.floats());
     Mistake mistake{sample.index};
+    double scored = 0;
     double wrong = 0;
     for (std::int64_t position = 0; position < positions; ++position) {
         // Rounded, because a target may be a probability, or have been joined from tiles.
-        const std::int64_t actual = std::llrint(sample.target.floats()[position]);
+        const std::int64_t actual = std::llrint(truth.floats()[position]);
+        if (truth.floats()[position] < 0) {
+            continue;
+        }
+        scored += 1;
         const auto predicted = static_cast<std::int64_t>(labels.floats()[position]);
         ++overlaps_.at(actual).both;
         ++overlaps_[predicted].both;
@@ -51,17 +74,22 @@ Mistake Scorer::compare_classes(const Inference& sample) {
             mistake = {sample.index, actual, predicted, interpretation_.confidence(sample.output)};
         }
     }
-    compared_ += static_cast<double>(positions);
+    compared_ += scored;
     wrong_ += wrong;
-    mistake.score = positions == 1 ? mistake.score : wrong / static_cast<double>(positions);
+    mistake.score = positions == 1 ? mistake.score : ops::sums::mean(wrong, scored);
     return mistake;
 }
 
 Mistake Scorer::compare_labels(const Inference& sample) {
     const std::span logits = sample.output.floats();
     overlaps_.resize(sample.output.shape().front());
+    double scored = 0;
     double wrong = 0;
     for (std::size_t place = 0; place < logits.size(); ++place) {
+        if (sample.target.floats()[place] < 0) {
+            continue;
+        }
+        scored += 1;
         const int predicted = logits[place] > 0 ? 1 : 0;
         const int actual = sample.target.floats()[place] > 0.5f ? 1 : 0;
         Overlap& overlap = overlaps_[place / (logits.size() / overlaps_.size())];
@@ -69,16 +97,21 @@ Mistake Scorer::compare_labels(const Inference& sample) {
         overlap.both += predicted + actual;
         wrong += std::abs(predicted - actual);
     }
-    compared_ += static_cast<double>(logits.size());
+    compared_ += scored;
     wrong_ += wrong;
-    return {.index = sample.index, .score = wrong / static_cast<double>(logits.size())};
+    return {.index = sample.index, .score = ops::sums::mean(wrong, scored)};
 }
 
 Mistake Scorer::compare_values(const Inference& sample) {
     const std::span values = sample.output.floats();
     double error = 0;
     for (std::size_t place = 0; place < values.size(); ++place) {
-        error += std::abs(values[place] - sample.target.floats()[place]);
+        // The mean cancels, so it costs no digits however large it is.
+        const double unit =
+            sample.deviations.empty()
+                ? 1
+                : sample.deviations[place * sample.deviations.size() / values.size()];
+        error += unit * std::abs(double{values[place]} - sample.target.floats()[place]);
     }
     compared_ += static_cast<double>(values.size());
     wrong_ += error;
@@ -87,6 +120,9 @@ Mistake Scorer::compare_values(const Inference& sample) {
 
 Metrics Scorer::metrics(double loss) const {
     Metrics found{.loss = loss, .samples = samples_};
+    if (samples_ == 0) {
+        return found;
+    }
     if (interpretation_.targets == Targets::values) {
         found.mae = wrong_ / compared_;
         return found;

@@ -20,7 +20,8 @@ struct Mistake {
 /// Counts by true class, and within that by predicted class.
 using Confusion = std::vector<std::vector<std::int64_t>>;
 
-/// Compares outputs with their targets, a sample at a time.
+/// Compares outputs with their targets, a sample at a time. It leaves out each position whose
+/// class is negative, and does not count a sample that has no other.
 class Scorer {
 public:
     static constexpr std::size_t most_mistakes = 100;
@@ -43,7 +44,7 @@ private:
         std::int64_t both = 0;
     };
 
-    Mistake compare_classes(const Inference& sample);
+    Mistake compare_classes(const Inference& sample, const Tensor& labels, const Tensor& truth);
     Mistake compare_labels(const Inference& sample);
     Mistake compare_values(const Inference& sample);
 

@@ -110,9 +110,39 @@ StepUsage Session::run(const StepPlan& step, const Probe& probe, const Tap& tap)
     return usage;
 }
 
+void Session::rehearse(const StepPlan& step, std::optional<ValueId> last) {
+    BoundStep& bound = steps_.at(&step - plan_.steps.data());
+    StepUsage uncounted;
+    lease_caches(step, bound, uncounted);
+    bool is_done = false;
+    for (std::size_t time = 0; time < bound.calls.size(); ++time) {
+        const Call& call = bound.calls[time];
+        if (const std::vector<ValueId>& outputs = step.program.instructions[time].outputs;
+            !is_done && !outputs.empty()) {
+            allocate_for(call, step, bound);
+            const std::span operands = std::span(bound.operands).first(call.operands.size());
+            std::ranges::transform(call.operands, operands.begin(),
+                                   [&](std::size_t place) { return bound.addresses[place]; });
+            call.launch({operands.first(call.input_count), operands.subspan(call.input_count),
+                         call.scratch ? bound.addresses[*call.scratch] : nullptr});
+            is_done = outputs.front() == last;
+        }
+        for (const std::size_t place : call.frees) {
+            bound.fresh[place].reset();
+        }
+    }
+}
+
+void Session::allocate_for(const Call& call, const StepPlan& step, BoundStep& bound) {
+    for (const std::size_t place : call.allocates) {
+        bound.fresh[place] =
+            workspace_->allocator().allocate(backend_, step.buffers.all[place].life.size);
+        bound.addresses[place] = bound.fresh[place].get();
+    }
+}
+
 StepUsage Session::launch_calls(const StepPlan& step, BoundStep& bound, const Probe& probe,
                                 const Tap& tap) {
-    Allocator& allocator = workspace_->allocator();
     StepUsage usage{.requested = bound.fed_bytes};
     const std::vector<Buffer>& buffers = step.buffers.all;
     Bytes reach = 0;
@@ -126,16 +156,13 @@ StepUsage Session::launch_calls(const StepPlan& step, BoundStep& bound, const Pr
     };
     for (std::size_t time = 0; time < bound.calls.size(); ++time) {
         const Call& call = bound.calls[time];
-        for (const std::size_t place : call.allocates) {
-            bound.fresh[place] = allocator.allocate(backend_, buffers[place].life.size);
-            bound.addresses[place] = bound.fresh[place].get();
-        }
+        allocate_for(call, step, bound);
         const std::span operands = std::span(bound.operands).first(call.operands.size());
         std::ranges::transform(call.operands, operands.begin(), address_of);
         call.launch({operands.first(call.input_count), operands.subspan(call.input_count),
                      call.scratch ? address_of(*call.scratch) : nullptr, tap ? &tap : nullptr});
         usage.requested += call.written_bytes;
-        most_held = std::max(most_held, allocator.held_bytes());
+        most_held = std::max(most_held, allocator().held_bytes());
         if (call.guards_updates) {
             accelerator_->halt_updates_unless_finite(
                 port_address(step, step.ports.loss),

@@ -51,6 +51,9 @@ public:
     /// because the steps share their memory.
     void write(const StepPlan& step, ValueId feed, const Tensor& from, std::int64_t row = 0);
     StepUsage run(const StepPlan& step, const Probe& probe = {}, const Tap& tap = {});
+    /// Runs a step without the instructions that change a resident, so that it leaves no trace but
+    /// its results. It ends early once `last` is written, if that is given.
+    void rehearse(const StepPlan& step, std::optional<ValueId> last = {});
     void read(const StepPlan& step, ValueId result, Tensor& to, std::int64_t row = 0) const;
 
     /// For a probe: a computed value or a feed that the instruction just run has read or written.
@@ -98,6 +101,7 @@ private:
     };
 
     BoundStep bind(const StepPlan& step) const;
+    void allocate_for(const Call& call, const StepPlan& step, BoundStep& bound);
     /// Counts what is requested and occupied.
     StepUsage launch_calls(const StepPlan& step, BoundStep& bound, const Probe& probe,
                            const Tap& tap);

@@ -7,13 +7,13 @@
 
 #include "engine/compiler/compile.h"
 #include "engine/runtime/divergence.h"
-#include "engine/runtime/reconstruction.h"
 #include "engine/runtime/residents.h"
 #include "engine/runtime/schedule.h"
 #include "engine/runtime/watch.h"
 #include "engine/selftest/first_use.h"
 #include "engine/support/error.h"
 #include "engine/support/system_memory.h"
+#include "engine/support/text.h"
 
 namespace tidemark {
 namespace {
@@ -23,19 +23,10 @@ using Milliseconds = std::chrono::duration<double, std::milli>;
 /// The median is of this many steps at most, so that a long run's memory stays flat.
 constexpr std::size_t timed_steps = 10'000;
 
-Session open_session(const Recipe& recipe, const DataFacts* data, const Backend& backend) {
-    Plan plan = compile_recipe(recipe, data, backend);
-    vouch_for(backend);
-    if (recipe.workspace) {
-        recipe.workspace->move_to(backend);
+void keep_largest(BlockFigures& largest, const BlockFigures& figures) {
+    for (const auto& [block, figure] : figures) {
+        largest[block] = std::max(largest[block], figure);
     }
-    if (const auto budget = memory_budget(recipe.model);
-        budget && recipe.workspace &&
-        plan.peak_bytes + recipe.workspace->prepare_for(plan.caches) > *budget) {
-        recipe.workspace->clear_cache();
-    }
-    return within(recipe.origin,
-                  [&] { return Session(std::move(plan), backend, recipe.workspace); });
 }
 
 /// Ends a step before its updates spoil the weights that would show the cause.
@@ -44,34 +35,42 @@ struct LossIsNotFinite {};
 }  // namespace
 
 Trainer::Trainer(const Recipe& recipe, const DataFacts* data, const Backend& backend)
-    : settings_(recipe.model),
-
-      session_(open_session(recipe, data, backend)),
+    : recipe_(recipe),
+      data_(data == nullptr ? std::nullopt : std::optional(*data)),
+      backend_(&backend),
+      settings_(recipe.model),
       loss_(TensorType{{1}}) {
-    for (const StepPlan& step : plan().steps) {
-        feeders_.emplace_back(step);
-    }
+    Plan first = compile_recipe(recipe, data, backend);
+    vouch_for(backend);
+    open(std::move(first));
     if (data != nullptr) {
         const std::int64_t rest = data->training_samples % plan().batch;
         steps_per_epoch_ =
             data->training_samples / plan().batch + (rest > 0 && trainable(rest) > 0 ? 1 : 0);
     }
-    seed_residents(session_, settings_.seed);
+    seed_residents(*session_, settings_.seed);
     if (!recipe.weights.empty()) {
         load(recipe);
     }
-    summary_.planned_peak_bytes = session_.expected_peak_bytes();
-    summary_.last.measured_peak_bytes = session_.allocator().peak_bytes();
+    summary_.last.measured_peak_bytes = session_->allocator().peak_bytes();
     if (const Bytes surplus = planned_peak_bytes() - plan().peak_bytes; surplus > 0) {
         notices_.push_back(
             fmt::format("The cache holds {} more than this run needs.", format_bytes(surplus)));
+    }
+    if (const StepPlan& step = plan().steps.front(); step.batch < plan().batch) {
+        if (const auto block = find_batch_norm(step.program)) {
+            notices_.push_back(
+                fmt::format("A batch norm ('{}') sees one micro-batch of {} at a time, so the "
+                            "results differ from those of whole batches of {}.",
+                            *block, step.batch, plan().batch));
+        }
     }
 }
 
 std::int64_t Trainer::trainable(std::int64_t samples) const {
     std::int64_t count = 0;
-    for (const std::int64_t part : parts_of(samples)) {
-        count += plan().find_step(Mode::training, part) == nullptr ? 0 : part;
+    for (const Part& part : parts_of(samples)) {
+        count += part.step->batch;
     }
     return count;
 }
@@ -89,23 +88,14 @@ StepReport Trainer::train(const Batch& batch, std::int64_t epoch, const Watch& w
     }
     // Looking into a step makes an accelerator wait, so there it is done only when asked for.
     const bool profiles = report.step > 1 && start >= next_profile_ &&
-                          (session_.accelerator() == nullptr || watch != Watch{});
-    for (const std::int64_t part : parts_of(batch.samples)) {
-        if (const StepPlan* step = plan().find_step(Mode::training, part)) {
-            run_counted(*step, batch, report, profiles);
-            report.samples += part;
-            report.loss =
-                std::lerp(report.loss, double{loss_.floats().front()},
-                          static_cast<double>(part) / static_cast<double>(report.samples));
-            for (const auto& [block, error] : measure_reconstruction(session_, *step)) {
-                report.reconstruction_errors[block] =
-                    std::max(report.reconstruction_errors[block], error);
-            }
-        }
+                          (session_->accelerator() == nullptr || watch != Watch{});
+    store_drifting_inputs(report);
+    find_batch_sums(batch, report);
+    if (drift_.is_at_risk(plan().steps.front())) {
+        rehearse_reconstruction(batch, report);
+        store_drifting_inputs(report);
     }
-    if (const StepPlan* update = plan().find_step(Mode::update, 0)) {
-        run_counted(*update, batch, report, profiles);
-    }
+    run_parts(batch, report, profiles);
     report.milliseconds = Milliseconds(Clock::now() - start).count();
     next_profile_ = profiles ? start + std::chrono::seconds(1) : next_profile_;
 
@@ -120,12 +110,15 @@ void Trainer::save_weights(const std::filesystem::path& file, const std::string&
 }
 
 void Trainer::save_checkpoint(const std::filesystem::path& file, const std::string& remark) const {
-    save(file, resident_types(plan()), remark);
+    WeightTypes types = resident_types(plan());
+    types.merge(types_of(drift_.tensors()));
+    save(file, types, remark);
 }
 
 void Trainer::restore(WeightFile& checkpoint, const StepReport& last, double epoch_loss,
                       std::int64_t epoch_samples) {
-    load_residents(session_, checkpoint);
+    drift_ = DriftRecord(checkpoint);
+    load_residents(*session_, checkpoint, types_of(drift_.tensors()));
     summary_.last = last;
     summary_.epoch_loss = epoch_loss;
     epoch_samples_ = epoch_samples;
@@ -135,9 +128,13 @@ void Trainer::restore(WeightFile& checkpoint, const StepReport& last, double epo
 void Trainer::save(const std::filesystem::path& file, const WeightTypes& types,
                    const std::string& remark) const {
     const auto read = [&](const std::string& name, std::int64_t row, Tensor& rows) {
-        session_.read_resident(name, rows, row);
+        if (const auto error = drift_.tensors().find(name); error != drift_.tensors().end()) {
+            rows = error->second;
+            return;
+        }
+        session_->read_resident(name, rows, row);
         if (!is_finite(rows)) {
-            check_weights_are_finite(session_, summary_.last.step);
+            check_weights_are_finite(*session_, summary_.last.step);
         }
     };
     save_safetensors(file, types, read, remark);
@@ -153,12 +150,31 @@ RunSummary Trainer::summary() const {
     return summary;
 }
 
+void Trainer::open(Plan plan) {
+    feeders_.clear();
+    session_.reset();
+    if (const std::shared_ptr<Workspace>& workspace = recipe_.workspace) {
+        workspace->move_to(*backend_);
+        if (const auto budget = memory_budget(recipe_.model);
+            budget && plan.peak_bytes + workspace->prepare_for(plan.caches) > *budget) {
+            workspace->clear_cache();
+        }
+    }
+    session_ = within(recipe_.origin, [&] {
+        return std::make_unique<Session>(std::move(plan), *backend_, recipe_.workspace);
+    });
+    for (const StepPlan& step : session_->plan().steps) {
+        feeders_.emplace_back(step);
+    }
+    summary_.planned_peak_bytes = session_->expected_peak_bytes();
+}
+
 void Trainer::load(const Recipe& recipe) {
     WeightFile file(recipe.weights);
     if (!recipe.keeps_what_fits) {
         check_weights(file, plan());
     }
-    const std::int64_t kept = load_weights(session_, file);
+    const std::int64_t kept = load_weights(*session_, file);
     if (const std::int64_t all = std::ssize(weight_types(plan())); recipe.keeps_what_fits) {
         notices_.push_back(
             kept == all
@@ -168,21 +184,78 @@ void Trainer::load(const Recipe& recipe) {
     }
 }
 
-std::vector<std::int64_t> Trainer::parts_of(std::int64_t samples) const {
-    return micro_batches(samples, plan().steps.front().batch);
+std::vector<Trainer::Part> Trainer::parts_of(std::int64_t samples) const {
+    std::vector<Part> parts;
+    std::int64_t first = 0;
+    for (const std::int64_t size : micro_batches(samples, plan().steps.front().batch)) {
+        if (const StepPlan* step = plan().find_step(Mode::training, size)) {
+            parts.push_back({step, first});
+            first += size;
+        }
+    }
+    return parts;
 }
 
-void Trainer::feed(const StepPlan& step, const Batch& batch, const StepReport& report) {
-    feeders_[&step - plan().steps.data()].feed(session_, batch, report.samples, settings_,
-                                               report.step, report.learning_rate);
+void Trainer::feed(const Part& part, const Batch& batch, const StepReport& report) {
+    const StepPlan& step = *part.step;
+    feeders_[&step - plan().steps.data()].feed(*session_, batch, part.first, settings_, report.step,
+                                               report.learning_rate, gradient_scale_);
+    for (std::size_t place = 0; place < step.ports.batch_sums.size(); ++place) {
+        session_->write(step, step.ports.batch_sums[place], batch_sums_[place]);
+    }
 }
 
-void Trainer::run_counted(const StepPlan& step, const Batch& batch, StepReport& report,
-                          bool profiles) {
-    feed(step, batch, report);
+/// A mean can divide by a guess, the count of the batch's targets, which the update corrects. A
+/// Dice score is not linear in its sums, so those take a forward pass over all the parts.
+void Trainer::find_batch_sums(const Batch& batch, const StepReport& report) {
+    const StepPlan& step = plan().steps.front();
+    if (step.ports.batch_sums.empty()) {
+        return;
+    }
+    batch_sums_.clear();
+    for (const ValueId sums : step.ports.batch_sums) {
+        batch_sums_.emplace_back(step.program.values[sums].type);
+    }
+    float& weight = batch_sums_.front().floats()[ops::sums::weight];
+    weight = static_cast<float>(batch.samples *
+                                sample_of(step.program.values[step.ports.target].type).elements());
+    if (step.ports.criterion.adds_dice) {
+        LossTally tally(step.ports.criterion);
+        for (const Part& part : parts_of(batch.samples)) {
+            feed(part, batch, report);
+            session_->rehearse(*part.step, part.step->ports.loss);
+            tally.add(*session_, *part.step);
+        }
+        weight = static_cast<float>(tally.weight());
+        batch_sums_.back() = tally.dice_sums();
+    }
+}
+
+void Trainer::run_parts(const Batch& batch, StepReport& report, bool profiles) {
+    const Ports& ports = plan().steps.front().ports;
+    LossTally tally(ports.criterion);
+    for (const Part& part : parts_of(batch.samples)) {
+        run_counted(part, batch, report, profiles);
+        report.samples += part.step->batch;
+        if (!ports.sums.empty()) {
+            tally.add(*session_, *part.step);
+        }
+        keep_largest(report.reconstruction_errors, measure_reconstruction(*session_, *part.step));
+    }
+    report.loss = ports.sums.empty() ? loss_.floats().front() : tally.loss();
+    if (const StepPlan* update = plan().find_step(Mode::update, 0)) {
+        gradient_scale_ = ops::sums::mean<double>(batch_sums_.front().floats()[ops::sums::weight],
+                                                  tally.weight());
+        run_counted({update, report.samples}, batch, report, profiles);
+    }
+}
+
+void Trainer::run_counted(const Part& part, const Batch& batch, StepReport& report, bool profiles) {
+    const StepPlan& step = *part.step;
+    feed(part, batch, report);
     std::optional<Watcher> watcher;
     if (profiles) {
-        watcher.emplace(session_, step, watch_, report).start();
+        watcher.emplace(*session_, step, watch_, report).start();
     }
     const auto probe = [&](std::size_t place) {
         if (watcher) {
@@ -195,22 +268,22 @@ void Trainer::run_counted(const StepPlan& step, const Batch& batch, StepReport& 
     };
     StepUsage usage;
     try {
-        const Accelerator* accelerator = session_.accelerator();
+        const Accelerator* accelerator = session_->accelerator();
         if (accelerator == nullptr || watcher) {
             usage =
-                session_.run(step, std::cref(probe),
-                             watcher ? Tap(std::bind_front(&Watcher::within, &*watcher)) : Tap());
+                session_->run(step, std::cref(probe),
+                              watcher ? Tap(std::bind_front(&Watcher::within, &*watcher)) : Tap());
         } else if (step.mode == Mode::training) {
             // The device holds back its updates by itself, so the loss can wait for the step's end.
-            usage = session_.run(step);
+            usage = session_->run(step);
             check_loss(step);
         } else {
-            usage = session_.run(step);
+            usage = session_->run(step);
             accelerator->wait();
         }
     } catch (const LossIsNotFinite&) {
-        feed(step, batch, report);
-        trace_divergence(session_, step, report.step);
+        feed(part, batch, report);
+        trace_divergence(*session_, step, report.step);
     }
     report.requested_bytes += usage.requested;
     report.occupied_bytes = std::max(report.occupied_bytes, usage.occupied);
@@ -220,38 +293,101 @@ void Trainer::run_counted(const StepPlan& step, const Batch& batch, StepReport& 
 }
 
 void Trainer::check_loss(const StepPlan& step) {
-    session_.read(step, step.ports.loss, loss_);
+    session_->read(step, step.ports.loss, loss_);
     if (!is_finite(loss_)) {
         throw LossIsNotFinite{};
     }
 }
 
 void Trainer::measure_memory(StepReport& report) {
-    report.measured_peak_bytes = session_.allocator().peak_bytes();
+    report.measured_peak_bytes = session_->allocator().peak_bytes();
     report.process_bytes = resident_memory();
     report.driver_bytes = summary_.last.driver_bytes;
     // Asking the driver is slow beside a small step. The figure grows in the first two steps, which
     // load the libraries' code and make the recording.
-    if (const Accelerator* accelerator = session_.accelerator();
+    if (const Accelerator* accelerator = session_->accelerator();
         accelerator != nullptr &&
         (report.step <= first_step_ + 1 || Clock::now() >= next_driver_query_)) {
-        report.driver_bytes = accelerator->used_bytes() - session_.allocator().held_bytes();
+        report.driver_bytes = accelerator->used_bytes() - session_->allocator().held_bytes();
         next_driver_query_ = Clock::now() + std::chrono::seconds(1);
     }
 }
 
-void Trainer::watch_reconstruction(StepReport& report) {
+/// Weights are updated while the backward pass goes on, so a step cannot be taken back once its
+/// error is known. A rehearsal tells the error beforehand.
+void Trainer::rehearse_reconstruction(const Batch& batch, const StepReport& report) {
+    BlockFigures errors;
+    for (const Part& part : parts_of(batch.samples)) {
+        feed(part, batch, report);
+        session_->rehearse(*part.step);
+        session_->read(*part.step, part.step->ports.loss, loss_);
+        if (!is_finite(loss_)) {
+            return;  // the forward pass is at fault, and the step itself will say where
+        }
+        keep_largest(errors, measure_reconstruction(*session_, *part.step));
+    }
+    drift_.note(errors);
+}
+
+void Trainer::store_drifting_inputs(StepReport& report) {
+    const BlockFigures drifting = drift_.drifting(plan().steps.front());
+    if (drifting.empty()) {
+        return;
+    }
+    Model model = recipe_.model;
+    for (const auto& [block, error] : drifting) {
+        model = keeping_input(std::move(model), block);
+    }
+    try {
+        replan(std::move(model));
+    } catch (const InputError& error) {
+        throw NoRoomForInputs(fmt::format(
+            "{}: block '{}': {}, so it must store its inputs; but then {}. Training stops before "
+            "step {}, and can be resumed with more memory",
+            recipe_.origin, drifting.begin()->first, describe_drift(drifting.begin()->second),
+            error.what(), format_count(report.step)));
+    }
+    for (const auto& [block, error] : drifting) {
+        report.warnings.push_back(summary_.warnings.emplace_back(
+            Diagnostic{Severity::warning, block,
+                       fmt::format("{}, so it stores its inputs from step {} on, as with "
+                                   "'keep_input'; the peak is now {}",
+                                   describe_drift(error), format_count(report.step),
+                                   format_bytes(planned_peak_bytes()))}));
+        if (std::isfinite(error)) {
+            keep_largest(summary_.reconstruction_errors, {{block, error}});
+        }
+    }
+}
+
+/// The residents wait on the host, as two arenas at once would break the budget.
+void Trainer::replan(Model model) {
+    Plan next = compile(model, data_ ? &*data_ : nullptr, *backend_, Reuse::planned, recipe_.stop);
+    check_budget(model, next);
+    const Weights residents = read_residents(*session_);
+    Plan former = plan();
+    try {
+        open(std::move(next));
+    } catch (...) {
+        open(std::move(former));
+        write_residents(*session_, residents);
+        throw;
+    }
+    write_residents(*session_, residents);
+    recipe_.model = std::move(model);
+}
+
+void Trainer::watch_reconstruction(const StepReport& report) {
     for (const auto& [block, error] : report.reconstruction_errors) {
         if (!std::isfinite(error)) {
-            throw Divergence(report.step, reconstruction_warning(block, error));
+            throw Divergence(report.step, {Severity::error, block,
+                                           describe_drift(error) +
+                                               "; set 'keep_input' ('keep_input_inverse' for an "
+                                               "inverse), or try a lower learning rate"});
         }
-        double& worst = summary_.reconstruction_errors[block];
-        if (error > reconstruction_bound && worst <= reconstruction_bound) {
-            report.warnings.push_back(
-                summary_.warnings.emplace_back(reconstruction_warning(block, error)));
-        }
-        worst = std::max(worst, error);
     }
+    drift_.note(report.reconstruction_errors);
+    keep_largest(summary_.reconstruction_errors, report.reconstruction_errors);
 }
 
 void Trainer::record(const StepReport& report) {

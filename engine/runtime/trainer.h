@@ -7,7 +7,9 @@
 #include "engine/exchange/safetensors.h"
 #include "engine/model/settings.h"
 #include "engine/runtime/feeds.h"
+#include "engine/runtime/loss_tally.h"
 #include "engine/runtime/recipe.h"
+#include "engine/runtime/reconstruction.h"
 #include "engine/runtime/reports.h"
 #include "engine/runtime/session.h"
 
@@ -20,23 +22,25 @@ public:
     /// null.
     Trainer(const Recipe& recipe, const DataFacts* data, const Backend& backend);
 
-    const Plan& plan() const { return session_.plan(); }
+    const Plan& plan() const { return session_->plan(); }
     const TrainingSettings& settings() const { return settings_; }
 
     Bytes planned_peak_bytes() const { return summary_.planned_peak_bytes; }
     /// What the user should know of how the run was set up.
     const std::vector<std::string>& notices() const { return notices_; }
 
-    const Session& session() const { return session_; }
+    const Session& session() const { return *session_; }
     /// For evaluation, between steps.
-    Session& session() { return session_; }
+    Session& session() { return *session_; }
 
     /// How many of a batch's samples train: a last one that is too few for a batch norm does not.
     std::int64_t trainable(std::int64_t samples) const;
     /// 0 without data, and the learning rate is then constant.
     std::int64_t steps_per_epoch() const { return steps_per_epoch_; }
-    /// One step, in as many micro-batches as the plan has. Throws a Divergence if the loss or a
-    /// rebuilt input is not finite.
+    /// One step, in as many micro-batches as the plan has. Where a reversible block's input
+    /// drifts, it changes to a plan that stores it, in a new session, or throws NoRoomForInputs.
+    /// Throws a Divergence if the loss is not finite, or a rebuilt input that has reached the
+    /// weights.
     StepReport train(const Batch& batch, std::int64_t epoch, const Watch& watch = {});
 
     /// These two throw a Divergence if a weight is not finite, and then leave the file as it is.
@@ -52,27 +56,48 @@ public:
 private:
     using Clock = std::chrono::steady_clock;
 
+    /// One of a batch's micro-batches, which begins at the sample `first`.
+    struct Part {
+        const StepPlan* step;
+        std::int64_t first;
+    };
+
+    void open(Plan plan);
     void load(const Recipe& recipe);
     void save(const std::filesystem::path& file, const WeightTypes& types,
               const std::string& remark) const;
-    std::vector<std::int64_t> parts_of(std::int64_t samples) const;
-    void feed(const StepPlan& step, const Batch& batch, const StepReport& report);
-    /// On the samples after those that the report has counted. A training step leaves its loss in
-    /// `loss_`.
-    void run_counted(const StepPlan& step, const Batch& batch, StepReport& report, bool profiles);
+    /// Those that train.
+    std::vector<Part> parts_of(std::int64_t samples) const;
+    void feed(const Part& part, const Batch& batch, const StepReport& report);
+    void find_batch_sums(const Batch& batch, const StepReport& report);
+    void run_parts(const Batch& batch, StepReport& report, bool profiles);
+    /// A training step leaves its loss in `loss_`.
+    void run_counted(const Part& part, const Batch& batch, StepReport& report, bool profiles);
+    void rehearse_reconstruction(const Batch& batch, const StepReport& report);
+    void store_drifting_inputs(StepReport& report);
+    void replan(Model model);
     void check_loss(const StepPlan& step);
     void measure_memory(StepReport& report);
-    void watch_reconstruction(StepReport& report);
+    void watch_reconstruction(const StepReport& report);
     void record(const StepReport& report);
 
+    /// With `keep_input` wherever a block has drifted.
+    Recipe recipe_;
+    std::optional<DataFacts> data_;
+    const Backend* backend_;
     TrainingSettings settings_;
-    Session session_;
+    std::unique_ptr<Session> session_;
     std::int64_t steps_per_epoch_ = 0;
     std::int64_t first_step_ = 1;
     /// By step.
     std::vector<Feeder> feeders_;
     std::vector<std::string> notices_;
     Tensor loss_;
+    /// What the gradients of this batch's parts divide by, and what the update then corrects that
+    /// by.
+    std::vector<Tensor> batch_sums_;
+    double gradient_scale_ = 1;
+    DriftRecord drift_;
     RunSummary summary_;
     std::int64_t epoch_samples_ = 0;
     std::deque<double> recent_milliseconds_;

@@ -87,7 +87,12 @@ public:
             close_step();  // the stop may have come before its validation
         }
         while (state_.last.step < last_step_ && !stopped_ && !is_out_of_patience()) {
-            train_epoch(state_.last.step / trainer_.steps_per_epoch() + 1);
+            try {
+                train_epoch(state_.last.step / trainer_.steps_per_epoch() + 1);
+            } catch (const NoRoomForInputs&) {
+                save();
+                throw;
+            }
             save();
         }
         if (job_.resumes) {

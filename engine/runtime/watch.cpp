@@ -161,12 +161,10 @@ void Watcher::take_gradients(const Instruction& instruction) {
 
 void peek_in_pieces(const Session& session, const StepPlan& step, ValueId value,
                     const std::function<void(const Tensor&)>& take) {
-    const TensorType& type = step.program.values[value].type;
-    Tensor piece(piece_of(type));
-    for (std::int64_t row = 0; row < type.shape.front(); row += piece.shape().front()) {
+    for_each_piece(step.program.values[value].type, [&](std::int64_t row, Tensor& piece) {
         session.peek(step, value, piece, row);
         take(piece);
-    }
+    });
 }
 
 }  // namespace tidemark

@@ -53,6 +53,15 @@ private:
         return tensor;
     }
 
+    /// With about a third of them left out.
+    Tensor some_classes(const Shape& logits) {
+        Tensor tensor = classes(logits);
+        for (std::int32_t& label : tensor.integers().subspan(1)) {
+            label = random_.below(3) == 0 ? -1 : label;
+        }
+        return tensor;
+    }
+
     /// Pairs of bfloat16 values from 1 to 2.
     Tensor words(const Shape& shape) {
         Tensor tensor({shape, DType::i32});
@@ -200,8 +209,10 @@ private:
         const Shape y = add(ops::MaxPool{window}, {noise(x, -3, 1)});
         add(ops::MaxPoolGrad{window}, {noise(y), noise(x, -3, 1)});
         add(ops::MaxPoolGrad{window}, {noise(y), coarse_noise(x)});
-        add(ops::AvgPool{window}, {noise(x)});
-        add(ops::AvgPoolGrad{window, x}, {noise(y)});
+        for (const bool counts_padding : {true, false}) {
+            add(ops::AvgPool{window, counts_padding}, {noise(x)});
+            add(ops::AvgPoolGrad{{window, counts_padding}, x}, {noise(y)});
+        }
         add(ops::SpatialMeanGrad{x}, {noise(add(ops::SpatialMean{}, {noise(x)}))});
     }
 
@@ -211,6 +222,7 @@ private:
         add_pool({2, 5, 7, 9}, {{2, 2}, {2, 2}});
         add_pool({2, 19, 7, 6}, {{3, 2, 1, 1, 1}, {2, 1, 1, 1, 1}});
         add_pool({2, 3, 9, 8}, {{2, 3}, {1, 2}});
+        add_pool({2, 3, 8, 6}, {{3, 2, 1, 0, 1}, {2, 1, 1, 1, 0}});
         add_pool({3, 4, 11}, {{3, 2, 1, 1, 1}});
         add_pool({2, 3, 5, 4, 6}, {{2, 2}, {3, 1, 1, 1, 1}, {3, 2}});
     }
@@ -230,7 +242,8 @@ private:
             }
             add(ops::Rescale{-1.5f, 2}, {noise(x)});
             add(ops::Widen{x}, {words(add(ops::Narrow{}, {noise(x)}))});
-            add(ops::Dropout{0.3f, random_.next()}, {noise(x), classes({2, 1'000'000})});
+            add(ops::Dropout{0.3f, random_.next()},
+                {noise(x), classes({ops::Dropout::key_size, 1'000'000})});
         }
         add(ops::Narrow{}, {Tensor({1, 3}, {0x1.01p0f, 0x1.03p0f, -0x1.ffp0f})});  // ties
         add(ops::Rescale{1, 2}, {noise({3, 5})});
@@ -274,30 +287,44 @@ private:
         }
     }
 
+    void add_class_losses(const Tensor& logits, const Tensor& labels,
+                          const ops::CrossEntropy& loss) {
+        add(loss, {logits, labels});
+        add(ops::CrossEntropyGrad{loss},
+            {logits, labels, noise({ops::sums::count}, 1, 9), noise({1})});
+    }
+
     void add_losses() {
         using enum ops::Distance;
         for (const Shape& x : shapes_) {
-            add(ops::CrossEntropy{}, {noise(x, -4, 4), classes(x)});
-            add(ops::CrossEntropyGrad{}, {noise(x, -4, 4), classes(x), noise({1})});
-            const Tensor weights = noise({x[1]}, 0.2f, 3);
-            for (const ops::CrossEntropy& loss :
-                 {ops::CrossEntropy{0.2f},
-                  ops::CrossEntropy{0.1f, {weights.floats().begin(), weights.floats().end()}}}) {
-                add(loss, {noise(x, -4, 4), classes(x)});
-                add(ops::CrossEntropyGrad{loss}, {noise(x, -4, 4), classes(x), noise({1})});
+            const Tensor drawn = noise({x[1]}, 0.2f, 3);
+            const std::vector by_channel(drawn.floats().begin(), drawn.floats().end());
+            add_class_losses(noise(x, -4, 4), classes(x), {});
+            add_class_losses(noise(x, -4, 4), classes(x), {0.2f});
+            add_class_losses(noise(x, -4, 4), some_classes(x), {0.1f, by_channel});
+            for (const Tensor& labels : {classes(x), some_classes(x)}) {
+                add(ops::Dice{}, {noise(x, -4, 4), labels});
+                add(ops::DiceGrad{}, {noise(x, -4, 4), labels, noise({2, x[1]}, 1, 3), noise({1})});
             }
-            add(ops::Dice{}, {noise(x, -4, 4), classes(x)});
-            add(ops::DiceGrad{}, {noise(x, -4, 4), classes(x), noise({2, x[1]}, 1, 3), noise({1})});
             for (const auto distance : {squared, absolute, logistic}) {
-                add(ops::MeanDistance{distance}, {noise(x, -4, 4), noise(x, 0, 1)});
-                add(ops::MeanDistanceGrad{distance},
-                    {coarse_noise(x), coarse_noise(x), noise({1})});
+                add(ops::MeanDistance{distance}, {noise(x, -4, 4), noise(x, -0.3f, 1)});
+                add(ops::MeanDistanceGrad{distance}, {coarse_noise(x), coarse_noise(x),
+                                                      noise({ops::sums::count}, 1, 9), noise({1})});
             }
+            add(ops::MeanDistance{squared, by_channel}, {noise(x, -4, 4), noise(x)});
         }
+        add(ops::MeanDistance{squared, {1, 0.1f, 0.5f}},
+            {noise({2, 1, 3, 5}), noise({2, 1, 3, 5})});
+
         const Shape x{4, 6};  // with logits whose plain exponentials overflow
         add(ops::MeanDistance{logistic}, {noise(x, -300, 300), noise(x, 0, 1)});
-        add(ops::CrossEntropy{}, {noise(x, -300, 300), classes(x)});
-        add(ops::CrossEntropyGrad{}, {noise(x, -300, 300), classes(x), noise({1})});
+        add_class_losses(noise(x, -300, 300), classes(x), {});
+
+        Tensor none(ops::classes_for(x));  // a batch with nothing to learn from
+        std::ranges::fill(none.integers(), -1);
+        add(ops::CrossEntropy{}, {noise(x), none});
+        add(ops::CrossEntropyGrad{},
+            {noise(x), none, Tensor(TensorType{{ops::sums::count}}), noise({1})});
     }
 
     void add_updates() {

@@ -9,6 +9,7 @@
 #include "engine/model/model_file.h"
 #include "engine/runtime/benchmark.h"
 #include "engine/runtime/reconstruction.h"
+#include "engine/runtime/residents.h"
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
 #include "tests/support/models.h"
@@ -69,7 +70,7 @@ class TestReversible : public QObject {
     Q_OBJECT
 
     /// Each unit multiplies by sigmoid(bias + 2) and adds a constant, which rounds the input away.
-    Trainer shrinking(float bias, bool keeps_input = false) {
+    Recipe shrinking(float bias, bool keeps_input = false) {
         Model model = network(
             {4, 6}, R"({'id': 'body', 'type': 'reversible', 'repeat': 40, 'coupling': 'affine',
             'f': [{'id': 'c', 'type': 'conv', 'channels': 'in*2', 'kernel': 1}]})");
@@ -83,7 +84,7 @@ class TestReversible : public QObject {
             }
         }
         save_safetensors(scratch_ / "weights", weights);
-        return {{model, "m.json", scratch_ / "weights"}, nullptr, cpu_};
+        return {model, "m.json", scratch_ / "weights"};
     }
 
     static StepReport step(Trainer& trainer) {
@@ -179,34 +180,56 @@ private slots:
         QVERIFY(!counts.contains("embed"));
     }
 
-    void the_reconstruction_error_is_measured_and_warned_of_once() {
-        Trainer sound = shrinking(3);
+    void the_reconstruction_error_is_measured() {
+        Trainer sound(shrinking(3), nullptr, cpu_);
         const StepReport fine = step(sound);
         QVERIFY(fine.reconstruction_errors.at("body") > 0 &&
                 fine.reconstruction_errors.at("body") < 1e-4);
         QVERIFY(fine.warnings.empty());
-
-        Trainer lossy = shrinking(-2);
-        const StepReport bad = step(lossy);
-        QVERIFY(bad.reconstruction_errors.at("body") > reconstruction_bound);
-        VERIFY_CONTAINS(to_string(bad.warnings.at(0)),
-                        "block 'body': its input is rebuilt with a relative error");
-        VERIFY_CONTAINS(bad.warnings.at(0).message, "set 'keep_input'");
-        QVERIFY(step(lossy).warnings.empty());
     }
 
-    void an_input_that_comes_back_as_nan_stops_the_run_and_keep_input_mends_it() {
-        std::string message;
-        try {
-            Trainer hopeless = shrinking(-200);
-            step(hopeless);
-        } catch (const std::runtime_error& error) {
-            message = error.what();
+    void a_block_that_drifts_stores_its_inputs_before_any_weight_suffers() {
+        for (const auto& [bias, how] :
+             {std::pair{-2.0f, "with a relative error"}, {-200.0f, "as NaN"}}) {
+            Trainer lossy(shrinking(bias), nullptr, cpu_);
+            const StepReport first = step(lossy);
+            VERIFY_CONTAINS(to_string(first.warnings.at(0)),
+                            std::string("block 'body': its input is rebuilt ") + how);
+            VERIFY_CONTAINS(first.warnings.at(0).message, "so it stores its inputs from step 1 on");
+            QVERIFY(step(lossy).warnings.empty());
+            QCOMPARE(lossy.summary().last.measured_peak_bytes, lossy.planned_peak_bytes());
+
+            Trainer keeping(shrinking(bias, true), nullptr, cpu_);
+            step(keeping);
+            step(keeping);
+            QVERIFY(read_weights(lossy.session()) == read_weights(keeping.session()));
         }
-        VERIFY_CONTAINS(message, "at step 1: block 'body': its input is rebuilt as NaN");
-        Trainer mended = shrinking(-200, true);
-        QVERIFY(step(mended).reconstruction_errors.empty());
-        QVERIFY(std::isfinite(step(mended).loss));
+    }
+
+    void an_inverse_that_drifts_stores_its_inputs_too() {
+        Recipe recipe = shrinking(-2);
+        Graph& graph = recipe.model.graph;
+        insert_after(
+            graph, "body",
+            add_node(graph, {.id = "back", .type = "inverse", .properties = {{"of", "body"}}}));
+        const Model kept = keeping_input(recipe.model, "back");
+        const Plan plan = compile(kept, nullptr, cpu_);
+        QCOMPARE(plan.steps.front().ports.witnesses.size(), 1);
+        QCOMPARE(plan.steps.front().ports.witnesses.front().block, "body");
+    }
+
+    void a_resumed_run_keeps_storing_the_inputs() {
+        const Recipe recipe = shrinking(-2);
+        Trainer unbroken(recipe, nullptr, cpu_);
+        const StepReport first = step(unbroken);
+        unbroken.save_checkpoint(scratch_ / "checkpoint", "");
+        step(unbroken);
+
+        Trainer resumed({recipe.model}, nullptr, cpu_);
+        WeightFile checkpoint(scratch_ / "checkpoint");
+        resumed.restore(checkpoint, first, 0, 0);
+        QVERIFY(step(resumed).reconstruction_errors.empty());
+        QVERIFY(read_weights(resumed.session()) == read_weights(unbroken.session()));
     }
 
     void mistakes_are_errors_on_the_block() {

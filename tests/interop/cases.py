@@ -60,6 +60,9 @@ IN_EVERY_RANK = {
     "group norm": after_stem(node("group_norm", groups=3, activation="tanh"), channels=9),
     "max pool": after_stem(node("max_pool", kernel=3, stride=2, padding=1)),
     "average pool": after_stem(node("avg_pool", kernel=3, stride=2, padding=1)),
+    "average pool without its padding": after_stem(
+        node("avg_pool", kernel=3, stride=2, padding=1, count_padding=False)
+    ),
     "global pool": after_stem(node("global_avg_pool"), node("dense", features=3, bias=False)),
     "flatten": after_stem(node("flatten"), node("dense", features=7), node("batch_norm")),
     "reshape": after_stem(node("reshape", shape=[3, -1, 2]), node("conv", channels=2, kernel=2)),
@@ -160,3 +163,14 @@ IN_ONE_RANK = {
 
 for rank, cases in IN_ONE_RANK.items():
     CASES |= {name: (SHAPES[rank], nodes) for name, nodes in cases.items()}
+
+UNEVEN = {"kernel": 3, "stride": 2, "padding": [[0, 1], [0, 1]]}
+CASES |= {
+    "uneven max pool": (SHAPES["2d"], after_stem(node("max_pool", **UNEVEN))),
+    "uneven average pool": (
+        SHAPES["2d"],
+        after_stem(node("avg_pool", **UNEVEN, count_padding=False)),
+    ),
+    "permute 2d": (SHAPES["2d"], after_stem(node("permute", order=[2, 0, 1]))),
+    "permute 3d": (SHAPES["3d"], after_stem(node("permute", order=[3, 1, 0, 2]))),
+}

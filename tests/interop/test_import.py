@@ -11,7 +11,9 @@ import torchvision
 from cases import CASES, node
 from exports import ALONE, Exported, complaint, predict, run_onnx, stir, write_model
 from harness import ROOT, assert_close, tidemark
+from lab import run_tidemark
 from onnx import helper, numpy_helper
+from PIL import Image
 from safetensors.torch import save_file
 from torch import nn
 
@@ -180,7 +182,7 @@ def test_workloads_come_back_with_as_many_parameters(name, tmp_path):
     assert plan["parameters"] == json.loads(tidemark("plan", file, "--json"))["parameters"]
 
 
-def write_onnx(file, nodes, shape=("batch", 2, 6, 6), **constants):
+def write_onnx(file, nodes, shape=("batch", 2, 6, 6), opset=17, **constants):
     ports = [
         [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, axes)]
         for name, axes in (("x", shape), ("y", None))
@@ -190,7 +192,7 @@ def write_onnx(file, nodes, shape=("batch", 2, 6, 6), **constants):
     ]
     graph = helper.make_graph(nodes, "graph", *ports, tensors)
     onnx.save(
-        helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)]), file
+        helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", opset)]), file
     )
     return file
 
@@ -228,6 +230,24 @@ UNUSUAL = {
     "instance norm": [step("InstanceNormalization", "x,pair,pair")],
     "global max": [step("GlobalMaxPool", "x")],
     "default resize": [step("Resize", "x,,scales")],
+    "average without its padding": [
+        step("AveragePool", "x", kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
+    ],
+    "same upper maximum": [
+        step("MaxPool", "x", kernel_shape=[3, 3], strides=[2, 2], auto_pad="SAME_UPPER")
+    ],
+    "same lower average": [step("AveragePool", "x", kernel_shape=[2, 4], auto_pad="SAME_LOWER")],
+    "same average with its padding": [
+        step("AveragePool", "x", kernel_shape=[2, 3], auto_pad="SAME_UPPER", count_include_pad=1)
+    ],
+    "any transposition": [step("Transpose", "x", perm=[0, 2, 1, 3])],
+    "softmax of channels": [step("Conv", "x,filter", "a"), step("Softmax", "a", axis=1)],
+    "last sigmoid": [
+        step("Conv", "x,filter", "a"),
+        step("Sigmoid", "a", "b"),
+        step("Flatten", "b"),
+    ],
+    "last tanh": [step("Conv", "x,filter", "a"), step("Tanh", "a")],
     "exact ceil mode": [step("MaxPool", "x", kernel_shape=[2, 2], strides=[2, 2], ceil_mode=1)],
 }
 CONSTANTS = {"matrix": noise(72, 5), "row": noise(5), "filter": noise(2, 2, 3, 2), "pair": noise(2)}
@@ -240,6 +260,118 @@ def test_what_other_exporters_may_write(name, tmp_path):
     tidemark("import", file, "--out", tmp_path / "run")
     x = torch.from_numpy(noise(3, 2, 6, 6))
     assert_close(predict(tmp_path, x, tmp_path / "run"), run_onnx(file, x))
+
+
+FIRST, LAST = [0, 3, 1, 2], [0, 2, 3, 1]
+KERAS_STEM = [
+    step("Sub", "x,colours", "centred"),
+    step("Transpose", "centred", "a", perm=FIRST),
+    step("Conv", "a,filter", "b"),
+    step("Transpose", "b", "c", perm=LAST),
+    step("Add", "c,bias", "d"),
+    step("Relu", "d", "e"),
+]
+KERAS_HEADS = {
+    "flattened": [
+        step("Reshape", "e,rows", "f"),
+        step("MatMul", "f,matrix", "g"),
+        step("Softmax", "g", "h"),
+        step("Identity", "h"),
+    ],
+    "pooled": [
+        step("Pad", "e,pads", "f"),
+        step("Concat", "f,f", "g", axis=-1),
+        step("ReduceMean", "g", "h", axes=[1, 2], keepdims=0),
+        step("Softmax", "h"),
+    ],
+    "segmenter": [step("Softmax", "e")],
+}
+
+
+def keras_file(folder, head):
+    constants = {"colours": noise(3), "filter": noise(4, 3, 3, 3) / 3, "bias": noise(4)}
+    constants |= {"rows": [-1, 120], "matrix": noise(120, 4) / 9, "pads": [0, 1, 0, 0, 0, 0, 2, 0]}
+    return write_onnx(
+        folder / "m.onnx", KERAS_STEM + KERAS_HEADS[head], ("n", 7, 8, 3), **constants
+    )
+
+
+@pytest.mark.parametrize("head", KERAS_HEADS)
+def test_channels_last_with_a_softmax_predicts_exports_and_trains(head, tmp_path):
+    file, run = keras_file(tmp_path, head), tmp_path / "run"
+    tidemark("import", file, "--out", run)
+    x = torch.from_numpy(noise(6, 7, 8, 3))
+    expected = run_onnx(file, x)
+    assert_close(predict(tmp_path, x, run), expected)
+    tidemark("export", run, "--format", "onnx", "--out", tmp_path / "again.onnx")
+    onnx.checker.check_model(tmp_path / "again.onnx", full_check=True)
+    assert_close(run_onnx(tmp_path / "again.onnx", x), expected)
+
+    y = torch.arange(expected[..., 0].numel()).reshape(expected.shape[:-1]) % 4
+    np.savez(tmp_path / "data.npz", x_train=x, y_train=y, x_val=x, y_val=y)
+    flags = ("--data", tmp_path / "data.npz", "--steps", 1, "--json")
+    loss = json.loads(tidemark("train", run, *flags, "--out", tmp_path / "tuned"))["loss"]
+    assert_close(torch.tensor(loss), F.nll_loss(expected.log().movedim(-1, 1), y))
+
+
+def test_a_table_of_predictions_has_one_softmax(tmp_path):
+    file, x = keras_file(tmp_path, "flattened"), noise(3, 7, 8, 3)
+    tidemark("import", file, "--out", tmp_path / "run")
+    np.save(tmp_path / "x.npy", x)
+    tidemark("predict", tmp_path / "run", "--data", tmp_path / "x.npy", "--out", tmp_path / "y.csv")
+    table = np.genfromtxt(tmp_path / "y.csv", delimiter=",", skip_header=1)
+    assert_close(torch.from_numpy(table[:, -4:]), run_onnx(file, torch.from_numpy(x)))
+
+
+def test_one_logit_is_a_binary_model(tmp_path):
+    constants = {"w": np.full((1, 1, 1, 1), 10, "f4"), "b": np.float32([-5])}
+    file = write_onnx(tmp_path / "m.onnx", [step("Conv", "x,w,b")], ("n", 1, 6, 6), **constants)
+    tidemark("import", file, "--out", tmp_path / "run")
+    bright = np.tile(np.arange(6) >= 2, (6, 1))
+    Image.fromarray(np.uint8(bright * 255)).save(tmp_path / "half.png")
+    tidemark(
+        "predict", tmp_path / "run", "--data", tmp_path / "half.png", "--out", tmp_path / "mask.png"
+    )
+    assert np.array_equal(np.asarray(Image.open(tmp_path / "mask.png")) > 0, bright)
+
+
+NORM = "x,pair,pair,pair,pair"
+
+
+@pytest.mark.parametrize(
+    ("opset", "nodes", "cause"),
+    [
+        (1, [step("Pad", "x", paddings=[0, 0, 1, 1] * 2)], "'paddings' in opset 1"),
+        (17, [step("Pad", "x", pads=[0, 0, 1, 1] * 2)], "'pads' in opset 17"),
+        (6, [step("Add", "x,pair", broadcast=1, axis=1)], "'axis' in opset 6"),
+        (17, [step("Relu", "x", slope=0.5)], "'slope'"),
+        (17, [step("BatchNormalization", NORM, training_mode=1)], "'training_mode'"),
+        (6, [step("BatchNormalization", NORM)], "'is_test'"),
+        (7, [step("BatchNormalization", NORM, spatial=0)], "'spatial'"),
+        (17, [step("Dropout", "x,,yes")], "'training_mode'"),
+        (17, [step("Conv", "x,filter", kernel_shape=[1, 1])], "'kernel_shape'"),
+        (17, [step("Conv", "x,filter", auto_pad="VALID", pads=[1] * 4)], "'auto_pad'"),
+        (11, [step("Softmax", "x")], "'axis'"),
+        (17, [step("Softmax", "x", "a", axis=1), step("Relu", "a")], "only as the model's last"),
+    ],
+)
+def test_what_is_not_honoured_is_refused_by_name(opset, nodes, cause, tmp_path):
+    file = write_onnx(tmp_path / "m.onnx", nodes, opset=opset, yes=True, **CONSTANTS)
+    assert cause in complaint("import", file, "--out", tmp_path / "run")
+
+
+def test_imagenets_preprocessing_is_offered(tmp_path):
+    file = write_onnx(
+        tmp_path / "m.onnx", [step("Conv", "x,w")], ("n", 3, 4, 4), w=noise(2, 3, 1, 1)
+    )
+    said = run_tidemark("import", file, "--out", tmp_path / "plain").stderr
+    assert "holds no preprocessing" in said
+    assert "--preprocessing imagenet" in said
+
+    tidemark("import", file, "--out", tmp_path / "run", "--preprocessing", "imagenet")
+    x = torch.rand(2, 3, 4, 4)
+    normalize = torchvision.transforms.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
+    assert_close(predict(tmp_path, x, tmp_path / "run"), run_onnx(file, normalize(x)))
 
 
 def test_all_that_is_unsupported_is_listed_at_once(tmp_path):
@@ -259,7 +391,7 @@ def test_all_that_is_unsupported_is_listed_at_once(tmp_path):
             step("MaxPool", "x", "c", kernel_shape=[3, 3], strides=[2, 2], ceil_mode=1),
             "ceil_mode",
         ),
-        "d": (step("AveragePool", "x", "d", kernel_shape=[3, 3], pads=[1] * 4), "padding"),
+        "d": (step("MaxPool", "x", "d", kernel_shape=[2, 2], dilations=[2, 2]), "dilations"),
         "e": (step("Concat", "x,x", "e", axis=2), "only channels"),
         "f": (step("Reshape", "x,flat", "f"), "keeps the batch"),
         "g": (step("Conv", "x,wide", "g"), "calls for [2, 2, 1, 1]"),
@@ -296,6 +428,9 @@ def test_weights_in_another_file_must_be_whole_and_beside_the_model(tmp_path):
     assert "w.bin, which is not there" in complaint(*arguments)
     (tmp_path / "inner/w.bin").write_bytes(bytes(100))
     assert "w.bin, which is cut short" in complaint(*arguments)
+    (tmp_path / "inner/w.bin").unlink()
+    (tmp_path / "inner/w.bin").symlink_to(tmp_path / "w.bin")
+    assert "a link leads out of the model's folder" in complaint(*arguments)
     model.graph.initializer[0].external_data[0].value = "../w.bin"
     file.write_bytes(model.SerializeToString())
     assert "not within the model's folder" in complaint(*arguments)

@@ -51,6 +51,21 @@ def padded(x, pairs, sign=1):
     return F.pad(x, ends) if any(ends) else x
 
 
+def pooled(node, x):
+    """Uneven padding is taken only where it is left out, which a partial window does too."""
+    rank = x.dim() - 2
+    pairs = paddings(node, rank)
+    options = {} if node.get("count_padding", True) else {"count_include_pad": False}
+    return getattr(F, f"{node['type']}{rank}d")(
+        x,
+        node["kernel"],
+        node.get("stride"),
+        [before for before, _ in pairs],
+        ceil_mode=any(before < after for before, after in pairs),
+        **options,
+    )
+
+
 def scan(lstm, x, axis):
     """Runs an LSTM along one axis of [N, C, ...]."""
     lines = x.movedim((axis, 1), (-2, -1))
@@ -168,14 +183,15 @@ class Twin(nn.Module):
             case "activation":
                 return FUNCTIONS[node["function"]](x)
             case "max_pool" | "avg_pool":
-                pool = getattr(F, f"{node['type']}{rank}d")
-                return pool(x, node["kernel"], node.get("stride"), node.get("padding", 0))
+                return pooled(node, x)
             case "global_avg_pool":
                 return getattr(F, f"adaptive_avg_pool{rank}d")(x, 1).flatten(1)
             case "flatten":
                 return x.flatten(1)
             case "reshape":
                 return x.reshape(len(x), *node["shape"])
+            case "permute":
+                return x.permute(0, *(axis + 1 for axis in node["order"]))
             case "upsample":
                 linear = ["linear", "bilinear", "trilinear"][rank - 1]
                 mode = linear if node.get("mode") == "linear" else "nearest"

@@ -1,5 +1,6 @@
 #include "engine/backends/cpu/cpu_backend.h"
 
+#include <algorithm>
 #include <cstring>
 #include <mutex>
 
@@ -41,6 +42,15 @@ void limit_instruction_set() {
         hwy::DisableTargets(HWY_AVX3 | HWY_AVX3_DL);
     }
 #endif
+}
+
+/// oneDNN cuts its work into a part for each thread that it expects, and some of its kernels wait
+/// for them all. So it must never expect more than OpenMP grants.
+int granted_threads(int wanted) {
+    if (omp_get_active_level() >= omp_get_max_active_levels()) {
+        return 1;
+    }
+    return std::min(wanted > 0 ? wanted : omp_get_max_threads(), omp_get_thread_limit());
 }
 
 /// Copies `count` matrices of floats, each from [rows, columns] to [columns, rows].
@@ -87,8 +97,7 @@ Kernel cpu::choose_any(const Op& op, const Request& request) {
 }
 
 CpuBackend::CpuBackend(int threads)
-    : threads_(threads > 0 ? threads : omp_get_max_threads()),
-      engine_(std::make_shared<cpu::Engine>()) {
+    : threads_(granted_threads(threads)), engine_(std::make_shared<cpu::Engine>()) {
     static std::once_flag limited;
     std::call_once(limited, limit_instruction_set);
 }

@@ -79,12 +79,14 @@ Kernel choose(const ops::Rescale& op, const Request& request) {
 }
 
 Kernel choose(const ops::Dropout& op, const Request& request) {
-    return loop_kernel([op, count = request.out[0].elements()](const Operands& operands) {
-        const ops::DropoutMask mask(op, operands.input<std::int32_t>(1));
-        for_each_element(count, [mask, x = operands.input(0), y = operands.output()](auto i) {
-            y[i] = x[i] * mask(i);
+    const std::int64_t sample_size = sample_of(request.out[0]).elements();
+    return loop_kernel(
+        [op, sample_size, count = request.out[0].elements()](const Operands& operands) {
+            const ops::DropoutMask mask(op, operands.input<std::int32_t>(1), sample_size);
+            for_each_element(count, [mask, x = operands.input(0), y = operands.output()](auto i) {
+                y[i] = x[i] * mask(i);
+            });
         });
-    });
 }
 
 Kernel choose(const ops::Fill& op, const Request& request) {

@@ -37,10 +37,15 @@ float target_share(const ops::CrossEntropy& op, std::int64_t c, std::int32_t tar
            ((c == target ? 1 - op.smoothing : 0) + op.smoothing / static_cast<float>(classes));
 }
 
-double total_weight(const ops::CrossEntropy& op, const std::int32_t* targets, std::int64_t rows) {
-    return op.weights.empty()
-               ? static_cast<double>(rows)
-               : parallel_sum(rows, 1, [&](std::int64_t row) { return op.weight(targets[row]); });
+void store_mean(const Operands& operands, double sum, double total, double weight) {
+    *operands.output() = static_cast<float>(ops::sums::mean(sum, weight));
+    operands.output(1)[ops::sums::total] = static_cast<float>(total);
+    operands.output(1)[ops::sums::weight] = static_cast<float>(weight);
+}
+
+/// The slope of the loss along its total.
+float scale_of_gradient(const Operands& operands) {
+    return ops::sums::mean(*operands.input(3), operands.input(2)[ops::sums::weight]);
 }
 
 float distance_of(ops::Distance distance, float y, float target) {
@@ -73,8 +78,11 @@ Kernel choose(const ops::CrossEntropy& op, const Request& request) {
     return loop_kernel([op, x = Extent(request.in[0].shape)](const Operands& operands) {
         const auto* targets = operands.input<std::int32_t>(1);
         const double sum = parallel_sum(x.rows(), x.channels * exp_cost, [&](std::int64_t row) {
-            const Softmax softmax(operands.input(0) + row * x.channels, x.channels);
             float loss = 0;
+            if (targets[row] < 0) {
+                return loss;
+            }
+            const Softmax softmax(operands.input(0) + row * x.channels, x.channels);
             for (std::int64_t c = 0; c < x.channels; ++c) {
                 if (const float share = target_share(op, c, targets[row], x.channels); share > 0) {
                     loss -= share * softmax.log_probability(c);
@@ -82,18 +90,23 @@ Kernel choose(const ops::CrossEntropy& op, const Request& request) {
             }
             return loss;
         });
-        *operands.output() = static_cast<float>(sum / total_weight(op, targets, x.rows()));
+        store_mean(operands, sum, sum, parallel_sum(x.rows(), 1, [&](std::int64_t row) {
+                       return op.weight(targets[row]);
+                   }));
     });
 }
 
 Kernel choose(const ops::CrossEntropyGrad& op, const Request& request) {
     return loop_kernel([loss = op.loss, x = Extent(request.in[0].shape)](const Operands& operands) {
         const auto* targets = operands.input<std::int32_t>(1);
-        const float scale =
-            *operands.input(2) / static_cast<float>(total_weight(loss, targets, x.rows()));
+        const float scale = scale_of_gradient(operands);
         parallel_for(x.rows(), x.channels * exp_cost, [&](std::int64_t row) {
-            const Softmax softmax(operands.input(0) + row * x.channels, x.channels);
             float* dx = operands.output() + row * x.channels;
+            if (targets[row] < 0) {
+                std::fill_n(dx, x.channels, 0.0f);
+                return;
+            }
+            const Softmax softmax(operands.input(0) + row * x.channels, x.channels);
             float shares = 0;
             for (std::int64_t c = 0; c < x.channels; ++c) {
                 dx[c] = target_share(loss, c, targets[row], x.channels);
@@ -118,8 +131,11 @@ Kernel choose(const ops::Dice& /*op*/, const Request& request) {
             double* bottoms = tops + x.channels;
             std::fill_n(tops, stride, slice == 0 ? ops::Dice::smoothing : 0.0);
             for (std::int64_t row = begin; row < end; ++row) {
-                const Softmax softmax(operands.input(0) + row * x.channels, x.channels);
                 const std::int32_t target = operands.input<std::int32_t>(1)[row];
+                if (target < 0) {
+                    continue;
+                }
+                const Softmax softmax(operands.input(0) + row * x.channels, x.channels);
                 for (std::int64_t c = 0; c < x.channels; ++c) {
                     bottoms[c] += softmax.probability(c);
                 }
@@ -144,12 +160,16 @@ Kernel choose(const ops::DiceGrad& /*op*/, const Request& request) {
         const float* tops = operands.input(2);
         const float* bottoms = tops + x.channels;
         parallel_for(x.rows(), x.channels * exp_cost, [&](std::int64_t row) {
-            const Softmax softmax(operands.input(0) + row * x.channels, x.channels);
             const std::int32_t target = operands.input<std::int32_t>(1)[row];
+            float* dx = operands.output() + row * x.channels;
+            if (target < 0) {
+                std::fill_n(dx, x.channels, 0.0f);
+                return;
+            }
+            const Softmax softmax(operands.input(0) + row * x.channels, x.channels);
             const auto slope = [&](std::int64_t c) {
                 return (tops[c] / bottoms[c] - (c == target ? 2.0f : 0.0f)) / bottoms[c];
             };
-            float* dx = operands.output() + row * x.channels;
             float mean_slope = 0;
             for (std::int64_t c = 0; c < x.channels; ++c) {
                 dx[c] = softmax.probability(c);
@@ -163,22 +183,36 @@ Kernel choose(const ops::DiceGrad& /*op*/, const Request& request) {
 }
 
 Kernel choose(const ops::MeanDistance& op, const Request& request) {
-    return loop_kernel([op, count = request.in[0].elements()](const Operands& operands) {
-        const double sum =
-            parallel_sum(count, 1, [op, y = operands.input(0), target = operands.input(1)](auto i) {
-                return distance_of(op.distance, y[i], target[i]);
-            });
-        *operands.output() = static_cast<float>(sum / static_cast<double>(count));
+    const std::int64_t count = request.in[0].elements();
+    const std::int64_t stride = op.unit_stride(request.in[0].shape);
+    return loop_kernel([op, count, stride](const Operands& operands) {
+        const float* target = operands.input(1);
+        const auto distance = [kind = op.distance, y = operands.input(0), target](std::int64_t i) {
+            return ops::is_scored(kind, target[i]) ? distance_of(kind, y[i], target[i]) : 0;
+        };
+        const auto in_units = [&](std::int64_t i) {
+            return op.units[i / stride % std::ssize(op.units)] * distance(i);
+        };
+        const auto scored = [&](std::int64_t i) {
+            return ops::is_scored(op.distance, target[i]) ? 1 : 0;
+        };
+        const double sum = parallel_sum(count, 1, distance);
+        store_mean(operands, sum, op.units.empty() ? sum : parallel_sum(count, 1, in_units),
+                   op.distance == ops::Distance::logistic ? parallel_sum(count, 1, scored)
+                                                          : static_cast<double>(count));
     });
 }
 
 Kernel choose(const ops::MeanDistanceGrad& op, const Request& request) {
     return loop_kernel([op, count = request.in[0].elements()](const Operands& operands) {
-        const float scale = *operands.input(2) / static_cast<float>(count);
-        parallel_for(
-            count, 1,
-            [op, scale, y = operands.input(0), target = operands.input(1), dy = operands.output()](
-                auto i) { dy[i] = scale * slope_of(op.distance, y[i], target[i]); });
+        const float scale = scale_of_gradient(operands);
+        parallel_for(count, 1,
+                     [op, scale, y = operands.input(0), target = operands.input(1),
+                      dy = operands.output()](auto i) {
+                         dy[i] = ops::is_scored(op.distance, target[i])
+                                     ? scale * slope_of(op.distance, y[i], target[i])
+                                     : 0;
+                     });
     });
 }
 

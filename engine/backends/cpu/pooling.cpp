@@ -7,7 +7,11 @@ namespace tidemark::cpu {
 namespace {
 
 constexpr auto maximum = dnnl::algorithm::pooling_max;
-constexpr auto average = dnnl::algorithm::pooling_avg_include_padding;
+
+dnnl::algorithm algorithm_for(const ops::AvgPool& op) {
+    return op.counts_padding ? dnnl::algorithm::pooling_avg_include_padding
+                             : dnnl::algorithm::pooling_avg_exclude_padding;
+}
 
 struct PoolProblem {
     PoolProblem(dnnl::algorithm kind, const Window& window, const Shape& x_shape)
@@ -88,7 +92,8 @@ Kernel choose(const ops::MaxPool& op, const Request& request) {
 }
 
 Kernel choose(const ops::AvgPool& op, const Request& request) {
-    return PoolProblem(average, op.window, request.in[0].shape).forward_kernel(request.engine);
+    return PoolProblem(algorithm_for(op), op.window, request.in[0].shape)
+        .forward_kernel(request.engine);
 }
 
 Kernel choose(const ops::MaxPoolGrad& op, const Request& request) {
@@ -107,7 +112,7 @@ Kernel choose(const ops::MaxPoolGrad& op, const Request& request) {
 }
 
 Kernel choose(const ops::AvgPoolGrad& op, const Request& request) {
-    const PoolProblem pool(average, op.window, op.input_shape);
+    const PoolProblem pool(algorithm_for(op.pool), op.pool.window, op.input_shape);
     return primitive_kernel(
         request.engine, pool.backward(request.engine),
         {{DNNL_ARG_DIFF_DST, input(0, pool.y)}, {DNNL_ARG_DIFF_SRC, output(0, pool.x)}});

@@ -18,9 +18,9 @@ Kernel choose(const ops::MovingAverage& op, const Request& request) {
 
 Kernel choose(const ops::Accumulate& /*op*/, const Request& request) {
     return loop_kernel([count = request.in[0].elements()](const Operands& operands) {
-        for_each_element(count, [mean = operands.input(0), gradient = operands.input(1),
-                                 share = operands.input(2)[ops::rates::share]](auto i) {
-            mean[i] = (1 - share) * mean[i] + share * gradient[i];
+        for_each_element(count, [sum = operands.input(0), gradient = operands.input(1),
+                                 carry = operands.input(2)[ops::rates::carry]](auto i) {
+            sum[i] = carry * sum[i] + gradient[i];
         });
     });
 }
@@ -36,9 +36,11 @@ Kernel choose(const ops::SquareSum& /*op*/, const Request& request) {
 
 Kernel choose(const ops::Clip& op, const Request& /*request*/) {
     return loop_kernel([op](const Operands& operands) {
-        const float length = std::sqrt(*operands.input(1)) + static_cast<float>(ops::Clip::eps);
+        const float scale = operands.input(0)[ops::rates::gradient_scale];
+        const float length =
+            scale * std::sqrt(*operands.input(1)) + static_cast<float>(ops::Clip::eps);
         std::copy_n(operands.input(0), ops::rates::count, operands.output());
-        operands.output()[ops::rates::gradient_scale] = std::min(op.limit / length, 1.0f);
+        operands.output()[ops::rates::gradient_scale] = scale * std::min(op.limit / length, 1.0f);
     });
 }
 

@@ -27,8 +27,10 @@ Kernel choose(const ops::Rescale& op, const Request& request) {
 }
 
 Kernel choose(const ops::Dropout& op, const Request& request) {
-    return request.each(
-        [=](const Operands& at) { return Dropout{at.inputs[0], at.inputs[1], at.outputs[0], op}; });
+    const Index sample_size = narrow(sample_of(request.in[0]).elements());
+    return request.each([=](const Operands& at) {
+        return Dropout{at.inputs[0], at.inputs[1], at.outputs[0], op, sample_size};
+    });
 }
 
 Kernel choose(const ops::Narrow& /*op*/, const Request& request) {

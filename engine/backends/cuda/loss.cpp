@@ -7,16 +7,20 @@ namespace tidemark::cuda {
 
 namespace {
 
-/// Writes any class weights to `place`.
-SoftTargets send_targets(const Queue& on, const ops::CrossEntropy& op, std::byte* place) {
-    for (std::int64_t done = 0; done < std::ssize(op.weights); done += Constants::capacity) {
+/// Writes the values to `place`, and returns that; or null if there are none.
+std::byte* send(const Queue& on, const std::vector<float>& values, std::byte* place) {
+    for (std::int64_t done = 0; done < std::ssize(values); done += Constants::capacity) {
         Constants piece{place + bytes_for<float>(done), {}};
         const std::int64_t count =
-            std::min<std::int64_t>(Constants::capacity, std::ssize(op.weights) - done);
-        std::copy_n(op.weights.begin() + done, count, piece.values.begin());
+            std::min<std::int64_t>(Constants::capacity, std::ssize(values) - done);
+        std::copy_n(values.begin() + done, count, piece.values.begin());
         on.each(count, piece);
     }
-    return {op.weights.empty() ? nullptr : place, op.smoothing};
+    return values.empty() ? nullptr : place;
+}
+
+SoftTargets send_targets(const Queue& on, const ops::CrossEntropy& op, std::byte* place) {
+    return {send(on, op.weights, place), op.smoothing};
 }
 
 }  // namespace
@@ -29,28 +33,25 @@ Kernel choose(const ops::CrossEntropy& op, const Request& request) {
     const Bytes weights = parts.add(bytes_for<float>(std::ssize(op.weights)));
     const auto body = [=](const Queue& on, const Operands& at) {
         const Logits logits{at.inputs[0], at.inputs[1], classes};
-        on.reduce(rows,
-                  CrossEntropy{logits, send_targets(on, op, at.scratch + weights), at.outputs[0]},
-                  at.scratch);
+        on.reduce(
+            rows,
+            CrossEntropy{
+                logits, send_targets(on, op, at.scratch + weights), {at.outputs[0], at.outputs[1]}},
+            at.scratch);
     };
     return request.kernel(body, parts.total);
 }
 
 Kernel choose(const ops::CrossEntropyGrad& op, const Request& request) {
     const Index classes = channels_of(request.in[0]);
-    const Fold rows = fold_for(1, request.in[1].elements(), 1);
-    ScratchParts parts;
-    parts.add(partial_bytes<LabelWeight>(rows));
-    const Bytes weights = parts.add(bytes_for<float>(std::ssize(op.loss.weights)));
-    const Bytes total = parts.add(bytes_for<float>(1));
+    const std::int64_t rows = request.in[1].elements();
     const auto body = [=](const Queue& on, const Operands& at) {
         const Logits logits{at.inputs[0], at.inputs[1], classes};
-        const SoftTargets targets = send_targets(on, op.loss, at.scratch + weights);
-        on.reduce(rows, LabelWeight{at.inputs[1], targets, at.scratch + total}, at.scratch);
-        on.each(rows.rows,
-                CrossEntropyGrad{logits, targets, at.scratch + total, at.inputs[2], at.outputs[0]});
+        const SoftTargets targets = send_targets(on, op.loss, at.scratch);
+        on.each(rows,
+                CrossEntropyGrad{logits, targets, {at.inputs[2], at.inputs[3]}, at.outputs[0]});
     };
-    return request.kernel(body, parts.total);
+    return request.kernel(body, bytes_for<float>(std::ssize(op.loss.weights)));
 }
 
 Kernel choose(const ops::Dice& /*op*/, const Request& request) {
@@ -79,16 +80,31 @@ Kernel choose(const ops::DiceGrad& /*op*/, const Request& request) {
 
 Kernel choose(const ops::MeanDistance& op, const Request& request) {
     const Index elements = narrow(request.in[0].elements());
-    return request.reduce(fold_for(1, elements, 1), [=](const Operands& at) {
-        return MeanDistance{at.inputs[0], at.inputs[1], at.outputs[0], op.distance, elements};
-    });
+    const Index unit_count = narrow(std::ssize(op.units));
+    const Index unit_stride = narrow(op.unit_stride(request.in[0].shape));
+    const Fold all = fold_for(1, elements, 1);
+    ScratchParts parts;
+    parts.add(partial_bytes<MeanDistance>(all));
+    const Bytes units = parts.add(bytes_for<float>(unit_count));
+    const auto body = [=](const Queue& on, const Operands& at) {
+        on.reduce(all,
+                  MeanDistance{at.inputs[0],
+                               at.inputs[1],
+                               send(on, op.units, at.scratch + units),
+                               {at.outputs[0], at.outputs[1]},
+                               op.distance,
+                               elements,
+                               unit_count,
+                               unit_stride},
+                  at.scratch);
+    };
+    return request.kernel(body, parts.total);
 }
 
 Kernel choose(const ops::MeanDistanceGrad& op, const Request& request) {
-    const Index elements = narrow(request.in[0].elements());
     return request.each([=](const Operands& at) {
-        return MeanDistanceGrad{at.inputs[0],  at.inputs[1], at.inputs[2],
-                                at.outputs[0], op.distance,  elements};
+        return MeanDistanceGrad{
+            at.inputs[0], at.inputs[1], {at.inputs[2], at.inputs[3]}, at.outputs[0], op.distance};
     });
 }
 

@@ -32,7 +32,7 @@ Kernel choose(const ops::MaxPoolGrad& op, const Request& request) {
     const std::int64_t inputs = request.in[1].elements();
     const auto body = [=](const Queue& on, const Operands& at) {
         on.each(outputs, PoolWinners{at.inputs[1], at.scratch, slide, channels});
-        on.each(inputs, PoolGrad{at.inputs[0], at.scratch, at.outputs[0], slide, channels, 1});
+        on.each(inputs, PoolGrad{at.inputs[0], at.scratch, at.outputs[0], slide, channels, false});
     };
     return request.kernel(body, bytes_for<Index>(outputs));
 }
@@ -40,16 +40,17 @@ Kernel choose(const ops::MaxPoolGrad& op, const Request& request) {
 Kernel choose(const ops::AvgPool& op, const Request& request) {
     const Slide slide = slide_of(op.window, request.in[0].shape);
     const Index channels = channels_of(request.in[0]);
-    return request.each(
-        [=](const Operands& at) { return AvgPool{at.inputs[0], at.outputs[0], slide, channels}; });
+    return request.each([=](const Operands& at) {
+        return AvgPool{at.inputs[0], at.outputs[0], slide, channels, op.counts_padding};
+    });
 }
 
 Kernel choose(const ops::AvgPoolGrad& op, const Request& request) {
-    const Slide slide = slide_of(op.window, op.input_shape);
+    const Slide slide = slide_of(op.pool.window, op.input_shape);
     const Index channels = channels_of(request.in[0]);
-    const float share = 1 / static_cast<float>(slide.window.positions());
     return request.each([=](const Operands& at) {
-        return PoolGrad{at.inputs[0], nullptr, at.outputs[0], slide, channels, share};
+        return PoolGrad{at.inputs[0], nullptr,  at.outputs[0],
+                        slide,        channels, op.pool.counts_padding};
     });
 }
 

@@ -104,8 +104,8 @@ void compute(const ops::Rescale& op, Call& call) {
 }
 
 void compute(const ops::Dropout& op, Call& call) {
-    const ops::DropoutMask mask(op, call.in[1].integers().data());
     const Extent x(call.in[0].shape());
+    const ops::DropoutMask mask(op, call.in[1].integers().data(), x.channels * x.positions);
     for (std::size_t place = 0; place < call.output().size(); ++place) {
         const Shape at = index_at(place, {x.batch, x.channels, x.positions});
         call.output()[place] =

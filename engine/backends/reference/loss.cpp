@@ -6,12 +6,15 @@
 namespace tidemark::reference {
 namespace {
 
-/// Calls `visit(place, log_probability, is_target)` for every logit.
+/// Calls `visit(place, log_probability, is_target)` for every logit at a position that has a class.
 template <class Visit>
 void for_each_class(Call& call, const Visit& visit) {
     const Extent extent(call.in[0].shape());
     const auto logits = call.input(0);
     for (std::int64_t row = 0; row < extent.rows(); ++row) {
+        if (call.in[1].integers()[row] < 0) {
+            continue;
+        }
         const auto place = [&](std::int64_t c) {
             return (row / extent.positions * extent.channels + c) * extent.positions +
                    row % extent.positions;
@@ -65,8 +68,9 @@ double weight_of_targets(const ops::CrossEntropy& op, const Call& call) {
     return sum;
 }
 
-double target_count(const Call& call) {
-    return static_cast<double>(call.in[1].type().elements());
+/// The slope of the loss along its total.
+double scale_of_gradient(Call& call) {
+    return ops::sums::mean<double>(call.input(3)[0], call.input(2)[ops::sums::weight]);
 }
 
 }  // namespace
@@ -77,12 +81,14 @@ void compute(const ops::CrossEntropy& op, Call& call) {
     for_each_class(call, [&](auto place, double log_probability, bool is_target) {
         sum -= soft_target(op, x, place, is_target) * log_probability;
     });
-    store({sum / weight_of_targets(op, call)}, call.output());
+    const double weight = weight_of_targets(op, call);
+    store({ops::sums::mean(sum, weight)}, call.output());
+    store({sum, weight}, call.output(1));
 }
 
 void compute(const ops::CrossEntropyGrad& op, Call& call) {
     const Extent x(call.in[0].shape());
-    const double scale = call.input(2)[0] / weight_of_targets(op.loss, call);
+    const double scale = scale_of_gradient(call);
     std::vector<double> sums(x.rows());
     for_each_class(call, [&](auto place, double, bool is_target) {
         sums[row_of(place, x)] += soft_target(op.loss, x, place, is_target);
@@ -131,18 +137,30 @@ void compute(const ops::DiceGrad& /*op*/, Call& call) {
 }
 
 void compute(const ops::MeanDistance& op, Call& call) {
+    const std::size_t sample_size = sample_of(call.in[0].type()).elements();
     double sum = 0;
+    double total = 0;
+    double count = 0;
     for (std::size_t index = 0; index < call.input(0).size(); ++index) {
-        sum += measure(op.distance, call.input(0)[index], call.input(1)[index]).first;
+        if (const float target = call.input(1)[index]; ops::is_scored(op.distance, target)) {
+            const double distance = measure(op.distance, call.input(0)[index], target).first;
+            const std::size_t part = index % sample_size * op.units.size() / sample_size;
+            sum += distance;
+            total += op.units.empty() ? distance : op.units[part] * distance;
+            count += 1;
+        }
     }
-    store({sum / target_count(call)}, call.output());
+    store({ops::sums::mean(sum, count)}, call.output());
+    store({total, count}, call.output(1));
 }
 
 void compute(const ops::MeanDistanceGrad& op, Call& call) {
-    const double scale = call.input(2)[0] / target_count(call);
+    const double scale = scale_of_gradient(call);
     std::ranges::transform(
-        call.input(0), call.input(1), call.output().begin(), [&](double y, double target) {
-            return static_cast<float>(scale * measure(op.distance, y, target).second);
+        call.input(0), call.input(1), call.output().begin(), [&](float y, float target) {
+            return ops::is_scored(op.distance, target)
+                       ? static_cast<float>(scale * measure(op.distance, y, target).second)
+                       : 0;
         });
 }
 

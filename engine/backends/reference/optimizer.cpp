@@ -7,8 +7,7 @@ namespace tidemark::reference {
 
 void compute(const ops::Accumulate& /*op*/, Call& call) {
     for (std::size_t i = 0; i < call.input(0).size(); ++i) {
-        call.input(0)[i] =
-            std::lerp(call.input(0)[i], call.input(1)[i], call.input(2)[ops::rates::share]);
+        call.input(0)[i] = call.input(2)[ops::rates::carry] * call.input(0)[i] + call.input(1)[i];
     }
 }
 
@@ -22,9 +21,9 @@ void compute(const ops::SquareSum& /*op*/, Call& call) {
 
 void compute(const ops::Clip& op, Call& call) {
     call.out[0] = call.in[0];
-    const double length = std::sqrt(double{call.input(1)[0]});
-    call.output()[ops::rates::gradient_scale] =
-        static_cast<float>(std::min(op.limit / (length + ops::Clip::eps), 1.0));
+    float& scale = call.output()[ops::rates::gradient_scale];
+    const double length = scale * std::sqrt(double{call.input(1)[0]});
+    scale *= static_cast<float>(std::min(op.limit / (length + ops::Clip::eps), 1.0));
 }
 
 void compute(const ops::SgdUpdate& op, Call& call) {

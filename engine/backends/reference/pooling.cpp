@@ -52,8 +52,15 @@ void for_each_share(const ops::Upsample& op, const Shape& x_shape, const Visit& 
     }
 }
 
-double area_of(const Window& window) {
-    return static_cast<double>(element_count(filter_shape(window, 1, 1)));
+/// For each output, what its window's sum is divided by.
+std::vector<double> areas_of(const ops::AvgPool& op, const Shape& x_shape) {
+    std::vector<double> areas(element_count(slide(op.window, x_shape, x_shape[1])));
+    if (op.counts_padding) {
+        std::ranges::fill(areas, static_cast<double>(element_count(filter_shape(op.window, 1, 1))));
+    } else {
+        for_each_pair(op.window, x_shape, [&](auto /*xi*/, auto yi) { areas[yi] += 1; });
+    }
+    return areas;
 }
 
 }  // namespace
@@ -73,18 +80,18 @@ void compute(const ops::MaxPoolGrad& op, Call& call) {
 }
 
 void compute(const ops::AvgPool& op, Call& call) {
-    const double area = area_of(op.window);
+    const std::vector<double> areas = areas_of(op, call.in[0].shape());
     std::vector<double> y(call.output().size());
     for_each_pair(op.window, call.in[0].shape(),
-                  [&](auto xi, auto yi) { y[yi] += call.input(0)[xi] / area; });
+                  [&](auto xi, auto yi) { y[yi] += call.input(0)[xi] / areas[yi]; });
     store(y, call.output());
 }
 
 void compute(const ops::AvgPoolGrad& op, Call& call) {
-    const double area = area_of(op.window);
+    const std::vector<double> areas = areas_of(op.pool, op.input_shape);
     std::vector<double> dx(call.output().size());
-    for_each_pair(op.window, op.input_shape,
-                  [&](auto xi, auto yi) { dx[xi] += call.input(0)[yi] / area; });
+    for_each_pair(op.pool.window, op.input_shape,
+                  [&](auto xi, auto yi) { dx[xi] += call.input(0)[yi] / areas[yi]; });
     store(dx, call.output());
 }
 

@@ -14,8 +14,8 @@ public:
 
     void run() {
         for (OnnxNode& node : graph_.nodes) {
-            if (node.outputs.empty()) {
-                continue;
+            if (node.outputs.empty() || (node.op != "Constant" && !node.attributes.empty())) {
+                continue;  // no idiom has attributes, and none may be lost in one
             }
             if (node.op == "Constant" && node.attributes.contains("value")) {
                 if (const auto* value = std::get_if<Constant>(&node.attributes.at("value"))) {
@@ -131,6 +131,7 @@ private:
                 static_cast<float>(std::sqrt(variance.back() + default_epsilon) / value));
         }
         node.op = "BatchNormalization";
+        node.opset = newest_opset;
         node.inputs = {difference[0]};
         for (const std::vector<float>& values :
              {scale, std::vector<float>(mean.size()), mean, variance}) {

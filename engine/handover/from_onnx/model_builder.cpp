@@ -1,8 +1,10 @@
 #include "engine/handover/from_onnx/model_builder.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "engine/blocks/catalogue.h"
+#include "engine/compiler/compile.h"
 #include "engine/handover/lone_block.h"
 #include "engine/runtime/residents.h"
 #include "engine/support/error.h"
@@ -29,6 +31,26 @@ void check_fit(const std::map<std::string, Shape>& needed, const Weights& given)
 }
 
 }  // namespace
+
+Shape Signal::stated_shape() const {
+    Shape stated = shape;
+    std::ranges::rotate(stated, stated.begin() + (channels_last ? 1 : 0));
+    return stated;
+}
+
+Shape to_channels_first(std::size_t rank) {
+    Shape order(rank);
+    std::iota(order.begin(), order.end(), -1);
+    order.front() = std::ssize(order) - 1;
+    return order;
+}
+
+Shape to_channels_last(std::size_t rank) {
+    Shape order(rank);
+    std::iota(order.begin(), order.end(), 1);
+    order.back() = 0;
+    return order;
+}
 
 Signal ModelBuilder::start(const Shape& input) {
     const Node node{.id = "x", .type = "input", .properties = {{"shape", PropertyValue(input)}}};
@@ -117,13 +139,47 @@ Signal ModelBuilder::pass_through(const std::string& name, const Signal& x,
     return {y.block, is_flat ? x.shape : y.shape};
 }
 
-std::pair<Model, Weights> ModelBuilder::finish(const Signal& result) && {
+Signal ModelBuilder::in_stated_order(const Signal& x) {
+    return x.channels_last ? add("channels_last", "permute",
+                                 {{"order", PropertyValue(to_channels_last(x.shape.size()))}}, {x})
+                           : x;
+}
+
+Signal ModelBuilder::with_channels_last(const Signal& x) {
+    if (x.channels_last || x.shape.size() == 1) {
+        return x;
+    }
+    Signal y = add("channels_first", "permute",
+                   {{"order", PropertyValue(to_channels_first(x.shape.size()))}}, {x});
+    y.channels_last = true;
+    return y;
+}
+
+std::pair<Model, Weights> ModelBuilder::finish(Signal result) && {
+    // Converters move a lone channel to the end by a reshape.
+    if (const Signal made{
+            .block = result.block, .shape = outputs_[result.block], .channels_last = true};
+        !result.channels_last && !result.is_softmax && made.shape.front() == 1 &&
+        result.shape != made.shape && result.shape == made.stated_shape()) {
+        result = made;
+    }
+    const bool is_sigmoid = !result.is_softmax && take_sigmoid(result);
+    const bool is_binary = is_sigmoid || (!result.is_softmax && result.shape.front() == 1);
+    Properties properties{{"loss", is_binary ? "binary_cross_entropy" : "cross_entropy"}};
+    if (is_sigmoid || result.is_softmax) {
+        properties["probabilities"] = true;
+    }
+    if (result.channels_last) {
+        properties["channels_last"] = true;
+    }
     const std::size_t last = settle(result);
     std::vector<Node>& nodes = model_.graph.nodes;
-    nodes.push_back({.id = "out",
-                     .type = "output",
-                     .sources = {nodes[last].id},
-                     .properties = {{"loss", "cross_entropy"}}});
+    nodes.push_back(
+        {.id = "out", .type = "output", .sources = {nodes[last].id}, .properties = properties});
+    // Outputs that an activation has squashed are no logits.
+    if (!properties.contains("probabilities") && has_errors(analyze(model_, nullptr).diagnostics)) {
+        nodes.back().properties["loss"] = "mse";
+    }
 
     // A node that was read only for its shape leads nowhere now.
     const auto used = upstream_of(model_.graph, "out");
@@ -152,6 +208,22 @@ std::size_t ModelBuilder::settle(const Signal& x) {
         reshapes_[key] = reshaped.block;
     }
     return reshapes_.at(key);
+}
+
+bool ModelBuilder::take_sigmoid(Signal& x) {
+    std::vector<Node>& nodes = model_.graph.nodes;
+    Node& node = nodes[x.block];
+    const auto function =
+        node.properties.find(node.type == "activation" ? "function" : "activation");
+    if (function == node.properties.end() || function->second != "sigmoid") {
+        return false;
+    }
+    if (node.type == "activation") {
+        x.block = std::ranges::find(nodes, node.sources.front(), &Node::id) - nodes.begin();
+    } else {
+        node.properties.erase(function);
+    }
+    return true;
 }
 
 /// Each of these blocks has a row of its weight for each channel, but for the transposed

@@ -4,8 +4,10 @@
 #include <set>
 #include <span>
 
+#include "engine/handover/from_onnx/attributes.h"
 #include "engine/handover/from_onnx/constants.h"
 #include "engine/handover/from_onnx/idioms.h"
+#include "engine/handover/from_onnx/layouts.h"
 #include "engine/handover/from_onnx/operators.h"
 #include "engine/handover/import.h"
 #include "engine/support/json.h"
@@ -125,7 +127,11 @@ public:
                 ++readers_[tensor];
             }
         }
-        known_.signals[graph.inputs.front().name] = model_.start(without_batch(input));
+        Signal x = model_.start(without_batch(input));
+        if (takes_channels_last(graph, x.shape.size())) {
+            x = model_.with_channels_last(x);
+        }
+        known_.signals[graph.inputs.front().name] = x;
     }
 
     std::pair<Model, Weights> run() && {
@@ -194,6 +200,7 @@ private:
                         })) {
             reject("only its first output can be imported");
         }
+        check_attributes(node);
         if (!has_inputs(node)) {
             lose_outputs(node);
             return;
@@ -205,12 +212,12 @@ private:
             for (const std::string& tensor : node.inputs) {
                 spend_on(tensor);
             }
-            Signal y = find_operator(node.op)(view);
+            Signal y = import_in_any_layout(node, known_, model_);
             y.exclusive = y.exclusive && readers_[output] <= 1;
             known_.signals[output] = std::move(y);
         } else if (node.op == "Shape" && view.is_signal(0)) {
             known_.constants[output] =
-                shape_of(node, with_batch(known_.batch, view.signal().shape));
+                shape_of(node, with_batch(known_.batch, view.signal().stated_shape()));
         } else {
             std::vector<const Constant*> inputs(node.inputs.size());
             for (std::size_t index = 0; index < inputs.size(); ++index) {
@@ -247,7 +254,8 @@ ImportedNetwork from_onnx(OnnxGraph graph, const Shape& input) {
     condense_idioms(graph);
     auto [model, weights] = GraphWalk(graph, shape).run();
     return {std::move(model), std::move(weights),
-            listed_in_metadata(graph, classes_key, texts_from)};
+            listed_in_metadata(graph, classes_key, texts_from),
+            graph.metadata.contains(input_shape_key)};
 }
 
 }  // namespace tidemark::handover

@@ -12,6 +12,8 @@ struct ImportedNetwork {
     Weights weights;
     /// From the metadata of Tidemark's own exports.
     std::vector<std::string> classes;
+    /// Those exports have their normalisation inside.
+    bool is_own_export = false;
 };
 
 /// `input` is one sample's shape, or empty to go by the file. Throws an InputError with a line for

@@ -6,6 +6,7 @@
 
 #include "engine/handover/from_onnx/constants.h"
 #include "engine/handover/from_onnx/idioms.h"
+#include "engine/handover/from_onnx/layouts.h"
 #include "engine/handover/from_onnx/spatial_operators.h"
 #include "engine/ir/ops/elementwise.h"
 #include "engine/support/text.h"
@@ -65,7 +66,22 @@ PropertyValue epsilon_of(const OnnxNode& node) {
     return rounded(node.attribute("epsilon", 1e-5f));
 }
 
+/// A batch norm or a dropout can be told to act as in training, even when the model predicts.
+void check_predicts(const OnnxNode& node, bool training_mode) {
+    if (training_mode || (node.opset < 7 && node.integer("is_test", 0) == 0)) {
+        reject("its '{}' makes it act as in training; export the model in evaluation mode",
+               node.opset < 7 ? "is_test" : "training_mode");
+    }
+}
+
 Signal import_batch_norm(const NodeView& view) {
+    // Before there was an attribute for it, outputs for the statistics said so.
+    const auto outputs = std::ranges::count_if(
+        view.node.outputs, [](const std::string& name) { return !name.empty(); });
+    check_predicts(view.node, view.node.integer("training_mode", 0) != 0 || outputs > 1);
+    if (view.node.integer("spatial", 1) == 0) {
+        reject("its 'spatial' asks for statistics at each position, and Tidemark's are by channel");
+    }
     // ONNX's momentum is the share of the old statistics, and PyTorch's that of the new.
     const double kept = rounded(view.node.attribute("momentum", 0.9f)).number();
     return view.add("batch_norm", {{"eps", epsilon_of(view.node)}, {"momentum", rounded(1 - kept)}},
@@ -141,6 +157,7 @@ Signal import_clip(const NodeView& view) {
 }
 
 Signal import_dropout(const NodeView& view) {
+    check_predicts(view.node, number_operand(view, "training_mode", 2, 0) != 0);
     return view.add("dropout", {{"rate", rounded(number_operand(view, "ratio", 1, 0.5f))}});
 }
 
@@ -228,9 +245,11 @@ OperatorImport find_operator(std::string_view op) {
         {"Reshape", import_reshape},
         {"Resize", import_resize},
         {"Sigmoid", import_function},
+        {"Softmax", import_softmax},
         {"Squeeze", import_reshape},
         {"Sub", import_arithmetic},
         {"Tanh", import_function},
+        {"Transpose", import_transpose},
         {"Unsqueeze", import_reshape},
         {"Upsample", import_resize},
         {silu_operator, import_silu},

@@ -46,6 +46,16 @@ Window window_of(const NodeView& view, const Shape& kernel) {
     const Shape dilations = sizes_in(view.node, "dilations", rank, 1);
     const Shape pads = sizes_in(view.node, "pads", 2 * rank, 0);
     const std::string automatic = view.node.text("auto_pad", "NOTSET");
+    if (automatic != "NOTSET" && !are_all(pads, 0)) {
+        reject("it has both 'pads' and an 'auto_pad'");
+    }
+    if (!std::set<std::string>{"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"}.contains(automatic)) {
+        reject("its 'auto_pad' is '{}', which ONNX does not define", automatic);
+    }
+    if (view.node.attribute("kernel_shape", Shape{}) != kernel &&
+        (view.node.attributes.contains("kernel_shape") || view.node.op.ends_with("Pool"))) {
+        reject("its 'kernel_shape' is missing, or is not that of its weight");
+    }
     Window window;
     for (std::size_t axis = 0; axis < rank; ++axis) {
         window.push_back(
@@ -100,16 +110,13 @@ void check_pool(const NodeView& view, const Window& window) {
     const Shape positions = without_batch(view.signal().shape);
     for (std::size_t place = 0; place < window.size(); ++place) {
         const WindowAxis& axis = window[place];
-        if (axis.dilation != 1 || axis.pad_before != axis.pad_after) {
-            reject("Tidemark's pools have no dilation, and the same padding at both ends");
+        if (axis.dilation != 1) {
+            reject("it has 'dilations', and Tidemark's pools have none");
         }
         if (view.node.integer("ceil_mode", 0) != 0 &&
-            (positions[place] + 2 * axis.pad_before - axis.kernel) % axis.stride != 0) {
+            (positions[place] + axis.pad_before + axis.pad_after - axis.kernel) % axis.stride !=
+                0) {
             reject("its ceil_mode adds a partial window, and Tidemark's pools round down");
-        }
-        if (view.node.op == "AveragePool" && axis.pad_before > 0 &&
-            view.node.integer("count_include_pad", 0) == 0) {
-            reject("it leaves its padding out of the mean, and Tidemark counts it as zeros");
         }
     }
 }
@@ -208,6 +215,9 @@ Signal import_pool(const NodeView& view) {
     if (properties["stride"] == properties["kernel"]) {
         properties.erase("stride");
     }
+    if (view.node.op == "AveragePool" && properties["padding"] != PropertyValue(0)) {
+        properties["count_padding"] = view.node.integer("count_include_pad", 0) != 0;
+    }
     return view.add(view.node.op == "MaxPool" ? "max_pool" : "avg_pool", properties);
 }
 
@@ -249,7 +259,7 @@ Signal import_resize(const NodeView& view) {
 
 Signal import_pad(const NodeView& view) {
     const Shape pads = list_operand(view.node, "pads", view.optional_constant(1));
-    if (are_all(pads, 0)) {
+    if (!pads.empty() && are_all(pads, 0)) {
         return view.signal();
     }
     const std::size_t rank = view.signal().shape.size() + 1;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <map>
 #include <optional>
 #include <string>
@@ -30,6 +31,8 @@ using Attribute = std::variant<std::int64_t, float, std::string, std::vector<std
                                std::vector<float>, Constant>;
 using Attributes = std::map<std::string, Attribute, std::less<>>;
 
+constexpr std::int64_t newest_opset = std::numeric_limits<std::int64_t>::max();
+
 struct OnnxNode {
     std::string name;
     /// With its domain before it, unless it is a standard operator.
@@ -38,6 +41,8 @@ struct OnnxNode {
     std::vector<std::string> inputs;
     std::vector<std::string> outputs;
     Attributes attributes;
+    /// The version of the standard that gives the operator its meaning.
+    std::int64_t opset = newest_opset;
 
     /// Throws an InputError if it has another type.
     template <class T>

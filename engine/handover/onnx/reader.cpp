@@ -32,12 +32,24 @@ std::optional<Encoding> encoding_of(int type) {
     return found == known.end() ? std::nullopt : std::optional(found->second);
 }
 
-/// The folder in which a model's tensors may have files of their own.
+/// A model's tensors may have files of their own in its folder.
 struct Beside {
-    std::filesystem::path folder;
+    std::filesystem::path model;
     /// By file: the bytes read so far.
     std::map<std::filesystem::path, Bytes> taken;
 };
+
+/// With all links followed. A download cache keeps a model and its data as links into one other
+/// folder, so the folder of the model's own target counts too.
+bool lies_beside(const std::filesystem::path& file, const std::filesystem::path& model) {
+    namespace fs = std::filesystem;
+    const fs::path target = fs::weakly_canonical(file);
+    const auto lies_in = [&](const fs::path& folder) {
+        return std::ranges::mismatch(folder, target).in1 == folder.end();
+    };
+    return lies_in(fs::canonical(fs::absolute(model).parent_path())) ||
+           fs::canonical(model).parent_path() == target.parent_path();
+}
 
 std::string external_bytes(const Proto& tensor, Bytes size, Beside& beside) {
     std::filesystem::path location;
@@ -56,11 +68,14 @@ std::string external_bytes(const Proto& tensor, Bytes size, Beside& beside) {
     if (location.empty() || location.is_absolute() || *location.begin() == "..") {
         reject("is kept in '{}', which is not within the model's folder", location.string());
     }
-    const std::filesystem::path file = beside.folder / location;
+    const std::filesystem::path file = beside.model.parent_path() / location;
     std::error_code failure;
     const auto available = static_cast<Bytes>(std::filesystem::file_size(file, failure));
     if (failure || offset > available - size) {
         reject("is kept in {}, which is {}", file.string(), failure ? "not there" : "cut short");
+    }
+    if (!lies_beside(file, beside.model)) {
+        reject("is kept in '{}', which a link leads out of the model's folder", location.string());
     }
     // Equal tensors may share their bytes, but not without end.
     Bytes& taken = beside.taken[file];
@@ -143,20 +158,35 @@ std::optional<Attribute> take_attribute(onnx::AttributeProto& proto, Beside& bes
     }
 }
 
-OnnxNode take_node(onnx::NodeProto& proto, Beside& beside) {
-    const bool is_standard = proto.domain().empty() || proto.domain() == "ai.onnx";
+bool is_standard(const std::string& domain) {
+    return domain.empty() || domain == "ai.onnx";
+}
+
+/// Files from before there were opsets state none.
+std::int64_t opset_of(const onnx::ModelProto& model) {
+    const auto& imports = model.opset_import();
+    const auto found =
+        std::ranges::find_if(imports, is_standard, &onnx::OperatorSetIdProto::domain);
+    return found == imports.end() ? 1 : found->version();
+}
+
+OnnxNode take_node(onnx::NodeProto& proto, std::int64_t opset, Beside& beside) {
     OnnxNode node{.name = proto.name(),
-                  .op = is_standard ? proto.op_type() : proto.domain() + "." + proto.op_type()};
+                  .op = is_standard(proto.domain()) ? proto.op_type()
+                                                    : proto.domain() + "." + proto.op_type(),
+                  .opset = opset};
     node.inputs.assign(proto.input().begin(), proto.input().end());
     node.outputs.assign(proto.output().begin(), proto.output().end());
     if (node.name.empty() && !node.outputs.empty()) {
         node.name = node.outputs.front();
     }
     for (onnx::AttributeProto& attribute : *proto.mutable_attribute()) {
-        if (auto value = within("node '" + node.name + "'",
-                                [&] { return take_attribute(attribute, beside); })) {
-            node.attributes.emplace(attribute.name(), std::move(*value));
-        }
+        // One that cannot be read stays, as an empty text, so that it is refused and not
+        // overlooked.
+        node.attributes.emplace(
+            attribute.name(), within("node '" + node.name + "'", [&] {
+                return take_attribute(attribute, beside).value_or(std::string());
+            }));
     }
     return node;
 }
@@ -182,7 +212,7 @@ OnnxGraph read_onnx(const std::filesystem::path& file) {
     }
     onnx::GraphProto& proto = *model.mutable_graph();
     OnnxGraph graph{.name = proto.name()};
-    Beside beside{file.parent_path()};
+    Beside beside{file};
     for (const onnx::StringStringEntryProto& entry : model.metadata_props()) {
         graph.metadata[entry.key()] = entry.value();
     }
@@ -193,7 +223,7 @@ OnnxGraph read_onnx(const std::filesystem::path& file) {
         }
     }
     for (onnx::NodeProto& node : *proto.mutable_node()) {
-        graph.nodes.push_back(take_node(node, beside));
+        graph.nodes.push_back(take_node(node, opset_of(model), beside));
     }
     for (const onnx::ValueInfoProto& input : proto.input()) {
         if (!graph.constants.contains(input.name())) {  // older files list their weights here too

@@ -27,7 +27,9 @@ std::optional<Sized> translate_for(const Snapshot& snapshot, const Shape& input)
                             &BlockFacts::weights)) {
         return std::nullopt;
     }
-    return Sized{input, without_batch(lowering.program.shape(lowering.ports.prediction)),
+    return Sized{input,
+                 lowering.ports.presentation.shape_for(
+                     without_batch(lowering.program.shape(lowering.ports.prediction))),
                  translate(lowering, snapshot.description.normalization, snapshot.weights)};
 }
 

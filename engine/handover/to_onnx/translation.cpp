@@ -1,6 +1,7 @@
 #include "engine/handover/to_onnx/translation.h"
 
 #include <limits>
+#include <numeric>
 
 #include "engine/compiler/prune.h"
 #include "engine/handover/dataflow.h"
@@ -107,7 +108,7 @@ struct OpTranslator {
 
     std::string operator()(const ops::AvgPool& op) const {
         Attributes attributes = attributes_of(op.window);
-        attributes["count_include_pad"] = 1;
+        attributes["count_include_pad"] = op.counts_padding ? 1 : 0;
         return graph.node("AveragePool", {x()}, attributes);
     }
 
@@ -212,6 +213,19 @@ std::string write_normalization(GraphBuilder& graph, const Normalization& normal
     return graph.node("Div", {x, graph.constant("std", {shape, floats(normalization.deviation)})});
 }
 
+std::string write_presentation(GraphBuilder& graph, std::string y, const Presentation& presentation,
+                               std::size_t rank) {
+    if (presentation.link == Link::softmax) {
+        y = graph.node("Softmax", {y}, {{"axis", 1}});
+    } else if (presentation.link == Link::sigmoid) {
+        y = graph.node("Sigmoid", {y});
+    }
+    Shape axes(rank - 1);
+    std::iota(axes.begin(), axes.end(), 1);
+    const Shape order = presentation.shape_for(axes);
+    return order == axes ? y : graph.node("Transpose", {y}, {{"perm", with_batch(0, order)}});
+}
+
 }  // namespace
 
 OnnxGraph translate(const Lowering& lowering, const Normalization& normalization,
@@ -236,7 +250,10 @@ OnnxGraph translate(const Lowering& lowering, const Normalization& normalization
             });
     }
     graph.enter(lowering.blocks.back().id);
-    return std::move(graph).finish(tensors[ports.prediction]);
+    const std::string answer =
+        write_presentation(graph, tensors[ports.prediction], ports.presentation,
+                           program.shape(ports.prediction).size());
+    return std::move(graph).finish(answer);
 }
 
 }  // namespace tidemark::handover

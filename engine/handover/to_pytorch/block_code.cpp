@@ -58,6 +58,19 @@ Trimming find_trimming(const Window& window, const Shape& input, const Shape& ou
     return trimming;
 }
 
+bool is_even(const Window& window) {
+    return sizes_of(window, &WindowAxis::pad_before) == sizes_of(window, &WindowAxis::pad_after);
+}
+
+/// A window's padding as F.pad takes it: from the last axis to the first.
+std::string ends_of(const Window& window) {
+    Shape ends;
+    for (const WindowAxis& axis : window) {
+        ends.insert(ends.begin(), {axis.pad_before, axis.pad_after});
+    }
+    return tuple_of(ends);
+}
+
 std::string eps_argument(float eps) {
     return eps == 1e-5f ? "" : fmt::format("eps={}", eps);
 }
@@ -154,12 +167,8 @@ private:
     std::string write(const ops::Conv& op, const Instruction& at) {
         std::string x = input(at);
         Shape padding = sizes_of(op.window, &WindowAxis::pad_before);
-        if (padding != sizes_of(op.window, &WindowAxis::pad_after)) {
-            Shape ends;  // from the last axis to the first
-            for (const WindowAxis& axis : op.window) {
-                ends.insert(ends.begin(), {axis.pad_before, axis.pad_after});
-            }
-            x = call("F.pad", {x, tuple_of(ends)});
+        if (!is_even(op.window)) {
+            x = call("F.pad", {x, ends_of(op.window)});
             padding.clear();
         }
         return apply_layer(
@@ -267,19 +276,30 @@ private:
                            joined(at.inputs, ", ", [&](ValueId part) { return expression(part); }));
     }
 
-    std::string write_pool(std::string_view kind, const Window& window, const Instruction& at) {
+    /// PyTorch's pools pad both ends alike, so an uneven window gets `filling` beforehand.
+    static std::string write_pool(std::string_view kind, const Window& window, const std::string& x,
+                                  const std::string& filling = "", const std::string& option = "") {
         const Shape kernel = sizes_of(window, &WindowAxis::kernel);
         const Shape stride = sizes_of(window, &WindowAxis::stride);
         return call(
             fmt::format("F.{}_pool{}d", kind, window.size()),
-            {input(at), per_axis(kernel), stride == kernel ? "" : "stride=" + per_axis(stride),
-             keyword("padding", sizes_of(window, &WindowAxis::pad_before), 0)});
+            {is_even(window) ? x : call("F.pad", {x, ends_of(window), filling}), per_axis(kernel),
+             stride == kernel ? "" : "stride=" + per_axis(stride),
+             is_even(window) ? keyword("padding", sizes_of(window, &WindowAxis::pad_before), 0)
+                             : "",
+             option});
     }
     std::string write(const ops::MaxPool& op, const Instruction& at) {
-        return write_pool("max", op.window, at);
+        return write_pool("max", op.window, input(at), "value=-torch.inf");
     }
     std::string write(const ops::AvgPool& op, const Instruction& at) {
-        return write_pool("avg", op.window, at);
+        const std::string x = input(at);
+        if (op.counts_padding || is_even(op.window)) {
+            return write_pool("avg", op.window, x, "",
+                              op.counts_padding ? "" : "count_include_pad=False");
+        }
+        return call("torch.div", {write_pool("avg", op.window, x),
+                                  write_pool("avg", op.window, call("torch.ones_like", {x}))});
     }
 
     std::string write(const ops::SpatialMean& /*op*/, const Instruction& at) {

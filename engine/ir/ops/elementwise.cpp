@@ -61,7 +61,7 @@ void Rescale::differentiate(Backward& back) const {
 }
 
 Types Dropout::infer(const Types& in) {
-    expect(in.at(1) == TensorType{{2}, DType::i32}, "a key of two integers");
+    expect(in.at(1) == TensorType{{key_size}, DType::i32}, "a key of three integers");
     return {in[0]};
 }
 

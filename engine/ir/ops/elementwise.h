@@ -64,12 +64,14 @@ struct Rescale {
     auto operator<=>(const Rescale&) const = default;
 };
 
-/// (x, key: two integers) -> x / (1 - rate), or 0 where an element is dropped.
+/// (x, key) -> x / (1 - rate), or 0 where an element is dropped. The key is two random integers,
+/// and the place of x's first sample in its batch, so that a batch has one mask however it is cut.
 /// The mask is a pure function of the key, the stream and the element, so a replay and the gradient
 /// draw it again, and it is never stored.
 struct Dropout {
     static constexpr std::string_view name = "dropout";
     static constexpr std::array<std::size_t, 1> reusable{0};
+    static constexpr std::int64_t key_size = 3;
     float rate = 0.5f;
     std::uint64_t stream = 0;
 
@@ -81,8 +83,9 @@ struct Dropout {
 /// The definition of a Dropout's mask. Elements are numbered with the channel running fastest.
 class DropoutMask {
 public:
-    constexpr DropoutMask(const Dropout& op, const std::int32_t* key)
-        : first_(mix(static_cast<std::uint32_t>(key[0]) ^ static_cast<std::uint32_t>(op.stream))),
+    constexpr DropoutMask(const Dropout& op, const std::int32_t* key, std::int64_t sample_size)
+        : offset_(key[2] * sample_size),
+          first_(mix(static_cast<std::uint32_t>(key[0]) ^ static_cast<std::uint32_t>(op.stream))),
           second_(mix(static_cast<std::uint32_t>(key[1]) ^
                       static_cast<std::uint32_t>(op.stream >> 32U))),
           threshold_(static_cast<std::uint32_t>(op.rate * 0x1p24f)),
@@ -90,7 +93,7 @@ public:
 
     /// What the element is multiplied by.
     constexpr float operator()(std::int64_t element) const {
-        const auto number = static_cast<std::uint64_t>(element);
+        const auto number = static_cast<std::uint64_t>(offset_ + element);
         const std::uint32_t bits = mix(mix(static_cast<std::uint32_t>(number) ^ first_) + second_ +
                                        static_cast<std::uint32_t>(number >> 32U));
         return bits >> 8U >= threshold_ ? gain_ : 0;
@@ -104,6 +107,7 @@ private:
         return bits ^ (bits >> 16U);
     }
 
+    std::int64_t offset_;
     std::uint32_t first_;
     std::uint32_t second_;
     std::uint32_t threshold_;

@@ -16,15 +16,16 @@ Types CrossEntropy::infer(const Types& in) const {
     expect(weights.empty() || std::ssize(weights) == in.at(0).shape.at(1),
            "a weight for each class");
     expect(in.at(1) == classes_for(in[0].shape), "a class for each sample and position");
-    return {{{1}}};
+    return {{{1}}, {{sums::count}}};
 }
 
 void CrossEntropy::differentiate(Backward& back) const {
-    back.derive(0, CrossEntropyGrad{*this}, {back.input(0), back.input(1), back.gradient()});
+    back.derive(0, CrossEntropyGrad{*this},
+                {back.input(0), back.input(1), back.output(1), back.gradient()});
 }
 
 Types CrossEntropyGrad::infer(const Types& in) const {
-    expect(loss.infer(in).front() == in.at(2), "dloss shaped as the loss");
+    expect(loss.infer(in) == Types{in.at(3), in[2]}, "sums and dloss shaped as the outputs");
     return {in[0]};
 }
 
@@ -41,17 +42,29 @@ Types DiceGrad::infer(const Types& in) {
     return {in[0]};
 }
 
-Types MeanDistance::infer(const Types& in) {
+std::int64_t MeanDistance::unit_stride(const Shape& prediction) const {
+    const Extent x(prediction);
+    return units.empty() || x.channels > 1 ? 1 : x.positions / std::ssize(units);
+}
+
+Types MeanDistance::infer(const Types& in) const {
     expect(in.at(0) == in.at(1), "a target shaped as the prediction");
-    return {{{1}}};
+    const Extent x(in[0].shape);
+    expect(units.size() <= 1 || std::ssize(units) == x.channels ||
+               (x.channels == 1 && x.positions % std::ssize(units) == 0),
+           "a unit for each channel, or for equal parts of the only one");
+    expect(units.empty() || distance != Distance::logistic, "no units for probabilities");
+    return {{{1}}, {{sums::count}}};
 }
 
 void MeanDistance::differentiate(Backward& back) const {
-    back.derive(0, MeanDistanceGrad{distance}, {back.input(0), back.input(1), back.gradient()});
+    back.derive(0, MeanDistanceGrad{distance},
+                {back.input(0), back.input(1), back.output(1), back.gradient()});
 }
 
 Types MeanDistanceGrad::infer(const Types& in) {
-    expect(MeanDistance::infer(in).front() == in.at(2), "dloss shaped as the loss");
+    expect(MeanDistance{}.infer(in) == Types{in.at(3), in[2]},
+           "sums and dloss shaped as the outputs");
     return {in[0]};
 }
 

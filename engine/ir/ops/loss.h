@@ -4,8 +4,25 @@
 
 namespace tidemark::ops {
 
-/// (logits [N, C, ...], classes [N, ...]) -> [1]: the mean over samples and positions, each weighed
-/// as its class is.
+// A loss gives its value, and the sums that the value is made of. Its gradient reads only the sums,
+// so a part of a batch that is given the whole batch's gets its share of the whole's gradient.
+// Positions with a negative class are left out of all sums, and have no gradient.
+
+/// The places in the sums of a loss that is a mean.
+namespace sums {
+constexpr std::size_t total = 0;
+constexpr std::size_t weight = 1;  ///< what the total is divided by
+constexpr std::int64_t count = 2;
+
+/// A mean over nothing is 0.
+template <class Number>
+constexpr Number mean(Number sum, Number of) {
+    return of > 0 ? sum / of : 0;
+}
+}  // namespace sums
+
+/// (logits [N, C, ...], classes [N, ...]) -> ([1], sums): the mean over samples and positions, each
+/// weighed as its class is.
 struct CrossEntropy {
     static constexpr std::string_view name = "cross_entropy";
     /// The share of the target that is spread evenly over all classes.
@@ -13,13 +30,18 @@ struct CrossEntropy {
     /// One for each class; or none, for all alike.
     std::vector<float> weights;
 
-    float weight(std::int64_t label) const { return weights.empty() ? 1 : weights[label]; }
+    float weight(std::int64_t label) const {
+        if (label < 0) {
+            return 0;
+        }
+        return weights.empty() ? 1 : weights[label];
+    }
     Types infer(const Types& in) const;
     void differentiate(Backward& back) const;
     auto operator<=>(const CrossEntropy&) const = default;
 };
 
-/// (logits, classes, dloss) -> dlogits.
+/// (logits, classes, sums, dloss) -> dlogits.
 struct CrossEntropyGrad {
     static constexpr std::string_view name = "cross_entropy_grad";
     CrossEntropy loss;
@@ -29,7 +51,7 @@ struct CrossEntropyGrad {
 };
 
 /// (logits, classes) -> ([1], sums [2, C]): 1 minus the mean over classes of the soft Dice score.
-/// `sums` has the numerator, then the denominator, of each class's score over the whole batch.
+/// `sums` has the numerator, then the denominator, of each class's score, both with the smoothing.
 struct Dice {
     static constexpr std::string_view name = "dice";
     static constexpr double smoothing = 1e-5;
@@ -53,17 +75,27 @@ enum class Distance {
     logistic,  ///< binary cross-entropy on logits
 };
 
-/// (prediction, target) -> [1]: the mean over all elements.
+/// Whether an element takes part: a negative probability marks one that is left out.
+constexpr bool is_scored(Distance distance, float target) {
+    return distance != Distance::logistic || !(target < 0);
+}
+
+/// (prediction, target) -> ([1], sums): the mean over all elements.
 struct MeanDistance {
     static constexpr std::string_view name = "mean_distance";
     Distance distance = Distance::squared;
+    /// What a distance counts for in the total alone, for each of as many equal parts of a sample
+    /// in PyTorch's order. None for 1. A logistic distance has none.
+    std::vector<float> units;
 
-    static Types infer(const Types& in);
+    /// How many elements in a row have the same unit, with the channel running fastest.
+    std::int64_t unit_stride(const Shape& prediction) const;
+    Types infer(const Types& in) const;
     void differentiate(Backward& back) const;
     auto operator<=>(const MeanDistance&) const = default;
 };
 
-/// (prediction, target, dloss) -> dprediction.
+/// (prediction, target, sums, dloss) -> dprediction.
 struct MeanDistanceGrad {
     static constexpr std::string_view name = "mean_distance_grad";
     Distance distance = Distance::squared;

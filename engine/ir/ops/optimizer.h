@@ -10,12 +10,12 @@ namespace rates {
 constexpr std::size_t learning_rate = 0;
 constexpr std::size_t mean_correction = 1;    ///< 1 - beta1^step
 constexpr std::size_t square_correction = 2;  ///< 1 - beta2^step
-constexpr std::size_t share = 3;              ///< a micro-batch's samples, over the step's so far
+constexpr std::size_t carry = 3;              ///< 0 for a step's first micro-batch, and then 1
 constexpr std::size_t gradient_scale = 4;     ///< what the optimizers multiply a gradient by
 constexpr std::int64_t count = 5;
 }  // namespace rates
 
-/// (mean, gradient, rates): mean = (1 - share) * mean + share * gradient.
+/// (sum, gradient, rates): sum = carry * sum + gradient.
 struct Accumulate {
     static constexpr std::string_view name = "accumulate";
 
@@ -31,8 +31,8 @@ struct SquareSum {
     auto operator<=>(const SquareSum&) const = default;
 };
 
-/// (rates, the gradients' sum of squares) -> rates, with the scale that keeps their length within
-/// the limit, as PyTorch's clip_grad_norm_ has it.
+/// (rates, the gradients' sum of squares) -> rates, with the scale lowered to keep their scaled
+/// length within the limit, as PyTorch's clip_grad_norm_ has it.
 struct Clip {
     static constexpr std::string_view name = "clip";
     static constexpr double eps = 1e-6;

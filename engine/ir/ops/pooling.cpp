@@ -30,11 +30,11 @@ Types AvgPool::infer(const Types& in) const {
 }
 
 void AvgPool::differentiate(Backward& back) const {
-    back.derive(0, AvgPoolGrad{window, back.input_shape(0)}, {back.gradient()});
+    back.derive(0, AvgPoolGrad{*this, back.input_shape(0)}, {back.gradient()});
 }
 
 Types AvgPoolGrad::infer(const Types& in) const {
-    expect(pooled(window, input_shape) == in.at(0), "dy shaped as the output");
+    expect(pooled(pool.window, input_shape) == in.at(0), "dy shaped as the output");
     return {{input_shape}};
 }
 

@@ -24,10 +24,12 @@ struct MaxPoolGrad {
     auto operator<=>(const MaxPoolGrad&) const = default;
 };
 
-/// (x) -> y. Padding counts as zeros.
+/// (x) -> y.
 struct AvgPool {
     static constexpr std::string_view name = "avg_pool";
     Window window;
+    /// As zeros; or else each mean is over the input's own values.
+    bool counts_padding = true;
 
     Types infer(const Types& in) const;
     void differentiate(Backward& back) const;
@@ -37,7 +39,7 @@ struct AvgPool {
 /// (dy) -> dx.
 struct AvgPoolGrad {
     static constexpr std::string_view name = "avg_pool_grad";
-    Window window;
+    AvgPool pool;
     Shape input_shape;
 
     Types infer(const Types& in) const;

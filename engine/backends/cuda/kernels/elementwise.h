@@ -60,10 +60,11 @@ struct Dropout {
     Integers key;
     Out y;
     ops::Dropout op;
+    Index sample_size;
 
     TIDEMARK_DEVICE void operator()(Index i) const {
-        const std::array<std::int32_t, 2> words{key[0], key[1]};
-        y[i] = x[i] * ops::DropoutMask(op, words.data())(i);
+        const std::array<std::int32_t, ops::Dropout::key_size> words{key[0], key[1], key[2]};
+        y[i] = x[i] * ops::DropoutMask(op, words.data(), sample_size)(i);
     }
 };
 

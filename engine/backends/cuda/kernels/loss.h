@@ -22,6 +22,7 @@ struct Logits {
     Index classes;
 
     TIDEMARK_DEVICE float at(Index row, Index c) const { return values[row * classes + c]; }
+    TIDEMARK_DEVICE bool is_ignored(Index row) const { return labels[row] < 0; }
     TIDEMARK_DEVICE Softmax softmax(Index row) const {
         float largest = at(row, 0);
         for (Index c = 1; c < classes; ++c) {
@@ -47,14 +48,39 @@ struct SoftTargets {
     }
 };
 
+/// Where a loss that is a mean leaves its results.
+struct Mean {
+    Out loss;
+    Out sums;
+
+    TIDEMARK_DEVICE void store(float sum, float total, float weight) const {
+        loss[0] = ops::sums::mean(sum, weight);
+        sums[ops::sums::total] = total;
+        sums[ops::sums::weight] = weight;
+    }
+};
+
+/// The slope of such a loss along its total.
+struct MeanSlope {
+    In sums;
+    In dloss;
+
+    TIDEMARK_DEVICE float operator()() const {
+        return ops::sums::mean<float>(dloss[0], sums[ops::sums::weight]);
+    }
+};
+
 struct CrossEntropy {
     using Sum = Pair;
 
     Logits logits;
     SoftTargets targets;
-    Out loss;
+    Mean mean;
 
     TIDEMARK_DEVICE Sum operator()(Index /*result*/, Index row) const {
+        if (logits.is_ignored(row)) {
+            return {0, 0};
+        }
         const Softmax softmax = logits.softmax(row);
         float sum = 0;
         for (Index c = 0; c < logits.classes; ++c) {
@@ -63,42 +89,29 @@ struct CrossEntropy {
         return {sum, targets.weight(logits.labels[row])};
     }
     TIDEMARK_DEVICE void finish(Index /*result*/, Sum sum) const {
-        loss[0] = sum.first / sum.second;
+        mean.store(sum.first, sum.first, sum.second);
     }
-};
-
-struct LabelWeight {
-    using Sum = float;
-
-    Integers labels;
-    SoftTargets targets;
-    Out total;
-
-    TIDEMARK_DEVICE Sum operator()(Index /*result*/, Index row) const {
-        return targets.weight(labels[row]);
-    }
-    TIDEMARK_DEVICE void finish(Index /*result*/, Sum sum) const { total[0] = sum; }
 };
 
 /// A thread for each row.
 struct CrossEntropyGrad {
     Logits logits;
     SoftTargets targets;
-    In total_weight;
-    In dloss;
+    MeanSlope slope;
     Out dlogits;
 
     TIDEMARK_DEVICE void operator()(Index row) const {
         const Softmax softmax = logits.softmax(row);
-        const float scale = dloss[0] / total_weight[0];
+        const float scale = slope();
         float mass = 0;
         for (Index c = 0; c < logits.classes; ++c) {
             mass += targets.at(logits, row, c);
         }
         for (Index c = 0; c < logits.classes; ++c) {
             dlogits[row * logits.classes + c] =
-                scale *
-                (mass * softmax.probability(logits.at(row, c)) - targets.at(logits, row, c));
+                logits.is_ignored(row) ? 0
+                                       : scale * (mass * softmax.probability(logits.at(row, c)) -
+                                                  targets.at(logits, row, c));
         }
     }
 };
@@ -118,6 +131,9 @@ struct DiceSums {
     Out sums;
 
     TIDEMARK_DEVICE Sum operator()(Index c, Index row) const {
+        if (logits.is_ignored(row)) {
+            return {0, 0};
+        }
         const float p = rows[row].probability(logits.at(row, c));
         return logits.labels[row] == c ? Pair{2 * p, p + 1} : Pair{0, p};
     }
@@ -158,7 +174,9 @@ struct DiceGrad {
         }
         for (Index c = 0; c < logits.classes; ++c) {
             dlogits[row * logits.classes + c] =
-                dloss[0] * softmax.probability(logits.at(row, c)) * (slope(row, c) - mean_slope);
+                logits.is_ignored(row) ? 0
+                                       : dloss[0] * softmax.probability(logits.at(row, c)) *
+                                             (slope(row, c) - mean_slope);
         }
     }
     /// Of the loss, along a probability.
@@ -169,16 +187,28 @@ struct DiceGrad {
     }
 };
 
+/// Sums the distances and, beside them, how many there are or else their total in units.
 struct MeanDistance {
-    using Sum = float;
+    using Sum = Pair;
 
     In y;
     In target;
-    Out loss;
+    /// Null for none.
+    In units;
+    Mean mean;
     ops::Distance distance;
     Index elements;
+    Index unit_count;
+    Index unit_stride;
 
     TIDEMARK_DEVICE Sum operator()(Index /*result*/, Index i) const {
+        if (!ops::is_scored(distance, target[i])) {
+            return {0, 0};
+        }
+        const float gap = measure(i);
+        return {gap, units.is_null() ? 1 : units[i / unit_stride % unit_count] * gap};
+    }
+    TIDEMARK_DEVICE float measure(Index i) const {
         const float value = y[i];
         switch (distance) {
         case ops::Distance::squared:
@@ -191,20 +221,23 @@ struct MeanDistance {
         return std::max(value, 0.0f) - value * target[i] + std::log1p(std::exp(-std::abs(value)));
     }
     TIDEMARK_DEVICE void finish(Index /*result*/, Sum sum) const {
-        loss[0] = sum / static_cast<float>(elements);
+        if (units.is_null()) {
+            mean.store(sum.first, sum.first, sum.second);
+        } else {
+            mean.store(sum.first, sum.second, static_cast<float>(elements));
+        }
     }
 };
 
 struct MeanDistanceGrad {
     In y;
     In target;
-    In dloss;
+    MeanSlope scale;
     Out dy;
     ops::Distance distance;
-    Index elements;
 
     TIDEMARK_DEVICE void operator()(Index i) const {
-        dy[i] = dloss[0] / static_cast<float>(elements) * slope(y[i], target[i]);
+        dy[i] = ops::is_scored(distance, target[i]) ? scale() * slope(y[i], target[i]) : 0;
     }
     TIDEMARK_DEVICE float slope(float value, float wanted) const {
         switch (distance) {

@@ -43,25 +43,35 @@ struct PoolWinners {
     }
 };
 
+/// What an average divides the sum of an output row's window by.
+TIDEMARK_DEVICE inline float area_of(const Slide& slide, Index out_row, bool counts_padding) {
+    Index area = counts_padding ? slide.window.positions() : 0;
+    if (!counts_padding) {
+        slide.for_inputs(out_row, [&](Index, Index) { ++area; });
+    }
+    return static_cast<float>(area);
+}
+
 /// Each input gathers from the windows that hold it, so no two threads write one place. With
-/// `winners`, only from those that it has won.
+/// `winners`, only from those that it has won; and else its share of each average.
 struct PoolGrad {
     In dy;
     Integers winners;
     Out dx;
     Slide slide;
     Index channels;
-    float factor;
+    bool counts_padding;
 
     TIDEMARK_DEVICE void operator()(Index i) const {
         float sum = 0;
         slide.for_outputs(i / channels, [&](Index row, Index) {
-            if (const Index from = row * channels + i % channels;
-                winners.is_null() || winners[from] == i / channels) {
+            if (const Index from = row * channels + i % channels; winners.is_null()) {
+                sum += dy[from] / area_of(slide, row, counts_padding);
+            } else if (winners[from] == i / channels) {
                 sum += dy[from];
             }
         });
-        dx[i] = factor * sum;
+        dx[i] = sum;
     }
 };
 
@@ -70,12 +80,13 @@ struct AvgPool {
     Out y;
     Slide slide;
     Index channels;
+    bool counts_padding;
 
     TIDEMARK_DEVICE void operator()(Index i) const {
         float sum = 0;
         slide.for_inputs(i / channels,
                          [&](Index row, Index) { sum += x[row * channels + i % channels]; });
-        y[i] = sum / static_cast<float>(slide.window.positions());
+        y[i] = sum / area_of(slide, i / channels, counts_padding);
     }
 };
 

@@ -25,13 +25,13 @@ TIDEMARK_DEVICE inline bool is_halted(In rates) {
 }
 
 struct Accumulate {
-    Out mean;
+    Out sum;
     In gradient;
     In rates;
 
     TIDEMARK_DEVICE void operator()(Index i) const {
-        if (const float share = rates[ops::rates::share]; !is_halted(rates)) {
-            mean[i] = (share == 1 ? 0 : (1 - share) * mean[i]) + share * gradient[i];
+        if (const float carry = rates[ops::rates::carry]; !is_halted(rates)) {
+            sum[i] = (carry == 0 ? 0 : carry * sum[i]) + gradient[i];
         }
     }
 };
@@ -57,8 +57,10 @@ struct Clip {
     float limit;
 
     TIDEMARK_DEVICE void operator()(Index i) const {
-        const float scale = limit / (std::sqrt(squares[0]) + static_cast<float>(ops::Clip::eps));
-        clipped[i] = i == ops::rates::gradient_scale ? std::min(scale, 1.0f) : rates[i];
+        const float scale = rates[ops::rates::gradient_scale];
+        const float length = scale * std::sqrt(squares[0]) + static_cast<float>(ops::Clip::eps);
+        clipped[i] =
+            i == ops::rates::gradient_scale ? scale * std::min(limit / length, 1.0f) : rates[i];
     }
 };
 
