@@ -81,8 +81,9 @@ std::vector<std::filesystem::path> files_of_data(const DataSettings& settings) {
     std::vector<std::filesystem::path> files{path};
     if (is_folder ? is_npy_folder(path) : path.extension() == ".npy") {
         std::ranges::move(npy_files(path), std::back_inserter(files));
-    } else if (is_folder && !is_idx_folder(path) && !is_cifar_folder(path)) {
-        files = {};  // PICTURE_FILES
+    } else if (is_folder ? !is_idx_folder(path) && !is_cifar_folder(path)
+                         : picture_kind(path) != PictureKind::none) {
+        files = picture_files(settings);
     } else if (is_folder || path.filename().string().find("images") != std::string::npos) {
         const std::filesystem::path folder = is_folder ? path : path.parent_path();
         for (const std::string& name : Listing(folder).files) {
