@@ -30,6 +30,7 @@ void add_export_verb(CLI::App& app, Options& options) {
     const CLI::Option* with_data =
         verb.add_flag("--with-data")
             ->description("For pytorch: add the data, decoded and split, for train.py");
+    add_untrained_flag(verb, options);
     verb.callback([=, &options] {
         verbs::export_to(options, {formats.at(format->as<std::string>()), sample->as<bool>(),
                                    with_data->as<bool>()});

@@ -1,5 +1,7 @@
 #include "app/verbs/export.h"
 
+#include "app/verbs/interruption.h"
+#include "app/verbs/loading.h"
 #include "app/verbs/terminal.h"
 #include "engine/support/json.h"
 
@@ -11,15 +13,28 @@ void export_to(const Options& options, const ExportFlags& flags) {
     ExportJob job{.format = flags.format,
                   .out = options.out,
                   .with_sample = flags.sample,
-                  .with_data = flags.with_data};
-    if (!opened.model.frozen || !options.data.empty()) {
+                  .with_data = flags.with_data,
+                  .allows_untrained = true};  // require_trained() decides
+    // What the weights were trained under holds, whatever their data has become since.
+    if (!opened.model.description || (!options.data.empty() && opened.weights.empty())) {
         job.data = find_data_facts(opened, options);
+    } else if (!opened.model.frozen) {
+        size_by_weights(opened);
+    }
+    const DataFacts* data = job.data ? &*job.data : nullptr;
+    if (flags.format == ExportFormat::frozen) {
+        announce_weights(opened, options);
+    } else {
+        require_trained(opened, options, data);
     }
     job.recipe = recipe_of(opened);
 
-    const Exported exported = export_model(job, *backend);
+    Exported exported;
+    run_interruptibly([&](const std::stop_token& stop) {
+        exported = export_model(job, *backend, {stop, counter("writing").progress});
+    });
     for (const std::string& notice : exported.notices) {
-        fmt::print(stderr, "tidemark: {}\n", notice);
+        tell("tidemark: " + notice);
     }
     const std::vector<std::string> files(exported.files.begin(), exported.files.end());
     if (options.json) {

@@ -109,6 +109,7 @@ void apply_overrides(OpenedModel& opened, const Options& options) {
     }
     if (!options.weights.empty()) {
         opened.weights = options.weights;
+        opened.renames = renames_since(opened.weights, model);
     }
     if (!options.budget.empty()) {
         override_setting(model, memory_section(), "budget", options.budget);
@@ -137,6 +138,18 @@ OpenedModel open_with_overrides(const Options& options) {
     return opened;
 }
 
+void size_by_weights(OpenedModel& opened) {
+    if (!opened.weights.empty()) {
+        resolve_from_weights(opened.model.graph, open_weights(recipe_of(opened)).types());
+    }
+    for (Node& node : opened.model.graph.nodes) {
+        if (const auto& description = opened.model.description;
+            node.type == "input" && description && !description->input.empty()) {
+            node.properties.try_emplace("shape", description->input);
+        }
+    }
+}
+
 std::optional<DataFacts> find_data_facts(OpenedModel& opened, const Options& options) {
     if (const DataSettings settings(opened.model); !settings.path.empty()) {
         if (!options.data.empty() || settings.exists()) {
@@ -146,15 +159,7 @@ std::optional<DataFacts> find_data_facts(OpenedModel& opened, const Options& opt
         tell(fmt::format("tidemark: going on without the data, as {} is not there",
                          settings.path.string()));
     }
-    if (!opened.weights.empty()) {
-        resolve_from_weights(opened.model.graph, WeightFile(opened.weights).types());
-    }
-    for (Node& node : opened.model.graph.nodes) {
-        if (const auto& description = opened.model.description;
-            node.type == "input" && description && !description->input.empty()) {
-            node.properties.try_emplace("shape", description->input);
-        }
-    }
+    size_by_weights(opened);
     return std::nullopt;
 }
 
@@ -196,6 +201,14 @@ bool announce_weights(const OpenedModel& opened, const Options& options) {
                              : ", the run's best, as patience ended it; --latest takes its last";
     }
     tell(fmt::format("Weights: {}{}.", opened.weights.string(), which));
+    if (!opened.renames.empty()) {
+        std::vector<std::string> moves;
+        for (const auto& [former, present] : opened.renames) {
+            moves.push_back(fmt::format("'{}' as '{}'", former, present));
+        }
+        tell(fmt::format("Blocks keep their weights under new names: {}.",
+                         joined_at_most(moves, 10, ", ")));
+    }
     return !options.weights.empty() || read_provenance(opened.weights).is_trained;
 }
 
@@ -203,13 +216,14 @@ void require_trained(const OpenedModel& opened, const Options& options, const Da
     if (announce_weights(opened, options) || !has_weights(opened.model, data)) {
         return;
     }
-    if (!options.allow_untrained) {
+    if (options.allow_untrained) {
+        tell("Weights: the seed's, untrained.");
+    } else {
         reject(
             "{}: its weights were never trained or loaded; give a run folder or --weights, or "
             "--allow-untrained for those that the seed gives",
             opened.file.string());
     }
-    tell("tidemark: the weights are those that the seed gives, so the model is untrained");
 }
 
 }  // namespace tidemark

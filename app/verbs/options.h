@@ -52,9 +52,12 @@ void apply_overrides(OpenedModel& opened, const Options& options);
 /// MODEL with the flags applied, its data's path made absolute, and its weights' description.
 OpenedModel open_with_overrides(const Options& options);
 
+/// Gives "auto" and the input's shape the values that the weights, if there are any, were trained
+/// with.
+void size_by_weights(OpenedModel& opened);
+
 /// As training would find them, for verbs that need only shapes. Empty if no data is named, or if
-/// the model's own is not there; "auto" and the input's shape then come from the weights, if there
-/// are any.
+/// the model's own is not there; it is then sized by its weights.
 std::optional<DataFacts> find_data_facts(OpenedModel& opened, const Options& options);
 
 /// For a model that is to read other data, and has no description from a frozen file or its

@@ -154,7 +154,7 @@ void plan(const Options& options) {
     const Recipe recipe = recipe_of(opened);
     const Plan planned = compile_recipe(recipe, data, *backend);
     if (!recipe.weights.empty()) {
-        check_weights(WeightFile(recipe.weights), planned);
+        check_weights(open_weights(recipe), planned);
     }
 
     const Lowering lowering = analyze(opened.model, data);

@@ -217,6 +217,12 @@ void Dataset::settle_targets(BySplit<Survey>& surveys) {
     if (!classes_.numbers.empty()) {
         range = {0, static_cast<float>(classes_.names.size() - 1)};
     }
+    if (settings_.head.targets == Targets::probabilities &&
+        source_.labelling == Labelling::values && range.least == range.most &&
+        (!settings_.description || settings_.is_fine_tuning)) {
+        reject("has only one class, as every target is {}, and so nothing to tell apart",
+               range.least);
+    }
     facts_.least_target = range.least;
     facts_.most_target = range.most;
     // A fingerprint must not depend on how a source happens to number its classes.

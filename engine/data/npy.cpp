@@ -108,11 +108,11 @@ Array read_npy(const ArrayFile& file) {
     return array;
 }
 
-std::string format_npy_header(const Shape& shape) {
+std::string format_npy_header(const Shape& shape, Bytes width) {
     constexpr Bytes preamble = 10;
     std::string header =
-        fmt::format("{{'descr': '{}f4', 'fortran_order': False, 'shape': ({})}}",
-                    std::endian::native == std::endian::little ? '<' : '>',
+        fmt::format("{{'descr': '{}f{}', 'fortran_order': False, 'shape': ({})}}",
+                    std::endian::native == std::endian::little ? '<' : '>', width,
                     joined(shape, " ", [](std::int64_t size) { return fmt::format("{},", size); }));
     header.resize(aligned(preamble + std::ssize(header) + 1) - preamble, ' ');
     header.back() = '\n';

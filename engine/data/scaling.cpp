@@ -108,6 +108,13 @@ std::vector<std::string> settle_scaling(DataDescription& description, const Data
     return notes;
 }
 
+bool needs_doubles(const Normalization& normalization) {
+    return !std::ranges::equal(
+        normalization.mean, normalization.deviation, [](double mean, double deviation) {
+            return std::abs(mean) < 2000 * deviation && std::abs(mean) + deviation < 1e36;
+        });
+}
+
 void fill_gaps(Sample& sample, const std::vector<Column>& columns) {
     std::size_t channel = 0;
     for (const Column& column : columns) {

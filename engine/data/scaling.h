@@ -14,4 +14,8 @@ std::vector<std::string> settle_scaling(DataDescription& description, const Data
 /// Puts each column's fill value into a row's gaps.
 void fill_gaps(Sample& sample, const std::vector<Column>& columns);
 
+/// Whether float32 would blur or overflow a channel before it is standardised, as it does
+/// 1,700,000,000 plus a few.
+bool needs_doubles(const Normalization& normalization);
+
 }  // namespace tidemark

@@ -93,6 +93,25 @@ void WeightFile::read(const std::string& name, std::int64_t first, std::span<flo
     });
 }
 
+void WeightFile::rename(const std::map<std::string, std::string, std::less<>>& paths) {
+    WeightTypes types;
+    std::map<std::string, Place> places;
+    for (const auto& [path, new_path] : paths) {
+        const std::string prefix = path + ".";
+        for (auto entry = types_.lower_bound(prefix);
+             entry != types_.end() && entry->first.starts_with(prefix);
+             entry = types_.erase(entry)) {
+            const std::string name = new_path + entry->first.substr(path.size());
+            types[name] = entry->second;
+            places[name] = places_.extract(entry->first).mapped();
+        }
+    }
+    types.merge(types_);
+    places.merge(places_);
+    types_ = std::move(types);
+    places_ = std::move(places);
+}
+
 void WeightFile::read_header() {
     constexpr Bytes prefix = sizeof(HeaderLength);
     const std::string start = read_file_start(path_, prefix + 1);
@@ -159,14 +178,17 @@ void save_safetensors(const std::filesystem::path& file, const WeightTypes& type
     });
 }
 
-void save_safetensors(const std::filesystem::path& file, const Weights& weights) {
-    save_safetensors(file, types_of(weights),
-                     [&](const std::string& name, std::int64_t first_row, Tensor& rows) {
-                         const std::size_t row_size = rows.floats().size() / rows.shape().front();
-                         std::ranges::copy(weights.at(name).floats().subspan(first_row * row_size,
-                                                                             rows.floats().size()),
-                                           rows.floats().begin());
-                     });
+void save_safetensors(const std::filesystem::path& file, const Weights& weights,
+                      const std::string& remark) {
+    save_safetensors(
+        file, types_of(weights),
+        [&](const std::string& name, std::int64_t first_row, Tensor& rows) {
+            const std::size_t row_size = rows.floats().size() / rows.shape().front();
+            std::ranges::copy(
+                weights.at(name).floats().subspan(first_row * row_size, rows.floats().size()),
+                rows.floats().begin());
+        },
+        remark);
 }
 
 }  // namespace tidemark

@@ -22,6 +22,9 @@ public:
     const std::string& remark() const { return remark_; }
     /// Fills `to` from a tensor's elements, from the one at `first` on.
     void read(const std::string& name, std::int64_t first, std::span<float> to);
+    /// From now on, the tensors of each of these blocks go by its new path. They hide those that
+    /// had it.
+    void rename(const std::map<std::string, std::string, std::less<>>& paths);
 
 private:
     struct Place {
@@ -47,6 +50,7 @@ using RowSource =
 void save_safetensors(const std::filesystem::path& file, const WeightTypes& types,
                       const RowSource& source, const std::string& remark = "");
 
-void save_safetensors(const std::filesystem::path& file, const Weights& weights);
+void save_safetensors(const std::filesystem::path& file, const Weights& weights,
+                      const std::string& remark = "");
 
 }  // namespace tidemark

@@ -12,9 +12,11 @@
 #include "engine/handover/to_pytorch/settings_file.h"
 #include "engine/model/data_settings.h"
 #include "engine/model/model_file.h"
+#include "engine/runtime/protected_files.h"
 #include "engine/runtime/run_folder.h"
 #include "engine/support/error.h"
 #include "engine/support/files.h"
+#include "engine/support/json.h"
 
 namespace tidemark {
 
@@ -23,6 +25,8 @@ namespace {
 namespace fs = std::filesystem;
 using handover::Snapshot;
 using handover::Staging;
+
+constexpr std::array training_scripts{"recipe.py", "samples.py", "split.py", "train.py"};
 
 /// Where an export's files go, and what they are called.
 struct Destination {
@@ -66,24 +70,13 @@ void stage_model(Staging& staging, const std::string& name, Model model) {
     staging.write(name, format_model(model));
 }
 
-/// Weights may be hours of work, and the user has not named this file. So it replaces only those of
-/// an earlier export, whose main file is still there.
 void stage_weights(Staging& staging, const std::string& name, const Snapshot& snapshot,
                    const Destination& to, const Recipe& recipe) {
-    std::error_code ignored;
-    const fs::path old = to.folder / name;
-    if (!recipe.keeps_what_fits && name != to.main_file &&
-        fs::equivalent(old, recipe.weights, ignored)) {
-        return;  // they are in place already
-    }
-    const fs::path draft = staging.add(name);
-    save_safetensors(draft, snapshot.weights);
-    if (fs::exists(old, ignored) && !fs::exists(to.folder / to.main_file, ignored) &&
-        !holds(old, read_file(draft, static_cast<Bytes>(fs::file_size(draft))))) {
-        reject(
-            "{}: holds other weights, which this export would replace; move it, or export "
-            "elsewhere",
-            old.string());
+    // They may be in place already.
+    if (std::error_code ignored; recipe.keeps_what_fits || name == to.main_file ||
+                                 !fs::equivalent(to.folder / name, recipe.weights, ignored)) {
+        save_safetensors(staging.add(name), snapshot.weights,
+                         format_provenance(snapshot.provenance));
     }
 }
 
@@ -105,18 +98,45 @@ void stage_sample(Staging& staging, const Snapshot& snapshot, const Destination&
     }
 }
 
-void stage_training(Staging& staging, Model model, const ExportJob& job) {
-    if (job.with_data) {
-        model.data["path"] = ".";
+/// The data as train.py finds it from the export's folder. Empty if the two are not in one project,
+/// where the way between them would tell of this machine's folders.
+fs::path nearby_data(const Model& model, const Destination& to) {
+    const DataSettings settings(model);
+    if (!settings.exists() || !settings.synthetic().empty()) {
+        return {};
+    }
+    std::error_code ignored;
+    const fs::path way = fs::relative(settings.path, fs::absolute(to.folder / "."), ignored);
+    const std::ptrdiff_t ups = std::ranges::count(way, fs::path(".."));
+    return ups <= 2 && std::ranges::distance(way) - ups <= 2 ? way : fs::path();
+}
+
+void stage_training(Staging& staging, const Snapshot& snapshot, const Destination& to,
+                    const ExportJob& job, const Monitor& monitor) {
+    Model model = snapshot.model;
+    SampleLedger ledger = snapshot.provenance.ledger;
+    // Weights without a record get the split that training would make.
+    if (job.with_data || (ledger.empty() && job.data)) {
+        const Dataset data = handover::load_unnormalized(model, ledger, monitor);
+        ledger = data.ledger();
+        if (job.with_data) {
+            handover::stage_prepared_data(staging, data, snapshot.description, monitor);
+        }
+    }
+    const fs::path data = job.with_data ? "." : nearby_data(model, to);
+    model.data.erase("path");
+    if (!data.empty()) {
+        model.data["path"] = data.string();
     }
     staging.write("settings.json", handover::format_training_settings(model));
-    for (const char* name : {"recipe.py", "samples.py", "train.py"}) {
+    staging.write("samples.json", ledger_as_json(ledger).dump(2) + "\n");
+    for (const char* name : training_scripts) {
         staging.write(name, handover::script(name));
     }
 }
 
 void stage_network(Staging& staging, const Snapshot& snapshot, const Destination& to,
-                   const ExportJob& job) {
+                   const ExportJob& job, const Monitor& monitor) {
     const auto of_model = [&](const auto& work) { return within(job.recipe.origin, work); };
     switch (job.format) {
     case ExportFormat::frozen:
@@ -127,24 +147,87 @@ void stage_network(Staging& staging, const Snapshot& snapshot, const Destination
     case ExportFormat::onnx:
         staging.write(to.main_file,
                       of_model([&] { return handover::format_onnx(handover::to_onnx(snapshot)); }));
+        if (!snapshot.description.columns.empty()) {
+            staging.write(fs::path(to.main_file).stem().string() + "_table.py",
+                          handover::format_table_source(snapshot));
+        }
         break;
     case ExportFormat::pytorch:
         stage_weights(staging, "weights.safetensors", snapshot, to, job.recipe);
         stage_model(staging, "model.json", snapshot.model);
-        stage_training(staging, snapshot.model, job);
+        stage_training(staging, snapshot, to, job, monitor);
         staging.write(to.main_file,
                       of_model([&] { return handover::format_model_source(snapshot); }));
         break;
     }
 }
 
-std::vector<std::string> notices_of(const ExportJob& job) {
+/// Empty if the file is absent or is no model.
+std::optional<Model> model_at(const fs::path& file) {
+    try {
+        return parse_model(read_model_text(file));
+    } catch (const InputError&) {
+        return std::nullopt;
+    }
+}
+
+/// Python that Tidemark wrote names it, or its own scripts, in the first line.
+bool is_generated_python(const fs::path& file) {
+    const std::string start = within(file.string(), [&] { return read_file_start(file, 200); });
+    const std::string_view line = std::string_view(start).substr(0, start.find('\n') + 1);
+    const std::string name = file.filename();
+    if (std::ranges::count(training_scripts, name) > 0) {
+        return !line.empty() && handover::script(name).starts_with(line);
+    }
+    return line.starts_with(R"(""")") && line.find("Tidemark") != std::string_view::npos;
+}
+
+/// The user has named `out`, but none of the other files.
+void check_replaces_only_exports(const Staging& staging, const Destination& to,
+                                 const ExportJob& job) {
+    const std::vector<fs::path> files = staging.files();
+    check_replaces_nothing(files, std::array{DataSettings(job.recipe.model)});
+    std::error_code ignored;
+    const fs::path main = to.folder / to.main_file;
+    const bool is_named = job.format != ExportFormat::pytorch;
+    const std::optional<Model> former = is_named ? model_at(main) : std::nullopt;
+    const bool was_export =
+        fs::exists(main, ignored) &&
+        (is_named ? job.format == ExportFormat::onnx || former : is_generated_python(main));
+    for (const fs::path& file : files) {
+        bool may_go = was_export;
+        if (is_named && file == main) {
+            may_go =
+                (!former || former->frozen) && !fs::equivalent(file, job.recipe.weights, ignored);
+        } else if (file.extension() == ".py" && fs::exists(file, ignored)) {
+            may_go = is_generated_python(file);
+        }
+        if (!may_go && !staging.loses_nothing(file)) {
+            reject("{}: {}, which this export would replace; move it, or export elsewhere",
+                   file.string(),
+                   file.extension() == ".safetensors" ? "holds other weights"
+                                                      : "is a file that no export wrote");
+        }
+    }
+}
+
+std::vector<std::string> notices_of(const ExportJob& job, const Snapshot& snapshot,
+                                    const Destination& to) {
     std::vector<std::string> notices;
     const Model& model = job.recipe.model;
-    if (job.recipe.weights.empty()) {
-        notices.emplace_back("no weights are given, so the model is untrained");
+    if (!snapshot.provenance.is_trained) {
+        notices.emplace_back(
+            "the weights are those that the seed gives, so the model is untrained");
     }
-    if (!model.frozen && !job.data && DataSettings(model).normalize) {
+    if (job.format != ExportFormat::frozen && snapshot.takes_doubles()) {
+        notices.emplace_back("the input is float64, as float32 would lose digits of a column");
+    }
+    if (job.format == ExportFormat::pytorch && !job.with_data && DataSettings(model).exists() &&
+        nearby_data(model, to).empty()) {
+        notices.emplace_back("the data is not near the export, so train.py needs --data");
+    }
+    if (!model.description && !job.data && DataSettings(model).normalize &&
+        snapshot.description.normalization.mean.empty()) {
         notices.emplace_back(
             "there is no data to measure, so the export does not normalise its input");
     }
@@ -162,14 +245,17 @@ Exported export_model(const ExportJob& job, const Backend& backend, const Monito
     const Destination to = destination_of(job);
     const Snapshot snapshot = handover::take_snapshot(job.recipe, job.data ? &*job.data : nullptr,
                                                       job.with_sample, backend);
-    Staging staging(to.folder);
-    stage_network(staging, snapshot, to, job);
-    stage_sample(staging, snapshot, to);
-    if (job.with_data) {
-        handover::stage_prepared_data(staging, snapshot.model, monitor);
+    if (!snapshot.provenance.is_trained && !snapshot.weights.empty() && !job.allows_untrained &&
+        job.format != ExportFormat::frozen) {
+        reject("{}: its weights were never trained or loaded; train it, or allow untrained weights",
+               job.recipe.origin);
     }
+    Staging staging(to.folder);
+    stage_network(staging, snapshot, to, job, monitor);
+    stage_sample(staging, snapshot, to);
+    check_replaces_only_exports(staging, to, job);
     monitor.check();
-    return {staging.commit(), notices_of(job)};
+    return {staging.commit(), notices_of(job, snapshot, to)};
 }
 
 }  // namespace tidemark

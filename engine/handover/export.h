@@ -17,7 +17,6 @@ enum class ExportFormat {
 };
 
 struct ExportJob {
-    /// Without weights, the model leaves with the first ones that its seed gives.
     Recipe recipe;
     /// Settles what neither the model nor its weights do. A frozen model needs none.
     std::optional<DataFacts> data;
@@ -27,6 +26,9 @@ struct ExportJob {
     bool with_sample = false;
     /// For PyTorch: adds the model's data, whose path must be absolute, as arrays for train.py.
     bool with_data = false;
+    /// Lets ONNX and PyTorch leave with weights that were never trained or loaded. A frozen model
+    /// always may, as the weights beside it say what they are.
+    bool allows_untrained = false;
 };
 
 struct Exported {
@@ -35,7 +37,8 @@ struct Exported {
     std::vector<std::string> notices;
 };
 
-/// Replaces `out` once every file is written. Throws an InputError that names the file at fault.
+/// Replaces `out` once every file is written, and of other files only an earlier export's. Throws
+/// an InputError that names the file at fault, or Stopped.
 Exported export_model(const ExportJob& job, const Backend& backend, const Monitor& monitor = {});
 
 }  // namespace tidemark

@@ -43,6 +43,7 @@ Normalization set_preprocessing(Model& model, Preprocessing preprocessing) {
     }
     Normalization imagenet{{0.485, 0.456, 0.406}, {0.229, 0.224, 0.225}};
     model.data["normalize"] = "standard";
+    model.data["crop"] = 0.875;
     model.data["mean"] = PropertyValue::List(imagenet.mean.begin(), imagenet.mean.end());
     model.data["std"] = PropertyValue::List(imagenet.deviation.begin(), imagenet.deviation.end());
     return imagenet;
@@ -77,6 +78,12 @@ Imported import_onnx(const std::filesystem::path& file, const std::filesystem::p
     handover::ImportedNetwork network = read_network(file, input);
     Model& model = network.model;
     model.name = file.stem();
+    if (preprocessing == Preprocessing::undecided) {
+        if (!network.is_own_export && takes_colour_images(model)) {
+            throw PreprocessingNeeded(file.string() + ": does not say how its images are prepared");
+        }
+        preprocessing = Preprocessing::none;
+    }
     const Normalization normalization =
         within(file.string(), [&] { return set_preprocessing(model, preprocessing); });
 

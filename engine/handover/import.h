@@ -27,7 +27,17 @@ struct Imported {
 };
 
 /// What is done to samples before they reach an imported network. An ONNX file does not say.
-enum class Preprocessing { none, imagenet };
+enum class Preprocessing {
+    none,
+    imagenet,
+    /// None, or PreprocessingNeeded for another tool's network that takes colour images.
+    undecided,
+};
+
+class PreprocessingNeeded : public InputError {
+public:
+    using InputError::InputError;
+};
 
 /// Makes the run folder `run`, whole or not at all. `input` is one sample's shape, and may be empty
 /// unless the file leaves a size free. Throws an InputError that names the file, with a line for

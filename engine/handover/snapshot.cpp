@@ -1,10 +1,13 @@
 #include "engine/handover/snapshot.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "engine/compiler/freeze.h"
+#include "engine/data/scaling.h"
 #include "engine/model/settings.h"
 #include "engine/runtime/residents.h"
+#include "engine/runtime/run_data.h"
 #include "engine/support/error.h"
 #include "engine/support/random.h"
 
@@ -23,52 +26,78 @@ Plan plan_for_sample(Model model, const Shape& input, const Backend& backend) {
 }
 
 /// Noise around the training data's mean, so that the network works in the range that it knows.
-WorkedSample run_sample(Session& session, const Normalization& normalization) {
+WorkedSample run_sample(Session& session, const Normalization& normalization,
+                        const Interpretation& answer) {
     const StepPlan& step = session.plan().steps.front();
-    WorkedSample sample{Tensor(step.program.values[step.ports.input].type),
-                        Tensor(step.program.values[step.ports.prediction].type)};
+    Tensor input(step.program.values[step.ports.input].type);
     Random random(0, "sample");
-    std::ranges::generate(sample.input.floats(), [&] { return random.uniform(-1, 1); });
+    std::ranges::generate(input.floats(), [&] { return random.uniform(-1, 1); });
 
-    Tensor normalized = sample.input;
-    const Extent extent(normalized.shape());
-    for (std::int64_t place = 0;
-         !normalization.mean.empty() && place < normalized.type().elements(); ++place) {
+    Tensor normalized = input;
+    const Extent extent(input.shape());
+    for (std::int64_t place = 0; !normalization.mean.empty() && place < input.type().elements();
+         ++place) {
         const std::int64_t channel = place / extent.positions % extent.channels;
-        const auto mean = static_cast<float>(normalization.mean[channel]);
-        const auto deviation = static_cast<float>(normalization.deviation[channel]);
-        float& value = sample.input.floats()[place];
-        value = value * deviation + mean;
-        normalized.floats()[place] = (value - mean) / deviation;  // with the rounding of both ways
+        const double mean = normalization.mean[channel];
+        const double deviation = normalization.deviation[channel];
+        constexpr double largest = std::numeric_limits<float>::max();
+        float& value = input.floats()[place];
+        value = static_cast<float>(std::clamp(value * deviation + mean, -largest, largest));
+        normalized.floats()[place] = static_cast<float>((value - mean) / deviation);
     }
     session.write(step, step.ports.input, normalized);
     session.run(step);
-    session.read(step, step.ports.prediction, sample.output);
-    return sample;
+
+    Tensor output(sample_of(step.program.values[step.ports.prediction].type));
+    const Shape shape = without_batch(step.program.shape(step.ports.prediction));
+    std::vector<float> answers;
+    for (std::int64_t row = 0; row < sample_count; ++row) {
+        session.read(step, step.ports.prediction, output, row);
+        const Tensor own(shape, {output.floats().begin(), output.floats().end()});
+        std::ranges::transform(answer.values(own), std::back_inserter(answers),
+                               [](double value) { return static_cast<float>(value); });
+    }
+    return {std::move(input),
+            Tensor(with_batch(sample_count, answer.presentation.shape_for(shape)), answers)};
 }
 
 }  // namespace
+
+bool Snapshot::takes_doubles() const {
+    return !description.columns.empty() && needs_doubles(description.normalization);
+}
+
+std::vector<double> fills_of(const std::vector<Column>& columns) {
+    std::vector<double> fills;
+    for (const Column& column : columns) {
+        fills.insert(fills.end(), std::max<std::size_t>(column.categories.size(), 1), column.fill);
+    }
+    return fills;
+}
 
 Snapshot take_snapshot(const Recipe& recipe, const DataFacts* data, bool with_sample,
                        const Backend& backend) {
     Model model = recipe.model;
     std::optional<WeightFile> file;
     if (!recipe.weights.empty()) {
-        file.emplace(recipe.weights);
+        file = open_weights(recipe);
     }
     if (file && (data == nullptr || !recipe.keeps_what_fits)) {
         resolve_from_weights(model.graph, file->types());
     }
 
-    Snapshot snapshot;
+    const Model frozen = within(recipe.origin, [&] { return freeze(model, data); });
+    Snapshot snapshot{.model = frozen,
+                      .record = frozen.frozen.value_or(Frozen{}),
+                      .description = frozen.description.value_or(DataDescription{}),
+                      .input = std::ranges::find(frozen.graph.nodes, "input", &Node::type)
+                                   ->properties.at("shape")
+                                   .shape(),
+                      .provenance = Provenance{frozen.description, ledger_of(recipe.weights),
+                                               file && read_provenance(recipe.weights).is_trained},
+                      .answer = Interpretation(frozen, {})};
     Session session = within(recipe.origin, [&] {
-        snapshot.model = freeze(model, data);
-        snapshot.record = snapshot.model.frozen.value_or(Frozen{});
-        snapshot.description = snapshot.model.description.value_or(DataDescription{});
-        const std::vector<Node>& nodes = snapshot.model.graph.nodes;
-        snapshot.input =
-            std::ranges::find(nodes, "input", &Node::type)->properties.at("shape").shape();
-        return Session(plan_for_sample(snapshot.model, snapshot.input, backend), backend);
+        return Session(plan_for_sample(frozen, snapshot.input, backend), backend);
     });
 
     seed_residents(session, TrainingSettings(model).seed);
@@ -80,7 +109,7 @@ Snapshot take_snapshot(const Recipe& recipe, const DataFacts* data, bool with_sa
     }
     snapshot.weights = read_weights(session);
     if (with_sample) {
-        snapshot.sample = run_sample(session, snapshot.description.normalization);
+        snapshot.sample = run_sample(session, snapshot.description.normalization, snapshot.answer);
     }
     return snapshot;
 }

@@ -4,6 +4,8 @@
 #include <optional>
 
 #include "engine/ir/tensor.h"
+#include "engine/runtime/interpretation.h"
+#include "engine/runtime/provenance.h"
 #include "engine/runtime/recipe.h"
 
 namespace tidemark::handover {
@@ -23,8 +25,18 @@ struct Snapshot {
     /// Of one sample.
     Shape input;
     Weights weights;
+    /// What the weights' file is to say of their training.
+    Provenance provenance;
+    /// How the network's output becomes the answer.
+    Interpretation answer;
     std::optional<WorkedSample> sample;
+
+    /// Whether an export takes float64, as a table's columns need that float32 would blur.
+    bool takes_doubles() const;
 };
+
+/// What stands in for NaN in each of a table model's inputs.
+std::vector<double> fills_of(const std::vector<Column>& columns);
 
 /// `data` may be null. Throws an InputError that names the file at fault.
 Snapshot take_snapshot(const Recipe& recipe, const DataFacts* data, bool with_sample,

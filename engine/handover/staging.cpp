@@ -4,6 +4,7 @@
 
 #include <unistd.h>
 
+#include "engine/data/identity.h"
 #include "engine/support/error.h"
 #include "engine/support/files.h"
 #include "engine/support/text.h"
@@ -19,6 +20,7 @@ Staging::Staging(fs::path folder) : folder_(std::move(folder)) {
         while (!fs::exists(nearest)) {
             nearest = nearest.parent_path();
         }
+        remove_abandoned_drafts(nearest, ".tidemark.");
         drafts_ = nearest / fmt::format(".tidemark.{}.part", ::gettid());
         fs::remove_all(drafts_);
         fs::create_directory(drafts_);
@@ -46,13 +48,25 @@ void Staging::write(const std::string& name, std::string_view content) {
     write_file_atomically(add(name), content);
 }
 
-std::vector<fs::path> Staging::commit() {
+std::vector<fs::path> Staging::files() const {
     std::vector<fs::path> files;
     for (const fs::directory_entry& draft : fs::directory_iterator(drafts_)) {
         files.push_back(folder_ / draft.path().filename());
     }
     std::ranges::sort(files);
+    return files;
+}
 
+bool Staging::loses_nothing(const fs::path& file) const {
+    std::error_code ignored;
+    const fs::path draft = drafts_ / file.filename();
+    return !fs::exists(fs::symlink_status(file, ignored)) ||
+           (fs::file_size(file, ignored) == fs::file_size(draft) &&
+            hash_of_file(file) == hash_of_file(draft));
+}
+
+std::vector<fs::path> Staging::commit() {
+    std::vector<fs::path> files = this->files();
     if (const fs::path place = (fs::absolute(folder_ / ".").lexically_normal()).parent_path();
         !fs::exists(place)) {
         fs::create_directories(place.parent_path());

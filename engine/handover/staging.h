@@ -22,6 +22,11 @@ public:
     /// A file that goes when the others come.
     void retire(std::string name) { retired_.push_back(std::move(name)); }
 
+    /// The paths that the files will have.
+    std::vector<std::filesystem::path> files() const;
+    /// Whether that file's place is free, or holds the same bytes already.
+    bool loses_nothing(const std::filesystem::path& file) const;
+
     /// Moves the files into the folder, and returns the paths that it has there. An
     /// absent folder appears whole; in another, the files are renamed one by one.
     std::vector<std::filesystem::path> commit();

@@ -11,7 +11,7 @@ namespace tidemark {
 Model sized_by_weights(const Recipe& recipe) {
     Model model = recipe.model;
     if (!recipe.weights.empty()) {
-        resolve_from_weights(model.graph, WeightFile(recipe.weights).types());
+        resolve_from_weights(model.graph, open_weights(recipe).types());
     }
     return model;
 }
@@ -28,7 +28,7 @@ Session open_forward_session(const Recipe& recipe, const Model& model, const Dat
     if (recipe.weights.empty()) {
         seed_residents(session, TrainingSettings(model).seed, prefix.value_or(""));
     } else {
-        WeightFile file(recipe.weights);
+        WeightFile file = open_weights(recipe);
         check_weights(file, session.plan(), prefix);
         load_weights(session, file, prefix.value_or(""));
     }

@@ -46,8 +46,7 @@ std::vector<double> Interpretation::values(const Tensor& output) const {
 
 std::vector<double> Interpretation::in_users_units(const Tensor& output) const {
     std::vector<double> found(output.floats().begin(), output.floats().end());
-    if (const auto& [mean, deviation] = target_normalization;
-        targets == Targets::values && !mean.empty()) {
+    if (const auto& [mean, deviation] = target_normalization; scales_back()) {
         for (std::size_t place = 0; place < found.size(); ++place) {
             const std::size_t channel = place * mean.size() / found.size();
             found[place] = found[place] * deviation[channel] + mean[channel];

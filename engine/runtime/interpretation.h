@@ -14,6 +14,10 @@ struct Interpretation {
     /// The model's answer, element by element: values in the user's units, and else the logits or,
     /// if the output block says so, their probabilities. Its shape is presentation.shape_for()'s.
     std::vector<double> values(const Tensor& output) const;
+    /// Whether the network gives standardised values, which target_normalization undoes.
+    bool scales_back() const {
+        return targets == Targets::values && !target_normalization.mean.empty();
+    }
     /// Shaped as the output: probabilities for a cross-entropy, and else those values, rounded.
     Tensor scores(Tensor output) const;
     /// Whether a sample, or each of its positions, gets exactly one class. A single logit decides

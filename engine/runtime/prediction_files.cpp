@@ -7,6 +7,7 @@
 #include "engine/data/npy.h"
 #include "engine/data/pictures/picture.h"
 #include "engine/data/pictures/predicted.h"
+#include "engine/data/scaling.h"
 #include "engine/data/table/csv.h"
 #include "engine/support/files.h"
 #include "engine/support/text.h"
@@ -48,9 +49,13 @@ void write_rows(const fs::path& out, std::string header, const Produce& produce,
 
 void write_npy(const fs::path& out, const Dataset& samples, const Shape& output,
                const Interpretation& interpretation, const Produce& produce) {
-    const Shape first = whole_output(samples, 0, output);
+    const auto shape_of = [&](std::int64_t index) {
+        return on_source_grid(whole_output(samples, index, output),
+                              samples.file(Split::training, index), samples.facts().description);
+    };
+    const Shape first = shape_of(0);
     for (std::int64_t index = 0; index < samples.size(Split::training); ++index) {
-        if (const Shape other = whole_output(samples, index, output); other != first) {
+        if (const Shape other = shape_of(index); other != first) {
             reject(
                 "--out: one array cannot hold {} for {} and {} for {}; give a folder for the masks",
                 to_string(first), samples.name(Split::training, 0), to_string(other),
@@ -61,7 +66,9 @@ void write_npy(const fs::path& out, const Dataset& samples, const Shape& output,
                format_npy_header(with_batch(samples.size(Split::training),
                                             interpretation.presentation.shape_for(first))),
                produce, [&](const Inference& sample) {
-                   const std::vector<double> values = interpretation.values(sample.output);
+                   const std::vector<double> values = interpretation.values(
+                       on_source_grid(sample.output, samples.file(Split::training, sample.index),
+                                      samples.facts().description));
                    return std::string(Tensor(first, {values.begin(), values.end()}).chars());
                });
 }
@@ -142,9 +149,11 @@ void write_csv(const fs::path& out, const Dataset& samples, const Shape& output,
     const RowColumns row_columns(samples, header);
     write_rows(out, header + row_columns.header() + "\n", produce, [&](const Inference& sample) {
         const std::optional<RowName> row = samples.row(Split::training, sample.index);
-        const Tensor scores = interpretation.scores(sample.output);
+        const auto shortest = [](auto number) { return fmt::format("{}", number); };
         const std::string values =
-            joined(scores.floats(), ",", [](float score) { return fmt::format("{}", score); });
+            needs_doubles(interpretation.target_normalization)
+                ? joined(interpretation.values(sample.output), ",", shortest)
+                : joined(interpretation.scores(sample.output).floats(), ",", shortest);
         const std::string label =
             has_labels ? format_text_cell(label_of(sample.output, interpretation, names)) : "";
 

@@ -52,6 +52,19 @@ std::filesystem::path run_of(const std::filesystem::path& weights) {
     return is_of_run ? folder : "";
 }
 
+Renames renames_since(const std::filesystem::path& weights, const Model& model) {
+    const std::filesystem::path run = run_of(weights);
+    if (run.empty()) {
+        return {};
+    }
+    Renames renames = find_renames(open_model(run).model.graph, model.graph);
+    std::erase_if(renames, [types = WeightFile(weights).types()](const auto& entry) {
+        const auto first = types.lower_bound(entry.first + ".");
+        return first == types.end() || !is_within(first->first, entry.first);
+    });
+    return renames;
+}
+
 SampleLedger read_ledger(const std::filesystem::path& run) {
     const std::filesystem::path file = RunFolder::ledger_in(run);
     if (std::error_code ignored; !std::filesystem::exists(file, ignored)) {

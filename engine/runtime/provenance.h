@@ -4,7 +4,8 @@
 #include <optional>
 
 #include "engine/data/sample_ledger.h"
-#include "engine/model/data_description.h"
+#include "engine/model/model.h"
+#include "engine/model/renames.h"
 
 namespace tidemark {
 
@@ -26,6 +27,10 @@ Provenance read_provenance(const std::filesystem::path& weights);
 
 /// The folder of the run that wrote these weights, if they are still there; else empty.
 std::filesystem::path run_of(const std::filesystem::path& weights);
+
+/// How the model's blocks were renamed or grouped since a run wrote these weights. Empty for
+/// weights that are in no run.
+Renames renames_since(const std::filesystem::path& weights, const Model& model);
 
 /// Empty for a run that has none, as one of format version 1 or an imported one.
 SampleLedger read_ledger(const std::filesystem::path& run);

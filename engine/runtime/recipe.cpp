@@ -5,6 +5,12 @@
 
 namespace tidemark {
 
+WeightFile open_weights(const Recipe& recipe) {
+    WeightFile file(recipe.weights);
+    file.rename(recipe.renames);
+    return file;
+}
+
 Plan compile_recipe(const Recipe& recipe, const DataFacts* data, const Backend& backend) {
     Plan plan = within(recipe.origin, [&] {
         return compile(recipe.model, data, backend, Reuse::planned, recipe.stop);

@@ -3,6 +3,8 @@
 #include <filesystem>
 
 #include "engine/compiler/compile.h"
+#include "engine/exchange/safetensors.h"
+#include "engine/model/renames.h"
 #include "engine/runtime/workspace.h"
 
 namespace tidemark {
@@ -20,7 +22,12 @@ struct Recipe {
     std::shared_ptr<Workspace> workspace;
     /// Ends the search for a plan within the budget, which throws Stopped.
     std::stop_token stop;
+    /// Of the blocks, since the weights were written.
+    Renames renames;
 };
+
+/// The recipe's weights, under the names that its model has for them. Throws as WeightFile does.
+WeightFile open_weights(const Recipe& recipe);
 
 /// Throws an InputError that names the model's file if it has mistakes, or if no plan fits its
 /// budget; the message then lists the changes that would.

@@ -59,20 +59,6 @@ Dataset load_as_version_1(const Model& model, const std::filesystem::path& run,
     return data;
 }
 
-SampleLedger ledger_of(const std::filesystem::path& weights, const Monitor& monitor) {
-    if (weights.empty()) {
-        return {};
-    }
-    const std::filesystem::path run = run_of(weights);
-    Provenance provenance = read_provenance(weights);
-    if (provenance.ledger.empty() && is_of_version_1(run)) {
-        if (const Model model = recipe_of(open_model(run)).model; DataSettings(model).exists()) {
-            return load_as_version_1(model, run, monitor).ledger();
-        }
-    }
-    return std::move(provenance.ledger);
-}
-
 /// Empty if nothing has changed that a resumed run would notice.
 std::string describe_change(const SampleLedger& then, const SampleLedger& now) {
     if (now.training.samples != then.training.samples ||
@@ -96,6 +82,20 @@ std::string describe_change(const SampleLedger& then, const SampleLedger& now) {
 }
 
 }  // namespace
+
+SampleLedger ledger_of(const std::filesystem::path& weights, const Monitor& monitor) {
+    if (weights.empty()) {
+        return {};
+    }
+    const std::filesystem::path run = run_of(weights);
+    Provenance provenance = read_provenance(weights);
+    if (provenance.ledger.empty() && is_of_version_1(run)) {
+        if (const Model model = recipe_of(open_model(run)).model; DataSettings(model).exists()) {
+            return load_as_version_1(model, run, monitor).ledger();
+        }
+    }
+    return std::move(provenance.ledger);
+}
 
 Model with_description(Model model, const std::filesystem::path& weights, bool are_partial) {
     if (weights.empty() || (model.frozen && are_partial)) {

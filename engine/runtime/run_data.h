@@ -7,6 +7,9 @@ namespace tidemark {
 // Loads a model's data in the light of what its weights have seen. `weights` may be empty, and the
 // model's data path must be absolute. All throw an InputError that names the file, or Stopped.
 
+/// Empty for none, and for another tool's.
+SampleLedger ledger_of(const std::filesystem::path& weights, const Monitor& monitor = {});
+
 /// The model with the description that its weights carry. Of weights that are taken only in part, a
 /// frozen model's own goes first.
 Model with_description(Model model, const std::filesystem::path& weights, bool are_partial = false);

@@ -198,8 +198,10 @@ OpenedModel open_model(const fs::path& path) {
 }
 
 Recipe recipe_of(const OpenedModel& opened) {
-    return {anchored(opened.model, opened.file.parent_path()), opened.file.string(),
-            opened.weights};
+    return {.model = anchored(opened.model, opened.file.parent_path()),
+            .origin = opened.file.string(),
+            .weights = opened.weights,
+            .renames = opened.renames};
 }
 
 }  // namespace tidemark

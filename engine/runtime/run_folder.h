@@ -66,6 +66,8 @@ struct OpenedModel {
     /// A run's latest weights or, if `patience` ended it, its best; or those of the same name
     /// beside a frozen file; else empty.
     std::filesystem::path weights;
+    /// Of the blocks, since those weights were written.
+    Renames renames;
 };
 
 /// Throws an InputError that names the file.

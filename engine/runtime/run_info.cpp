@@ -1,5 +1,7 @@
 #include "engine/runtime/run_info.h"
 
+#include <unistd.h>
+
 #include "engine/runtime/run_folder.h"
 #include "engine/runtime/run_state.h"
 #include "engine/support/error.h"
@@ -31,6 +33,26 @@ void write_run_info(const std::filesystem::path& folder, const RunInfo& info) {
                                     {"started_from", info.started_from.string()},
                                     {"stopped_early", info.stopped_early}}) +
                               "\n");
+}
+
+void move_run(const std::filesystem::path& from, const std::filesystem::path& to) {
+    namespace fs = std::filesystem;
+    RunInfo info = read_run_info(from);
+    for (fs::path* path : {&info.data, &info.started_from}) {
+        // Weights that were in a run beside this one may have moved ahead of it.
+        if (const fs::path place = from / *path; !path->empty() && fs::exists(place)) {
+            *path = fs::relative(place, to);
+        }
+    }
+    // A copy works across file systems too, and the run is whole in one place at every moment.
+    const fs::path draft =
+        to.parent_path() / fmt::format(".{}.{}.part", to.filename().string(), ::gettid());
+    fs::create_directories(draft);
+    fs::copy(from, draft, fs::copy_options::recursive | fs::copy_options::copy_symlinks);
+    write_run_info(draft, info);
+    fs::rename(draft, to);
+    std::error_code ignored;
+    fs::remove_all(from, ignored);
 }
 
 }  // namespace tidemark

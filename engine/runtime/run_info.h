@@ -19,4 +19,8 @@ struct RunInfo {
 RunInfo read_run_info(const std::filesystem::path& folder);
 void write_run_info(const std::filesystem::path& folder, const RunInfo& info);
 
+/// Moves a run that nobody is training to a free place, from which it still finds its data and the
+/// weights that it started from. Throws a filesystem error, and then the run is still where it was.
+void move_run(const std::filesystem::path& from, const std::filesystem::path& to);
+
 }  // namespace tidemark

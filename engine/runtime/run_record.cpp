@@ -3,11 +3,15 @@
 #include <algorithm>
 
 #include "engine/runtime/run_folder.h"
+#include "engine/runtime/run_info.h"
 
 namespace tidemark {
 
 RunRecord read_run_record(const std::filesystem::path& folder) {
     RunRecord record{.folder = folder, .model = open_model(folder).model};
+    if (const std::filesystem::path start = read_run_info(folder).started_from; !start.empty()) {
+        record.started_from = (folder / start).lexically_normal();
+    }
     std::error_code ignored;
     record.is_training = is_locked(RunFolder::metrics_in(folder));
     record.changed = std::filesystem::last_write_time(RunFolder::metrics_in(folder), ignored);

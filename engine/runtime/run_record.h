@@ -13,6 +13,8 @@ struct RunRecord {
     /// As of its last checkpoint: the steps, the scores, the peak and the step time. All zero for a
     /// run that has none, such as an imported one.
     RunState state;
+    /// The weights that it started from; empty for the seed's.
+    std::filesystem::path started_from;
     /// Whether a process, this one or another, is training it now.
     bool is_training = false;
     /// Whether it has a checkpoint, steps left, and nobody training it.

@@ -170,7 +170,7 @@ void Trainer::open(Plan plan) {
 }
 
 void Trainer::load(const Recipe& recipe) {
-    WeightFile file(recipe.weights);
+    WeightFile file = open_weights(recipe);
     if (!recipe.keeps_what_fits) {
         check_weights(file, plan());
     }

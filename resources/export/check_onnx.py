@@ -8,7 +8,8 @@ import onnxruntime
 
 model = __file__.removesuffix(".check.py")
 session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
-(actual,) = session.run(None, {"input": np.load(f"{model}.input.npy")})
+kind = np.float64 if session.get_inputs()[0].type == "tensor(double)" else np.float32
+(actual,) = session.run(None, {"input": np.load(f"{model}.input.npy").astype(kind)})
 expected = np.load(f"{model}.output.npy")
 
 error = np.abs(actual - expected).max() / (np.abs(expected).max() or 1)

@@ -5,6 +5,7 @@ import json
 import math
 from pathlib import Path
 
+import model
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -13,13 +14,8 @@ FOLDER = Path(__file__).parent
 SETTINGS = json.loads((FOLDER / "settings.json").read_text(encoding="utf-8"))
 OUTPUT, DATA, TRAINING = (SETTINGS[section] for section in ("output", "data", "training"))
 
-HONOURED = {
-    "output": "loss label_smoothing class_weights",
-    "data": "path target validation normalize augment shift intensity "
-    "channels ignore categorical decimal skip_unreadable",  # by way of --with-data
-    "training": "batch micro_batch epochs optimizer lr momentum weight_decay shuffle seed "
-    "schedule warmup step_epochs step_factor clip",
-}
+# Of the data section, all else went into the description that this folder was made from.
+IGNORED = {"data": "patches", "training": "patience precision"}
 
 
 def ignored_settings() -> list[str]:
@@ -28,36 +24,76 @@ def ignored_settings() -> list[str]:
     return [
         f"{section}.{key} = {json.dumps(SETTINGS[section][key])}"
         for section, key in changed
-        if key not in HONOURED.get(section, "").split() and (key, DATA["fit"]) != ("fit", "resize")
+        if section in ("memory", "gpu")
+        or key in IGNORED.get(section, "").split()
+        or (key, DATA["fit"]) == ("fit", "patches")
+        or (key, OUTPUT["loss"]) == ("micro_batch", "dice_cross_entropy")
     ]
 
 
 def one_hot(classes: Tensor, like: Tensor) -> Tensor:
-    return torch.zeros_like(like).scatter(1, classes.long().view_as(like[:, :1]), 1)
+    """A position that is left out is -1 in every channel."""
+    classes = classes.long().view_as(like[:, :1])
+    return torch.zeros_like(like).scatter(1, classes.clamp(min=0), 1).masked_fill(classes < 0, -1)
 
 
-def loss_of(output: Tensor, target: Tensor) -> Tensor:
-    distances = {
-        "mse": F.mse_loss,
-        "l1": F.l1_loss,
-        "binary_cross_entropy": F.binary_cross_entropy_with_logits,
-    }
-    if OUTPUT["loss"] in distances:
-        values = target if target.numel() == output.numel() else one_hot(target, output)
-        return distances[OUTPUT["loss"]](output, values.view_as(output))
+def distance_sums(output: Tensor, target: Tensor) -> Tensor:
+    values = (target if target.numel() == output.numel() else one_hot(target, output)).view_as(
+        output
+    )
+    if OUTPUT["loss"] == "binary_cross_entropy":
+        is_scored = values >= 0
+        total = F.binary_cross_entropy_with_logits(
+            output, values.to(output), is_scored.to(output), reduction="sum"
+        )
+        return torch.stack([total, total, is_scored.sum()])
+    mean, std = (
+        values.new_tensor(getattr(model, name, [plain])).view(-1, *[1] * (output.dim() - 2))
+        for name, plain in (("TARGET_MEAN", 0.0), ("TARGET_STD", 1.0))
+    )
+    power = 2 if OUTPUT["loss"] == "mse" else 1
+    errors = (output - ((values - mean) / std).to(output)).abs() ** power
+    in_units = errors.detach().double() * std.double() ** power
+    return torch.stack([errors.sum(), in_units.sum(), errors.new_tensor(errors.numel())])
 
-    loss = F.cross_entropy(
+
+def class_sums(output: Tensor, target: Tensor) -> Tensor:
+    classes = target.long().view_as(output[:, 0]).clamp(min=-1)
+    weights = output.new_tensor(OUTPUT["class_weights"] or [1] * output.shape[1])
+    total = F.cross_entropy(
         output,
-        target.long().view_as(output[:, 0]),
-        weight=OUTPUT["class_weights"] and output.new_tensor(OUTPUT["class_weights"]),
+        classes,
+        weights,
+        ignore_index=-1,
+        reduction="sum",
         label_smoothing=OUTPUT["label_smoothing"],
     )
-    if OUTPUT["loss"] == "dice_cross_entropy":
-        scores, truth = output.softmax(1), one_hot(target, output)
-        axes = [0, *range(2, output.dim())]
-        dice = (2 * (scores * truth).sum(axes) + 1e-5) / ((scores + truth).sum(axes) + 1e-5)
-        loss = loss + 1 - dice.mean()
-    return loss
+    sums = torch.stack([total, total, weights[classes[classes >= 0]].sum()])
+    if OUTPUT["loss"] != "dice_cross_entropy":
+        return sums
+    truth = one_hot(classes, output)
+    scores, truth = output.softmax(1) * (truth >= 0), truth.clamp(min=0)
+    axes = [0, *range(2, output.dim())]
+    return torch.cat([sums, 2 * (scores * truth).sum(axes), (scores + truth).sum(axes)])
+
+
+def sums_of(output: Tensor, target: Tensor) -> Tensor:
+    """What the loss is made of, so that parts of a batch can be added up and divided once.
+
+    They are its total, the same in the targets' own units, what both are divided by, and any Dice
+    scores' numerators and denominators.
+    """
+    has_classes = OUTPUT["loss"] in ("cross_entropy", "dice_cross_entropy")
+    return (class_sums if has_classes else distance_sums)(output, target).double()
+
+
+def dice_loss(sums: Tensor) -> Tensor | float:
+    overlaps, sizes = (sums[3:] + 1e-5).tensor_split(2)
+    return 1 - (overlaps / sizes).mean() if len(sizes) else 0.0
+
+
+def reported_loss(sums: Tensor) -> float:
+    return float(sums[1] / sums[2] + dice_loss(sums)) if sums[2] else 0.0
 
 
 def make_optimizer(network: nn.Module) -> torch.optim.Optimizer:

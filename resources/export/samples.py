@@ -13,7 +13,8 @@ from typing import Any
 import model
 import numpy as np
 import torch
-from recipe import DATA, SETTINGS, TRAINING
+from recipe import DATA, SETTINGS
+from split import Random, split
 from torch import Tensor
 from torch.utils.data import Dataset, Subset
 
@@ -22,51 +23,39 @@ MEAN = torch.tensor(getattr(model, "MEAN", 0.0)).view(BY_CHANNEL)
 STD = torch.tensor(getattr(model, "STD", 1.0)).view(BY_CHANNEL)
 
 
-class Random:
-    """Tidemark's SplitMix64, so that the split, the order and the augmentation are the same."""
-
-    def __init__(self, purpose: str) -> None:
-        self.state: int = TRAINING["seed"]
-        for letter in purpose.encode():
-            self.state = self.next() ^ letter
-
-    def next(self) -> int:
-        bits = self.state = (self.state + 0x9E3779B97F4A7C15) % 2**64
-        bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9 % 2**64
-        bits = (bits ^ bits >> 27) * 0x94D049BB133111EB % 2**64
-        return bits ^ bits >> 31
-
-    def below(self, bound: int) -> int:
-        return self.next() % bound
-
-    def within(self, most: float) -> float:
-        return most * ((self.next() >> 40) / 2**23 - 1)
-
-    def permutation(self, count: int) -> list[int]:
-        order = list(range(count))
-        for left in range(count, 1, -1):
-            other = self.below(left)
-            order[left - 1], order[other] = order[other], order[left - 1]
-        return order
-
-
 class Arrays(Dataset):
     """Pixels stay bytes until they are asked for."""
 
-    def __init__(self, x: Any, y: Any) -> None:
+    def __init__(self, x: Any, y: Any, *, are_prepared: bool = False) -> None:
         if (x.shape[1:] or (1,)) != model.INPUT_SHAPE or len(x) != len(y):
             raise ValueError(f"{x.shape} with {y.shape} are no samples of {model.INPUT_SHAPE}")
         self.x, self.y = x, y
-        self.white = {"u1": 255, "u2": 65535}.get(x.dtype.str[1:], 1)
+        depths = {} if DATA["pixels"] == "raw" else {"u1": 255, "u2": 65535}
+        self.white = depths.get(x.dtype.str[1:], 1)
+        self.classes = {} if are_prepared else class_numbers()
 
     def __len__(self) -> int:
         return len(self.x)
 
     def __getitem__(self, index: int) -> tuple[Tensor, Tensor]:
-        x = torch.from_numpy(np.array(self.x[index], np.float32, ndmin=1)) / self.white
+        x = as_floats(self.x[index]).reshape(model.INPUT_SHAPE) / self.white
         if SETTINGS["targets_input"]:
             return x, (x - MEAN) / STD
-        return x, torch.from_numpy(np.array(self.y[index], np.float32))
+        labels = y = as_floats(self.y[index])
+        for label, number in self.classes.items():
+            y = torch.where(labels == label, number, y)
+        return x, y
+
+
+def class_numbers() -> dict[float, int]:
+    """For labels that are not their classes' numbers. Those that are left out become -1."""
+    numbers = {label: number for number, label in enumerate(DATA["class_values"] or [])}
+    return numbers | dict.fromkeys(DATA["ignore_labels"] or [], -1)
+
+
+def as_floats(values: Any) -> Tensor:
+    """Wide numbers stay so until they are standardised."""
+    return torch.from_numpy(np.array(values, np.float64 if values.itemsize == 8 else np.float32))
 
 
 def load_splits(path: Path) -> tuple[Dataset, Dataset]:
@@ -81,17 +70,18 @@ def load_splits(path: Path) -> tuple[Dataset, Dataset]:
     training = read_idx_pair(path, "train")
     if training is None:
         raise ValueError("it holds no IDX training images")
-    test = read_idx_pair(path, "t10k") or read_idx_pair(path, "test")
-    return hold_out(training) if test is None else (training, test)
+    return hold_out(training)
 
 
-def read_prepared(folder: Path, split: str) -> Arrays | None:
-    files = [folder / f"{split}-{name}.npy" for name in "xy"]
-    return Arrays(*(np.load(file, mmap_mode="r") for file in files)) if files[0].exists() else None
+def read_prepared(folder: Path, name: str) -> Arrays | None:
+    files = [folder / f"{name}-{part}.npy" for part in "xy"]
+    if not files[0].exists():
+        return None
+    return Arrays(*(np.load(file, mmap_mode="r") for file in files), are_prepared=True)
 
 
-def read_idx_pair(folder: Path, split: str) -> Arrays | None:
-    files = [sorted(folder.glob(f"*{split}*{kind}*")) for kind in ("images", "labels")]
+def read_idx_pair(folder: Path, name: str) -> Arrays | None:
+    files = [sorted(folder.glob(f"*{name}*{kind}*")) for kind in ("images", "labels")]
     if not all(files):
         return None
     x, y = (read_idx(found[0]) for found in files)
@@ -107,18 +97,8 @@ def read_idx(file: Path) -> Any:
 
 
 def hold_out(samples: Arrays) -> tuple[Dataset, Dataset]:
-    """Takes evenly from each class the very samples that Tidemark has not trained on."""
-    total = len(samples)
-    places = Random("split").permutation(total)
-    if samples.y.dtype.kind in "biu" and samples.y.size == total:
-        places.sort(key=samples.y.reshape(-1).__getitem__)
-    count = min(math.floor(DATA["validation"] * total + 0.5), total - 1)
-    held = {
-        place
-        for turn, place in enumerate(places)
-        if (total // 2 + turn * count) % total + count >= total
-    }
-    return Subset(samples, sorted(set(places) - held)), Subset(samples, sorted(held))
+    training, validation = split(samples[place] for place in range(len(samples)))
+    return Subset(samples, training), Subset(samples, validation)
 
 
 def draw(samples: Dataset, place: int, epoch: int) -> tuple[Tensor, Tensor]:

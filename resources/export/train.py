@@ -20,15 +20,19 @@ from model import WEIGHTS, load
 from recipe import (
     DATA,
     FOLDER,
+    OUTPUT,
     SETTINGS,
     TRAINING,
+    dice_loss,
     ignored_settings,
-    loss_of,
     make_optimizer,
     rate_factor,
+    reported_loss,
+    sums_of,
 )
 from safetensors.torch import save_file
-from samples import Random, draw, load_splits
+from samples import draw, load_splits
+from split import Random
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import Dataset, default_collate
@@ -65,7 +69,9 @@ def batches_of(count: int, epoch: int) -> list[Batch]:
     """Less any part that is too small to share among the processes."""
     size, least = min(TRAINING["batch"], count), SETTINGS["least_batch"] * PROCESSES
     order = Random(f"epoch {epoch}").permutation(count) if TRAINING["shuffle"] else [*range(count)]
-    largest = len(in_parts(order[:size], TRAINING["micro_batch"] or size)[0])
+    # A Dice score needs the whole batch's sums before any gradient.
+    most = OUTPUT["loss"] != "dice_cross_entropy" and TRAINING["micro_batch"]
+    largest = len(in_parts(order[:size], most or size)[0])
     batches = (in_parts(order[start : start + size], largest) for start in range(0, count, size))
     return [kept for batch in batches if (kept := [part for part in batch if len(part) >= least])]
 
@@ -77,61 +83,69 @@ def count_samples(*batches: Batch) -> int:
 class Trainer:
     def __init__(self, network: nn.Module, device: torch.device, epochs: int) -> None:
         self.network, self.device, self.epochs = network.to(device), device, epochs
+        network.raw_output = True
         layers = dict(network.named_modules())
         self.frozen = [layers[name].requires_grad_(False) for name in SETTINGS["frozen_layers"]]
         self.shared = DistributedDataParallel(network) if PROCESSES > 1 else network
         self.optimizer = make_optimizer(network)
 
-    def summed_loss(self, network: nn.Module, pairs: list[tuple[Tensor, Tensor]]) -> Tensor:
+    def sums(self, network: nn.Module, pairs: list[tuple[Tensor, Tensor]]) -> Tensor:
         x, y = default_collate(pairs)
-        return loss_of(network(x.to(self.device)), y.to(self.device)) * len(pairs)
+        kind = getattr(self.network, "input_mean", torch.zeros(())).dtype
+        return sums_of(network(x.to(self.device, kind)), y.to(self.device))
 
-    def total(self, own: Tensor) -> float:
+    def total(self, own: Tensor) -> Tensor:
+        whole = own.detach().clone()
         if PROCESSES > 1:
-            dist.all_reduce(own)
-        return own.item()
+            dist.all_reduce(whole)
+        return whole
 
-    def step(self, samples: Dataset, batch: Batch, epoch: int) -> Tensor:
+    def step(self, samples: Dataset, batch: Batch, epoch: int) -> float:
         self.optimizer.zero_grad()
-        losses = torch.zeros((), device=self.device)
+        parts = []
         for part in batch:
             pairs = [draw(samples, place, epoch) for place in part[RANK::PROCESSES]]
             waits = PROCESSES > 1 and part is not batch[-1]
             with self.shared.no_sync() if waits else nullcontext():
-                loss = self.summed_loss(self.shared, pairs)
-                # DistributedDataParallel takes the mean over the processes, equal or not.
-                (loss * PROCESSES / count_samples(batch)).backward()
-            losses += loss.detach()
+                own = self.sums(self.shared, pairs)
+                parts.append(self.total(own))
+                # The values of all the processes, with the gradient of this one's share.
+                whole = own - own.detach() + parts[-1]
+                (whole[0] + parts[-1][2] * dice_loss(whole)).backward()
+        sums = torch.stack(parts).sum(0)
+        for weight in self.network.parameters():
+            if weight.grad is not None and sums[2]:
+                # DistributedDataParallel has taken the mean over the processes.
+                weight.grad *= PROCESSES / sums[2]
         if TRAINING["clip"]:
             nn.utils.clip_grad_norm_(self.network.parameters(), TRAINING["clip"])
         self.optimizer.step()
-        return losses
+        return reported_loss(sums)
 
     def train_epoch(self, samples: Dataset, batches: list[Batch], epoch: int) -> float:
         self.network.train()
         for layer in self.frozen:
             if hasattr(layer, "running_mean"):
                 layer.eval()
-        losses = torch.zeros((), device=self.device)
+        losses = 0.0
         for done, batch in enumerate(batches, (epoch - 1) * len(batches)):
             for group in self.optimizer.param_groups:
                 group["lr"] = TRAINING["lr"] * rate_factor(done, len(batches), self.epochs)
-            losses += self.step(samples, batch, epoch)
+            losses += self.step(samples, batch, epoch) * count_samples(batch)
         if PROCESSES > 1:  # each has moved its running statistics on its own last samples
             for buffer in self.network.buffers():
                 dist.broadcast(buffer, 0)
-        return self.total(losses) / count_samples(*batches)
+        return losses / count_samples(*batches)
 
     @torch.no_grad()
     def validate(self, samples: Dataset) -> float:
         self.network.eval()
         own = range(RANK, len(samples), PROCESSES)
         size = TRAINING["micro_batch"] or TRAINING["batch"]
-        losses = torch.zeros((), device=self.device)
+        sums = torch.zeros_like(self.sums(self.network, [samples[0]]))
         for start in range(0, len(own), size):
-            pairs = [samples[place] for place in own[start : start + size]]
-            losses += self.summed_loss(self.network, pairs)
-        return self.total(losses) / len(samples)
+            sums += self.sums(self.network, [samples[place] for place in own[start : start + size]])
+        return reported_loss(self.total(sums))
 
     def save(self, out: Path) -> None:
         draft = out.with_name(f"{out.name}.part")
@@ -184,6 +198,7 @@ def main() -> nn.Module:
     trainer.run(training, validation, arguments.out)
     if PROCESSES > 1:
         dist.destroy_process_group()
+    trainer.network.raw_output = False
     return trainer.network
 
 

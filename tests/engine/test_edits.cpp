@@ -1,6 +1,7 @@
 #include "engine/blocks/catalogue.h"
 #include "engine/model/edits.h"
 #include "engine/model/model_file.h"
+#include "engine/model/renames.h"
 #include "engine/support/random.h"
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
@@ -14,6 +15,30 @@ class TestEdits : public QObject {
     Q_OBJECT
 
 private slots:
+    void weights_follow_their_blocks_through_several_edits() {
+        const auto graph = [](const std::string& first, const std::string& second) {
+            return model_of("{'id': 'x', 'type': 'input'}, " + first + ", " + second).graph;
+        };
+        const auto dense = [](const std::string& id) {
+            return "{'id': '" + id + "', 'type': 'dense'}";
+        };
+        const std::array edits{
+            graph(dense("a"), dense("b")), graph(dense("spare"), dense("b")),
+            graph(dense("spare"), dense("a")),
+            graph(dense("spare"),
+                  "{'id': 'g', 'type': 'group', 'repeat': 2, 'nodes': [" + dense("a") + "]}")};
+        Renames renames;
+        for (std::size_t edit = 1; edit < edits.size(); ++edit) {
+            renames = chained(renames, find_renames(edits[edit - 1], edits[edit]));
+        }
+        QCOMPARE(renames, (Renames{{"a", "spare"}, {"b", "g.0.a"}}));
+        for (std::size_t edit = edits.size() - 1; edit > 0; --edit) {
+            renames = chained(renames, find_renames(edits[edit], edits[edit - 1]));
+        }
+        QVERIFY(renames.empty());
+        QVERIFY(find_renames(edits[0], graph(dense("a"), "{'id': 'c', 'type': 'conv'}")).empty());
+    }
+
     void removing_a_node_closes_the_gap() {
         Graph top = workload("resnet-32").graph;
         Graph& list = *find_list(top, {{"stage0", "nodes"}});

@@ -5,10 +5,15 @@ import json
 import subprocess
 
 import numpy as np
+import pandas as pd
 from harness import ROOT, tidemark
 
 CLASSIFIER = [
     {"id": "flat", "type": "flatten"},
+    {"id": "logits", "type": "dense", "features": "auto"},
+]
+MLP = [
+    {"id": "hidden", "type": "dense", "features": 32, "activation": "relu"},
     {"id": "logits", "type": "dense", "features": "auto"},
 ]
 SEGMENTER = [
@@ -68,3 +73,13 @@ class Lab:
     def inputs(self, data, shape=None, **settings):
         """What a model receives of the data, before it is normalised."""
         return self.outputs(self.model([], "mse", shape, normalize="none", **settings), data)
+
+    def labels(self, model, data, *flags):
+        out = next(self.names).with_suffix(".csv")
+        tidemark("predict", model, "--data", data, "--out", out, *flags)
+        return pd.read_csv(out, keep_default_na=False)
+
+    def table(self, frame, **options):
+        file = next(self.names).with_suffix(".csv")
+        frame.to_csv(file, **{"index": False, **options})
+        return file

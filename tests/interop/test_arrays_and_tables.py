@@ -57,8 +57,10 @@ def test_key_names(names, form, lab, tmp_path):
             np.save(data / name, array)
     else:
         getattr(np, form)(data, **arrays)
-    run, result = lab.train(lab.model(CLASSIFIER), data, "--epochs", 1)
-    assert result["validation"]["samples"] == 3
+    run, result = lab.train(lab.model(CLASSIFIER, validation=0), data, "--epochs", 1)
+    scored, absent = ("test", "validation") if "test" in names[2] else ("validation", "test")
+    assert result[scored]["samples"] == 3
+    assert result[absent] is None
     assert frozen(run)["normalization"]["mean"] == pytest.approx(PIXELS[:9].mean((0, 2, 3)) / 255)
     assert frozen(run)["normalization"]["std"] == pytest.approx(PIXELS[:9].std((0, 2, 3)) / 255)
 
@@ -79,8 +81,8 @@ def test_cifar_batches(extra_labels, lab, tmp_path):
     ):
         part.tofile(tmp_path / f"{name}.bin")
     (tmp_path / "batches.meta.txt").write_text("airplane\nautomobile\nbird\n\n")
-    assert lab.inputs(tmp_path) == pytest.approx(pixels[8:].reshape(4, 3, 32, 32) / 255)
-    run, _ = lab.train(lab.model(CLASSIFIER), tmp_path, "--steps", 1)
+    assert lab.inputs(tmp_path) == pytest.approx(pixels.reshape(12, 3, 32, 32) / 255)
+    run, _ = lab.train(lab.model(CLASSIFIER, validation=0), tmp_path, "--steps", 1)
     result = report("eval", run, "--split", "training")
     assert result["classes"] == ["airplane", "automobile", "bird"]
     assert np.sum(result["confusion"], 1).tolist() == [3, 3, 2]

@@ -110,7 +110,16 @@ def export_for_training(
     model = write_model(
         folder / "source.json", None, nodes, loss, output, data=data, training=training
     )
-    tidemark("export", model, "--format", "pytorch", "--out", folder / "export", *flags)
+    tidemark(
+        "export",
+        model,
+        "--format",
+        "pytorch",
+        "--out",
+        folder / "export",
+        *flags,
+        "--allow-untrained",
+    )
     return model
 
 
@@ -121,7 +130,12 @@ def train_here(folder, monkeypatch):
     try:
         import_module(folder / "export/train.py").main()
     finally:
-        del sys.modules["model"], sys.modules["recipe"], sys.modules["samples"]
+        del (
+            sys.modules["model"],
+            sys.modules["recipe"],
+            sys.modules["samples"],
+            sys.modules["split"],
+        )
     return weights_of(load_file(folder / "export/trained.safetensors"))
 
 
@@ -145,6 +159,7 @@ def check_against_tidemark(folder, model, weights, printed):
         (CLASSIFIER, {"schedule": "step", "epochs": 4, "step_factor": 0.5}),
         (CLASSIFIER, {"schedule": "one_cycle"}),
         (CLASSIFIER, {"output": {"label_smoothing": 0.2, "class_weights": "balanced"}}),
+        (WITHOUT_NORMS, {"output": {"class_weights": [1, 5, 2]}, "micro_batch": 3}),
         ([CLASSIFIER[0], CLASSIFIER[1] | {"frozen": True}, *CLASSIFIER[2:]], {"weight_decay": 0.1}),
         (
             BY_POSITION,
@@ -203,6 +218,37 @@ def write_masks(folder):
     x, _ = write_data(folder)
     np.savez(folder / "masks.npz", x_train=x.transpose(0, 2, 3, 1), y_train=x.argmax(1))
     return AUTOENCODER, {"path": "masks.npz", "augment": ["shift", "turn"]}
+
+
+def write_prices(folder):
+    x, _ = write_data(folder)
+    rows = [f"{1.7e9 + a[0, 0, 0] / 4},{a[1, 0, 0]},{3e5 + 90.0 * a[0, 0, 0]}" for a in x]
+    (folder / "table.csv").write_text("\n".join(["clock,size,price", *rows]))
+    return BY_POSITION, {"path": "table.csv"}
+
+
+def test_train_py_standardises_as_tidemark_does(tmp_path, monkeypatch, capsys):
+    nodes, data = write_prices(tmp_path)
+    model = export_for_training(tmp_path, nodes, "--with-data", data=data, loss="mse")
+    weights = train_here(tmp_path, monkeypatch)
+    check_against_tidemark(tmp_path, model, weights, capsys.readouterr().out)
+
+
+def test_train_py_keeps_a_runs_split_when_the_data_is_reordered(tmp_path, monkeypatch, capsys):
+    x, y = write_data(tmp_path)
+    model = write_model(
+        tmp_path / "source.json",
+        None,
+        WITHOUT_NORMS,
+        "cross_entropy",
+        data={"path": "data.npz", "validation": 0.3},
+        training={"epochs": 1, "optimizer": "sgd", "lr": 0.1, "batch": 8},
+    )
+    tidemark("train", model, "--out", tmp_path / "first")
+    tidemark("export", tmp_path / "first", "--format", "pytorch", "--out", tmp_path / "export")
+    np.savez(tmp_path / "data.npz", x=x[::-1], y=y[::-1])
+    weights = train_here(tmp_path, monkeypatch)
+    check_against_tidemark(tmp_path, tmp_path / "first", weights, capsys.readouterr().out)
 
 
 @pytest.mark.parametrize("write", [write_pictures, write_table, write_masks])

@@ -218,8 +218,8 @@ bool Driver::wait_until_idle() {
                            600'000);
 }
 
-bool Driver::train_to_the_end() {
-    press_button("train");
+bool Driver::train_to_the_end(const QString& button) {
+    press_button(button.toLower());
     return window_.runs().state() != ui::RunController::State::idle && wait_until_idle();
 }
 

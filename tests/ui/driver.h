@@ -72,8 +72,8 @@ public:
     /// Waits for the data to be loaded and the memory planned.
     bool settle();
     bool wait_until_idle();
-    /// Presses Train, and waits for the run to end.
-    bool train_to_the_end();
+    /// Presses that button of the toolbar, and waits for the run to end.
+    bool train_to_the_end(const QString& button = "Train");
 
 private:
     /// Points Qt's folders for settings and data into the scratch folder.

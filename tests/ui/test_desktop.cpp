@@ -1,4 +1,5 @@
 #include <QAccessible>
+#include <QCheckBox>
 #include <QComboBox>
 #include <QHeaderView>
 #include <QLabel>
@@ -96,6 +97,7 @@ private slots:
         const std::int64_t parameters = user.window().analyzer().lowering().parameters;
         const auto file = user.scratch() / "m.onnx";
         user.on_dialog([&](QWidget& dialog) {
+            dialog.findChild<QCheckBox*>("untrained")->setChecked(true);
             QTest::keyClick(&dialog, Qt::Key_Return);
             user.on_file_dialog(file);
         });

@@ -10,6 +10,8 @@
 #include "tests/support/weights.h"
 #include "tests/ui/driver.h"
 #include "ui/charts/live_chart.h"
+#include "ui/document/selection_commands.h"
+#include "ui/runs/differences.h"
 
 using namespace tidemark;
 using namespace tidemark::testing;
@@ -117,7 +119,7 @@ private slots:
         user.type_into("kernel", "5");
         user.open_page("Training");
         user.type_into("lr", "0");
-        QVERIFY(user.train_to_the_end());
+        QVERIFY(user.train_to_the_end("Train Further"));
         VERIFY_CONTAINS(user.shown<QLabel>("notice").text(), "7 of 8 trained weights still fit");
         const Weights second = load_safetensors(user.document().weights());
         QCOMPARE(second.at("conv.weight").shape(), (Shape{4, 1, 5, 5}));
@@ -127,6 +129,62 @@ private slots:
         QVERIFY(user.train_to_the_end());
         QVERIFY(load_safetensors(user.document().weights()).at("logits.weight") !=
                 first.at("logits.weight"));
+    }
+
+    void train_starts_from_the_seed_each_time_and_a_run_says_where_it_started() {
+        const Scratch scratch;
+        Driver user(stripes(scratch, "'epochs': 1"));
+        std::vector<RunRecord> runs;
+        std::vector<Weights> weights;
+        for (const char* action : {"Train", "Train", "Train Further", "Train"}) {
+            QVERIFY(user.train_to_the_end(action));
+            runs.push_back(read_run_record(user.document().run()));
+            weights.push_back(load_safetensors(user.document().weights()));
+        }
+        QVERIFY(weights[1] == weights[0] && weights[3] == weights[0] && weights[2] != weights[0]);
+        QVERIFY(ui::find_differences(runs[0], runs[1]).empty());
+        QCOMPARE(runs[2].started_from, runs[1].folder / "weights.safetensors");
+        QCOMPARE(ui::find_differences(runs[1], runs[2]).at(0).first, "the seed");
+    }
+
+    void renaming_and_grouping_keep_the_weights() {
+        const Scratch scratch;
+        Driver user(stripes(scratch, "'epochs': 1"));
+        QVERIFY(user.train_to_the_end());
+        const Weights first = load_safetensors(user.document().weights());
+
+        user.click("conv");
+        ui::commands::rename(user.document(), "gone");
+        user.document().undo_stack().undo();
+        user.click("conv");
+        ui::commands::rename(user.document(), "stem");
+        user.trigger("Group");
+        const std::string group = user.document().selected_path();
+        user.open_page("Training");
+        user.type_into("lr", "0");
+        QVERIFY(user.train_to_the_end("Train Further"));
+        QVERIFY(load_safetensors(user.document().weights()).at(group + ".0.stem.weight") ==
+                first.at("conv.weight"));
+    }
+
+    void runs_follow_a_model_that_is_saved_for_the_first_time() {
+        const Scratch scratch;
+        OpenedModel unsaved = stripes(scratch, "'epochs': 1");
+        unsaved.model = recipe_of(unsaved).model;
+        unsaved.file.clear();
+        Driver user(unsaved);
+        QVERIFY(user.train_to_the_end());
+        const std::filesystem::path stray = user.document().run();
+        QVERIFY(user.train_to_the_end("Train Further"));
+
+        std::filesystem::create_directory(scratch / "project");
+        user.document().save_as(scratch / "project/net.json");
+        const std::vector runs = find_runs(scratch / "project/runs");
+        QCOMPARE(runs.size(), 2);
+        QVERIFY(!std::filesystem::exists(stray));
+        QCOMPARE(user.document().run(), runs[1]);
+        QCOMPARE(read_run_record(runs[1]).started_from, runs[0] / "weights.safetensors");
+        QVERIFY(user.train_to_the_end("Train Further"));
     }
 
     void the_cache_outlasts_a_run_until_it_is_cleared() {
@@ -238,7 +296,7 @@ private slots:
         Driver user(stripes(scratch, "'epochs': 100000000"));
         user.press_button("train");
         QTRY_VERIFY_WITH_TIMEOUT(!curve(user, "Loss", "training").empty(), 60'000);
-        user.document().set_weights("chosen");
+        user.document().adopt_weights({"chosen"});
         user.press_button("stop");
         QVERIFY(user.wait_until_idle());
         QCOMPARE(user.document().weights(), "chosen");

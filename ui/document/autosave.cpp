@@ -26,6 +26,22 @@ QJsonObject read_copy(const QString& path) {
         .object();
 }
 
+QJsonObject renames_as_json(const Renames& renames) {
+    QJsonObject json;
+    for (const auto& [former, present] : renames) {
+        json[qt(former)] = qt(present);
+    }
+    return json;
+}
+
+KeptWeights read_kept(const QJsonValue& file, const QJsonValue& renames) {
+    KeptWeights kept{to_path(file.toString())};
+    for (const QString& former : renames.toObject().keys()) {
+        kept.renames[former.toStdString()] = renames[former].toString().toStdString();
+    }
+    return kept;
+}
+
 }  // namespace
 
 Autosave::Autosave(Document& document)
@@ -68,6 +84,10 @@ void Autosave::recover_orphan() {
     document_.recover({.model = parse_model(copy["model"].toString().toStdString()),
                        .file = to_path(copy["file"].toString()),
                        .weights = to_path(copy["weights"].toString())});
+    if (copy.contains("start")) {
+        document_.set_weights(read_kept(copy["start"], copy["start_renames"]),
+                              read_kept(copy["weights"], copy["renames"]));
+    }
     write();
     if (QFile::exists(own_.path)) {
         discard_orphan();
@@ -88,6 +108,9 @@ void Autosave::write() {
     const QJsonObject copy{{"title", document_.title()},
                            {"file", path_text(document_.file())},
                            {"weights", path_text(document_.weights())},
+                           {"renames", renames_as_json(document_.latest().renames)},
+                           {"start", path_text(document_.start().file)},
+                           {"start_renames", renames_as_json(document_.start().renames)},
                            {"model", qt(format_model(model))}};
     try {
         std::filesystem::create_directories(to_path(own_.path).parent_path());

@@ -4,6 +4,8 @@
 
 #include "engine/model/model_file.h"
 #include "engine/model/settings.h"
+#include "engine/runtime/provenance.h"
+#include "engine/runtime/run_record.h"
 #include "engine/support/error.h"
 #include "ui/document/folders.h"
 #include "ui/document/layout.h"
@@ -46,7 +48,7 @@ Model Document::anchored_model() const {
 
 fs::path Document::run() const {
     const fs::path parent =
-        weights_.empty() ? fs::path() : fs::absolute(weights_).lexically_normal().parent_path();
+        weights().empty() ? fs::path() : fs::absolute(weights()).lexically_normal().parent_path();
     return !parent.empty() && RunFolder::holds_run(parent) ? parent : fs::path();
 }
 
@@ -70,10 +72,10 @@ void Document::reset(OpenedModel opened) {
     }
     place_unplaced(opened.model.graph);
     file_ = opened.file.empty() ? opened.file : fs::absolute(opened.file);
-    weights_ = std::move(opened.weights);
     selection_.clear();
     scope_.clear();
     model_ = std::move(opened.model);
+    take_weights({opened.weights, opened.renames});
     undo_stack_.clear();
     Q_EMIT replaced();
     Q_EMIT weights_changed();
@@ -104,9 +106,29 @@ void Document::save_as(const fs::path& file) {
     }
 }
 
-void Document::set_weights(fs::path weights) {
-    weights_ = std::move(weights);
+void Document::set_weights(KeptWeights start, KeptWeights latest) {
+    start_ = std::move(start);
+    latest_ = std::move(latest);
     Q_EMIT weights_changed();
+}
+
+void Document::adopt_weights(const KeptWeights& weights) {
+    take_weights(weights);
+    Q_EMIT weights_changed();
+}
+
+void Document::take_weights(const KeptWeights& weights) {
+    start_ = latest_ = weights;
+    try {
+        if (std::error_code ignored;
+            !run().empty() && fs::exists(RunFolder::checkpoint_in(run()), ignored)) {
+            const fs::path origin = read_run_record(run()).started_from;
+            start_ =
+                origin.empty() ? KeptWeights{} : KeptWeights{origin, renames_since(origin, model_)};
+        }
+    } catch (const InputError&) {
+        start_ = weights;  // the run's record is damaged, so these are all that is known
+    }
 }
 
 void Document::edit(const QString& description, const std::function<void(Model&)>& change) {
@@ -176,6 +198,11 @@ fs::path Document::folder() const {
 }
 
 void Document::restore(Model model, ListPath scope) {
+    if (const Renames renames = find_renames(model_.graph, model.graph); !renames.empty()) {
+        start_.renames = chained(std::move(start_.renames), renames);
+        latest_.renames = chained(std::move(latest_.renames), renames);
+        Q_EMIT renamed(renames);
+    }
     model_ = std::move(model);
     while (find_list(model_.graph, scope) == nullptr) {
         scope.pop_back();  // an edit of the whole model took the list away

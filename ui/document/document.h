@@ -14,6 +14,12 @@ namespace tidemark::ui {
 
 using Selection = IdSet;
 
+/// A file of weights, and what has become of their blocks' names since.
+struct KeptWeights {
+    std::filesystem::path file;
+    Renames renames;
+};
+
 /// The model being edited, its undo stack, and where in it the user is. All else in the window
 /// follows its signals, and changes it through edit().
 class Document : public QObject {
@@ -25,9 +31,12 @@ public:
     Model anchored_model() const;
     /// Empty until the model is saved.
     const std::filesystem::path& file() const { return file_; }
-    /// Training starts from those of these weights that still fit; if it is empty, from the seed.
-    const std::filesystem::path& weights() const { return weights_; }
-    /// The run folder that those weights are in; empty if they are in none.
+    /// What Train starts from, as far as it still fits: with no file, the seed.
+    const KeptWeights& start() const { return start_; }
+    /// What Train Further starts from: the last run's, or those that came with the model.
+    const KeptWeights& latest() const { return latest_; }
+    const std::filesystem::path& weights() const { return latest_.file; }
+    /// The run folder that the latest weights are in; empty if they are in none.
     std::filesystem::path run() const;
     QString title() const;
     /// The title less any extension, for naming other files.
@@ -40,7 +49,10 @@ public:
     void recover(OpenedModel opened);
     /// Throws if the file cannot be written, and then changes nothing.
     void save_as(const std::filesystem::path& file);
-    void set_weights(std::filesystem::path weights);
+    void set_weights(KeptWeights start, KeptWeights latest);
+    /// Takes a trained run's weights as the latest, and what it started from as the start. Any
+    /// other weights, such as imported ones, serve as both.
+    void adopt_weights(const KeptWeights& weights);
 
     /// One undo step. If `change` throws an InputError, nothing changes and refused() says why.
     void edit(const QString& description, const std::function<void(Model&)>& change);
@@ -70,6 +82,7 @@ signals:
     /// Another model is open.
     void replaced();
     void weights_changed();
+    void renamed(const tidemark::Renames& renames);
     /// Another list is open, or another model.
     void scope_changed();
     void selection_changed();
@@ -79,11 +92,13 @@ private:
     class Edit;
 
     std::filesystem::path folder() const;
+    void take_weights(const KeptWeights& weights);
     void restore(Model model, ListPath scope);
 
     Model model_;
     std::filesystem::path file_;
-    std::filesystem::path weights_;
+    KeptWeights start_;
+    KeptWeights latest_;
     ListPath scope_;
     Selection selection_;
     QUndoStack undo_stack_;

@@ -112,16 +112,16 @@ QWidget* make_training_page(Document& document) {
     layout->addWidget(make_form(document, gpu_section()));
     layout->addStretch();
     QObject::connect(forget, &QPushButton::clicked, &document,
-                     [&document] { document.set_weights({}); });
+                     [&document] { document.set_weights({}, document.latest()); });
     QObject::connect(&document, &Document::weights_changed, page, [=, &document] {
-        const std::filesystem::path& file = document.weights();
+        const std::filesystem::path& file = document.start().file;
         const QString weights =
             path_text(file.parent_path().filename() / file.filename()).replace("/", " / ");
-        show_text(*start,
-                  weights.isEmpty()
-                      ? weights
-                      : QObject::tr("Training goes on from the weights that still fit in %1")
-                            .arg(weights));
+        show_text(
+            *start,
+            weights.isEmpty()
+                ? weights
+                : QObject::tr("Train starts from the weights that still fit in %1").arg(weights));
         forget->setVisible(!weights.isEmpty());
     });
     return page;

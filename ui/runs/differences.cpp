@@ -70,4 +70,16 @@ std::vector<Difference> find_differences(const Model& first, const Model& second
     return found;
 }
 
+std::vector<Difference> find_differences(const RunRecord& first, const RunRecord& second) {
+    std::vector<Difference> found = find_differences(first.model, second.model);
+    const auto origin_of = [](const std::filesystem::path& weights) -> std::string {
+        return weights.empty() ? "the seed" : weights.parent_path().filename() / weights.filename();
+    };
+    if (first.started_from != second.started_from) {
+        found.insert(found.begin(), {"started from", origin_of(first.started_from),
+                                     origin_of(second.started_from)});
+    }
+    return found;
+}
+
 }  // namespace tidemark::ui

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/model/model.h"
+#include "engine/runtime/run_record.h"
 
 namespace tidemark::ui {
 
@@ -19,5 +19,7 @@ struct Difference {
 /// The settings and blocks in which two models differ. Defaults count as stated, and positions and
 /// labels not at all.
 std::vector<Difference> find_differences(const Model& first, const Model& second);
+/// The same of two runs, after the weights that they started from.
+std::vector<Difference> find_differences(const RunRecord& first, const RunRecord& second);
 
 }  // namespace tidemark::ui

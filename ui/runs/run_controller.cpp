@@ -2,6 +2,7 @@
 
 #include "engine/model/model_file.h"
 #include "engine/runtime/run_data.h"
+#include "engine/runtime/run_info.h"
 #include "ui/document/analyzer.h"
 #include "ui/document/folders.h"
 #include "ui/theme/text.h"
@@ -22,21 +23,25 @@ RunController::RunController(Document& document, Analyzer& analyzer)
             workspace_->clear_cache();  // the other device has no use for it
         }
     });
-    connect(&resuming_, &Job::failed, this, [this](const QString& reason) {
+    connect(&preparing_, &Job::failed, this, [this](const QString& reason) {
         set_state(State::idle);
         note_failure({reason.toStdString()});
     });
     // Other weights, or another model, are not this run's to replace when it ends.
     connect(&document_, &Document::weights_changed, this, [this] { folder_.clear(); });
+    connect(&document_, &Document::renamed, this,
+            [this](const Renames& renames) { renames_ = chained(std::move(renames_), renames); });
+    connect(&document_, &Document::changed, this, &RunController::bring_runs_along);
     connect(&document_, &Document::replaced, this, [this] {
-        if (state_ == State::awaiting_data && !resuming_.is_running()) {
+        stray_runs_.clear();
+        if (state_ == State::awaiting_data && !preparing_.is_running()) {
             set_state(State::idle);
         }
     });
     connect(&analyzer_, &Analyzer::updated, this, [this] {
-        if (state_ == State::awaiting_data && !analyzer_.is_loading() && !resuming_.is_running()) {
+        if (state_ == State::awaiting_data && !analyzer_.is_loading() && !preparing_.is_running()) {
             set_state(State::idle);
-            train();
+            start_when_ready();
         }
     });
 }
@@ -46,6 +51,18 @@ void RunController::train() {
         set_paused(false);
         return;
     }
+    goes_further_ = false;
+    start_when_ready();
+}
+
+void RunController::train_further() {
+    if (state_ == State::idle) {
+        goes_further_ = true;
+        start_when_ready();
+    }
+}
+
+void RunController::start_when_ready() {
     analyzer_.set_run_findings({});  // the last run's failure does not bar this one
     if (analyzer_.is_loading()) {
         set_state(State::awaiting_data);
@@ -63,6 +80,7 @@ void RunController::resume(const std::filesystem::path& run) {
         return;
     }
     folder_ = run == document_.run() ? run : std::filesystem::path();
+    renames_ = document_.latest().renames;
     findings_ = {};
     const auto prepare = [run](const Monitor& monitor) {
         TrainingJob job{.recipe = recipe_of(open_model(run)), .folder = run, .resumes = true};
@@ -70,8 +88,8 @@ void RunController::resume(const std::filesystem::path& run) {
         job.data = std::make_shared<Dataset>(load_for_resuming(job.recipe.model, run, monitor));
         return job;
     };
-    resuming_.start(tr("Reading the run's data"), prepare,
-                    [this](const TrainingJob& job) { launch(job); });
+    preparing_.start(tr("Reading the run's data"), prepare,
+                     [this](const TrainingJob& job) { launch(job); });
     set_state(State::awaiting_data);
 }
 
@@ -83,7 +101,7 @@ void RunController::set_paused(bool paused) {
 }
 
 void RunController::stop() {
-    resuming_.drop();
+    preparing_.drop();
     if (engine_) {
         engine_->stop();
     }
@@ -116,16 +134,37 @@ void RunController::send_watch() {
 
 void RunController::start() {
     folder_ = new_run_folder(document_, document_.stem());
+    if (document_.file().empty()) {
+        stray_runs_.push_back(folder_);
+    }
+    renames_.clear();
     findings_ = {};
 
+    const KeptWeights& weights = goes_further_ ? document_.latest() : document_.start();
     TrainingJob job{.recipe = Recipe{.model = document_.anchored_model(),
                                      .origin = document_.title().toStdString(),
-                                     .weights = document_.weights(),
-                                     .keeps_what_fits = true},
+                                     .weights = weights.file,
+                                     .keeps_what_fits = true,
+                                     .renames = weights.renames},
                     .source = format_model(document_.model()),
                     .data = analyzer_.data(),
                     .folder = folder_};
-    launch(std::move(job));
+    if (weights.file.empty()) {
+        launch(std::move(job));
+        return;
+    }
+    // The weights know how their samples were prepared, and which of them they were trained on.
+    const auto prepare = [first = std::move(job)](const Monitor& monitor) {
+        TrainingJob whole = first;
+        Recipe& recipe = whole.recipe;
+        recipe.model = with_description(std::move(recipe.model), recipe.weights, true);
+        whole.data =
+            std::make_shared<Dataset>(load_for_training(recipe.model, recipe.weights, monitor));
+        return whole;
+    };
+    preparing_.start(tr("Reading the data"), prepare,
+                     [this](const TrainingJob& whole) { launch(whole); });
+    set_state(State::awaiting_data);
 }
 
 void RunController::launch(TrainingJob job) {
@@ -161,6 +200,7 @@ void RunController::drain() {
             end();
             keep_results(*summary);
             Q_EMIT finished(*summary);
+            bring_runs_along();
         } else {
             end();
             note_failure(std::get<RunFailure>(event));
@@ -207,8 +247,35 @@ void RunController::note_failure(const RunFailure& failure) {
 void RunController::keep_results(const RunSummary& summary) {
     if (!folder_.empty() && summary.last.step > 0) {
         analyzer_.set_run_findings(findings_);
-        document_.set_weights(RunFolder::weights_in(folder_));
+        document_.set_weights(document_.start(),
+                              {summary.ran_out_of_patience ? RunFolder::best_in(folder_)
+                                                           : RunFolder::weights_in(folder_),
+                               renames_});
     }
+}
+
+void RunController::bring_runs_along() {
+    if (document_.file().empty() || state_ != State::idle || stray_runs_.empty()) {
+        return;
+    }
+    std::array kept{document_.start(), document_.latest()};
+    for (const std::filesystem::path& run : std::exchange(stray_runs_, {})) {
+        const std::filesystem::path place = runs_folder(document_) / run.filename();
+        try {
+            if (RunFolder::holds_run(run) && !is_locked(RunFolder::metrics_in(run)) &&
+                !std::filesystem::exists(place)) {
+                move_run(run, place);
+                for (KeptWeights& weights : kept) {
+                    if (weights.file.parent_path() == run) {
+                        weights.file = place / weights.file.filename();
+                    }
+                }
+            }
+        } catch (const std::exception& error) {
+            Q_EMIT noticed(tr("The run stays in %1: %2").arg(path_text(run), error.what()));
+        }
+    }
+    document_.set_weights(kept[0], kept[1]);
 }
 
 void RunController::set_state(State state) {

@@ -13,7 +13,7 @@ namespace tidemark::ui {
 class Document;
 
 /// The bridge to the engine thread: it starts runs of the document as it stands, and turns their
-/// events into signals about 30 times a second. A run's weights and caches carry over to the next.
+/// events into signals about 30 times a second. A run's caches carry over to the next.
 class RunController : public QObject {
     Q_OBJECT
 
@@ -24,8 +24,10 @@ public:
 
     State state() const { return state_; }
 
-    /// Starts a run, or resumes a paused one.
+    /// Starts a run from the document's start, or resumes a paused one.
     void train();
+    /// Starts a run from the document's latest weights.
+    void train_further();
     /// Goes on from a run's checkpoint, with that run's own model and data.
     void resume(const std::filesystem::path& run);
     void set_paused(bool paused);
@@ -49,6 +51,7 @@ signals:
     void viewed(const std::shared_ptr<const tidemark::BlockView>& view);
 
 private:
+    void start_when_ready();
     void start();
     void launch(TrainingJob job);
     void drain();
@@ -56,6 +59,7 @@ private:
     void note_findings(const StepReport& report);
     void note_failure(const RunFailure& failure);
     void keep_results(const RunSummary& summary);
+    void bring_runs_along();
     void set_state(State state);
 
     Document& document_;
@@ -66,11 +70,16 @@ private:
     std::unique_ptr<EngineThread> engine_;
     /// Empty while the run's model is not the one that is open.
     std::filesystem::path folder_;
+    bool goes_further_ = false;
+    /// Of the blocks, since the run's model was the open one.
+    Renames renames_;
+    /// Those made before the model had a file, beside which they belong.
+    std::vector<std::filesystem::path> stray_runs_;
     RunFindings findings_;
     bool watches_gradients_ = false;
 
     QTimer timer_;
-    Job resuming_;
+    Job preparing_;
 };
 
 }  // namespace tidemark::ui

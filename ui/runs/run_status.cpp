@@ -87,7 +87,11 @@ void RunStatus::show_summary(const RunSummary& summary) {
     QString text = (summary.stopped ? tr("Stopped after %1") : tr("Finished %1"))
                        .arg(qt(counted(summary.last.step, "step")));
     if (summary.last.validation) {
-        text += ": " + qt(to_string(*summary.last.validation));
+        text +=
+            ": " + qt(to_string(*summary.last.validation) + to_string(summary.validation_coverage));
+    }
+    if (summary.test) {
+        text += "; " + qt(to_string(*summary.test, "test") + to_string(summary.test_coverage));
     }
     // A run that is stopped while it is being planned has no folder.
     text_->setText(summary.planned_peak_bytes == 0 ? text

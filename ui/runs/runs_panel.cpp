@@ -181,7 +181,7 @@ void RunsPanel::show_differences() {
         differences_->setHeaderLabels(
             {"", tr("#%1").arg(selected[0]->number), tr("#%1").arg(selected[1]->number)});
         for (const auto& [what, first, second] :
-             find_differences(selected[0]->record.model, selected[1]->record.model)) {
+             find_differences(selected[0]->record, selected[1]->record)) {
             auto* item = new QTreeWidgetItem(differences_, {qt(what), qt(first), qt(second)});
             for (int column = 0; column < item->columnCount(); ++column) {
                 item->setToolTip(column, tooltip(item->text(column)));
@@ -200,7 +200,7 @@ void RunsPanel::restore() {
     try {
         document_.edit(tr("Restore run"),
                        [restored = model_to_restore(run)](Model& model) { model = restored; });
-        document_.set_weights(RunFolder::weights_in(run));
+        document_.adopt_weights({open_model(run).weights});
     } catch (const std::exception& error) {
         Q_EMIT failed(error.what());
     }

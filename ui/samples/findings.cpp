@@ -14,7 +14,8 @@ namespace {
 
 Recipe recipe_for(const TrainedModel& trained) {
     Recipe recipe = recipe_of(open_model(trained.run));
-    recipe.weights = trained.best ? RunFolder::best_in(trained.run) : recipe.weights;
+    recipe.weights =
+        trained.best ? RunFolder::best_in(trained.run) : RunFolder::weights_in(trained.run);
     return recipe;
 }
 

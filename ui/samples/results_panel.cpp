@@ -10,6 +10,7 @@
 #include <cmath>
 
 #include "engine/runtime/progress.h"
+#include "engine/runtime/run_info.h"
 #include "engine/support/text.h"
 #include "ui/document/job_bar.h"
 #include "ui/samples/confusion_view.h"
@@ -23,6 +24,7 @@ namespace tidemark::ui {
 
 ResultsPanel::ResultsPanel(DeviceChoice device)
     : trained_{.device = std::move(device)},
+      weights_(new QComboBox),
       summary_(make_label(Tone::title)),
       mistakes_heading_(make_label(Tone::title)),
       hint_(make_label(Tone::muted)),
@@ -36,10 +38,9 @@ ResultsPanel::ResultsPanel(DeviceChoice device)
     hint_->setObjectName("hint");
     hint_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     dropped_->setFixedHeight(100);
-    auto* weights = new QComboBox;
-    weights->setObjectName("weights");
-    weights->setAccessibleName(tr("Weights"));
-    weights->addItems({tr("latest weights"), tr("best weights")});
+    weights_->setObjectName("weights");
+    weights_->setAccessibleName(tr("Weights"));
+    weights_->addItems({tr("latest weights"), tr("best weights")});
     auto* choose = new QPushButton(tr("File…"));
 
     auto* layout = new QHBoxLayout(this);
@@ -47,14 +48,14 @@ ResultsPanel::ResultsPanel(DeviceChoice device)
     layout->setSpacing(14);
     layout->addLayout(make_column(summary_, {}, {confusion_, dice_}), 8);
     layout->addLayout(
-        make_column(mistakes_heading_, {make_job_bar(evaluating_), weights}, {mistakes_}), 9);
+        make_column(mistakes_heading_, {make_job_bar(evaluating_), weights_}, {mistakes_}), 9);
     layout->addLayout(make_column(make_label(Tone::title, tr("Prediction")),
                                   {make_job_bar(predicting_), choose}, {hint_, dropped_, scores_}),
                       4);
 
-    connect(weights, &QComboBox::activated, this, [this](int index) {
+    connect(weights_, &QComboBox::activated, this, [this](int index) {
         trained_.best = index == 1;
-        set_run(trained_.run);
+        start_over();
     });
     connect(choose, &QPushButton::clicked, this, [this] {
         predict_on(QFileDialog::getOpenFileName(this, tr("Choose a file to predict on")));
@@ -71,11 +72,22 @@ ResultsPanel::ResultsPanel(DeviceChoice device)
 
 void ResultsPanel::set_device(DeviceChoice device) {
     trained_.device = std::move(device);
-    set_run(trained_.run);
+    start_over();
 }
 
 void ResultsPanel::set_run(const std::filesystem::path& run) {
     trained_.run = run;
+    try {
+        trained_.best = !run.empty() && read_run_info(run).stopped_early;
+    } catch (const InputError&) {
+        trained_.best = false;  // the evaluation says what is damaged
+    }
+    weights_->setCurrentIndex(trained_.best ? 1 : 0);
+    start_over();
+}
+
+void ResultsPanel::start_over() {
+    const std::filesystem::path& run = trained_.run;
     is_due_ = true;
     evaluating_.drop();
     predicting_.drop();
@@ -116,8 +128,8 @@ void ResultsPanel::evaluate_if_due() {
 
 void ResultsPanel::show_findings(const Findings& findings) {
     const Evaluation& evaluation = findings.evaluation;
-    const QString figures =
-        qt(to_string(evaluation.metrics)).replace("validation", qt(name_of(evaluation.split)));
+    const QString figures = qt(to_string(evaluation.metrics, name_of(evaluation.split)) +
+                               to_string(evaluation.coverage));
     summary_->setText(figures.left(1).toUpper() + figures.mid(1));
     summary_->setToolTip(tooltip(
         tr("%1, on %2. The matrix has a row for each true class, and a column for each predicted "

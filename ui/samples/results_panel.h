@@ -5,6 +5,7 @@
 #include "ui/document/job.h"
 #include "ui/samples/findings.h"
 
+class QComboBox;
 class QLabel;
 
 namespace tidemark::ui {
@@ -12,7 +13,8 @@ namespace tidemark::ui {
 class ConfusionView;
 class TileView;
 
-/// How a run does on its validation split, and what it makes of a file that is dropped here.
+/// How a run does on samples that it was not trained on, and what it makes of a file that is
+/// dropped here.
 class ResultsPanel : public QWidget {
     Q_OBJECT
 
@@ -29,12 +31,14 @@ protected:
     void dropEvent(QDropEvent* event) override;
 
 private:
+    void start_over();
     void evaluate_if_due();
     void show_findings(const Findings& findings);
     void predict_on(const QString& file);
 
     TrainedModel trained_;
     bool is_due_ = true;
+    QComboBox* weights_;
     QLabel* summary_;
     QLabel* mistakes_heading_;
     QLabel* hint_;

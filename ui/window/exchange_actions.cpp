@@ -9,8 +9,8 @@
 #include <QInputDialog>
 #include <QMessageBox>
 
-#include "engine/handover/import.h"
 #include "engine/model/property_text.h"
+#include "engine/runtime/run_data.h"
 #include "engine/support/text.h"
 #include "ui/document/analyzer.h"
 #include "ui/document/folders.h"
@@ -30,7 +30,8 @@ public:
           what_(new QComboBox),
           format_(new QComboBox),
           sample_(new QCheckBox(tr("Add a sample and a script that checks it"))),
-          data_(new QCheckBox(tr("Add the data, decoded, for train.py"))) {
+          data_(new QCheckBox(tr("Add the data, decoded, for train.py"))),
+          untrained_(new QCheckBox(tr("Allow untrained weights"))) {
         setWindowTitle(tr("Export"));
         const auto offer = [this](const QString& text, Exportable what) {
             what_->addItem(text, static_cast<int>(what));
@@ -42,6 +43,7 @@ public:
                 std::filesystem::exists(RunFolder::best_in(run), ignored)) {
                 offer(tr("%1, with its best weights").arg(path_text(run.filename())),
                       Exportable::best);
+                what_->setCurrentIndex(document.weights() == RunFolder::best_in(run) ? 1 : 0);
             }
         }
         offer(document.run().empty() && !document.weights().empty()
@@ -62,6 +64,8 @@ public:
         form->addRow(tr("&Format"), format_);
         form->addRow("", sample_);
         form->addRow("", data_);
+        form->addRow("", untrained_);
+        untrained_->setObjectName("untrained");
         data_->setEnabled(false);
         connect(format_, &QComboBox::currentIndexChanged, this,
                 [this] { data_->setEnabled(format() == ExportFormat::pytorch); });
@@ -74,12 +78,14 @@ public:
     }
     bool with_sample() const { return sample_->isChecked(); }
     bool with_data() const { return data_->isEnabled() && data_->isChecked(); }
+    bool allows_untrained() const { return untrained_->isChecked(); }
 
 private:
     QComboBox* what_;
     QComboBox* format_;
     QCheckBox* sample_;
     QCheckBox* data_;
+    QCheckBox* untrained_;
 };
 
 QString ending_for(ExportFormat format) {
@@ -126,7 +132,8 @@ void ExchangeActions::export_model() {
     ExportJob job{.format = dialog.format(),
                   .out = to_path(out),
                   .with_sample = dialog.with_sample(),
-                  .with_data = dialog.with_data()};
+                  .with_data = dialog.with_data(),
+                  .allows_untrained = dialog.allows_untrained()};
     const std::filesystem::path run = document_.run();
     if (dialog.what() != Exportable::canvas) {
         job.recipe.weights = dialog.what() == Exportable::best ? RunFolder::best_in(run)
@@ -134,8 +141,10 @@ void ExchangeActions::export_model() {
         start_export(std::move(job), run);
         return;
     }
-    job.recipe = {document_.anchored_model(), document_.title().toStdString(),
-                  run.empty() ? document_.weights() : std::filesystem::path()};
+    job.recipe = {.model = document_.anchored_model(),
+                  .origin = document_.title().toStdString(),
+                  .weights = run.empty() ? document_.weights() : std::filesystem::path(),
+                  .renames = document_.latest().renames};
     job.data = analyzer_.data() ? std::optional(analyzer_.data()->facts()) : std::nullopt;
     if (analyzer_.is_loading()) {
         files_.complain(tr("The model was not exported."), tr("Its data is still loading."));
@@ -152,29 +161,46 @@ void ExchangeActions::choose_import() {
     }
 }
 
-void ExchangeActions::import_file(const QString& file, const Shape& input) {
+void ExchangeActions::import_file(const QString& file, const Shape& input,
+                                  Preprocessing preprocessing) {
     if (importing_.is_running()) {
         Q_EMIT noticed(tr("An import is still under way."));
         return;
     }
+    enum class Lack { sizes, preparation };
+    using Outcome = std::variant<Imported, Lack>;
     const std::filesystem::path run = new_run_folder(document_, QFileInfo(file).completeBaseName());
-    const auto work = [source = to_path(file), run,
-                       input](const Monitor& monitor) -> std::optional<Imported> {
+    const auto work = [=, source = to_path(file)](const Monitor& monitor) -> Outcome {
         try {
-            return import_onnx(source, run, input, monitor);
+            return import_onnx(source, run, input, monitor, preprocessing);
         } catch (const InputShapeNeeded&) {
-            return std::nullopt;
+            return Lack::sizes;
+        } catch (const PreprocessingNeeded&) {
+            return Lack::preparation;
         }
     };
-    importing_.start(
-        tr("Importing"), work, [this, file, run](const std::optional<Imported>& imported) {
-            if (imported) {
-                Q_EMIT noticed(tr("Imported %1.").arg(qt(counted(imported->blocks, "block"))));
-                files_.open_path(path_text(run));
-            } else {
-                ask_for_shape(file);
-            }
-        });
+    importing_.start(tr("Importing"), work, [=, this](const Outcome& outcome) {
+        if (const auto* imported = std::get_if<Imported>(&outcome)) {
+            Q_EMIT noticed(tr("Imported %1.").arg(qt(counted(imported->blocks, "block"))));
+            files_.open_path(path_text(run));
+        } else if (std::get<Lack>(outcome) == Lack::sizes) {
+            ask_for_shape(file);
+        } else {
+            ask_for_preprocessing(file, input);
+        }
+    });
+}
+
+void ExchangeActions::ask_for_preprocessing(const QString& file, const Shape& input) {
+    const auto answer = QMessageBox::question(
+        &window_, tr("Import"),
+        tr("An ONNX file does not say how its images are prepared. Use ImageNet's crop, mean and "
+           "deviation?\n\nOtherwise images are stretched to the input, and not normalised."),
+        QMessageBox::Yes | QMessageBox::No | QMessageBox::Cancel);
+    if (answer != QMessageBox::Cancel) {
+        import_file(file, input,
+                    answer == QMessageBox::Yes ? Preprocessing::imagenet : Preprocessing::none);
+    }
 }
 
 bool ExchangeActions::confirm_abandon() {
@@ -213,6 +239,11 @@ void ExchangeActions::start_export(ExportJob job, const std::filesystem::path& r
         if (!run.empty()) {
             whole.recipe = recipe_of(open_model(run));
             whole.recipe.weights = wanted.recipe.weights;
+        }
+        Recipe& recipe = whole.recipe;
+        recipe.model = with_description(std::move(recipe.model), recipe.weights);
+        if (whole.data && recipe.model.description) {
+            whole.data->description = *recipe.model.description;
         }
         return tidemark::export_model(whole, *open_device(device), monitor);
     };

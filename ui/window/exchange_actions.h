@@ -3,6 +3,7 @@
 #include <QObject>
 
 #include "engine/handover/export.h"
+#include "engine/handover/import.h"
 #include "ui/document/job.h"
 
 namespace tidemark::ui {
@@ -22,7 +23,8 @@ public:
     void export_model();
     void choose_import();
     /// Makes a run folder of an ONNX file, and opens it.
-    void import_file(const QString& file, const Shape& input = {});
+    void import_file(const QString& file, const Shape& input = {},
+                     Preprocessing preprocessing = Preprocessing::undecided);
     /// Whether the window may close: nothing is under way, or the user says so.
     bool confirm_abandon();
 
@@ -34,6 +36,7 @@ signals:
 
 private:
     void ask_for_shape(const QString& file);
+    void ask_for_preprocessing(const QString& file, const Shape& input);
     void start_export(ExportJob job, const std::filesystem::path& run);
 
     Document& document_;

@@ -87,8 +87,9 @@ MainWindow::MainWindow(OpenedModel opened, const DeviceChoice& device)
     restoreState(settings.value("window/docks").toByteArray());
     if (!opened.file.empty()) {
         const std::filesystem::path folder = opened.file.parent_path();
-        FileActions::remember(opened.weights == RunFolder::weights_in(folder) ? folder
-                                                                              : opened.file);
+        FileActions::remember(opened.file == RunFolder::model_in(folder) && !opened.weights.empty()
+                                  ? folder
+                                  : opened.file);
     }
     document_.reset(std::move(opened));
     canvas_->setFocus();

@@ -85,7 +85,7 @@ void MainWindow::add_model_menu() {
     menu.addAction(tr("&Clear Cache"), &runs_, &RunController::clear_cache);
     menu.addSeparator();
     QAction* reset = menu.addAction(tr("Reset &Weights"), this, [this] {
-        document_.set_weights({});
+        document_.set_weights({}, {});
         tell(tr("The next run starts from the seed."));
     });
     connect(&document_, &Document::weights_changed, reset,
@@ -173,13 +173,19 @@ void MainWindow::add_run_menu() {
             commit_typing(*this);
             runs_.train();
         });
+    QAction* further =
+        menu.addAction(tr("Train &Further"), QKeySequence(Qt::CTRL | Qt::Key_F5), this, [this] {
+            commit_typing(*this);
+            runs_.train_further();
+        });
+    further->setToolTip(tr("Starts a run from the last run's weights."));
     QAction* pause = menu.addAction(icon("pause"), tr("&Pause"), QKeySequence(Qt::Key_F6), &runs_,
                                     &RunController::set_paused);
     QAction* stop = menu.addAction(icon("stop"), tr("&Stop"), QKeySequence(Qt::SHIFT | Qt::Key_F5),
                                    &runs_, &RunController::stop);
     pause->setCheckable(true);
     toolbar_->addSeparator();
-    for (QAction* action : {train, pause, stop}) {
+    for (QAction* action : {train, further, pause, stop}) {
         toolbar_->addAction(action);
         auto* button = qobject_cast<QToolButton*>(toolbar_->widgetForAction(action));
         button->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
@@ -189,11 +195,13 @@ void MainWindow::add_run_menu() {
         using enum RunController::State;
         const RunController::State state = runs_.state();
         train->setEnabled(state == idle || state == paused);
+        further->setEnabled(state == idle && document_.latest().file != document_.start().file);
         pause->setEnabled(state == running || state == paused);
         pause->setChecked(state == paused);
         stop->setEnabled(state != idle && state != stopping);
     };
     connect(&runs_, &RunController::state_changed, this, follow_state);
+    connect(&document_, &Document::weights_changed, this, follow_state);
     follow_state();
 }
 

@@ -26,6 +26,8 @@ public:
                 condense_product(node);
             } else if (node.inputs.size() == 2 && node.op == "Div") {
                 condense_normalization(node);
+            } else if (node.inputs.size() == 3 && node.op == "Where") {
+                skip_filling(node);
             }
             writers_[node.outputs.front()] = &node;
         }
@@ -93,6 +95,18 @@ private:
                 node.inputs = {x};
                 return;
             }
+        }
+    }
+
+    /// A table model fills in for NaN in its input, which no array that Tidemark takes can hold.
+    void skip_filling(OnnxNode& node) const {
+        const std::string x = node.inputs[2];
+        const std::string& input = graph_.inputs.front().name;
+        const auto normalized = operands(x, "BatchNormalization", 5);
+        if (operands(node.inputs[0], "IsNaN", 1) == std::vector{x} &&
+            (x == input || (!normalized.empty() && normalized[0] == input))) {
+            node.op = "Identity";
+            node.inputs = {x};
         }
     }
 

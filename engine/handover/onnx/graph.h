@@ -14,10 +14,10 @@ namespace tidemark::handover {
 
 // An ONNX model as a plain value. Only the reader and the writer know the library's own types.
 
-/// A tensor that does not depend on the input. Floats of any width are float32 here.
+/// A tensor that does not depend on the input. Floats of any width are read as float32.
 struct Constant {
     Shape shape;
-    std::variant<std::vector<float>, std::vector<std::int64_t>> values;
+    std::variant<std::vector<float>, std::vector<std::int64_t>, std::vector<double>> values;
 
     bool is_integer() const { return values.index() == 1; }
     /// The values, converted if need be.
@@ -71,6 +71,7 @@ struct OnnxPort {
     std::string name;
     std::vector<OnnxAxis> axes;
     bool is_float = true;
+    bool is_double = false;
 
     bool operator==(const OnnxPort&) const = default;
 };

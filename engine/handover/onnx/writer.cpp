@@ -1,3 +1,4 @@
+#include <array>
 #include <limits>
 #include <span>
 #include <utility>
@@ -15,8 +16,9 @@ constexpr int written_opset = 17;
 constexpr int written_ir_version = 8;
 
 void store(const Constant& constant, onnx::TensorProto& tensor) {
-    tensor.set_data_type(constant.is_integer() ? onnx::TensorProto::INT64
-                                               : onnx::TensorProto::FLOAT);
+    constexpr std::array types{onnx::TensorProto::FLOAT, onnx::TensorProto::INT64,
+                               onnx::TensorProto::DOUBLE};
+    tensor.set_data_type(types.at(constant.values.index()));
     tensor.mutable_dims()->Add(constant.shape.begin(), constant.shape.end());
     std::visit(
         [&](const auto& values) {
@@ -69,7 +71,7 @@ void store(const OnnxNode& node, onnx::NodeProto& proto) {
 void store(const OnnxPort& port, onnx::ValueInfoProto& proto) {
     proto.set_name(port.name);
     onnx::TypeProto::Tensor& type = *proto.mutable_type()->mutable_tensor_type();
-    type.set_elem_type(onnx::TensorProto::FLOAT);
+    type.set_elem_type(port.is_double ? onnx::TensorProto::DOUBLE : onnx::TensorProto::FLOAT);
     for (const OnnxAxis& axis : port.axes) {
         onnx::TensorShapeProto::Dimension& dimension = *type.mutable_shape()->add_dim();
         if (const auto* size = std::get_if<std::int64_t>(&axis)) {

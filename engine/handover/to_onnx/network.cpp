@@ -30,7 +30,7 @@ std::optional<Sized> translate_for(const Snapshot& snapshot, const Shape& input)
     return Sized{input,
                  lowering.ports.presentation.shape_for(
                      without_batch(lowering.program.shape(lowering.ports.prediction))),
-                 translate(lowering, snapshot.description.normalization, snapshot.weights)};
+                 translate(lowering, snapshot)};
 }
 
 /// An axis is free if another size on it gives the very same graph. Twice the size suits strides
@@ -91,6 +91,12 @@ OnnxGraph to_onnx(const Snapshot& snapshot) {
     graph.outputs.front().axes = output_axes;
     graph.metadata.emplace(input_shape_key, one_line(snapshot.input));
     graph.metadata.emplace(classes_key, one_line(snapshot.description.classes));
+    if (const DataDescription& description = snapshot.description; !description.columns.empty()) {
+        graph.inputs.front().is_double = snapshot.takes_doubles();
+        graph.metadata.emplace("columns", one_line(describe_as_json(description).at("columns")));
+        graph.metadata.emplace("target",
+                               one_line(description.target_column.value_or(Column{}).name));
+    }
     for (const auto& [name, tensor] : snapshot.weights) {
         graph.constants[name] = {tensor.shape(),
                                  std::vector(tensor.floats().begin(), tensor.floats().end())};

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "engine/compiler/prune.h"
+#include "engine/data/scaling.h"
 #include "engine/handover/dataflow.h"
 #include "engine/handover/to_onnx/composites.h"
 #include "engine/handover/window_sizes.h"
@@ -197,20 +198,61 @@ struct OpTranslator {
     }
 };
 
+/// A number for each channel of a tensor of that rank.
+Constant channel_constant(const std::vector<double>& values, std::size_t rank) {
+    Shape shape(rank - 1, 1);
+    shape.front() = std::ssize(values);
+    return {shape, std::vector<float>(values.begin(), values.end())};
+}
+
 std::string write_normalization(GraphBuilder& graph, const Normalization& normalization,
                                 std::size_t rank) {
+    constexpr std::int64_t to_float = 1;
+    constexpr std::int64_t to_double = 11;
+    const bool is_wide = needs_doubles(normalization);
+    const auto constant = [&](std::string_view name, const std::vector<double>& values) {
+        Constant numbers = channel_constant(values, rank);
+        if (is_wide) {
+            numbers.values = values;
+        }
+        return graph.constant(name, std::move(numbers));
+    };
     std::string x(GraphBuilder::input_name);
     if (normalization.mean.empty()) {
         return x;
     }
-    Shape shape(rank - 1, 1);
-    shape.front() = std::ssize(normalization.mean);
-    const auto floats = [](const std::vector<double>& values) {
-        return std::vector<float>(values.begin(), values.end());
-    };
+    x = is_wide ? graph.node("Cast", {x}, {{"to", to_double}}) : x;
+    x = graph.node("Sub", {x, constant("mean", normalization.mean)});
+    x = graph.node("Div", {x, constant("std", normalization.deviation)});
+    return is_wide ? graph.node("Cast", {x}, {{"to", to_float}}) : x;
+}
+
+std::string write_preparation(GraphBuilder& graph, const DataDescription& description,
+                              std::size_t rank) {
     graph.enter("normalize");
-    x = graph.node("Sub", {x, graph.constant("mean", {shape, floats(normalization.mean)})});
-    return graph.node("Div", {x, graph.constant("std", {shape, floats(normalization.deviation)})});
+    const std::string x = write_normalization(graph, description.normalization, rank);
+    if (description.columns.empty()) {
+        return x;
+    }
+    std::vector<double> fills = fills_of(description.columns);
+    const auto& [mean, deviation] = description.normalization;
+    for (std::size_t channel = 0; channel < mean.size(); ++channel) {
+        fills.at(channel) = (fills.at(channel) - mean[channel]) / deviation[channel];
+    }
+    graph.enter("fill");
+    const std::string is_gap = graph.node("IsNaN", {x});
+    return graph.node("Where",
+                      {is_gap, graph.constant("values", channel_constant(fills, rank)), x});
+}
+
+std::string write_units(GraphBuilder& graph, std::string y, const Interpretation& answer,
+                        std::size_t rank) {
+    if (!answer.scales_back()) {
+        return y;
+    }
+    const auto& [mean, deviation] = answer.target_normalization;
+    y = graph.node("Mul", {y, graph.constant("std", channel_constant(deviation, rank))});
+    return graph.node("Add", {y, graph.constant("mean", channel_constant(mean, rank))});
 }
 
 std::string write_presentation(GraphBuilder& graph, std::string y, const Presentation& presentation,
@@ -228,8 +270,8 @@ std::string write_presentation(GraphBuilder& graph, std::string y, const Present
 
 }  // namespace
 
-OnnxGraph translate(const Lowering& lowering, const Normalization& normalization,
-                    const Weights& weights) {
+OnnxGraph translate(const Lowering& lowering, const Snapshot& snapshot) {
+    const Weights& weights = snapshot.weights;
     const Ports& ports = lowering.ports;
     Program program = lowering.program;
     program.results = {ports.prediction};
@@ -240,7 +282,7 @@ OnnxGraph translate(const Lowering& lowering, const Normalization& normalization
     std::vector<std::string> tensors(program.values.size());
     std::ranges::transform(program.values, tensors.begin(), &Value::name);
     tensors[ports.input] =
-        write_normalization(graph, normalization, program.shape(ports.input).size());
+        write_preparation(graph, snapshot.description, program.shape(ports.input).size());
     for (const Instruction& instruction : program.instructions) {
         graph.enter(instruction.origin.instance);
         tensors[instruction.outputs.at(0)] =
@@ -250,9 +292,10 @@ OnnxGraph translate(const Lowering& lowering, const Normalization& normalization
             });
     }
     graph.enter(lowering.blocks.back().id);
-    const std::string answer =
-        write_presentation(graph, tensors[ports.prediction], ports.presentation,
-                           program.shape(ports.prediction).size());
+    const std::size_t rank = program.shape(ports.prediction).size();
+    const std::string answer = write_presentation(
+        graph, write_units(graph, tensors[ports.prediction], snapshot.answer, rank),
+        ports.presentation, rank);
     return std::move(graph).finish(answer);
 }
 

@@ -2,13 +2,12 @@
 
 #include "engine/compiler/lower.h"
 #include "engine/handover/onnx/graph.h"
-#include "engine/ir/tensor.h"
+#include "engine/handover/snapshot.h"
 
 namespace tidemark::handover {
 
-/// The nodes that normalise an input and then do what a prediction's lowering does. They read each
-/// weight under its own name, but the graph does not hold those yet.
-OnnxGraph translate(const Lowering& lowering, const Normalization& normalization,
-                    const Weights& weights);
+/// The nodes that prepare an input, do what a prediction's lowering does, and give the answer. They
+/// read each weight under its own name, but the graph does not hold those yet.
+OnnxGraph translate(const Lowering& lowering, const Snapshot& snapshot);
 
 }  // namespace tidemark::handover

@@ -4,9 +4,11 @@
 
 #include <fmt/core.h>
 
+#include "engine/data/scaling.h"
 #include "engine/handover/scripts.h"
 #include "engine/handover/to_pytorch/module_writer.h"
 #include "engine/handover/to_pytorch/python_text.h"
+#include "engine/support/json.h"
 #include "engine/support/text.h"
 
 namespace tidemark::handover {
@@ -31,7 +33,8 @@ public:
     }
 
     void add(std::string_view line) {
-        const bool is_library = line.find("torch") != std::string_view::npos;
+        const bool is_library =
+            line.find("torch") != std::string_view::npos || line.starts_with("import numpy");
         (is_library ? libraries_ : standard_).emplace(line.starts_with("from"), line);
     }
 
@@ -53,27 +56,84 @@ std::string constant_of(std::string_view name, const std::vector<Item>& items,
     return list_constant(name, texts);
 }
 
+std::string numbers_of(std::string_view name, const std::vector<double>& values) {
+    return constant_of(name, values, [](double value) { return fmt::format("{:#}", value); });
+}
+
+/// What table.py reads. JSON without true, false or null is Python.
+std::string table_constants(const DataDescription& description) {
+    const Json described = describe_as_json(description);
+    std::vector<std::string> columns;
+    for (const Json& column : described.at("columns")) {
+        columns.push_back(one_line(column) + ",");
+    }
+    return fmt::format("TARGET = {}\nCOLUMNS: list[dict[str, Any]] = [\n{}]\n",
+                       string_literal(description.target_column.value_or(Column{}).name),
+                       indented(columns, 1));
+}
+
 std::string constants_of(const Snapshot& snapshot) {
+    const DataDescription& description = snapshot.description;
     std::string text = fmt::format("NAME = {}\nINPUT_SHAPE = {}\n",
                                    string_literal(snapshot.model.name), tuple_of(snapshot.input));
-    text += constant_of("CLASSES", snapshot.description.classes, string_literal);
-    if (const auto& [mean, deviation] = snapshot.description.normalization; !mean.empty()) {
-        const auto number = [](double value) { return fmt::format("{:#}", value); };
-        text += constant_of("MEAN", mean, number) + constant_of("STD", deviation, number);
+    text += constant_of("CLASSES", description.classes, string_literal);
+    if (const auto& [mean, deviation] = description.normalization; !mean.empty()) {
+        text += numbers_of("MEAN", mean) + numbers_of("STD", deviation);
+    }
+    if (const auto& [mean, deviation] = description.target_normalization;
+        snapshot.answer.scales_back()) {
+        text += numbers_of("TARGET_MEAN", mean) + numbers_of("TARGET_STD", deviation);
+    }
+    if (!description.columns.empty()) {
+        text += table_constants(description) + numbers_of("FILL", fills_of(description.columns));
     }
     return text;
 }
 
-void normalize_first(ClassCode& code, std::size_t sample_rank) {
+/// The line that keeps a constant with a number for each channel on the network's device.
+std::string buffer_of(std::string_view name, std::string_view constant, std::size_t sample_rank,
+                      bool is_wide = false) {
     Shape by_channel(sample_rank, 1);
     by_channel.front() = -1;
-    const auto buffer = [&](std::string_view name, std::string_view constant) {
-        return fmt::format(R"(self.register_buffer("{}", torch.tensor({}){}, persistent=False))",
-                           name, constant, sample_rank == 1 ? "" : ".view" + tuple_of(by_channel));
-    };
-    code.layers.insert(code.layers.begin(),
-                       {buffer("input_mean", "MEAN"), buffer("input_std", "STD")});
-    code.statements.insert(code.statements.begin(), "x = (x - self.input_mean) / self.input_std");
+    return fmt::format(R"(self.register_buffer("{}", torch.tensor({}{}){}, persistent=False))",
+                       name, constant, is_wide ? ", dtype=torch.float64" : "",
+                       sample_rank == 1 ? "" : ".view" + tuple_of(by_channel));
+}
+
+void prepare_first(ClassCode& code, const DataDescription& description, std::size_t rank) {
+    const bool is_wide = needs_doubles(description.normalization);
+    ClassCode first;
+    if (!description.columns.empty()) {
+        first.layers.push_back(buffer_of("input_fill", "FILL", rank, is_wide));
+        first.statements.emplace_back("x = torch.where(x.isnan(), self.input_fill, x)");
+    }
+    if (!description.normalization.mean.empty()) {
+        first.layers.push_back(buffer_of("input_mean", "MEAN", rank, is_wide));
+        first.layers.push_back(buffer_of("input_std", "STD", rank, is_wide));
+        first.statements.emplace_back(is_wide
+                                          ? "x = ((x - self.input_mean) / self.input_std).float()"
+                                          : "x = (x - self.input_mean) / self.input_std");
+    }
+    code.layers.insert(code.layers.begin(), first.layers.begin(), first.layers.end());
+    code.statements.insert(code.statements.begin(), first.statements.begin(),
+                           first.statements.end());
+}
+
+void answer_last(ClassCode& code, const Interpretation& answer, std::size_t rank) {
+    std::string y = "x";
+    if (answer.scales_back()) {
+        code.layers.push_back(buffer_of("target_mean", "TARGET_MEAN", rank));
+        code.layers.push_back(buffer_of("target_std", "TARGET_STD", rank));
+        y = "torch.addcmul(self.target_mean, x, self.target_std)";
+    } else if (answer.presentation.link != Link::identity) {
+        y = answer.presentation.link == Link::softmax ? "x.softmax(1)" : "x.sigmoid()";
+    }
+    y += answer.presentation.channels_last ? ".movedim(1, -1)" : "";
+    if (y != "x") {
+        code.layers.emplace_back("self.raw_output = False  # True gives what the loss takes");
+        code.statements.back().replace(0, std::string_view("return").size(), "x =");
+        code.statements.push_back("return x if self.raw_output else " + y);
+    }
 }
 
 std::string batched(const Shape& sample) {
@@ -88,9 +148,8 @@ std::string format_model_source(const Snapshot& snapshot) {
     RepeatCode network = writer.write_list(
         graph, std::ranges::find(graph.nodes, "output", &Node::type)->sources.front(), "",
         snapshot.input);
-    if (!snapshot.description.normalization.mean.empty()) {
-        normalize_first(network.code, snapshot.input.size());
-    }
+    prepare_first(network.code, snapshot.description, snapshot.input.size());
+    answer_last(network.code, snapshot.answer, network.output.size());
 
     Imports imports;
     std::vector<std::string> parts;
@@ -98,9 +157,19 @@ std::string format_model_source(const Snapshot& snapshot) {
         parts.emplace_back(imports.take_from(script(helper)));
     }
     parts.insert(parts.end(), writer.classes().begin(), writer.classes().end());
-    parts.push_back(format_class(
-        "Network", fmt::format("From {} to {}.", batched(network.input), batched(network.output)),
-        network.code));
+    parts.push_back(
+        format_class("Network",
+                     fmt::format("From {} to {}.", batched(network.input),
+                                 batched(snapshot.answer.presentation.shape_for(network.output))),
+                     network.code));
+    if (!snapshot.description.columns.empty()) {
+        parts.emplace_back(imports.take_from(script("table.py")));
+        parts.push_back(fmt::format(R"python(def encode(table: Any) -> Tensor:
+    """The network's input for a CSV file or a DataFrame."""
+    return torch.tensor(encode_rows(table, COLUMNS), dtype=torch.float{})
+)python",
+                                    snapshot.takes_doubles() ? 64 : 32));
+    }
     const std::string body = joined(parts, "\n\n");
     for (const auto& [line, use] :
          {std::pair{"import torch", "torch."}, {"import torch.nn.functional as F", "F."}}) {
@@ -128,6 +197,26 @@ def load(weights: Path | str = WEIGHTS) -> Network:
     return network.eval()
 )python",
                        imports.text(), constants_of(snapshot), body);
+}
+
+std::string format_table_source(const Snapshot& snapshot) {
+    Imports imports;
+    const std::string_view helpers = imports.take_from(script("table.py"));
+    imports.add("import numpy as np");
+    return fmt::format(
+        R"python("""A table from Tidemark. `encode()` makes an ONNX model's input of its rows."""
+
+{}
+{}{}
+
+{}
+
+def encode(table: Any) -> Any:
+    """The model's input for a CSV file or a DataFrame."""
+    return np.array(encode_rows(table, COLUMNS), np.float{})
+)python",
+        imports.text(), constant_of("CLASSES", snapshot.description.classes, string_literal),
+        table_constants(snapshot.description), helpers, snapshot.takes_doubles() ? 64 : 32);
 }
 
 }  // namespace tidemark::handover

@@ -24,7 +24,7 @@ constexpr std::string_view module_attributes =
     " T_destination add_module apply bfloat16 buffers call_super_init children compile cpu cuda "
     "double dump_patches eval extra_repr float forward half ipu load_state_dict modules mtia "
     "parameters requires_grad_ share_memory state_dict to to_empty train training type xpu "
-    "zero_grad input_mean input_std ";
+    "zero_grad input_fill input_mean input_std raw_output target_mean target_std ";
 constexpr std::array module_method_prefixes{"get_", "named_", "register_", "set_"};
 
 /// What a `forward` reads besides its own variables.
@@ -33,7 +33,7 @@ constexpr std::string_view forward_names = " self torch x y space_to_depth depth
 /// What model.py defines or imports, and a class could hide.
 constexpr std::string_view file_names =
     " Any Coupling F Iterator Network Path Rebuilt Reversible Scan Tensor CLASSES MEAN NAME STD "
-    "WEIGHTS ";
+    "WEIGHTS COLUMNS FILL Real TARGET ";
 
 bool is_among(std::string_view words, std::string_view word) {
     return words.find(fmt::format(" {} ", word)) != std::string_view::npos;

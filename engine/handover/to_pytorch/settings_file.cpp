@@ -54,10 +54,14 @@ std::string format_training_settings(const Model& model) {
         settings[std::string(section->name)] =
             with_defaults(section->name, section->specs, model.*section->stated, changed);
     }
+    const DataDescription description = model.description.value_or(DataDescription{});
+    for (const auto& [name, value] : description.settings) {
+        settings["data"][name] = to_json_value(value);
+    }
     settings["changed"] = changed;
     settings["frozen_layers"] = frozen_layers(model);
-    settings["targets_input"] = DataSettings(model).target == "input" &&
-                                model.description.value_or(DataDescription{}).columns.empty();
+    settings["targets_input"] =
+        DataSettings(model).target == "input" && description.columns.empty();
     // A batch norm cannot train on one value for each channel.
     settings["least_batch"] =
         has_errors(lower(model, nullptr, Mode::training, 1).diagnostics) ? 2 : 1;
