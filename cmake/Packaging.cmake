@@ -11,7 +11,7 @@ install(FILES ${resources}/icons/tidemark.svg DESTINATION ${share}/icons/hicolor
 install(DIRECTORY ${resources}/examples ${resources}/schema ${resources}/workloads
         DESTINATION ${share}/tidemark)
 install(DIRECTORY docs DESTINATION ${share}/doc/tidemark)
-install(FILES README.md LICENSE DESTINATION ${share}/doc/tidemark)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION ${share}/doc/tidemark)
 
 set(CPACK_PACKAGE_NAME tidemark)
 set(CPACK_PACKAGE_CONTACT "The Tidemark maintainers")

@@ -45,9 +45,9 @@ void predict(const Options& options) {
     const OpenedModel unchanged = open_model(options.model);
     const OpenedModel opened = open_with_overrides(options);
     check_destination(options.out);
-    check_replaces_nothing(
-        std::array{std::filesystem::path(options.out)},
-        std::array{DataSettings(opened.model), DataSettings(recipe_of(unchanged).model)});
+    check_replaces_nothing(std::array{std::filesystem::path(options.out)},
+                           DataSettings(recipe_of(unchanged).model));
+    check_spares_samples(options.out, DataSettings(opened.model));
     Shape shape;
     run_interruptibly([&](const std::stop_token& stop) {
         shape = options.inverse.empty() ? predict_forwards(opened, options, *backend, stop)

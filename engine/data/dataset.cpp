@@ -54,6 +54,13 @@ bool are_quantities(const Source& source, const DataSettings& settings, const Va
            (settings.description && !settings.description->target_normalization.mean.empty());
 }
 
+bool has_one_target(const Survey& found) {
+    const auto is_highest = [&](const SurveyedSample& sample) {
+        return sample.label == found.targets.most;
+    };
+    return found.targets.least == 0 && std::ranges::all_of(found.samples, is_highest);
+}
+
 Dataset load_source(Source source, const DataSettings& settings, const DataUse& use,
                     const Monitor& monitor) {
     try {
@@ -218,10 +225,10 @@ void Dataset::settle_targets(BySplit<Survey>& surveys) {
         range = {0, static_cast<float>(classes_.names.size() - 1)};
     }
     if (settings_.head.targets == Targets::probabilities &&
-        source_.labelling == Labelling::values && range.least == range.most &&
-        (!settings_.description || settings_.is_fine_tuning)) {
+        source_.labelling == Labelling::values &&
+        (!settings_.description || settings_.is_fine_tuning) && has_one_target(training)) {
         reject("has only one class, as every target is {}, and so nothing to tell apart",
-               range.least);
+               range.most);
     }
     facts_.least_target = range.least;
     facts_.most_target = range.most;

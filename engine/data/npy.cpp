@@ -108,6 +108,15 @@ Array read_npy(const ArrayFile& file) {
     return array;
 }
 
+bool has_own_npy_header(std::string_view start) {
+    try {
+        return may_be_npy(start) &&
+               start.starts_with(format_npy_header(parse_shape(value_of(start, "shape"))));
+    } catch (const InputError&) {
+        return false;
+    }
+}
+
 std::string format_npy_header(const Shape& shape, Bytes width) {
     constexpr Bytes preamble = 10;
     std::string header =

@@ -186,7 +186,7 @@ bool is_generated_python(const fs::path& file) {
 void check_replaces_only_exports(const Staging& staging, const Destination& to,
                                  const ExportJob& job) {
     const std::vector<fs::path> files = staging.files();
-    check_replaces_nothing(files, std::array{DataSettings(job.recipe.model)});
+    check_replaces_nothing(files, DataSettings(job.recipe.model));
     std::error_code ignored;
     const fs::path main = to.folder / to.main_file;
     const bool is_named = job.format != ExportFormat::pytorch;

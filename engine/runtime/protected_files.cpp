@@ -4,6 +4,7 @@
 #include <array>
 
 #include "engine/data/formats.h"
+#include "engine/data/npy.h"
 #include "engine/runtime/run_folder.h"
 #include "engine/support/error.h"
 
@@ -24,34 +25,51 @@ bool is_file_of_a_run(const fs::path& file) {
            fs::exists(RunFolder::source_in(folder), ignored);
 }
 
-}  // namespace
-
-void check_replaces_nothing(std::span<const fs::path> outputs, std::span<const DataSettings> data) {
+void check_spares(std::span<const fs::path> outputs, const DataSettings& data) {
     std::error_code ignored;
     std::vector<fs::path> existing;
+    std::ranges::copy_if(outputs, std::back_inserter(existing),
+                         [&](const fs::path& output) { return fs::exists(output, ignored); });
+    if (existing.empty()) {
+        return;
+    }
+    const bool is_folder = fs::is_directory(data.path, ignored);
+    for (const fs::path& file : files_of_data(data)) {
+        for (const fs::path& output : existing) {
+            if (fs::equivalent(output, file, ignored)) {
+                reject("--out: {} is part of the data, {}, which is never replaced",
+                       output.string(), data.path.string());
+            }
+            if (is_folder && fs::equivalent(output, file.parent_path(), ignored)) {
+                reject("--out: {} holds files of the data, such as {}; choose another folder",
+                       output.string(), file.string());
+            }
+        }
+    }
+}
+
+}  // namespace
+
+void check_replaces_nothing(std::span<const fs::path> outputs, const DataSettings& data) {
     for (const fs::path& output : outputs) {
-        if (is_file_of_a_run(fs::weakly_canonical(fs::absolute(output), ignored))) {
+        if (std::error_code ignored;
+            is_file_of_a_run(fs::weakly_canonical(fs::absolute(output), ignored))) {
             reject("--out: {} is one of a run's own files, which are never replaced",
                    output.string());
         }
-        if (fs::exists(output, ignored)) {
-            existing.push_back(output);
-        }
     }
-    for (const DataSettings& settings : existing.empty() ? data.first(0) : data) {
-        const bool is_folder = fs::is_directory(settings.path, ignored);
-        for (const fs::path& file : files_of_data(settings)) {
-            for (const fs::path& output : existing) {
-                if (fs::equivalent(output, file, ignored)) {
-                    reject("--out: {} is part of the data, {}, which is never replaced",
-                           output.string(), settings.path.string());
-                }
-                if (is_folder && fs::equivalent(output, file.parent_path(), ignored)) {
-                    reject("--out: {} holds files of the data, such as {}; choose another folder",
-                           output.string(), file.string());
-                }
-            }
-        }
+    check_spares(outputs, data);
+}
+
+void check_spares_samples(const fs::path& output, const DataSettings& samples) {
+    std::error_code ignored;
+    const bool is_prediction =
+        fs::is_regular_file(samples.path, ignored) && fs::is_regular_file(output, ignored) &&
+        !fs::equivalent(output, samples.path, ignored) && within(output.string(), [&] {
+            return has_own_npy_header(read_file_start(output, kibibyte));
+        });
+    if (!is_prediction) {
+        check_spares({&output, 1}, samples);
     }
 }
 

@@ -148,7 +148,19 @@ Dataset load_for_scoring(const Model& model, const std::filesystem::path& weight
         (purpose == Purpose::scoring_own_data || weights.empty())) {
         use = {.is_by_row = !weights.empty()};
     }
-    return load_dataset(DataSettings(model), monitor, use);
+    Dataset data = load_dataset(DataSettings(model), monitor, use);
+    // A training sample that was edited, or only rounded, would pass for a new one.
+    if (const std::int64_t gone = use.ledger.training.samples - data.size(Split::training);
+        use.purpose == Purpose::scoring_own_data && model.frozen && gone > 0 &&
+        data.split_to_score() == Split::test && !data.brings(Split::test)) {
+        reject(
+            "{}: has changed since training: it lacks {} and all that was held out, and has {} "
+            "that "
+            "may be those, edited. --split all scores them all the same",
+            data.settings().path.string(), counted(gone, "training sample"),
+            counted(data.size(Split::test), "other"));
+    }
+    return data;
 }
 
 }  // namespace tidemark

@@ -99,7 +99,7 @@ DATA = {
     "images.gz": (gzip.compress(b"\0\0\x08\1" + struct.pack(">I", 2**29)), "100,000,000"),
     "commas.csv": (b"a,b\n1,0\n2,1\n" + b"," * 2_000_000 + b"x\n", "more than 1,000,000 cells"),
     "minus.csv": (b"a,b\n1,0\n2,1\n3,1\n" + "\u2212".encode() * 10**6 + b",1\n", "line 5"),
-    "letter.csv": (b"a,b\n1,x\n2,y\n3,x\n4,y\xc3", "is not UTF-8"),
+    "letter.csv": (b"\xef\xbb\xbfa,b\n1,x\n2,y\n3,x\n4,y\xc3", "line 5: is not UTF-8"),
 }
 
 

@@ -38,10 +38,7 @@ def weighted_pair(folder, loss, ignores):
     return pair
 
 
-IGNORES = [False]
-
-
-@pytest.mark.parametrize("ignores", IGNORES)
+@pytest.mark.parametrize("ignores", [False, True])
 @pytest.mark.parametrize("loss", ["cross_entropy", "dice_cross_entropy"])
 @pytest.mark.parametrize("micro_batch", [10, 4, 1])
 def test_parts_give_the_whole_batchs_loss_and_gradients(micro_batch, loss, ignores, tmp_path):
@@ -58,16 +55,16 @@ def test_parts_give_the_whole_batchs_loss_and_gradients(micro_batch, loss, ignor
     )
 
 
-@pytest.mark.parametrize("ignores", IGNORES)
+@pytest.mark.parametrize("ignores", [False, True])
 @pytest.mark.parametrize("loss", ["cross_entropy", "dice_cross_entropy"])
 def test_an_evaluation_has_one_loss_for_any_batch(loss, ignores, tmp_path):
     pair = weighted_pair(tmp_path, loss, ignores)
     logits = pair.twin(pair.x).detach()
     for batch in (1, 3, 10):
         result = report("eval", *pair.arguments(batch=batch))
-        assert result["loss"] == pytest.approx(expected_loss(loss, logits, pair.y), rel=1e-5)
+        assert result["loss"] == pytest.approx(expected_loss(loss, logits, pair.y).item(), rel=1e-5)
         right = (logits.argmax(1) == pair.y)[pair.y >= 0]
-        assert result["accuracy"] == pytest.approx(right.double().mean())
+        assert result["accuracy"] == pytest.approx(right.double().mean().item())
 
 
 def test_the_loss_of_tiles_is_that_of_the_joined_prediction(tmp_path):
@@ -82,7 +79,7 @@ def test_the_loss_of_tiles_is_that_of_the_joined_prediction(tmp_path):
     logits = torch.from_numpy(lab.outputs(run, tmp_path / "x.npy"))
     for batch in (1, 5):
         loss = report("eval", run, "--batch", batch)["loss"]
-        assert loss == pytest.approx(F.cross_entropy(logits, torch.from_numpy(y)), rel=1e-5)
+        assert loss == pytest.approx(F.cross_entropy(logits, torch.from_numpy(y)).item(), rel=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -132,7 +129,7 @@ def starting_weights(folder, bias):
     return "--weights", folder / "start.safetensors"
 
 
-def test_drift_in_the_middle_of_a_run_never_reaches_the_weights_and_resumes(tmp_path):
+def test_drift_in_the_middle_of_a_run_ends_the_rebuilding_and_resumes(tmp_path):
     model = drifting_model(tmp_path)
     start = starting_weights(tmp_path, 0.5)
     result = report("train", model, *start, "--out", tmp_path / "whole")
@@ -141,7 +138,9 @@ def test_drift_in_the_middle_of_a_run_never_reaches_the_weights_and_resumes(tmp_
     assert 2 < step < 39
     header, *rows = (tmp_path / "whole/metrics.csv").read_text().splitlines()
     column = next(k for k, name in enumerate(header.split(",")) if "reconstruction" in name)
-    assert max(float(row.split(",")[column] or 0) for row in rows) <= 1e-3
+    errors = [float(error) for row in rows if (error := row.split(",")[column])]
+    assert len(errors) == step - 1
+    assert max(errors[:-1]) <= 1e-3  # the last may have leapt past the bound
 
     expected = load_file(tmp_path / "whole/weights.safetensors")
     for stop in (step - 1, step + 1):

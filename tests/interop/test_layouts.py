@@ -150,7 +150,7 @@ def test_pascal_voc_has_lists_and_few_masks(lab, tmp_path):
     (voc / "ImageSets/Segmentation/train.txt").write_text("1\r\n2\r\n3\r\n4\r\n")
     (voc / "ImageSets/Segmentation/val.txt").write_text("5\n6\n")
     notes = said(lab, SEGMENTER, tmp_path / "VOCdevkit")
-    assert "4 samples for training, 2 for validation" in notes
+    assert "6 samples (4 training, 2 validation)" in notes
     assert "without a mask: VOC2012/JPEGImages/10.jpg" in notes
 
 

@@ -50,6 +50,12 @@ def test_a_sorted_or_longer_table_keeps_its_validation_samples(memorised):
         assert result["loss"] == pytest.approx(expected["loss"], 1e-5)
 
 
+def test_a_table_that_was_rounded_since_gives_no_flattering_score(memorised):
+    _, file, run, _ = memorised
+    noise().round(2).to_csv(file, index=False)
+    assert "lacks 150 training samples" in complaint("eval", run)
+
+
 def test_a_run_from_earlier_weights_holds_out_nothing_that_they_trained_on(
     memorised, lab, tmp_path
 ):
@@ -189,6 +195,9 @@ def test_no_verb_replaces_the_data_or_a_runs_files(lab, tmp_path):
     np.save(tmp_path / "other.npy", x[:5])
     model = lab.model(MLP)
     run, _ = lab.train(model, tmp_path / "x.npy", "--steps", 1)
+    np.save(tmp_path / "new_x.npy", x)
+    for _ in range(2):  # its own earlier answer may go
+        tidemark("predict", run, "--data", tmp_path / "new_x.npy", "--out", tmp_path / "new_y.npy")
     for kind in ("images", "masks"):
         (tmp_path / "set" / kind).mkdir(parents=True)
         for number in range(4):

@@ -192,7 +192,7 @@ def test_ids_in_whole_numbers_are_no_input_and_join_the_predictions(lab):
     joined = lab.labels(run, file).merge(pd.read_csv(file).reset_index(), on="case_id")
     assert len(joined) == 300
     assert joined["row"].equals(joined["index"] + 1)
-    assert joined["state_x"].equals(joined["state_y"])
+    assert joined["state_x"].equals(joined["label"])
 
     taken, _ = lab.train(lab.model(MLP, numeric=["case_id"]), file, "--steps", 1)
     assert "case_id" in columns_of(taken)

@@ -72,7 +72,10 @@ Subfolders find_splits(const Subfolders& all) {
         const auto is_flat = [&](const Subfolder& other) {
             return other.words.split || other.tree->folders.empty();
         };
-        return folder.words.split == Split::training && folder.tree->folders.size() > 1 &&
+        const bool has_classes =
+            folder.tree->folders.size() > 1 ||
+            (folder.tree->folders.size() == 1 && folder.tree->folders.front().folders.size() > 1);
+        return folder.words.split == Split::training && has_classes &&
                (std::ranges::any_of(all, is_alike) || std::ranges::all_of(all, is_flat));
     };
     return std::ranges::any_of(named, is_surely_a_split) ? plainest(named, &NameWords::picture_rank)
