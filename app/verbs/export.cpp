@@ -16,16 +16,15 @@ void export_to(const Options& options, const ExportFlags& flags) {
                   .with_data = flags.with_data,
                   .allows_untrained = true};  // require_trained() decides
     // What the weights were trained under holds, whatever their data has become since.
-    if (!opened.model.description || (!options.data.empty() && opened.weights.empty())) {
+    if (!opened.model.description || (opened.model.frozen && !options.data.empty())) {
         job.data = find_data_facts(opened, options);
     } else if (!opened.model.frozen) {
         size_by_weights(opened);
     }
-    const DataFacts* data = job.data ? &*job.data : nullptr;
-    if (flags.format == ExportFormat::frozen) {
+    if (flags.format == ExportFormat::frozen || options.allow_untrained) {
         announce_weights(opened, options);
     } else {
-        require_trained(opened, options, data);
+        require_trained(opened, options, job.data ? &*job.data : nullptr);
     }
     job.recipe = recipe_of(opened);
 

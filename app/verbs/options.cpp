@@ -54,12 +54,12 @@ void apply_setting(Model& model, std::string_view assignment) {
     stated.insert(given.begin(), given.end());
 }
 
-/// A model with mistakes is taken to have some.
+/// A model with mistakes has none, so that those are told first.
 bool has_weights(const Model& model, const DataFacts* data) {
     const Lowering lowering = lower(model, data, Mode::prediction, 1);
-    return has_errors(lowering.diagnostics) ||
-           std::ranges::any_of(lowering.blocks,
-                               [](const BlockFacts& block) { return !block.weights.empty(); });
+    return !has_errors(lowering.diagnostics) &&
+           std::ranges::any_of(lowering.program.values,
+                               [](const Value& value) { return is_weight(value.role); });
 }
 
 void override_setting(Model& model, const Section& section, const std::string& name,

@@ -214,6 +214,7 @@ void Dataset::settle_targets(BySplit<Survey>& surveys) {
         source_.labelling = Labelling::values;
         labels.clear();
         surveys[Split::training].labels.clear();
+        surveys[Split::training].moments.clear();
         for (SurveyedSample& sample : surveys[Split::training].samples) {
             sample.labels.clear();
         }

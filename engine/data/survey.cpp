@@ -86,8 +86,10 @@ void include_sample(Survey& found, const Samples& samples, std::int64_t index, c
             surveyed.labels.assign(counts.begin(), counts.end());
         }
     }
-    if (samples.file) {
-        found.moments.emplace_back().include(sample);
+    if (samples.file && labelling != Labelling::values) {
+        SampleMoments moments;
+        moments.include(sample);
+        found.moments.insert(found.moments.end(), moments.input.begin(), moments.input.end());
     }
     found.samples.push_back(std::move(surveyed));
 }
@@ -149,7 +151,9 @@ SampleMoments measure(const Survey& found, std::span<const std::int64_t> places,
             if (found.moments.empty()) {
                 moments.include(read(found.samples[place].index));
             } else {
-                moments.include(found.moments[place]);
+                const std::int64_t channels = std::ssize(found.moments) / std::ssize(found.samples);
+                const auto own = found.moments.begin() + place * channels;
+                moments.include(SampleMoments{{own, own + channels}});
             }
         }
         return moments;

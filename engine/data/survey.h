@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <deque>
 #include <map>
 
 #include "engine/data/moments.h"
@@ -41,10 +42,11 @@ struct SurveyedSample {
 struct Survey {
     std::vector<SurveyedSample> samples;
     std::vector<Unreadable> unreadable;
-    /// For each of the samples: its size, for patches; and its moments, if it is a file, so that no
-    /// file is decoded twice.
+    /// Of each of the samples, for patches.
     std::vector<Shape> sizes;
-    std::vector<SampleMoments> moments;
+    /// Of each sample's input channels, so that no file is decoded twice. Empty unless the samples
+    /// are files whose targets need no measuring.
+    std::deque<Moments> moments;
     /// Of the first readable sample.
     Shape target;
     /// Both include 0.

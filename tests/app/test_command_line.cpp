@@ -199,8 +199,9 @@ private slots:
         const Json result =
             json_of({"train", project_file("resources/workloads/small-cnn.json"), "--data",
                      std::string(fashion_mnist), "--epochs", "1", "--out", scratch_ / "fashion"});
-        COMPARE_JSON(result.at("validation").at("samples"), 10'000);
-        QVERIFY2(result.at("validation").at("accuracy") >= 0.87, result.dump().c_str());
+        COMPARE_JSON(result.at("validation").at("samples"), 6'000);
+        COMPARE_JSON(result.at("test").at("samples"), 10'000);
+        QVERIFY2(result.at("test").at("accuracy") >= 0.87, result.dump().c_str());
         COMPARE_JSON(result.at("allocations_per_step"), 0);
     }
 };

@@ -72,7 +72,7 @@ private slots:
             Launched program(resume(run));
             // The data is described just before the folder is made or reopened, and the device
             // just before the first step.
-            program.wait_for(kill % 3 == 0 ? "Read as" : " on CPU");
+            program.wait_for(kill % 3 == 0 ? "Read " : " on CPU");
             QTest::qSleep(1 + static_cast<int>(random.below(10 + 3 * kill)));
             program.send(SIGKILL);
             program.finish();

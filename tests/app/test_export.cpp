@@ -115,17 +115,18 @@ private slots:
     void an_export_replaces_its_own_files_and_no_others() {
         const Scratch out;
         const std::string folder = out / "new/torch";
-        json_of({"export", model_, "--format", "pytorch", "--out", folder, "--sample"});
+        json_of({"export", model_, "--format", "pytorch", "--out", folder, "--sample",
+                 "--allow-untrained"});
         QVERIFY(names_in(folder).contains("check.py"));
         const std::string untrained = contents(folder + "/weights.safetensors");
         out.write("new/torch/notes.txt", "mine");
 
         json_of(exporting("pytorch", folder));
         QVERIFY(contents(folder + "/weights.safetensors") != untrained);
-        QCOMPARE(
-            names_in(folder),
-            (std::set<std::string>{"model.json", "model.py", "notes.txt", "recipe.py", "samples.py",
-                                   "settings.json", "train.py", "weights.safetensors"}));
+        QCOMPARE(names_in(folder),
+                 (std::set<std::string>{"model.json", "model.py", "notes.txt", "recipe.py",
+                                        "samples.json", "samples.py", "settings.json", "split.py",
+                                        "train.py", "weights.safetensors"}));
 
         VERIFY_CONTAINS(complaint(exporting("pytorch", run_)), "is a run");
         const std::string precious = out.write("m.safetensors", "precious");
@@ -136,9 +137,10 @@ private slots:
 
     void what_is_missing_is_said() {
         const Scratch out;
-        const Json notices = json_of({"export", project_file("resources/workloads/mlp.json"),
-                                      "--format", "onnx", "--out", out / "m.onnx"})
-                                 .at("notices");
+        const Json notices =
+            json_of({"export", project_file("resources/workloads/mlp.json"), "--format", "onnx",
+                     "--out", out / "m.onnx", "--allow-untrained"})
+                .at("notices");
         VERIFY_CONTAINS(notices.dump(), "untrained");
         const std::string bare =
             out.write("bare.json", model_text("{'id': 'x', 'type': 'input', 'shape': [2]}, {'id': "

@@ -88,7 +88,8 @@ private slots:
     void a_failed_export_leaves_the_last_good_file() {
         const std::string out = scratch_.write("model.onnx", "the last good one");
         const Outcome outcome =
-            Launched({"export", model_, "--format", "onnx", "--out", out}, files_up_to(1000))
+            Launched({"export", model_, "--format", "onnx", "--out", out, "--allow-untrained"},
+                     files_up_to(1000))
                 .finish();
         QVERIFY(outcome.status > 0);
         VERIFY_CONTAINS(outcome.err, "model.onnx");

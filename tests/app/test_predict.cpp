@@ -1,12 +1,14 @@
 #include <fmt/core.h>
 
 #include "engine/data/npy.h"
+#include "engine/exchange/safetensors.h"
 #include "engine/selftest/kernel_check.h"
 #include "engine/support/random.h"
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
 #include "tests/support/models.h"
 #include "tests/support/program.h"
+#include "tests/support/weights.h"
 
 using namespace tidemark;
 using namespace tidemark::testing;
@@ -59,20 +61,21 @@ private slots:
         QVERIFY(predict({model_, "--weights", weights_, "--data", samples_}) == expected);
         QVERIFY(relative_error(predict({run_, "--data", samples_, "--batch", "1"}), expected) <
                 1e-5);
-        QVERIFY(predict({model_, "--data", samples_}) != expected);
+        QVERIFY(predict({model_, "--data", samples_, "--allow-untrained"}) != expected);
     }
 
-    void a_model_without_data_takes_its_sizes_from_the_weights_and_says_how_it_normalises() {
+    void a_model_without_data_takes_its_sizes_from_the_weights_and_never_measures_the_samples() {
         const std::string bare =
             scratch_.write("bare.json", stripes_model("'training': {'batch': 16}"));
         QCOMPARE(predict({bare, "--weights", weights_, "--data", samples_}).shape(),
                  (Shape{21, 3}));
         QVERIFY(predict({bare, "--weights", weights_, "--data", data_}) ==
                 predict({run_, "--data", data_}));
-        VERIFY_CONTAINS(run_tidemark({"predict", bare, "--weights", weights_, "--data", samples_,
-                                      "--out", scratch_ / "o.npy"})
-                            .err,
-                        "the normalisation is measured on");
+        const std::string foreign = scratch_ / "foreign.safetensors";
+        save_safetensors(foreign, load_safetensors(weights_));
+        VERIFY_CONTAINS(complaint({"predict", bare, "--weights", foreign, "--data", samples_,
+                                   "--out", scratch_ / "o.npy"}),
+                        "does not record how its inputs were normalised");
         VERIFY_CONTAINS(
             complaint({"predict", bare, "--data", samples_, "--out", scratch_ / "o.npy"}),
             "block 'logits': 'features' is \"auto\"");

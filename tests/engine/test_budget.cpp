@@ -150,7 +150,7 @@ private slots:
 
     void validation_and_the_short_batch_fit_where_training_just_does() {
         const DataFacts data{.input = {3, 32, 32},
-                             .description = {.classes = {"0", "1"}},
+                             .description = {.classes = std::vector<std::string>(10)},
                              .training_samples = 199,
                              .validation_samples = 150};
         const Bytes least =

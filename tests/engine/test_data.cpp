@@ -75,14 +75,14 @@ private slots:
         QCOMPARE(data.facts().description.classes.size(), 3);
         QCOMPARE(read_all(data).x, (Floats{0, 0.2f, 0.4f, 1}));
         QCOMPARE(read_all(data).y, (Floats{1, 0}));
-        QCOMPARE(read_all(data, Split::validation).x, (Floats{1, 0.2f}));
+        QCOMPARE(read_all(data, Split::test).x, (Floats{1, 0.2f}));
         QCOMPARE(read_all(load(scratch_ / "f/train-images-idx3-ubyte")).x, read_all(data).x);
     }
 
     void fashion_mnist_has_its_known_statistics() {
-        const DataFacts facts = load(fashion_mnist, "'normalize': 'standard'").facts();
+        const DataFacts facts = load(fashion_mnist, "'validation': 0").facts();
         QCOMPARE(facts.training_samples, 60'000);
-        QCOMPARE(facts.validation_samples, 10'000);
+        QCOMPARE(facts.validation_samples, 0);
         QVERIFY(std::abs(facts.description.normalization.mean.at(0) - 0.2860) < 1e-4);
         QVERIFY(std::abs(facts.description.normalization.deviation.at(0) - 0.3530) < 1e-4);
     }
@@ -109,8 +109,8 @@ private slots:
         const auto last_note = [&](const std::string& labels) {
             return load(write_npz(npy("|u1", {3}, "abc"), npy("|u1", {3}, labels))).notes().back();
         };
-        VERIFY_CONTAINS(last_note("\0\1\xff"s), "up to 255, so 253 of the classes have no");
-        QCOMPARE(last_note("\0\1\3"s), "Classes: 0, 1, 2, 3."s);
+        VERIFY_CONTAINS(last_note("\0\1\xff"s), "The label 255 is no class");
+        VERIFY_CONTAINS(last_note("\0\1\x63"s), "No training sample has the class 2, 3, 4");
     }
 
     void the_split_is_seeded_stratified_and_alone_decides_the_normalisation() {
@@ -175,7 +175,7 @@ private slots:
         std::string values(samples * mebibyte, 0);
         values.back() = '\xff';
         const std::string x = npy("|u1", {samples, mebibyte / 4, 2, 2}, std::exchange(values, {}));
-        const std::string y = npy("|u1", {samples}, std::string(samples, 0));
+        const std::string y = npy("|u1", {samples}, std::string(samples - 1, 0) + '\1');
         scratch_.write("large/y.npy", y);
         const std::string settings = "'validation': 0, 'normalize': 'none', 'channels': 'last'";
         for (const auto& file : {scratch_.write("large/x.npy", x), write_npz(x, y)}) {

@@ -5,6 +5,7 @@
 #include "engine/runtime/evaluation.h"
 #include "engine/runtime/metrics_file.h"
 #include "engine/runtime/prediction.h"
+#include "engine/runtime/run_data.h"
 #include "engine/runtime/run_folder.h"
 #include "engine/runtime/run_record.h"
 #include "engine/runtime/training_run.h"
@@ -64,9 +65,9 @@ class TestRuns : public QObject {
     }
 
     static TrainingJob resumption(const fs::path& run) {
-        const Model model = open_model(run).model;
+        const Model model = recipe_of(open_model(run)).model;
         return {.recipe = Recipe{model, "model.json"},
-                .data = std::make_shared<Dataset>(load_dataset(DataSettings(model))),
+                .data = std::make_shared<Dataset>(load_for_resuming(model, run)),
                 .folder = run,
                 .resumes = true};
     }

@@ -20,9 +20,9 @@ PropertyForm::PropertyForm(PropertySpecs specs) : specs_(std::move(specs)) {
         }
         QLabel* fault = nullptr;
         QWidget* editor = nullptr;
-        if (spec.kind == PropertyKind::flag) {
+        if (spec.kind == PropertyKind::flag && spec.absent.empty()) {
             editor = make_check_box(spec);
-        } else if (spec.kind == PropertyKind::choice) {
+        } else if (spec.kind == PropertyKind::choice || spec.kind == PropertyKind::flag) {
             editor = make_combo_box(spec);
         } else {
             fault = make_label(Tone::error);
@@ -69,10 +69,15 @@ QWidget* PropertyForm::make_combo_box(const PropertySpec& spec) {
     for (const std::string_view choice : spec.choices) {
         box->addItem(qt(choice));
     }
-    connect(box, &QComboBox::textActivated, this, [this, &spec](const QString& text) {
+    const bool is_flag = spec.kind == PropertyKind::flag;
+    if (is_flag) {
+        box->addItems({qt(to_text(true)), qt(to_text(false))});
+    }
+    connect(box, &QComboBox::textActivated, this, [=, this, &spec](const QString& text) {
+        const PropertyValue value =
+            is_flag ? PropertyValue(text == qt(to_text(true))) : text.toStdString();
         Q_EMIT edited(std::string(spec.name),
-                      text == qt(spec.absent) ? std::nullopt
-                                              : std::optional<PropertyValue>(text.toStdString()));
+                      text == qt(spec.absent) ? std::nullopt : std::optional(value));
     });
     box->setPlaceholderText(tr("mixed"));
     displays_.emplace_back(spec.name, [this, &spec, box](const Properties& stated, bool mixed) {

@@ -143,7 +143,7 @@ private:
                 chance *= row == first ? rare_enough : 1;
             } else if (const std::optional<double> own = chance_as_total(row, bodies)) {
                 chance *= *own < 1 ? *own * chance_of_label(row, first) : 1;
-            } else {
+            } else if (columns_.front().values.empty() || !says_total(row, first)) {
                 others.push_back(row);
             }
         }
