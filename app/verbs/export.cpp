@@ -14,7 +14,7 @@ void export_to(const Options& options, const ExportFlags& flags) {
                   .out = options.out,
                   .with_sample = flags.sample,
                   .with_data = flags.with_data,
-                  .allows_untrained = true};  // require_trained() decides
+                  .allows_untrained = options.allow_untrained || !options.weights.empty()};
     // What the weights were trained under holds, whatever their data has become since.
     if (!opened.model.description || (opened.model.frozen && !options.data.empty())) {
         job.data = find_data_facts(opened, options);

@@ -73,10 +73,11 @@ public:
 private:
     bool offer(std::string title, const std::function<void(Graph&)>& edit) {
         Fix fix{std::move(title), prefix_ + node_.id, model_};
-        edit(*find_list(fix.model.graph, place_.list));
+        Graph& list = *find_list(fix.model.graph, place_.list);
+        edit(list);
         const Lowering after = analyze(fix.model, data_);
         const bool works =
-            (after.nodes.contains(fix.block) || !locate(fix.model.graph, fix.block)) &&
+            (after.nodes.contains(fix.block) || list.find(place_.id) == nullptr) &&
             std::ranges::none_of(after.diagnostics, [&](const Diagnostic& problem) {
                 return problem.block == fix.block && problem.severity == Severity::error;
             });

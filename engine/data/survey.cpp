@@ -89,7 +89,11 @@ void include_sample(Survey& found, const Samples& samples, std::int64_t index, c
     if (samples.file && labelling != Labelling::values) {
         SampleMoments moments;
         moments.include(sample);
-        found.moments.insert(found.moments.end(), moments.input.begin(), moments.input.end());
+        for (const Moments& channel : moments.input) {
+            found.moments.push_back(
+                {static_cast<float>(channel.count), static_cast<float>(channel.mean),
+                 static_cast<float>(std::sqrt(std::max(channel.squares, 0.0) / channel.count))});
+        }
     }
     found.samples.push_back(std::move(surveyed));
 }
@@ -151,9 +155,12 @@ SampleMoments measure(const Survey& found, std::span<const std::int64_t> places,
             if (found.moments.empty()) {
                 moments.include(read(found.samples[place].index));
             } else {
-                const std::int64_t channels = std::ssize(found.moments) / std::ssize(found.samples);
-                const auto own = found.moments.begin() + place * channels;
-                moments.include(SampleMoments{{own, own + channels}});
+                moments.input.resize(found.moments.size() / found.samples.size());
+                auto own = found.moments.begin() + place * std::ssize(moments.input);
+                for (Moments& channel : moments.input) {
+                    const auto [count, mean, deviation] = *own++;
+                    channel.include({count, mean, double{count} * deviation * deviation});
+                }
             }
         }
         return moments;

@@ -38,6 +38,13 @@ struct SurveyedSample {
     std::vector<std::pair<float, std::int64_t>> labels;
 };
 
+/// A file's channel, to the precision that its values have.
+struct BriefMoments {
+    float count = 0;
+    float mean = 0;
+    float deviation = 0;
+};
+
 /// What one reading of every sample of a split finds.
 struct Survey {
     std::vector<SurveyedSample> samples;
@@ -46,7 +53,7 @@ struct Survey {
     std::vector<Shape> sizes;
     /// Of each sample's input channels, so that no file is decoded twice. Empty unless the samples
     /// are files whose targets need no measuring.
-    std::deque<Moments> moments;
+    std::deque<BriefMoments> moments;
     /// Of the first readable sample.
     Shape target;
     /// Both include 0.

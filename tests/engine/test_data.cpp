@@ -242,8 +242,9 @@ private slots:
         const Dataset data = load("synthetic:shapes-2d", "'augment': 'intensity'");
         VERIFY_CONTAINS(data.notes().front(), "synthetic");
         QCOMPARE(data.facts().description.classes.back(), "ring");
-        QVERIFY(data.draw(5, 1).input != data.piece(Split::training, 5).input);
-        QVERIFY(data.draw(5, 1).target == data.piece(Split::training, 5).target);
+        const Sample plain = data.piece(Split::training, data.drawn_sample(5));
+        QVERIFY(data.draw(5, 1).input != plain.input);
+        QVERIFY(data.draw(5, 1).target == plain.target);
     }
 
     void loading_reports_its_progress_and_can_be_stopped() {
@@ -264,7 +265,8 @@ private slots:
     }
 
     void pieces_are_made_ahead_on_another_thread_but_not_far() {
-        const Dataset data = load(scratch_.write("c/data_batch_1.bin", std::string(3073, 0)));
+        const Dataset data =
+            load(scratch_.write("c/data_batch_1.bin", std::string(3073, 0) + std::string(3073, 1)));
         std::atomic<std::int64_t> made = 0;
         const auto make = [&](std::int64_t place) {
             ++made;

@@ -222,7 +222,7 @@ void RunController::note_findings(const StepReport& report) {
     for (const Diagnostic& warning : report.warnings) {
         findings_.problems.push_back(warning);
         Q_EMIT noticed(
-            tr("Block '%1' rebuilds its input badly: see Problems.").arg(qt(warning.block)));
+            tr("Block '%1' stores its inputs from now on: see Problems.").arg(qt(warning.block)));
     }
     if (!folder_.empty() && (was_watched || !report.warnings.empty())) {
         analyzer_.set_run_findings(findings_);
@@ -246,6 +246,9 @@ void RunController::note_failure(const RunFailure& failure) {
 
 void RunController::keep_results(const RunSummary& summary) {
     if (!folder_.empty() && summary.last.step > 0) {
+        // A block that has stopped rebuilding shows the error that made it stop.
+        findings_.reconstruction_errors.insert(summary.reconstruction_errors.begin(),
+                                               summary.reconstruction_errors.end());
         analyzer_.set_run_findings(findings_);
         document_.set_weights(document_.start(),
                               {summary.ran_out_of_patience ? RunFolder::best_in(folder_)

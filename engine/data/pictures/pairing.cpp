@@ -69,6 +69,27 @@ std::vector<std::vector<std::size_t>> match_stems(const Stems& pictures, const S
 
 }  // namespace
 
+PackedEntries::PackedEntries(PictureEntries entries) {
+    for (; !entries.empty(); entries.pop_front()) {
+        const auto& [files, label, fault] = entries.front();
+        text_ += fault + '\0' + files.mask + '\0' + files.picture;
+        for (const std::string& channel : files.more_channels) {
+            text_ += '\0' + channel;
+        }
+        starts_.push_back(text_.size());
+        labels_.push_back(label);
+    }
+}
+
+PictureEntry PackedEntries::operator[](std::int64_t index) const {
+    const std::size_t start = starts_.at(index);
+    const std::vector<std::string_view> parts =
+        split(std::string_view(text_).substr(start, starts_.at(index + 1) - start), '\0');
+    return {{std::string(parts[2]), {parts.begin() + 3, parts.end()}, std::string(parts[1])},
+            labels_[index],
+            std::string(parts[0])};
+}
+
 bool has_masks_for_channels(const PictureGroup& group) {
     std::set<std::string> keys;
     for (const std::string& mask : group.masks) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <span>
 
 #include "engine/data/pictures/layout.h"
@@ -15,7 +16,22 @@ struct PictureEntry {
     std::string fault;
 };
 
-using PictureEntries = std::vector<PictureEntry>;
+using PictureEntries = std::deque<PictureEntry>;
+
+/// Entries in little more memory than their names take, as a folder may hold millions.
+class PackedEntries {
+public:
+    explicit PackedEntries(PictureEntries entries);
+
+    std::int64_t size() const { return std::ssize(labels_); }
+    PictureEntry operator[](std::int64_t index) const;
+
+private:
+    /// For each entry its fault, mask and pictures, parted by zero bytes.
+    std::string text_;
+    std::vector<std::size_t> starts_{0};
+    std::vector<int> labels_;
+};
 
 /// Whether a group's masks are named for its pictures without their channels' numbers.
 bool has_masks_for_channels(const PictureGroup& group);

@@ -53,19 +53,19 @@ FolderTree tree_of_file(const DataSettings& settings) {
 }
 
 Samples samples_of_entries(PictureEntries list, const PictureReader& reader, bool has_labels) {
-    const auto entries = std::make_shared<const PictureEntries>(std::move(list));
-    Samples samples{.count = std::ssize(*entries)};
-    samples.name = [entries](std::int64_t index) { return entries->at(index).files.picture; };
+    const auto entries = std::make_shared<const PackedEntries>(std::move(list));
+    Samples samples{.count = entries->size()};
+    samples.name = [entries](std::int64_t index) { return (*entries)[index].files.picture; };
     samples.file = [entries, root = reader.root](std::int64_t index) {
-        return root / entries->at(index).files.picture;
+        return root / (*entries)[index].files.picture;
     };
     if (has_labels) {
         samples.label = [entries](std::int64_t index) {
-            return static_cast<float>(entries->at(index).label);
+            return static_cast<float>((*entries)[index].label);
         };
     }
     samples.read = [entries, reader, has_labels](std::int64_t index, const Shape& wanted) {
-        const PictureEntry& entry = entries->at(index);
+        const PictureEntry entry = (*entries)[index];
         if (!entry.fault.empty()) {
             throw InputError(entry.fault);
         }
@@ -93,8 +93,8 @@ public:
           needs_targets_(needs_targets),
           infers_(!settings.description || settings.is_fine_tuning) {}
 
-    Source read(const FolderTree& tree) && {
-        layout_ = find_layout(tree, rules_);
+    Source read(FolderTree tree) && {
+        layout_ = find_layout(std::exchange(tree, {}), rules_);
         const auto first = std::ranges::find_if(
             layout_.groups, [](const PictureGroup& group) { return !group.pictures.empty(); });
         if (first == layout_.groups.end()) {
@@ -114,6 +114,7 @@ public:
         note(layout_.unused, "as no part of the layout");
         note(layout_.strays, "as not pictures");
         source_.settings = reader_.settings.settled;
+        layout_ = {};
         for (const Split split : all_splits) {
             source_.splits[split] = samples_of_entries(std::move(entries_[split]), reader_,
                                                        needs_targets_ && !has_masks_);
@@ -184,9 +185,9 @@ private:
                 std::ranges::move(pair_masks(entries, group.masks, has_channels),
                                   std::back_inserter(lone_masks_));
             }
-            for (PictureEntry& entry : entries) {
-                entry.label = classes.labels[place];
-                entries_[group.split].push_back(std::move(entry));
+            for (; !entries.empty(); entries.pop_front()) {
+                entries_[group.split].emplace_back(std::move(entries.front())).label =
+                    classes.labels[place];
             }
         }
         if (has_masks_ && layout_.is_voc) {
