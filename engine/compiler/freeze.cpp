@@ -72,7 +72,8 @@ Model freeze(const Model& model, const DataFacts* data) {
     drop_unused(frozen.graph, "", lowering);
     resolve_lazy_values(frozen.graph, lowering);
     frozen.frozen = Frozen{lowering.blocks};
-    frozen.description = model.description.value_or(DataDescription{});
+    frozen.description = model.description.value_or(
+        DataDescription{.input = without_batch(lowering.program.shape(lowering.ports.input))});
     if (data != nullptr) {
         // Data that names fewer classes than the model has takes none of its names away.
         std::vector<std::string> known = std::move(frozen.description->classes);

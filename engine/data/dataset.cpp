@@ -115,6 +115,11 @@ Dataset::Dataset(Source source, DataSettings settings, const DataUse& use, const
     take_parts(surveys, std::move(parts));
     count_pieces();
     describe(use);
+    // A description of format version 1 is known by its lack of an input, and stays what it is.
+    if (settings_.description && !settings_.is_fine_tuning &&
+        settings_.description->input.empty()) {
+        facts_.description.input.clear();
+    }
 }
 
 void Dataset::choose_fit(const Monitor& monitor) {

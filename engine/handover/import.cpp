@@ -88,8 +88,8 @@ Imported import_onnx(const std::filesystem::path& file, const std::filesystem::p
         within(file.string(), [&] { return set_preprocessing(model, preprocessing); });
 
     Model frozen = within(file.string(), [&] { return freeze(model, nullptr); });
-    frozen.description =
-        DataDescription{.normalization = normalization, .classes = network.classes};
+    frozen.description = DataDescription{
+        .input = input_of(frozen), .normalization = normalization, .classes = network.classes};
 
     RunFolder(run, frozen, format_model(model), [&](const std::filesystem::path& folder) {
         save_safetensors(RunFolder::weights_in(folder), network.weights);

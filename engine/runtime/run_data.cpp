@@ -37,10 +37,8 @@ bool has_other_means(const Dataset& data) {
                                });
 }
 
-/// Splits such a run's data as it did, and checks by what it did record that they are its samples.
-Dataset load_as_version_1(const Model& model, const std::filesystem::path& run,
-                          const Monitor& monitor) {
-    Dataset data = load_dataset(DataSettings(model), monitor, {.is_by_row = true});
+/// Whether the data, split by row, fits what a run of format version 1 recorded of it.
+bool fits_version_1(const Dataset& data, const std::filesystem::path& run) {
     std::error_code ignored;
     const bool has_other_count =
         std::filesystem::exists(RunFolder::checkpoint_in(run), ignored) &&
@@ -49,14 +47,28 @@ Dataset load_as_version_1(const Model& model, const std::filesystem::path& run,
     const bool has_measured = !data.facts().description.normalization.mean.empty() &&
                               data.is_in_memory() &&
                               !open_model(RunFolder::source_in(run)).model.frozen;
-    if (has_other_count || (has_measured && has_other_means(data))) {
-        reject(
-            "{}: its data has changed: {} has other samples now, or another order, and the run "
-            "knows "
-            "those that it held out only by their place",
-            run.string(), data.settings().path.string());
+    return !has_other_count && !(has_measured && has_other_means(data));
+}
+
+/// Splits such a run's data as it did. It may have trained on a table's totals, but for the last
+/// row.
+Dataset load_as_version_1(const Model& model, const std::filesystem::path& run,
+                          const Monitor& monitor) {
+    DataSettings settings(model);
+    for (const std::optional<std::int64_t> footer : {settings.table.footer, {0}, {1}}) {
+        settings.table.footer = footer;
+        Dataset data = load_dataset(settings, monitor, {.is_by_row = true});
+        if (fits_version_1(data, run)) {
+            return data;
+        }
+        if (data.facts().description.columns.empty()) {
+            break;
+        }
     }
-    return data;
+    reject(
+        "{}: its data has changed: {} has other samples now, or another order, and the run knows "
+        "those that it held out only by their place",
+        run.string(), settings.path.string());
 }
 
 /// Empty if nothing has changed that a resumed run would notice.
@@ -126,8 +138,9 @@ Dataset load_for_resuming(const Model& model, const std::filesystem::path& run,
         ledger.empty() && std::filesystem::exists(RunFolder::weights_in(run), ignored)) {
         ledger = read_provenance(RunFolder::weights_in(run)).ledger;
     }
-    Dataset data = load_dataset(DataSettings(model), monitor,
-                                {.ledger = ledger, .is_by_row = ledger.is_by_row});
+    Dataset data = ledger.is_by_row
+                       ? load_as_version_1(model, run, monitor)
+                       : load_dataset(DataSettings(model), monitor, {.ledger = ledger});
     if (const std::string change = ledger.empty() ? "" : describe_change(ledger, data.ledger());
         !change.empty()) {
         reject(

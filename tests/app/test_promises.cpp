@@ -35,6 +35,16 @@ std::vector<std::string> flags_of(const std::string& verb) {
     return flags;
 }
 
+/// The table has an id and two spellings of a category, and the pictures are transparent. A new run
+/// would read both otherwise.
+void add_releases() {
+    QTest::addColumn<QString>("folder");
+    QTest::addColumn<QString>("data");
+    QTest::newRow("arrays") << "" << "data.npz";
+    QTest::newRow("table") << "table/" << "data.csv";
+    QTest::newRow("pictures") << "pictures/" << "data";
+}
+
 }  // namespace
 
 class TestPromises : public QObject {
@@ -47,12 +57,19 @@ private slots:
                               std::filesystem::copy_options::recursive);
     }
 
+    void a_run_of_version_1_predicts_as_it_did_data() { add_releases(); }
+
     void a_run_of_version_1_predicts_as_it_did() {
+        QFETCH(const QString, folder);
+        QFETCH(const QString, data);
+        const auto at = [&](const std::string& name) {
+            return this->at(folder.toStdString() + name);
+        };
         for (const std::vector<std::string>& model :
              {std::vector<std::string>{at("run")},
               {at("run/model.json"), "--weights", at("run/weights.safetensors")},
               {at("model.json"), "--weights", at("run/weights.safetensors")}}) {
-            std::vector<std::string> call{"predict", "--data", at("data.npz"), "--out",
+            std::vector<std::string> call{"predict", "--data", at(data.toStdString()), "--out",
                                           at("now.npy")};
             call.insert(call.end(), model.begin(), model.end());
             json_of(call);
@@ -61,7 +78,15 @@ private slots:
         }
     }
 
+    void a_checkpoint_of_version_1_resumes_to_the_weights_that_it_did_data() { add_releases(); }
+
     void a_checkpoint_of_version_1_resumes_to_the_weights_that_it_did() {
+        QFETCH(const QString, folder);
+        const auto at = [&](const std::string& name) {
+            return this->at(folder.toStdString() + name);
+        };
+        // The first leg brings its records up to date, and the second goes on from those.
+        json_of({"train", at("run"), "--resume", "--steps", "4"});
         QVERIFY(json_of({"train", at("run"), "--resume"}).at("epoch") == 2);
         const Weights expected = load_safetensors(at("finished.safetensors"));
         const Weights actual = load_safetensors(at("run/weights.safetensors"));

@@ -10,6 +10,7 @@
 #include "tests/support/models.h"
 #include "tests/ui/driver.h"
 #include "ui/canvas/breadcrumbs.h"
+#include "ui/document/folders.h"
 #include "ui/document/selection_commands.h"
 #include "ui/palette/library.h"
 
@@ -164,6 +165,18 @@ private slots:
         user.add("my-unit");
         QCOMPARE(user.block("my-unit").card().settings, "2 blocks");
         QCOMPARE(user.label_into("out"), "6×8×8");
+    }
+
+    void a_group_that_version_1_saved_is_in_the_palette() {
+        Driver user({three_blocks()});
+        std::filesystem::copy(project_file("tests/releases/version-1/groups"),
+                              ui::user_folder() / "groups");
+        const ui::Library library;
+        const auto saved = std::ranges::find_if(library.entries(), &ui::Library::is_saved);
+        QVERIFY(saved != library.entries().end());
+        QCOMPARE(saved->title, "stage");
+        QCOMPARE(saved->node.lists.at("nodes").find("sum")->sources,
+                 (std::vector<std::string>{"in", "mix"}));
     }
 
     void a_common_mistake_is_mended_by_one_click_data() {

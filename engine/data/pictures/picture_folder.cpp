@@ -26,6 +26,12 @@ bool reads_as_stored(const DataSettings& settings) {
     return settings.description && !settings.is_fine_tuning && settings.description->input.empty();
 }
 
+/// As an imported model, whose description has only what its file told.
+bool has_seen_no_data(const DataSettings& settings) {
+    return settings.description && settings.description->settings.empty() &&
+           !reads_as_stored(settings);
+}
+
 LayoutRules rules_of(const DataSettings& settings, bool needs_targets) {
     LayoutRules rules{.settings = settings.pictures,
                       .takes_classes_whole = reads_as_stored(settings),
@@ -91,7 +97,8 @@ public:
           input_(settings.input.empty() && settings.description ? settings.description->input
                                                                 : settings.input),
           needs_targets_(needs_targets),
-          infers_(!settings.description || settings.is_fine_tuning) {}
+          infers_(!settings.description || settings.is_fine_tuning ||
+                  (needs_targets && has_seen_no_data(settings))) {}
 
     Source read(FolderTree tree) && {
         layout_ = find_layout(std::exchange(tree, {}), rules_);
