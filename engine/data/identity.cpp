@@ -6,7 +6,6 @@
 #include <fstream>
 
 #include "engine/support/error.h"
-#include "engine/support/random.h"
 
 namespace tidemark {
 
@@ -26,10 +25,6 @@ std::uint64_t hash_of_file(const std::filesystem::path& file) {
         reject("cannot be read to its end");
     }
     return qFromLittleEndian<quint64>(digest.result().constData());
-}
-
-std::uint64_t scrambled(std::uint64_t bits) {
-    return Random(bits, "").next();
 }
 
 }  // namespace tidemark

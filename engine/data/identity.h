@@ -26,7 +26,4 @@ std::uint64_t hash_of(std::string_view bytes);
 /// Throws an InputError that gives the cause but not the path.
 std::uint64_t hash_of_file(const std::filesystem::path& file);
 
-/// SplitMix64's output for that state.
-std::uint64_t scrambled(std::uint64_t bits);
-
 }  // namespace tidemark

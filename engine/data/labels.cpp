@@ -1,8 +1,7 @@
 #include "engine/data/labels.h"
 
-#include <algorithm>
-
 #include <QString>
+#include <algorithm>
 
 namespace tidemark {
 namespace {
@@ -27,7 +26,8 @@ std::string label_key(std::string_view text) {
         return QByteArrayView(text).toByteArray().simplified().toLower().toStdString();
     }
     // Folding can undo the composition, so it comes in between.
-    return composed(composed(QString::fromUtf8(text)).toCaseFolded()).simplified().toStdString();
+    const QString plain = QString::fromUtf8(text).normalized(QString::NormalizationForm_KC);
+    return composed(plain.toCaseFolded()).simplified().toStdString();
 }
 
 }  // namespace tidemark

@@ -7,6 +7,7 @@
 
 #include "engine/data/hold_out.h"
 #include "engine/data/repeats.h"
+#include "engine/support/random.h"
 #include "engine/support/text.h"
 
 namespace tidemark {

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "engine/support/random.h"
+
 namespace tidemark {
 
 namespace {

@@ -9,11 +9,7 @@ Random::Random(std::uint64_t seed, std::string_view purpose) : state_(seed) {
 }
 
 std::uint64_t Random::next() {
-    state_ += 0x9e3779b97f4a7c15U;
-    std::uint64_t bits = state_;
-    bits = (bits ^ (bits >> 30U)) * 0xbf58476d1ce4e5b9U;
-    bits = (bits ^ (bits >> 27U)) * 0x94d049bb133111ebU;
-    return bits ^ (bits >> 31U);
+    return scrambled(std::exchange(state_, state_ + golden_gamma));
 }
 
 std::int64_t Random::below(std::int64_t bound) {

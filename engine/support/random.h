@@ -7,6 +7,16 @@
 
 namespace tidemark {
 
+constexpr std::uint64_t golden_gamma = 0x9e3779b97f4a7c15U;
+
+/// What SplitMix64 draws from that state.
+constexpr std::uint64_t scrambled(std::uint64_t bits) {
+    bits += golden_gamma;
+    bits = (bits ^ (bits >> 30U)) * 0xbf58476d1ce4e5b9U;
+    bits = (bits ^ (bits >> 27U)) * 0x94d049bb133111ebU;
+    return bits ^ (bits >> 31U);
+}
+
 /// SplitMix64. Unlike <random>'s distributions, it draws the same numbers with every library.
 class Random {
 public:

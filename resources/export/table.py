@@ -20,7 +20,7 @@ def category_key(cell: str) -> str:
     """The same for 2 and 2.0, and for any case, spacing or Unicode form."""
     if re.fullmatch(r"[-+]?\d{1,15}(\.\d*|,(?!\d{3}$)\d*)?", cell):
         return repr(float(cell.replace(",", ".")) + 0.0)
-    return " ".join(unicodedata.normalize("NFC", cell.casefold()).split())
+    return " ".join(unicodedata.normalize("NFKC", cell).casefold().split())
 
 
 def category_places(names: list[str]) -> dict[str, int]:
@@ -105,15 +105,20 @@ def encode_column(cells: list[Any], column: dict[str, Any]) -> list[list[float]]
 def read_csv(file: Path, names: list[str]) -> dict[str, list[str]]:
     """A UTF-8 file's columns, from the first line that has all these names."""
     lines = file.read_text(encoding="utf-8-sig").splitlines(keepends=True)
+    has_header = not all(re.fullmatch(r"column \d+", name) for name in names)
     for delimiter in ",;\t| ":
-        rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-        for row in rows:
-            header = [cell.strip() for cell in row]
+        rows = [*filter(any, csv.reader(lines, delimiter=delimiter, skipinitialspace=True))]
+        for line, row in enumerate(rows):
+            header = [
+                (has_header and cell.strip()) or f"column {place}"
+                for place, cell in enumerate(row, 1)
+            ]
             if set(names) <= set(header):
-                body = [row for row in rows if any(row)]
+                body = rows[line + has_header :]
                 if any(len(row) != len(header) for row in body):
                     raise ValueError(f"{file}: a row has more or fewer cells than the header")
-                return {name: [row[header.index(name)] for row in body] for name in names}
+                places = {name: place for place, name in enumerate(header)}
+                return {name: [row[places[name]] for row in body] for name in names}
     raise ValueError(f"{file}: no line names the columns {names}")
 
 

@@ -1,6 +1,10 @@
+#include <charconv>
+
 #include "engine/data/dataset.h"
 #include "engine/data/table/cell_number.h"
 #include "engine/data/table/csv.h"
+#include "engine/support/random.h"
+#include "engine/support/text.h"
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
 #include "tests/support/models.h"
@@ -69,6 +73,12 @@ private slots:
         QCOMPARE(data.facts().description.classes, (std::vector<std::string>{"a", "b"}));
     }
 
+    void a_data_frames_index_is_no_input() {
+        QCOMPARE(rows_of(load(",x,y\n1.1,5,a\n1.2,6,b\n2.1,5,b\n")),
+                 (Rows{{5, 0}, {6, 1}, {5, 1}}));
+        VERIFY_REJECTS(load(",y\n1,5\n2,6\n3,8\n"), "has no column to learn from");
+    }
+
     void the_loss_says_whether_whole_numbers_are_classes() {
         const std::string text = "grade,x\n10,1\n-1,2\n3.0,3\n3,4\n";
         const std::string settings = "'validation': 0, 'target': 'grade'";
@@ -124,6 +134,21 @@ private slots:
         QCOMPARE(rows_of(load(text, "'validation': 0, 'decimal': 'point'"))[0][0], 1.234f);
         for (const char* cell : {"1,23", "12,34,56", "0,123", "1e999", "inf", "--1", "$", "1 2"}) {
             QVERIFY2(!parse_quantity(cell, '.'), cell);
+        }
+    }
+
+    void short_decimals_are_rounded_as_the_library_rounds_them() {
+        Random random(0, "decimals");
+        for (int count = 0; count < 20'000; ++count) {
+            std::string text = std::to_string(random.next() >> (10 + random.below(54)));
+            text.insert(random.below(std::ssize(text) + 1), ".");
+            text.insert(0, count % 2 == 0 ? "" : "-");
+            double expected = 0;
+            std::from_chars(text.data(), text.data() + text.size(), expected);
+            QVERIFY2(parse_finite(text) == expected, text.c_str());
+        }
+        for (const char* text : {"", "-", ".", "-.", "1.2.3", "1-"}) {
+            QVERIFY2(!parse_finite(text), text);
         }
     }
 

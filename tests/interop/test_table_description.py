@@ -120,7 +120,7 @@ def test_classes_that_look_like_gaps(names, lab):
 
 def test_labels_in_two_unicode_forms_or_cases_are_one_class(lab, tmp_path):
     frame = measurements().assign(
-        state=np.resize(["caf\u00e9", "cafe\u0301", "tea", "tea", "Tea"], 120)
+        state=np.resize(["caf\u00e9", "cafe\u0301", "tea", "tea", "Tea", "\uff54ea"], 120)
     )
     done = run_tidemark(
         "train", lab.model(MLP), "--data", lab.table(frame), "--out", tmp_path / "r"

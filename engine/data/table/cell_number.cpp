@@ -83,7 +83,7 @@ bool take_sign(std::string_view& text) {
 }  // namespace
 
 bool is_placeholder(std::string_view cell) {
-    constexpr std::array<std::string_view, 22> words{
+    static constexpr std::array<std::string_view, 22> words{
         "",     "na",  "n/a",    "#n/a",    "<na>",    "nan",    "-nan", "nat",
         "null", "nil", "none",   "missing", "unknown", "\\n",    "?",    ".",
         "-",    "--",  "\u2013", "\u2014",  "#div/0!", "#value!"};

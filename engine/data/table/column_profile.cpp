@@ -31,6 +31,12 @@ std::size_t count_distinct(const Cells& cells, bool of_numbers, std::size_t most
     return distinct.size();
 }
 
+bool is_whole_number(std::string_view cell) {
+    constexpr std::size_t most_digits = 300;
+    return !cell.empty() && cell.size() < most_digits &&
+           std::ranges::all_of(cell, [](char letter) { return letter >= '0' && letter <= '9'; });
+}
+
 bool count_as_time(Votes& orders, std::size_t row, std::string_view cell) {
     return cell.find_first_of("-/.: ", 1) != std::string_view::npos &&
            orders.count(row, parse_time(cell, DateOrder::day_first),
@@ -65,12 +71,16 @@ ColumnProfile::ColumnProfile(const Cells& cells) {
     std::map<std::string, Uses> units;
     for (std::size_t row = 0; row < cells.size(); ++row) {
         const std::string_view cell = cells[row];
+        if (is_whole_number(cell)) {
+            ++numbers;
+            continue;
+        }
         if (is_placeholder(cell)) {
             ++(cell.empty() ? empty : placeholders);
             continue;
         }
-        // Nearly every cell of a large table ends here.
-        const bool has_point = cell.find('.') != std::string_view::npos;
+        // Nearly every other cell of a large table ends here.
+        const bool has_point = std::ranges::count(cell, '.') > 0;
         if ((!has_point || (marks.only[0] > 0 && marks.only[1] == 0)) && parse_finite(cell)) {
             ++numbers;
             marks.only[0] += has_point ? 1 : 0;

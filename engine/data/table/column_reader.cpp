@@ -164,7 +164,14 @@ ColumnValues read_column(const Column& column, const Cells& cells) {
     }
     ColumnValues found{std::vector<double>(cells.size(), NAN)};
     const auto read_cell = column.type == ColumnType::time ? read_time : read_number;
+    const bool is_plain = column.type == ColumnType::number && column.spelling.unit.empty() &&
+                          column.spelling.decimal_mark != ',';
     for (std::size_t row = 0; row < cells.size(); ++row) {
+        // Nearly every cell of a large table ends here.
+        if (const auto number = is_plain ? parse_finite(cells[row]) : std::nullopt) {
+            found.values[row] = *number;
+            continue;
+        }
         try {
             found.values[row] = is_placeholder(cells[row]) ? NAN : read_cell(column, cells[row]);
         } catch (const InputError& error) {

@@ -14,6 +14,10 @@ namespace {
 /// Spreadsheets pad with no-break spaces too.
 std::string_view without_blanks(std::string_view cell) {
     constexpr std::string_view no_break = "\u00a0";
+    const auto is_plain = [](unsigned char letter) { return letter > ' ' && letter < 0x80; };
+    if (!cell.empty() && is_plain(cell.front()) && is_plain(cell.back())) {
+        return cell;
+    }
     for (cell = trimmed(cell); cell.starts_with(no_break) || cell.ends_with(no_break);
          cell = trimmed(cell)) {
         cell = cell.substr(cell.starts_with(no_break) ? no_break.size() : 0,
@@ -68,7 +72,9 @@ private:
             text_[to_++] = text_[from_++];
         }
         const std::string_view cell = without_blanks({&text_[start], to_ - start});
-        std::char_traits<char>::move(&text_[start], cell.data(), cell.size());
+        if (cell.data() != &text_[start]) {
+            std::char_traits<char>::move(&text_[start], cell.data(), cell.size());
+        }
         to_ = start + cell.size();
         return {&text_[start], cell.size()};
     }

@@ -79,7 +79,11 @@ OpeningRows without_titles(OpeningRows rows, std::size_t width) {
     }
     const auto is_of_table = [&](const OpeningRow& row) {
         const bool is_sparse_sample = row.cells.size() == width && looks_numeric(row.cells.front());
-        return is_sparse_sample || (row.cells.size() + 1 >= width && 2 * row.filled() > fullest);
+        // A data frame's index has no heading.
+        const bool follows_index =
+            row.cells.size() == width && row.cells.front().empty() && row.filled() + 1 == width;
+        return is_sparse_sample || follows_index ||
+               (row.cells.size() + 1 >= width && 2 * row.filled() > fullest);
     };
     const auto first = std::ranges::find_if(rows, is_of_table);
     return first == rows.end() ? rows : OpeningRows(first, rows.end());

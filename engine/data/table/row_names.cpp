@@ -58,8 +58,8 @@ bool are_names(const CellCounts& counts, std::string_view heading) {
 }
 
 bool are_stated_ids(std::span<const double> values, std::string_view heading) {
-    if (!is_called_id(heading) || !std::ranges::all_of(values, [](double value) {
-            return std::isnan(value) || is_whole(value);
+    if (!is_called_id(heading) || !std::ranges::all_of(values, [&](double value) {
+            return std::isnan(value) || is_whole(value) || heading.empty();
         })) {
         return false;
     }
@@ -72,6 +72,13 @@ bool are_stated_ids(std::span<const double> values, std::string_view heading) {
         }
     }
     return hardly_repeat(distinct.size(), rows, true);
+}
+
+bool may_be_serial(const Cells& cells) {
+    std::unordered_set<std::string_view> seen;
+    return std::ranges::all_of(cells, [&](std::string_view cell) {
+        return is_whole(parse_finite(cell).value_or(0)) && seen.insert(cell).second;
+    });
 }
 
 bool are_serial_numbers(std::span<const double> values, std::string_view heading) {

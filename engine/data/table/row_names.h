@@ -22,4 +22,7 @@ bool are_stated_ids(std::span<const double> values, std::string_view heading);
 /// a time.
 bool are_serial_numbers(std::span<const double> values, std::string_view heading);
 
+/// False at the first fraction or repeat, which spares reading most columns for the test above.
+bool may_be_serial(const Cells& cells);
+
 }  // namespace tidemark

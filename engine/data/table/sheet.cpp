@@ -141,18 +141,29 @@ void Sheet::drop_last_rows(std::size_t count) {
 
 void Sheet::for_each_column(const std::function<void(std::size_t, const Cells&)>& visit,
                             std::size_t most) const {
-    Cells column(rows());
-    for (std::size_t place = 0; place < std::min(columns(), most); ++place) {
-        for (std::size_t row = 0; row < column.size(); ++row) {
+    // Rows lie far apart, so each is visited for several columns at once.
+    const std::size_t end = std::min(columns(), most);
+    std::vector<Cells> tile(std::clamp<std::size_t>(65'536 / (rows() + 1), 1, 64), Cells(rows()));
+    std::vector<std::size_t> offsets(rows());
+    std::ranges::transform(records_.list, offsets.begin(), &Record::offset);
+    for (std::size_t first = 0; first < end; first += tile.size()) {
+        const std::size_t count = std::min(tile.size(), end - first);
+        for (std::size_t row = 0; row < offsets.size(); ++row) {
             const Record& record = records_.list[row];
-            if (place >= record.width || !has_width(record)) {
-                column[row] = {};
-            } else {
-                column[row] = place == 0 ? &records_.text[record.offset]
-                                         : column[row].data() + column[row].size() + 1;
+            const std::size_t width = has_width(record) ? record.width : 0;
+            for (std::size_t column = 0; column < count; ++column) {
+                std::string_view& cell = tile[column][row] = {};
+                if (first + column < width) {
+                    // Cells are too short for strlen to pay.
+                    const char* const start = records_.text.data() + offsets[row];
+                    cell = {start, std::ranges::find(start, std::unreachable_sentinel, '\0')};
+                    offsets[row] += cell.size() + 1;
+                }
             }
         }
-        visit(place, column);
+        for (std::size_t column = 0; column < count; ++column) {
+            visit(first + column, tile[column]);
+        }
     }
 }
 

@@ -11,6 +11,7 @@
 #include "engine/data/table/footer.h"
 #include "engine/data/table/table_schema.h"
 #include "engine/support/error.h"
+#include "engine/support/random.h"
 #include "engine/support/text.h"
 
 namespace tidemark {
@@ -62,9 +63,10 @@ private:
 /// A sheet's rows as samples, without its text.
 struct Table {
     Table(const Sheet& sheet, TableSchema layout)
-        : schema(std::move(layout)), inputs(schema.inputs.size()), hashes(sheet.rows()) {
-        check_room(bytes_for<double>(static_cast<std::int64_t>(sheet.rows() * inputs.size())),
-                   "the table");
+        : schema(std::move(layout)), hashes(sheet.rows()) {
+        const std::size_t count = sheet.rows() * schema.inputs.size();
+        check_room(bytes_for<double>(static_cast<std::int64_t>(count)), "the table");
+        inputs.resize(count);
         for (std::size_t row = 0; row < sheet.rows(); ++row) {
             lines.push_back(sheet.line(row));
             if (std::string fault = sheet.width_fault(row); !fault.empty()) {
@@ -74,6 +76,7 @@ struct Table {
         std::map<std::size_t, std::size_t> inputs_by_place;
         for (const TableSchema::Placed& input : schema.inputs) {
             inputs_by_place.emplace(input.place, inputs_by_place.size());
+            category_counts.push_back(std::ssize(input.column.categories));
             width += std::max<std::size_t>(input.column.categories.size(), 1);
         }
         sheet.for_each_column([&](std::size_t place, const Cells& cells) {
@@ -104,7 +107,9 @@ struct Table {
         }
         hashes.add(input, column, found.values, cells);
         faults.merge(found.faults);
-        inputs[input] = std::move(found.values);
+        for (std::size_t row = 0; row < cells.size(); ++row) {
+            inputs[row * schema.inputs.size() + input] = found.values[row];
+        }
     }
 
     void read_target(const Column& column, const Cells& cells) {
@@ -136,9 +141,9 @@ struct Table {
         }
         std::vector<double> values(width);
         auto next = values.begin();
-        for (std::size_t input = 0; input < inputs.size(); ++input) {
-            const double value = inputs[input][row];
-            const std::ptrdiff_t categories = std::ssize(schema.inputs[input].column.categories);
+        std::size_t place = row * category_counts.size();
+        for (const std::ptrdiff_t categories : category_counts) {
+            const double value = inputs[place++];
             if (categories == 0) {
                 *next = value;
             } else if (!std::isnan(value)) {
@@ -156,8 +161,9 @@ struct Table {
     }
 
     TableSchema schema;
-    /// By column, and then by row.
-    std::vector<std::vector<double>> inputs;
+    /// Row by row, with a category as its number.
+    std::vector<double> inputs;
+    std::vector<std::ptrdiff_t> category_counts;
     std::vector<double> targets;
     std::vector<std::string> ids;
     std::vector<std::int64_t> lines;

@@ -223,7 +223,7 @@ private:
     void infer_measure(std::size_t place, const Cells& cells) {
         const Column column = measured_column(place, type_of(place), cells);
         if (column.type == ColumnType::number && column.spelling.unit.empty() &&
-            !numeric_.contains(place)) {
+            !numeric_.contains(place) && (is_called_id(heading(place)) || may_be_serial(cells))) {
             const std::vector<double> values = read_column(column, cells).values;
             const bool is_serial =
                 sheet_.columns() > 2 && are_serial_numbers(values, heading(place));
