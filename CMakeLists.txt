@@ -37,7 +37,7 @@ find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(Uchardet REQUIRED IMPORTED_TARGET uchardet)
 pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy)
-pkg_check_modules(Codecs REQUIRED IMPORTED_TARGET libexif libtiff-4>=4.5 libturbojpeg)
+pkg_check_modules(Codecs REQUIRED IMPORTED_TARGET libexif libjpeg libtiff-4>=4.5 libturbojpeg)
 # libzip's own CMake package demands its command-line tools.
 pkg_check_modules(Zip REQUIRED IMPORTED_TARGET libzip)
 

@@ -109,7 +109,7 @@ void eval(const Options& options) {
     }
     const Purpose purpose = is_other ? Purpose::scoring_other_data : Purpose::scoring_own_data;
     const Dataset data = announced(
-        load_for_scoring(opened.model, opened.weights,
+        load_for_scoring(opened.model, weights_on_record(opened),
                          options.split == "all" ? Purpose::whole : purpose, counter("reading")));
     if (!announce_weights(opened, options)) {
         tell("tidemark: the weights are those that the seed gives, so the model is untrained");

@@ -18,6 +18,9 @@ void export_to(const Options& options, const ExportFlags& flags) {
     // What the weights were trained under holds, whatever their data has become since.
     if (!opened.model.description || (opened.model.frozen && !options.data.empty())) {
         job.data = find_data_facts(opened, options);
+        if (job.data && opened.model.description && !opened.weights.empty()) {
+            job.data->description = *opened.model.description;
+        }
     } else if (!opened.model.frozen) {
         size_by_weights(opened);
     }

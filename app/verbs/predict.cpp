@@ -5,6 +5,7 @@
 #include "engine/runtime/prediction.h"
 #include "engine/runtime/prediction_files.h"
 #include "engine/runtime/protected_files.h"
+#include "engine/runtime/provenance.h"
 #include "engine/support/json.h"
 
 namespace tidemark::verbs {
@@ -45,8 +46,12 @@ void predict(const Options& options) {
     const OpenedModel unchanged = open_model(options.model);
     const OpenedModel opened = open_with_overrides(options);
     check_destination(options.out);
-    check_replaces_nothing(std::array{std::filesystem::path(options.out)},
-                           DataSettings(recipe_of(unchanged).model));
+    const std::array out{std::filesystem::path(options.out)};
+    check_replaces_nothing(out, DataSettings(recipe_of(unchanged).model));
+    if (const std::filesystem::path run = opened.weights.empty() ? "" : run_of(opened.weights);
+        !run.empty()) {
+        check_replaces_nothing(out, DataSettings(recipe_of(open_model(run)).model));
+    }
     check_spares_samples(options.out, DataSettings(opened.model));
     Shape shape;
     run_interruptibly([&](const std::stop_token& stop) {

@@ -48,8 +48,9 @@ TrainingJob prepare_job(const Options& options) {
     job.recipe.keeps_what_fits = options.partial_weights;
     job.source = opened.text;
     job.data = std::make_shared<Dataset>(announced(
-        job.resumes ? load_for_resuming(opened.model, options.out, counter("reading"))
-                    : load_for_training(opened.model, opened.weights, counter("reading"))));
+        job.resumes
+            ? load_for_resuming(opened.model, options.out, counter("reading"))
+            : load_for_training(opened.model, weights_on_record(opened), counter("reading"))));
     announce_weights(opened, options);
     return job;
 }

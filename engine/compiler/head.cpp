@@ -105,6 +105,13 @@ void check_head(Lowering& lowering, const DataFacts* data, Severity severity) {
                          std::accumulate(counts.begin(), counts.end(), std::int64_t{0}))});
         return;
     }
+    if (const std::vector<std::int64_t>& counts = data->class_counts;
+        element_count(data->target) == 1 && counts.size() >= 20 && std::ranges::max(counts) == 1) {
+        lowering.diagnostics.push_back(
+            {severity, output,
+             "every sample has a class of its own, so the target may be an id; 'target' names "
+             "another column"});
+    }
     const Shape prediction = without_batch(lowering.program.shape(lowering.ports.prediction));
     const std::int64_t classes = std::ssize(data->description.classes);
     // A few too many may be classes that only this sample of the data lacks.

@@ -81,6 +81,8 @@ public:
             classes = matched(classes);
         } else if (settings_.description && !settings_.description->classes.empty()) {
             classes = for_fine_tuning(classes, settings_.description->classes);
+        } else if (is_trained_ && values_.empty() && settings_.head.targets == Targets::classes) {
+            classes = by_output_number(classes);
         }
         record(classes);
         classes.notes = std::move(notes_);
@@ -236,7 +238,8 @@ private:
         const bool has_names = !std::ranges::all_of(own.names, is_numeral);
         const bool are_given_named = !std::ranges::all_of(given_, is_numeral);
         const bool are_numbers = is_numbered(own.names);
-        if (has_names && are_given_named) {
+        // A table's codes have no order that its words could be trusted to follow.
+        if ((has_names || !source_.columns.empty()) && are_given_named) {
             return std::nullopt;
         }
         // Masks of 0 and 1 may meet a model of 0 and 255. Labels of 1 and 2 do not suit one of 3
@@ -281,6 +284,15 @@ private:
         reject("has a class that {}: {}",
                settings_.classes.empty() ? "the model was not made for" : "'classes' lacks",
                unknown_name("class", own_name(*stranger), {given_.begin(), given_.end()}));
+    }
+
+    /// A model that names no classes, as an imported one, knows the class "7" as its output 7.
+    Classes by_output_number(const Classes& own) {
+        ClassNames outputs(is_numbered(own.names) ? 0 : settings_.head.size.value_or(0));
+        for (std::size_t number = 0; number < outputs.size(); ++number) {
+            outputs[number] = std::to_string(number);
+        }
+        return by_name(outputs).value_or(own);
     }
 
     Classes for_fine_tuning(const Classes& own, const ClassNames& earlier) {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "engine/data/augment.h"
+#include "engine/data/binary_masks.h"
 #include "engine/data/fitting.h"
 #include "engine/data/formats.h"
 #include "engine/data/hold_out.h"
@@ -183,7 +184,7 @@ void Dataset::settle_pixels(const BySplit<Survey>& surveys) {
     if (settings_.pixels == Pixels::raw && are_scaled && facts_.input.size() == 3 &&
         source_.splits[Split::training].file) {
         reject(
-            R"(its images run from 0 to 1, but the model's data was arrays of other numbers; give such an array, or set "pixels" to "scaled")");
+            R"(its images run from 0 to 1, but the model's data held other numbers; give it such data, or set "pixels" to "scaled")");
     }
     const Pixels pixels = settings_.pixels.value_or(are_scaled ? Pixels::scaled : Pixels::raw);
     if (source_.columns.empty()) {
@@ -223,6 +224,9 @@ void Dataset::settle_targets(BySplit<Survey>& surveys) {
         for (SurveyedSample& sample : surveys[Split::training].samples) {
             sample.labels.clear();
         }
+    }
+    if (!settings_.description || settings_.is_fine_tuning) {
+        check_binary_masks(source_, surveys, labels, settings_);
     }
     classes_ = find_classes(source_, labels, settings_);
     facts_.description.settings.insert(classes_.settings.begin(), classes_.settings.end());
@@ -284,9 +288,14 @@ void Dataset::settle_scales(const Survey& training, const Partition::Part& part,
         }
         return *moments;
     };
-    const bool has_values =
-        source_.labelling == Labelling::values && settings_.head.targets == Targets::values;
-    std::ranges::move(settle_scaling(facts_.description, settings_, has_values, measured),
+    ScaledTargets targets = ScaledTargets::none;
+    if (settings_.head.targets == Targets::values && targets_input_) {
+        targets = ScaledTargets::input;
+    } else if (settings_.head.targets == Targets::values &&
+               source_.labelling == Labelling::values) {
+        targets = ScaledTargets::values;
+    }
+    std::ranges::move(settle_scaling(facts_.description, settings_, targets, measured),
                       std::back_inserter(notes_));
 
     const Normalization& by = facts_.description.normalization;

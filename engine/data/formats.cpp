@@ -1,12 +1,12 @@
 #include "engine/data/formats.h"
 
 #include "engine/data/cifar.h"
+#include "engine/data/folders/picture_folder.h"
 #include "engine/data/idx.h"
 #include "engine/data/listing.h"
 #include "engine/data/npy.h"
 #include "engine/data/npz.h"
 #include "engine/data/numpy_source.h"
-#include "engine/data/pictures/picture_folder.h"
 #include "engine/data/synthetic.h"
 #include "engine/data/table/table.h"
 #include "engine/data/table/text_file.h"

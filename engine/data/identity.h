@@ -19,6 +19,8 @@ struct Identity {
     SampleId content = 0;
     /// Of a row as earlier weights received it, from other columns; else the same as `id`.
     SampleId former = 0;
+    /// Of a row's id, which other rows may share; 0 for none.
+    SampleId subject = 0;
 };
 
 /// The first eight bytes of the MD5 digest, the least significant first.

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -103,6 +104,7 @@ private:
                 {are_copies_ ? sample.identity.content : id_of(Split::training, place),
                  stratum_of(sample), history_of(Split::training, place)});
         }
+        join_subjects(candidates);
         const double share = brings(Split::validation) || use_.is_by_row ? 0 : settings_.validation;
         const std::vector<bool> is_held = hold_out(candidates, share, settings_.seed);
         for (std::int64_t place = 0; place < std::ssize(is_held); ++place) {
@@ -115,6 +117,34 @@ private:
         if (share > 0) {
             note_hold_out(std::ssize(candidates) -
                           std::ranges::count(candidates, History::unseen, &Candidate::history));
+        }
+    }
+
+    /// Makes one group of all those that a subject links, as the visits of one patient.
+    void join_subjects(std::vector<Candidate>& candidates) {
+        std::map<SampleId, SampleId> links;
+        const auto root_of = [&](SampleId group) {
+            for (auto link = links.find(group); link != links.end(); link = links.find(group)) {
+                group = link->second;
+            }
+            return group;
+        };
+        std::map<SampleId, SampleId> groups_by_subject;
+        for (std::size_t place = 0; place < candidates.size(); ++place) {
+            const SampleId subject = surveys_[Split::training].samples[place].identity.subject;
+            if (subject != 0) {
+                const SampleId own = root_of(candidates[place].group);
+                SampleId& known = groups_by_subject.try_emplace(subject, own).first->second;
+                if (known = root_of(known); known != own) {
+                    links[std::max(known, own)] = std::min(known, own);
+                }
+            }
+        }
+        for (Candidate& candidate : candidates) {
+            candidate.group = root_of(candidate.group);
+        }
+        if (!links.empty() && settings_.validation > 0 && !use_.is_by_row) {
+            found_.notes.emplace_back("Rows with the same id stay on one side of the split.");
         }
     }
 
@@ -138,7 +168,8 @@ private:
         }
     }
 
-    /// Most of the ledger's samples, and where inputs repeat by chance, hardly any others.
+    /// Most of the ledger's samples. Where inputs repeat by chance, new data has those too, and it
+    /// takes nearly all.
     bool is_own_data(const std::vector<History>& histories) const {
         const SampleLedger& ledger = use_.ledger;
         const std::int64_t trained = std::ranges::count(histories, History::trained);
@@ -146,9 +177,15 @@ private:
         if (use_.purpose == Purpose::scoring_own_data) {
             return unseen < std::ssize(histories);
         }
-        return are_copies_ ? trained > 0 && 2 * trained >= ledger.training.samples
-                           : trained > 0 && 20 * trained >= 19 * ledger.training.samples &&
-                                 20 * unseen <= trained;
+        if (are_copies_ || trained == 0) {
+            return trained > 0 && 2 * trained >= ledger.training.samples;
+        }
+        const std::int64_t inputs =
+            count(Split::training) - count_repeats(surveys_[Split::training]);
+        const bool has_grown = trained >= ledger.training.samples && unseen <= trained &&
+                               std::cmp_greater_equal(inputs, few_inputs);
+        return has_grown ||
+               (20 * trained >= 19 * ledger.training.samples && 20 * unseen <= trained);
     }
 
     void split_for_scoring() {

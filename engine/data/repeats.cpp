@@ -74,7 +74,14 @@ bool repeat_by_chance(const Survey& found, const ReadSample& read) {
     for (std::size_t column = 0; column < width && equals >= 1; ++column) {
         equals *= chance_of_equals(std::move(columns[column]));
     }
-    return equals >= 1;
+    // Far more equals than chance gives, among many different inputs, are copies too.
+    std::map<SampleId, double> counts;
+    double pairs = 0;
+    for (const SurveyedSample& sample : found.samples) {
+        pairs += 2 * counts[sample.identity.content]++;
+    }
+    return equals >= 1 &&
+           (counts.size() < few_inputs || pairs / static_cast<double>(ids.size()) <= 2 * equals);
 }
 
 }  // namespace tidemark

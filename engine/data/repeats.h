@@ -4,6 +4,9 @@
 
 namespace tidemark {
 
+/// With fewer different inputs than this, any two sets of samples are much alike.
+constexpr std::size_t few_inputs = 30;
+
 /// How many samples have the input of an earlier one.
 std::int64_t count_repeats(const Survey& found);
 

@@ -66,7 +66,7 @@ void measure_fills(std::vector<Column>& columns, const std::vector<Moments>& cha
 }  // namespace
 
 std::vector<std::string> settle_scaling(DataDescription& description, const DataSettings& settings,
-                                        bool has_value_targets,
+                                        ScaledTargets targets,
                                         const std::function<const SampleMoments&()>& measure) {
     const DataDescription known = settings.description.value_or(DataDescription{});
     const bool is_fixed = settings.description && !settings.is_fine_tuning;
@@ -76,14 +76,18 @@ std::vector<std::string> settle_scaling(DataDescription& description, const Data
     const bool is_stated = settings.normalize && settings.normalization != Normalization{};
     if (is_stated) {
         description.normalization = stated_for(description.input.front(), settings.normalization);
-    } else if (is_fixed) {
+    } else if (is_fixed && !(settings.may_rescale && !known.normalization.mean.empty())) {
         description.normalization = known.normalization;
-    } else if (settings.normalize) {
+    } else if (is_fixed || settings.normalize) {
         description.normalization = known_or(known.normalization, standardizing(measure().input));
     }
-    if (is_fixed) {
+    const bool scales_targets =
+        is_fixed ? !known.target_normalization.mean.empty() : settings.normalize_targets;
+    if (is_fixed && !(settings.may_rescale && scales_targets)) {
         description.target_normalization = known.target_normalization;
-    } else if (has_value_targets && settings.normalize_targets) {
+    } else if (scales_targets && targets == ScaledTargets::input) {
+        description.target_normalization = description.normalization;
+    } else if (scales_targets && targets == ScaledTargets::values) {
         description.target_normalization =
             known_or(known.target_normalization,
                      for_head(standardizing(measure().target), settings.head.range));
@@ -100,10 +104,10 @@ std::vector<std::string> settle_scaling(DataDescription& description, const Data
         notes.push_back(fmt::format("Inputs are normalised by {}, {}.", figures_of(inputs),
                                     is_stated ? "as stated" : origin(inputs, known.normalization)));
     }
-    if (const Normalization& targets = description.target_normalization; !targets.mean.empty()) {
+    if (const Normalization& by = description.target_normalization; !by.mean.empty()) {
         notes.push_back(
             fmt::format("Targets are standardised by {}, {}; results are in their own units.",
-                        figures_of(targets), origin(targets, known.target_normalization)));
+                        figures_of(by), origin(by, known.target_normalization)));
     }
     return notes;
 }

@@ -4,11 +4,14 @@
 
 namespace tidemark {
 
+/// What a loss on values compares the outputs with.
+enum class ScaledTargets { none, values, input };
+
 /// Settles a description's normalisations and fill values: as stated, as the model's description
 /// has them, or as `measure` finds them in the training split. Returns a sentence on each. Throws
 /// an InputError if the stated ones do not suit the input.
 std::vector<std::string> settle_scaling(DataDescription& description, const DataSettings& settings,
-                                        bool has_value_targets,
+                                        ScaledTargets targets,
                                         const std::function<const SampleMoments&()>& measure);
 
 /// Puts each column's fill value into a row's gaps.

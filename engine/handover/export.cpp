@@ -222,6 +222,11 @@ std::vector<std::string> notices_of(const ExportJob& job, const Snapshot& snapsh
     if (job.format != ExportFormat::frozen && snapshot.takes_doubles()) {
         notices.emplace_back("the input is float64, as float32 would lose digits of a column");
     }
+    if (const double crop = DataSettings(snapshot.model).pictures.crop;
+        crop > 0 && job.format != ExportFormat::frozen) {
+        notices.push_back(
+            fmt::format("resize images and crop them to {} before they reach the export", crop));
+    }
     if (job.format == ExportFormat::pytorch && !job.with_data && DataSettings(model).exists() &&
         nearby_data(model, to).empty()) {
         notices.emplace_back("the data is not near the export, so train.py needs --data");
@@ -254,8 +259,16 @@ Exported export_model(const ExportJob& job, const Backend& backend, const Monito
     stage_network(staging, snapshot, to, job, monitor);
     stage_sample(staging, snapshot, to);
     check_replaces_only_exports(staging, to, job);
+    std::vector<std::string> notices = notices_of(job, snapshot, to);
+    for (const char* name : training_scripts) {
+        if (const auto copy =
+                job.format == ExportFormat::pytorch ? staging.keep_if_edited(name) : std::nullopt) {
+            notices.push_back(
+                fmt::format("{} differs from a new one, and is kept as {}", name, *copy));
+        }
+    }
     monitor.check();
-    return {staging.commit(), notices_of(job, snapshot, to)};
+    return {staging.commit(), notices};
 }
 
 }  // namespace tidemark

@@ -61,6 +61,11 @@ std::vector<std::string> notes_on(const handover::ImportedNetwork& network,
                 "If it was trained on ImageNet, import it with --preprocessing imagenet.");
         }
     }
+    if (preprocessing == Preprocessing::imagenet) {
+        notes.emplace_back(
+            "Images are resized bilinearly and cropped to 0.875, as is usual. If the publisher's "
+            "differ, set 'crop' and 'interpolation'.");
+    }
     const Properties& output = network.model.graph.nodes.back().properties;
     notes.push_back(fmt::format("Its loss is {}{}.", output.at("loss").text(),
                                 output.contains("probabilities")
@@ -78,6 +83,9 @@ Imported import_onnx(const std::filesystem::path& file, const std::filesystem::p
     handover::ImportedNetwork network = read_network(file, input);
     Model& model = network.model;
     model.name = file.stem();
+    if (preprocessing == Preprocessing::imagenet && network.is_own_export) {
+        reject("{}: is Tidemark's own export, and brings its preprocessing along", file.string());
+    }
     if (preprocessing == Preprocessing::undecided) {
         if (!network.is_own_export && takes_colour_images(model)) {
             throw PreprocessingNeeded(file.string() + ": does not say how its images are prepared");

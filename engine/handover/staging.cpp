@@ -48,6 +48,18 @@ void Staging::write(const std::string& name, std::string_view content) {
     write_file_atomically(add(name), content);
 }
 
+std::optional<std::string> Staging::keep_if_edited(const std::string& name) {
+    if (loses_nothing(folder_ / name)) {
+        return std::nullopt;
+    }
+    std::string copy = name + ".old";
+    for (int number = 2; fs::exists(folder_ / copy); ++number) {
+        copy = fmt::format("{}.old{}", name, number);
+    }
+    fs::copy_file(folder_ / name, add(copy));
+    return copy;
+}
+
 std::vector<fs::path> Staging::files() const {
     std::vector<fs::path> files;
     for (const fs::directory_entry& draft : fs::directory_iterator(drafts_)) {

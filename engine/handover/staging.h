@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,6 +22,10 @@ public:
     void write(const std::string& name, std::string_view content);
     /// A file that goes when the others come.
     void retire(std::string name) { retired_.push_back(std::move(name)); }
+
+    /// Keeps a copy of the file of that name, if the draft would replace it by another. Returns the
+    /// copy's name, or else nothing.
+    std::optional<std::string> keep_if_edited(const std::string& name);
 
     /// The paths that the files will have.
     std::vector<std::filesystem::path> files() const;

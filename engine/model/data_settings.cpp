@@ -270,10 +270,14 @@ Head::Head(const Model& model) {
     for (int left = 100; node != nullptr && left > 0; --left) {
         range = std::max({range, range_of(property_of(node, "activation")),
                           range_of(property_of(node, "function"))});
+        if (node->type == "dense" || node->type == "flatten" || node->type == "global_avg_pool") {
+            has_positions = false;
+        }
         for (const char* key : {"features", "channels"}) {
             if (node->properties.contains(key)) {
                 const PropertyValue width = property_of(node, key);
                 size = width.is<std::int64_t>() ? std::optional(width.integer()) : std::nullopt;
+                has_positions = has_positions.value_or(true);
                 return;
             }
         }
@@ -290,7 +294,9 @@ DataSettings::DataSettings(const Model& model, Use use)
     : DataSettings(
           model,
           {data_section().specs, with_described(model, use == Use::fine_tuning && !model.frozen)},
-          use == Use::fine_tuning && !model.frozen) {}
+          use == Use::fine_tuning && !model.frozen) {
+    may_rescale = use == Use::fine_tuning;
+}
 
 DataSettings::DataSettings(const Model& model, const PropertyView& data, bool fine_tunes)
     : path(data_path(model)),

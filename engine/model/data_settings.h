@@ -69,6 +69,8 @@ struct Head {
     /// Its channels, unless they are left to the data.
     std::optional<std::int64_t> size;
     Range range = Range::any;
+    /// Whether it answers for each position. Empty if its last blocks do not tell.
+    std::optional<bool> has_positions;
 
     bool operator==(const Head&) const = default;
 };
@@ -115,6 +117,8 @@ struct DataSettings {
     /// Of the data that the model was trained on.
     std::optional<DataDescription> description;
     bool is_fine_tuning;
+    /// A new run of a frozen model keeps its description, but for scales that are far off.
+    bool may_rescale = false;
 
     bool operator==(const DataSettings&) const = default;
 

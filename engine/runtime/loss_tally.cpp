@@ -5,22 +5,6 @@
 
 namespace tidemark {
 
-namespace {
-
-double distance_between(ops::Distance distance, double y, double target) {
-    switch (distance) {
-    case ops::Distance::squared:
-        return (y - target) * (y - target);
-    case ops::Distance::absolute:
-        return std::abs(y - target);
-    case ops::Distance::logistic:
-        break;
-    }
-    return std::max(y, 0.0) - y * target + std::log1p(std::exp(-std::abs(y)));
-}
-
-}  // namespace
-
 void LossTally::add(const Session& session, const StepPlan& step) {
     const auto read = [&](ValueId result) {
         Tensor sums(step.program.values[result].type);
@@ -111,7 +95,7 @@ void LossTally::add_distances(const Tensor& output, const Tensor& target) {
     for (std::size_t place = 0; place < size; ++place) {
         if (const float wanted = target.floats()[place]; ops::is_scored(distance, wanted)) {
             total_ += (units.empty() ? 1 : units[place * units.size() / size]) *
-                      distance_between(distance, output.floats()[place], wanted);
+                      ops::distance_of<double>(distance, output.floats()[place], wanted);
             weight_ += 1;
         }
     }

@@ -203,9 +203,15 @@ void write_masks(const fs::path& out, const Dataset& samples, const Shape& outpu
     }
     const std::vector<fs::path> files = is_single ? std::vector{out} : mask_files(out, samples);
     for (std::int64_t index = 0; index < std::ssize(files); ++index) {
+        const fs::path& file = files[index];
         if (std::error_code ignored;
-            fs::equivalent(files[index], samples.file(Split::training, index), ignored)) {
-            reject("--out: the mask would replace its own picture, {}", files[index].string());
+            fs::equivalent(file, samples.file(Split::training, index), ignored)) {
+            reject("--out: the mask would replace its own picture, {}", file.string());
+        }
+        if (within(file.string(), [&] { return is_users_picture(file); })) {
+            reject(
+                "--out: {} is no earlier prediction, and is never replaced; choose another place",
+                file.string());
         }
     }
     produce([&](const Inference& sample) {

@@ -109,6 +109,16 @@ SampleLedger ledger_of(const std::filesystem::path& weights, const Monitor& moni
     return std::move(provenance.ledger);
 }
 
+std::filesystem::path weights_on_record(const OpenedModel& opened) {
+    const std::filesystem::path own = RunFolder::weights_in(opened.file.parent_path());
+    std::error_code ignored;
+    const bool is_foreign = !opened.weights.empty() && !read_provenance(opened.weights).description;
+    return is_foreign && opened.model.frozen && std::filesystem::exists(own, ignored) &&
+                   !run_of(own).empty()
+               ? own
+               : opened.weights;
+}
+
 Model with_description(Model model, const std::filesystem::path& weights, bool are_partial) {
     if (weights.empty() || (model.frozen && are_partial)) {
         return model;

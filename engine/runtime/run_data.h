@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/data/dataset.h"
+#include "engine/runtime/run_folder.h"
 
 namespace tidemark {
 
@@ -27,5 +28,9 @@ Dataset load_for_resuming(const Model& model, const std::filesystem::path& run,
 Dataset load_for_scoring(const Model& model, const std::filesystem::path& weights,
                          DataUse::Purpose purpose = DataUse::Purpose::scoring_own_data,
                          const Monitor& monitor = {});
+
+/// The weights whose record tells which samples were trained on: these or, if another tool wrote
+/// them and the model is a run's, the run's own, which they must have started from.
+std::filesystem::path weights_on_record(const OpenedModel& opened);
 
 }  // namespace tidemark

@@ -40,7 +40,7 @@ class Arrays(Dataset):
     def __getitem__(self, index: int) -> tuple[Tensor, Tensor]:
         x = as_floats(self.x[index]).reshape(model.INPUT_SHAPE) / self.white
         if SETTINGS["targets_input"]:
-            return x, (x - MEAN) / STD
+            return x, x if hasattr(model, "TARGET_MEAN") else (x - MEAN) / STD
         labels = y = as_floats(self.y[index])
         for label, number in self.classes.items():
             y = torch.where(labels == label, number, y)

@@ -11,6 +11,9 @@ import numpy as np
 from recipe import DATA, FOLDER, TRAINING
 from torch import Tensor
 
+# It goes into the trained weights, so that Tidemark knows which samples they have seen.
+LEDGER = json.loads((FOLDER / "samples.json").read_text(encoding="utf-8"))
+
 
 class Random:
     """Tidemark's SplitMix64, so that the order and the augmentation are the same."""
@@ -57,14 +60,17 @@ def identities(pairs: Iterable[tuple[Tensor, Tensor]]) -> list[tuple[int, int]]:
     return found
 
 
+def packed(ids: set[int]) -> str:
+    return base64.b64encode(np.array(sorted(ids), "<u8").tobytes()).decode()
+
+
 def split(pairs: Iterable[tuple[Tensor, Tensor]]) -> tuple[list[int], list[int]]:
     """The places of the training and the validation samples.
 
     Those in samples.json keep their side. Any other is held out by a seeded draw on its id.
     """
-    ledger = json.loads((FOLDER / "samples.json").read_text(encoding="utf-8"))
     trained, held_out = (
-        set(np.frombuffer(base64.b64decode(ledger[side]), "<u8").tolist())
+        set(np.frombuffer(base64.b64decode(LEDGER[side]), "<u8").tolist())
         for side in ("trained", "held_out")
     )
     salt = Random("split").next()
@@ -75,4 +81,6 @@ def split(pairs: Iterable[tuple[Tensor, Tensor]]) -> tuple[list[int], list[int]]
         is_drawn = Random("", salt ^ sample).next() < DATA["validation"] * 2**64
         is_held = sample in held_out or (is_drawn and sample not in trained)
         (validation if is_held else training).append(place)
+        (held_out if is_held else trained).add(sample)
+    LEDGER.update(trained=packed(trained), held_out=packed(held_out))
     return sorted(training, key=ids.__getitem__) if TRAINING["shuffle"] else training, validation

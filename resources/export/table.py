@@ -1,6 +1,7 @@
 """Makes a table model's input of a table's rows. Exports include it after their COLUMNS."""
 
 import csv
+import math
 import re
 import unicodedata
 from datetime import datetime, timezone
@@ -46,6 +47,25 @@ def read_number(cell: str, column: dict[str, Any]) -> float:
     return float(text.replace(mark, ".")) / (100 if is_share else 1)
 
 
+def check_spelling(cells: list[Any], column: dict[str, Any]) -> None:
+    """Raises where the cells may mean something else than they did in training."""
+    texts = [cell for cell in cells if isinstance(cell, str)]
+    name = column["name"]
+    if column.get("decimal") == "comma" and "." in "".join(texts) and "," not in "".join(texts):
+        raise ValueError(
+            f"column {name!r} had decimal commas in training; give its cells as floats"
+        )
+    if column.get("unit") == "%":
+        bare = (str(cell) for cell in cells if "%" not in str(cell) and not is_gap(str(cell)))
+        if any(abs(float(cell.replace(",", "."))) > 1 for cell in bare):
+            raise ValueError(f"column {name!r} needs percent signs, or shares from 0 to 1")
+    has_nan = any(isinstance(cell, float) and math.isnan(cell) for cell in cells)
+    if has_nan and any(map(is_gap, column.get("categories", []))):
+        raise ValueError(
+            f"column {name!r} has a category that pandas reads as NaN; give keep_default_na=False"
+        )
+
+
 def read_time(cell: str, column: dict[str, Any]) -> float:
     """In days since 1970."""
     text = re.sub(r"(?<=\d)(st|nd|rd|th)\b|^[a-z]+day,?", "", cell, flags=re.IGNORECASE)
@@ -81,6 +101,7 @@ def read_time(cell: str, column: dict[str, Any]) -> float:
 
 
 def encode_column(cells: list[Any], column: dict[str, Any]) -> list[list[float]]:
+    check_spelling(cells, column)
     names = column.get("categories", [])
     places = category_places(names)
 

@@ -8,6 +8,7 @@ Processes share each batch, so their number changes the speed and not the settin
 """
 
 import argparse
+import json
 import math
 import os
 import sys
@@ -32,7 +33,7 @@ from recipe import (
 )
 from safetensors.torch import save_file
 from samples import draw, load_splits
-from split import Random
+from split import LEDGER, Random
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import Dataset, default_collate
@@ -151,7 +152,9 @@ class Trainer:
         draft = out.with_name(f"{out.name}.part")
         # Copies, as on a GPU an LSTM's weights share one buffer.
         weights = self.network.state_dict().items()
-        save_file({name: weight.to("cpu", copy=True) for name, weight in weights}, draft)
+        record = json.dumps({"description": SETTINGS["description"], "samples": LEDGER})
+        copies = {name: weight.to("cpu", copy=True) for name, weight in weights}
+        save_file(copies, draft, {"format": "pt", "tidemark": record})
         draft.replace(out)
 
     def run(self, training: Dataset, validation: Dataset, out: Path) -> None:

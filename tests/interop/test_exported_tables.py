@@ -56,6 +56,8 @@ def test_both_exports_answer_from_the_raw_table(is_wide, lab, tmp_path):
     metadata = {entry.key: entry.value for entry in onnx.load(tmp_path / "net.onnx").metadata_props}
     assert json.loads(metadata["columns"]) == model.COLUMNS
     assert json.loads(metadata["target"]) == model.TARGET == "takings"
+    with pytest.raises(ValueError, match="had decimal commas"):
+        model.encode_rows({"a": ["0.125"]}, [{"name": "a", "type": "number", "decimal": "comma"}])
     with pytest.raises(ValueError, match="'3 lb' in column 'mass'"):
         model.encode(new.assign(mass="3 lb"))
 

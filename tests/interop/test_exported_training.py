@@ -250,6 +250,18 @@ def test_train_py_keeps_a_runs_split_when_the_data_is_reordered(tmp_path, monkey
     weights = train_here(tmp_path, monkeypatch)
     check_against_tidemark(tmp_path, tmp_path / "first", weights, capsys.readouterr().out)
 
+    trained = ("--weights", tmp_path / "export/trained.safetensors")
+    own, theirs = (
+        json.loads(tidemark("eval", *source, "--json"))
+        for source in ([tmp_path / "run"], [model, *trained])
+    )
+    assert theirs["loss"] == pytest.approx(own["loss"], rel=1e-4)
+
+    script = tmp_path / "export/samples.py"
+    script.write_text(edited := script.read_text() + "# mine\n")
+    tidemark("export", tmp_path / "run", "--format", "pytorch", "--out", tmp_path / "export")
+    assert (tmp_path / "export/samples.py.old").read_text() == edited
+
 
 @pytest.mark.parametrize("write", [write_pictures, write_table, write_masks])
 def test_any_data_can_go_along(write, tmp_path, monkeypatch, capsys):

@@ -185,7 +185,39 @@ def test_an_autoencoder_needs_no_targets(lab, tmp_path):
         save(picture(), tmp_path / f"d/{index}.png")
     assert "has no targets" in complaint("plan", lab.model(SEGMENTER), "--data", tmp_path / "d")
     model = lab.model(SEGMENTER, "mse", training={"epochs": 100}, target="input", validation=0.25)
-    assert lab.train(model, tmp_path / "d")[1]["validation"]["mae"] < 0.1
+    run, result = lab.train(model, tmp_path / "d")
+    assert result["validation"]["mae"] < 0.03
+    errors = np.abs(lab.outputs(run, tmp_path / "d") - lab.inputs(tmp_path / "d"))
+    assert report("eval", run, "--split", "all")["mae"] == pytest.approx(errors.mean(), 1e-3)
+
+
+def test_tiffs_keep_one_scale(lab, tmp_path):
+    counts = np.random.default_rng(0).integers(100, 4000, (6, 8, 8))
+    for kind in ("u2", "f4"):
+        for index, pixels in enumerate(counts):
+            (tmp_path / f"{kind}/{index % 2}").mkdir(parents=True, exist_ok=True)
+            Image.fromarray(pixels.astype(kind)).save(tmp_path / f"{kind}/{index % 2}/{index}.tif")
+    scaled, raw = (lab.train(lab.model(CLASSIFIER), tmp_path / kind)[0] for kind in ("u2", "f4"))
+    assert np.array_equal(lab.outputs(raw, tmp_path / "u2"), lab.outputs(raw, tmp_path / "f4"))
+    assert "0/0.tif: holds numbers up to" in complaint("eval", scaled, "--data", tmp_path / "f4")
+
+
+def test_a_harmless_warning_hides_no_damage(lab, tmp_path):
+    noise = np.random.default_rng(0).integers(256, size=(64, 64), dtype="u1")
+    Image.fromarray(noise).save(tmp_path / "a.jpg")
+    whole = (tmp_path / "a.jpg").read_bytes().replace(b"\xff\xdb", b"\0\0\xff\xdb", 1)
+    (tmp_path / "a.jpg").write_bytes(whole)
+    assert lab.inputs(tmp_path / "a.jpg").shape == (1, 1, 64, 64)
+    (tmp_path / "a.jpg").write_bytes(whole[: len(whole) // 2] + b"\xff\xd9")
+    call = [
+        "predict",
+        lab.model([], "mse"),
+        "--data",
+        tmp_path / "a.jpg",
+        "--out",
+        tmp_path / "y.npy",
+    ]
+    assert "is a JPEG that is damaged" in complaint(*call)
 
 
 def test_what_is_left_out_is_said(lab, tmp_path):

@@ -373,6 +373,12 @@ def test_imagenets_preprocessing_is_offered(tmp_path):
     normalize = torchvision.transforms.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
     assert_close(predict(tmp_path, x, tmp_path / "run"), run_onnx(file, normalize(x)))
 
+    tidemark("export", tmp_path / "run", "--format", "onnx", "--out", file)
+    tidemark("import", file, "--out", tmp_path / "back")
+    assert json.loads((tmp_path / "back/model.json").read_text())["data"]["crop"] == 0.875
+    again = ["import", file, "--out", tmp_path / "twice", "--preprocessing", "imagenet"]
+    assert "brings its preprocessing along" in complaint(*again)
+
 
 def test_all_that_is_unsupported_is_listed_at_once(tmp_path):
     faulty = {

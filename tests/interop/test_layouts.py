@@ -54,6 +54,7 @@ def said(lab, nodes, data, **settings):
         ("Training/{}", "Testing/{}", "test"),
         ("archive/pets/train/{}", "archive/pets/valid/{}", "validation"),
         ("{}/train", "{}/val", "validation"),
+        ("{}", "test/{}", "test"),
         ("train/{}/images", "val/{}/images", "validation"),
         ("pets_train/photos/{}", "my_test/photos/{}", "test"),
     ],
@@ -76,7 +77,13 @@ def test_pictures_without_labels_are_no_class(unlabelled, lab, tmp_path):
 
 @pytest.mark.parametrize(
     "names",
-    [("car", "train"), ("freight_train", "test_tube"), ("mask", "no_mask"), ("invalid", "valid")],
+    [
+        ("car", "train"),
+        ("freight_train", "test_tube"),
+        ("mask", "no_mask"),
+        ("invalid", "valid"),
+        ("label", "photo"),
+    ],
 )
 @pytest.mark.parametrize("patterns", [["{}"], ["train/{}", "val/{}"]])
 def test_a_class_may_have_the_name_of_a_split(names, patterns, lab, tmp_path):
@@ -101,7 +108,7 @@ def test_masks_in_class_folders_are_no_samples(image, mask, lab, tmp_path):
         write_pairs(tmp_path / "d" / name, image, mask)
     notes = said(lab, CLASSIFIER, tmp_path / "d", validation=0)
     assert "12 samples" in notes and "cat, dog" in notes
-    notes = said(lab, SEGMENTER, tmp_path / "d", validation=0, layout="masks")
+    notes = said(lab, SEGMENTER, tmp_path / "d", validation=0)
     assert "12 samples" in notes and "0, 255" in notes
 
 
@@ -120,6 +127,7 @@ def test_masks_in_class_folders_are_no_samples(image, mask, lab, tmp_path):
         ("images/{}.png", "annotations/trimaps/{}.png"),
         ("{}.png", "{}_mask.png"),
         ("p{}/scan.png", "p{}/seg.png"),
+        ("case_{}/imaging.png", "case_{}/segmentation.png"),
     ],
 )
 def test_masks_find_their_pictures(image, mask, lab, tmp_path):

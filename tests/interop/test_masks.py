@@ -148,9 +148,36 @@ def test_a_thin_grey_outline_is_a_class(lab, tmp_path):
     assert "Classes: 0, 128, 255." in plan_notes(lab, tmp_path / "d")
 
 
-def test_masks_of_1_among_masks_of_255(lab, tmp_path):
-    write_task(tmp_path / "d", lambda truth, i: Image.fromarray(truth * (255 if i % 2 else 1)), 2)
-    assert "holds 0 and 255" in complaint("plan", lab.model(SEGMENTER), "--data", tmp_path / "d")
+@pytest.mark.parametrize("odd", [np.uint8(1), np.uint16(65535)])
+def test_one_mask_with_another_foreground_is_named(odd, lab, tmp_path):
+    write_task(tmp_path / "d", lambda truth, i: Image.fromarray(truth * (255 if i else odd)), 2)
+    assert "images/0.png" in complaint("plan", lab.model(SEGMENTER), "--data", tmp_path / "d")
+
+
+@pytest.mark.parametrize("quality", [75, 100])
+def test_masks_that_were_jpegs_once(quality, lab, tmp_path):
+    def encode(truth, _):
+        Image.fromarray(truth * 255).save(tmp_path / "mask.jpg", quality=quality)
+        return Image.open(tmp_path / "mask.jpg")
+
+    write_task(tmp_path / "d", encode, 2)
+    assert "Classes: 0, 255." in plan_notes(lab, tmp_path / "d")
+
+
+def test_predictions_replace_no_true_mask_and_never_become_one(lab, tmp_path):
+    for name in ("d", "new"):
+        write_task(tmp_path / name, lambda truth, _: Image.fromarray(truth * 255), 2)
+    (tmp_path / "d/masks").rename(tmp_path / "d/gt")
+    run, _ = lab.train(lab.model(SEGMENTER), tmp_path / "d", "--steps", 1)
+    expected = report("eval", run)
+    for _ in range(2):
+        tidemark("predict", run, "--data", tmp_path / "d/images", "--out", tmp_path / "d/masks")
+    assert report("eval", run) == expected
+
+    true = (tmp_path / "new/masks/0.png").read_bytes()
+    call = ["predict", run, "--data", tmp_path / "new/images", "--out", tmp_path / "new/masks"]
+    assert "is no earlier prediction" in complaint(*call)
+    assert (tmp_path / "new/masks/0.png").read_bytes() == true
 
 
 @pytest.mark.parametrize("levels", [np.uint8([0, 255]), COLOURS])

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from harness import ROOT, tidemark
-from lab import CLASSIFIER, MLP, SEGMENTER, complaint, report, run_tidemark
+from lab import CLASSIFIER, MLP, SEGMENTER, complaint, frozen, report, run_tidemark
 from PIL import Image
 from safetensors.numpy import load_file
 
@@ -100,6 +100,41 @@ def test_copies_stay_on_one_side(kind, lab, tmp_path):
     run, result = lab.train(model, data)
     assert report("eval", run, "--split", "training")["accuracy"] == 1
     assert result["validation"]["accuracy"] < 0.5
+
+
+def test_rows_of_one_patient_stay_on_one_side(lab):
+    visits = pd.concat([noise(80).assign(patientid=range(500, 580))] * 3)
+    visits["c0"] += np.linspace(0, 0.01, 240)
+    run, result = lab.train(
+        lab.model(WIDE, training=BY_HEART, validation=0.3, target="y"), lab.table(visits)
+    )
+    assert report("eval", run, "--split", "training")["accuracy"] == 1
+    assert result["validation"]["accuracy"] < 0.5
+
+
+def test_copies_are_told_from_rows_that_repeat_by_chance(lab):
+    random = np.random.default_rng(0)
+    answers = pd.DataFrame(random.integers(2, size=(600, 10))).add_prefix("q")
+    for frame, expected in ((answers, "independent"), (pd.concat([answers[:150]] * 4), "copies")):
+        run, _ = lab.train(lab.model(MLP), lab.table(frame), "--steps", 1)
+        assert frozen(run)["data"]["repeats"] == expected
+        longer = lab.table(pd.concat([frame, answers[-60:]]))
+        result = report("eval", run, "--data", longer)
+        assert result["split"] == "validation"
+
+
+def test_a_table_that_went_through_float32_is_the_same_table(lab):
+    frame = noise().assign(c0=np.random.default_rng(1).normal(size=200))
+    run, expected = lab.train(lab.model(MLP), lab.table(frame), "--epochs", 1)
+    result = report("eval", run, "--data", lab.table(frame.astype({"c0": "f4"})))
+    assert result["loss"] == pytest.approx(expected["validation"]["loss"], 1e-5)
+
+
+def test_a_run_on_other_units_takes_their_scale(lab):
+    frame = noise().assign(y=lambda frame: 3e5 + 5e4 * frame["c0"])
+    run, _ = lab.train(lab.model(MLP, "mse", training={"lr": 0.01}), lab.table(frame))
+    _, result = lab.train(run, lab.table(frame.assign(y=frame["y"] / 1000)))
+    assert result["validation"]["mae"] < 10
 
 
 def arrays(seed, rows=60):

@@ -71,7 +71,8 @@ def test_no_order_of_rows_and_no_spelling_changes_a_weight(save, lab, tmp_path):
     SAVES[save](frame, tmp_path / "saved.txt")
     run, result = lab.train(model, tmp_path / "saved.txt")
     assert weights_of(run) == weights_of(clean)
-    assert result["validation"] == expected["validation"]
+    # The samples' losses are added up in the order of the rows.
+    assert result["validation"]["loss"] == pytest.approx(expected["validation"]["loss"], rel=1e-12)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -99,6 +100,28 @@ def test_a_rows_answer_does_not_depend_on_the_others(lab):
         assert lab.outputs(run, lab.table(frame.loc[[row]]))[0] == pytest.approx(
             together[row], 1e-5
         )
+
+
+def test_rows_with_gaps_keep_their_numbers(lab):
+    frame = measurements(6).assign(name=["ada", "bo", "", "cy", "di", "ed"]).iloc[:, ::-1]
+    frame.loc[[2, 5], ["depth", "flow", "site", "state"]] = np.nan
+    run, _ = lab.train(lab.model(MLP), lab.table(measurements()), "--steps", 1)
+    assert lab.labels(run, lab.table(frame))["row"].tolist() == [1, 2, 4, 5, 6]
+
+
+def test_codes_are_not_guessed_to_be_a_models_words(lab):
+    frame = measurements()
+    run, _ = lab.train(lab.model(MLP), lab.table(frame), "--steps", 1)
+    coded = lab.table(frame.assign(state=(frame["state"] == "dry").astype(int)))
+    assert "a class that the model was not made for" in complaint("eval", run, "--data", coded)
+
+
+def test_fine_tuning_takes_in_other_categories(lab):
+    model = lab.model(MLP)
+    run, _ = lab.train(model, lab.table(measurements()), "--steps", 1)
+    moved = lab.table(measurements().replace({"north": "hill", "south": "dale"}))
+    tuned, _ = lab.train(model, moved, "--weights", run / "weights.safetensors", "--steps", 1)
+    assert columns_of(tuned)["site"]["categories"] == ["dale", "hill", "west"]
 
 
 def test_categories_are_known_in_any_spelling(lab):

@@ -48,18 +48,6 @@ float scale_of_gradient(const Operands& operands) {
     return ops::sums::mean(*operands.input(3), operands.input(2)[ops::sums::weight]);
 }
 
-float distance_of(ops::Distance distance, float y, float target) {
-    switch (distance) {
-    case ops::Distance::squared:
-        return (y - target) * (y - target);
-    case ops::Distance::absolute:
-        return std::abs(y - target);
-    case ops::Distance::logistic:
-        break;
-    }
-    return std::max(y, 0.0f) - y * target + std::log1p(std::exp(-std::abs(y)));
-}
-
 float slope_of(ops::Distance distance, float y, float target) {
     switch (distance) {
     case ops::Distance::squared:
@@ -188,7 +176,7 @@ Kernel choose(const ops::MeanDistance& op, const Request& request) {
     return loop_kernel([op, count, stride](const Operands& operands) {
         const float* target = operands.input(1);
         const auto distance = [kind = op.distance, y = operands.input(0), target](std::int64_t i) {
-            return ops::is_scored(kind, target[i]) ? distance_of(kind, y[i], target[i]) : 0;
+            return ops::is_scored(kind, target[i]) ? ops::distance_of(kind, y[i], target[i]) : 0;
         };
         const auto in_units = [&](std::int64_t i) {
             return op.units[i / stride % std::ssize(op.units)] * distance(i);

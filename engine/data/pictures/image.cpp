@@ -180,6 +180,7 @@ std::string format_png_mask(const Tensor& mask, std::span<const float> class_val
             std::ranges::copy(row, image.scanLine(y));
         }
     }
+    image.setText("Software", mask_maker);
     QBuffer buffer;
     if (!image.save(&buffer, "PNG")) {
         throw std::runtime_error("cannot encode a PNG");

@@ -1,9 +1,12 @@
 #include "engine/data/pictures/jpeg.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
+#include <cstdio>
 #include <memory>
 
+#include <jpeglib.h>
 #include <turbojpeg.h>
 
 #include "engine/data/array.h"
@@ -19,8 +22,7 @@ bool is_harmless(std::string_view warning, std::string_view file) {
         return warning.find(words) != std::string_view::npos;
     };
     const std::size_t end = file.rfind("\xff\xd9");
-    // The decoder reports only its first warning. An end in the first half is a thumbnail's.
-    if (end == std::string_view::npos || end < file.size() / 2) {
+    if (end == std::string_view::npos) {
         return false;
     }
     if (says("extraneous bytes before marker 0xd9")) {
@@ -34,6 +36,35 @@ bool is_harmless(std::string_view warning, std::string_view file) {
     const bool is_before_a_restart = says("marker 0xd") && warning.back() <= '7';
     return (says("extraneous bytes") && !is_before_a_restart) || says("JFIF revision") ||
            says("Adobe color transform") || says("Invalid SOS parameters");
+}
+
+std::string message_of(j_common_ptr decoder) {
+    std::array<char, JMSG_LENGTH_MAX> text{};
+    decoder->err->format_message(decoder, text.data());
+    return text.data();
+}
+
+[[noreturn]] void reject_damage(j_common_ptr decoder) {
+    reject("is a JPEG that is damaged or cut short: {}", message_of(decoder));
+}
+
+/// TurboJPEG tells only its first warning, so a harmless one would hide damage further on.
+void check_every_warning(std::string_view file) {
+    jpeg_error_mgr errors{};
+    jpeg_decompress_struct decoder{.err = jpeg_std_error(&errors), .client_data = &file};
+    errors.error_exit = reject_damage;
+    errors.emit_message = [](j_common_ptr from, int level) {
+        if (level < 0 &&
+            !is_harmless(message_of(from), *static_cast<std::string_view*>(from->client_data))) {
+            reject_damage(from);
+        }
+    };
+    jpeg_create_decompress(&decoder);
+    const std::unique_ptr<jpeg_decompress_struct, decltype(&jpeg_destroy_decompress)> owner(
+        &decoder, jpeg_destroy_decompress);
+    jpeg_mem_src(&decoder, reinterpret_cast<const unsigned char*>(file.data()), file.size());
+    jpeg_read_header(&decoder, TRUE);
+    jpeg_read_coefficients(&decoder);
 }
 
 Raster jpeg_planes(const unsigned char* pixels, int components, const Shape& size) {
@@ -95,6 +126,7 @@ Raster decode_jpeg(std::string_view bytes, std::int64_t least_side) {
             (!decodes(0) && tjGetErrorStr2(decoder.get()) != warning)) {
             reject("is a JPEG that is damaged or cut short: {}", warning);
         }
+        check_every_warning(bytes);
     }
     Raster raster = jpeg_planes(pixels.data(), tjPixelSize[format], {rows, columns});
     if (factor > 1) {

@@ -189,7 +189,25 @@ bool LevelFinder::is_anti_aliased(std::span<const float> levels) const {
            3 * between.all < all.all && std::ranges::all_of(levels, is_apart);
 }
 
+/// No list of classes ends in 254 and 255, with nothing in the middle.
+bool LevelFinder::was_once_a_jpeg() const {
+    constexpr float ringing = 96;
+    const auto near_white = tallies_.lower_bound(250);
+    return !is_lossy_ && tallies_.contains(0) && tallies_.contains(255) &&
+           near_white->first < 255 &&
+           std::ranges::all_of(
+               tallies_,
+               [](const auto& entry) {
+                   return entry.first >= 0 &&
+                          (entry.first <= ringing || entry.first >= 255 - ringing);
+               }) &&
+           tallies_.at(255).all > near_white->second.all;
+}
+
 std::vector<float> LevelFinder::levels() const {
+    if (was_once_a_jpeg()) {
+        return {0, 255};
+    }
     std::vector<float> found = plateaus();
     if (found.size() == 1) {
         // Thin lines fill no area. Their level is the furthest from the background's.

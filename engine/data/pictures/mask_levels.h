@@ -34,6 +34,7 @@ private:
     };
 
     std::vector<float> plateaus() const;
+    bool was_once_a_jpeg() const;
     void check_lossy(std::span<const float> levels) const;
     bool is_anti_aliased(std::span<const float> levels) const;
 

@@ -10,6 +10,7 @@
 #include <nifti2_io.h>
 
 #include "engine/data/array.h"
+#include "engine/data/pictures/raster.h"
 #include "engine/support/error.h"
 
 namespace tidemark {
@@ -197,6 +198,8 @@ std::string format_nifti_mask(const Tensor& mask, const std::filesystem::path& l
     header->nt = header->nu = header->nv = header->nw = 1;
     header->scl_slope = header->scl_inter = header->cal_min = header->cal_max = 0;
     header->intent_code = NIFTI_INTENT_LABEL;
+    std::ranges::fill(header->intent_name, '\0');
+    std::ranges::copy(std::string_view(mask_maker), std::begin(header->intent_name));
     header->nifti_type = NIFTI_FTYPE_NIFTI1_1;
     header->slice_start = header->slice_end = header->slice_code = 0;
     header->iname_offset = 0;

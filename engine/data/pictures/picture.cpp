@@ -39,12 +39,22 @@ struct Picture {
     Shape full_size;
 };
 
-Picture read_picture(const std::filesystem::path& file, const PictureSettings& settings,
+Picture read_picture(const std::filesystem::path& file, const PictureReader& reader,
                      bool keeps_alpha, std::int64_t least_side) {
+    const PictureSettings& settings = reader.settings;
     if (is_nifti_picture(file)) {
         return {read_nifti(file), read_nifti_grid(file)};
     }
     Raster image = read_image(file, settings.pages.value_or(Pages::volume), least_side);
+    if (reader.pixels == Pixels::scaled && is_raw(image)) {
+        reject(
+            R"(holds numbers up to {}, where the other images are scaled to 0..1; save it as they are, or set "pixels" to "raw")",
+            std::ranges::max(image.samples.floats()));
+    }
+    if (reader.pixels == Pixels::raw && image.white > 255 && !image.has_alpha &&
+        image.palette.empty()) {
+        image.white = 1;
+    }
     Picture picture{.full_size = image.full_size};
     picture.values =
         keeps_alpha ? with_alpha(std::move(image))
@@ -135,10 +145,10 @@ Sample PictureReader::read(const PictureFiles& files, const Shape& wanted) const
         least_side = std::llround(std::min(settings.crop > 0 ? side / settings.crop : side, 1e9));
     }
     Picture first =
-        read_picture(root / files.picture, settings, channels == 4 && is_alone, least_side);
+        read_picture(root / files.picture, *this, channels == 4 && is_alone, least_side);
     for (const std::string& file : files.more_channels) {
         const Tensor more = within("its channel " + file, [&] {
-            return laid_on(first, read_picture(root / file, settings, false, 0), settings, true);
+            return laid_on(first, read_picture(root / file, *this, false, 0), settings, true);
         });
         append_channels(first.values, more, file);
     }

@@ -41,6 +41,8 @@ struct PictureReader {
     PictureSettings settings;
     /// Of the model's input; 0 if they are left to the data. A fourth is an image's alpha.
     std::int64_t channels = 0;
+    /// What the model's images hold. Raw ones of 16 bits are not scaled.
+    Pixels pixels = Pixels::scaled;
 };
 
 }  // namespace tidemark

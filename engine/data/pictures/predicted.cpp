@@ -58,6 +58,22 @@ std::string mask_ending(const std::filesystem::path& picture, const DataDescript
     return description.input.size() == 4 ? ".tif" : ".png";
 }
 
+bool is_users_picture(const std::filesystem::path& file) {
+    if (std::error_code ignored; !std::filesystem::is_regular_file(file, ignored)) {
+        return false;
+    }
+    std::string start = read_file_start(file, 4 * kibibyte);
+    if (is_tiff(start)) {
+        start = read_file(file, gibibyte);  // its tags may be anywhere
+    } else if (is_nifti(file)) {
+        start.assign(kibibyte, '\0');
+        open_maybe_gzipped(file)(start);
+    } else if (!is_image(start)) {
+        return false;
+    }
+    return start.find(mask_maker) == std::string::npos;
+}
+
 void write_mask(const Tensor& mask, const std::filesystem::path& picture,
                 const std::filesystem::path& out, const DataDescription& description) {
     const std::string content = within(picture.string(), [&] {

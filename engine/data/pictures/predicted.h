@@ -14,6 +14,9 @@ namespace tidemark {
 /// The ending of the masks that suit a picture: ".png", ".tif" or ".nii.gz".
 std::string mask_ending(const std::filesystem::path& picture, const DataDescription& description);
 
+/// Whether the file is a picture that write_mask() did not make.
+bool is_users_picture(const std::filesystem::path& file);
+
 /// Replaces `out` by the mask, brought to the picture's own size and, for a volume, place in space.
 void write_mask(const Tensor& mask, const std::filesystem::path& picture,
                 const std::filesystem::path& out, const DataDescription& description);

@@ -18,6 +18,13 @@ std::span<const float> Raster::channel(std::int64_t number) const {
     return samples.floats().subspan(number * area, area);
 }
 
+bool is_raw(const Raster& raster) {
+    constexpr float furthest_pixel = 16;
+    return raster.white == 1 && std::ranges::any_of(raster.samples.floats(), [](float value) {
+               return value > furthest_pixel || value < -furthest_pixel;
+           });
+}
+
 Raster without_palette(Raster raster) {
     if (raster.palette.empty()) {
         return raster;

@@ -7,6 +7,9 @@
 
 namespace tidemark {
 
+/// What a mask that Tidemark predicts names as its maker.
+constexpr const char* mask_maker = "Tidemark";
+
 /// An image's samples as its file stores them.
 struct Raster {
     /// [C, H, W], or [C, D, H, W] for a stack of pages.
@@ -27,6 +30,9 @@ struct Raster {
     std::span<float> channel(std::int64_t number);
     std::span<const float> channel(std::int64_t number) const;
 };
+
+/// Whether it holds numbers of its own, far from those of pixels that are scaled to 0..1.
+bool is_raw(const Raster& raster);
 
 /// Looks the indices up, if there is a palette.
 Raster without_palette(Raster raster);

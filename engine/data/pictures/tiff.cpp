@@ -266,6 +266,7 @@ void write_mask_pages(const TiffFile& file, const Tensor& mask) {
     for (std::size_t start = 0; start < mask.floats().size(); start += page.size()) {
         std::ranges::transform(mask.floats().subspan(start, page.size()), page.begin(),
                                [](float label) { return static_cast<Label>(label); });
+        TIFFSetField(file.get(), TIFFTAG_SOFTWARE, mask_maker);
         TIFFSetField(file.get(), TIFFTAG_IMAGEWIDTH, width);
         TIFFSetField(file.get(), TIFFTAG_IMAGELENGTH, height);
         TIFFSetField(file.get(), TIFFTAG_ROWSPERSTRIP, height);

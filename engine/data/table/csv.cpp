@@ -59,6 +59,9 @@ private:
             records_.list.push_back(record);
         } else {
             to_ = record.offset;
+            if (record.width > 1) {
+                records_.gap_lines.push_back(record.line);
+            }
         }
     }
 

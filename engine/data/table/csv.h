@@ -27,6 +27,8 @@ struct Records {
     std::string text;
     /// Those that are not blank.
     std::vector<Record> list;
+    /// Those of the blank ones that have delimiters, and so may be rows of nothing but gaps.
+    std::vector<std::int64_t> gap_lines;
     /// Of a quote that never closes; else 0.
     std::int64_t open_quote_line = 0;
 

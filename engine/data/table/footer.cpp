@@ -161,7 +161,8 @@ private:
             return false;
         }
         const bool may_be_id = text.find(' ') == std::string_view::npos &&
-                               text.find_first_of("0123456789") != std::string_view::npos;
+                               (columns_.front().values.empty() ||
+                                text.find_first_of("0123456789") != std::string_view::npos);
         return !may_be_id &&
                (!columns_.front().values.empty() || sheet_.columns() > 2 || cells.size() == 1) &&
                std::ranges::count(std::span(columns_.front().cells).first(body), text) == 0;

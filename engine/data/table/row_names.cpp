@@ -40,12 +40,21 @@ bool is_whole(double value) {
 
 bool is_called_id(std::string_view heading) {
     const std::vector<std::string> words = words_of(heading);
-    constexpr std::array anywhere{"id", "uid", "uuid", "guid"};
+    constexpr std::array anywhere{"id", "uid", "uuid", "guid", "mrn", "accession", "barcode"};
     constexpr std::array at_the_end{"no", "nr", "number", "key", "idx", "#"};
-    constexpr std::array alone{"index", "row", "rowid", "unnamed: 0", "...1"};
+    constexpr std::array alone{"index",   "row",         "unnamed: 0", "...1",
+                               "patient", "subject",     "customer",   "user",
+                               "case",    "participant", "sample",     "serial"};
+    // Words that only end as "patientid" does.
+    constexpr std::array endings{"paid",  "acid",  "grid",    "lipid",  "fluid", "solid",
+                                 "valid", "humid", "thyroid", "liquid", "covid"};
+    const auto ends_in_id = [&](const std::string& word) {
+        return word.size() > 4 && word.ends_with("id") &&
+               std::ranges::none_of(endings, [&](const char* end) { return word.ends_with(end); });
+    };
     return words.empty() || std::ranges::count(alone, lower_case(heading)) > 0 ||
            std::ranges::find_first_of(words, anywhere) != words.end() ||
-           std::ranges::count(at_the_end, words.back()) > 0;
+           std::ranges::count(at_the_end, words.back()) > 0 || ends_in_id(words.back());
 }
 
 bool are_names(const CellCounts& counts, std::string_view heading) {

@@ -60,6 +60,19 @@ Sheet::Sheet(const DataSettings& settings) {
     if (rows() == 0) {
         reject("has no rows below its header, on line {}", header_line_);
     }
+    std::erase_if(records_.gap_lines, [&](std::int64_t gap) {
+        return gap < (has_header() ? header_line_ : line(0)) || gap > line(rows() - 1);
+    });
+    if (const std::vector<std::int64_t>& gaps = records_.gap_lines; !gaps.empty()) {
+        notes_.push_back(fmt::format("Left out, as every cell is empty: {}, from line {} on.",
+                                     counted(std::ssize(gaps), "row"), gaps.front()));
+    }
+}
+
+std::int64_t Sheet::number(std::size_t row) const {
+    const std::vector<std::int64_t>& gaps = records_.gap_lines;
+    return static_cast<std::int64_t>(row) + 1 +
+           (std::ranges::lower_bound(gaps, line(row)) - gaps.begin());
 }
 
 void Sheet::name_columns(Cells header, std::size_t width) {

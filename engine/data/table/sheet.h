@@ -26,6 +26,8 @@ public:
 
     std::size_t rows() const { return records_.list.size(); }
     std::int64_t line(std::size_t row) const { return records_.list.at(row).line; }
+    /// From 1. Rows of empty cells are left out, but count here, as they do in pandas.
+    std::int64_t number(std::size_t row) const;
     /// As many as the row has.
     Cells cells(std::size_t row) const { return records_.cells(records_.list.at(row)); }
     /// Empty unless the row has too few cells or too many.

@@ -20,6 +20,16 @@ namespace {
 
 constexpr std::size_t most_shown_columns = 12;
 
+/// Those that survive being saved as float32 or by a spreadsheet. Large numbers, such as times in
+/// seconds, differ in later ones.
+std::uint64_t significant_bits(double value) {
+    if (std::isnan(value)) {
+        return 1;
+    }
+    return std::abs(value) < 0x1p24 ? std::bit_cast<std::uint32_t>(static_cast<float>(value) + 0.0f)
+                                    : (std::bit_cast<std::uint64_t>(value) + 0x800) >> 12U;
+}
+
 /// Tells rows apart by their inputs' values, however those are spelled.
 class RowHashes {
 public:
@@ -31,10 +41,7 @@ public:
         for (std::size_t row = 0; row < values.size(); ++row) {
             std::uint64_t value = 0;
             if (column.type != ColumnType::category) {
-                // Without the last bits, which a spreadsheet does not keep.
-                value = std::isnan(values[row])
-                            ? 1
-                            : (std::bit_cast<std::uint64_t>(values[row] + 0.0) + 0x800) >> 12U;
+                value = significant_bits(values[row]);
             } else if (!is_placeholder(cells[row]) || !std::isnan(values[row])) {
                 const auto [known, is_new] = categories.try_emplace(cells[row]);
                 if (is_new) {
@@ -69,6 +76,7 @@ struct Table {
         inputs.resize(count);
         for (std::size_t row = 0; row < sheet.rows(); ++row) {
             lines.push_back(sheet.line(row));
+            numbers.push_back(sheet.number(row));
             if (std::string fault = sheet.width_fault(row); !fault.empty()) {
                 faults[row] = std::move(fault);
             }
@@ -87,6 +95,8 @@ struct Table {
             }
             if (place == schema.id) {
                 ids.assign(cells.begin(), cells.end());
+                // An index without a heading starts again where tables were joined.
+                has_subjects = sheet.is_named(place);
             }
         });
     }
@@ -166,7 +176,9 @@ struct Table {
     std::vector<std::ptrdiff_t> category_counts;
     std::vector<double> targets;
     std::vector<std::string> ids;
+    bool has_subjects = false;
     std::vector<std::int64_t> lines;
+    std::vector<std::int64_t> numbers;
     std::map<std::size_t, std::string> faults;
     RowHashes hashes;
     /// Of a sample.
@@ -236,15 +248,25 @@ std::vector<std::string> drop_footer(Sheet& sheet, std::optional<std::int64_t> s
     return notes;
 }
 
-bool has_same_inputs(const TableSchema& a, const TableSchema& b) {
-    const auto typed_places = [](const TableSchema& schema) {
-        std::map<std::size_t, ColumnType> types;
-        for (const TableSchema::Placed& input : schema.inputs) {
-            types[input.place] = input.column.type;
+/// Whether the weights' inputs suit the table: the same columns, and most of each one's categories.
+bool suits(const TableSchema& former, const TableSchema& own) {
+    std::map<std::size_t, const Column*> known;
+    for (const TableSchema::Placed& input : former.inputs) {
+        known[input.place] = &input.column;
+    }
+    const auto is_known = [&](const TableSchema::Placed& input) {
+        const auto found = known.find(input.place);
+        if (found == known.end() || found->second->type != input.column.type) {
+            return false;
         }
-        return types;
+        const CategoryIndex index(found->second->categories);
+        const std::vector<std::string>& names = input.column.categories;
+        return 2 * std::ranges::count_if(
+                       names,
+                       [&](const std::string& name) { return index.find(name).has_value(); }) >=
+               std::ssize(names);
     };
-    return typed_places(a) == typed_places(b);
+    return known.size() == own.inputs.size() && std::ranges::all_of(own.inputs, is_known);
 }
 
 /// How the weights to be fine-tuned saw these rows, if the sheet has their columns.
@@ -268,12 +290,14 @@ Samples samples_of(const std::shared_ptr<const Table>& table, std::optional<RowH
                    : fmt::format("{} ({})", table->ids[row], line);
     };
     samples.row = [table](std::int64_t row) {
-        return RowName{row + 1, table->ids.empty() ? "" : table->ids[row]};
+        return RowName{table->numbers.at(row), table->ids.empty() ? "" : table->ids[row]};
     };
     const auto earlier = former ? std::make_shared<const RowHashes>(std::move(*former)) : nullptr;
     samples.identity = [table, earlier](std::int64_t row) {
         const SampleId id = table->hashes[row];
-        return Identity{id, id, earlier ? (*earlier)[row] : id};
+        const bool has_subject = table->has_subjects && !is_placeholder(table->ids[row]);
+        return Identity{id, id, earlier ? (*earlier)[row] : id,
+                        has_subject ? hash_of(category_key(table->ids[row])) : 0};
     };
     if (table->schema.target && !table->schema.target->column.categories.empty()) {
         samples.label = [table](std::int64_t row) {
@@ -299,7 +323,7 @@ Source read_table(const DataSettings& settings, bool needs_targets) {
     if (const auto former = is_described && settings.is_fine_tuning
                                 ? former_schema(sheet, profile, settings, described)
                                 : std::nullopt) {
-        if (has_same_inputs(*former, schema)) {
+        if (suits(*former, schema)) {
             schema.inputs = former->inputs;
         } else {
             former_hashes = Table(sheet, *former).hashes;

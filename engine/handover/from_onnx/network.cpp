@@ -10,6 +10,9 @@
 #include "engine/handover/from_onnx/layouts.h"
 #include "engine/handover/from_onnx/operators.h"
 #include "engine/handover/import.h"
+#include "engine/model/picture_settings.h"
+#include "engine/model/property_text.h"
+#include "engine/model/settings.h"
 #include "engine/support/json.h"
 #include "engine/support/text.h"
 
@@ -253,6 +256,13 @@ ImportedNetwork from_onnx(OnnxGraph graph, const Shape& input) {
     const Shape shape = find_input_shape(graph, input);
     condense_idioms(graph);
     auto [model, weights] = GraphWalk(graph, shape).run();
+    model.data = listed_in_metadata<Properties>(graph, preparation_key, [](const Json& json) {
+        Properties stated = parse_section(json, data_section());
+        std::erase_if(stated, [](const auto& setting) {
+            return find_spec(preparation_specs(), setting.first) == nullptr;
+        });
+        return stated;
+    });
     return {std::move(model), std::move(weights),
             listed_in_metadata(graph, classes_key, texts_from),
             graph.metadata.contains(input_shape_key)};

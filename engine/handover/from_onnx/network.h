@@ -7,7 +7,7 @@
 namespace tidemark::handover {
 
 struct ImportedNetwork {
-    /// Its blocks alone, in one list.
+    /// Its blocks, in one list.
     Model model;
     Weights weights;
     /// From the metadata of Tidemark's own exports.

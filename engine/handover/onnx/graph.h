@@ -91,6 +91,8 @@ struct OnnxGraph {
 /// Keys of the metadata that Tidemark writes. Each holds a JSON array.
 constexpr std::string_view classes_key = "classes";
 constexpr std::string_view input_shape_key = "input_shape";
+/// This one holds an object: the keys of the `data` section that say how a picture is prepared.
+constexpr std::string_view preparation_key = "preparation";
 
 /// Removes the nodes and constants that no output depends on.
 void drop_unused(OnnxGraph& graph);

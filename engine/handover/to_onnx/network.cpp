@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "engine/handover/to_onnx/translation.h"
+#include "engine/model/data_settings.h"
+#include "engine/model/property_text.h"
 #include "engine/support/json.h"
 
 namespace tidemark::handover {
@@ -91,6 +93,15 @@ OnnxGraph to_onnx(const Snapshot& snapshot) {
     graph.outputs.front().axes = output_axes;
     graph.metadata.emplace(input_shape_key, one_line(snapshot.input));
     graph.metadata.emplace(classes_key, one_line(snapshot.description.classes));
+    Json preparation;
+    for (const auto& [name, value] : DataSettings(snapshot.model).pictures.settled) {
+        if (find_spec(preparation_specs(), name) != nullptr) {
+            preparation[name] = to_json_value(value);
+        }
+    }
+    if (!preparation.empty()) {
+        graph.metadata.emplace(preparation_key, one_line(preparation));
+    }
     if (const DataDescription& description = snapshot.description; !description.columns.empty()) {
         graph.inputs.front().is_double = snapshot.takes_doubles();
         graph.metadata.emplace("columns", one_line(describe_as_json(description).at("columns")));

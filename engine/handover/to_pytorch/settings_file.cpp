@@ -58,6 +58,7 @@ std::string format_training_settings(const Model& model) {
     for (const auto& [name, value] : description.settings) {
         settings["data"][name] = to_json_value(value);
     }
+    settings["description"] = describe_as_json(description);
     settings["changed"] = changed;
     settings["frozen_layers"] = frozen_layers(model);
     settings["targets_input"] =

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+
 #include "engine/ir/ops/common.h"
 
 namespace tidemark::ops {
@@ -74,6 +77,19 @@ enum class Distance {
     absolute,
     logistic,  ///< binary cross-entropy on logits
 };
+
+template <class Number>
+Number distance_of(Distance distance, Number y, Number target) {
+    switch (distance) {
+    case Distance::squared:
+        return (y - target) * (y - target);
+    case Distance::absolute:
+        return std::abs(y - target);
+    case Distance::logistic:
+        break;
+    }
+    return std::max(y, Number{0}) - y * target + std::log1p(std::exp(-std::abs(y)));
+}
 
 /// Whether an element takes part: a negative probability marks one that is left out.
 constexpr bool is_scored(Distance distance, float target) {

@@ -1,4 +1,4 @@
-#include "engine/data/pictures/folder_tree.h"
+#include "engine/data/folders/folder_tree.h"
 
 #include "engine/data/listing.h"
 #include "engine/data/pictures/picture.h"

@@ -1,10 +1,10 @@
-#include "engine/data/pictures/layout.h"
+#include "engine/data/folders/layout.h"
 
 #include <algorithm>
 #include <map>
 
+#include "engine/data/folders/name_words.h"
 #include "engine/data/labels.h"
-#include "engine/data/pictures/name_words.h"
 #include "engine/data/pictures/picture.h"
 #include "engine/support/text.h"
 
@@ -42,6 +42,15 @@ bool share_a_subfolder(const FolderTree& one, const FolderTree& other) {
     return std::ranges::any_of(other.folders, [&](const FolderTree& inner) {
         return std::ranges::binary_search(one.folders, inner.name(), {}, &FolderTree::name);
     });
+}
+
+bool repeats_its_siblings(const FolderTree& parent, const FolderTree& folder) {
+    return !folder.folders.empty() &&
+           std::ranges::all_of(folder.folders, [&](const FolderTree& inner) {
+               return inner.name() != folder.name() &&
+                      std::ranges::binary_search(parent.folders, inner.name(), {},
+                                                 &FolderTree::name);
+           });
 }
 
 /// The folders that are splits. Their names differ in nothing else, or their contents give them
@@ -150,22 +159,31 @@ private:
         }
     }
 
-    Subfolders find_masks(const Subfolders& all) const {
-        if (const std::string& stated = rules_.settings.mask_folder; !stated.empty()) {
-            Subfolders named =
-                those(all, [&](const Subfolder& folder) { return folder.tree->name() == stated; });
-            if (!named.empty()) {
-                return named;
-            }
+    Subfolders find_masks(const Subfolders& all, const Place& place) const {
+        const std::string& stated = rules_.settings.mask_folder;
+        if (std::ranges::any_of(
+                all, [&](const Subfolder& folder) { return folder.tree->name() == stated; })) {
+            // The other splits' masks have names like it.
+            const NameWords like(stated);
+            return those(all, [&](const Subfolder& folder) {
+                const NameWords& words = folder.words;
+                return folder.tree->name() == stated ||
+                       (like.mask_rank && words.mask_rank == like.mask_rank &&
+                        words.rest == like.rest && words.split != like.split);
+            });
         }
-        return plainest(
-            those(all, [](const Subfolder& folder) { return folder.words.mask_rank.has_value(); }),
-            &NameWords::mask_rank);
+        const bool may_be_classes = rules_.expects_classes && place.group.folders.empty();
+        return plainest(those(all,
+                              [&](const Subfolder& folder) {
+                                  return folder.words.mask_rank &&
+                                         (folder.words.is_surely_masks || !may_be_classes);
+                              }),
+                        &NameWords::mask_rank);
     }
 
     /// A folder of masks beside one of pictures, or beside the pictures themselves.
     bool visit_sides(const FolderTree& tree, const Subfolders& all, const Place& place) {
-        const Subfolders masks = find_masks(all);
+        const Subfolders masks = find_masks(all, place);
         if (masks.empty()) {
             return false;
         }
@@ -193,6 +211,9 @@ private:
             return false;
         }
         layout_.task_folder = tree.path;
+        if (layout_.mask_folder.empty()) {
+            layout_.mask_folder = first.tree->name();
+        }
         layout_.is_voc = layout_.is_voc || first.tree->name().starts_with("SegmentationClass");
         Place inner = place;
         inner.group.shared_folders = inner.group.folders.size();
@@ -225,6 +246,12 @@ private:
         }
         for (const auto& [folder, words] : all) {
             Place inner = place;
+            if (words.split && words.rest.empty() && !rules_.takes_classes_whole &&
+                repeats_its_siblings(tree, *folder)) {
+                inner.group.split = *words.split;  // as in cat, dog, test/cat, test/dog
+                visit(*folder, inner);
+                continue;
+            }
             // As in "annotations/trimaps", a second word for the same thing.
             if (place.side == Side::both || all.size() > 1 ||
                 !(words.mask_rank || words.picture_rank)) {

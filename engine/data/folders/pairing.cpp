@@ -1,10 +1,10 @@
-#include "engine/data/pictures/pairing.h"
+#include "engine/data/folders/pairing.h"
 
 #include <algorithm>
 #include <map>
 #include <set>
 
-#include "engine/data/pictures/name_words.h"
+#include "engine/data/folders/name_words.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
 

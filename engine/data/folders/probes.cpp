@@ -1,4 +1,4 @@
-#include "engine/data/pictures/probes.h"
+#include "engine/data/folders/probes.h"
 
 #include <algorithm>
 #include <map>
@@ -13,6 +13,7 @@
 #include "engine/data/pictures/mask_levels.h"
 #include "engine/data/pictures/nifti.h"
 #include "engine/data/pictures/pixels.h"
+#include "engine/data/pictures/tiff.h"
 #include "engine/support/error.h"
 #include "engine/support/files.h"
 #include "engine/support/text.h"
@@ -80,8 +81,7 @@ std::vector<std::string> choose_masks(const PictureReader& reader,
 class LabelUse {
 public:
     /// `entries` is the size of its palette, if it has one.
-    void include(const std::string& file, const Tensor& indices, const Tensor& colours,
-                 std::size_t entries) {
+    void include(const Tensor& indices, const Tensor& colours, std::size_t entries) {
         std::map<float, float> used;
         for (std::size_t place = 0; place < indices.floats().size(); ++place) {
             if (place == 0 || indices.floats()[place] != indices.floats()[place - 1]) {
@@ -100,11 +100,6 @@ public:
                 index_by_colour_.emplace(colour, index).first->second != index || is_renumbered_;
         }
         are_compact_ = are_compact_ && entries <= 2 * used.size();
-        used.erase(0);
-        if (used.size() == 1) {
-            foregrounds_.emplace(used.begin()->first, file);
-        }
-        are_binary_ = are_binary_ && used.size() <= 1;
     }
 
     bool has_palettes() const { return uses_ > 0; }
@@ -121,16 +116,6 @@ public:
         return match_others || (is_recoloured_ && do_recur && (is_renumbered_ || are_compact_));
     }
 
-    /// Throws if some masks mark their objects with 1, and the others with 255.
-    void check_one_foreground() const {
-        if (are_binary_ && foregrounds_.size() == 2 && foregrounds_.contains(1) &&
-            foregrounds_.contains(255)) {
-            reject(
-                R"(its mask {} holds 0 and 1, but {} holds 0 and 255; save them alike or, if 255 is unlabelled, set "ignore_labels": [255])",
-                foregrounds_.at(1), foregrounds_.at(255));
-        }
-    }
-
 private:
     std::map<float, float> colour_by_index_;
     std::map<float, float> index_by_colour_;
@@ -140,9 +125,6 @@ private:
     bool is_recoloured_ = false;
     bool is_renumbered_ = false;
     bool are_compact_ = true;
-    /// For each label that is alone with 0 in a mask, such a mask.
-    std::map<float, std::string> foregrounds_;
-    bool are_binary_ = true;
 };
 
 void settle_palette(PictureSettings& settings, const LabelUse& use,
@@ -157,9 +139,6 @@ void settle_palette(PictureSettings& settings, const LabelUse& use,
     // Where training has only colours, so have later masks with a palette.
     if (use.has_palettes() || use.has_colours()) {
         settings.settle("palette", by_colours || !use.has_palettes() ? "colours" : "indices");
-    }
-    if (settings.palette != PaletteLabels::colours && !settings.ignore_labels) {
-        use.check_one_foreground();
     }
 }
 
@@ -214,6 +193,19 @@ bool are_stacks(const PictureReader& reader, const PictureEntries& entries) {
             [&] { votes += is_stack_of_pages(reader.root / files->picture) ? 1 : -1; });
     }
     return votes > 0;
+}
+
+Pixels probe_pixels(const PictureReader& reader, const PictureEntries& entries) {
+    int votes = 0;
+    for (const PictureFiles* files : spread_over(entries, 5)) {
+        look_if_readable([&] {
+            const std::filesystem::path file = reader.root / files->picture;
+            votes += is_tiff(read_file_start(file, 4)) && is_raw(read_image(file, Pages::first))
+                         ? 1
+                         : -1;
+        });
+    }
+    return votes > 0 ? Pixels::raw : Pixels::scaled;
 }
 
 void probe_transparency(PictureReader& reader, const PictureEntries& entries,
@@ -273,7 +265,7 @@ void probe_masks(PictureReader& reader, const BySplit<PictureEntries>& entries,
                                        ? indices
                                        : mask_labels(image, PaletteLabels::colours, heeds_alpha);
             if (!image.is_lossy) {
-                use.include(file, indices, colours, image.palette.size());
+                use.include(indices, colours, image.palette.size());
             }
             if (indices == colours && std::ranges::all_of(colours.floats(), is_colour_or_level)) {
                 finder.include(colours, image.is_lossy);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/data/pictures/pairing.h"
+#include "engine/data/folders/pairing.h"
 
 namespace tidemark {
 
@@ -25,5 +25,8 @@ void probe_grids(PictureReader& reader, const PictureEntries& entries, Fit fit);
 /// Says which volumes the settings turn, resample or align. It settles nothing.
 void describe_grids(const PictureReader& reader, const BySplit<PictureEntries>& entries,
                     std::vector<std::string>& notes);
+
+/// What most of the images hold.
+Pixels probe_pixels(const PictureReader& reader, const PictureEntries& entries);
 
 }  // namespace tidemark

@@ -1,4 +1,4 @@
-#include "engine/data/pictures/task_files.h"
+#include "engine/data/folders/task_files.h"
 
 #include "engine/support/error.h"
 #include "engine/support/files.h"

@@ -1,4 +1,4 @@
-#include "engine/data/pictures/name_words.h"
+#include "engine/data/folders/name_words.h"
 
 #include <algorithm>
 #include <array>
@@ -17,9 +17,9 @@ constexpr std::array training_words{"train"sv, "training"sv, "trainval"sv, "trn"
 constexpr std::array validation_words{"val"sv, "valid"sv,       "validation"sv, "validate"sv,
                                       "dev"sv, "development"sv, "eval"sv,       "evaluation"sv};
 constexpr std::array test_words{"test"sv, "testing"sv, "tests"sv, "tst"sv};
-constexpr std::array picture_words{"images"sv, "image"sv,  "imgs"sv, "img"sv,      "volumes"sv,
-                                   "volume"sv, "scans"sv,  "scan"sv, "inputs"sv,   "input"sv,
-                                   "photos"sv, "frames"sv, "raw"sv,  "originals"sv};
+constexpr std::array picture_words{"images"sv, "image"sv,  "imgs"sv, "img"sv,       "volumes"sv,
+                                   "volume"sv, "scans"sv,  "scan"sv, "inputs"sv,    "input"sv,
+                                   "photos"sv, "frames"sv, "raw"sv,  "originals"sv, "imaging"sv};
 constexpr std::array mask_words{
     "masks"sv, "mask"sv,        "labels"sv, "label"sv,        "annotations"sv, "segmentations"sv,
     "gt"sv,    "groundtruth"sv, "truth"sv,  "segmentation"sv, "annotation"sv,  "annot"sv,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/data/pictures/layout.h"
+#include "engine/data/folders/layout.h"
 
 namespace tidemark {
 

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "engine/data/pictures/folder_tree.h"
+#include "engine/data/folders/folder_tree.h"
 #include "engine/data/source.h"
 
 namespace tidemark {
@@ -27,6 +27,8 @@ struct Layout {
     std::vector<PictureGroup> groups;
     /// Where the pictures' folder first parts from the masks'.
     std::filesystem::path task_folder;
+    /// The name of the first folder of masks.
+    std::string mask_folder;
     /// Whether it is Pascal VOC's, where only some pictures have a mask.
     bool is_voc = false;
     /// Paths of what is left out.
@@ -38,6 +40,8 @@ struct LayoutRules {
     const PictureSettings& settings;
     /// By label_key().
     std::set<std::string> known_classes;
+    /// Whether the model gives each sample a class, so that "label" and "manual" may be classes.
+    bool expects_classes = false;
     /// Takes all that is below a known class's folder for its pictures.
     bool takes_classes_whole = false;
     /// Puts the pictures that are no part of the layout into the test split.

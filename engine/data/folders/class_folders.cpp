@@ -1,11 +1,11 @@
-#include "engine/data/pictures/class_folders.h"
+#include "engine/data/folders/class_folders.h"
 
 #include <QByteArray>
 #include <algorithm>
 #include <map>
 
+#include "engine/data/folders/name_words.h"
 #include "engine/data/labels.h"
-#include "engine/data/pictures/name_words.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
 

@@ -3,7 +3,7 @@
 #include <deque>
 #include <span>
 
-#include "engine/data/pictures/layout.h"
+#include "engine/data/folders/layout.h"
 #include "engine/data/pictures/picture.h"
 
 namespace tidemark {

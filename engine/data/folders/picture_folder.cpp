@@ -1,17 +1,17 @@
-#include "engine/data/pictures/picture_folder.h"
+#include "engine/data/folders/picture_folder.h"
 
 #include <algorithm>
 #include <map>
 #include <memory>
 
 #include "engine/data/classes.h"
+#include "engine/data/folders/class_folders.h"
+#include "engine/data/folders/name_words.h"
+#include "engine/data/folders/probes.h"
+#include "engine/data/folders/task_files.h"
 #include "engine/data/labels.h"
 #include "engine/data/listing.h"
-#include "engine/data/pictures/class_folders.h"
 #include "engine/data/pictures/grid.h"
-#include "engine/data/pictures/name_words.h"
-#include "engine/data/pictures/probes.h"
-#include "engine/data/pictures/task_files.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
 
@@ -34,6 +34,7 @@ bool has_seen_no_data(const DataSettings& settings) {
 
 LayoutRules rules_of(const DataSettings& settings, bool needs_targets) {
     LayoutRules rules{.settings = settings.pictures,
+                      .expects_classes = settings.head.has_positions == false,
                       .takes_classes_whole = reads_as_stored(settings),
                       .takes_unused = !needs_targets && settings.target != "input"};
     for (const std::string& name : given_classes(settings)) {
@@ -147,9 +148,15 @@ private:
             return;
         }
         const bool has_both = !masks.empty() && has_class_folders(layout_);
-        const bool suits_masks = !masks.empty() && (!has_both || settings_.fit == Fit::patches);
+        const bool suits_masks =
+            !masks.empty() &&
+            (!has_both || settings_.fit == Fit::patches ||
+             (settings_.head.has_positions == true && !reads_as_stored(settings_)));
         reader_.settings.settle("layout", suits_masks ? "masks" : "classes");
         has_masks_ = reader_.settings.layout == FolderLayout::masks;
+        if (has_masks_ && !layout_.mask_folder.empty()) {
+            reader_.settings.settle("mask_folder", layout_.mask_folder);
+        }
         if (!has_masks_) {
             note(masks, R"(as masks, which "layout": "masks" would make the targets)");
         }
@@ -334,6 +341,10 @@ private:
             pictures.settle("background", "none");
             pictures.settle("smooth_masks", false);
             pictures.settle("alignment", "stored");
+        }
+        if (!are_nifti_) {
+            reader_.pixels =
+                settings_.pixels ? *settings_.pixels : probe_pixels(reader_, leading_split());
         }
         if (are_nifti_) {
             settle_grids();
