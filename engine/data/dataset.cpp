@@ -55,11 +55,25 @@ bool are_quantities(const Source& source, const DataSettings& settings, const Va
            (settings.description && !settings.description->target_normalization.mean.empty());
 }
 
-bool has_one_target(const Survey& found) {
+void check_probabilities_vary(const Source& source, const Survey& found,
+                              const DataSettings& settings) {
     const auto is_highest = [&](const SurveyedSample& sample) {
         return sample.label == found.targets.most;
     };
-    return found.targets.least == 0 && std::ranges::all_of(found.samples, is_highest);
+    if (settings.head.targets == Targets::probabilities && source.labelling == Labelling::values &&
+        found.targets.least == 0 && std::ranges::all_of(found.samples, is_highest)) {
+        reject("has only one class, as every target is {}, and so nothing to tell apart",
+               found.targets.most);
+    }
+}
+
+/// A fingerprint must not depend on how a source happens to number its classes.
+void hash_class_numbers(BySplit<Survey>& surveys, const Classes& classes) {
+    for (Survey& found : surveys.items) {
+        for (SurveyedSample& sample : found.samples) {
+            sample.target_hash = hash_of(Tensor({}, {classes.number_of(sample.label)}).chars());
+        }
+    }
 }
 
 Dataset load_source(Source source, const DataSettings& settings, const DataUse& use,
@@ -227,6 +241,7 @@ void Dataset::settle_targets(BySplit<Survey>& surveys) {
     }
     if (!settings_.description || settings_.is_fine_tuning) {
         check_binary_masks(source_, surveys, labels, settings_);
+        check_probabilities_vary(source_, training, settings_);
     }
     classes_ = find_classes(source_, labels, settings_);
     facts_.description.settings.insert(classes_.settings.begin(), classes_.settings.end());
@@ -234,22 +249,10 @@ void Dataset::settle_targets(BySplit<Survey>& surveys) {
     if (!classes_.numbers.empty()) {
         range = {0, static_cast<float>(classes_.names.size() - 1)};
     }
-    if (settings_.head.targets == Targets::probabilities &&
-        source_.labelling == Labelling::values &&
-        (!settings_.description || settings_.is_fine_tuning) && has_one_target(training)) {
-        reject("has only one class, as every target is {}, and so nothing to tell apart",
-               range.most);
-    }
     facts_.least_target = range.least;
     facts_.most_target = range.most;
-    // A fingerprint must not depend on how a source happens to number its classes.
-    for (Survey& found : surveys.items) {
-        for (SurveyedSample& sample : found.samples) {
-            if (!classes_.names.empty() && element_count(facts_.target) == 1) {
-                sample.target_hash =
-                    hash_of(Tensor({}, {classes_.number_of(sample.label)}).chars());
-            }
-        }
+    if (!classes_.names.empty() && element_count(facts_.target) == 1) {
+        hash_class_numbers(surveys, classes_);
     }
 }
 

@@ -27,6 +27,7 @@ double chance_of_equals(std::vector<float> values) {
 
 std::int64_t count_repeats(const Survey& found) {
     std::vector<SampleId> contents;
+    contents.reserve(found.samples.size());
     for (const SurveyedSample& sample : found.samples) {
         contents.push_back(sample.identity.content);
     }

@@ -76,14 +76,14 @@ std::vector<std::string> settle_scaling(DataDescription& description, const Data
     const bool is_stated = settings.normalize && settings.normalization != Normalization{};
     if (is_stated) {
         description.normalization = stated_for(description.input.front(), settings.normalization);
-    } else if (is_fixed && !(settings.may_rescale && !known.normalization.mean.empty())) {
+    } else if (is_fixed && (!settings.may_rescale || known.normalization.mean.empty())) {
         description.normalization = known.normalization;
     } else if (is_fixed || settings.normalize) {
         description.normalization = known_or(known.normalization, standardizing(measure().input));
     }
     const bool scales_targets =
         is_fixed ? !known.target_normalization.mean.empty() : settings.normalize_targets;
-    if (is_fixed && !(settings.may_rescale && scales_targets)) {
+    if (is_fixed && (!settings.may_rescale || !scales_targets)) {
         description.target_normalization = known.target_normalization;
     } else if (scales_targets && targets == ScaledTargets::input) {
         description.target_normalization = description.normalization;

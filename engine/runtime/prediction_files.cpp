@@ -129,6 +129,19 @@ private:
     std::string target_;
 };
 
+std::string csv_header(const Shape& output, const Interpretation& interpretation) {
+    const bool has_labels = interpretation.targets != Targets::values;
+    const std::vector<std::string> names = interpretation.names(output);
+    std::string header = has_labels ? "name,label" : "name";
+    header += interpretation.picks_one(output) ? ",score" : "";
+    for (const std::string& name : std::span(names).last(output.front())) {
+        header +=
+            "," + format_text_cell(names.size() == 1 ? "value"
+                                                     : (has_labels ? "score_" : "value_") + name);
+    }
+    return header;
+}
+
 void write_csv(const fs::path& out, const Dataset& samples, const Shape& output,
                const Interpretation& interpretation, const Produce& produce) {
     if (element_count(output) != output.front()) {
@@ -139,13 +152,7 @@ void write_csv(const fs::path& out, const Dataset& samples, const Shape& output,
     }
     const bool has_labels = interpretation.targets != Targets::values;
     const std::vector<std::string> names = interpretation.names(output);
-    std::string header = has_labels ? "name,label" : "name";
-    header += interpretation.picks_one(output) ? ",score" : "";
-    for (const std::string& name : std::span(names).last(output.front())) {
-        header +=
-            "," + format_text_cell(names.size() == 1 ? "value"
-                                                     : (has_labels ? "score_" : "value_") + name);
-    }
+    const std::string header = csv_header(output, interpretation);
     const RowColumns row_columns(samples, header);
     write_rows(out, header + row_columns.header() + "\n", produce, [&](const Inference& sample) {
         const std::optional<RowName> row = samples.row(Split::training, sample.index);

@@ -251,7 +251,7 @@ private slots:
         QCOMPARE(errors_with(with_property(nested, "activation", "function", "relu"), data), "");
 
         // A model that was trained so still runs.
-        Model frozen = freeze(with_property(binary, "output", "loss", "mse"), &data);
+        const Model frozen = freeze(with_property(binary, "output", "loss", "mse"), &data);
         QCOMPARE(errors_with(with_property(frozen, "output", "loss", "binary_cross_entropy"), data),
                  "");
     }

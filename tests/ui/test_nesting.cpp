@@ -168,7 +168,7 @@ private slots:
     }
 
     void a_group_that_version_1_saved_is_in_the_palette() {
-        Driver user({three_blocks()});
+        const Driver user({three_blocks()});
         std::filesystem::copy(project_file("tests/releases/version-1/groups"),
                               ui::user_folder() / "groups");
         const ui::Library library;

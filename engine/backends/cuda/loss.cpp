@@ -102,9 +102,9 @@ Kernel choose(const ops::MeanDistance& op, const Request& request) {
 }
 
 Kernel choose(const ops::MeanDistanceGrad& op, const Request& request) {
-    return request.each([=](const Operands& at) {
+    return request.each([distance = op.distance](const Operands& at) {
         return MeanDistanceGrad{
-            at.inputs[0], at.inputs[1], {at.inputs[2], at.inputs[3]}, at.outputs[0], op.distance};
+            at.inputs[0], at.inputs[1], {at.inputs[2], at.inputs[3]}, at.outputs[0], distance};
     });
 }
 

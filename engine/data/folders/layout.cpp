@@ -152,9 +152,10 @@ private:
                    std::ranges::none_of(folder.folders,
                                         [&](const FolderTree& inner) { return is_class(inner); });
         });
-        if (are_classes || place.is_plain ||
-            !((place.side == Side::both && visit_sides(tree, all, place)) ||
-              visit_splits(tree, all, place))) {
+        const bool is_visited = !are_classes && !place.is_plain &&
+                                ((place.side == Side::both && visit_sides(tree, all, place)) ||
+                                 visit_splits(tree, all, place));
+        if (!is_visited) {
             visit_plain(tree, all, place);
         }
     }

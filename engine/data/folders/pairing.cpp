@@ -21,8 +21,9 @@ Stems without_affixes(Stems stems) {
     std::string_view end = stems.front();
     for (const std::string& stem : stems) {
         start = start.substr(0, std::ranges::mismatch(start, stem).in1 - start.begin());
-        const auto differ = std::mismatch(end.rbegin(), end.rend(), stem.rbegin(), stem.rend());
-        end.remove_prefix(end.rend() - differ.first);
+        const auto differ =
+            std::ranges::mismatch(end.rbegin(), end.rend(), stem.rbegin(), stem.rend());
+        end.remove_prefix(end.rend() - differ.in1);
     }
     const std::size_t head = start.find_last_not_of("0123456789") + 1;
     const std::size_t tail = end.size() - std::min(end.find_first_of(marks), end.size());

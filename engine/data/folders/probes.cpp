@@ -314,7 +314,7 @@ void describe_grids(const PictureReader& reader, const BySplit<PictureEntries>& 
         std::ranges::copy_if(partners, std::back_inserter(misaligned),
                              [&](const std::string& file) {
                                  const Grid other = file.empty() ? Grid{} : grid_of(reader, file);
-                                 return other.is_placed && !is_same_grid(other, grid);
+                                 return other.is_placed && !is_same_grid(grid, other);
                              });
     };
     for (const PictureEntries& split : entries.items) {

@@ -38,9 +38,9 @@ QImage decode_with_qt(const std::string& bytes, Pages pages) {
         reject("is an image that is cut short");
     }
     // Qt takes an animated PNG for a still one.
+    const std::size_t counted_by_qt = std::max(reader.imageCount(), 1);
     const auto frames = std::max<std::size_t>(
-        std::max(reader.imageCount(), 1),
-        unsigned_from(part_of(find_chunk(bytes, "acTL"), 0, 4), std::endian::big));
+        counted_by_qt, unsigned_from(part_of(find_chunk(bytes, "acTL"), 0, 4), std::endian::big));
     if (frames > 1 && pages == Pages::volume) {
         reject(R"(is an animation of {} frames; "pages": "first" reads only the first)", frames);
     }

@@ -144,7 +144,7 @@ std::string unit_key(std::string_view unit) {
 }
 
 bool is_currency(std::string_view unit) {
-    return std::ranges::any_of(QString::fromUtf8(unit.data(), std::ssize(unit)), [](QChar letter) {
+    return std::ranges::any_of(QString::fromUtf8(unit), [](QChar letter) {
         return letter.category() == QChar::Symbol_Currency;
     });
 }

@@ -37,6 +37,18 @@ bool is_whole_number(std::string_view cell) {
            std::ranges::all_of(cell, [](char letter) { return letter >= '0' && letter <= '9'; });
 }
 
+/// Nearly every cell of a large table is one, and needs no second reading with a decimal comma.
+bool count_as_plain_number(Votes& marks, std::string_view cell) {
+    if (is_whole_number(cell)) {
+        return true;
+    }
+    const bool has_point = std::ranges::count(cell, '.') > 0;
+    const bool is_plain =
+        (!has_point || (marks.only[0] > 0 && marks.only[1] == 0)) && parse_finite(cell);
+    marks.only[0] += is_plain && has_point ? 1 : 0;
+    return is_plain;
+}
+
 bool count_as_time(Votes& orders, std::size_t row, std::string_view cell) {
     return cell.find_first_of("-/.: ", 1) != std::string_view::npos &&
            orders.count(row, parse_time(cell, DateOrder::day_first),
@@ -71,19 +83,12 @@ ColumnProfile::ColumnProfile(const Cells& cells) {
     std::map<std::string, Uses> units;
     for (std::size_t row = 0; row < cells.size(); ++row) {
         const std::string_view cell = cells[row];
-        if (is_whole_number(cell)) {
+        if (count_as_plain_number(marks, cell)) {
             ++numbers;
             continue;
         }
         if (is_placeholder(cell)) {
             ++(cell.empty() ? empty : placeholders);
-            continue;
-        }
-        // Nearly every other cell of a large table ends here.
-        const bool has_point = std::ranges::count(cell, '.') > 0;
-        if ((!has_point || (marks.only[0] > 0 && marks.only[1] == 0)) && parse_finite(cell)) {
-            ++numbers;
-            marks.only[0] += has_point ? 1 : 0;
             continue;
         }
         const std::optional<Quantity> with_point = parse_quantity(cell, '.');

@@ -88,11 +88,16 @@ private:
             if (is_at_line_end()) {
                 pass_line_end();
                 text_[to_++] = '\n';
-            } else if (text_[from_] == '"' && text_[++from_] != '"') {
-                return;
-            } else {
-                text_[to_++] = text_[from_++];
+                continue;
             }
+            // Two quotes stand for one.
+            if (text_[from_] == '"') {
+                ++from_;
+                if (text_[from_] != '"') {
+                    return;
+                }
+            }
+            text_[to_++] = text_[from_++];
         }
         from_ = text_.size() - 1;
         records_.open_quote_line = first_line;

@@ -131,6 +131,7 @@ private:
 
     bool is_footer(std::size_t first, std::size_t end) const {
         std::vector<ColumnBody> bodies;
+        bodies.reserve(columns_.size());
         for (const FooterColumn& column : columns_) {
             bodies.emplace_back(std::span(column.values).first(column.values.empty() ? 0 : first));
         }

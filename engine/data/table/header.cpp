@@ -246,7 +246,7 @@ TableStart find_table_start(const Records& records, std::optional<std::int64_t> 
                             const std::vector<std::string>& described,
                             const std::vector<std::string>& stated) {
     const std::vector<OpeningRow> opening = opening_rows(records);
-    if (line > 0) {
+    if (line && *line > 0) {
         const auto header = std::ranges::find(records.list, *line, &Record::line);
         if (header == records.list.end()) {
             reject(R"("header" is {}, but no row starts on that line)", *line);

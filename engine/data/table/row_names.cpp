@@ -12,7 +12,7 @@ namespace tidemark {
 namespace {
 
 /// "patient", "id" for "PatientID" and "patient_id".
-std::vector<std::string> words_of(std::string_view heading) {
+std::vector<std::string> heading_words(std::string_view heading) {
     std::vector<std::string> words(1);
     char last = ' ';
     for (const char letter : heading) {
@@ -39,7 +39,7 @@ bool is_whole(double value) {
 }  // namespace
 
 bool is_called_id(std::string_view heading) {
-    const std::vector<std::string> words = words_of(heading);
+    const std::vector<std::string> words = heading_words(heading);
     constexpr std::array anywhere{"id", "uid", "uuid", "guid", "mrn", "accession", "barcode"};
     constexpr std::array at_the_end{"no", "nr", "number", "key", "idx", "#"};
     constexpr std::array alone{"index",   "row",         "unnamed: 0", "...1",
@@ -111,7 +111,7 @@ bool are_serial_numbers(std::span<const double> values, std::string_view heading
     }
     constexpr std::array times{"t",   "time", "timestamp", "date",    "year", "month", "week",
                                "day", "days", "hour",      "seconds", "step", "age",   "epoch"};
-    const std::vector<std::string> words = words_of(heading);
+    const std::vector<std::string> words = heading_words(heading);
     return std::ranges::find_first_of(words, times) == words.end();
 }
 

@@ -233,7 +233,7 @@ std::vector<std::string> describe_columns(const Table& table) {
 }
 
 std::vector<std::string> drop_footer(Sheet& sheet, std::optional<std::int64_t> stated) {
-    if (stated >= static_cast<std::int64_t>(sheet.rows())) {
+    if (stated && *stated >= static_cast<std::int64_t>(sheet.rows())) {
         reject(R"("footer" is {}, which leaves no row)", *stated);
     }
     const std::size_t count = stated ? *stated : count_footer_rows(sheet);
@@ -299,7 +299,7 @@ Samples samples_of(const std::shared_ptr<const Table>& table, std::optional<RowH
         return Identity{id, id, earlier ? (*earlier)[row] : id,
                         has_subject ? hash_of(category_key(table->ids[row])) : 0};
     };
-    if (table->schema.target && !table->schema.target->column.categories.empty()) {
+    if (const auto& target = table->schema.target; target && !target->column.categories.empty()) {
         samples.label = [table](std::int64_t row) {
             return std::isnan(table->targets.at(row)) ? -1
                                                       : static_cast<float>(table->targets[row]);

@@ -230,7 +230,7 @@ std::string write_normalization(GraphBuilder& graph, const Normalization& normal
 std::string write_preparation(GraphBuilder& graph, const DataDescription& description,
                               std::size_t rank) {
     graph.enter("normalize");
-    const std::string x = write_normalization(graph, description.normalization, rank);
+    std::string x = write_normalization(graph, description.normalization, rank);
     if (description.columns.empty()) {
         return x;
     }
