@@ -92,8 +92,8 @@ private slots:
         const Dataset data = load("x,y\n1,0\n10,0\n100,0\n1000,0\n1e4,0\nNA,0\n1e5,1\n1e6,1\n",
                                   "'validation': 0.25");
         double sum = 0;
-        for (const auto& row : rows_of(data)) {
-            sum += row.front();
+        for (std::int64_t row = 0; row < data.size(Split::training); ++row) {
+            sum += data.sample(Split::training, row).exact_input.front();
         }
         // A value that is the mean leaves the mean as it is.
         QCOMPARE(data.facts().description.columns.front().fill, sum / 6);

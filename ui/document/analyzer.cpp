@@ -31,6 +31,19 @@ Forecast make_forecast(const Model& model, const std::shared_ptr<const Dataset>&
     return forecast;
 }
 
+/// Reading data takes long, and most changes to a network's head make no difference to it. `data`
+/// is what `before` gave, or null.
+bool reads_alike(const DataSettings& before, DataSettings after, const Dataset* data) {
+    if (after.head.targets != Targets::values) {
+        after.head.size = before.head.size;
+        after.head.range = before.head.range;
+    }
+    if (data != nullptr && data->file(Split::training, 0).empty()) {
+        after.head.has_positions = before.head.has_positions;
+    }
+    return before == after;
+}
+
 }  // namespace
 
 BlockFigures with_enclosing(const BlockFigures& own) {
@@ -98,7 +111,7 @@ std::vector<const Fix*> Analyzer::fixes_in(const std::string& path) const {
 void Analyzer::follow_document() {
     findings_ = {};
     const DataSettings settings(document_.anchored_model());
-    if (settings != data_settings_) {
+    if (!data_settings_ || !reads_alike(*data_settings_, settings, data().get())) {
         data_settings_ = settings;
         loaded_ = {};
         forecast_.reset();
