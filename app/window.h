@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/verbs/options.h"
+#include "app/cli/options.h"
 
 namespace tidemark {
 

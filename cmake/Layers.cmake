@@ -1,24 +1,21 @@
-# tidemark_layer(<name> FOLDER <folder> [FLAT] [ONLY <stem>...] [EXCEPT <stem>...]
-#                [USES <layer>...] [LINKS <library>...])
+# tidemark_layer(<name> FOLDERS <folder>... [FLAT] [USES <layer>...] [LINKS <library>...]
+#                [HEADERS <precompiled headers> | NO_HEADERS])
 #
-# Makes the static library tidemark_<name> from the sources below a folder (with FLAT, from those
-# directly in it; ONLY and EXCEPT part a folder by file names). Configuring fails if one of them
-# includes a header of a layer that it does not use, directly or through another layer.
+# Makes the static library tidemark_<name> from the sources below some folders (with FLAT, from those
+# directly in them). Configuring fails if one of them includes a header of a layer that it does not
+# use, directly or through another layer.
 function(tidemark_layer name)
-    cmake_parse_arguments(PARSE_ARGV 1 arg FLAT FOLDER "ONLY;EXCEPT;USES;LINKS")
+    cmake_parse_arguments(PARSE_ARGV 1 arg "FLAT;NO_HEADERS" HEADERS "FOLDERS;USES;LINKS")
     set(glob GLOB_RECURSE)
     if(arg_FLAT)
         set(glob GLOB)
     endif()
-    file(${glob} sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-         ${PROJECT_SOURCE_DIR}/${arg_FOLDER}/*.cpp ${PROJECT_SOURCE_DIR}/${arg_FOLDER}/*.h)
-    if(arg_ONLY)
-        list(JOIN arg_ONLY "|" stems)
-        list(FILTER sources INCLUDE REGEX "/(${stems})\\.[a-z]+$")
-    elseif(arg_EXCEPT)
-        list(JOIN arg_EXCEPT "|" stems)
-        list(FILTER sources EXCLUDE REGEX "/(${stems})\\.[a-z]+$")
-    endif()
+    set(sources "")
+    foreach(folder IN LISTS arg_FOLDERS)
+        file(${glob} found CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+             ${PROJECT_SOURCE_DIR}/${folder}/*.cpp ${PROJECT_SOURCE_DIR}/${folder}/*.h)
+        list(APPEND sources ${found})
+    endforeach()
 
     list(TRANSFORM arg_USES PREPEND tidemark_)
     set(visible ${sources})
@@ -41,16 +38,13 @@ function(tidemark_layer name)
     list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/)
     add_library(tidemark_${name} STATIC ${sources})
     set_target_properties(tidemark_${name} PROPERTIES TIDEMARK_VISIBLE_FILES "${visible}")
-    # Headers take most of a file's time, so up to twelve files of a folder compile as one unit.
-    set_target_properties(tidemark_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-    list(FILTER sources INCLUDE REGEX "\\.cpp$")
-    foreach(source IN LISTS sources)
-        cmake_path(GET source PARENT_PATH folder)
-        cmake_path(GET folder FILENAME folder)
-        math(EXPR unit "0${files_in_${folder}} / 12")
-        math(EXPR files_in_${folder} "0${files_in_${folder}} + 1")
-        set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder}_${unit})
-    endforeach()
+    # Headers and their templates take most of a file's time, so a layer's files compile in batches.
+    set_target_properties(tidemark_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
+    if(arg_HEADERS)
+        target_precompile_headers(tidemark_${name} REUSE_FROM ${arg_HEADERS})
+    elseif(NOT arg_NO_HEADERS)
+        target_precompile_headers(tidemark_${name} REUSE_FROM engine_headers)
+    endif()
     target_include_directories(tidemark_${name} PUBLIC ${PROJECT_SOURCE_DIR})
     target_link_libraries(tidemark_${name} PUBLIC ${arg_USES} PRIVATE ${arg_LINKS})
 endfunction()

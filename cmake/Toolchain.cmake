@@ -1,7 +1,6 @@
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
-set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
@@ -12,12 +11,17 @@ endif()
 # The hot loops ask for vectorisation themselves, so -O3 would only slow the build.
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
+# For the window and the command line, which wait for the user far longer than they compute.
+set(TIDEMARK_LIGHT_OPTIMIZATION $<$<CONFIG:Release>:-O1>)
+# The CUDA module links the engine. Programs take the option too, to share its precompiled headers.
+add_compile_options(-fPIC)
+
 find_program(CCACHE_PROGRAM ccache)
 if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
     # With a base directory, clones in different folders share one cache, under any locale.
     set(CMAKE_CXX_COMPILER_LAUNCHER
         ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
-        CCACHE_SLOPPINESS=locale ${CCACHE_PROGRAM})
+        CCACHE_SLOPPINESS=locale,pch_defines,time_macros ${CCACHE_PROGRAM})
 endif()
 
 # Designated initialisers leave fields out on purpose.

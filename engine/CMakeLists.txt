@@ -1,36 +1,36 @@
-tidemark_layer(support FOLDER engine/support)
+tidemark_headers(engine_headers)
+
+tidemark_layer(support FOLDERS engine/support)
 target_link_libraries(tidemark_support PUBLIC fmt::fmt nlohmann_json::nlohmann_json)
 
-tidemark_layer(ir FOLDER engine/ir USES support)
-tidemark_layer(model FOLDER engine/model USES ir)
-tidemark_layer(blocks FOLDER engine/blocks USES model)
+tidemark_layer(ir FOLDERS engine/ir USES support)
+tidemark_layer(model FOLDERS engine/model USES ir)
+tidemark_layer(blocks FOLDERS engine/blocks USES model)
+tidemark_layer(safetensors FOLDERS engine/io/safetensors USES ir)
 
-tidemark_layer(backend FOLDER engine/backends FLAT USES ir)
-tidemark_layer(reference FOLDER engine/backends/reference USES backend)
-tidemark_layer(selftest FOLDER engine/selftest USES reference)
-tidemark_layer(compiler FOLDER engine/compiler USES blocks backend)
-tidemark_layer(exchange FOLDER engine/exchange USES ir)
-
+tidemark_layer(backend FOLDERS engine/backends FLAT USES ir)
+tidemark_layer(reference FOLDERS engine/backends/reference engine/backends/selftest USES backend)
 if(Cuda_FOUND)
     add_subdirectory(backends/cuda)
 endif()
-
-# The part of the runtime that trains on batches it is given. It needs no data and no CPU back end.
-set(session_files allocator benchmark cuda_module divergence feeds loss_tally recipe reconstruction
-                  reports residents schedule session trainer watch workspace)
-tidemark_layer(session FOLDER engine/runtime ONLY ${session_files}
-               USES compiler exchange selftest LINKS ${CMAKE_DL_LIBS})
+tidemark_layer(module FOLDERS engine/backends/module USES backend LINKS ${CMAKE_DL_LIBS})
 file(RELATIVE_PATH modules_from_program ${CMAKE_INSTALL_FULL_BINDIR}
      ${CMAKE_INSTALL_FULL_LIBDIR}/tidemark)
-target_compile_definitions(tidemark_session PRIVATE
+target_compile_definitions(tidemark_module PRIVATE
     TIDEMARK_CUDA_MODULE_NAME="libtidemark-cuda.so"
     TIDEMARK_MODULES_FROM_PROGRAM="${modules_from_program}")
 
-if(TIDEMARK_CARD_ONLY)
+tidemark_layer(compiler FOLDERS engine/compiler USES blocks backend)
+tidemark_layer(analysis FOLDERS engine/analysis USES compiler)
+tidemark_layer(runtime FOLDERS engine/runtime USES analysis safetensors)
+tidemark_layer(train FOLDERS engine/train USES runtime reference)
+
+# The layers so far train on batches that they are given, and need no library but NVIDIA's.
+if(TIDEMARK_GPU_ONLY)
     return()
 endif()
 
-tidemark_layer(cpu FOLDER engine/backends/cpu USES backend
+tidemark_layer(cpu FOLDERS engine/backends/cpu USES backend NO_HEADERS
                LINKS OneDNN::OneDNN OpenMP::OpenMP_CXX PkgConfig::Highway)
 # Highway includes these files again for each instruction set. Those without vectors of a fixed size
 # cannot keep them in arrays, and SSSE3 is not worth its compile time.
@@ -42,12 +42,15 @@ set_source_files_properties(backends/cpu/simd/elements.cpp backends/cpu/simd/lst
 target_compile_definitions(PkgConfig::Highway INTERFACE
     "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
+tidemark_layer(devices FOLDERS engine/backends/devices USES cpu module)
+
 # Qt decodes images and text here, and needs no display for it.
 find_package(Nifti2 REQUIRED)
-tidemark_layer(data FOLDER engine/data USES model
-               LINKS Nifti2::Nifti2 PkgConfig::Zip Qt6::Gui Threads::Threads ZLIB::ZLIB)
-target_link_libraries(tidemark_data PRIVATE PkgConfig::Uchardet)
-target_compile_definitions(tidemark_data PRIVATE ZLIB_CONST)
-target_link_libraries(tidemark_data PRIVATE PkgConfig::Codecs)
-tidemark_layer(runtime FOLDER engine/runtime EXCEPT ${session_files} USES session cpu data
-               LINKS Threads::Threads)
+tidemark_layer(io FOLDERS engine/io/arrays engine/io/csv engine/io/images engine/io/tensorboard
+               USES model
+               LINKS Nifti2::Nifti2 PkgConfig::Codecs PkgConfig::Uchardet PkgConfig::Zip Qt6::Gui
+                     ZLIB::ZLIB)
+target_compile_definitions(tidemark_io PRIVATE ZLIB_CONST)
+tidemark_layer(data FOLDERS engine/data USES io LINKS Qt6::Core Threads::Threads)
+tidemark_layer(infer FOLDERS engine/infer USES runtime reference data)
+tidemark_layer(runs FOLDERS engine/runs USES train infer devices LINKS Threads::Threads)

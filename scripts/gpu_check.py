@@ -1,4 +1,4 @@
-"""Checks the CUDA back end on a machine with only a card, CUDA, cuDNN, CMake and PyTorch.
+"""Checks the CUDA back end on a machine with only a GPU, CUDA, cuDNN, CMake and PyTorch.
 
 `pack`, on a machine that builds Tidemark, adds the two header libraries that the other lacks.
 `run`, there, builds the engine, and runs the op table, training parity, the workloads beside
@@ -24,13 +24,13 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 HEADERS = ROOT / "build-headers"
-BUILD = ROOT / "build-card"
-PROGRAM = BUILD / "bin/tidemark-card"
+BUILD = ROOT / "build-gpu"
+PROGRAM = BUILD / "bin/tidemark-gpu-check"
 SMALL_MODELS = sorted((ROOT / "tests/cuda/models").glob("*.json"))
 WORKLOADS = sorted((ROOT / "resources/workloads").glob("*.json"))
-MOST_PACKED_BYTES = 60_000_000
-MOST_SECONDS = 470
-STATUS_WITHOUT_CARD = 77
+MAX_PACKED_BYTES = 60_000_000
+MAX_SECONDS = 470
+STATUS_WITHOUT_GPU = 77
 MIB = 2**20
 
 Command = Sequence[str | Path]
@@ -41,7 +41,7 @@ class CheckFailed(Exception):
     """With what the user should read."""
 
 
-class NoCard(Exception):
+class NoGpu(Exception):
     """With what the machine lacks."""
 
 
@@ -55,7 +55,7 @@ def pack(include: Path, archive: Path | None) -> None:
     paths = [*(ROOT / name for name in names.split("\0")), *HEADERS.rglob("*")]
     files = [path for path in paths if path.is_file()]
     size = sum(file.stat().st_size for file in files)
-    if size > MOST_PACKED_BYTES:
+    if size > MAX_PACKED_BYTES:
         sys.exit(f"the tree and {HEADERS.name}/ are {size / 1e6:.0f} MB, over the limit of 60")
     if archive:
         with tarfile.open(archive, "w:gz") as packed:
@@ -80,18 +80,18 @@ def find_sanitizer() -> str:
 
 @dataclass
 class Checker:
-    on_double: bool
+    on_fake: bool
     deadline: float
     results: dict[str, Result] = field(default_factory=dict)
 
-    def execute(self, command: Command, seconds: float, uses_card: bool = False) -> str:
+    def execute(self, command: Command, seconds: float, uses_gpu: bool = False) -> str:
         """The standard output of a command that succeeds within its time and the script's."""
         seconds = min(seconds, self.deadline - time.monotonic())
         if seconds <= 0:
             raise CheckFailed("there was no time left")
-        environment = os.environ | {"XDG_CACHE_HOME": str(BUILD / "cache")} if uses_card else None
-        if environment and self.on_double:
-            environment["LD_PRELOAD"] = str(BUILD / "tests/cuda/libcuda_double.so")
+        environment = os.environ | {"XDG_CACHE_HOME": str(BUILD / "cache")} if uses_gpu else None
+        if environment and self.on_fake:
+            environment["LD_PRELOAD"] = str(BUILD / "tests/cuda/libfake_cuda.so")
         pipes: Any = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         with subprocess.Popen(command, env=environment, start_new_session=True, **pipes) as child:
             try:
@@ -103,8 +103,8 @@ class Checker:
                 if child.returncode is None:
                     with contextlib.suppress(ProcessLookupError):
                         os.killpg(child.pid, signal.SIGKILL)
-        if child.returncode == STATUS_WITHOUT_CARD:
-            raise NoCard(err.strip())
+        if child.returncode == STATUS_WITHOUT_GPU:
+            raise NoGpu(err.strip())
         if child.returncode != 0:
             raise CheckFailed(f"status {child.returncode}\n{out}{err}")
         return str(out)
@@ -122,27 +122,27 @@ class Checker:
         return passed
 
     def build(self) -> Result:
-        options = ["-DTIDEMARK_CARD_ONLY=ON", f"-DCuda_PACKAGES={';'.join(nvidia_packages())}"]
+        options = ["-DTIDEMARK_GPU_ONLY=ON", f"-DCuda_PACKAGES={';'.join(nvidia_packages())}"]
         if HEADERS.is_dir():
             options.append(f"-DTIDEMARK_HEADERS={HEADERS}")
         if shutil.which("ninja"):
             options.append("-GNinja")
         self.execute(["cmake", "-S", ROOT, "-B", BUILD, *options], 60)
-        targets = ["tidemark-card", *(["cuda_double"] if self.on_double else [])]
+        targets = ["tidemark-gpu-check", *(["fake_cuda"] if self.on_fake else [])]
         jobs = str(len(os.sched_getaffinity(0)))
         self.execute(["cmake", "--build", BUILD, "-j", jobs, "--target", *targets], float("inf"))
         return {}
 
-    def on_card(self, *words: str | Path) -> Result:
-        return dict(json.loads(self.execute([PROGRAM, *words], 90, uses_card=True)))
+    def on_gpu(self, *words: str | Path) -> Result:
+        return dict(json.loads(self.execute([PROGRAM, *words], 90, uses_gpu=True)))
 
     def compare(self, model: Path) -> Result:
-        steps, device = ("4", "cpu") if self.on_double else ("50", "cuda")
-        ours = self.on_card("bench", model, steps)
-        script = ROOT / "scripts/bench_torch.py"
+        steps, device = ("4", "cpu") if self.on_fake else ("50", "cuda")
+        ours = self.on_gpu("bench", model, steps)
+        script = ROOT / "bench/torch_step.py"
         peer = [sys.executable, "-B", str(script), str(model), "--device", device, "--steps", steps]
         theirs = json.loads(self.execute(peer, 60).splitlines()[-1])
-        del ours["card"], ours["failures"]
+        del ours["gpu"], ours["failures"]
         return {"tidemark": ours, "pytorch": theirs}
 
     def sanitize(self, tool: str, *words: str | Path) -> Result:
@@ -150,18 +150,18 @@ class Checker:
         options = ["--tool", tool, "--error-exitcode", "1", "--report-api-errors", "no"]
         if tool == "racecheck":
             options += ["--kernel-name", "kns=run_block"]
-        self.execute([find_sanitizer(), *options, PROGRAM, *words], 90, uses_card=True)
+        self.execute([find_sanitizer(), *options, PROGRAM, *words], 90, uses_gpu=True)
         return {}
 
     def check_all(self) -> None:
         if not self.attempt("build", self.build):
             return
-        self.attempt("op table", partial(self.on_card, "ops"))
-        self.attempt("training parity", partial(self.on_card, "parity", *SMALL_MODELS))
-        for model in SMALL_MODELS[:1] if self.on_double else WORKLOADS:
+        self.attempt("op table", partial(self.on_gpu, "ops"))
+        self.attempt("training parity", partial(self.on_gpu, "parity", *SMALL_MODELS))
+        for model in SMALL_MODELS[:1] if self.on_fake else WORKLOADS:
             self.attempt(model.stem, partial(self.compare, model))
-        if self.on_double:
-            print("compute-sanitizer: left out, as it needs a card")
+        if self.on_fake:
+            print("compute-sanitizer: left out, as it needs a GPU")
             return
         self.attempt("memcheck, ops", partial(self.sanitize, "memcheck", "short-ops"))
         self.attempt("memcheck, steps", partial(self.sanitize, "memcheck", "parity", *SMALL_MODELS))
@@ -181,18 +181,18 @@ def print_comparison(results: dict[str, Result]) -> None:
             )
 
 
-def run(on_double: bool, seconds: float, out: Path | None) -> int:
-    checker = Checker(on_double, time.monotonic() + seconds)
+def run(on_fake: bool, seconds: float, out: Path | None) -> int:
+    checker = Checker(on_fake, time.monotonic() + seconds)
     try:
         checker.check_all()
-    except NoCard as error:
+    except NoGpu as error:
         print(f"skipped: {error}")
-        return STATUS_WITHOUT_CARD
+        return STATUS_WITHOUT_GPU
     print_comparison(checker.results)
-    if on_double:
-        print("\nThis was a rehearsal on the CPU. Its figures say nothing of any card.")
+    if on_fake:
+        print("\nThis was a run on fake CUDA libraries. Its figures say nothing of any GPU.")
     if out:
-        out.write_text(json.dumps({"double": on_double, "checks": checker.results}, indent=2))
+        out.write_text(json.dumps({"double": on_fake, "checks": checker.results}, indent=2))
     if failed := [name for name, result in checker.results.items() if "error" in result]:
         print(f"\nFailed: {'; '.join(failed)}")
     return 1 if failed else 0
@@ -205,8 +205,8 @@ def main() -> int:
     packing.add_argument("--include", type=Path, default=Path("/usr/include"), help="from here")
     packing.add_argument("--archive", type=Path, help="also put all to be copied in this .tar.gz")
     running = verbs.add_parser("run", help="build and check")
-    running.add_argument("--double", action="store_true", help="rehearse on the test double")
-    running.add_argument("--seconds", type=float, default=MOST_SECONDS, help="the limit for all")
+    running.add_argument("--double", action="store_true", help="run on the fake CUDA libraries")
+    running.add_argument("--seconds", type=float, default=MAX_SECONDS, help="the limit for all")
     running.add_argument("--out", type=Path, help="also write the results to this JSON file")
     arguments = parser.parse_args()
     if arguments.verb == "pack":

@@ -84,7 +84,8 @@ def find_sources(build: Path, cache: Path) -> list[Source]:
         if not (members := members_of(path, build)):
             continue
         words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
-        flags = tuple(word for word in words if word.startswith(("-D", "-I", "-i", "-f", "-std")))
+        kept = ("-D", "-I", "-isystem", "-f", "-std")  # and not the precompiled headers
+        flags = tuple(word for word in words if word.startswith(kept))
         # Each test suite is a program of its own, so those go by their folder.
         target = words[words.index("-o") + 1].split(".dir/")[0]
         library = str(path.parent) if path.name.startswith("test_") else target

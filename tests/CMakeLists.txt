@@ -2,41 +2,49 @@ find_package(Qt6 REQUIRED COMPONENTS Test)
 # Qt would define the checkout's path in every suite, so that no two clones could share a ccache.
 set_target_properties(Qt6::Test PROPERTIES INTERFACE_COMPILE_DEFINITIONS QT_TESTLIB_LIB)
 
-tidemark_layer(testing FOLDER tests/support USES runtime LINKS PkgConfig::Zip ZLIB::ZLIB)
+# A suite's own code runs once, and its time goes into the engine.
+add_compile_options($<$<CONFIG:Release>:-O0>)
+
+tidemark_headers(test_headers HEADERS QTest nlohmann/json.hpp LINKS Qt6::Test)
+tidemark_layer(testing FOLDERS tests/support USES runs HEADERS test_headers LINKS PkgConfig::Zip ZLIB::ZLIB)
 target_link_libraries(tidemark_testing PUBLIC Qt6::Test)
 target_compile_definitions(tidemark_testing PRIVATE TIDEMARK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
-# tidemark_suite(<folder>/<name> [<library or source>...]) builds <folder>/test_<name>.cpp.
-function(tidemark_suite path)
-    cmake_path(GET path PARENT_PATH folder)
-    cmake_path(GET path FILENAME name)
-    add_executable(test_${name} ${folder}/test_${name}.cpp)
-    target_link_libraries(test_${name} PRIVATE tidemark_testing ${ARGN})
-    set_target_properties(test_${name} PROPERTIES
+# tidemark_suite(<source> <precompiled headers> [<library>...]) makes the test <name> of a
+# test_<name>.cpp.
+function(tidemark_suite source headers)
+    cmake_path(GET source STEM program)
+    string(REGEX REPLACE "^test_" "" name ${program})
+    add_executable(${program} ${source})
+    target_link_libraries(${program} PRIVATE tidemark_testing ${ARGN})
+    target_precompile_headers(${program} REUSE_FROM ${headers})
+    set_target_properties(${program} PROPERTIES
         AUTOMOC ON RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-    add_test(NAME ${name} COMMAND test_${name} -silent)
+    add_test(NAME ${name} COMMAND ${program} -silent)
     set_tests_properties(${name} PROPERTIES TIMEOUT 900
         ENVIRONMENT "QT_QPA_PLATFORM=offscreen;TIDEMARK=$<TARGET_FILE:tidemark>")
 endfunction()
 
-# tidemark_suites(<folder> [<library>...]) builds every suite in a folder, and lists them in
-# <folder>_suites.
+# tidemark_suites(<folder> <precompiled headers> [<library>...]) makes every suite below a folder,
+# and lists them in <folder>_suites.
 function(tidemark_suites folder)
-    file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/test_*.cpp)
-    list(TRANSFORM sources REPLACE "/test_(.*)\\.cpp" "/\\1")
-    foreach(path IN LISTS sources)
-        tidemark_suite(${path} ${ARGN})
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/test_*.cpp)
+    foreach(source IN LISTS sources)
+        tidemark_suite(${source} ${ARGN})
     endforeach()
-    list(TRANSFORM sources REPLACE ".*/" "")
+    list(TRANSFORM sources REPLACE ".*/test_(.*)\\.cpp" "\\1")
     set(${folder}_suites ${sources} PARENT_SCOPE)
 endfunction()
 
+tidemark_headers(window_test_headers HEADERS QTest QtWidgets nlohmann/json.hpp
+                 LINKS Qt6::Test Qt6::Widgets)
 add_library(tidemark_driver STATIC ui/driver.cpp)
 target_link_libraries(tidemark_driver PUBLIC tidemark_testing tidemark_ui)
+target_precompile_headers(tidemark_driver REUSE_FROM window_test_headers)
 
-tidemark_suites(engine)
-tidemark_suites(app Qt6::Gui)
-tidemark_suites(ui tidemark_driver)
+tidemark_suites(engine test_headers)
+tidemark_suites(app window_test_headers Qt6::Widgets)
+tidemark_suites(ui window_test_headers tidemark_driver)
 set_tests_properties(examples longevity PROPERTIES LABELS slow TIMEOUT 3600)
 
 add_library(guarded_heap MODULE app/guarded_heap.cpp)
@@ -46,7 +54,7 @@ set_property(TEST faults APPEND PROPERTY ENVIRONMENT
 
 # The fuzzer's own files are here too, so that the usual build and the linters check them.
 add_library(tidemark_parsers STATIC fuzz/parsers.cpp fuzz/entry.cpp fuzz/mutator.cpp)
-target_link_libraries(tidemark_parsers PUBLIC tidemark_handover)
+target_link_libraries(tidemark_parsers PUBLIC tidemark_interop)
 target_link_libraries(test_parsers PRIVATE tidemark_parsers)
 if(TIDEMARK_SANITIZERS MATCHES fuzzer)
     add_executable(fuzz_parsers fuzz/entry.cpp fuzz/mutator.cpp)
@@ -60,7 +68,7 @@ function(tidemark_label label)
     add_custom_target(${label}_suites DEPENDS ${programs})
 endfunction()
 
-tidemark_label(kernel allocations blocks kernels sweeps)
+tidemark_label(kernel allocations blocks fusion kernels)
 tidemark_label(threaded engine_thread)
 # Those that count the heap cannot stand beside ASan's malloc.
 list(REMOVE_ITEM engine_suites allocations)
@@ -71,26 +79,14 @@ add_dependencies(window_suites tidemark)
 
 if(Cuda_FOUND)
     add_subdirectory(cuda)
-    # The double comes first, so its calls hide the real ones from the module too.
-    tidemark_suite(cuda/cuda cuda_double tidemark_parity Cuda::dnn)
+    # The fake comes first, so its calls hide the real ones from the module too.
+    tidemark_suite(cuda/test_cuda.cpp test_headers fake_cuda tidemark_parity Cuda::dnn)
     add_dependencies(test_cuda tidemark)
-    add_dependencies(test_desktop cuda_double tidemark-cuda)
+    add_dependencies(test_desktop fake_cuda tidemark-cuda)
     set_property(TEST cuda desktop APPEND PROPERTY ENVIRONMENT
         TIDEMARK_CUDA_MODULE=$<TARGET_FILE:tidemark-cuda>
-        TIDEMARK_CUDA_DOUBLE=$<TARGET_FILE:cuda_double>)
+        TIDEMARK_FAKE_CUDA=$<TARGET_FILE:fake_cuda>)
 endif()
-
-foreach(name scale window)
-    add_executable(bench_${name} bench/${name}.cpp)
-    target_link_libraries(bench_${name} PRIVATE tidemark_driver)
-endforeach()
-
-add_executable(bench_depthwise bench/depthwise.cpp)
-add_executable(bench_limit bench/limit.cpp)
-foreach(name depthwise limit)
-    target_link_libraries(bench_${name} PRIVATE
-        tidemark_cpu OneDNN::OneDNN OpenMP::OpenMP_CXX PkgConfig::Highway)
-endforeach()
 
 # Other processors get other kernels. SSE4 has four lanes, as NEON does.
 foreach(capped allocations/AVX2 kernels/AVX2 kernels/SSE41)

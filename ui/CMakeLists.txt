@@ -1,4 +1,7 @@
-tidemark_layer(ui FOLDER ui USES runtime handover LINKS Qt6::Concurrent Qt6::Svg)
+add_compile_options(${TIDEMARK_LIGHT_OPTIMIZATION})
+
+tidemark_headers(window_headers HEADERS QtWidgets LINKS Qt6::Widgets)
+tidemark_layer(ui FOLDERS ui USES interop HEADERS window_headers LINKS Qt6::Concurrent Qt6::Svg)
 target_link_libraries(tidemark_ui PUBLIC Qt6::Widgets Qt6::PrintSupport QCustomPlotQt6::QCustomPlotQt6)
 set_target_properties(tidemark_ui PROPERTIES AUTOMOC ON)
 

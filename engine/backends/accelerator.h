@@ -9,7 +9,7 @@
 namespace tidemark {
 
 /// How much scratch a library's algorithm may ask for.
-enum class WorkspaceLimit { any, modest, least };
+enum class WorkspaceLimit { any, modest, min };
 
 /// What a model says of the kernels that an accelerator may choose.
 struct KernelPolicy {
@@ -25,7 +25,7 @@ struct KernelPolicy {
 /// Something that a device needs is not on this machine.
 class MissingDevice : public InputError {
 public:
-    /// `part` is a literal: "module", "libraries", "driver" or "card".
+    /// `part` is a literal: "module", "libraries", "driver" or "GPU".
     MissingDevice(const char* part, std::string_view detail)
         : InputError(fmt::format("the device 'cuda' is not available: {}", detail)), part_(part) {}
 
@@ -46,7 +46,7 @@ class Accelerator : public Backend {
 public:
     using Replay = std::function<void()>;
 
-    /// The card and all the software that its results depend on.
+    /// The GPU and all the software that its results depend on.
     virtual std::string identity() const = 0;
     /// The same device and queue, choosing kernels by another policy.
     virtual std::shared_ptr<const Accelerator> following(const KernelPolicy& policy) const = 0;

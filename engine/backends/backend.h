@@ -11,8 +11,8 @@
 
 namespace tidemark {
 
-/// What one instruction of a sweep has just done, on one thread.
-struct Stroke {
+/// What one instruction of a fused op has just done, on one thread.
+struct ProfileEvent {
     std::size_t member = 0;
     /// Its share of the time that has passed, as the threads work side by side.
     double seconds = 0;
@@ -24,15 +24,15 @@ struct Stroke {
     std::size_t skipped = 0;
 };
 
-/// Looks into a sweep as it runs. It is called by one thread at a time, and must not throw.
-using Tap = std::function<void(const Stroke&)>;
+/// Looks into a fused op as it runs. It is called by one thread at a time, and must not throw.
+using ProfileHook = std::function<void(const ProfileEvent&)>;
 
 /// Where one call of a kernel finds its tensors, all in device memory.
 struct Operands {
     std::span<std::byte* const> inputs;
     std::span<std::byte* const> outputs;
     std::byte* scratch = nullptr;
-    const Tap* tap = nullptr;
+    const ProfileHook* profile_hook = nullptr;
 
     /// Writable, for the ops that update their inputs.
     template <class T = float>
@@ -57,7 +57,7 @@ struct Kernel {
     std::string implementation;
     Bytes scratch_bytes = 0;
     std::function<Launch()> build;
-    /// Of a sweep: the implementation of each of its instructions.
+    /// Of a fused op: the implementation of each of its instructions.
     std::vector<std::string> members;
 
     const std::string& implementation_of(std::size_t member) const {
@@ -79,8 +79,8 @@ public:
     virtual void adopt_thread() const {}
     virtual Kernel choose_kernel(const Op& op, const Types& inputs) const = 0;
 
-    /// Whether it gains from having this op in a sweep. The answer does not depend on the batch.
-    virtual bool sweeps(const Op& /*op*/, const Types& /*inputs*/) const { return false; }
+    /// Whether it gains from having this op in a fused op. The answer does not depend on the batch.
+    virtual bool can_fuse(const Op& /*op*/, const Types& /*inputs*/) const { return false; }
 
     virtual Bytes available_bytes() const = 0;
     /// Aligned to `buffer_alignment`.

@@ -73,7 +73,7 @@ Kernel unfused_kernel(const Program& body, const ChooseKernel& choose) {
 Program definition_of(const ops::BatchNorm& op, const Types& inputs) {
     Program body;
     for (const TensorType& type : inputs) {
-        body.declare({type, Role::feed});
+        body.declare({type, Role::input});
     }
     const std::vector<ValueId> moments = body.emit(ops::Moments{}, {0}, {});
     const ValueId y =

@@ -21,7 +21,7 @@ void convert(Node& node, const Block& block) {
     node.type = std::move(fresh.type);
     node.properties = std::move(fresh.properties);
     node.lists = std::move(fresh.lists);
-    node.sources.resize(std::min(node.sources.size(), block.most_sources));
+    node.sources.resize(std::min(node.sources.size(), block.max_sources));
 }
 
 }  // namespace

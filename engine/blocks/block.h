@@ -40,8 +40,8 @@ struct Block {
     PropertySpecs properties;
     /// The keys of its nested lists. One that a node leaves out is a copy of the first.
     std::vector<std::string_view> lists;
-    std::size_t fewest_sources = 1;
-    std::size_t most_sources = 1;
+    std::size_t min_sources = 1;
+    std::size_t max_sources = 1;
     bool has_weights = false;
     /// Emits the block's ops and returns its output, a ValueId. Shapes are inferred by doing this,
     /// so they cannot disagree with what runs. Throws an InputError if the input does not suit.

@@ -20,7 +20,7 @@ Block with_common_properties(Block block) {
             {.name = "dims",
              .help = "Pins the number of spatial axes, so that any other input is an error.",
              .absent = "as the input",
-             .most = 3});
+             .max = 3});
     }
     if (block.has_weights || !block.lists.empty()) {
         block.properties.push_back(
@@ -78,9 +78,9 @@ std::vector<std::string> find_faults(const Node& node) {
     return faults;
 }
 
-std::size_t most_sources_of(const Node& node) {
+std::size_t max_sources_of(const Node& node) {
     const Block* block = find_block(node.type);
-    return block == nullptr ? any_number : block->most_sources;
+    return block == nullptr ? any_number : block->max_sources;
 }
 
 }  // namespace tidemark

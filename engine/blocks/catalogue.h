@@ -17,6 +17,6 @@ const Block* find_block(std::string_view type);
 std::vector<std::string> find_faults(const Node& node);
 
 /// Any number, for a node of an unknown type.
-std::size_t most_sources_of(const Node& node);
+std::size_t max_sources_of(const Node& node);
 
 }  // namespace tidemark

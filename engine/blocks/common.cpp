@@ -91,7 +91,7 @@ PropertySpec repeat_property() {
     return {.name = "repeat",
             .help = "How many copies run in a row, each with its own weights.",
             .fallback = 1,
-            .most = 100'000};
+            .max = 100'000};
 }
 
 PropertySpec bias_property() {

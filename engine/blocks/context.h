@@ -27,7 +27,7 @@ struct Criterion {
 enum class Link { identity, softmax, sigmoid };
 
 /// What turns the prediction into the answer that arrays and exports give.
-struct Presentation {
+struct OutputFormat {
     Link link = Link::identity;
     bool channels_last = false;
 
@@ -73,11 +73,11 @@ public:
     /// Records what a lazy property came to, for the frozen file.
     virtual void resolve(std::string_view property, PropertyValue value) = 0;
 
-    virtual ValueId feed_input(Shape shape) = 0;
-    virtual ValueId feed_target(TensorType type) = 0;
+    virtual ValueId declare_input(Shape shape) = 0;
+    virtual ValueId declare_target(TensorType type) = 0;
     /// A dropout's key, which differs from step to step.
-    virtual ValueId feed_noise() = 0;
-    virtual void set_prediction(ValueId prediction, Presentation presentation) = 0;
+    virtual ValueId declare_rng_key() = 0;
+    virtual void set_prediction(ValueId prediction, OutputFormat output_format) = 0;
     /// `sums` are those of the loss's mean, and then of any Dice score.
     virtual void set_loss(ValueId loss, std::vector<ValueId> sums, Criterion criterion) = 0;
 

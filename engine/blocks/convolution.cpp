@@ -44,7 +44,7 @@ ValueId lower_transposed(BlockContext& block) {
 
     // Output padding gives back what `padding` cut off. Past that it adds zeros, and those that lie
     // a whole stride out are beyond what the op can make.
-    std::vector<ops::Embed> extensions;
+    std::vector<ops::Pad> extensions;
     for (std::size_t index = 0; index < output_padding.size(); ++index) {
         WindowAxis& axis = op.conv.window[index];
         if (output_padding[index] >= std::max(axis.stride, axis.dilation) &&
@@ -73,7 +73,7 @@ ValueId lower_transposed(BlockContext& block) {
     const Shape weight = filter_shape(op.conv.window, inputs, outputs / op.conv.groups);
     const auto operands = with_weight_and_bias(block, block.input(), weight, outputs);
     ValueId y = block.emit(op, {operands[0], operands[1]});
-    for (const ops::Embed& extension : extensions) {
+    for (const ops::Pad& extension : extensions) {
         y = block.emit(extension, {y});
     }
     return activate(block, operands.size() == 3 ? block.emit(ops::AddBias{}, {y, operands[2]}) : y);
@@ -99,7 +99,7 @@ PropertySpecs properties(PropertySpec first, std::string_view padding_help,
                          .kind = PropertyKind::padding,
                          .help = padding_help,
                          .fallback = 0,
-                         .least = 0},
+                         .min = 0},
                         {.name = "dilation",
                          .kind = PropertyKind::per_axis,
                          .help = "The distance between the filter's taps.",
@@ -141,7 +141,7 @@ Block conv_transpose() {
                   .kind = PropertyKind::per_axis,
                   .help = "Added to the output's far end; less than the stride or the dilation.",
                   .fallback = 0,
-                  .least = 0},
+                  .min = 0},
                  groups_property()}),
             .has_weights = true,
             .lower = lower_transposed,

@@ -11,7 +11,7 @@ ValueId lower_dropout(BlockContext& block) {
         return block.input();
     }
     const ops::Dropout op{rate, Random(0, block.instance()).next()};
-    return block.emit(op, {block.input(), block.feed_noise()});
+    return block.emit(op, {block.input(), block.declare_rng_key()});
 }
 
 }  // namespace
@@ -27,8 +27,8 @@ Block dropout() {
                             .kind = PropertyKind::number,
                             .help = "The share that is zeroed.",
                             .fallback = 0.5,
-                            .least = 0,
-                            .most = 1}},
+                            .min = 0,
+                            .max = 1}},
             .lower = lower_dropout};
 }
 

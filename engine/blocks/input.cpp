@@ -15,7 +15,7 @@ ValueId lower_input(BlockContext& block) {
                to_string(data->input));
     }
     block.resolve("shape", PropertyValue(shape));
-    return block.feed_input(with_batch(block.batch(), shape));
+    return block.declare_input(with_batch(block.batch(), shape));
 }
 
 }  // namespace
@@ -29,8 +29,8 @@ Block input() {
                             .kind = PropertyKind::shape,
                             .help = "One sample's shape, channels first.",
                             .absent = "from the data"}},
-            .fewest_sources = 0,
-            .most_sources = 0,
+            .min_sources = 0,
+            .max_sources = 0,
             .lower = lower_input};
 }
 

@@ -57,8 +57,8 @@ Block add() {
             .kind = BlockKind::merge,
             .help = "Sums two or more sources of one shape, as in a residual connection.",
             .properties = {activation_property()},
-            .fewest_sources = 2,
-            .most_sources = any_number,
+            .min_sources = 2,
+            .max_sources = any_number,
             .lower = lower_add};
 }
 
@@ -69,8 +69,8 @@ Block multiply() {
             .help =
                 "Multiplies two or more sources value by value. An axis of size 1 is repeated to "
                 "fit, so [C, 1, 1] gates [C, H, W].",
-            .fewest_sources = 2,
-            .most_sources = any_number,
+            .min_sources = 2,
+            .max_sources = any_number,
             .lower = lower_multiply};
 }
 
@@ -79,8 +79,8 @@ Block concat() {
             .title = "Concatenate",
             .kind = BlockKind::merge,
             .help = "Joins the channels of two or more sources, in their order.",
-            .fewest_sources = 2,
-            .most_sources = any_number,
+            .min_sources = 2,
+            .max_sources = any_number,
             .lower = lower_concat};
 }
 

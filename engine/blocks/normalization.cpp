@@ -47,8 +47,8 @@ PropertySpec eps_property() {
             .kind = PropertyKind::number,
             .help = "Added to the variance before its root is taken.",
             .fallback = 1e-5,
-            .least = 0,
-            .most = 1};
+            .min = 0,
+            .max = 1};
 }
 
 }  // namespace
@@ -65,8 +65,8 @@ Block batch_norm() {
                             .kind = PropertyKind::number,
                             .help = "How far each step moves the running statistics.",
                             .fallback = 0.1,
-                            .least = 0,
-                            .most = 1},
+                            .min = 0,
+                            .max = 1},
                            activation_property()},
             .has_weights = true,
             .lower = lower_batch_norm};

@@ -22,9 +22,9 @@ bool scores_classes(const Shape& prediction, const DataFacts& data) {
 }
 
 void check_classes(const Shape& prediction, const DataFacts& data) {
-    if (data.least_target < 0) {
+    if (data.min_target < 0) {
         reject("cross_entropy needs classes, integers from 0, but the data's targets go down to {}",
-               data.least_target);
+               data.min_target);
     }
     if (data.description.classes.empty()) {
         reject(
@@ -47,9 +47,9 @@ void check_values(const Shape& prediction, const DataFacts& data) {
 
 void check_probabilities(const Shape& prediction, const DataFacts& data) {
     check_values(prediction, data);
-    if (!scores_classes(prediction, data) && (data.least_target < 0 || data.most_target > 1)) {
+    if (!scores_classes(prediction, data) && (data.min_target < 0 || data.max_target > 1)) {
         reject("binary_cross_entropy needs targets from 0 to 1, but the data's are from {} to {}",
-               data.least_target, data.most_target);
+               data.min_target, data.max_target);
     }
 }
 
@@ -93,7 +93,7 @@ void compare_with_classes(BlockContext& block) {
     if (const DataFacts* data = block.data()) {
         check_classes(without_batch(shape), *data);
     }
-    const std::vector operands{block.input(), block.feed_target(ops::classes_for(shape))};
+    const std::vector operands{block.input(), block.declare_target(ops::classes_for(shape))};
     Criterion criterion{.targets = Targets::classes,
                         .cross_entropy = stated_cross_entropy(block),
                         .adds_dice = block["loss"] == "dice_cross_entropy"};
@@ -141,7 +141,7 @@ void compare_with_values(BlockContext& block, ops::Distance distance) {
         undo_standardization(criterion, data->description.target_normalization.deviation);
     }
     const std::vector mean =
-        block.emit_all(criterion.distance, {block.input(), block.feed_target({shape})});
+        block.emit_all(criterion.distance, {block.input(), block.declare_target({shape})});
     block.set_loss(mean[0], {mean[1]}, std::move(criterion));
 }
 
@@ -194,8 +194,8 @@ Block output() {
               .help =
                   "The share of a cross-entropy's target that is spread evenly over all classes.",
               .fallback = 0,
-              .least = 0,
-              .most = 1},
+              .min = 0,
+              .max = 1},
              {.name = "class_weights",
               .kind = PropertyKind::weights,
               .help = "How much each class counts in a cross-entropy. Balanced weighs each by how "

@@ -49,7 +49,7 @@ PropertySpecs pool_properties() {
          .kind = PropertyKind::padding,
          .help = "Added at both ends or, for a pair, before and after; at most half the kernel.",
          .fallback = 0,
-         .least = 0}};
+         .min = 0}};
 }
 
 }  // namespace

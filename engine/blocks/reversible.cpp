@@ -18,7 +18,7 @@ public:
                                 .implementation = implementation(),
                                 .keeps_input = setting("keep_input").flag()};
             if (done == 0 && unit.implementation != Implementation::store && !unit.keeps_input) {
-                unit.witness = block_.emit(ops::Sample{}, {halves[0], halves[1]});
+                unit.probe = block_.emit(ops::Sample{}, {halves[0], halves[1]});
             }
             // F changes the first half and G the second. The inverse undoes them from the last.
             for (std::size_t turn = 0; turn < 2; ++turn) {

@@ -105,7 +105,7 @@ Block reshape() {
               .kind = PropertyKind::shape,
               .help = "The new shape, channels first. One size may be -1, for whatever is left.",
               .initial = PropertyValue(Shape{-1, 1, 1}),
-              .least = -1}},
+              .min = -1}},
         .lower = lower_reshape};
 }
 
@@ -119,7 +119,7 @@ Block permute() {
                             .help = "The input's axes, from 0, in their new order: [2, 0, 1] takes "
                                     "[H, W, C] to [C, H, W].",
                             .initial = PropertyValue(Shape{2, 0, 1}),
-                            .least = 0}},
+                            .min = 0}},
             .lower = lower_permute};
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "engine/compiler/kernel_choices.h"
-#include "engine/compiler/ladder.h"
+#include "engine/compiler/memory/rematerialization_plans.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
 
@@ -47,8 +47,8 @@ Plan compile(const Model& model, const DataFacts* data, const Backend& backend, 
              const std::stop_token& stop) {
     const std::optional<Bytes> budget = memory_budget(model);
     return first_that_fits(model, backend, [&](const Backend& choice) {
-        Ladder ladder(model, data, choice, reuse, stop);
-        return budget ? ladder.fit(*budget) : ladder.plan(0);
+        RematerializationPlans plans(model, data, choice, reuse, stop);
+        return budget ? plans.fit(*budget) : plans.plan(0);
     });
 }
 

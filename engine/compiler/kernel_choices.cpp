@@ -23,7 +23,7 @@ std::vector<std::shared_ptr<const Backend>> kernel_choices(const Model& model,
     std::vector<std::shared_ptr<const Backend>> choices;
     for (const auto& [name, limit] : {std::pair{"any", WorkspaceLimit::any},
                                       {"modest", WorkspaceLimit::modest},
-                                      {"least", WorkspaceLimit::least}}) {
+                                      {"least", WorkspaceLimit::min}}) {
         if (!choices.empty() || settings["workspace"] == name) {
             policy.workspace = limit;
             choices.push_back(accelerator->following(policy));

@@ -8,13 +8,14 @@
 namespace tidemark {
 namespace {
 
-void add_residents(Plan& plan, const Program& program) {
+void add_persistent_tensors(Plan& plan, const Program& program) {
     for (const Instruction& instruction : program.instructions) {
         for (const ValueId id : instruction.inputs) {
             const Value& value = program.values[id];
-            if (is_resident(value.role) &&
-                plan.residents.try_emplace(value.name, value, plan.resident_bytes).second) {
-                plan.resident_bytes += aligned(value.type.bytes());
+            if (is_persistent(value.role) &&
+                plan.persistent_tensors.try_emplace(value.name, value, plan.persistent_bytes)
+                    .second) {
+                plan.persistent_bytes += aligned(value.type.bytes());
             }
         }
     }
@@ -31,8 +32,8 @@ std::vector<Bytes> live_in(const StepPlan& step, std::initializer_list<Storage> 
     return live_bytes(lives);
 }
 
-std::int64_t count_parts(std::int64_t whole, std::int64_t most) {
-    return (whole - 1) / most + 1;
+std::int64_t count_parts(std::int64_t whole, std::int64_t max) {
+    return (whole - 1) / max + 1;
 }
 
 }  // namespace
@@ -43,19 +44,19 @@ const StepPlan* Plan::find_step(Mode mode, std::int64_t samples) const {
     return found == steps.end() ? nullptr : &*found;
 }
 
-std::vector<std::int64_t> micro_batches(std::int64_t batch, std::int64_t most) {
-    const std::int64_t count = count_parts(batch, most);
-    if (constexpr std::int64_t most_parts = 1'000'000; count > most_parts) {
+std::vector<std::int64_t> micro_batches(std::int64_t batch, std::int64_t max) {
+    const std::int64_t count = count_parts(batch, max);
+    if (constexpr std::int64_t max_parts = 1'000'000; count > max_parts) {
         reject("a batch of {} makes {} micro-batches, over the limit of {}", batch, count,
-               most_parts);
+               max_parts);
     }
     std::vector<std::int64_t> parts(count, batch / count);
     std::fill_n(parts.begin(), batch % count, batch / count + 1);
     return parts;
 }
 
-std::int64_t largest_micro_batch(std::int64_t batch, std::int64_t most) {
-    return (batch - 1) / count_parts(batch, most) + 1;
+std::int64_t largest_micro_batch(std::int64_t batch, std::int64_t max) {
+    return (batch - 1) / count_parts(batch, max) + 1;
 }
 
 Plan make_plan(std::vector<StepPlan> steps) {
@@ -64,7 +65,7 @@ Plan make_plan(std::vector<StepPlan> steps) {
     Bytes transient_bytes = 0;
     Bytes fresh_bytes = 0;
     for (const StepPlan& step : plan.steps) {
-        add_residents(plan, step.program);
+        add_persistent_tensors(plan, step.program);
         for (const Buffer& buffer : step.buffers.all) {
             if (buffer.origin.storage == Storage::shared) {
                 transient_bytes = std::max(transient_bytes, buffer.offset + buffer.life.size);
@@ -76,7 +77,7 @@ Plan make_plan(std::vector<StepPlan> steps) {
         }
         fresh_bytes = std::max(fresh_bytes, std::ranges::max(live_in(step, {Storage::fresh})));
     }
-    plan.arena_bytes = plan.resident_bytes + transient_bytes;
+    plan.arena_bytes = plan.persistent_bytes + transient_bytes;
     plan.peak_bytes = plan.arena_bytes + fresh_bytes;
     for (const auto& [instance, need] : plan.caches) {
         plan.peak_bytes += need.size;
@@ -90,8 +91,8 @@ LivePeak find_live_peak(const Plan& plan) {
         peak.total += size;
         peak.by_kind.at(static_cast<std::size_t>(kind)) += size;
     };
-    for (const auto& [name, resident] : plan.residents) {
-        count(kind_of(resident.value), aligned(resident.value.type.bytes()));
+    for (const auto& [name, persistent] : plan.persistent_tensors) {
+        count(kind_of(persistent.value), aligned(persistent.value.type.bytes()));
     }
     const StepPlan& step = plan.steps.front();
     const std::vector<Bytes> live = live_in(step, {Storage::shared, Storage::fresh});

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/compiler/buffers.h"
-#include "engine/compiler/lower.h"
+#include "engine/compiler/frontend/lower.h"
+#include "engine/compiler/memory/buffer_assignment.h"
 
 namespace tidemark {
 
@@ -15,20 +15,20 @@ struct StepPlan {
     Mode mode = Mode::training;
     std::int64_t batch = 0;
     Program program;
-    Ports ports;
+    Signature signature;
     std::vector<Kernel> kernels;
     StepBuffers buffers;
 };
 
 /// A tensor that outlives the steps.
-struct Resident {
+struct PersistentTensor {
     Value value;
     /// From the start of the arena.
     Bytes offset = 0;
 };
 
-/// All that a run will do, and the one arena that it does it in. The residents lie at the arena's
-/// start, and the steps take turns with the rest.
+/// All that a run will do, and the one arena that it does it in. The persistent tensors lie at the
+/// arena's start, and the steps take turns with the rest.
 struct Plan {
     /// First the training step on the most samples; then any on fewer, the update of micro-batches,
     /// and evaluation.
@@ -37,8 +37,8 @@ struct Plan {
     std::int64_t batch = 0;
     /// By a static estimate: a step's time, over that of the plan without a budget.
     double relative_time = 1;
-    std::map<std::string, Resident, std::less<>> residents;
-    Bytes resident_bytes = 0;
+    std::map<std::string, PersistentTensor, std::less<>> persistent_tensors;
+    Bytes persistent_bytes = 0;
     Bytes arena_bytes = 0;
     /// What cached blocks keep outside the arena. The steps take turns with that too.
     CacheNeeds caches;
@@ -53,11 +53,11 @@ struct Plan {
     const StepPlan* find_step(Mode mode, std::int64_t samples) const;
 };
 
-/// Cuts a batch into the fewest parts of at most `most` samples, as equal as can be, larger first.
-std::vector<std::int64_t> micro_batches(std::int64_t batch, std::int64_t most);
+/// Cuts a batch into the fewest parts of at most `max` samples, as equal as can be, larger first.
+std::vector<std::int64_t> micro_batches(std::int64_t batch, std::int64_t max);
 
 /// The first of those parts.
-std::int64_t largest_micro_batch(std::int64_t batch, std::int64_t most);
+std::int64_t largest_micro_batch(std::int64_t batch, std::int64_t max);
 
 /// Lays out one arena for these steps.
 Plan make_plan(std::vector<StepPlan> steps);

@@ -1,27 +1,28 @@
 #include "engine/compiler/steps.h"
 
-#include "engine/compiler/cheap_replays.h"
-#include "engine/compiler/differentiate.h"
-#include "engine/compiler/freeze.h"
-#include "engine/compiler/fuse.h"
-#include "engine/compiler/head.h"
-#include "engine/compiler/narrow.h"
-#include "engine/compiler/prune.h"
-#include "engine/compiler/sweeps.h"
-#include "engine/compiler/updates.h"
+#include "engine/compiler/frontend/freeze.h"
+#include "engine/compiler/frontend/head_check.h"
+#include "engine/compiler/memory/cheap_recomputation.h"
+#include "engine/compiler/passes/autodiff.h"
+#include "engine/compiler/passes/casts.h"
+#include "engine/compiler/passes/dce.h"
+#include "engine/compiler/passes/fusion.h"
+#include "engine/compiler/passes/simplification.h"
+#include "engine/compiler/passes/updates.h"
 
 namespace tidemark {
 
 namespace {
 
 /// Lets the gradient of a micro-batch divide by the sums of its whole batch.
-StandIns feed_batch_sums(Program& program, Ports& ports) {
-    StandIns stand_ins;
-    for (const ValueId own : ports.sums) {
-        ports.batch_sums.push_back(program.declare({program.values[own].type, Role::feed, "sums"}));
-        stand_ins.set(own, ports.batch_sums.back());
+ValueMap declare_batch_sums(Program& program, Signature& signature) {
+    ValueMap value_map;
+    for (const ValueId own : signature.sums) {
+        signature.batch_sums.push_back(
+            program.declare({program.values[own].type, Role::input, "sums"}));
+        value_map.set(own, signature.batch_sums.back());
     }
-    return stand_ins;
+    return value_map;
 }
 
 }  // namespace
@@ -41,41 +42,43 @@ Lowering lower_and_check(const Model& model, const DataFacts* data, Mode mode, s
 StepPlan draft_step(Lowering lowering, Mode mode, const TrainingSettings& settings,
                     const Backend& backend, bool accumulates) {
     reject_errors(lowering.diagnostics);
-    StepPlan step{.mode = mode, .program = std::move(lowering.program), .ports = lowering.ports};
+    StepPlan step{
+        .mode = mode, .program = std::move(lowering.program), .signature = lowering.signature};
     Program& program = step.program;
-    Ports& ports = step.ports;
-    step.batch = program.shape(ports.input).front();
+    Signature& signature = step.signature;
+    step.batch = program.shape(signature.input).front();
     if (mode == Mode::training) {
         BackwardPass backward =
-            differentiate(program, ports.loss, lowering.units,
-                          accumulates ? feed_batch_sums(program, ports) : StandIns());
-        ports.rates = accumulates ? append_accumulations(program, backward.gradients)
-                                  : append_updates(program, backward.gradients, settings);
-        ports.witnesses = std::move(backward.witnesses);
-        ports.gradients = std::move(backward.gradients);
-        if (!accumulates && ports.criterion.distance.units.empty()) {
-            ports.sums.clear();
+            differentiate(program, signature.loss, lowering.units,
+                          accumulates ? declare_batch_sums(program, signature) : ValueMap());
+        signature.rates = accumulates ? append_accumulations(program, backward.gradients)
+                                      : append_updates(program, backward.gradients, settings);
+        signature.probes = std::move(backward.probes);
+        signature.gradients = std::move(backward.gradients);
+        if (!accumulates && signature.criterion.distance.units.empty()) {
+            signature.sums.clear();
         }
-        program.results = ports.sums;
-        program.results.push_back(ports.loss);
+        program.results = signature.sums;
+        program.results.push_back(signature.loss);
     } else if (mode == Mode::evaluation) {
-        program.results = {ports.prediction, ports.target};  // for the loss and the metrics
+        program.results = {signature.prediction, signature.target};  // for the loss and the metrics
     } else {
-        program.results = {ports.prediction};
+        program.results = {signature.prediction};
     }
-    for (const Witness& witness : ports.witnesses) {
-        program.results.insert(program.results.end(), {witness.dropped, witness.rebuilt});
+    for (const ReconstructionProbe& probe : signature.probes) {
+        program.results.insert(program.results.end(), {probe.dropped, probe.rebuilt});
     }
-    prune(program);
-    fuse(program);
+    eliminate_dead_code(program);
+    simplify(program);
     const bool narrows = settings.precision == Precision::bf16;
     // What is kept is rounded, so with bf16 it must not depend on where a block's buffers live.
-    replay_cheap_values(program, narrows ? Replaying::all_blocks : Replaying::shared_blocks);
-    const auto batched = [&] { return find_batched(program, {ports.input}); };
+    recompute_cheap_values(program,
+                           narrows ? RecomputeScope::all_blocks : RecomputeScope::shared_blocks);
+    const auto batched = [&] { return find_batched(program, {signature.input}); };
     if (narrows) {
-        narrow_kept_activations(program, batched(), lowering.units, ports.prediction);
+        narrow_kept_activations(program, batched(), lowering.units, signature.prediction);
     }
-    form_sweeps(program, batched(), backend);
+    fuse(program, batched(), backend);
     hoist_updates(program);
     return step;
 }

@@ -7,18 +7,18 @@ namespace tidemark {
 
 namespace {
 
-bool has_label(const SurveyedSample& sample, float label) {
+bool has_label(const ScannedSample& sample, float label) {
     return std::ranges::count(sample.labels, label, &std::pair<float, std::int64_t>::first) > 0;
 }
 
 /// A void outline lies around objects. A label that mostly comes without them is the objects.
-void check_one_foreground(const Source& source, const BySplit<Survey>& surveys, float low,
+void check_one_foreground(const Source& source, const BySplit<SplitScan>& scans, float low,
                           float high) {
     std::string with_low;
     std::string with_high;
     std::int64_t balance = 0;
     for (const Split split : all_splits) {
-        for (const SurveyedSample& sample : surveys[split].samples) {
+        for (const ScannedSample& sample : scans[split].samples) {
             const bool has_low = has_label(sample, low);
             if (has_low && with_low.empty()) {
                 with_low = source.splits[split].name(sample.index);
@@ -39,10 +39,10 @@ void check_one_foreground(const Source& source, const BySplit<Survey>& surveys, 
 
 }  // namespace
 
-void check_binary_masks(const Source& source, const BySplit<Survey>& surveys,
+void check_binary_masks(const Source& source, const BySplit<SplitScan>& scans,
                         const std::map<float, std::int64_t>& labels, const DataSettings& settings) {
-    const bool is_stated = settings.pictures.ignore_labels || settings.pictures.smooth_masks ||
-                           !settings.pictures.class_values.empty() ||
+    const bool is_stated = settings.images.ignore_labels || settings.images.smooth_masks ||
+                           !settings.images.class_values.empty() ||
                            source.settings.contains("ignore_labels") || !source.classes.empty();
     if (is_stated || !labels.contains(0) || settings.head.targets == Targets::values) {
         return;
@@ -50,7 +50,7 @@ void check_binary_masks(const Source& source, const BySplit<Survey>& surveys,
     for (const auto& [low, high] :
          {std::pair{1.0f, 255.0f}, {1.0f, 65'535.0f}, {255.0f, 65'535.0f}}) {
         if (labels.size() == 3 && labels.contains(low) && labels.contains(high)) {
-            check_one_foreground(source, surveys, low, high);
+            check_one_foreground(source, scans, low, high);
         }
     }
     std::int64_t shades = 0;

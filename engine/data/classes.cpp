@@ -13,8 +13,8 @@ namespace tidemark {
 namespace {
 
 /// Larger integers are taken for quantities, not for classes.
-constexpr float most_classes = 1'000'000;
-constexpr std::size_t most_mask_codes = 200;
+constexpr float max_classes = 1'000'000;
+constexpr std::size_t max_mask_codes = 200;
 
 using ClassNames = std::vector<std::string>;
 
@@ -58,13 +58,13 @@ public:
         : source_(source),
           settings_(settings),
           // What the reader has inferred comes on top of what it was given.
-          pictures_(source.settings),
+          images_(source.settings),
           is_trained_(settings.description && !settings.is_fine_tuning),
           given_(given_classes(settings)),
           index_(given_),
           labels_(std::move(labels)) {
-        for (const auto& [key, value] : settings.pictures.settled) {
-            pictures_.settle(key, value);
+        for (const auto& [key, value] : settings.images.settled) {
+            images_.settle(key, value);
         }
     }
 
@@ -105,16 +105,16 @@ private:
     bool is_known_class(float label) const {
         const auto named = static_cast<float>(std::max(source_.classes.size(), given_.size()));
         return (label >= 0 && label < named) || index_.find(value_name(label)).has_value() ||
-               std::ranges::count(pictures_.class_values, label) > 0;
+               std::ranges::count(images_.class_values, label) > 0;
     }
 
     void set_voids_aside() {
-        if (pictures_.ignore_labels) {
-            voids_.insert(pictures_.ignore_labels->begin(), pictures_.ignore_labels->end());
+        if (images_.ignore_labels) {
+            voids_.insert(images_.ignore_labels->begin(), images_.ignore_labels->end());
         }
         // A list of the user's is the last word. A run's cannot know what other data will hold.
-        const bool is_final = is_trained_ ? pictures_.ignore_labels && voids_.empty()
-                                          : settings_.pictures.ignore_labels.has_value();
+        const bool is_final = is_trained_ ? images_.ignore_labels && voids_.empty()
+                                          : settings_.images.ignore_labels.has_value();
         if (!is_final) {
             for (const float label : customary_voids(labels_, source_.labelling)) {
                 if (!is_known_class(label)) {
@@ -142,18 +142,18 @@ private:
     /// The value of each class, where labels are not the classes' numbers; else empty.
     std::vector<float> find_values() const {
         const auto is_listed = [&](float label) {
-            return std::ranges::count(pictures_.class_values, label) > 0;
+            return std::ranges::count(images_.class_values, label) > 0;
         };
         if (std::ranges::all_of(labels_, is_listed)) {
-            return pictures_.class_values;
+            return images_.class_values;
         }
-        if (!pictures_.class_values.empty() && !is_trained_) {
+        if (!images_.class_values.empty() && !is_trained_) {
             reject("has the label {}, which is none of the 'class_values'",
                    value_name(*std::ranges::find_if_not(labels_, is_listed)));
         }
         const bool is_negative = *labels_.begin() < 0;
         if (source_.labelling == Labelling::codes) {
-            if (labels_.size() > most_mask_codes) {
+            if (labels_.size() > max_mask_codes) {
                 reject(
                     "its masks hold {} different values, which cannot all be classes; if they are "
                     "smoothed, set 'smooth_masks' and list the true ones in 'class_values'",
@@ -177,7 +177,7 @@ private:
             own.numbers[value] = static_cast<float>(own.names.size());
             own.names.push_back(own_name(value));
         }
-        if (!values_.empty() || *labels_.begin() < 0 || *labels_.rbegin() >= most_classes) {
+        if (!values_.empty() || *labels_.begin() < 0 || *labels_.rbegin() >= max_classes) {
             return own;
         }
         own.names = source_.classes;
@@ -217,7 +217,7 @@ private:
                 respelled.push_back(fmt::format("'{}' as '{}'", own_name(label), names[*number]));
             }
             // A model may know a mask's class only by its value.
-            if (!number && pictures_.layout == FolderLayout::masks) {
+            if (!number && images_.layout == FolderLayout::masks) {
                 number = index.find(value_name(label));
             }
             if (!number) {
@@ -245,7 +245,7 @@ private:
         // Masks of 0 and 1 may meet a model of 0 and 255. Labels of 1 and 2 do not suit one of 3
         // and 7.
         const bool are_given_places = are_given_named || is_numbered(given_) ||
-                                      !pictures_.class_values.empty() ||
+                                      !images_.class_values.empty() ||
                                       source_.labelling == Labelling::codes;
         const bool are_other_numbers =
             !has_names && !are_numbers && values_.empty() && !are_given_named;
@@ -329,7 +329,7 @@ private:
 
     const Source& source_;
     const DataSettings& settings_;
-    PictureSettings pictures_;
+    ImageSettings images_;
     bool is_trained_;
     ClassNames given_;
     ClassIndex index_;

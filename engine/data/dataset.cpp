@@ -5,29 +5,29 @@
 #include <numeric>
 #include <utility>
 
-#include "engine/data/augment.h"
 #include "engine/data/binary_masks.h"
-#include "engine/data/fitting.h"
-#include "engine/data/formats.h"
 #include "engine/data/hold_out.h"
 #include "engine/data/repeats.h"
-#include "engine/data/scaling.h"
+#include "engine/data/sources/formats.h"
 #include "engine/data/subsets.h"
+#include "engine/data/transforms/augment.h"
+#include "engine/data/transforms/fitting.h"
+#include "engine/data/transforms/scaling.h"
 #include "engine/support/text.h"
 
 namespace tidemark {
 
 namespace {
 
-constexpr Bytes most_cached_bytes = 512 * mebibyte;
-constexpr std::size_t most_named = 10;
+constexpr Bytes max_cached_bytes = 512 * mebibyte;
+constexpr std::size_t max_named = 10;
 
 std::string list_unreadable(const std::vector<Unreadable>& samples) {
     std::vector<std::string> lines(samples.size());
     std::ranges::transform(samples, lines.begin(), [](const Unreadable& sample) {
         return printable(sample.name) + ": " + sample.cause;
     });
-    return joined_at_most(lines, most_named, "\n");
+    return joined_at_most(lines, max_named, "\n");
 }
 
 Sample cut_sample(const Sample& sample, const Frame& frame) {
@@ -49,28 +49,28 @@ bool are_quantities(const Source& source, const DataSettings& settings, const Va
         !settings.description->classes.empty()) {
         return false;
     }
-    constexpr std::int64_t most_unstated_classes = 20;
-    const std::int64_t outputs = settings.head.size.value_or(most_unstated_classes);
-    return labels.least < 0 || outputs == 1 || labels.most >= static_cast<float>(outputs) ||
+    constexpr std::int64_t max_unstated_classes = 20;
+    const std::int64_t outputs = settings.head.size.value_or(max_unstated_classes);
+    return labels.min < 0 || outputs == 1 || labels.max >= static_cast<float>(outputs) ||
            (settings.description && !settings.description->target_normalization.mean.empty());
 }
 
-void check_probabilities_vary(const Source& source, const Survey& found,
+void check_probabilities_vary(const Source& source, const SplitScan& found,
                               const DataSettings& settings) {
-    const auto is_highest = [&](const SurveyedSample& sample) {
-        return sample.label == found.targets.most;
+    const auto is_highest = [&](const ScannedSample& sample) {
+        return sample.label == found.targets.max;
     };
     if (settings.head.targets == Targets::probabilities && source.labelling == Labelling::values &&
-        found.targets.least == 0 && std::ranges::all_of(found.samples, is_highest)) {
+        found.targets.min == 0 && std::ranges::all_of(found.samples, is_highest)) {
         reject("has only one class, as every target is {}, and so nothing to tell apart",
-               found.targets.most);
+               found.targets.max);
     }
 }
 
 /// A fingerprint must not depend on how a source happens to number its classes.
-void hash_class_numbers(BySplit<Survey>& surveys, const Classes& classes) {
-    for (Survey& found : surveys.items) {
-        for (SurveyedSample& sample : found.samples) {
+void hash_class_numbers(BySplit<SplitScan>& scans, const Classes& classes) {
+    for (SplitScan& found : scans.items) {
+        for (ScannedSample& sample : found.samples) {
             sample.target_hash = hash_of(Tensor({}, {classes.number_of(sample.label)}).chars());
         }
     }
@@ -116,18 +116,17 @@ Dataset::Dataset(Source source, DataSettings settings, const DataUse& use, const
                           .columns = source_.columns,
                           .target_column = source_.target_column};
     choose_fit(monitor);
-    BySplit<Survey> surveys = survey_splits(monitor);
-    check_readable(surveys);
-    settle_pixels(surveys);
-    settle_targets(surveys);
+    BySplit<SplitScan> scans = scan_splits(monitor);
+    check_readable(scans);
+    settle_pixels(scans);
+    settle_targets(scans);
 
-    Partition parts =
-        partition(surveys, settle_repeats(surveys[Split::training], use), settings_, use);
+    Partition parts = partition(scans, settle_repeats(scans[Split::training], use), settings_, use);
     order_ = std::move(parts.order);
     std::ranges::move(parts.notes, std::back_inserter(notes_));
-    settle_scales(surveys[Split::training], parts.parts[Split::training], monitor);
-    count_classes(surveys, parts);
-    take_parts(surveys, std::move(parts));
+    settle_scales(scans[Split::training], parts.parts[Split::training], monitor);
+    count_classes(scans, parts);
+    take_parts(scans, std::move(parts));
     count_pieces();
     describe(use);
     // A description of format version 1 is known by its lack of an input, and stays what it is.
@@ -153,28 +152,28 @@ void Dataset::choose_fit(const Monitor& monitor) {
     }
 }
 
-BySplit<Survey> Dataset::survey_splits(const Monitor& monitor) {
+BySplit<SplitScan> Dataset::scan_splits(const Monitor& monitor) {
     const std::int64_t total = size(Split::training) + size(Split::validation) + size(Split::test);
-    BySplit<Survey> surveys;
+    BySplit<SplitScan> scans;
     std::int64_t before = 0;
     for (const Split split : all_splits) {
         const Monitor part{monitor.stop, [&](std::int64_t done, std::int64_t) {
                                monitor.report(before + done, total);
                            }};
-        surveys[split] = survey(
+        scans[split] = scan(
             source_.splits[split], [&](std::int64_t index) { return read_fitted(split, index); },
             source_.labelling, facts_.fit, part);
         before += size(split);
     }
     monitor.report(total, total);
-    return surveys;
+    return scans;
 }
 
-void Dataset::check_readable(BySplit<Survey>& surveys) {
-    for (Survey& found : surveys.items) {
+void Dataset::check_readable(BySplit<SplitScan>& scans) {
+    for (SplitScan& found : scans.items) {
         std::ranges::move(found.unreadable, std::back_inserter(unreadable_));
     }
-    const bool is_hopeless = surveys[Split::training].samples.empty();
+    const bool is_hopeless = scans[Split::training].samples.empty();
     if (is_hopeless || (!unreadable_.empty() && !settings_.skips_unreadable)) {
         throw UnreadableSamples(
             fmt::format(
@@ -189,12 +188,12 @@ void Dataset::check_readable(BySplit<Survey>& surveys) {
 }
 
 /// Arrays of floats that lie from 0 to 1 may stand in for images, and images for them.
-void Dataset::settle_pixels(const BySplit<Survey>& surveys) {
+void Dataset::settle_pixels(const BySplit<SplitScan>& scans) {
     if (facts_.input.size() < 2 && !settings_.pixels) {
         return;
     }
-    const ValueRange& range = surveys[Split::training].inputs;
-    const bool are_scaled = range.least >= 0 && range.most <= 1;
+    const ValueRange& range = scans[Split::training].inputs;
+    const bool are_scaled = range.min >= 0 && range.max <= 1;
     if (settings_.pixels == Pixels::raw && are_scaled && facts_.input.size() == 3 &&
         source_.splits[Split::training].file) {
         reject(
@@ -207,11 +206,11 @@ void Dataset::settle_pixels(const BySplit<Survey>& surveys) {
     }
 }
 
-void Dataset::settle_targets(BySplit<Survey>& surveys) {
-    const Survey& training = surveys[Split::training];
+void Dataset::settle_targets(BySplit<SplitScan>& scans) {
+    const SplitScan& training = scans[Split::training];
     ValueRange range;
     std::map<float, std::int64_t> labels;
-    for (const Survey& found : surveys.items) {
+    for (const SplitScan& found : scans.items) {
         if (facts_.fit != Fit::patches && !found.samples.empty() &&
             found.target != training.target) {
             reject("its splits have targets of different shapes: {} and {}",
@@ -233,14 +232,14 @@ void Dataset::settle_targets(BySplit<Survey>& surveys) {
     if (are_quantities(source_, settings_, range)) {
         source_.labelling = Labelling::values;
         labels.clear();
-        surveys[Split::training].labels.clear();
-        surveys[Split::training].moments.clear();
-        for (SurveyedSample& sample : surveys[Split::training].samples) {
+        scans[Split::training].labels.clear();
+        scans[Split::training].moments.clear();
+        for (ScannedSample& sample : scans[Split::training].samples) {
             sample.labels.clear();
         }
     }
     if (!settings_.description || settings_.is_fine_tuning) {
-        check_binary_masks(source_, surveys, labels, settings_);
+        check_binary_masks(source_, scans, labels, settings_);
         check_probabilities_vary(source_, training, settings_);
     }
     classes_ = find_classes(source_, labels, settings_);
@@ -249,14 +248,14 @@ void Dataset::settle_targets(BySplit<Survey>& surveys) {
     if (!classes_.numbers.empty()) {
         range = {0, static_cast<float>(classes_.names.size() - 1)};
     }
-    facts_.least_target = range.least;
-    facts_.most_target = range.most;
+    facts_.min_target = range.min;
+    facts_.max_target = range.max;
     if (!classes_.names.empty() && element_count(facts_.target) == 1) {
-        hash_class_numbers(surveys, classes_);
+        hash_class_numbers(scans, classes_);
     }
 }
 
-Repeats Dataset::settle_repeats(const Survey& training, const DataUse& use) {
+Repeats Dataset::settle_repeats(const SplitScan& training, const DataUse& use) {
     const std::int64_t count = count_repeats(training);
     const bool decides =
         !settings_.repeats && count > 0 && use.purpose == DataUse::Purpose::training;
@@ -277,7 +276,7 @@ Repeats Dataset::settle_repeats(const Survey& training, const DataUse& use) {
     return repeats;
 }
 
-void Dataset::settle_scales(const Survey& training, const Partition::Part& part,
+void Dataset::settle_scales(const SplitScan& training, const Partition::Part& part,
                             const Monitor& monitor) {
     std::optional<SampleMoments> moments;
     const auto measured = [&]() -> const SampleMoments& {
@@ -306,12 +305,12 @@ void Dataset::settle_scales(const Survey& training, const Partition::Part& part,
         const auto normalized = [&](float value) {
             return static_cast<float>((value - by.mean[channel]) / by.deviation.at(channel));
         };
-        facts_.least_target = std::min(facts_.least_target, normalized(training.inputs.least));
-        facts_.most_target = std::max(facts_.most_target, normalized(training.inputs.most));
+        facts_.min_target = std::min(facts_.min_target, normalized(training.inputs.min));
+        facts_.max_target = std::max(facts_.max_target, normalized(training.inputs.max));
     }
 }
 
-void Dataset::count_classes(const BySplit<Survey>& surveys, const Partition& parts) {
+void Dataset::count_classes(const BySplit<SplitScan>& scans, const Partition& parts) {
     for (const Split split : all_splits) {
         std::vector<std::int64_t>& counts = class_counts_[split];
         counts.resize(classes_.names.size());
@@ -321,7 +320,7 @@ void Dataset::count_classes(const BySplit<Survey>& surveys, const Partition& par
             }
         };
         for (const std::int64_t place : parts.parts[split].places) {
-            const SurveyedSample& sample = surveys[parts.parts[split].from].samples[place];
+            const ScannedSample& sample = scans[parts.parts[split].from].samples[place];
             for (const auto& [label, count] : sample.labels) {
                 add(label, count);
             }
@@ -333,15 +332,15 @@ void Dataset::count_classes(const BySplit<Survey>& surveys, const Partition& par
     facts_.class_counts = class_counts_[Split::training];
 }
 
-void Dataset::take_parts(const BySplit<Survey>& surveys, Partition parts) {
+void Dataset::take_parts(const BySplit<SplitScan>& scans, Partition parts) {
     const BySplit<Samples> own = source_.splits;
     for (const Split split : all_splits) {
         const Partition::Part& part = parts.parts[split];
         std::vector<std::int64_t> indices;
         for (const std::int64_t place : part.places) {
-            indices.push_back(surveys[part.from].samples[place].index);
+            indices.push_back(scans[part.from].samples[place].index);
             if (facts_.fit == Fit::patches) {
-                sizes_[split].push_back(surveys[part.from].sizes[place]);
+                sizes_[split].push_back(scans[part.from].sizes[place]);
             }
         }
         source_.splits[split] = subset(own[part.from], std::move(indices));
@@ -373,8 +372,8 @@ void Dataset::count_pieces() {
             positions / static_cast<double>(element_count(without_batch(facts_.input))));
         draws_per_sample_ = settings_.patches.value_or(std::max<std::int64_t>(covering, 1));
         const Bytes usual = bytes_for<float>((facts_.input.front() + 1) * std::llround(positions));
-        samples_at_a_time_ = std::max<std::int64_t>(most_cached_bytes / 2 / usual, 2);
-        cache_ = std::make_shared<SampleCache>(most_cached_bytes);
+        samples_at_a_time_ = std::max<std::int64_t>(max_cached_bytes / 2 / usual, 2);
+        cache_ = std::make_shared<SampleCache>(max_cached_bytes);
     }
     facts_.training_samples = size(Split::training) * draws_per_sample_;
     facts_.validation_samples = first_piece(Split::validation, size(Split::validation));
@@ -404,13 +403,13 @@ void Dataset::describe(const DataUse& use) {
     notes.insert(notes.end(), source_.notes.begin(), source_.notes.end());
     const std::vector<std::string>& classes = classes_.names;
     if (!classes.empty()) {
-        notes.push_back(fmt::format("Classes: {}.", joined_at_most(classes, most_named, ", ")));
+        notes.push_back(fmt::format("Classes: {}.", joined_at_most(classes, max_named, ", ")));
     }
     notes.insert(notes.end(), classes_.notes.begin(), classes_.notes.end());
     if (const std::vector<std::string> absent = absent_classes(Split::training);
         !absent.empty() && use.purpose == DataUse::Purpose::training) {
         notes.push_back(fmt::format("No training sample has the class {}.",
-                                    joined_at_most(absent, most_named, ", ")));
+                                    joined_at_most(absent, max_named, ", ")));
     }
     notes_.insert(notes_.begin(), notes.begin(), notes.end());
     if (!unreadable_.empty()) {

@@ -6,9 +6,9 @@
 #include "engine/data/classes.h"
 #include "engine/data/partition.h"
 #include "engine/data/sample_cache.h"
+#include "engine/data/scan.h"
 #include "engine/data/source.h"
-#include "engine/data/survey.h"
-#include "engine/data/tiles.h"
+#include "engine/data/transforms/tiles.h"
 #include "engine/support/error.h"
 
 namespace tidemark {
@@ -88,14 +88,15 @@ public:
 
 private:
     void choose_fit(const Monitor& monitor);
-    BySplit<Survey> survey_splits(const Monitor& monitor);
-    void check_readable(BySplit<Survey>& surveys);
-    void settle_pixels(const BySplit<Survey>& surveys);
-    void settle_targets(BySplit<Survey>& surveys);
-    Repeats settle_repeats(const Survey& training, const DataUse& use);
-    void settle_scales(const Survey& training, const Partition::Part& part, const Monitor& monitor);
-    void count_classes(const BySplit<Survey>& surveys, const Partition& parts);
-    void take_parts(const BySplit<Survey>& surveys, Partition parts);
+    BySplit<SplitScan> scan_splits(const Monitor& monitor);
+    void check_readable(BySplit<SplitScan>& scans);
+    void settle_pixels(const BySplit<SplitScan>& scans);
+    void settle_targets(BySplit<SplitScan>& scans);
+    Repeats settle_repeats(const SplitScan& training, const DataUse& use);
+    void settle_scales(const SplitScan& training, const Partition::Part& part,
+                       const Monitor& monitor);
+    void count_classes(const BySplit<SplitScan>& scans, const Partition& parts);
+    void take_parts(const BySplit<SplitScan>& scans, Partition parts);
     void count_pieces();
     void describe(const DataUse& use);
 

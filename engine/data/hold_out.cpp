@@ -27,8 +27,8 @@ struct Stratum {
     std::int64_t quota = 0;
 
     /// Both in samples.
-    std::int64_t least() const { return groups.size() > 1 ? 1 : 0; }
-    std::int64_t most() const { return groups.size() > 1 ? size - 1 : 0; }
+    std::int64_t min() const { return groups.size() > 1 ? 1 : 0; }
+    std::int64_t max() const { return groups.size() > 1 ? size - 1 : 0; }
 };
 
 /// By largest remainders, so that the quotas add up to the whole share where their bounds allow.
@@ -44,13 +44,13 @@ void apportion(std::map<float, Stratum>& strata, double share, std::int64_t samp
     std::vector<Stratum*> by_due;
     for (auto& [label, stratum] : strata) {
         stratum.quota =
-            std::clamp(static_cast<std::int64_t>(due(&stratum)), stratum.least(), stratum.most());
+            std::clamp(static_cast<std::int64_t>(due(&stratum)), stratum.min(), stratum.max());
         left -= stratum.quota;
         by_due.push_back(&stratum);
     }
     std::ranges::stable_sort(by_due, std::greater{}, due);
     for (Stratum* stratum : by_due) {
-        const std::int64_t more = left > 0 && stratum->quota < stratum->most() ? 1 : 0;
+        const std::int64_t more = left > 0 && stratum->quota < stratum->max() ? 1 : 0;
         stratum->quota += more;
         left -= more;
     }

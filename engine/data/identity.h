@@ -13,7 +13,7 @@ using SampleId = std::uint64_t;
 /// The ways to know a sample again. Its target has no part in them, so that a corrected label
 /// leaves a sample on its side of the split.
 struct Identity {
-    /// Of a picture's file; else the same as `content`.
+    /// Of an image's file; else the same as `content`.
     SampleId id = 0;
     /// Of the input as the model receives it. Copies share it.
     SampleId content = 0;

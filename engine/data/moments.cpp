@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/data/fitting.h"
+#include "engine/data/transforms/fitting.h"
 
 namespace tidemark {
 

@@ -24,14 +24,11 @@ void make_set(std::vector<SampleId>& ids) {
 
 class Partitioner {
 public:
-    Partitioner(const BySplit<Survey>& surveys, Repeats repeats, const DataSettings& settings,
+    Partitioner(const BySplit<SplitScan>& scans, Repeats repeats, const DataSettings& settings,
                 const DataUse& use)
-        : surveys_(surveys),
-          are_copies_(repeats == Repeats::copies),
-          settings_(settings),
-          use_(use) {
+        : scans_(scans), are_copies_(repeats == Repeats::copies), settings_(settings), use_(use) {
         for (const Split split : all_splits) {
-            numbered_[split] = number_repeats(surveys[split]);
+            numbered_[split] = number_repeats(scans[split]);
         }
         found_.ledger = use.ledger;
         found_.ledger.is_by_row = use.is_by_row;
@@ -63,16 +60,16 @@ public:
     }
 
 private:
-    bool brings(Split split) const { return !surveys_[split].samples.empty(); }
-    std::int64_t count(Split split) const { return std::ssize(surveys_[split].samples); }
+    bool brings(Split split) const { return !scans_[split].samples.empty(); }
+    std::int64_t count(Split split) const { return std::ssize(scans_[split].samples); }
     std::int64_t size(Split split) const { return std::ssize(found_.parts[split].places); }
 
     SampleId id_of(Split from, std::int64_t place) const {
-        return are_copies_ ? surveys_[from].samples[place].identity.id : numbered_[from][place];
+        return are_copies_ ? scans_[from].samples[place].identity.id : numbered_[from][place];
     }
 
     History history_of(Split from, std::int64_t place) const {
-        const Identity& identity = surveys_[from].samples[place].identity;
+        const Identity& identity = scans_[from].samples[place].identity;
         const auto is_in = [&](const std::vector<SampleId>& ids) {
             return std::ranges::any_of(
                 std::array{identity.id, identity.content, identity.former, numbered_[from][place]},
@@ -84,8 +81,8 @@ private:
         return is_in(found_.ledger.held_out) ? History::held_out : History::unseen;
     }
 
-    float stratum_of(const SurveyedSample& sample) const {
-        const auto& counts = surveys_[Split::training].labels;
+    float stratum_of(const ScannedSample& sample) const {
+        const auto& counts = scans_[Split::training].labels;
         if (!sample.labels.empty()) {
             return std::ranges::min(sample.labels, {},
                                     [&](const auto& entry) { return counts.at(entry.first); })
@@ -98,7 +95,7 @@ private:
 
     void split_for_training() {
         std::vector<Candidate> candidates;
-        for (const SurveyedSample& sample : surveys_[Split::training].samples) {
+        for (const ScannedSample& sample : scans_[Split::training].samples) {
             const std::int64_t place = std::ssize(candidates);
             candidates.push_back(
                 {are_copies_ ? sample.identity.content : id_of(Split::training, place),
@@ -131,7 +128,7 @@ private:
         };
         std::map<SampleId, SampleId> groups_by_subject;
         for (std::size_t place = 0; place < candidates.size(); ++place) {
-            const SampleId subject = surveys_[Split::training].samples[place].identity.subject;
+            const SampleId subject = scans_[Split::training].samples[place].identity.subject;
             if (subject != 0) {
                 const SampleId own = root_of(candidates[place].group);
                 SampleId& known = groups_by_subject.try_emplace(subject, own).first->second;
@@ -164,7 +161,7 @@ private:
                 "the share.",
                 100 * static_cast<double>(size(Split::validation)) /
                     static_cast<double>(count(Split::training)),
-                surveys_[Split::training].labels.empty() ? "" : ", from each class alike"));
+                scans_[Split::training].labels.empty() ? "" : ", from each class alike"));
         }
     }
 
@@ -180,8 +177,7 @@ private:
         if (are_copies_ || trained == 0) {
             return trained > 0 && 2 * trained >= ledger.training.samples;
         }
-        const std::int64_t inputs =
-            count(Split::training) - count_repeats(surveys_[Split::training]);
+        const std::int64_t inputs = count(Split::training) - count_repeats(scans_[Split::training]);
         const bool has_grown = trained >= ledger.training.samples && unseen <= trained &&
                                std::cmp_greater_equal(inputs, few_inputs);
         return has_grown ||
@@ -268,7 +264,7 @@ private:
         for (const std::int64_t place : part.places) {
             ids.push_back(id_of(part.from, place));
             if (are_copies_) {
-                ids.push_back(surveys_[part.from].samples[place].identity.content);
+                ids.push_back(scans_[part.from].samples[place].identity.content);
             }
         }
         make_set(ids);
@@ -281,7 +277,7 @@ private:
         if (settings_.shuffles && !use_.is_by_row) {
             std::ranges::stable_sort(found_.order, {}, [&](std::int64_t index) {
                 return std::pair(id_of(Split::training, places[index]),
-                                 surveys_[Split::training].samples[places[index]].target_hash);
+                                 scans_[Split::training].samples[places[index]].target_hash);
             });
         }
     }
@@ -290,7 +286,7 @@ private:
         const Partition::Part& part = found_.parts[split];
         Fingerprint print{.samples = size(split)};
         for (const std::int64_t place : part.places) {
-            const SurveyedSample& sample = surveys_[part.from].samples[place];
+            const ScannedSample& sample = scans_[part.from].samples[place];
             print.inputs += scrambled(sample.identity.id);
             print.targets += scrambled(sample.identity.id ^ sample.target_hash);
         }
@@ -301,7 +297,7 @@ private:
         return print;
     }
 
-    const BySplit<Survey>& surveys_;
+    const BySplit<SplitScan>& scans_;
     bool are_copies_;
     const DataSettings& settings_;
     const DataUse& use_;
@@ -311,9 +307,9 @@ private:
 
 }  // namespace
 
-Partition partition(const BySplit<Survey>& surveys, Repeats repeats, const DataSettings& settings,
+Partition partition(const BySplit<SplitScan>& scans, Repeats repeats, const DataSettings& settings,
                     const DataUse& use) {
-    return Partitioner(surveys, repeats, settings, use).run();
+    return Partitioner(scans, repeats, settings, use).run();
 }
 
 }  // namespace tidemark

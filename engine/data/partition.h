@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/data/sample_ledger.h"
-#include "engine/data/survey.h"
+#include "engine/data/scan.h"
 
 namespace tidemark {
 
@@ -29,7 +29,7 @@ struct DataUse {
 /// Which samples serve for what.
 struct Partition {
     struct Part {
-        /// The split of the source that they come from, and their places in its survey.
+        /// The split of the source that they come from, and their places in its scan.
         Split from = Split::training;
         std::vector<std::int64_t> places;
         /// How many of them the weights have trained on.
@@ -46,7 +46,7 @@ struct Partition {
     std::vector<std::string> notes;
 };
 
-Partition partition(const BySplit<Survey>& surveys, Repeats repeats, const DataSettings& settings,
+Partition partition(const BySplit<SplitScan>& scans, Repeats repeats, const DataSettings& settings,
                     const DataUse& use);
 
 }  // namespace tidemark

@@ -10,10 +10,10 @@ Prefetcher::Prefetcher(const Dataset& data, Make make, std::int64_t first, std::
     if (data.is_in_memory()) {
         return;
     }
-    constexpr Bytes most_held = 32 * mebibyte;
+    constexpr Bytes max_held = 32 * mebibyte;
     const Bytes piece =
         bytes_for<float>(element_count(data.facts().input) + element_count(data.facts().target));
-    ahead_ = std::clamp<std::int64_t>(most_held / piece, 1, 2 * batch);
+    ahead_ = std::clamp<std::int64_t>(max_held / piece, 1, 2 * batch);
     // The other cores are busy training.
     for (unsigned count = std::clamp(std::thread::hardware_concurrency() / 4, 1U, 8U); count > 0;
          --count) {

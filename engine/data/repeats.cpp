@@ -25,17 +25,17 @@ double chance_of_equals(std::vector<float> values) {
 
 }  // namespace
 
-std::int64_t count_repeats(const Survey& found) {
+std::int64_t count_repeats(const SplitScan& found) {
     std::vector<SampleId> contents;
     contents.reserve(found.samples.size());
-    for (const SurveyedSample& sample : found.samples) {
+    for (const ScannedSample& sample : found.samples) {
         contents.push_back(sample.identity.content);
     }
     std::ranges::sort(contents);
     return std::ssize(std::ranges::unique(contents));
 }
 
-std::vector<SampleId> number_repeats(const Survey& found) {
+std::vector<SampleId> number_repeats(const SplitScan& found) {
     const auto key_of = [&](std::size_t place) {
         return std::pair(found.samples[place].identity.content, found.samples[place].target_hash);
     };
@@ -51,11 +51,11 @@ std::vector<SampleId> number_repeats(const Survey& found) {
     return ids;
 }
 
-bool repeat_by_chance(const Survey& found, const ReadSample& read) {
+bool repeat_by_chance(const SplitScan& found, const ReadSample& read) {
     const Tensor first = read(found.samples.front().index).input;
     const std::size_t width = first.floats().size();
-    if (constexpr std::size_t smallest_picture = 64;
-        first.shape().size() > 1 && width >= smallest_picture) {
+    if (constexpr std::size_t smallest_image = 64;
+        first.shape().size() > 1 && width >= smallest_image) {
         return false;
     }
     // Some samples, chosen alike in any order of the rows.
@@ -78,7 +78,7 @@ bool repeat_by_chance(const Survey& found, const ReadSample& read) {
     // Far more equals than chance gives, among many different inputs, are copies too.
     std::map<SampleId, double> counts;
     double pairs = 0;
-    for (const SurveyedSample& sample : found.samples) {
+    for (const ScannedSample& sample : found.samples) {
         pairs += 2 * counts[sample.identity.content]++;
     }
     return equals >= 1 &&

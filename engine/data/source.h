@@ -50,7 +50,7 @@ struct RowName {
 struct Samples {
     std::int64_t count = 0;
     /// Throws an InputError that gives the cause. `wanted` is the shape that the sample will be
-    /// resized to, if it will be, so that a reader need not decode all of a large picture.
+    /// resized to, if it will be, so that a reader need not decode all of a large image.
     std::function<Sample(std::int64_t index, const Shape& wanted)> read;
     /// For people: a path within the data, "line 7" or "sample 6".
     std::function<std::string(std::int64_t index)> name;

@@ -4,7 +4,7 @@
 
 namespace tidemark {
 
-ValueId StandIns::operator[](ValueId original) const {
+ValueId ValueMap::operator[](ValueId original) const {
     if (const auto found = own_.find(original); found != own_.end()) {
         return found->second;
     }
@@ -12,12 +12,12 @@ ValueId StandIns::operator[](ValueId original) const {
 }
 
 Backward::Backward(Program& program, Instruction forward, ValueId gradient, Gradients& gradients,
-                   const StandIns& stand_ins)
+                   const ValueMap& value_map)
     : program_(program),
       forward_(std::move(forward)),
       gradient_(gradient),
       gradients_(gradients),
-      stand_ins_(stand_ins) {}
+      value_map_(value_map) {}
 
 std::vector<ValueId> Backward::emit_all(Op op, std::vector<ValueId> inputs) {
     return program_.emit(std::move(op), std::move(inputs), forward_.origin.in(Phase::backward));

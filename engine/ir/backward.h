@@ -11,20 +11,20 @@ namespace tidemark {
 /// For each value of the forward pass, the value that holds its gradient so far, if any.
 using Gradients = std::vector<std::optional<ValueId>>;
 
-/// The replayed or rebuilt values that the backward pass reads in place of the forward pass's own,
-/// so that those need not be kept.
-class StandIns {
+/// The recomputed or rebuilt values that the backward pass reads in place of the forward pass's
+/// own, so that those need not be kept.
+class ValueMap {
 public:
-    StandIns() = default;
+    ValueMap() = default;
     /// Falls back on `outer`, which must outlive it.
-    explicit StandIns(const StandIns* outer) : outer_(outer) {}
+    explicit ValueMap(const ValueMap* outer) : outer_(outer) {}
 
     void set(ValueId original, ValueId stand_in) { own_[original] = stand_in; }
     /// The original itself if nothing stands in for it.
     ValueId operator[](ValueId original) const;
 
 private:
-    const StandIns* outer_ = nullptr;
+    const ValueMap* outer_ = nullptr;
     std::unordered_map<ValueId, ValueId> own_;
 };
 
@@ -33,11 +33,11 @@ private:
 class Backward {
 public:
     Backward(Program& program, Instruction forward, ValueId gradient, Gradients& gradients,
-             const StandIns& stand_ins);
+             const ValueMap& value_map);
 
     std::size_t input_count() const { return forward_.inputs.size(); }
-    ValueId input(std::size_t index) const { return stand_ins_[forward_.inputs.at(index)]; }
-    ValueId output(std::size_t index) const { return stand_ins_[forward_.outputs.at(index)]; }
+    ValueId input(std::size_t index) const { return value_map_[forward_.inputs.at(index)]; }
+    ValueId output(std::size_t index) const { return value_map_[forward_.outputs.at(index)]; }
     Shape input_shape(std::size_t index) const { return program_.shape(input(index)); }
     /// The gradient of the first output. No gradient flows through the others.
     ValueId gradient() const { return gradient_; }
@@ -54,7 +54,7 @@ private:
     Instruction forward_;
     ValueId gradient_;
     Gradients& gradients_;
-    const StandIns& stand_ins_;
+    const ValueMap& value_map_;
 };
 
 }  // namespace tidemark

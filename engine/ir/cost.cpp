@@ -30,7 +30,7 @@ double count(const Kind& op, std::span<const TensorType> in, const Types& out) {
         return products(in.back(), in[0]);
     } else if constexpr (std::is_same_v<Kind, ops::ConvWeightGrad>) {
         return products(out[0], in[1]);
-    } else if constexpr (std::is_same_v<Kind, ops::Sweep>) {
+    } else if constexpr (std::is_same_v<Kind, ops::FusedOp>) {
         double flops = 0;
         for (const Instruction& member : op.body->instructions) {
             flops += flops_of(*op.body, member);

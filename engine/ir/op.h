@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "engine/ir/ops/elementwise.h"
+#include "engine/ir/ops/fused.h"
 #include "engine/ir/ops/linear.h"
 #include "engine/ir/ops/loss.h"
 #include "engine/ir/ops/normalization.h"
@@ -11,15 +12,14 @@
 #include "engine/ir/ops/pooling.h"
 #include "engine/ir/ops/rearrange.h"
 #include "engine/ir/ops/recurrent.h"
-#include "engine/ir/ops/sweep.h"
 
 namespace tidemark {
 
 /// Back ends visit this, so one that lacks a kernel for an op does not compile.
 using Op = std::variant<
     // linear.h
-    ops::Conv, ops::ConvInputGrad, ops::ConvWeightGrad, ops::Blended<ops::Conv>,
-    ops::Blended<ops::ConvInputGrad>, ops::Blended<ops::ConvWeightGrad>, ops::MatMul, ops::AddBias,
+    ops::Conv, ops::ConvInputGrad, ops::ConvWeightGrad, ops::ConvAccumulate,
+    ops::ConvInputGradAccumulate, ops::ConvWeightGradAccumulate, ops::MatMul, ops::AddBias,
     ops::ChannelSum,
     // normalization.h
     ops::BatchNorm, ops::Moments, ops::Normalize, ops::BatchNormWeightGrad, ops::BatchNormGrad,
@@ -33,15 +33,15 @@ using Op = std::variant<
     ops::Activate, ops::ActivateGrad, ops::Arithmetic, ops::Rescale, ops::Dropout, ops::Narrow,
     ops::Widen, ops::Fill,
     // rearrange.h
-    ops::Reshape, ops::Slice, ops::Embed, ops::Concat, ops::Broadcast, ops::BroadcastGrad,
+    ops::Reshape, ops::Slice, ops::Pad, ops::Concat, ops::Broadcast, ops::BroadcastGrad,
     ops::SpaceToDepth, ops::DepthToSpace, ops::Sample,
     // loss.h
     ops::CrossEntropy, ops::CrossEntropyGrad, ops::Dice, ops::DiceGrad, ops::MeanDistance,
     ops::MeanDistanceGrad,
     // optimizer.h
     ops::Accumulate, ops::SquareSum, ops::Clip, ops::SgdUpdate, ops::AdamUpdate,
-    // sweep.h
-    ops::Sweep>;
+    // fused op.h
+    ops::FusedOp>;
 
 std::string_view name_of(const Op& op);
 

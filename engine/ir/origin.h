@@ -7,7 +7,7 @@ namespace tidemark {
 enum class Phase {
     forward,
     /// Forward work that is done again during the backward pass.
-    replay,
+    recompute,
     backward,
     update,
 };

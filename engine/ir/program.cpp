@@ -8,8 +8,8 @@
 
 namespace tidemark {
 
-Instruction replay_of(Instruction instruction) {
-    instruction.origin.phase = Phase::replay;
+Instruction recomputation_of(Instruction instruction) {
+    instruction.origin.phase = Phase::recompute;
     if (const auto* norm = std::get_if<ops::BatchNorm>(&instruction.op)) {
         instruction.op = ops::Normalize{norm->eps};
         instruction.inputs.insert(instruction.inputs.end(),
@@ -45,27 +45,27 @@ Types Program::types(const std::vector<ValueId>& ids) const {
 }
 
 std::vector<Instruction> members_of(const Instruction& instruction) {
-    const auto* sweep = std::get_if<ops::Sweep>(&instruction.op);
-    if (sweep == nullptr) {
+    const auto* fused = std::get_if<ops::FusedOp>(&instruction.op);
+    if (fused == nullptr) {
         return {instruction};
     }
-    std::vector<Instruction> members = sweep->body->instructions;
+    std::vector<Instruction> members = fused->body->instructions;
     for (Instruction& member : members) {
         for (auto* ids : {&member.inputs, &member.outputs}) {
             std::ranges::transform(*ids, ids->begin(),
-                                   [&](ValueId id) { return sweep->originals[id]; });
+                                   [&](ValueId id) { return fused->originals[id]; });
         }
-        if (instruction.origin.phase == Phase::replay) {
-            member.origin.phase = Phase::replay;
+        if (instruction.origin.phase == Phase::recompute) {
+            member.origin.phase = Phase::recompute;
         }
     }
     return members;
 }
 
-std::vector<bool> find_batched(const Program& program, const std::vector<ValueId>& feeds) {
+std::vector<bool> find_batched(const Program& program, const std::vector<ValueId>& inputs) {
     std::vector<bool> batched(program.values.size());
-    for (const ValueId feed : feeds) {
-        batched[feed] = true;
+    for (const ValueId input : inputs) {
+        batched[input] = true;
     }
     for (const Instruction& instruction : program.instructions) {
         const bool follows_samples =
@@ -107,10 +107,10 @@ void verify(const Program& program) {
                   program.types(instruction.outputs),
               "has outputs of the wrong type");
         check(!instruction.outputs.empty() ||
-                  is_resident(program.values[instruction.inputs.at(0)].role),
+                  is_persistent(program.values[instruction.inputs.at(0)].role),
               "changes a value that does not outlive the step");
-        if (const auto* sweep = std::get_if<ops::Sweep>(&instruction.op)) {
-            verify(*sweep->body);
+        if (const auto* fused = std::get_if<ops::FusedOp>(&instruction.op)) {
+            verify(*fused->body);
         }
         for (const ValueId output : instruction.outputs) {
             check(!written.at(output), "writes a value a second time");

@@ -19,7 +19,7 @@ enum class Role {
     statistic,    ///< a weight that is tracked or frozen, not trained
     optimizer,    ///< an optimizer's state
     accumulator,  ///< a gradient that is gathered over micro-batches
-    feed,         ///< written by the host before each step
+    input,        ///< written by the host before each step
     activation,   ///< computed going forward
     gradient,     ///< computed going backward
 };
@@ -29,7 +29,7 @@ constexpr bool is_weight(Role role) {
 }
 
 /// Whether a value outlives the step.
-constexpr bool is_resident(Role role) {
+constexpr bool is_persistent(Role role) {
     return is_weight(role) || role == Role::optimizer || role == Role::accumulator;
 }
 
@@ -37,7 +37,7 @@ constexpr bool is_computed(Role role) {
     return role == Role::activation || role == Role::gradient;
 }
 
-/// The first values of a resident tensor: uniform from `low` to `high`.
+/// The first values of a persistent tensor: uniform from `low` to `high`.
 struct Initializer {
     float low = 0;
     float high = 0;
@@ -46,7 +46,8 @@ struct Initializer {
 struct Value {
     TensorType type;
     Role role = Role::activation;
-    /// Set for residents and feeds. A resident is the same tensor in every program that names it.
+    /// Set for persistent tensors and inputs. A persistent tensor is the same tensor in every
+    /// program that names it.
     std::string name;
     Initializer initializer;
 };
@@ -60,7 +61,7 @@ struct Instruction {
 
 /// What gives a pure instruction's outputs again, reading the same values. A batch norm reads its
 /// saved statistics too, and gives its first output alone.
-Instruction replay_of(Instruction instruction);
+Instruction recomputation_of(Instruction instruction);
 
 /// One step as a straight list of instructions. Each computed value is written once.
 struct Program {
@@ -77,11 +78,11 @@ struct Program {
     Types types(const std::vector<ValueId>& ids) const;
 };
 
-/// A sweep's instructions, on the program's own values; or else the instruction itself.
+/// A fused op's instructions, on the program's own values; or else the instruction itself.
 std::vector<Instruction> members_of(const Instruction& instruction);
 
-/// Which values have a part for each sample, given the feeds that do.
-std::vector<bool> find_batched(const Program& program, const std::vector<ValueId>& feeds);
+/// Which values have a part for each sample, given the inputs that do.
+std::vector<bool> find_batched(const Program& program, const std::vector<ValueId>& inputs);
 
 /// The first block that standardises over the batch, and so makes its samples depend on each other.
 std::optional<std::string> find_batch_norm(const Program& program);

@@ -18,7 +18,7 @@ struct InstructionRange {
 
 /// One half changes, by a scale and a shift that a branch computes from the other.
 struct Coupling {
-    /// The branch. It reads the other half, weights and feeds, and nothing else.
+    /// The branch. It reads the other half, weights and inputs, and nothing else.
     InstructionRange branch;
     /// The branch, and the instructions after it that make `after`.
     InstructionRange whole;
@@ -43,7 +43,7 @@ struct ReversibleUnit {
     /// Set for a block's last unit: its output as one tensor.
     std::optional<ValueId> joined;
     /// Set for a block's first unit if it drops its input: a sample of that input.
-    std::optional<ValueId> witness;
+    std::optional<ValueId> probe;
     Origin origin;
 
     InstructionRange range() const { return {couplings[0].whole.begin, couplings[1].whole.end}; }

@@ -8,16 +8,16 @@
 namespace tidemark {
 
 std::int64_t element_count(const Shape& shape) {
-    constexpr std::int64_t most_elements = std::int64_t{1} << 38U;
-    if (shape.size() > most_axes) {
-        reject("a tensor of {} axes is over the limit of {}", shape.size(), most_axes);
+    constexpr std::int64_t max_elements = std::int64_t{1} << 38U;
+    if (shape.size() > max_axes) {
+        reject("a tensor of {} axes is over the limit of {}", shape.size(), max_axes);
     }
     std::int64_t count = 1;
     for (const std::int64_t size : shape) {
         if (size < 0) {
             reject("the shape {} has a negative size", to_string(shape));
         }
-        if (__builtin_mul_overflow(count, size, &count) || std::max(count, size) > most_elements) {
+        if (__builtin_mul_overflow(count, size, &count) || std::max(count, size) > max_elements) {
             reject("a tensor of shape {} is over the limit of 1 TiB", to_string(shape));
         }
     }

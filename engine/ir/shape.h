@@ -12,7 +12,7 @@ namespace tidemark {
 /// Sizes in PyTorch's order. How a tensor lies in memory is each back end's own affair.
 using Shape = std::vector<std::int64_t>;
 
-constexpr std::size_t most_axes = 32;
+constexpr std::size_t max_axes = 32;
 
 /// Throws an InputError for more axes than that, or more than 2^38 elements, so that no sum of
 /// sizes can overflow.

@@ -8,7 +8,7 @@ namespace tidemark {
 
 namespace {
 
-std::int64_t most_rows_in_piece(const TensorType& whole) {
+std::int64_t max_rows_in_piece(const TensorType& whole) {
     const std::int64_t rows = whole.shape.at(0);
     return std::clamp<std::int64_t>(mebibyte / (whole.bytes() / rows), 1, rows);
 }
@@ -50,7 +50,7 @@ WeightTypes types_of(const Weights& weights) {
 
 TensorType piece_of(TensorType whole) {
     std::int64_t& rows = whole.shape.at(0);
-    std::int64_t count = most_rows_in_piece(whole);
+    std::int64_t count = max_rows_in_piece(whole);
     while (rows % count != 0) {
         --count;
     }
@@ -60,11 +60,11 @@ TensorType piece_of(TensorType whole) {
 
 void for_each_piece(const TensorType& whole,
                     const std::function<void(std::int64_t, Tensor&)>& visit) {
-    const std::int64_t most = most_rows_in_piece(whole);
+    const std::int64_t max = max_rows_in_piece(whole);
     TensorType type = whole;
     Tensor piece;
-    for (std::int64_t row = 0; row < whole.shape.front(); row += most) {
-        type.shape.front() = std::min(most, whole.shape.front() - row);
+    for (std::int64_t row = 0; row < whole.shape.front(); row += max) {
+        type.shape.front() = std::min(max, whole.shape.front() - row);
         if (piece.type() != type) {
             piece = {};  // so that the two are never held together
             piece = Tensor(type);

@@ -9,7 +9,7 @@ namespace tidemark {
 
 /// Where a program touches a value, as places among its instructions.
 struct Uses {
-    /// Empty for a resident or a feed.
+    /// Empty for a persistent tensor or an input.
     std::optional<std::size_t> writer;
     /// In order. The host reads a result one place beyond the end.
     std::vector<std::size_t> readers;

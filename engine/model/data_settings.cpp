@@ -20,7 +20,7 @@ PropertySpecs general_specs() {
         {.name = "path",
          .kind = Kind::path,
          .help = "The data's file or folder, relative to the model file; or synthetic:shapes-2d or "
-                 "synthetic:shapes-3d for generated pictures with masks.",
+                 "synthetic:shapes-3d for generated images with masks.",
          .absent = "none"},
         {.name = "target",
          .kind = Kind::text,
@@ -31,8 +31,8 @@ PropertySpecs general_specs() {
          .kind = Kind::number,
          .help = "The share held out where the data brings no validation split; 0 for none.",
          .fallback = 0.1,
-         .least = 0,
-         .most = 0.99},
+         .min = 0,
+         .max = 0.99},
         {.name = "normalize",
          .kind = Kind::choice,
          .help = "Standard gives each channel mean 0 and deviation 1 over the training split.",
@@ -42,14 +42,14 @@ PropertySpecs general_specs() {
          .kind = Kind::numbers,
          .help = "With std, normalises by these, one for each channel, in place of measured ones.",
          .absent = "measured",
-         .least = -largest,
-         .most = largest},
+         .min = -largest,
+         .max = largest},
         {.name = "std",
          .kind = Kind::numbers,
          .help = "The deviations that go with mean.",
          .absent = "measured",
-         .least = 1 / largest,
-         .most = largest},
+         .min = 1 / largest,
+         .max = largest},
         {.name = "normalize_targets",
          .kind = Kind::flag,
          .help = "Under mse and l1, trains on standardised targets and scales the outputs back.",
@@ -57,7 +57,7 @@ PropertySpecs general_specs() {
         {.name = "augment",
          .kind = Kind::names,
          .help = "Random changes to training samples: flip mirrors left and right, flip_all "
-                 "every axis; shift moves the picture; turn makes quarter turns; intensity "
+                 "every axis; shift moves the image; turn makes quarter turns; intensity "
                  "changes contrast and brightness.",
          .absent = "none",
          .choices = {"flip", "flip_all", "shift", "turn", "intensity"}},
@@ -65,14 +65,14 @@ PropertySpecs general_specs() {
          .kind = Kind::number,
          .help = "How far augmentation shifts at most, as a share of each axis.",
          .fallback = 0.125,
-         .least = 0,
-         .most = 0.5},
+         .min = 0,
+         .max = 0.5},
         {.name = "intensity",
          .kind = Kind::number,
          .help = "How far augmentation changes contrast and brightness at most.",
          .fallback = 0.1,
-         .least = 0,
-         .most = 0.9},
+         .min = 0,
+         .max = 0.9},
         {.name = "fit",
          .kind = Kind::choice,
          .help = "How samples get the input's size. Images are resized; volumes with masks are "
@@ -82,7 +82,7 @@ PropertySpecs general_specs() {
         {.name = "patches",
          .help = "How many patches an epoch takes from each sample.",
          .absent = "enough to cover it",
-         .most = 100'000},
+         .max = 100'000},
         {.name = "channels",
          .kind = Kind::choice,
          .help = "Which axis of an array's samples holds the channels.",
@@ -132,11 +132,11 @@ PropertySpecs table_specs() {
         {.name = "header",
          .help = "The line with a table's column names; 0 for none.",
          .absent = "from the data",
-         .least = 0},
+         .min = 0},
         {.name = "footer",
          .help = "How many rows at a table's end are totals, and no samples.",
          .absent = "from the data",
-         .least = 0},
+         .min = 0},
         {.name = "encoding",
          .kind = Kind::text,
          .help = "A table's text encoding, such as windows-1250.",
@@ -194,15 +194,15 @@ Normalization stated_normalization(const PropertyView& data) {
     return {numbers("mean"), numbers("std")};
 }
 
-/// Fine-tuning may be on data of any other kind, so only the preparation of pictures carries over.
+/// Fine-tuning may be on data of any other kind, so only the preparation of images carries over.
 Properties with_described(const Model& model, bool fine_tunes) {
     Properties settings = model.data;
     if (model.description) {
-        const PropertySpecs pictures = preparation_specs();
+        const PropertySpecs images = preparation_specs();
         Properties described = model.description->settings;
         forget_file_layout(described);
         for (const auto& setting : described) {
-            if (!fine_tunes || find_spec(pictures, setting.first) != nullptr) {
+            if (!fine_tunes || find_spec(images, setting.first) != nullptr) {
                 settings.insert(setting);
             }
         }
@@ -223,7 +223,7 @@ Head::Range range_of(const PropertyValue& activation) {
 const Section& data_section() {
     static const Section section = [] {
         Section whole{"data", &Model::data};
-        for (const PropertySpecs& part : {general_specs(), picture_specs(), table_specs()}) {
+        for (const PropertySpecs& part : {general_specs(), image_specs(), table_specs()}) {
             whole.specs.insert(whole.specs.end(), part.begin(), part.end());
         }
         return whole;
@@ -317,7 +317,7 @@ DataSettings::DataSettings(const Model& model, const PropertyView& data, bool fi
       seed(training_section().view(model)["seed"].integer()),
       augmentation(stated_augmentation(data)),
       table(data),
-      pictures(data),
+      images(data),
       head(model),
       description(model.description),
       is_fine_tuning(fine_tunes) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/model/picture_settings.h"
+#include "engine/model/image_settings.h"
 #include "engine/model/settings.h"
 
 namespace tidemark {
@@ -112,7 +112,7 @@ struct DataSettings {
     std::uint64_t seed;
     Augmentation augmentation;
     TableSettings table;
-    PictureSettings pictures;
+    ImageSettings images;
     Head head;
     /// Of the data that the model was trained on.
     std::optional<DataDescription> description;

@@ -167,12 +167,12 @@ bool would_form_cycle(const Graph& graph, std::string_view source, std::string_v
 }
 
 void connect(Graph& graph, const std::string& source, const std::string& reader,
-             std::size_t most_sources) {
+             std::size_t max_sources) {
     if (would_form_cycle(graph, source, reader)) {
         reject("a wire from '{}' to '{}' would close a cycle", source, reader);
     }
     std::vector<std::string>& sources = node_of(graph, reader).sources;
-    sources.resize(std::min(sources.size(), most_sources - 1));
+    sources.resize(std::min(sources.size(), max_sources - 1));
     sources.push_back(source);
     sort_by_dependency(graph);
 }

@@ -75,10 +75,10 @@ void rename_node(Graph& graph, const std::string& id, const std::string& new_id)
 
 bool would_form_cycle(const Graph& graph, std::string_view source, std::string_view reader);
 
-/// Makes `source` feed `reader`. If that already has `most_sources`, its last one gives way.
+/// Makes `source` feed `reader`. If that already has `max_sources`, its last one gives way.
 /// Throws an InputError if the wire would close a cycle.
 void connect(Graph& graph, const std::string& source, const std::string& reader,
-             std::size_t most_sources);
+             std::size_t max_sources);
 
 /// Removes the wire into the given place among a node's sources.
 void disconnect(Graph& graph, const std::string& reader, std::size_t place);

@@ -30,8 +30,8 @@ struct DataFacts {
     bool has_targets = true;
     Shape target;
     /// The range of the targets, 0 included.
-    float least_target = 0;
-    float most_target = 0;
+    float min_target = 0;
+    float max_target = 0;
     DataDescription description;
     /// What passes through the model in an epoch. For patches, these count patches and tiles.
     std::int64_t training_samples = 0;

@@ -9,7 +9,7 @@ namespace tidemark {
 
 namespace {
 
-constexpr std::int64_t most_ungrouped = 10'000;
+constexpr std::int64_t max_ungrouped = 10'000;
 
 template <class Visit>
 void for_each_size(Graph& list, const Visit& visit) {
@@ -155,8 +155,8 @@ std::vector<std::vector<std::string>> ungroup(Graph& graph, const std::string& i
     const std::int64_t repeats =
         stated && stated.mapped().is<std::int64_t>() ? stated.mapped().integer() : 1;
     Graph& inner = group.lists.at("nodes");
-    if (repeats > most_ungrouped / std::max<std::int64_t>(std::ssize(inner.nodes), 1)) {
-        reject("'{}' would become more than {} blocks", id, format_count(most_ungrouped));
+    if (repeats > max_ungrouped / std::max<std::int64_t>(std::ssize(inner.nodes), 1)) {
+        reject("'{}' would become more than {} blocks", id, format_count(max_ungrouped));
     }
     group.properties.erase("dims");
     for (Node& node : inner.nodes) {

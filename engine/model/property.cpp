@@ -14,7 +14,7 @@
 namespace tidemark {
 namespace {
 
-constexpr std::size_t most_spatial_axes = 3;
+constexpr std::size_t max_spatial_axes = 3;
 constexpr std::size_t any_length = std::numeric_limits<std::size_t>::max();
 
 bool is_weight_of_a_class(const PropertyValue& item) {
@@ -23,15 +23,13 @@ bool is_weight_of_a_class(const PropertyValue& item) {
 }
 
 template <class Test>
-bool is_list_of(const PropertyValue& value, std::size_t fewest, std::size_t most, Test test) {
+bool is_list_of(const PropertyValue& value, std::size_t fewest, std::size_t max, Test test) {
     return value.is<PropertyValue::List>() && value.list().size() >= fewest &&
-           value.list().size() <= most && std::ranges::all_of(value.list(), test);
+           value.list().size() <= max && std::ranges::all_of(value.list(), test);
 }
 
 bool is_valid(const PropertySpec& spec, const PropertyValue& value) {
-    const auto in_range = [&](double number) {
-        return number >= spec.least && number <= spec.most;
-    };
+    const auto in_range = [&](double number) { return number >= spec.min && number <= spec.max; };
     const auto is_count = [&](const PropertyValue& item) {
         return item.is<std::int64_t>() && in_range(item.number());
     };
@@ -67,12 +65,12 @@ bool is_valid(const PropertySpec& spec, const PropertyValue& value) {
     case PropertyKind::size:
         return is_count(value) || value == "auto" || multiple_of_input(value).has_value();
     case PropertyKind::per_axis:
-        return is_count(value) || is_list_of(value, 1, most_spatial_axes, is_count);
+        return is_count(value) || is_list_of(value, 1, max_spatial_axes, is_count);
     case PropertyKind::padding:
         return is_count(value) || value == "same" ||
-               is_list_of(value, 1, most_spatial_axes, is_count_or_pair);
+               is_list_of(value, 1, max_spatial_axes, is_count_or_pair);
     case PropertyKind::shape:
-        return is_list_of(value, 1, most_spatial_axes + 1, is_count);
+        return is_list_of(value, 1, max_spatial_axes + 1, is_count);
     case PropertyKind::bytes:
         return parse_bytes(to_text(value)).has_value();
     }
@@ -135,9 +133,9 @@ std::optional<std::int64_t> multiple_of_input(const PropertyValue& value) {
 
 std::string expectation(const PropertySpec& spec) {
     const std::string range =
-        fmt::format("from {} to {}", spec.least,
-                    spec.most < PropertySpec{}.most ? fmt::format("{}", spec.most)
-                                                    : fmt::format("2^{}", std::ilogb(spec.most)));
+        fmt::format("from {} to {}", spec.min,
+                    spec.max < PropertySpec{}.max ? fmt::format("{}", spec.max)
+                                                  : fmt::format("2^{}", std::ilogb(spec.max)));
     switch (spec.kind) {
     case PropertyKind::flag:
         return "true or false";

@@ -85,8 +85,8 @@ struct PropertySpec {
     std::optional<PropertyValue> initial;
     /// For a property with neither: what leaving it out means, in a word or two.
     std::string_view absent;
-    double least = 1;
-    double most = 1 << 30;
+    double min = 1;
+    double max = 1 << 30;
     std::vector<std::string_view> choices;
 };
 

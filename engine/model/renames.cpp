@@ -8,7 +8,7 @@ namespace tidemark {
 namespace {
 
 /// An unfinished model may ask for any number of repeats.
-constexpr std::size_t most_instances = 200'000;
+constexpr std::size_t max_instances = 200'000;
 
 struct BlockInstance {
     std::string path;
@@ -25,8 +25,8 @@ void list_instances(const Graph& graph, const std::string& prefix,
                 ? stated->second.integer()
                 : 1;
         for (std::int64_t repeat = 0;
-             !node.lists.empty() && repeat < std::min<std::int64_t>(repeats, most_instances) &&
-             found.size() < most_instances;
+             !node.lists.empty() && repeat < std::min<std::int64_t>(repeats, max_instances) &&
+             found.size() < max_instances;
              ++repeat) {
             const std::string owner = prefix + node.id + "." + std::to_string(repeat);
             for (const auto& [key, list] : node.lists) {

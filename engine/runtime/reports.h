@@ -83,17 +83,17 @@ struct BlockView {
     /// Of one sample.
     Shape shape;
     /// The first channels of the first sample, as [C, H, W]. A volume gives its middle slice, and a
-    /// sample with less than two spatial axes is one picture.
+    /// sample with less than two spatial axes is one image.
     Tensor maps;
 
     /// The rest is of the finite values of this many samples.
     std::int64_t samples = 0;
-    float least = 0;
-    float most = 0;
+    float min = 0;
+    float max = 0;
     double mean = 0;
     double deviation = 0;
     double share_of_zeros = 0;
-    /// Equal bins from `least` to `most`.
+    /// Equal bins from `min` to `max`.
     std::vector<std::int64_t> histogram;
 };
 

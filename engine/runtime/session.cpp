@@ -27,55 +27,55 @@ Bytes offset_of(const Tensor& rows, std::int64_t row, const Value& value) {
 /// Whether the instruction writes the loss, and a later one reads the rates.
 bool precedes_updates_with_loss(const StepPlan& step, std::size_t time) {
     const std::vector<ValueId>& outputs = step.program.instructions[time].outputs;
-    if (step.mode != Mode::training || !step.ports.rates || outputs.empty() ||
-        outputs.front() != step.ports.loss) {
+    if (step.mode != Mode::training || !step.signature.rates || outputs.empty() ||
+        outputs.front() != step.signature.loss) {
         return false;
     }
-    const auto rates = step.buffers.of_value[*step.ports.rates];
+    const auto rates = step.buffers.of_value[*step.signature.rates];
     return rates && step.buffers.all[*rates].life.last > time;
 }
 
 }  // namespace
 
-Session::Session(Plan plan, const Backend& backend, std::shared_ptr<Workspace> workspace)
+Session::Session(Plan plan, const Backend& backend, std::shared_ptr<DevicePool> pool)
     : backend_(backend),
       accelerator_(as_accelerator(backend)),
       plan_(std::move(plan)),
-      workspace_(workspace ? std::move(workspace) : std::make_shared<Workspace>()) {
-    workspace_->move_to(backend_);
-    surplus_bytes_ = workspace_->prepare_for(plan_.caches);
-    if (const Bytes available = backend_.available_bytes() + workspace_->cached_bytes();
+      pool_(pool ? std::move(pool) : std::make_shared<DevicePool>()) {
+    pool_->move_to(backend_);
+    surplus_bytes_ = pool_->prepare_for(plan_.caches);
+    if (const Bytes available = backend_.available_bytes() + pool_->cached_bytes();
         expected_peak_bytes() > available) {
         reject(
             "{} needs {}, but only {} of memory is available; set a budget, or try a smaller batch",
             plan_.purpose(), format_bytes(expected_peak_bytes()), format_bytes(available));
     }
-    workspace_->allocator().reset_peak();
-    arena_ = workspace_->allocator().allocate(backend_, plan_.arena_bytes);
+    pool_->allocator().reset_peak();
+    arena_ = pool_->allocator().allocate(backend_, plan_.arena_bytes);
     backend_.adopt_thread();
     for (const StepPlan& step : plan_.steps) {
         steps_.push_back(bind(step));
     }
 }
 
-void Session::write_resident(std::string_view name, const Tensor& from, std::int64_t row) {
-    const auto& [value, offset] = resident(name);
+void Session::write_persistent(std::string_view name, const Tensor& from, std::int64_t row) {
+    const auto& [value, offset] = persistent(name);
     backend_.upload(from, arena_.get() + offset + offset_of(from, row, value));
 }
 
-void Session::read_resident(std::string_view name, Tensor& to, std::int64_t row) const {
-    const auto& [value, offset] = resident(name);
+void Session::read_persistent(std::string_view name, Tensor& to, std::int64_t row) const {
+    const auto& [value, offset] = persistent(name);
     backend_.download(arena_.get() + offset + offset_of(to, row, value), to);
 }
 
-void Session::write(const StepPlan& step, ValueId feed, const Tensor& from, std::int64_t row) {
-    backend_.upload(from,
-                    port_address(step, feed) + offset_of(from, row, step.program.values.at(feed)));
+void Session::write(const StepPlan& step, ValueId input, const Tensor& from, std::int64_t row) {
+    backend_.upload(
+        from, signature_address(step, input) + offset_of(from, row, step.program.values.at(input)));
 }
 
 void Session::read(const StepPlan& step, ValueId result, Tensor& to, std::int64_t row) const {
     backend_.download(
-        port_address(step, result) + offset_of(to, row, step.program.values.at(result)), to);
+        signature_address(step, result) + offset_of(to, row, step.program.values.at(result)), to);
 }
 
 void Session::peek(const StepPlan& step, ValueId value, Tensor& to, std::int64_t row) const {
@@ -87,13 +87,15 @@ void Session::peek(const StepPlan& step, ValueId value, Tensor& to, std::int64_t
     backend_.download(start + offset_of(to, row, step.program.values[value]), to);
 }
 
-StepUsage Session::run(const StepPlan& step, const Probe& probe, const Tap& tap) {
+StepUsage Session::run(const StepPlan& step, const InstructionHook& after_each,
+                       const ProfileHook& profile_hook) {
     BoundStep& bound = steps_.at(&step - plan_.steps.data());
     const std::int64_t allocations_before = allocator().allocations();
     StepUsage usage;
     lease_caches(step, bound, usage);
     // In a first run the libraries load their code, which they may not do in a recording.
-    const bool replays = accelerator_ != nullptr && !probe && !bound.has_fresh && bound.has_run;
+    const bool replays =
+        accelerator_ != nullptr && !after_each && !bound.has_fresh && bound.has_run;
     if (replays) {
         if (!bound.replay) {
             bound.replay = accelerator_->record(
@@ -102,7 +104,7 @@ StepUsage Session::run(const StepPlan& step, const Probe& probe, const Tap& tap)
         bound.replay();
     }
     const StepUsage counted =
-        replays ? bound.replayed_usage : launch_calls(step, bound, probe, tap);
+        replays ? bound.replayed_usage : launch_calls(step, bound, after_each, profile_hook);
     bound.has_run = true;
     usage.requested = counted.requested;
     usage.occupied = counted.occupied;
@@ -110,7 +112,7 @@ StepUsage Session::run(const StepPlan& step, const Probe& probe, const Tap& tap)
     return usage;
 }
 
-void Session::rehearse(const StepPlan& step, std::optional<ValueId> last) {
+void Session::dry_run(const StepPlan& step, std::optional<ValueId> last) {
     BoundStep& bound = steps_.at(&step - plan_.steps.data());
     StepUsage uncounted;
     lease_caches(step, bound, uncounted);
@@ -136,17 +138,18 @@ void Session::rehearse(const StepPlan& step, std::optional<ValueId> last) {
 void Session::allocate_for(const Call& call, const StepPlan& step, BoundStep& bound) {
     for (const std::size_t place : call.allocates) {
         bound.fresh[place] =
-            workspace_->allocator().allocate(backend_, step.buffers.all[place].life.size);
+            pool_->allocator().allocate(backend_, step.buffers.all[place].life.size);
         bound.addresses[place] = bound.fresh[place].get();
     }
 }
 
-StepUsage Session::launch_calls(const StepPlan& step, BoundStep& bound, const Probe& probe,
-                                const Tap& tap) {
-    StepUsage usage{.requested = bound.fed_bytes};
+StepUsage Session::launch_calls(const StepPlan& step, BoundStep& bound,
+                                const InstructionHook& after_each,
+                                const ProfileHook& profile_hook) {
+    StepUsage usage{.requested = bound.input_bytes};
     const std::vector<Buffer>& buffers = step.buffers.all;
     Bytes reach = 0;
-    Bytes most_held = 0;
+    Bytes max_held = 0;
     const auto address_of = [&](std::size_t place) {
         if (place < buffers.size() && buffers[place].origin.storage == Storage::shared) {
             reach = std::max(reach,
@@ -160,25 +163,26 @@ StepUsage Session::launch_calls(const StepPlan& step, BoundStep& bound, const Pr
         const std::span operands = std::span(bound.operands).first(call.operands.size());
         std::ranges::transform(call.operands, operands.begin(), address_of);
         call.launch({operands.first(call.input_count), operands.subspan(call.input_count),
-                     call.scratch ? address_of(*call.scratch) : nullptr, tap ? &tap : nullptr});
+                     call.scratch ? address_of(*call.scratch) : nullptr,
+                     profile_hook ? &profile_hook : nullptr});
         usage.requested += call.written_bytes;
-        most_held = std::max(most_held, allocator().held_bytes());
+        max_held = std::max(max_held, allocator().held_bytes());
         if (call.guards_updates) {
             accelerator_->halt_updates_unless_finite(
-                port_address(step, step.ports.loss),
-                port_address(step, step.ports.rates.value_or(0)));
+                signature_address(step, step.signature.loss),
+                signature_address(step, step.signature.rates.value_or(0)));
         }
-        if (probe) {
+        if (after_each) {
             if (accelerator_ != nullptr) {
                 accelerator_->wait();
             }
-            probe(time);
+            after_each(time);
         }
         for (const std::size_t place : call.frees) {
             bound.fresh[place].reset();
         }
     }
-    usage.occupied = reach + most_held - plan_.arena_bytes;
+    usage.occupied = reach + max_held - plan_.arena_bytes;
 
     return usage;
 }
@@ -187,9 +191,9 @@ void Session::lease_caches(const StepPlan& step, BoundStep& bound, StepUsage& us
     // All of them, though this step may need fewer, so that the peak does not depend on which
     // steps have run.
     for (const auto& [instance, need] : plan_.caches) {
-        const auto [memory, outcome] = workspace_->lease(instance, need, backend_);
-        usage.cache_hits += outcome == Workspace::Outcome::hit ? 1 : 0;
-        usage.cache_rebuilds += outcome == Workspace::Outcome::rebuilt ? 1 : 0;
+        const auto [memory, outcome] = pool_->lease(instance, need, backend_);
+        usage.cache_hits += outcome == DevicePool::Outcome::hit ? 1 : 0;
+        usage.cache_rebuilds += outcome == DevicePool::Outcome::rebuilt ? 1 : 0;
         for (const std::size_t place : bound.cached[instance]) {
             if (std::byte* address = memory + step.buffers.all[place].offset;
                 std::exchange(bound.addresses[place], address) != address) {
@@ -207,7 +211,7 @@ Session::BoundStep Session::bind(const StepPlan& step) const {
         const std::size_t place = bound.addresses.size();
         bound.addresses.push_back(
             buffer.origin.storage == Storage::shared ? transient_start() + buffer.offset : nullptr);
-        bound.fed_bytes += buffer.kind == BufferKind::batch ? buffer.life.size : 0;
+        bound.input_bytes += buffer.kind == BufferKind::batch ? buffer.life.size : 0;
         if (buffer.origin.storage == Storage::cached) {
             bound.cached[buffer.origin.instance].push_back(place);
         } else if (buffer.origin.storage == Storage::fresh) {
@@ -220,7 +224,7 @@ Session::BoundStep Session::bind(const StepPlan& step) const {
         if (const auto buffer = step.buffers.of_value[id]) {
             return *buffer;
         }
-        bound.addresses.push_back(arena_.get() + resident(program.values[id].name).offset);
+        bound.addresses.push_back(arena_.get() + persistent(program.values[id].name).offset);
         return bound.addresses.size() - 1;
     };
     for (std::size_t time = 0; time < bound.calls.size(); ++time) {
@@ -241,18 +245,18 @@ Session::BoundStep Session::bind(const StepPlan& step) const {
     return bound;
 }
 
-const Resident& Session::resident(std::string_view name) const {
-    const auto found = plan_.residents.find(name);
-    if (found == plan_.residents.end()) {
-        throw std::logic_error(fmt::format("the plan has no resident '{}'", name));
+const PersistentTensor& Session::persistent(std::string_view name) const {
+    const auto found = plan_.persistent_tensors.find(name);
+    if (found == plan_.persistent_tensors.end()) {
+        throw std::logic_error(fmt::format("the plan has no persistent tensor '{}'", name));
     }
     return found->second;
 }
 
-std::byte* Session::port_address(const StepPlan& step, ValueId id) const {
+std::byte* Session::signature_address(const StepPlan& step, ValueId id) const {
     const auto buffer = step.buffers.of_value.at(id);
     if (!buffer || step.buffers.all[*buffer].origin.storage != Storage::shared) {
-        throw std::logic_error("the host can reach only feeds and results");
+        throw std::logic_error("the host can reach only inputs and results");
     }
     return transient_start() + step.buffers.all[*buffer].offset;
 }

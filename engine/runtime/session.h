@@ -5,11 +5,11 @@
 
 #include "engine/backends/accelerator.h"
 #include "engine/compiler/plan.h"
-#include "engine/runtime/workspace.h"
+#include "engine/runtime/device_pool.h"
 
 namespace tidemark {
 
-/// What one step did with memory, counted as it ran. Residents are not part of it.
+/// What one step did with memory, counted as it ran. Persistent tensors are not part of it.
 struct StepUsage {
     /// The sizes of all the tensors and scratch that it wrote, added up.
     Bytes requested = 0;
@@ -29,14 +29,14 @@ struct StepUsage {
 class Session {
 public:
     /// Called after each instruction, with its place in the program. It may throw to end the step.
-    using Probe = std::function<void(std::size_t)>;
+    using InstructionHook = std::function<void(std::size_t)>;
 
-    /// The residents start undefined. Without a workspace it makes its own. Throws an InputError,
-    /// with both numbers, if the device has too little memory.
-    Session(Plan plan, const Backend& backend, std::shared_ptr<Workspace> workspace = {});
+    /// The persistent tensors start undefined. Without a workspace it makes its own. Throws an
+    /// InputError, with both numbers, if the device has too little memory.
+    Session(Plan plan, const Backend& backend, std::shared_ptr<DevicePool> pool = {});
 
     const Plan& plan() const { return plan_; }
-    const Allocator& allocator() const { return workspace_->allocator(); }
+    const Allocator& allocator() const { return pool_->allocator(); }
     /// Null on the host.
     const Accelerator* accelerator() const { return accelerator_; }
     /// The plan's peak, and whatever caches from earlier runs hold beyond its needs.
@@ -44,28 +44,29 @@ public:
 
     // The host's tensor may be a run of the device's rows, from `row` on.
 
-    void write_resident(std::string_view name, const Tensor& from, std::int64_t row = 0);
-    void read_resident(std::string_view name, Tensor& to, std::int64_t row = 0) const;
+    void write_persistent(std::string_view name, const Tensor& from, std::int64_t row = 0);
+    void read_persistent(std::string_view name, Tensor& to, std::int64_t row = 0) const;
 
-    /// `step` is one of plan().steps. Feeds are written before each run and results read after it,
+    /// `step` is one of plan().steps. Inputs are written before each run and results read after it,
     /// because the steps share their memory.
-    void write(const StepPlan& step, ValueId feed, const Tensor& from, std::int64_t row = 0);
-    StepUsage run(const StepPlan& step, const Probe& probe = {}, const Tap& tap = {});
-    /// Runs a step without the instructions that change a resident, so that it leaves no trace but
-    /// its results. It ends early once `last` is written, if that is given.
-    void rehearse(const StepPlan& step, std::optional<ValueId> last = {});
+    void write(const StepPlan& step, ValueId input, const Tensor& from, std::int64_t row = 0);
+    StepUsage run(const StepPlan& step, const InstructionHook& after_each = {},
+                  const ProfileHook& profile_hook = {});
+    /// Runs a step without the instructions that change a persistent tensor, so that it leaves no
+    /// trace but its results. It ends early once `last` is written, if that is given.
+    void dry_run(const StepPlan& step, std::optional<ValueId> last = {});
     void read(const StepPlan& step, ValueId result, Tensor& to, std::int64_t row = 0) const;
 
-    /// For a probe: a computed value or a feed that the instruction just run has read or written.
+    /// For a probe: a computed value or an input that the instruction just run has read or written.
     void peek(const StepPlan& step, ValueId value, Tensor& to, std::int64_t row = 0) const;
 
-    /// For a tap: one sample of what a stroke has written, counted from its first.
-    void peek(const Stroke& stroke, Tensor& to, std::int64_t sample) const {
-        backend_.download(stroke.output + sample * to.type().bytes(), to);
+    /// For a tap: one sample of what a profile event has written, counted from its first.
+    void peek(const ProfileEvent& event, Tensor& to, std::int64_t sample) const {
+        backend_.download(event.output + sample * to.type().bytes(), to);
     }
 
     /// Where shared buffers' offsets count from.
-    std::byte* transient_start() const { return arena_.get() + plan_.resident_bytes; }
+    std::byte* transient_start() const { return arena_.get() + plan_.persistent_bytes; }
 
 private:
     /// Operands and buffers are places in BoundStep::addresses.
@@ -85,14 +86,14 @@ private:
 
     struct BoundStep {
         std::vector<Call> calls;
-        /// Of each buffer, and then of each use of a resident.
+        /// Of each buffer, and then of each use of a persistent tensor.
         std::vector<std::byte*> addresses;
         /// The cached buffers, by their block's instance.
         std::map<std::string, std::vector<std::size_t>> cached;
         std::vector<DeviceMemory> fresh;
         /// Room for any call's operands.
         std::vector<std::byte*> operands;
-        Bytes fed_bytes = 0;
+        Bytes input_bytes = 0;
         bool has_fresh = false;
         bool has_run = false;
         /// It holds addresses, so it goes when a cache moves.
@@ -103,16 +104,16 @@ private:
     BoundStep bind(const StepPlan& step) const;
     void allocate_for(const Call& call, const StepPlan& step, BoundStep& bound);
     /// Counts what is requested and occupied.
-    StepUsage launch_calls(const StepPlan& step, BoundStep& bound, const Probe& probe,
-                           const Tap& tap);
+    StepUsage launch_calls(const StepPlan& step, BoundStep& bound,
+                           const InstructionHook& after_each, const ProfileHook& profile_hook);
     void lease_caches(const StepPlan& step, BoundStep& bound, StepUsage& usage);
-    const Resident& resident(std::string_view name) const;
-    std::byte* port_address(const StepPlan& step, ValueId id) const;
+    const PersistentTensor& persistent(std::string_view name) const;
+    std::byte* signature_address(const StepPlan& step, ValueId id) const;
 
     const Backend& backend_;
     const Accelerator* accelerator_;
     Plan plan_;
-    std::shared_ptr<Workspace> workspace_;
+    std::shared_ptr<DevicePool> pool_;
     Bytes surplus_bytes_ = 0;
     DeviceMemory arena_;
     std::vector<BoundStep> steps_;

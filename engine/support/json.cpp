@@ -101,9 +101,9 @@ Json parse_json(std::string_view text) {
 }
 
 std::int64_t count_from(const Json& value) {
-    constexpr double most = 0x1p62;
+    constexpr double max = 0x1p62;
     const double number = value.is_number() ? value.get<double>() : -1;
-    if (number < 0 || number >= most || number != std::floor(number)) {
+    if (number < 0 || number >= max || number != std::floor(number)) {
         reject("{:.40} is not a size or a count", one_line(value));
     }
     return value.get<std::int64_t>();

@@ -14,9 +14,9 @@ namespace {
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
     // The time goes with the product of the lengths, and a file may have names of any length.
-    constexpr std::size_t most_compared = 64;
-    a = a.substr(0, most_compared);
-    b = b.substr(0, most_compared);
+    constexpr std::size_t max_compared = 64;
+    a = a.substr(0, max_compared);
+    b = b.substr(0, max_compared);
     std::vector<std::size_t> row(b.size() + 1);
     std::iota(row.begin(), row.end(), 0);
     for (const char letter : a) {
@@ -97,14 +97,14 @@ std::string format_count(std::int64_t count) {
     return digits;
 }
 
-std::string joined_at_most(std::span<const std::string> items, std::size_t most,
+std::string joined_at_most(std::span<const std::string> items, std::size_t max,
                            std::string_view separator) {
-    if (items.size() <= most) {
+    if (items.size() <= max) {
         return joined(items, separator);
     }
-    return fmt::format("{}{}and {} more", joined(items.first(most), separator),
+    return fmt::format("{}{}and {} more", joined(items.first(max), separator),
                        separator == ", " ? " " : separator,
-                       format_count(std::ssize(items.subspan(most))));
+                       format_count(std::ssize(items.subspan(max))));
 }
 
 namespace {

@@ -42,7 +42,7 @@ std::string in_quotes(std::string_view text);
 std::string format_count(std::int64_t count);
 
 /// The first few items, and then "and 1,204 more".
-std::string joined_at_most(std::span<const std::string> items, std::size_t most,
+std::string joined_at_most(std::span<const std::string> items, std::size_t max,
                            std::string_view separator);
 
 /// Empty unless the whole text is a finite number.

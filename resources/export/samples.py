@@ -119,7 +119,7 @@ def draw(samples: Dataset, place: int, epoch: int) -> tuple[Tensor, Tensor]:
 
 
 def move(x: Tensor, y: Tensor, changes: set[str], random: Random) -> tuple[Tensor, Tensor]:
-    """Shifts, flips and turns a picture, and its target too if that has the same positions."""
+    """Shifts, flips and turns an image, and its target too if that has the same positions."""
     size, places = x.shape[1:], []
     for axis, length in enumerate(size, -len(size)):
         reach = math.floor(DATA["shift"] * length + 0.5) if "shift" in changes else 0
@@ -130,9 +130,9 @@ def move(x: Tensor, y: Tensor, changes: set[str], random: Random) -> tuple[Tenso
     if "turn" in changes and len(size) > 1:
         quarters = random.below(4) if size[-1] == size[-2] else 2 * random.below(2)
 
-    def moved(picture: Tensor) -> Tensor:
+    def moved(image: Tensor) -> Tensor:
         for axis, along in enumerate(places, -len(size)):
-            picture = picture.index_select(axis, along)
-        return picture.rot90(quarters, (-2, -1)) if quarters else picture
+            image = image.index_select(axis, along)
+        return image.rot90(quarters, (-2, -1)) if quarters else image
 
     return moved(x), moved(y) if y.shape[-len(size) :] == size else y

@@ -102,7 +102,7 @@ private slots:
             {'id': 'deep', 'type': 'group', 'repeat': 8, 'nodes': [{'id': 'b', 'type': 'dense', 'features': 2000}]},
             {'id': 'c', 'type': 'dense', 'features': 'auto'}, {'id': 'out', 'type': 'output', 'loss': 'cross_entropy'})",
                        "'training': {'optimizer': 'sgd'}"));
-        const Bytes idle = most_memory_of({"--version"});
+        const Bytes idle = max_memory_of({"--version"});
         const auto peak = json_of({"plan", wide, "--data", data_}).at("peak_bytes").get<Bytes>();
         const std::string run = scratch_ / "wide";
         for (const auto& arguments :
@@ -110,7 +110,7 @@ private slots:
                                        run},
               {"train", run, "--steps", "2", "--out", scratch_ / "wide2"},
               {"predict", run, "--data", data_, "--out", scratch_ / "wide.npy"}}) {
-            const Bytes growth = most_memory_of(arguments) - idle;
+            const Bytes growth = max_memory_of(arguments) - idle;
             QVERIFY2(growth > peak / 2 && growth <= peak * 11 / 10 + 48 * mebibyte,
                      qPrintable(QString("%1 for %2").arg(growth).arg(peak)));
         }
@@ -124,7 +124,7 @@ private slots:
         const auto peak = json_of(arguments).at("peak_bytes").get<Bytes>();
         arguments.front() = std::string("bench");
         arguments.insert(arguments.end(), {"--steps", "4"});
-        QVERIFY(most_memory_of(arguments) - most_memory_of({"--version"}) <=
+        QVERIFY(max_memory_of(arguments) - max_memory_of({"--version"}) <=
                 peak * 11 / 10 + 48 * mebibyte);
     }
 
@@ -187,7 +187,7 @@ private slots:
                         "over the budget of 1.0 KiB");
         VERIFY_CONTAINS(complaint({"plan", model_, "--budget", "lots"}), "--budget");
         VERIFY_CONTAINS(complaint({"plan", model_, "--batch", "0"}), "--batch");
-        qputenv("TIDEMARK_CUDA_MODULE", "absent.so");  // so that a machine with a card says so too
+        qputenv("TIDEMARK_CUDA_MODULE", "absent.so");  // so that a machine with a GPU says so too
         VERIFY_CONTAINS(complaint({"plan", model_, "--device", "cuda"}), "'cuda' is not available");
         VERIFY_CONTAINS(complaint({"train", model_}), "--out is required");
         VERIFY_CONTAINS(complaint({"trian", model_}), "did you mean 'train'?");

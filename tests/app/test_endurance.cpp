@@ -127,9 +127,9 @@ private slots:
     void memory_stays_flat_on_ten_times_the_files() {
         const auto memory_for = [&](int files) {
             const std::string name = std::to_string(files);
-            return most_memory_of({"train", model_, "--data", image_folder(name, files), "--epochs",
-                                   "1", "--batch", "128", "--threads", "1", "--out",
-                                   scratch_ / (name + ".run")});
+            return max_memory_of({"train", model_, "--data", image_folder(name, files), "--epochs",
+                                  "1", "--batch", "128", "--threads", "1", "--out",
+                                  scratch_ / (name + ".run")});
         };
         const Bytes usual = memory_for(5'000);
         const Bytes tenfold = memory_for(50'000);

@@ -2,9 +2,9 @@
 #include <filesystem>
 #include <set>
 
-#include "engine/data/npy.h"
+#include "engine/backends/selftest/kernel_check.h"
+#include "engine/io/arrays/npy.h"
 #include "engine/model/model_file.h"
-#include "engine/selftest/kernel_check.h"
 #include "engine/support/random.h"
 #include "tests/support/checks.h"
 #include "tests/support/files.h"

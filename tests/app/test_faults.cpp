@@ -50,7 +50,7 @@ private slots:
                 scratch_.write(fmt::format("d/{}/{}.bmp", number % 2, number), "");
             QVERIFY(image.save(file.c_str()));
         }
-        // With the shape stated, no picture is read before the loaders start.
+        // With the shape stated, no image is read before the loaders start.
         const std::string model = scratch_.write("shaped.json", model_text(R"(
             {'id': 'x', 'type': 'input', 'shape': [1, 8, 8]}, {'id': 'flat', 'type': 'flatten'},
             {'id': 'logits', 'type': 'dense', 'features': 'auto'},

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include "engine/data/npy.h"
-#include "engine/exchange/safetensors.h"
-#include "engine/selftest/kernel_check.h"
+#include "engine/backends/selftest/kernel_check.h"
+#include "engine/io/arrays/npy.h"
+#include "engine/io/safetensors/safetensors.h"
 #include "engine/support/random.h"
 #include "tests/support/checks.h"
 #include "tests/support/files.h"

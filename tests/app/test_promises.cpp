@@ -1,7 +1,7 @@
 #include <QRegularExpression>
 
-#include "engine/data/npy.h"
-#include "engine/selftest/kernel_check.h"
+#include "engine/backends/selftest/kernel_check.h"
+#include "engine/io/arrays/npy.h"
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
 #include "tests/support/program.h"
@@ -35,7 +35,7 @@ std::vector<std::string> flags_of(const std::string& verb) {
     return flags;
 }
 
-/// The table has an id and two spellings of a category, and the pictures are transparent. A new run
+/// The table has an id and two spellings of a category, and the images are transparent. A new run
 /// would read both otherwise.
 void add_releases() {
     QTest::addColumn<QString>("folder");

@@ -1,19 +1,19 @@
-# The double takes the place of the calls that need a device. Nothing installs it.
-file(GLOB double_sources CONFIGURE_DEPENDS double/*.cpp)
-add_library(cuda_double SHARED ${double_sources})
-set_target_properties(cuda_double PROPERTIES UNITY_BUILD ON)
-target_include_directories(cuda_double PUBLIC ${PROJECT_SOURCE_DIR})
-target_include_directories(cuda_double SYSTEM PUBLIC
+# The fake takes the place of the calls that need a device. Nothing installs it.
+file(GLOB fake_sources CONFIGURE_DEPENDS fake_cuda/*.cpp)
+add_library(fake_cuda SHARED ${fake_sources})
+set_target_properties(fake_cuda PROPERTIES UNITY_BUILD ON)
+target_include_directories(fake_cuda PUBLIC ${PROJECT_SOURCE_DIR})
+target_include_directories(fake_cuda SYSTEM PUBLIC
     ${Cuda_runtime_INCLUDE_DIR} ${Cuda_blas_INCLUDE_DIR})
-target_link_libraries(cuda_double PRIVATE Cuda::dnn)
+target_link_libraries(fake_cuda PRIVATE Cuda::dnn)
 
-tidemark_layer(parity FOLDER tests/cuda/card USES session)
-add_executable(tidemark-card card_main.cpp)
-target_link_libraries(tidemark-card PRIVATE tidemark_parity)
-add_dependencies(tidemark-card tidemark-cuda)
+tidemark_layer(parity FOLDERS tests/cuda/parity USES train module NO_HEADERS)
+add_executable(tidemark-gpu-check gpu_check.cpp)
+target_link_libraries(tidemark-gpu-check PRIVATE tidemark_parity)
+add_dependencies(tidemark-gpu-check tidemark-cuda)
 
 file(GLOB parity_models CONFIGURE_DEPENDS models/*.json)
-add_test(NAME card_ops COMMAND tidemark-card ops)
-add_test(NAME card_parity COMMAND tidemark-card parity ${parity_models})
-set_tests_properties(card_ops card_parity PROPERTIES SKIP_RETURN_CODE 77
+add_test(NAME gpu_ops COMMAND tidemark-gpu-check ops)
+add_test(NAME gpu_parity COMMAND tidemark-gpu-check parity ${parity_models})
+set_tests_properties(gpu_ops gpu_parity PROPERTIES SKIP_RETURN_CODE 77
     ENVIRONMENT XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache)

@@ -7,18 +7,18 @@
 #include <cudnn.h>
 
 #include "engine/backends/cpu/cpu_backend.h"
+#include "engine/backends/module/cuda_module.h"
 #include "engine/backends/reference/reference_backend.h"
+#include "engine/backends/selftest/kernel_check.h"
 #include "engine/model/model_file.h"
-#include "engine/runtime/benchmark.h"
-#include "engine/runtime/cuda_module.h"
-#include "engine/runtime/divergence.h"
-#include "engine/runtime/run_folder.h"
-#include "engine/runtime/training_run.h"
-#include "engine/selftest/kernel_check.h"
+#include "engine/runs/run_folder.h"
+#include "engine/runs/training_run.h"
 #include "engine/support/random.h"
 #include "engine/support/text.h"
-#include "tests/cuda/card/parity.h"
-#include "tests/cuda/double/machine.h"
+#include "engine/train/benchmark.h"
+#include "engine/train/divergence.h"
+#include "tests/cuda/fake_cuda/machine.h"
+#include "tests/cuda/parity/parity.h"
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
 #include "tests/support/models.h"
@@ -31,8 +31,8 @@ using namespace tidemark::testing;
 
 namespace {
 
-using cuda_double::conditions;
-using cuda_double::counts;
+using fake_cuda::conditions;
+using fake_cuda::counts;
 
 Model small_model(const std::string& name, const Properties& gpu = {{"deterministic", true}}) {
     Model model = parse_model(read_model_text(project_file("tests/cuda/models/" + name + ".json")));
@@ -79,16 +79,16 @@ auto with_variable(const char* name, const std::string& value) {
     return qScopeGuard(restore);
 }
 
-/// The program, with the double in that condition.
-Outcome run_on_double(std::vector<std::string> arguments, const std::string& condition = "") {
-    const auto preload = with_variable("LD_PRELOAD", qgetenv("TIDEMARK_CUDA_DOUBLE").toStdString());
-    const auto state = with_variable("CUDA_DOUBLE", condition);
+/// The program, with the fake in that condition.
+Outcome run_on_fake(std::vector<std::string> arguments, const std::string& condition = "") {
+    const auto preload = with_variable("LD_PRELOAD", qgetenv("TIDEMARK_FAKE_CUDA").toStdString());
+    const auto state = with_variable("FAKE_CUDA", condition);
     arguments.insert(arguments.end(), {"--device", "cuda"});
     return run_tidemark(arguments);
 }
 
-std::string faults_of_double() {
-    return joined(cuda_double::take_faults(), "\n");
+std::string faults_of_fake() {
+    return joined(fake_cuda::take_faults(), "\n");
 }
 
 /// Sound calls of the libraries, for a test to spoil one thing at a time.
@@ -157,21 +157,21 @@ private slots:
         scratch_.write("data.npz", stripes_npz(50));
     }
 
-    void init() { card_ = open_cuda(); }
+    void init() { gpu_ = open_cuda(); }
 
     void cleanup() {
-        card_.reset();
+        gpu_.reset();
         conditions() = {};
-        QCOMPARE(as_text(faults_of_double()), "");
+        QCOMPARE(as_text(faults_of_fake()), "");
         QCOMPARE(counts().held, 0);
     }
 
-    void the_double_finds_faults_in_the_libraries_calls() {
+    void the_fake_finds_faults_in_the_libraries_calls() {
         const auto verdict = [](const std::function<void(BareCalls&)>& spoil) {
             BareCalls calls;
             spoil(calls);
             calls.convolve();
-            return faults_of_double();
+            return faults_of_fake();
         };
         QCOMPARE(as_text(verdict([](auto& c) {
                      cublasSetWorkspace(c.blas, c.at(1024), 16 * kibibyte);
@@ -214,48 +214,47 @@ private slots:
                         "not pinned");
     }
 
-    void the_double_finds_faults_in_kernels_and_recordings() {
-        const Launch fill = card_->choose_kernel(ops::Fill{{64}, 1}, {}).build();
+    void the_fake_finds_faults_in_kernels_and_recordings() {
+        const Launch fill = gpu_->choose_kernel(ops::Fill{{64}, 1}, {}).build();
         const auto fill_at = [&](std::byte* address) { fill({{}, std::span(&address, 1)}); };
         const auto verdict = [](const std::function<void()>& work) {
-            return message_of<std::runtime_error>(work).empty() ? "no error" : faults_of_double();
+            return message_of<std::runtime_error>(work).empty() ? "no error" : faults_of_fake();
         };
         Tensor host(TensorType{{64}});
-        DeviceMemory memory = card_->allocate(host.type().bytes());
+        DeviceMemory memory = gpu_->allocate(host.type().bytes());
         VERIFY_CONTAINS(verdict([&] {
                             fill_at(host.bytes().data());
-                            card_->wait();
+                            gpu_->wait();
                         }),
                         "a host pointer");
         VERIFY_CONTAINS(verdict([&] {
                             fill_at(memory.get() + 4);
-                            card_->wait();
+                            gpu_->wait();
                         }),
                         "outside every live allocation");
-        VERIFY_CONTAINS(
-            verdict([&] { card_->record([&] { card_->download(memory.get(), host); }); }),
-            "waited for during its capture");
-        VERIFY_CONTAINS(verdict([&] { card_->record([&] { card_->allocate(64); }); }),
+        VERIFY_CONTAINS(verdict([&] { gpu_->record([&] { gpu_->download(memory.get(), host); }); }),
+                        "waited for during its capture");
+        VERIFY_CONTAINS(verdict([&] { gpu_->record([&] { gpu_->allocate(64); }); }),
                         "not allowed during a capture");
         // After all that the stream still works, and a recording keeps its addresses.
-        const Accelerator::Replay replay = card_->record([&] { fill_at(memory.get()); });
+        const Accelerator::Replay replay = gpu_->record([&] { fill_at(memory.get()); });
         replay();
-        card_->download(memory.get(), host);
+        gpu_->download(memory.get(), host);
         QCOMPARE(host.floats().back(), 1);
         memory.reset();
         VERIFY_CONTAINS(verdict([&] {
                             replay();
-                            card_->wait();
+                            gpu_->wait();
                         }),
                         "outside every live allocation");
     }
 
     void every_op_matches_the_reference() {
-        QCOMPARE(as_text(failing_cases(*card_)), "");
+        QCOMPARE(as_text(failing_cases(*gpu_)), "");
         conditions().declines_convolutions = true;
-        QCOMPARE(as_text(failing_cases(*card_, "conv")), "");
-        VERIFY_CONTAINS(implementations(small_model("image"), *card_), "cuda:direct");
-        for (const std::string& name : cuda_double::unused_kernels()) {
+        QCOMPARE(as_text(failing_cases(*gpu_, "conv")), "");
+        VERIFY_CONTAINS(implementations(small_model("image"), *gpu_), "cuda:direct");
+        for (const std::string& name : fake_cuda::unused_kernels()) {
             VERIFY_CONTAINS(name, "HaltUnlessFinite");  // which is no op
         }
     }
@@ -279,7 +278,7 @@ private slots:
                  {"a long broadcast",
                   ops::BroadcastGrad{{2, 3, 1}},
                   {noise({2, 3, 9000}, 0, 1)}}}) {
-            QCOMPARE(as_text(check_kernel(*card_, op_case).value_or(op_case.name)),
+            QCOMPARE(as_text(check_kernel(*gpu_, op_case).value_or(op_case.name)),
                      as_text(op_case.name));
         }
     }
@@ -287,26 +286,26 @@ private slots:
     void training_follows_the_reference() {
         for (const char* name : {"image", "volume", "sequence", "scan"}) {
             const Model model = small_model(name, {});
-            const double error = parity_error(model, *card_);
+            const double error = parity_error(model, *gpu_);
             QVERIFY2(error < parity_tolerance, qPrintable(QString("%1: %2").arg(name).arg(error)));
-            QVERIFY(implementations(model, *card_).find("direct") == std::string::npos);
+            QVERIFY(implementations(model, *gpu_).find("direct") == std::string::npos);
         }
         const ReferenceBackend reference;
         for (std::uint64_t seed = 0; seed < 10; ++seed) {
             const Model model = random_model(seed);
             const double error =
-                update_error(weights_after(model, *card_, 1), weights_after(model, reference, 1),
+                update_error(weights_after(model, *gpu_, 1), weights_after(model, reference, 1),
                              weights_after(model, reference, 0));
             QVERIFY2(error < 1e-4, qPrintable(QString("seed %1: %2").arg(seed).arg(error)));
         }
     }
 
     void a_step_is_one_replay_and_one_wait_in_the_planned_memory() {
-        Trainer trainer({small_model("volume")}, nullptr, *card_);
+        Trainer trainer({small_model("volume")}, nullptr, *gpu_);
         const Batch batch = random_batch(trainer.plan(), 0);
         const StepReport first = trainer.train(batch, 1);
         trainer.train(batch, 1);
-        const cuda_double::Counts before = counts();
+        const fake_cuda::Counts before = counts();
         const StepReport third = trainer.train(batch, 1);
         QCOMPARE(counts().launches, before.launches);
         QCOMPARE(counts().recordings, before.recordings);
@@ -315,7 +314,7 @@ private slots:
         QCOMPARE(third.allocations, 0);
         QCOMPARE(third.requested_bytes, first.requested_bytes);
         QCOMPARE(third.occupied_bytes, first.occupied_bytes);
-        QCOMPARE(card_->used_bytes(), trainer.plan().peak_bytes + third.driver_bytes);
+        QCOMPARE(gpu_->used_bytes(), trainer.plan().peak_bytes + third.driver_bytes);
         QCOMPARE(third.driver_bytes, conditions().driver_memory);
         const StepReport watched = trainer.train(batch, 1, {.block = "norm"});
         QVERIFY(watched.view && watched.block_milliseconds.contains("norm"));
@@ -324,37 +323,37 @@ private slots:
 
     void replays_equal_plain_launches_wherever_the_buffers_live() {
         Model model = small_model("image");
-        const Weights expected = trained(model, *card_);
+        const Weights expected = trained(model, *gpu_);
         model.memory["buffers"] = "fresh";
         const std::int64_t replays = counts().replays;
-        QVERIFY(trained(model, *card_) == expected);
+        QVERIFY(trained(model, *gpu_) == expected);
         QCOMPARE(counts().replays, replays);
 
         model.memory["buffers"] = "cached";
-        const Recipe recipe{.model = model, .workspace = std::make_shared<Workspace>()};
+        const RunConfig config{.model = model, .pool = std::make_shared<DevicePool>()};
         const CpuBackend cpu(1);
-        Trainer(recipe, nullptr, cpu).train(random_batch(compile(model, nullptr, cpu), 0), 1);
-        QVERIFY(recipe.workspace->cached_bytes() > 0);  // on the host, where the card cannot use it
-        Trainer trainer(recipe, nullptr, *card_);
+        Trainer(config, nullptr, cpu).train(random_batch(compile(model, nullptr, cpu), 0), 1);
+        QVERIFY(config.pool->cached_bytes() > 0);  // on the host, where the GPU cannot use it
+        Trainer trainer(config, nullptr, *gpu_);
         weights_after_steps(trainer, 2);
-        recipe.workspace->clear_cache();
+        config.pool->clear_cache();
         QVERIFY(weights_after_steps(trainer, parity_steps - 2) == expected);
         QCOMPARE(counts().replays, replays + parity_steps - 1);
     }
 
     void other_threads_do_not_spoil_a_recording() {
         std::future<void> planner;
-        card_->record([&] {
+        gpu_->record([&] {
             planner = std::async(std::launch::async, [] { open_cuda()->allocate(64); });
             planner.wait_for(std::chrono::milliseconds(200));
         });
         planner.get();
-        QCOMPARE(as_text(faults_of_double()), "");
+        QCOMPARE(as_text(faults_of_fake()), "");
     }
 
     void a_replayed_step_that_diverges_names_its_block_and_moves_no_weight() {
         for (const char* name : {"volume", "sequence"}) {
-            Trainer trainer({small_model(name)}, nullptr, *card_);
+            Trainer trainer({small_model(name)}, nullptr, *gpu_);
             const Weights before = weights_after_steps(trainer, 3);
             const Batch sound = random_batch(trainer.plan(), 0);
             const Batch spoilt{sound.samples,
@@ -378,45 +377,45 @@ private slots:
     void tf32_and_determinism_are_as_the_model_says() {
         conditions().offers_winograd = true;
         const Model loose = small_model("image", {});
-        QVERIFY(trained(loose, *card_) != trained(loose, *card_));
-        QVERIFY(implementations(loose, *card_).find("winograd") == std::string::npos);
-        QVERIFY(trained(small_model("image"), *card_) == trained(small_model("image"), *card_));
+        QVERIFY(trained(loose, *gpu_) != trained(loose, *gpu_));
+        QVERIFY(implementations(loose, *gpu_).find("winograd") == std::string::npos);
+        QVERIFY(trained(small_model("image"), *gpu_) == trained(small_model("image"), *gpu_));
         const Model fast = small_model("image", {{"tf32", true}});
-        VERIFY_CONTAINS(implementations(fast, *card_), "cudnn:winograd_nonfused:tf32");
-        const auto rounding = card_->following({.tf32 = true});
+        VERIFY_CONTAINS(implementations(fast, *gpu_), "cudnn:winograd_nonfused:tf32");
+        const auto rounding = gpu_->following({.tf32 = true});
         VERIFY_CONTAINS(failing_cases(*rounding, "matmul"), "is off by");
         VERIFY_CONTAINS(failing_cases(*rounding, "conv_weight_grad "), "is off by");
-        QVERIFY(parity_error(fast, *card_) < 0.05);
+        QVERIFY(parity_error(fast, *gpu_) < 0.05);
     }
 
     void an_algorithm_can_be_pinned() {
-        VERIFY_CONTAINS(implementations(small_model("image"), *card_),
+        VERIFY_CONTAINS(implementations(small_model("image"), *gpu_),
                         "cudnn:implicit_precomp_gemm");
         const Model pinned = small_model("image", {{"forward_algorithm", "implicit_gemm"},
                                                    {"data_algorithm", "algo_0"},
                                                    {"filter_algorithm", "algo_0"}});
-        QVERIFY(!as_text(implementations(pinned, *card_))
+        QVERIFY(!as_text(implementations(pinned, *gpu_))
                      .contains(QRegularExpression("precomp|algo_1")));
-        QVERIFY(parity_error(pinned, *card_) < parity_tolerance);
+        QVERIFY(parity_error(pinned, *gpu_) < parity_tolerance);
         VERIFY_REJECTS(
-            compile(small_model("image", {{"forward_algorithm", "fft"}}), nullptr, *card_),
+            compile(small_model("image", {{"forward_algorithm", "fft"}}), nullptr, *gpu_),
             "block 'stem': cuDNN cannot do this convolution with the forward_algorithm 'fft'");
         VERIFY_REJECTS(
             compile(small_model("image", {{"data_algorithm", "algo_0"}, {"deterministic", true}}),
-                    nullptr, *card_),
+                    nullptr, *gpu_),
             "'algo_0' is not deterministic");
     }
 
     void a_budget_lowers_the_workspace_when_recomputing_is_not_enough() {
         conditions().workspace_factor = 20;
         Model model = workload("small-cnn");
-        const Bytes modest = compile(model, nullptr, *card_).peak_bytes;
+        const Bytes modest = compile(model, nullptr, *gpu_).peak_bytes;
         model.gpu["workspace"] = "any";
-        Bytes last = compile(model, nullptr, *card_).peak_bytes;
+        Bytes last = compile(model, nullptr, *gpu_).peak_bytes;
         QVERIFY(last > 2 * modest);
         for (Bytes budget = last; budget > modest / 4; budget = budget * 9 / 10) {
             model.memory["budget"] = budget;
-            const Bytes peak = compile(model, nullptr, *card_).peak_bytes;
+            const Bytes peak = compile(model, nullptr, *gpu_).peak_bytes;
             QVERIFY(peak <= std::exchange(last, peak));
             QVERIFY(peak <= budget || budget < modest);
         }
@@ -424,7 +423,7 @@ private slots:
     }
 
     void a_tensor_too_large_for_the_kernels_is_refused() {
-        VERIFY_REJECTS(card_->choose_kernel(ops::Fill{{65'536, 65'536}}, {}),
+        VERIFY_REJECTS(gpu_->choose_kernel(ops::Fill{{65'536, 65'536}}, {}),
                        "at most 2,000,000,000 elements");
     }
 
@@ -438,22 +437,22 @@ private slots:
         } hog;
         const Model model =
             anchored(parse_model(stripes("'memory': {'buffers': 'fresh'}")), scratch_ / "");
-        TrainingJob job{.recipe = Recipe{model},
+        TrainingJob job{.config = RunConfig{model},
                         .source = format_model(model),
                         .data = std::make_shared<Dataset>(load_dataset(DataSettings(model))),
                         .folder = scratch_ / "hogged"};
         const std::string message =
-            message_of<OutOfDeviceMemory>([&] { run_training(job, *card_, hog); });
+            message_of<OutOfDeviceMemory>([&] { run_training(job, *gpu_, hog); });
         VERIFY_CONTAINS(message, "the GPU is out of memory");
         VERIFY_CONTAINS(message, "hogged is kept as it was after step 5");
         job.resumes = true;
         RunObserver silent;
-        VERIFY_REJECTS(run_training(job, *card_, silent), "but only 0 B of memory is available");
+        VERIFY_REJECTS(run_training(job, *gpu_, silent), "but only 0 B of memory is available");
         conditions() = {};
-        QCOMPARE(run_training(job, *card_, silent).last.step, 15);
+        QCOMPARE(run_training(job, *gpu_, silent).last.step, 15);
         job.resumes = false;
         job.folder = scratch_ / "undisturbed";
-        run_training(job, *card_, silent);
+        run_training(job, *gpu_, silent);
         QVERIFY(weights_of("hogged") == weights_of("undisturbed"));
     }
 
@@ -463,32 +462,32 @@ private slots:
         json_of({"train", model, "--out", scratch_ / "start", "--steps", "0"});
         const Json expected = json_of({"train", model, "--out", scratch_ / "on-cpu"});
         json_of({"train", model, "--out", run, "--steps", "3"});
-        const Outcome middle = run_on_double({"train", run, "--resume", "--steps", "12", "--json"});
+        const Outcome middle = run_on_fake({"train", run, "--resume", "--steps", "12", "--json"});
         QVERIFY2(middle.status == 0, middle.err.c_str());
         const Json report = Json::parse(middle.out);
         QVERIFY(report.at("driver_bytes") == conditions().driver_memory);
         QVERIFY(report.at("measured_peak_bytes") == report.at("planned_peak_bytes"));
-        QVERIFY(Json::parse(run_on_double({"plan", model, "--json"}).out).at("peak_bytes") ==
+        QVERIFY(Json::parse(run_on_fake({"plan", model, "--json"}).out).at("peak_bytes") ==
                 report.at("planned_peak_bytes"));
         json_of({"train", run, "--resume"});
         QVERIFY(update_error(weights_of("moved"), weights_of("on-cpu"), weights_of("start")) <
                 1e-4);
-        const double loss = Json::parse(run_on_double({"eval", run, "--json"}).out).at("loss");
+        const double loss = Json::parse(run_on_fake({"eval", run, "--json"}).out).at("loss");
         QVERIFY(std::abs(loss / expected.at("validation").at("loss").get<double>() - 1) < 1e-4);
     }
 
-    void a_card_is_tested_once_and_one_that_fails_trains_nothing() {
+    void a_gpu_is_tested_once_and_one_that_fails_trains_nothing() {
         const auto cache = with_variable("XDG_CACHE_HOME", scratch_ / "another cache");
         const std::string model = scratch_.write("m.json", stripes("'memory': {}"));
         const Outcome refused =
-            run_on_double({"train", model, "--out", scratch_ / "refused"}, "wrong-products");
+            run_on_fake({"train", model, "--out", scratch_ / "refused"}, "wrong-products");
         QCOMPARE(refused.status, 1);
         VERIFY_CONTAINS(refused.err, "fails its self-test");
         VERIFY_CONTAINS(refused.err, "matmul");
         QVERIFY(!std::filesystem::exists(scratch_ / "refused"));
         const auto launches_to_start = [&] {
             const std::int64_t before = counts().launches;
-            const Trainer trainer({small_model("image")}, nullptr, *card_);
+            const Trainer trainer({small_model("image")}, nullptr, *gpu_);
             return counts().launches - before;
         };
         QVERIFY(launches_to_start() > 100);
@@ -496,10 +495,10 @@ private slots:
     }
 
     void the_program_says_what_is_missing() {
-        for (const auto& [condition, words] : {std::pair{"no-card", "finds no card"},
-                                               {"old-card", "compute capability 6.1"},
+        for (const auto& [condition, words] : {std::pair{"no-gpu", "finds no GPU"},
+                                               {"old-gpu", "compute capability 6.1"},
                                                {"old-driver", "is for CUDA 11.8"}}) {
-            const Outcome outcome = run_on_double({"selftest"}, condition);
+            const Outcome outcome = run_on_fake({"selftest"}, condition);
             QCOMPARE(outcome.status, 2);
             VERIFY_CONTAINS(outcome.err, words);
         }
@@ -520,8 +519,8 @@ private slots:
 
     void the_program_finds_the_module_and_links_no_nvidia_library() {
         const auto unnamed = with_variable("TIDEMARK_CUDA_MODULE", "");
-        VERIFY_CONTAINS(run_on_double({"plan", project_file("resources/workloads/mlp.json")}).out,
-                        "on CUDA test double");
+        VERIFY_CONTAINS(run_on_fake({"plan", project_file("resources/workloads/mlp.json")}).out,
+                        "on fake CUDA GPU");
         const auto listing = with_variable("LD_TRACE_LOADED_OBJECTS", "1");
         const QString libraries = as_text(run_tidemark({}).out);
         VERIFY_CONTAINS(libraries, "libstdc++");
@@ -542,7 +541,7 @@ private:
     }
 
     Scratch scratch_;
-    std::unique_ptr<Accelerator> card_;
+    std::unique_ptr<Accelerator> gpu_;
 };
 
 QTEST_GUILESS_MAIN(TestCuda)

@@ -7,18 +7,18 @@
 
 #include "engine/backends/cpu/cpu_backend.h"
 #include "engine/compiler/compile.h"
-#include "engine/compiler/freeze.h"
+#include "engine/compiler/frontend/freeze.h"
 #include "engine/data/dataset.h"
-#include "engine/data/pictures/exif.h"
-#include "engine/data/pictures/image_structure.h"
-#include "engine/data/pictures/jpeg.h"
-#include "engine/data/pictures/nifti.h"
-#include "engine/data/pictures/tiff.h"
-#include "engine/handover/from_onnx/network.h"
-#include "engine/handover/onnx/file.h"
+#include "engine/interop/onnx/file.h"
+#include "engine/interop/onnx/import/network.h"
+#include "engine/io/images/exif.h"
+#include "engine/io/images/image_structure.h"
+#include "engine/io/images/jpeg.h"
+#include "engine/io/images/nifti.h"
+#include "engine/io/images/tiff.h"
 #include "engine/model/model_file.h"
-#include "engine/runtime/metrics_file.h"
-#include "engine/runtime/run_state.h"
+#include "engine/runs/metrics_file.h"
+#include "engine/runs/run_state.h"
 #include "engine/support/error.h"
 
 namespace tidemark::testing {
@@ -93,9 +93,9 @@ void read_as(std::string_view format, std::string_view bytes) {
     } else if (format == "metrics") {
         MetricsReader(file.path()).read();
     } else if (format == "onnx") {
-        freeze(handover::from_onnx(handover::read_onnx(file.path()), {}).model, nullptr);
+        freeze(interop::from_onnx(interop::read_onnx(file.path()), {}).model, nullptr);
     } else if (format == "nii") {
-        const PictureSettings settings{Properties{{"orientation", "LPS"}, {"spacing", 2}}};
+        const ImageSettings settings{Properties{{"orientation", "LPS"}, {"spacing", 2}}};
         const Grid grid = read_nifti_grid(file.path());
         const Grid upright{{4, 4, 4}, true, {}, {{{0, 0, 1}, {0, 1, 0}, {1, 0, 0}}}};
         const Tensor volume = read_nifti(file.path());

@@ -226,7 +226,7 @@ def test_what_is_left_out_is_said(lab, tmp_path):
     write_classes(tmp_path / "d/extra", 1)
     said = run_tidemark("plan", lab.model(CLASSIFIER), "--data", tmp_path / "d").stderr
     assert "as no part of the layout: extra." in said
-    assert "as not pictures: train/=red/notes.txt" in said
+    assert "as not images: train/=red/notes.txt" in said
     assert ".DS_Store" not in said
 
 

@@ -141,7 +141,7 @@ def test_masks_find_their_pictures(image, mask, lab, tmp_path):
 def test_a_file_with_no_partner_or_with_two_is_named(lab, tmp_path):
     write_pairs(tmp_path / "d", "images/img_{}.png", "masks/mask_{}.png")
     save(np.zeros((16, 16)), tmp_path / "d/masks/mask_9.png")
-    assert "without a picture: masks/mask_9.png" in said(lab, SEGMENTER, tmp_path / "d")
+    assert "without an image: masks/mask_9.png" in said(lab, SEGMENTER, tmp_path / "d")
     save(np.zeros((16, 16)), tmp_path / "d/masks/img_2.png")
     save(np.zeros((16, 16)), tmp_path / "d/images/img_8.png")
     message = complaint("plan", lab.model(SEGMENTER), "--data", tmp_path / "d")

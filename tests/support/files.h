@@ -42,7 +42,7 @@ std::string npz(const std::map<std::string, std::string>& arrays);
 std::string idx(const Shape& shape, std::string_view bytes);
 std::string gzipped(std::string_view bytes);
 
-/// An .npz of noisy 1x8x8 pictures in three classes, told apart by which rows are bright.
+/// An .npz of noisy 1x8x8 images in three classes, told apart by which rows are bright.
 std::string stripes_npz(std::int64_t samples);
 
 }  // namespace tidemark::testing

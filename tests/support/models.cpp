@@ -11,10 +11,10 @@
 #include "engine/compiler/compile.h"
 #include "engine/model/edits.h"
 #include "engine/model/model_file.h"
-#include "engine/runtime/benchmark.h"
-#include "engine/runtime/residents.h"
+#include "engine/runtime/persistent_tensors.h"
 #include "engine/support/random.h"
 #include "engine/support/text.h"
+#include "engine/train/benchmark.h"
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
 #include "tests/support/weights.h"
@@ -24,7 +24,7 @@ namespace {
 
 void poison_dead_bytes(Session& session, const StepPlan& step, std::size_t time) {
     const Plan& plan = session.plan();
-    std::vector<std::pair<Bytes, Bytes>> live{{plan.arena_bytes - plan.resident_bytes, 0}};
+    std::vector<std::pair<Bytes, Bytes>> live{{plan.arena_bytes - plan.persistent_bytes, 0}};
     for (const Buffer& buffer : step.buffers.all) {
         if (buffer.origin.storage == Storage::shared && buffer.life.first <= time &&
             time < buffer.life.last) {
@@ -112,11 +112,11 @@ std::string stripes_model(std::string_view rest) {
 Weights weights_after(const Model& model, const Backend& backend, int steps, Reuse reuse,
                       bool poison) {
     Session session(compile(model, nullptr, backend, reuse), backend);
-    seed_residents(session, 0);
+    initialize_persistent_tensors(session, 0);
     const StepPlan& step = session.plan().steps.front();
     const Batch batch = random_batch(session.plan(), 0);
     for (int number = 1; number <= steps; ++number) {
-        Feeder(step).feed(session, batch, 0, TrainingSettings(model), number);
+        InputWriter(step).write(session, batch, 0, TrainingSettings(model), number);
         session.run(step, [&](std::size_t time) {
             if (poison) {
                 poison_dead_bytes(session, step, time);
@@ -159,7 +159,7 @@ std::string errors_of(const Model& model) {
     return rejection_of([&] { reject_errors(analyze(model, nullptr).diagnostics); });
 }
 
-std::vector<Instruction> unswept(const Plan& plan) {
+std::vector<Instruction> unfused_instructions(const Plan& plan) {
     std::vector<Instruction> all;
     for (const Instruction& instruction : plan.steps.front().program.instructions) {
         std::ranges::move(members_of(instruction), std::back_inserter(all));

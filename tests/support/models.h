@@ -48,7 +48,7 @@ double update_error(const Weights& actual, const Weights& expected, const Weight
 /// A line for each mistake in a model that needs no data.
 std::string errors_of(const Model& model);
 
-/// The instructions of a plan's first step, with each sweep's members in its place.
-std::vector<Instruction> unswept(const Plan& plan);
+/// The instructions of a plan's first step, with each fused op's members in its place.
+std::vector<Instruction> unfused_instructions(const Plan& plan);
 
 }  // namespace tidemark::testing

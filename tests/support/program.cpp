@@ -74,7 +74,7 @@ std::string complaint(const std::vector<std::string>& arguments) {
                                                       : "status " + std::to_string(outcome.status);
 }
 
-Bytes most_memory_of(std::vector<std::string> arguments) {
+Bytes max_memory_of(std::vector<std::string> arguments) {
     arguments.insert(arguments.begin(), qEnvironmentVariable("TIDEMARK").toStdString());
     std::vector<char*> words(arguments.size() + 1);
     std::ranges::transform(arguments, words.begin(), [](std::string& word) { return word.data(); });

@@ -48,6 +48,6 @@ Json json_of(std::vector<std::string> arguments);
 std::string complaint(const std::vector<std::string>& arguments);
 
 /// The most resident memory that the program has in one run. Throws if it fails.
-Bytes most_memory_of(std::vector<std::string> arguments);
+Bytes max_memory_of(std::vector<std::string> arguments);
 
 }  // namespace tidemark::testing

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "engine/runtime/residents.h"
+#include "engine/runtime/persistent_tensors.h"
 
 namespace tidemark::testing {
 

@@ -235,7 +235,7 @@ private slots:
     }
 
     void plans_and_runs_follow_the_device_picker() {
-        QLibrary stand_in(qEnvironmentVariable("TIDEMARK_CUDA_DOUBLE"));
+        QLibrary stand_in(qEnvironmentVariable("TIDEMARK_FAKE_CUDA"));
         if (stand_in.fileName().isEmpty()) {
             QSKIP("the CUDA module is not built");
         }

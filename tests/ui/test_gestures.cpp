@@ -5,7 +5,7 @@
 #include <QTest>
 #include <QTreeWidget>
 
-#include "engine/compiler/freeze.h"
+#include "engine/compiler/frontend/freeze.h"
 #include "engine/model/model_file.h"
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
@@ -260,7 +260,7 @@ private slots:
         QVERIFY(user.block("enc1").x() < user.block("bottom").body().left());
     }
 
-    void the_canvas_is_saved_as_a_picture() {
+    void the_canvas_is_saved_as_a_image() {
         Driver user({three_blocks()});
         user.click("a");
         user.type_into("label", "<b>&");

@@ -3,7 +3,7 @@
 #include <QListWidget>
 
 #include "engine/model/model_file.h"
-#include "engine/runtime/run_record.h"
+#include "engine/runs/run_record.h"
 #include "engine/support/random.h"
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
@@ -170,7 +170,7 @@ private slots:
     void runs_follow_a_model_that_is_saved_for_the_first_time() {
         const Scratch scratch;
         OpenedModel unsaved = stripes(scratch, "'epochs': 1");
-        unsaved.model = recipe_of(unsaved).model;
+        unsaved.model = config_of(unsaved).model;
         unsaved.file.clear();
         Driver user(unsaved);
         QVERIFY(user.train_to_the_end());
@@ -328,7 +328,7 @@ private slots:
         VERIFY_CONTAINS(diverging.shown<QListWidget>("problems").item(0)->text(), "diverged");
     }
 
-    void a_chart_is_saved_as_a_table_and_as_pictures() {
+    void a_chart_is_saved_as_a_table_and_as_images() {
         const Scratch scratch;
         ui::LiveChart chart("Title", "MiB", {{"a"}, {"b"}});
         chart.add(0, 1, 0.5);

@@ -4,7 +4,7 @@
 #include <clocale>
 
 #include "engine/model/model_file.h"
-#include "engine/runtime/run_record.h"
+#include "engine/runs/run_record.h"
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
 #include "tests/support/program.h"

@@ -2,7 +2,7 @@
 
 #include <malloc.h>
 
-#include "engine/runtime/run_record.h"
+#include "engine/runs/run_record.h"
 #include "engine/support/system_memory.h"
 #include "tests/support/checks.h"
 #include "tests/ui/driver.h"
@@ -15,7 +15,7 @@ namespace {
 /// What the process holds.
 struct Holdings {
     Bytes heap = 0;
-    Bytes resident = 0;
+    Bytes persistent = 0;
     std::ptrdiff_t files = 0;
     std::ptrdiff_t threads = 0;
 };
@@ -29,12 +29,12 @@ Holdings holdings() {
             entries("/proc/self/fd"), entries("/proc/self/task")};
 }
 
-void check_growth(const Holdings& before, const Holdings& after, Bytes most_heap) {
+void check_growth(const Holdings& before, const Holdings& after, Bytes max_heap) {
     qInfo("The heap grew by %s, and the process from %s to %s.",
-          format_bytes(after.heap - before.heap).c_str(), format_bytes(before.resident).c_str(),
-          format_bytes(after.resident).c_str());
-    QVERIFY(after.heap - before.heap < most_heap);
-    QVERIFY(after.resident - before.resident < 16 * mebibyte);
+          format_bytes(after.heap - before.heap).c_str(), format_bytes(before.persistent).c_str(),
+          format_bytes(after.persistent).c_str());
+    QVERIFY(after.heap - before.heap < max_heap);
+    QVERIFY(after.persistent - before.persistent < 16 * mebibyte);
     QVERIFY(after.files <= before.files);
     QVERIFY(after.threads <= before.threads + 2);  // Qt's pools come and go
 }

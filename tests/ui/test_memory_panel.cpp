@@ -84,7 +84,7 @@ private slots:
         user.document().enter({});
         click_at(
             user.shown<ui::BoxChart>("Timeline"),
-            {static_cast<double>(user.window().analyzer().forecast()->picture->peak_moment), 1});
+            {static_cast<double>(user.window().analyzer().forecast()->timeline->peak_moment), 1});
         // The pool's gradient is on its way back through the stage.
         QCOMPARE(user.document().selection(), (ui::Selection{"pool", "stage", "stem"}));
     }

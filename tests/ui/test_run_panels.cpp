@@ -28,16 +28,16 @@ namespace {
 
 constexpr int patience = 60'000;
 
-/// Twelve dark pictures and six light ones, of which one is filed under "dark".
-std::filesystem::path write_pictures(const Scratch& scratch) {
+/// Twelve dark images and six light ones, of which one is filed under "dark".
+std::filesystem::path write_images(const Scratch& scratch) {
     for (int number = 0; number < 18; ++number) {
-        QImage picture(8, 8, QImage::Format_Grayscale8);
-        picture.fill(number < 12 ? 20 + number : 200 + number);
+        QImage image(8, 8, QImage::Format_Grayscale8);
+        image.fill(number < 12 ? 20 + number : 200 + number);
         const auto file =
             scratch.write(std::string(number < 13 ? "pictures/dark/" : "pictures/light/") +
                               std::to_string(number) + ".png",
                           "");
-        picture.save(ui::path_text(file));
+        image.save(ui::path_text(file));
     }
     return scratch / "pictures";
 }
@@ -81,7 +81,7 @@ private slots:
         const Scratch scratch;
         Driver user(open_model(write_classifier(scratch, "'data': {'validation': 0}")));
         scratch.write("pictures/light/broken.png", "not a picture");
-        drop_on(user.canvas(), write_pictures(scratch));
+        drop_on(user.canvas(), write_images(scratch));
         QTRY_VERIFY_WITH_TIMEOUT(!user.window().analyzer().unreadable().empty(), patience);
         VERIFY_CONTAINS(user.shown<QPlainTextEdit>("notes").toPlainText(), "broken.png");
         QTest::mouseClick(&user.shown<QPushButton>("skip"), Qt::LeftButton);
@@ -109,9 +109,9 @@ private slots:
         QVERIFY(shown() != middle);
     }
 
-    void results_show_the_mislabelled_picture_and_judge_a_dropped_one() {
+    void results_show_the_mislabelled_image_and_judge_a_dropped_one() {
         const Scratch scratch;
-        write_pictures(scratch);
+        write_images(scratch);
         Driver user(open_model(write_classifier(scratch,
                                                 "'data': {'path': 'pictures', 'validation': 0}, "
                                                 "'training': {'epochs': 60, 'lr': 0.003}")));

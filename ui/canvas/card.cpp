@@ -87,7 +87,7 @@ Card card_for(const Node& node) {
         card.kind = block->kind;
         card.settings = summarize(node, *block);
         card.tooltip = qt(block->title) + ". " + qt(block->help);
-        card.has_input = block->most_sources > 0;
+        card.has_input = block->max_sources > 0;
         card.branches = describe_branches(node, *block);
     }
     if (const auto repeat = node.properties.find("repeat");

@@ -24,7 +24,7 @@ void add_wire(Graph& graph, const std::string& source, const std::string& reader
     if (reader == result_id) {
         graph.result = source;
     } else {
-        connect(graph, source, reader, most_sources_of(*graph.find(reader)));
+        connect(graph, source, reader, max_sources_of(*graph.find(reader)));
     }
 }
 

@@ -105,15 +105,15 @@ void GraphScene::update_cards() {
     const std::string prefix = path_prefix(document_.scope());
     const TintScale scale(tint_, analyzer_);
     const bool is_one_column = bounds_of(document_.list()).width() < 1.5 * card_size.width();
-    double most = 0;
+    double max = 0;
     for (const Node& node : document_.list().nodes) {
-        most = std::max(most, scale.figure(prefix + node.id));
+        max = std::max(max, scale.figure(prefix + node.id));
     }
     for (const Node& node : document_.list().nodes) {
         if (BlockItem* item = block(node.id)) {
             Card card = card_for(node, prefix + node.id, analyzer_);
             if (const double figure = scale.figure(prefix + node.id); figure > 0) {
-                card.tint = scale.strength(figure, most);
+                card.tint = scale.strength(figure, max);
                 card.measured = scale.text(figure);
             }
             card.has_room_beside = is_one_column;

@@ -32,18 +32,18 @@ void Minimap::paintEvent(QPaintEvent* /*event*/) {
         picture_.setDevicePixelRatio(devicePixelRatio());
         picture_.fill(theme.window);
         const QRectF bounds = bounds_of(document_.list());
-        to_picture_ =
+        to_minimap_ =
             fitting(bounds | rect_at({bounds.center().x(), bounds.center().y() - 200}, {600, 400}),
                     frame.adjusted(7, 7, -7, -7));
         QPainter painter(&picture_);
-        draw_overview(painter, document_.list(), to_picture_, theme);
+        draw_overview(painter, document_.list(), to_minimap_, theme);
     }
     QPainter painter(this);
     painter.drawPixmap(0, 0, picture_);
     painter.setPen(theme.border);
     painter.drawRect(frame);
     painter.setPen(theme.accent);
-    painter.drawRect(to_picture_.mapRect(view_.visible_rect()) & frame.adjusted(2, 2, -2, -2));
+    painter.drawRect(to_minimap_.mapRect(view_.visible_rect()) & frame.adjusted(2, 2, -2, -2));
 }
 
 void Minimap::mousePressEvent(QMouseEvent* event) {
@@ -52,7 +52,7 @@ void Minimap::mousePressEvent(QMouseEvent* event) {
 
 void Minimap::mouseMoveEvent(QMouseEvent* event) {
     if (!picture_.isNull()) {
-        view_.look_at(to_picture_.inverted().map(event->position()));
+        view_.look_at(to_minimap_.inverted().map(event->position()));
     }
 }
 

@@ -28,7 +28,7 @@ private:
     ZoomView& view_;
     /// Drawn once for each edit, so that panning costs only the frame.
     QPixmap picture_;
-    QTransform to_picture_;
+    QTransform to_minimap_;
 };
 
 }  // namespace tidemark::ui

@@ -28,7 +28,7 @@ void list_blocks(const Graph& list, const std::string& prefix, std::vector<Searc
 
 const Node* neighbour_of(const Graph& list, const Node& from, QPoint direction) {
     const Node* best = nullptr;
-    double least = std::numeric_limits<double>::infinity();
+    double min = std::numeric_limits<double>::infinity();
     for (const Node& node : list.nodes) {
         const QPointF way = rect_of(node).center() - rect_of(from).center();
         const double along = QPointF::dotProduct(way, direction);
@@ -38,8 +38,8 @@ const Node* neighbour_of(const Graph& list, const Node& from, QPoint direction) 
             direction.y() > 0 ? std::ranges::count(node.sources, from.id) > 0
                               : direction.y() < 0 && std::ranges::count(from.sources, node.id) > 0;
         const double distance = is_wired ? -1 / (1 + way.manhattanLength()) : along + 2 * across;
-        if ((is_wired || along > 1) && distance < least) {
-            least = distance;
+        if ((is_wired || along > 1) && distance < min) {
+            min = distance;
             best = &node;
         }
     }

@@ -27,10 +27,10 @@ double TintScale::figure(std::string_view path) const {
     return found == figures_.end() || !std::isfinite(found->second) ? 0 : found->second;
 }
 
-double TintScale::strength(double figure, double most) const {
+double TintScale::strength(double figure, double max) const {
     constexpr double decades = 3;
-    return tint_ == Tint::gradient ? std::max(0.0, 1 + std::log10(figure / most) / decades)
-                                   : figure / most;
+    return tint_ == Tint::gradient ? std::max(0.0, 1 + std::log10(figure / max) / decades)
+                                   : figure / max;
 }
 
 QString TintScale::text(double figure) const {

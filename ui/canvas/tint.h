@@ -17,8 +17,8 @@ public:
 
     /// 0 where there is none.
     double figure(std::string_view path) const;
-    /// From 0 to 1, among blocks whose largest figure is `most`.
-    double strength(double figure, double most) const;
+    /// From 0 to 1, among blocks whose largest figure is `max`.
+    double strength(double figure, double max) const;
     QString text(double figure) const;
     /// What the colours mean, or why there are none.
     QString legend() const;

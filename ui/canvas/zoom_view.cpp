@@ -10,9 +10,9 @@ namespace tidemark::ui {
 
 namespace {
 
-constexpr double least_zoom = 0.02;
-constexpr double most_zoom = 3;
-constexpr double most_fitted_zoom = 1.25;
+constexpr double min_zoom = 0.02;
+constexpr double max_zoom = 3;
+constexpr double max_fitted_zoom = 1.25;
 
 }  // namespace
 
@@ -26,7 +26,7 @@ ZoomView::ZoomView() {
 }
 
 void ZoomView::zoom_by(double factor) {
-    const double allowed = std::clamp(zoom() * factor, least_zoom, most_zoom) / zoom();
+    const double allowed = std::clamp(zoom() * factor, min_zoom, max_zoom) / zoom();
     scale(allowed, allowed);
     stop_fitting();
 }
@@ -125,7 +125,7 @@ void ZoomView::fit_into(QRect room) {
     const QRectF items = scene()->itemsBoundingRect();
     const QRectF all = items.adjusted(-16, -8, 16, 8);
     const double fitting = std::min(room.width() / all.width(), room.height() / all.height());
-    const double scale = items.isEmpty() ? 1 : std::clamp(fitting, least_zoom, most_fitted_zoom);
+    const double scale = items.isEmpty() ? 1 : std::clamp(fitting, min_zoom, max_fitted_zoom);
     setTransform(QTransform::fromScale(scale, scale));
     centerOn(all.center() + QPointF(viewport()->rect().center() - room.center()) / scale);
 }

@@ -166,7 +166,7 @@ void Chart::apply_theme() {
 void Chart::ask_to_save() {
     const QString file =
         QFileDialog::getSaveFileName(this, tr("Save chart"), title_->text().toLower() + ".png",
-                                     tr("Pictures and tables (*.png *.pdf *.csv)"));
+                                     tr("Images and tables (*.png *.pdf *.csv)"));
     try {
         if (!file.isEmpty()) {
             save(file);

@@ -11,7 +11,7 @@ namespace tidemark::ui {
 namespace {
 
 /// Each fix is tried on the whole model, on the window's thread.
-constexpr int most_blocks_to_fix = 3;
+constexpr int max_blocks_to_fix = 3;
 
 Forecast make_forecast(const Model& model, const std::shared_ptr<const Dataset>& data,
                        const DeviceChoice& device, const std::stop_token& stop) {
@@ -22,11 +22,11 @@ Forecast make_forecast(const Model& model, const std::shared_ptr<const Dataset>&
         forecast.peak_bytes = plan.peak_bytes;
         forecast.relative_time = plan.relative_time;
         forecast.costs = find_block_costs(plan);
-        forecast.picture = std::make_shared<StepPicture>(draw_step(plan));
+        forecast.timeline = std::make_shared<MemoryTimeline>(memory_timeline(plan));
         check_budget(model, plan);
     } catch (const std::exception& error) {
         forecast.refusal = std::string(error.what()) +
-                           (forecast.picture ? "; the Memory panel has changes that fit" : "");
+                           (forecast.timeline ? "; the Memory panel has changes that fit" : "");
     }
     return forecast;
 }
@@ -170,7 +170,7 @@ void Analyzer::find_all_fixes() {
     int tried = 0;
     for (const Diagnostic& problem : lowering_.diagnostics) {
         if (is_loading_ || problem.block.empty() || lowering_.nodes.contains(problem.block) ||
-            !fixes_in(problem.block).empty() || ++tried > most_blocks_to_fix) {
+            !fixes_in(problem.block).empty() || ++tried > max_blocks_to_fix) {
             continue;
         }
         if (const Node* node = model.graph.find(problem.block);

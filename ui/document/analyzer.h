@@ -7,11 +7,11 @@
 #include <optional>
 #include <string>
 
-#include "engine/compiler/fixes.h"
-#include "engine/compiler/lower.h"
-#include "engine/compiler/picture.h"
+#include "engine/analysis/memory_timeline.h"
+#include "engine/analysis/quick_fixes.h"
+#include "engine/backends/devices/devices.h"
+#include "engine/compiler/frontend/lower.h"
 #include "engine/data/dataset.h"
-#include "engine/runtime/devices.h"
 #include "engine/runtime/reports.h"
 #include "ui/document/document.h"
 #include "ui/document/job.h"
@@ -24,7 +24,7 @@ struct Forecast {
     double relative_time = 1;
     BlockCosts costs;
     /// Null if planning failed.
-    std::shared_ptr<const StepPicture> picture;
+    std::shared_ptr<const MemoryTimeline> timeline;
     /// Why it cannot train as planned, if it cannot.
     std::string refusal;
 };

@@ -4,8 +4,8 @@
 
 #include "engine/model/model_file.h"
 #include "engine/model/settings.h"
-#include "engine/runtime/provenance.h"
-#include "engine/runtime/run_record.h"
+#include "engine/runs/provenance.h"
+#include "engine/runs/run_record.h"
 #include "engine/support/error.h"
 #include "ui/document/folders.h"
 #include "ui/document/layout.h"

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "engine/model/edits.h"
-#include "engine/runtime/run_folder.h"
+#include "engine/runs/run_folder.h"
 
 namespace tidemark::ui {
 

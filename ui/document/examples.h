@@ -2,7 +2,7 @@
 
 #include <QStringList>
 
-#include "engine/runtime/run_folder.h"
+#include "engine/runs/run_folder.h"
 
 namespace tidemark::ui {
 

@@ -223,11 +223,11 @@ void lay_out(Graph& graph) {
 
 void place_unplaced(Graph& graph) {
     // Each one that is fitted in alone takes a pass over all the others.
-    constexpr int most_fitted_in = 100;
+    constexpr int max_fitted_in = 100;
     if (bounds_of(graph).isNull()) {
         lay_out(graph);
     } else if (std::ranges::count_if(graph.nodes, [](const Node& node) { return !node.position; }) >
-               most_fitted_in) {
+               max_fitted_in) {
         lay_out_beside_the_placed(graph);
     }
     for (const std::size_t place : dependency_order(graph)) {

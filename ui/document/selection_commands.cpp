@@ -218,12 +218,12 @@ void chain(Document& document) {
         for (std::size_t place = 1; place < part.nodes.size(); ++place) {
             const Node& source = part.nodes[place - 1];
             const Node& reader = part.nodes[place];
-            const std::size_t most = most_sources_of(reader);
-            if (source.type == "output" || most == 0) {
+            const std::size_t max = max_sources_of(reader);
+            if (source.type == "output" || max == 0) {
                 reject("no wire can run from '{}' to '{}'", source.id, reader.id);
             }
             if (std::ranges::count(reader.sources, source.id) == 0) {
-                connect(graph, source.id, reader.id, most);
+                connect(graph, source.id, reader.id, max);
             }
         }
     });

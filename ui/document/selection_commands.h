@@ -3,7 +3,7 @@
 #include <QPointF>
 #include <QString>
 
-#include "engine/compiler/fixes.h"
+#include "engine/analysis/quick_fixes.h"
 #include "ui/document/document.h"
 
 namespace tidemark::ui::commands {

@@ -6,8 +6,8 @@
 
 #include "engine/support/text.h"
 #include "ui/runs/run_controller.h"
+#include "ui/theme/images.h"
 #include "ui/theme/labels.h"
-#include "ui/theme/pictures.h"
 #include "ui/theme/text.h"
 #include "ui/theme/theme.h"
 
@@ -70,7 +70,7 @@ void OutputView::paintEvent(QPaintEvent* /*event*/) {
     caption(tr("mean %1 ± %2").arg(number(view_->mean), number(view_->deviation)),
             tr("%1% zeros").arg(100 * view_->share_of_zeros, 0, 'f', 0));
     paint_histogram(painter, take(histogram_height));
-    caption(number(view_->least), number(view_->most));
+    caption(number(view_->min), number(view_->max));
 }
 
 void OutputView::paint_maps(QPainter& painter, const QRect& room) const {
@@ -87,21 +87,20 @@ void OutputView::paint_maps(QPainter& painter, const QRect& room) const {
          ++channel) {
         const QRect cell(room.left() + channel % columns * width,
                          room.top() + channel / columns * height, width - 1, height - 1);
-        painter.drawImage(cell,
-                          grey_picture(view_->maps.floats().subspan(channel * shape[1] * shape[2],
-                                                                    shape[1] * shape[2]),
-                                       shape[2]));
+        painter.drawImage(cell, grey_image(view_->maps.floats().subspan(
+                                               channel * shape[1] * shape[2], shape[1] * shape[2]),
+                                           shape[2]));
     }
 }
 
 void OutputView::paint_histogram(QPainter& painter, const QRect& room) const {
     const std::vector<std::int64_t>& counts = view_->histogram;
     const Theme& theme = Theme::of(QApplication::palette());
-    const double most = counts.empty() ? 1 : static_cast<double>(std::ranges::max(counts));
+    const double max = counts.empty() ? 1 : static_cast<double>(std::ranges::max(counts));
     const double pitch = room.width() / std::max(1.0, static_cast<double>(counts.size()));
     double left = room.left();
     for (const std::int64_t count : counts) {
-        const double height = std::ceil(room.height() * static_cast<double>(count) / most);
+        const double height = std::ceil(room.height() * static_cast<double>(count) / max);
         painter.fillRect(QRectF(std::exchange(left, left + pitch), room.bottom() + 1 - height,
                                 pitch - 1, height),
                          theme.accent);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/compiler/advice.h"
+#include "engine/analysis/advice.h"
 #include "ui/document/job.h"
 
 namespace tidemark::ui {

@@ -67,7 +67,7 @@ private:
 BoxChart::BoxChart(const QString& title, const QString& y_label, bool has_legend)
     : Chart(title, tr("instruction of one step"), y_label) {
     // Empty graphs, for their entries in the legend.
-    for (std::size_t series = 0; has_legend && series <= replay; ++series) {
+    for (std::size_t series = 0; has_legend && series <= recompute; ++series) {
         plot().addGraph()->setName(name_of(series));
     }
     plot().legend->setIconSize(6, 10);
@@ -87,14 +87,14 @@ void BoxChart::highlight(std::vector<std::string> paths) {
 }
 
 bool BoxChart::is_faded(const Box& box) const {
-    return !highlighted_.empty() && box.series < replay &&
+    return !highlighted_.empty() && box.series < recompute &&
            std::ranges::none_of(
                highlighted_, [&](const std::string& path) { return is_within(box.block, path); });
 }
 
 QString BoxChart::name_of(std::size_t series) {
-    return QStringList{tr("weights"),   tr("optimizer"), tr("batch"), tr("activations"),
-                       tr("gradients"), tr("scratch"),   tr("replay")}
+    return QStringList{tr("weights"),   tr("optimizer"), tr("batch"),    tr("activations"),
+                       tr("gradients"), tr("scratch"),   tr("recompute")}
         .value(static_cast<qsizetype>(series));
 }
 
@@ -122,7 +122,7 @@ void BoxChart::style_graphs(const Theme& theme) {
 
 QString BoxChart::describe(QPointF point) const {
     const Box* box = box_at(point);
-    if (box == nullptr || box->series >= replay) {
+    if (box == nullptr || box->series >= recompute) {
         return box == nullptr ? QString() : box->name;
     }
     const QString amount =
@@ -138,7 +138,7 @@ void BoxChart::click(QPointF point) {
 QByteArray BoxChart::csv() const {
     QString text = "kind,buffer,first instruction,last instruction,from (MiB),size (MiB)\n";
     for (const Box& box : boxes_) {
-        if (box.series < replay) {
+        if (box.series < recompute) {
             // An id may begin with a minus, which a spreadsheet would take for a formula.
             text +=
                 QString("%1,%2,%3,%4,%5,%6\n")

@@ -25,7 +25,7 @@ class BoxChart final : public Chart {
 
 public:
     /// The series that follow those of the six kinds of buffer.
-    enum Mark : std::size_t { replay = 6, phase, line };
+    enum Mark : std::size_t { recompute = 6, phase, line };
 
     BoxChart(const QString& title, const QString& y_label, bool has_legend);
 

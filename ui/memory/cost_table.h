@@ -2,7 +2,7 @@
 
 #include <QTreeWidget>
 
-#include "engine/compiler/cost_rows.h"
+#include "engine/analysis/cost_rows.h"
 #include "engine/runtime/reports.h"
 
 namespace tidemark::ui {

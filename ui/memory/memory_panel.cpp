@@ -19,14 +19,14 @@ MemoryPanel::MemoryPanel(Document& document, const Analyzer& analyzer)
     : document_(document),
       analyzer_(analyzer),
       adviser_(document, analyzer),
-      timeline_(new BoxChart(tr("Timeline"), tr("live MiB"), true)),
+      timeline_chart_(new BoxChart(tr("Timeline"), tr("live MiB"), true)),
       map_(new BoxChart(tr("Arena map"), tr("address, MiB"), false)),
       trade_offs_(new TradeOffChart),
       verdict_(make_label(Tone::muted)),
       offers_(new QHBoxLayout) {
     auto* charts = new QHBoxLayout;
     for (const auto& [chart, stretch] :
-         {std::pair<Chart*, int>{timeline_, 11}, {map_, 8}, {trade_offs_, 6}}) {
+         {std::pair<Chart*, int>{timeline_chart_, 11}, {map_, 8}, {trade_offs_, 6}}) {
         charts->addWidget(chart, stretch);
         connect(chart, &Chart::failed, this, &MemoryPanel::failed);
     }
@@ -46,7 +46,7 @@ MemoryPanel::MemoryPanel(Document& document, const Analyzer& analyzer)
     connect(&document_, &Document::selection_changed, this, &MemoryPanel::show_selection);
     connect(&document_, &Document::changed, this, [this] { clear_offers(verdict_->text()); });
     connect(&adviser_, &Adviser::answered, this, &MemoryPanel::show_advice);
-    connect(timeline_, &BoxChart::clicked, this, &MemoryPanel::select_holders);
+    connect(timeline_chart_, &BoxChart::clicked, this, &MemoryPanel::select_holders);
     connect(map_, &BoxChart::clicked, this, [this](double, double, const Box* box) {
         if (box == nullptr || box->block.empty()) {
             document_.select({});
@@ -67,25 +67,25 @@ void MemoryPanel::showEvent(QShowEvent* event) {
 
 void MemoryPanel::follow_forecast() {
     const Forecast* forecast = analyzer_.forecast();
-    const auto picture = forecast == nullptr ? nullptr : forecast->picture;
-    if (!isVisible() || !analyzer_.is_settled() || (picture && picture == picture_)) {
+    const auto timeline = forecast == nullptr ? nullptr : forecast->timeline;
+    if (!isVisible() || !analyzer_.is_settled() || (timeline && timeline == timeline_)) {
         return;
     }
-    picture_ = picture;
-    if (!picture) {
-        timeline_->set_boxes({});
+    timeline_ = timeline;
+    if (!timeline) {
+        timeline_chart_->set_boxes({});
         map_->set_boxes({});
         trade_offs_->set_points({}, {});
-        for (Chart* chart : std::initializer_list<Chart*>{timeline_, map_, trade_offs_}) {
+        for (Chart* chart : std::initializer_list<Chart*>{timeline_chart_, map_, trade_offs_}) {
             chart->redraw({});
         }
         clear_offers(tr("The plan appears here once the model has no mistakes."));
         return;
     }
     const std::optional<Bytes> budget = memory_budget(document_.model());
-    timeline_->set_boxes(timeline_boxes(*picture, budget));
-    timeline_->redraw(tr("predicted; click to select the blocks that hold it"));
-    map_->set_boxes(map_boxes(*picture));
+    timeline_chart_->set_boxes(timeline_boxes(*timeline, budget));
+    timeline_chart_->redraw(tr("predicted; click to select the blocks that hold it"));
+    map_->set_boxes(map_boxes(*timeline));
     show_selection();
     trade_offs_->redraw(tr("planning…"));
     clear_offers(budget ? tr("Planning…") : QString());
@@ -98,7 +98,7 @@ void MemoryPanel::show_selection() {
         paths.push_back(path_prefix(document_.scope()) + id);
     }
     map_->highlight(std::move(paths));
-    map_->redraw(picture_ ? tr("predicted; a box for each buffer") : QString());
+    map_->redraw(timeline_ ? tr("predicted; a box for each buffer") : QString());
 }
 
 void MemoryPanel::show_advice(const Advice& advice) {
@@ -149,20 +149,20 @@ void MemoryPanel::add_offer(const QString& text, const QString& description, con
 }
 
 void MemoryPanel::select_holders(double instruction, double slack) {
-    if (!picture_) {
+    if (!timeline_) {
         return;
     }
     const bool is_peak =
-        std::abs(instruction - static_cast<double>(picture_->peak_moment) - 0.5) <= slack;
+        std::abs(instruction - static_cast<double>(timeline_->peak_moment) - 0.5) <= slack;
     const std::size_t moment =
-        is_peak ? picture_->peak_moment : static_cast<std::size_t>(std::max(instruction, 0.0));
+        is_peak ? timeline_->peak_moment : static_cast<std::size_t>(std::max(instruction, 0.0));
     const std::string prefix = path_prefix(document_.scope());
     Selection ids;
-    for (const Tenancy& tenancy : picture_->tenancies) {
-        if (tenancy.life.first <= moment && moment <= tenancy.life.last &&
-            tenancy.kind != BufferKind::statistics && tenancy.block.starts_with(prefix)) {
-            ids.insert(tenancy.block.substr(
-                prefix.size(), tenancy.block.find('.', prefix.size()) - prefix.size()));
+    for (const Allocation& allocation : timeline_->allocations) {
+        if (allocation.life.first <= moment && moment <= allocation.life.last &&
+            allocation.kind != BufferKind::statistics && allocation.block.starts_with(prefix)) {
+            ids.insert(allocation.block.substr(
+                prefix.size(), allocation.block.find('.', prefix.size()) - prefix.size()));
         }
     }
     document_.select(std::move(ids));

@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "engine/compiler/picture.h"
+#include "engine/analysis/memory_timeline.h"
 #include "ui/memory/adviser.h"
 
 class QHBoxLayout;
@@ -37,13 +37,13 @@ private:
     Document& document_;
     const Analyzer& analyzer_;
     Adviser adviser_;
-    BoxChart* timeline_;
+    BoxChart* timeline_chart_;
     BoxChart* map_;
     TradeOffChart* trade_offs_;
     QLabel* verdict_;
     QHBoxLayout* offers_;
     /// Null while there is no plan.
-    std::shared_ptr<const StepPicture> picture_;
+    std::shared_ptr<const MemoryTimeline> timeline_;
 };
 
 }  // namespace tidemark::ui

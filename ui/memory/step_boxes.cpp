@@ -41,24 +41,24 @@ void add_phases(std::vector<Box>& boxes, const std::vector<Phase>& phases, Bytes
     boxes.push_back({area_of({height, turn, phases.size() - 1}, -height * 3 / 2), BoxChart::phase,
                      backward, backward});
     for (std::size_t time = 0; time < phases.size(); ++time) {
-        if (phases[time] == Phase::replay) {
-            append(boxes, {area_of({height / 3, time, time}, -height / 2), BoxChart::replay,
-                           BoxChart::name_of(BoxChart::replay)});
+        if (phases[time] == Phase::recompute) {
+            append(boxes, {area_of({height / 3, time, time}, -height / 2), BoxChart::recompute,
+                           BoxChart::name_of(BoxChart::recompute)});
         }
     }
 }
 
 }  // namespace
 
-std::vector<Box> timeline_boxes(const StepPicture& picture, std::optional<Bytes> budget) {
-    const std::size_t length = picture.phases.size();
+std::vector<Box> timeline_boxes(const MemoryTimeline& timeline, std::optional<Bytes> budget) {
+    const std::size_t length = timeline.phases.size();
     std::vector<Box> boxes;
     std::vector<Bytes> below(length);
-    for (std::size_t series = 0; series < BoxChart::replay; ++series) {
+    for (std::size_t series = 0; series < BoxChart::recompute; ++series) {
         std::vector<Interval> lives;
-        for (const Tenancy& tenancy : picture.tenancies) {
-            if (series_of(tenancy.kind) == series) {
-                lives.push_back(tenancy.life);
+        for (const Allocation& allocation : timeline.allocations) {
+            if (series_of(allocation.kind) == series) {
+                lives.push_back(allocation.life);
             }
         }
         const std::vector<Bytes> live = live_bytes(lives, length);
@@ -69,11 +69,11 @@ std::vector<Box> timeline_boxes(const StepPicture& picture, std::optional<Bytes>
             below[time] += live[time];
         }
     }
-    const Bytes peak = below[picture.peak_moment];
+    const Bytes peak = below[timeline.peak_moment];
     // A budget far above the peak would flatten all else.
     const Bytes line = budget && *budget <= 3 * peak ? *budget : 0;
-    add_phases(boxes, picture.phases, std::max(peak, line));
-    boxes.push_back({{static_cast<double>(picture.peak_moment) + 0.5, 0, 0, 1.1 * mebibytes(peak)},
+    add_phases(boxes, timeline.phases, std::max(peak, line));
+    boxes.push_back({{static_cast<double>(timeline.peak_moment) + 0.5, 0, 0, 1.1 * mebibytes(peak)},
                      BoxChart::line});
     if (line > 0) {
         boxes.push_back(
@@ -82,15 +82,15 @@ std::vector<Box> timeline_boxes(const StepPicture& picture, std::optional<Bytes>
     return boxes;
 }
 
-std::vector<Box> map_boxes(const StepPicture& picture) {
+std::vector<Box> map_boxes(const MemoryTimeline& timeline) {
     std::vector<Box> boxes;
-    boxes.reserve(picture.tenancies.size());
-    for (const Tenancy& tenancy : picture.tenancies) {
-        boxes.push_back({area_of(tenancy.life, tenancy.address),
-                         series_of(tenancy.kind),
-                         qt(tenancy.name),
+    boxes.reserve(timeline.allocations.size());
+    for (const Allocation& allocation : timeline.allocations) {
+        boxes.push_back({area_of(allocation.life, allocation.address),
+                         series_of(allocation.kind),
+                         qt(allocation.name),
                          {},
-                         tenancy.block});
+                         allocation.block});
     }
     // The small ones first: each takes a whole pixel, and would hide the edges of the large.
     std::ranges::sort(boxes, {}, [](const Box& box) { return box.area.height(); });

@@ -18,7 +18,7 @@ namespace tidemark::ui {
 
 namespace {
 
-constexpr int most_matches = 200;
+constexpr int max_matches = 200;
 
 class SearchPopup final : public QFrame {
 public:
@@ -74,7 +74,7 @@ private:
             }
         }
         std::ranges::sort(matches);
-        matches.resize(std::min<std::size_t>(matches.size(), most_matches));
+        matches.resize(std::min<std::size_t>(matches.size(), max_matches));
         list_->clear();
         for (const auto& [rank, index] : matches) {
             const SearchEntry& entry = entries_[index];

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/runtime/run_record.h"
+#include "engine/runs/run_record.h"
 
 namespace tidemark::ui {
 

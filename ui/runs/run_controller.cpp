@@ -1,8 +1,8 @@
 #include "ui/runs/run_controller.h"
 
 #include "engine/model/model_file.h"
-#include "engine/runtime/run_data.h"
-#include "engine/runtime/run_info.h"
+#include "engine/runs/run_data.h"
+#include "engine/runs/run_info.h"
 #include "ui/document/analyzer.h"
 #include "ui/document/folders.h"
 #include "ui/theme/text.h"
@@ -20,7 +20,7 @@ RunController::RunController(Document& document, Analyzer& analyzer)
     connect(&document_, &Document::selection_changed, this, &RunController::send_watch);
     connect(&analyzer_, &Analyzer::device_changed, this, [this] {
         if (!engine_) {
-            workspace_->clear_cache();  // the other device has no use for it
+            pool_->clear_cache();  // the other device has no use for it
         }
     });
     connect(&preparing_, &Job::failed, this, [this](const QString& reason) {
@@ -83,9 +83,9 @@ void RunController::resume(const std::filesystem::path& run) {
     renames_ = document_.latest().renames;
     findings_ = {};
     const auto prepare = [run](const Monitor& monitor) {
-        TrainingJob job{.recipe = recipe_of(open_model(run)), .folder = run, .resumes = true};
-        job.recipe.weights.clear();  // they are in the checkpoint
-        job.data = std::make_shared<Dataset>(load_for_resuming(job.recipe.model, run, monitor));
+        TrainingJob job{.config = config_of(open_model(run)), .folder = run, .resumes = true};
+        job.config.weights.clear();  // they are in the checkpoint
+        job.data = std::make_shared<Dataset>(load_for_resuming(job.config.model, run, monitor));
         return job;
     };
     preparing_.start(tr("Reading the run's data"), prepare,
@@ -114,8 +114,8 @@ void RunController::clear_cache() {
         Q_EMIT noticed(tr("The cache is released, and the run builds it anew."));
         return;
     }
-    const Bytes held = workspace_->cached_bytes();
-    workspace_->clear_cache();
+    const Bytes held = pool_->cached_bytes();
+    pool_->clear_cache();
     Q_EMIT noticed(held == 0 ? tr("The cache is empty.")
                              : tr("Released %1.").arg(qt(format_bytes(held))));
 }
@@ -141,11 +141,11 @@ void RunController::start() {
     findings_ = {};
 
     const KeptWeights& weights = goes_further_ ? document_.latest() : document_.start();
-    TrainingJob job{.recipe = Recipe{.model = document_.anchored_model(),
-                                     .origin = document_.title().toStdString(),
-                                     .weights = weights.file,
-                                     .keeps_what_fits = true,
-                                     .renames = weights.renames},
+    TrainingJob job{.config = RunConfig{.model = document_.anchored_model(),
+                                        .origin = document_.title().toStdString(),
+                                        .weights = weights.file,
+                                        .keeps_what_fits = true,
+                                        .renames = weights.renames},
                     .source = format_model(document_.model()),
                     .data = analyzer_.data(),
                     .folder = folder_};
@@ -156,10 +156,10 @@ void RunController::start() {
     // The weights know how their samples were prepared, and which of them they were trained on.
     const auto prepare = [first = std::move(job)](const Monitor& monitor) {
         TrainingJob whole = first;
-        Recipe& recipe = whole.recipe;
-        recipe.model = with_description(std::move(recipe.model), recipe.weights, true);
+        RunConfig& config = whole.config;
+        config.model = with_description(std::move(config.model), config.weights, true);
         whole.data =
-            std::make_shared<Dataset>(load_for_training(recipe.model, recipe.weights, monitor));
+            std::make_shared<Dataset>(load_for_training(config.model, config.weights, monitor));
         return whole;
     };
     preparing_.start(tr("Reading the data"), prepare,
@@ -168,7 +168,7 @@ void RunController::start() {
 }
 
 void RunController::launch(TrainingJob job) {
-    job.recipe.workspace = workspace_;
+    job.config.pool = pool_;
     engine_ = std::make_unique<EngineThread>(std::move(job), analyzer_.device());
     send_watch();
     timer_.start(drain_interval);

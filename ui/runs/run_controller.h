@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "engine/runtime/engine_thread.h"
+#include "engine/runs/engine_thread.h"
 #include "ui/document/analyzer.h"
 
 namespace tidemark::ui {
@@ -66,7 +66,7 @@ private:
     Analyzer& analyzer_;
     State state_ = State::idle;
     /// While there is an engine thread, only that may touch it.
-    std::shared_ptr<Workspace> workspace_ = std::make_shared<Workspace>();
+    std::shared_ptr<DevicePool> pool_ = std::make_shared<DevicePool>();
     std::unique_ptr<EngineThread> engine_;
     /// Empty while the run's model is not the one that is open.
     std::filesystem::path folder_;

@@ -1,8 +1,8 @@
 #include "ui/runs/run_follower.h"
 
 #include "engine/model/settings.h"
-#include "engine/runtime/run_folder.h"
-#include "engine/runtime/run_record.h"
+#include "engine/runs/run_folder.h"
+#include "engine/runs/run_record.h"
 #include "engine/support/error.h"
 
 namespace tidemark::ui {

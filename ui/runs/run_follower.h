@@ -4,7 +4,7 @@
 #include <QTimer>
 #include <optional>
 
-#include "engine/runtime/metrics_file.h"
+#include "engine/runs/metrics_file.h"
 
 namespace tidemark::ui {
 

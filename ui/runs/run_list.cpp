@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "engine/runtime/run_folder.h"
+#include "engine/runs/run_folder.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
 #include "ui/theme/labels.h"

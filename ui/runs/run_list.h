@@ -5,7 +5,7 @@
 #include <memory>
 #include <set>
 
-#include "engine/runtime/run_record.h"
+#include "engine/runs/run_record.h"
 #include "ui/theme/number_row.h"
 
 namespace tidemark::ui {

@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "engine/runtime/progress.h"
+#include "engine/runs/progress.h"
 
 class QLabel;
 class QProgressBar;

@@ -19,7 +19,7 @@ namespace tidemark::ui {
 
 namespace {
 
-constexpr std::size_t most_overlaid = 6;
+constexpr std::size_t max_overlaid = 6;
 
 /// The blocks as their author wrote them, with the settings that the run really had.
 Model model_to_restore(const std::filesystem::path& run) {
@@ -141,7 +141,7 @@ void RunsPanel::enable_buttons() {
 
 void RunsPanel::show_curves() {
     auto selected = list_->selected();
-    selected.resize(std::min(selected.size(), most_overlaid));
+    selected.resize(std::min(selected.size(), max_overlaid));
     std::vector<Series> series;
     followers_.clear();
     for (const RunList::Entry* entry : selected) {

@@ -2,7 +2,7 @@
 
 #include <QTableView>
 
-#include "engine/runtime/scorer.h"
+#include "engine/infer/scorer.h"
 
 namespace tidemark::ui {
 

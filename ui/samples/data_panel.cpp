@@ -21,7 +21,7 @@ namespace tidemark::ui {
 
 namespace {
 
-constexpr std::size_t most_listed = 1000;
+constexpr std::size_t max_listed = 1000;
 
 std::int64_t page_size(const Dataset& data) {
     return data.facts().input.size() == 4 ? 6 : 24;
@@ -130,7 +130,7 @@ void DataPanel::show_notes() {
     if (!unreadable.empty()) {
         lines << "" << tr("Unreadable (%1):").arg(unreadable.size());
     }
-    for (const Unreadable& sample : unreadable.first(std::min(unreadable.size(), most_listed))) {
+    for (const Unreadable& sample : unreadable.first(std::min(unreadable.size(), max_listed))) {
         lines << qt(sample.name + ": " + sample.cause);
     }
     if (const QString text = lines.join('\n'); text != notes_->toPlainText()) {
@@ -146,12 +146,12 @@ void DataPanel::show_balance() {
         const std::vector<std::int64_t>& counts =
             data_->class_counts(all_splits.at(split_->currentIndex()));
         const bool are_masks = element_count(data_->facts().target) > 1;
-        const auto most = static_cast<double>(counts.empty() ? 0 : std::ranges::max(counts));
-        for (std::int64_t label = 0; label < std::ssize(counts) && bars.size() < most_listed;
+        const auto max = static_cast<double>(counts.empty() ? 0 : std::ranges::max(counts));
+        for (std::int64_t label = 0; label < std::ssize(counts) && bars.size() < max_listed;
              ++label) {
             const QColor in_mask = theme.mask_color(label);
             bars.push_back({class_name(data_->facts().description.classes, label),
-                            static_cast<double>(counts[label]) / std::max(most, 1.0),
+                            static_cast<double>(counts[label]) / std::max(max, 1.0),
                             qt(format_count(counts[label])), are_masks ? in_mask : theme.accent});
         }
     }

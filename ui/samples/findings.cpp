@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "engine/runtime/prediction.h"
-#include "engine/runtime/run_data.h"
-#include "engine/runtime/run_folder.h"
+#include "engine/infer/prediction.h"
+#include "engine/runs/run_data.h"
+#include "engine/runs/run_folder.h"
 #include "ui/theme/text.h"
 #include "ui/theme/theme.h"
 
@@ -12,23 +12,23 @@ namespace tidemark::ui {
 
 namespace {
 
-Recipe recipe_for(const TrainedModel& trained) {
-    Recipe recipe = recipe_of(open_model(trained.run));
-    recipe.weights =
+RunConfig config_for(const TrainedModel& trained) {
+    RunConfig config = config_of(open_model(trained.run));
+    config.weights =
         trained.best ? RunFolder::best_in(trained.run) : RunFolder::weights_in(trained.run);
-    return recipe;
+    return config;
 }
 
 QString percent(double share) {
     return QString::number(100 * share, 'f', share > 0 && share < 0.1 ? 1 : 0) + "%";
 }
 
-/// The predicted mask over the input, or an output that is a picture itself; else the input alone.
+/// The predicted mask over the input, or an output that is an image itself; else the input alone.
 std::vector<QImage> draw_prediction(const Prediction& prediction, const Theme& theme) {
-    const bool is_picture =
+    const bool is_image_file =
         prediction.labels.floats().empty() && prediction.scores.shape().size() > 1;
-    return draw_sample(is_picture ? prediction.scores : prediction.sample.input, prediction.labels,
-                       theme);
+    return draw_sample(is_image_file ? prediction.scores : prediction.sample.input,
+                       prediction.labels, theme);
 }
 
 Tile compare_with_target(const Prediction& prediction, const Mistake& mistake, const Theme& theme) {
@@ -40,9 +40,9 @@ Tile compare_with_target(const Prediction& prediction, const Mistake& mistake, c
         tile.caption = describe_values(sample.target) + " → " + describe_values(prediction.scores);
         return tile;
     }
-    const bool target_is_picture = !is_mask && sample.target.shape() == prediction.scores.shape();
+    const bool target_is_image = !is_mask && sample.target.shape() == prediction.scores.shape();
     tile.slices = side_by_side(
-        draw_sample(target_is_picture ? sample.target : sample.input, sample.target, theme),
+        draw_sample(target_is_image ? sample.target : sample.input, sample.target, theme),
         draw_prediction(prediction, theme));
     tile.caption = is_mask ? QObject::tr("%1 wrong").arg(percent(mistake.score))
                            : QObject::tr("error %1").arg(mistake.score, 0, 'g', 3);
@@ -81,17 +81,17 @@ std::vector<Bar> bars_of(const Prediction& prediction, const Theme& theme) {
 }  // namespace
 
 Findings evaluate_run(const TrainedModel& trained, const Theme& theme, const Monitor& monitor) {
-    const Recipe recipe = recipe_for(trained);
-    const DataSettings settings(recipe.model);
+    const RunConfig config = config_for(trained);
+    const DataSettings settings(config.model);
     if (settings.path.empty()) {
-        reject("{}: names no data to be evaluated on", recipe.origin);
+        reject("{}: names no data to be evaluated on", config.origin);
     }
     const auto backend = open_device(trained.device);
     const Dataset data =
-        load_for_scoring(recipe.model, recipe.weights, DataUse::Purpose::scoring_own_data, monitor);
+        load_for_scoring(config.model, config.weights, DataUse::Purpose::scoring_own_data, monitor);
     const Split split = data.split_to_score();
     Findings findings;
-    findings.evaluation = evaluate(recipe, data, split, *backend, monitor);
+    findings.evaluation = evaluate(config, data, split, *backend, monitor);
     findings.key = QObject::tr("true → predicted");
     for (const Mistake& mistake : findings.evaluation.mistakes) {
         const Sample sample = data.sample(split, mistake.index);
@@ -105,7 +105,7 @@ Findings evaluate_run(const TrainedModel& trained, const Theme& theme, const Mon
         } else if (findings.mistakes.size() < (data.facts().input.size() == 4 ? 4 : 12)) {
             // Each of these is predicted again, so they are fewer.
             const Prediction prediction =
-                predict_sample(recipe, data, split, mistake.index, *backend, {monitor.stop});
+                predict_sample(config, data, split, mistake.index, *backend, {monitor.stop});
             tile = compare_with_target(prediction, mistake, theme);
             findings.key = prediction.scores.shape().size() > 1
                                ? QObject::tr("true beside predicted")
@@ -125,7 +125,7 @@ Findings evaluate_run(const TrainedModel& trained, const Theme& theme, const Mon
 Verdict judge_file(const TrainedModel& trained, const std::filesystem::path& file,
                    const Theme& theme, const Monitor& monitor) {
     const Prediction prediction =
-        predict_file(recipe_for(trained), file, *open_device(trained.device), monitor);
+        predict_file(config_for(trained), file, *open_device(trained.device), monitor);
     Verdict verdict;
     verdict.tile = {draw_prediction(prediction, theme), path_text(file.filename()),
                     qt(prediction.name)};

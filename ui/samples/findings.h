@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/runtime/devices.h"
-#include "engine/runtime/evaluation.h"
+#include "engine/backends/devices/devices.h"
+#include "engine/infer/evaluation.h"
 #include "ui/samples/bar_list.h"
 #include "ui/samples/tile.h"
 
@@ -19,7 +19,7 @@ struct TrainedModel {
 struct Findings {
     Evaluation evaluation;
     std::vector<Tile> mistakes;
-    /// What the mistakes' pictures and captions are.
+    /// What the mistakes' images and captions are.
     QString key;
 };
 

@@ -9,8 +9,8 @@
 #include <QPushButton>
 #include <cmath>
 
-#include "engine/runtime/progress.h"
-#include "engine/runtime/run_info.h"
+#include "engine/runs/progress.h"
+#include "engine/runs/run_info.h"
 #include "engine/support/text.h"
 #include "ui/document/job_bar.h"
 #include "ui/samples/confusion_view.h"

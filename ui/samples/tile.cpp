@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ui/theme/pictures.h"
+#include "ui/theme/images.h"
 #include "ui/theme/text.h"
 #include "ui/theme/theme.h"
 
@@ -13,47 +13,47 @@ namespace tidemark::ui {
 namespace {
 
 constexpr int tile_side = 128;
-constexpr std::int64_t most_slices = 48;
+constexpr std::int64_t max_slices = 48;
 
-QImage colour_picture(std::span<const float> planes, std::int64_t width, std::int64_t height) {
-    const QImage stacked = grey_picture(planes, width);
-    QImage picture(static_cast<int>(width), static_cast<int>(height), QImage::Format_RGB32);
-    for (int y = 0; y < picture.height(); ++y) {
-        for (int x = 0; x < picture.width(); ++x) {
+QImage colour_image(std::span<const float> planes, std::int64_t width, std::int64_t height) {
+    const QImage stacked = grey_image(planes, width);
+    QImage image(static_cast<int>(width), static_cast<int>(height), QImage::Format_RGB32);
+    for (int y = 0; y < image.height(); ++y) {
+        for (int x = 0; x < image.width(); ++x) {
             const auto level = [&](int plane) {
-                return stacked.constScanLine(plane * picture.height() + y)[x];
+                return stacked.constScanLine(plane * image.height() + y)[x];
             };
-            picture.setPixel(x, y, qRgb(level(0), level(1), level(2)));
+            image.setPixel(x, y, qRgb(level(0), level(1), level(2)));
         }
     }
-    return picture;
+    return image;
 }
 
-void overlay(QImage& picture, std::span<const float> mask, const Theme& theme) {
-    QImage classes(picture.size(), QImage::Format_ARGB32);
+void overlay(QImage& image, std::span<const float> mask, const Theme& theme) {
+    QImage classes(image.size(), QImage::Format_ARGB32);
     classes.fill(Qt::transparent);
     for (int place = 0; place < std::ssize(mask); ++place) {
         if (mask[place] > 0) {
             QColor color = theme.nth_color(static_cast<std::int64_t>(mask[place]));
             color.setAlpha(150);
-            classes.setPixelColor(place % picture.width(), place / picture.width(), color);
+            classes.setPixelColor(place % image.width(), place / image.width(), color);
         }
     }
-    picture.convertTo(QImage::Format_RGB32);
-    QPainter(&picture).drawImage(0, 0, classes);
+    image.convertTo(QImage::Format_RGB32);
+    QPainter(&image).drawImage(0, 0, classes);
 }
 
 QImage draw_sequence(const Tensor& input, const Theme& theme) {
-    QImage picture(tile_side, tile_side, QImage::Format_RGB32);
-    picture.fill(theme.card);
-    QPainter painter(&picture);
-    const auto [least, most] = std::ranges::minmax(input.floats());
+    QImage image(tile_side, tile_side, QImage::Format_RGB32);
+    image.fill(theme.card);
+    QPainter painter(&image);
+    const auto [min, max] = std::ranges::minmax(input.floats());
     const std::int64_t length = input.shape().back();
     for (std::int64_t channel = 0; channel < std::min<std::int64_t>(input.shape().front(), 8);
          ++channel) {
         QPolygonF line;
         for (const float value : input.floats().subspan(channel * length, length)) {
-            const double height = most > least ? (value - least) / (most - least) : 0.5;
+            const double height = max > min ? (value - min) / (max - min) : 0.5;
             line << QPointF(static_cast<double>(line.size()) / static_cast<double>(length),
                             0.95 - 0.9 * height) *
                         tile_side;
@@ -61,7 +61,7 @@ QImage draw_sequence(const Tensor& input, const Theme& theme) {
         painter.setPen(theme.nth_color(channel));
         painter.drawPolyline(line);
     }
-    return picture;
+    return image;
 }
 
 }  // namespace
@@ -74,22 +74,20 @@ std::vector<QImage> draw_sample(const Tensor& input, const Tensor& mask, const T
     const std::int64_t width = shape.back();
     const std::int64_t area = width * shape[shape.size() - 2];
     const std::int64_t depth = shape.size() == 4 ? shape[1] : 1;
-    const std::int64_t count = std::min(depth, most_slices);
+    const std::int64_t count = std::min(depth, max_slices);
     const auto [black, white] = std::ranges::minmax(input.floats().first(depth * area));
     std::vector<QImage> slices;
     for (std::int64_t slice = 0; slice < count; ++slice) {
         const std::int64_t start = (2 * slice + 1) * depth / (2 * count) * area;
-        QImage picture =
-            shape.size() == 3 && shape[0] == 3
-                ? colour_picture(input.floats(), width, area / width)
-                : grey_picture(input.floats().subspan(start, area), width, black, white);
+        QImage image = shape.size() == 3 && shape[0] == 3
+                           ? colour_image(input.floats(), width, area / width)
+                           : grey_image(input.floats().subspan(start, area), width, black, white);
         if (mask.shape() == without_batch(shape)) {
-            overlay(picture, mask.floats().subspan(start, area), theme);
+            overlay(image, mask.floats().subspan(start, area), theme);
         }
-        const bool shrinks = std::max(picture.width(), picture.height()) > tile_side;
-        slices.push_back(
-            picture.scaled(tile_side, tile_side, Qt::KeepAspectRatio,
-                           shrinks ? Qt::SmoothTransformation : Qt::FastTransformation));
+        const bool shrinks = std::max(image.width(), image.height()) > tile_side;
+        slices.push_back(image.scaled(tile_side, tile_side, Qt::KeepAspectRatio,
+                                      shrinks ? Qt::SmoothTransformation : Qt::FastTransformation));
     }
     return slices;
 }
@@ -109,10 +107,10 @@ std::vector<QImage> side_by_side(const std::vector<QImage>& left,
 }
 
 QString describe_values(const Tensor& values, const std::vector<Column>& columns) {
-    constexpr qsizetype most_values = 24;
+    constexpr qsizetype max_values = 24;
     QStringList parts;
     std::span<const float> rest = values.floats();
-    for (std::size_t place = 0; !rest.empty() && parts.size() < most_values; ++place) {
+    for (std::size_t place = 0; !rest.empty() && parts.size() < max_values; ++place) {
         const Column column = place < columns.size() ? columns[place] : Column{};
         const std::span own =
             rest.first(std::clamp<std::size_t>(column.categories.size(), 1, rest.size()));

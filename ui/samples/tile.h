@@ -13,7 +13,7 @@ struct Theme;
 
 /// One sample, made small enough to keep and to show.
 struct Tile {
-    /// One for a picture or a sequence, several for a volume, and none for a row of numbers.
+    /// One for an image or a sequence, several for a volume, and none for a row of numbers.
     std::vector<QImage> slices;
     QString caption;
     /// Its name and, for a row of numbers, those.

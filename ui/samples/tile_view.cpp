@@ -32,20 +32,20 @@ TileView::TileView(const QString& name)
 void TileView::set_tiles(std::vector<Tile> tiles) {
     constexpr int height = 62;
     tiles_ = std::move(tiles);
-    const bool has_pictures = !tiles_.empty() && !tiles_.front().slices.empty();
-    const QSize size = has_pictures ? tiles_.front().slices.front().size().scaled(
-                                          2 * height + 2, height, Qt::KeepAspectRatio)
-                                    : QSize();
+    const bool has_images = !tiles_.empty() && !tiles_.front().slices.empty();
+    const QSize size = has_images ? tiles_.front().slices.front().size().scaled(
+                                        2 * height + 2, height, Qt::KeepAspectRatio)
+                                  : QSize();
     list_->clear();
-    list_->setViewMode(has_pictures ? QListView::IconMode : QListView::ListMode);
+    list_->setViewMode(has_images ? QListView::IconMode : QListView::ListMode);
     list_->setMovement(QListView::Static);
     list_->setResizeMode(QListView::Adjust);
     list_->setIconSize(size);
-    list_->setGridSize(has_pictures ? QSize(std::max(size.width(), height) + 16, size.height() + 20)
-                                    : QSize());
+    list_->setGridSize(has_images ? QSize(std::max(size.width(), height) + 16, size.height() + 20)
+                                  : QSize());
     for (const Tile& tile : tiles_) {
         auto* item = new QListWidgetItem(
-            has_pictures ? tile.caption : tile.caption + "  ←  " + tile.detail, list_);
+            has_images ? tile.caption : tile.caption + "  ←  " + tile.detail, list_);
         item->setToolTip(tooltip(tile.caption + "\n" + tile.detail));
     }
     slider_->setVisible(

@@ -7,7 +7,7 @@
 
 namespace tidemark::ui {
 
-/// Samples as captioned pictures, with a slider through the slices of volumes; or as lines of text.
+/// Samples as captioned images, with a slider through the slices of volumes; or as lines of text.
 class TileView : public QWidget {
     Q_OBJECT
 

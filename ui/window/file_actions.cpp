@@ -97,11 +97,11 @@ QStringList FileActions::recent_paths() {
 }
 
 void FileActions::remember(const std::filesystem::path& path) {
-    constexpr qsizetype most_recent = 10;
+    constexpr qsizetype max_recent = 10;
     QStringList paths = recent_paths();
     paths.prepend(QFileInfo(path_text(path)).absoluteFilePath());
     paths.removeDuplicates();
-    QSettings().setValue("recent", paths.mid(0, most_recent));
+    QSettings().setValue("recent", paths.mid(0, max_recent));
 }
 
 bool FileActions::write(const std::filesystem::path& file) {

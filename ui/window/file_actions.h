@@ -4,7 +4,7 @@
 #include <QStringList>
 #include <functional>
 
-#include "engine/runtime/run_folder.h"
+#include "engine/runs/run_folder.h"
 
 class QWidget;
 

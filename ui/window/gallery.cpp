@@ -18,7 +18,7 @@ namespace tidemark::ui {
 namespace {
 
 constexpr QSize tile_size{272, 268};
-constexpr int picture_height = 166;
+constexpr int image_height = 166;
 
 class TileDelegate final : public QStyledItemDelegate {
 public:
@@ -40,19 +40,18 @@ public:
         const Example& example = examples_.at(index.row());
         const Graph& graph = graphs_.at(index.row());
         const QRectF tile = QRectF(option.rect).adjusted(5.5, 5.5, -5.5, -5.5);
-        const QRectF picture(tile.topLeft() + QPointF(6, 6),
-                             QSizeF(tile.width() - 12, picture_height));
+        const QRectF image(tile.topLeft() + QPointF(6, 6), QSizeF(tile.width() - 12, image_height));
         const bool is_selected = option.state.testFlag(QStyle::State_Selected);
         painter->save();
         painter->setRenderHint(QPainter::Antialiasing);
         painter->setPen(is_selected ? QPen(theme.accent, 2) : QPen(theme.border));
         painter->setBrush(theme.card);
         painter->drawRoundedRect(tile, 7, 7);
-        painter->fillRect(picture, theme.canvas);
-        draw_overview(*painter, graph,
-                      fitting(bounds_of(graph).adjusted(-30, -30, 30, 30), picture), theme);
+        painter->fillRect(image, theme.canvas);
+        draw_overview(*painter, graph, fitting(bounds_of(graph).adjusted(-30, -30, 30, 30), image),
+                      theme);
 
-        const QRectF text(picture.bottomLeft() + QPointF(4, 5), tile.bottomRight() - QPointF(8, 0));
+        const QRectF text(image.bottomLeft() + QPointF(4, 5), tile.bottomRight() - QPointF(8, 0));
         painter->setPen(theme.text);
         painter->setFont(pixel_font(13, QFont::DemiBold));
         painter->drawText(text, example.title);

@@ -6,7 +6,7 @@
 
 namespace tidemark::ui {
 
-/// Opens a dialog of the examples, each with a picture and a sentence. `choose` gets the chosen
+/// Opens a dialog of the examples, each with an image and a sentence. `choose` gets the chosen
 /// one's name.
 void open_gallery(QWidget* parent, const std::function<void(const QString&)>& choose);
 

@@ -43,7 +43,7 @@ MainWindow::MainWindow(OpenedModel opened, const DeviceChoice& device)
       analyzer_(document_, device),
       runs_(document_, analyzer_),
       files_(document_, *this),
-      exchange_(document_, analyzer_, files_, *this),
+      interop_(document_, analyzer_, files_, *this),
       autosave_(document_),
       toolbar_(addToolBar(tr("Toolbar"))) {
     setWindowIcon(icon("tidemark"));
@@ -71,7 +71,7 @@ MainWindow::MainWindow(OpenedModel opened, const DeviceChoice& device)
         document_, analyzer_, [this] { bring_up(findChild<QDockWidget*>(tr("Memory"))); }));
 
     connect(&document_, &Document::refused, this, &MainWindow::tell);
-    connect(&exchange_, &ExchangeActions::noticed, this, &MainWindow::tell);
+    connect(&interop_, &InteropActions::noticed, this, &MainWindow::tell);
     connect(&autosave_, &Autosave::failed, this, &MainWindow::tell);
     connect(&document_.undo_stack(), &QUndoStack::cleanChanged, this,
             [this](bool clean) { setWindowModified(!clean); });
@@ -104,7 +104,7 @@ MainWindow::~MainWindow() {
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
-    if (!exchange_.confirm_abandon() || !files_.confirm_discard()) {
+    if (!interop_.confirm_abandon() || !files_.confirm_discard()) {
         event->ignore();
         return;
     }
@@ -131,7 +131,7 @@ void MainWindow::open_dropped(const QString& path) {
     if (path.endsWith(".json", Qt::CaseInsensitive) || RunFolder::holds_run(to_path(path))) {
         files_.open_path(path);
     } else if (path.endsWith(".onnx", Qt::CaseInsensitive)) {
-        exchange_.import_file(path);
+        interop_.import_file(path);
     } else {
         document_.edit(tr("Set data"),
                        [&](Model& model) { model.data["path"] = path.toStdString(); });
@@ -282,8 +282,8 @@ void MainWindow::add_status_bar() {
     notice_timer_.setSingleShot(true);
     connect(&notice_timer_, &QTimer::timeout, notice_, &QLabel::clear);
     statusBar()->addPermanentWidget(new RunStatus(runs_, follower_), 1);
-    statusBar()->addPermanentWidget(make_job_bar(exchange_.exporting()));
-    statusBar()->addPermanentWidget(make_job_bar(exchange_.importing()));
+    statusBar()->addPermanentWidget(make_job_bar(interop_.exporting()));
+    statusBar()->addPermanentWidget(make_job_bar(interop_.importing()));
     statusBar()->addPermanentWidget(notice_);
     statusBar()->setSizeGripEnabled(false);
 }

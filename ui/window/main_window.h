@@ -8,8 +8,8 @@
 #include "ui/palette/library.h"
 #include "ui/runs/run_controller.h"
 #include "ui/runs/run_follower.h"
-#include "ui/window/exchange_actions.h"
 #include "ui/window/file_actions.h"
+#include "ui/window/interop_actions.h"
 
 class QLabel;
 
@@ -77,7 +77,7 @@ private:
     RunController runs_;
     RunFollower follower_;
     FileActions files_;
-    ExchangeActions exchange_;
+    InteropActions interop_;
     Autosave autosave_;
     Library library_;
     Canvas* canvas_ = nullptr;

@@ -11,7 +11,7 @@
 
 #include "ui/canvas/canvas.h"
 #include "ui/canvas/navigation.h"
-#include "ui/canvas/scene_picture.h"
+#include "ui/canvas/scene_image.h"
 #include "ui/theme/icons.h"
 #include "ui/theme/text.h"
 #include "ui/theme/theme.h"
@@ -37,11 +37,11 @@ void MainWindow::add_file_menu() {
     QAction* save =
         menu.addAction(icon("save"), tr("&Save"), QKeySequence::Save, &files_, &FileActions::save);
     menu.addAction(tr("Save &As…"), QKeySequence("Ctrl+Shift+S"), &files_, &FileActions::save_as);
-    menu.addAction(tr("Save &Canvas as Picture…"), this, &MainWindow::save_canvas);
+    menu.addAction(tr("Save &Canvas as Image…"), this, &MainWindow::save_canvas);
     menu.addSeparator();
-    menu.addAction(tr("&Import ONNX…"), &exchange_, &ExchangeActions::choose_import);
-    menu.addAction(tr("E&xport…"), QKeySequence("Ctrl+Shift+E"), &exchange_,
-                   &ExchangeActions::export_model);
+    menu.addAction(tr("&Import ONNX…"), &interop_, &InteropActions::choose_import);
+    menu.addAction(tr("E&xport…"), QKeySequence("Ctrl+Shift+E"), &interop_,
+                   &InteropActions::export_model);
     menu.addSeparator();
     menu.addAction(tr("&Quit"), QKeySequence("Ctrl+Q"), this, &QWidget::close);
     toolbar_->addActions({gallery, open, save});
@@ -61,11 +61,11 @@ void MainWindow::add_recent_menu(QMenu& file) {
 
 void MainWindow::save_canvas() {
     const QString file = QFileDialog::getSaveFileName(
-        this, tr("Save the canvas"), document_.stem() + ".png", tr("Pictures (*.png *.svg)"));
+        this, tr("Save the canvas"), document_.stem() + ".png", tr("Images (*.png *.svg)"));
     try {
         if (!file.isEmpty()) {
             document_.select({});
-            save_picture(canvas_->graph(), file);
+            save_image(canvas_->graph(), file);
         }
     } catch (const std::exception& error) {
         tell(error.what());

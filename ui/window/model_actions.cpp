@@ -7,7 +7,7 @@
 #include <QPushButton>
 
 #include "engine/blocks/catalogue.h"
-#include "engine/compiler/freeze.h"
+#include "engine/compiler/frontend/freeze.h"
 #include "engine/support/error.h"
 #include "ui/document/analyzer.h"
 #include "ui/document/document.h"

@@ -12,14 +12,13 @@ namespace tidemark::cpu {
 /// A tensor as the rows that simd/channels.h works on.
 struct ChannelRows {
     /// No row is longer than that many positions.
-    ChannelRows(const Shape& shape, Index most_positions) : x(shape) {
-        const Index whole = most_lanes / std::gcd(x.channels, most_lanes);
+    ChannelRows(const Shape& shape, Index max_positions) : x(shape) {
+        const Index whole = max_lanes / std::gcd(x.channels, max_lanes);
         // In a narrow row each sum would wait for its own last store. In a wide one a part of a
         // vector matters little.
-        const Index repeats = x.channels > 16 * most_lanes
-                                  ? 1
-                                  : whole * divide_up(4 * most_lanes, whole * x.channels);
-        width = x.channels * std::min(repeats, most_positions);
+        const Index repeats =
+            x.channels > 16 * max_lanes ? 1 : whole * divide_up(4 * max_lanes, whole * x.channels);
+        width = x.channels * std::min(repeats, max_positions);
     }
 
     /// Writes row `number` of a table, from `of(channel)`.

@@ -74,10 +74,10 @@ std::optional<Stage> stage_of(Pass::Kind kind, const Request& request, const ops
         return depthwise_stage(pass);
     }
     // Each thread sums a weight's gradient for itself, and no budget can do without those sums.
-    constexpr Bytes most_sums = 20 * mebibyte;
+    constexpr Bytes max_sums = 20 * mebibyte;
     for (const auto method : {winograd_stage, direct_stage}) {
         if (std::optional<Stage> stage = method(pass);
-            stage && stage->sums_bytes * request.threads <= most_sums) {
+            stage && stage->sums_bytes * request.threads <= max_sums) {
             return stage;
         }
     }
@@ -162,7 +162,7 @@ std::optional<Stage> stage_for(const ops::ConvWeightGrad& op, const Request& req
                     request.out[0].shape);
 }
 
-std::optional<Stage> stage_for(const ops::Blended<ops::Conv>& op, const Request& request) {
+std::optional<Stage> stage_for(const ops::ConvAccumulate& op, const Request& request) {
     if (op.alpha != 1 || op.beta != 1) {
         return std::nullopt;
     }
@@ -170,7 +170,7 @@ std::optional<Stage> stage_for(const ops::Blended<ops::Conv>& op, const Request&
                     true);
 }
 
-std::optional<Stage> stage_for(const ops::Blended<ops::ConvInputGrad>& op, const Request& request) {
+std::optional<Stage> stage_for(const ops::ConvInputGradAccumulate& op, const Request& request) {
     if (op.alpha != 1 || op.beta != 1) {
         return std::nullopt;
     }

@@ -123,7 +123,7 @@ Kernel CpuBackend::choose_kernel(const Op& op, const Types& inputs) const {
     }
 }
 
-bool CpuBackend::sweeps(const Op& op, const Types& inputs) const {
+bool CpuBackend::can_fuse(const Op& op, const Types& inputs) const {
     return cpu::find_stage(op, {*engine_, threads_, inputs, infer_outputs(op, inputs)}).has_value();
 }
 

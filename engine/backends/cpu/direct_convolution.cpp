@@ -22,7 +22,7 @@ public:
         : pass_(std::move(pass)), weight_stride_(padded_stride(pass_.targets)) {
         for (const Walk& walk : pass_.walks) {
             if (!reads_in_place(walk)) {
-                patch_stride_ = std::max(patch_stride_, padded_stride(depth_of(walk) + most_lanes));
+                patch_stride_ = std::max(patch_stride_, padded_stride(depth_of(walk) + max_lanes));
             }
         }
         // Whole tiles of any height, and few enough for a block's operands to stay in the cache.

@@ -24,16 +24,16 @@ struct Request {
 /// For any op.
 Kernel choose_any(const Op& op, const Request& request);
 
-// sweep.cpp
-Kernel choose(const ops::Sweep& op, const Request& request);
+// fused op.cpp
+Kernel choose(const ops::FusedOp& op, const Request& request);
 
 // library_convolution.cpp
 Kernel choose(const ops::Conv& op, const Request& request);
 Kernel choose(const ops::ConvInputGrad& op, const Request& request);
 Kernel choose(const ops::ConvWeightGrad& op, const Request& request);
-Kernel choose(const ops::Blended<ops::Conv>& op, const Request& request);
-Kernel choose(const ops::Blended<ops::ConvInputGrad>& op, const Request& request);
-Kernel choose(const ops::Blended<ops::ConvWeightGrad>& op, const Request& request);
+Kernel choose(const ops::ConvAccumulate& op, const Request& request);
+Kernel choose(const ops::ConvInputGradAccumulate& op, const Request& request);
+Kernel choose(const ops::ConvWeightGradAccumulate& op, const Request& request);
 
 // matmul.cpp
 Kernel choose(const ops::MatMul& op, const Request& request);
@@ -66,7 +66,7 @@ Kernel choose(const ops::Fill& op, const Request& request);
 // rearrange.cpp
 Kernel choose(const ops::Reshape& op, const Request& request);
 Kernel choose(const ops::Slice& op, const Request& request);
-Kernel choose(const ops::Embed& op, const Request& request);
+Kernel choose(const ops::Pad& op, const Request& request);
 Kernel choose(const ops::Concat& op, const Request& request);
 Kernel choose(const ops::Broadcast& op, const Request& request);
 Kernel choose(const ops::BroadcastGrad& op, const Request& request);

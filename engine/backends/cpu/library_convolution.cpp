@@ -67,14 +67,16 @@ Kernel forward_kernel(const ops::Conv& op, const Engine& engine, const Types& in
     return std::move(pipeline).finish();
 }
 
-Request without_destination(const Request& blended) {
-    return {
-        blended.engine, blended.threads, {blended.in.begin() + 1, blended.in.end()}, blended.out};
+Request without_destination(const Request& accumulating) {
+    return {accumulating.engine,
+            accumulating.threads,
+            {accumulating.in.begin() + 1, accumulating.in.end()},
+            accumulating.out};
 }
 
 /// Runs the plain pass into scratch, and blends from there.
 template <class Pass>
-Kernel blend_afterwards(const ops::Blended<Pass>& op, const Request& request) {
+Kernel accumulate_afterwards(const ops::Accumulating<Pass>& op, const Request& request) {
     const Kernel plain = choose_any(op.pass, without_destination(request));
     const std::int64_t count = request.out[0].elements();
     const Bytes result_bytes = aligned(request.out[0].bytes());
@@ -122,15 +124,15 @@ Kernel choose(const ops::ConvWeightGrad& op, const Request& request) {
     return std::move(pipeline).finish();
 }
 
-Kernel choose(const ops::Blended<ops::Conv>& op, const Request& request) {
+Kernel choose(const ops::ConvAccumulate& op, const Request& request) {
     if (op.alpha != 1 || op.beta != 1) {
-        return blend_afterwards(op, request);
+        return accumulate_afterwards(op, request);
     }
     const Types in = without_destination(request).in;
     Kernel adding = forward_kernel(op.pass, request.engine, in, true);
     // For some shapes oneDNN can add to its output only with a slower kernel.
     if (adding.implementation != forward_kernel(op.pass, request.engine, in).implementation) {
-        return blend_afterwards(op, request);
+        return accumulate_afterwards(op, request);
     }
     adding.build = [build = adding.build, count = request.out[0].elements()] {
         return Launch([count, launch = build()](const Operands& operands) {
@@ -145,12 +147,12 @@ Kernel choose(const ops::Blended<ops::Conv>& op, const Request& request) {
     return adding;
 }
 
-Kernel choose(const ops::Blended<ops::ConvInputGrad>& op, const Request& request) {
-    return blend_afterwards(op, request);
+Kernel choose(const ops::ConvInputGradAccumulate& op, const Request& request) {
+    return accumulate_afterwards(op, request);
 }
 
-Kernel choose(const ops::Blended<ops::ConvWeightGrad>& op, const Request& request) {
-    return blend_afterwards(op, request);
+Kernel choose(const ops::ConvWeightGradAccumulate& op, const Request& request) {
+    return accumulate_afterwards(op, request);
 }
 
 }  // namespace tidemark::cpu

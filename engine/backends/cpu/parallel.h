@@ -10,13 +10,13 @@
 
 namespace tidemark::cpu {
 
-constexpr std::int64_t most_slices = 256;
+constexpr std::int64_t max_slices = 256;
 
 /// How many slices to cut `count` items into, each item being `cost` elements' worth of work. It
 /// does not depend on the number of threads, so neither does the order of any sum.
 constexpr std::int64_t slice_count(std::int64_t count, std::int64_t cost) {
     constexpr std::int64_t worth_a_thread = 16'384;
-    return std::max<std::int64_t>(std::min({count * cost / worth_a_thread, count, most_slices}), 1);
+    return std::max<std::int64_t>(std::min({count * cost / worth_a_thread, count, max_slices}), 1);
 }
 
 /// Calls `work(slice, begin, end)` for each slice, on all threads.
@@ -53,7 +53,7 @@ void for_each_element(std::int64_t count, const Work& work) {
 
 template <class Term>
 double parallel_sum(std::int64_t count, std::int64_t cost, const Term& term) {
-    std::array<double, most_slices> sums{};
+    std::array<double, max_slices> sums{};
     for_each_slice(count, cost, [&](std::int64_t slice, std::int64_t begin, std::int64_t end) {
         double sum = 0;
         for (std::int64_t index = begin; index < end; ++index) {

@@ -19,10 +19,10 @@ Bytes size_of(const Layout& layout) {
 
 /// oneDNN multiplies these sizes in 32 bits, and may then divide by zero.
 Shape within_32_bits(Shape shape) {
-    constexpr std::int64_t most_channels = 1 << 24;
-    constexpr std::int64_t most_positions = 1 << 28;
-    if (const Extent extent(shape); shape.size() > 2 && (extent.channels > most_channels ||
-                                                         extent.positions > most_positions)) {
+    constexpr std::int64_t max_channels = 1 << 24;
+    constexpr std::int64_t max_positions = 1 << 28;
+    if (const Extent extent(shape);
+        shape.size() > 2 && (extent.channels > max_channels || extent.positions > max_positions)) {
         reject("{} is too large for oneDNN, which takes up to 2^24 channels and 2^28 positions",
                to_string(shape));
     }

@@ -120,7 +120,7 @@ Kernel choose(const ops::Slice& op, const Request& request) {
     });
 }
 
-Kernel choose(const ops::Embed& op, const Request& request) {
+Kernel choose(const ops::Pad& op, const Request& request) {
     return loop_kernel([runs = Runs(op.slice, request.out[0].shape),
                         count = request.out[0].elements()](const Operands& operands) {
         for_each_element(count, [y = operands.output()](auto i) { y[i] = 0; });

@@ -66,7 +66,7 @@ struct Sums {
     }
 };
 
-/// A kernel that can do any part of the batch on its own, and so can join a sweep.
+/// A kernel that can do any part of the batch on its own, and so can join a fused op.
 struct Stage {
     std::string implementation;
     /// How many of the leading inputs have a part for each sample. So have the outputs, unless
@@ -75,7 +75,7 @@ struct Stage {
     /// What a sample can be cut into.
     Index pieces = 1;
     /// How many samples are worth a call: a power of two. A stage with sums never gets more, so
-    /// they are added up in the same order in any sweep.
+    /// they are added up in the same order in any fused op.
     Index group = 1;
     /// Whether it has so much arithmetic that it can fetch what others will read.
     bool fetches_ahead = false;
@@ -100,8 +100,8 @@ Index group_for(Index wanted, Index each);
 std::optional<Stage> stage_for(const ops::Conv& op, const Request& request);
 std::optional<Stage> stage_for(const ops::ConvInputGrad& op, const Request& request);
 std::optional<Stage> stage_for(const ops::ConvWeightGrad& op, const Request& request);
-std::optional<Stage> stage_for(const ops::Blended<ops::Conv>& op, const Request& request);
-std::optional<Stage> stage_for(const ops::Blended<ops::ConvInputGrad>& op, const Request& request);
+std::optional<Stage> stage_for(const ops::ConvAccumulate& op, const Request& request);
+std::optional<Stage> stage_for(const ops::ConvInputGradAccumulate& op, const Request& request);
 
 // normalization.cpp
 Stage stage_for(const ops::Moments& op, const Request& request);
@@ -124,9 +124,9 @@ Stage stage_for(const ops::Arithmetic& op, const Request& request);
 Stage stage_for(const ops::Narrow& op, const Request& request);
 Stage stage_for(const ops::Widen& op, const Request& request);
 
-// sweep.cpp
+// fused op.cpp
 std::optional<Stage> find_stage(const Op& op, const Request& request);
-/// A sweep of one instruction, which must have a stage.
+/// A fused op of one instruction, which must have a stage.
 Kernel staged_kernel(const Op& op, const Request& request);
 
 }  // namespace tidemark::cpu

@@ -66,8 +66,8 @@ public:
           walk_(pass.walks.front()),
           transform_(filter_transform(walk_.width.taps)),
           depth_(walk_.depth.taps * pass.sources),
-          weight_stride_(divide_up(pass.targets, most_lanes) * most_lanes),
-          source_stride_(padded_stride(depth_ + (pass.sources % most_lanes == 0 ? 0 : most_lanes))),
+          weight_stride_(divide_up(pass.targets, max_lanes) * max_lanes),
+          source_stride_(padded_stride(depth_ + (pass.sources % max_lanes == 0 ? 0 : max_lanes))),
           target_stride_(padded_stride(pass.targets)),
           block_(std::min(wanted_block(), pass.batch * tiles_of(walk_))) {}
 
@@ -103,11 +103,9 @@ private:
     Index square() const { return walk_.height.taps * walk_.width.taps; }
     /// From one frequency to the next: of a block's tiles, and of the weight.
     Index plane(Index tile_stride) const {
-        return (block_ * tile_stride / most_lanes | 1) * most_lanes;
+        return (block_ * tile_stride / max_lanes | 1) * max_lanes;
     }
-    Index spectrum_stride() const {
-        return (depth_ * weight_stride_ / most_lanes | 1) * most_lanes;
-    }
+    Index spectrum_stride() const { return (depth_ * weight_stride_ / max_lanes | 1) * max_lanes; }
 
     /// Between the packed filter and its spectrum, a source channel at a time.
     void transform_filter(float* packed, float* spectrum, bool backwards) const {

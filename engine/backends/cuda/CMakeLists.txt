@@ -1,7 +1,7 @@
-tidemark_layer(cuda FOLDER engine/backends/cuda USES backend
+tidemark_layer(cuda FOLDERS engine/backends/cuda USES backend
                LINKS Cuda::runtime Cuda::blas Cuda::dnn ${CMAKE_DL_LIBS})
 
-# nvcc sees this one file, and makes all machine code from one PTX, which newer cards compile for
+# nvcc sees this one file, and makes all machine code from one PTX, which newer GPUs compile for
 # themselves. It is a custom command because CMake 3.25 cannot ask nvcc for C++20.
 set(machines sm_75,sm_80,sm_86,sm_89,sm_90,compute_75)
 set(kernels ${CMAKE_CURRENT_BINARY_DIR}/kernels.o)

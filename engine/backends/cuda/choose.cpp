@@ -30,7 +30,7 @@ Slide slide_of(const Window& window, const Shape& input) {
     for (std::size_t axis = 0; axis < window.size(); ++axis) {
         if (const std::int64_t padded =
                 input[axis + 2] + window[axis].pad_before + window[axis].pad_after;
-            padded > most_elements) {
+            padded > max_elements) {
             reject("an axis is {} long with its padding, which is too long for the GPU's kernels",
                    padded);
         }

@@ -7,7 +7,7 @@
 
 namespace tidemark::cuda {
 
-/// What a kernel is chosen for. Every tensor has at most `most_elements`, so its sizes fit an
+/// What a kernel is chosen for. Every tensor has at most `max_elements`, so its sizes fit an
 /// Index.
 struct Request {
     using Body = std::function<void(const Queue&, const Operands&)>;
@@ -64,9 +64,9 @@ Slide slide_of(const Window& window, const Shape& input);
 Kernel choose(const ops::Conv& op, const Request& request);
 Kernel choose(const ops::ConvInputGrad& op, const Request& request);
 Kernel choose(const ops::ConvWeightGrad& op, const Request& request);
-Kernel choose(const ops::Blended<ops::Conv>& op, const Request& request);
-Kernel choose(const ops::Blended<ops::ConvInputGrad>& op, const Request& request);
-Kernel choose(const ops::Blended<ops::ConvWeightGrad>& op, const Request& request);
+Kernel choose(const ops::ConvAccumulate& op, const Request& request);
+Kernel choose(const ops::ConvInputGradAccumulate& op, const Request& request);
+Kernel choose(const ops::ConvWeightGradAccumulate& op, const Request& request);
 
 // matmul.cpp
 Kernel choose(const ops::MatMul& op, const Request& request);
@@ -109,7 +109,7 @@ Kernel choose(const ops::AddBias& op, const Request& request);
 // rearrange.cpp
 Kernel choose(const ops::Reshape& op, const Request& request);
 Kernel choose(const ops::Slice& op, const Request& request);
-Kernel choose(const ops::Embed& op, const Request& request);
+Kernel choose(const ops::Pad& op, const Request& request);
 Kernel choose(const ops::Concat& op, const Request& request);
 Kernel choose(const ops::Broadcast& op, const Request& request);
 Kernel choose(const ops::BroadcastGrad& op, const Request& request);

@@ -16,7 +16,7 @@ struct ConvTask {
     float alpha = 1;
     float beta = 0;
     /// Whether a destination comes before the pass's own inputs.
-    bool blends = false;
+    bool accumulates = false;
 };
 
 /// How a pass is done, apart from its destination and its bias.
@@ -79,7 +79,7 @@ ConvMethod direct_method(const ConvTask& task) {
 
 std::optional<ConvMethod> dnn_method(const ConvTask& task, const Request& request) {
     const Evened even(task);
-    if (element_count(even.x) > most_elements) {
+    if (element_count(even.x) > max_elements) {
         return std::nullopt;
     }
     const auto dnn = std::make_shared<const DnnConvolution>(task.pass, even.conv, even.x,
@@ -138,10 +138,10 @@ Kernel convolution_kernel(const ConvTask& task, const Request& request) {
     const std::int64_t elements = request.out[0].elements();
     const auto body = [=](const Queue& on, const Operands& at) {
         std::byte* result = at.outputs[0];
-        if (task.blends && at.inputs[0] != result) {
+        if (task.accumulates && at.inputs[0] != result) {
             on.copy(at.inputs[0], result, bytes_for<float>(elements));
         }
-        const auto in = at.inputs.subspan(task.blends ? 1 : 0);
+        const auto in = at.inputs.subspan(task.accumulates ? 1 : 0);
         method.run(on, tensors_for(task.pass, in, result), at.scratch);
         if (in.size() == 3) {
             on.each(elements, AddBias{result, in[2], result, narrow(task.weight[0]), task.alpha});
@@ -165,11 +165,11 @@ ConvTask task_for(const ops::ConvWeightGrad& op, std::span<const TensorType> in,
 }
 
 template <class Kind>
-Kernel blended_kernel(const ops::Blended<Kind>& op, const Request& request) {
+Kernel accumulating_kernel(const ops::Accumulating<Kind>& op, const Request& request) {
     ConvTask task = task_for(op.pass, std::span(request.in).subspan(1), request.out[0]);
     task.alpha = op.alpha;
     task.beta = op.beta;
-    task.blends = true;
+    task.accumulates = true;
     return convolution_kernel(task, request);
 }
 
@@ -187,16 +187,16 @@ Kernel choose(const ops::ConvWeightGrad& op, const Request& request) {
     return convolution_kernel(task_for(op, request.in, request.out[0]), request);
 }
 
-Kernel choose(const ops::Blended<ops::Conv>& op, const Request& request) {
-    return blended_kernel(op, request);
+Kernel choose(const ops::ConvAccumulate& op, const Request& request) {
+    return accumulating_kernel(op, request);
 }
 
-Kernel choose(const ops::Blended<ops::ConvInputGrad>& op, const Request& request) {
-    return blended_kernel(op, request);
+Kernel choose(const ops::ConvInputGradAccumulate& op, const Request& request) {
+    return accumulating_kernel(op, request);
 }
 
-Kernel choose(const ops::Blended<ops::ConvWeightGrad>& op, const Request& request) {
-    return blended_kernel(op, request);
+Kernel choose(const ops::ConvWeightGradAccumulate& op, const Request& request) {
+    return accumulating_kernel(op, request);
 }
 
 }  // namespace tidemark::cuda

@@ -1,5 +1,5 @@
-#include "engine/backends/cuda/card.h"
 #include "engine/backends/cuda/choose.h"
+#include "engine/backends/cuda/gpu.h"
 #include "engine/backends/cuda/kernels/updates.h"
 #include "engine/backends/unfused.h"
 #include "engine/support/text.h"
@@ -12,9 +12,9 @@ namespace {
 /// channels-last, weights included.
 class CudaBackend final : public Accelerator {
 public:
-    std::string description() const override { return card_.name; }
-    std::string identity() const override { return card_.identity; }
-    void adopt_thread() const override { check(cudaSetDevice(card_number), "cudaSetDevice"); }
+    std::string description() const override { return gpu_.name; }
+    std::string identity() const override { return gpu_.identity; }
+    void adopt_thread() const override { check(cudaSetDevice(gpu_number), "cudaSetDevice"); }
 
     std::shared_ptr<const Accelerator> following(const KernelPolicy& policy) const override {
         auto other = std::make_shared<CudaBackend>(*this);
@@ -26,11 +26,11 @@ public:
         const Request request{queue_, policy_, inputs, infer_outputs(op, inputs)};
         for (const Types* types : {&request.in, &request.out}) {
             for (const TensorType& type : *types) {
-                if (type.elements() > most_elements) {
+                if (type.elements() > max_elements) {
                     reject(
                         "a tensor on the GPU has at most {} elements, and {} has more; try a "
                         "smaller batch",
-                        format_count(most_elements), to_string(type.shape));
+                        format_count(max_elements), to_string(type.shape));
                 }
             }
         }
@@ -39,7 +39,7 @@ public:
             [&]<class Kind>(const Kind& kind) {
                 if constexpr (std::is_same_v<Kind, ops::BatchNorm>) {
                     return unfused_kernel(definition_of(kind, inputs), choose_part);
-                } else if constexpr (std::is_same_v<Kind, ops::Sweep>) {
+                } else if constexpr (std::is_same_v<Kind, ops::FusedOp>) {
                     return unfused_kernel(*kind.body, choose_part);
                 } else {
                     return choose(kind, request);
@@ -48,12 +48,12 @@ public:
             op);
     }
 
-    Bytes available_bytes() const override { return card_memory().free; }
+    Bytes available_bytes() const override { return gpu_memory().free; }
     Bytes used_bytes() const override {
-        const MemoryUse memory = card_memory();
+        const MemoryUse memory = gpu_memory();
         return memory.total - memory.free;
     }
-    DeviceMemory allocate(Bytes size) const override { return allocate_on_card(size); }
+    DeviceMemory allocate(Bytes size) const override { return allocate_on_gpu(size); }
     void upload(const Tensor& from, std::byte* to) const override {
         queue_->staging().upload(from, to);
     }
@@ -70,7 +70,7 @@ public:
     }
 
 private:
-    Card card_ = find_card();
+    Gpu gpu_ = find_gpu();
     std::shared_ptr<Queue> queue_ = Queue::open();
     KernelPolicy policy_;
 };

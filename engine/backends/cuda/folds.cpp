@@ -6,11 +6,11 @@ namespace tidemark::cuda {
 
 Fold fold_for(std::int64_t results, std::int64_t rows, std::int64_t adjacent) {
     constexpr std::int64_t warp = 32;
-    // Enough blocks to fill a large card, each with enough rows to be worth a second launch.
+    // Enough blocks to fill a large GPU, each with enough rows to be worth a second launch.
     constexpr Index wanted_blocks = 512;
     constexpr Index rows_for_a_thread = 16;
-    const auto covering = [](std::int64_t count, std::int64_t most) {
-        return static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(std::min(count, most))));
+    const auto covering = [](std::int64_t count, std::int64_t max) {
+        return static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(std::min(count, max))));
     };
     const Index depth = covering(rows, block_threads / covering(adjacent, warp));
     Fold fold{static_cast<Index>(results), static_cast<Index>(rows), block_threads / depth, 1};

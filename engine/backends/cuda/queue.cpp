@@ -1,6 +1,6 @@
 #include "engine/backends/cuda/queue.h"
 
-#include "engine/backends/cuda/card.h"
+#include "engine/backends/cuda/gpu.h"
 
 namespace tidemark::cuda {
 
@@ -17,7 +17,7 @@ Queue::Queue()
 
 std::shared_ptr<Queue> Queue::open() {
     const auto lock = lock_against_recording();
-    check(cudaSetDevice(card_number), "cudaSetDevice");
+    check(cudaSetDevice(gpu_number), "cudaSetDevice");
     return {new Queue, [](Queue* queue) {
                 const auto turn = lock_against_recording();
                 Release<cudaStreamSynchronize>()(

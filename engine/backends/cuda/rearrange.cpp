@@ -52,7 +52,7 @@ Kernel choose(const ops::Slice& op, const Request& request) {
         [=](const Operands& at) { return TakeStripe{at.inputs[0], at.outputs[0], stripe}; });
 }
 
-Kernel choose(const ops::Embed& op, const Request& request) {
+Kernel choose(const ops::Pad& op, const Request& request) {
     const Stripe stripe = stripe_of(op.slice, request.out[0].shape);
     const std::int64_t part = request.in[0].elements();
     const std::int64_t whole = request.out[0].elements();

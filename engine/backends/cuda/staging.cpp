@@ -11,7 +11,7 @@ constexpr Bytes half_bytes = mebibyte;
 constexpr Bytes element_bytes = 4;
 
 /// Calls `copy(offset on the host, offset in the stretch, bytes)` for all of a stretch of a tensor
-/// as it lies on the card.
+/// as it lies on the GPU.
 template <class Copy>
 void for_each_run(const TensorType& type, Bytes start, Bytes size, const Copy& copy) {
     // Classes have no channel axis, so they lie as they are.

@@ -7,8 +7,8 @@
 
 namespace tidemark::cuda {
 
-/// Carries tensors between PyTorch's order on the host and channels-last on the card, through two
-/// halves of pinned memory: the host fills one while the card reads the other.
+/// Carries tensors between PyTorch's order on the host and channels-last on the GPU, through two
+/// halves of pinned memory: the host fills one while the GPU reads the other.
 class Staging {
 public:
     explicit Staging(cudaStream_t stream);

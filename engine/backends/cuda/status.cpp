@@ -12,7 +12,7 @@ namespace {
     if (lacks_memory) {
         throw OutOfDeviceMemory(
             fmt::format("the GPU is out of memory, in {}; set a budget, try a smaller batch, or "
-                        "end other programs that use the card",
+                        "end other programs that use the GPU",
                         call));
     }
     throw std::runtime_error(fmt::format("{} failed: {}", call, reason));

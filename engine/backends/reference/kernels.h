@@ -99,7 +99,7 @@ void compute(const ops::Fill& op, Call& call);
 // rearrange.cpp
 void compute(const ops::Reshape& op, Call& call);
 void compute(const ops::Slice& op, Call& call);
-void compute(const ops::Embed& op, Call& call);
+void compute(const ops::Pad& op, Call& call);
 void compute(const ops::Concat& op, Call& call);
 void compute(const ops::Broadcast& op, Call& call);
 void compute(const ops::BroadcastGrad& op, Call& call);
@@ -123,10 +123,10 @@ void compute(const ops::SgdUpdate& op, Call& call);
 void compute(const ops::AdamUpdate& op, Call& call);
 
 // reference_backend.cpp
-void compute(const ops::Sweep& op, Call& call);
+void compute(const ops::FusedOp& op, Call& call);
 
 template <class Pass>
-void compute(const ops::Blended<Pass>& op, Call& call) {
+void compute(const ops::Accumulating<Pass>& op, Call& call) {
     Call plain{{call.in.begin() + 1, call.in.end()}, call.out};
     compute(op.pass, plain);
     for (std::size_t i = 0; i < call.output().size(); ++i) {

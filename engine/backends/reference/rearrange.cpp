@@ -55,7 +55,7 @@ void compute(const ops::Slice& op, Call& call) {
     for_each_pair(call.out[0], call.in[0], into_whole(op), gather);
 }
 
-void compute(const ops::Embed& op, Call& call) {
+void compute(const ops::Pad& op, Call& call) {
     for_each_pair(call.in[0], call.out[0], into_whole(op.slice), scatter);
 }
 

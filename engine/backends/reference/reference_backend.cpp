@@ -28,7 +28,7 @@ void launch(const ReferenceBackend& backend, const Op& op, const Types& types,
 
 }  // namespace
 
-void reference::compute(const ops::Sweep& op, Call& call) {
+void reference::compute(const ops::FusedOp& op, Call& call) {
     std::vector<Tensor> values = call.in;
     for (const Instruction& member : op.body->instructions) {
         Call inner;

@@ -66,8 +66,8 @@ struct Rescale {
 
 /// (x, key) -> x / (1 - rate), or 0 where an element is dropped. The key is two random integers,
 /// and the place of x's first sample in its batch, so that a batch has one mask however it is cut.
-/// The mask is a pure function of the key, the stream and the element, so a replay and the gradient
-/// draw it again, and it is never stored.
+/// The mask is a pure function of the key, the stream and the element, so a recomputation and the
+/// gradient draw it again, and it is never stored.
 struct Dropout {
     static constexpr std::string_view name = "dropout";
     static constexpr std::array<std::size_t, 1> reusable{0};

@@ -8,7 +8,7 @@ namespace tidemark::ops {
 /// (x, weight[, bias]) -> y. Cross-correlation, with the weight as [out, in / groups, kernel...].
 struct Conv {
     static constexpr std::string_view name = "conv";
-    static constexpr std::string_view blended_name = "conv_into";
+    static constexpr std::string_view accumulating_name = "conv_accumulate";
     Window window;
     std::int64_t groups = 1;
 
@@ -20,7 +20,7 @@ struct Conv {
 /// (dy, weight) -> dx. It is also the transposed convolution.
 struct ConvInputGrad {
     static constexpr std::string_view name = "conv_input_grad";
-    static constexpr std::string_view blended_name = "conv_input_grad_into";
+    static constexpr std::string_view accumulating_name = "conv_input_grad_accumulate";
     Conv conv;
     Shape input_shape;
 
@@ -32,7 +32,7 @@ struct ConvInputGrad {
 /// (x, dy) -> dweight.
 struct ConvWeightGrad {
     static constexpr std::string_view name = "conv_weight_grad";
-    static constexpr std::string_view blended_name = "conv_weight_grad_into";
+    static constexpr std::string_view accumulating_name = "conv_weight_grad_accumulate";
     static constexpr bool sums_samples = true;
     Conv conv;
 
@@ -42,8 +42,8 @@ struct ConvWeightGrad {
 
 /// (dst, the pass's own inputs...) -> alpha * result + beta * dst, for any of the three passes.
 template <class Pass>
-struct Blended {
-    static constexpr std::string_view name = Pass::blended_name;
+struct Accumulating {
+    static constexpr std::string_view name = Pass::accumulating_name;
     static constexpr bool sums_samples = requires { Pass::sums_samples; };
     static constexpr std::array<std::size_t, 1> reusable{0};
     Pass pass;
@@ -55,8 +55,12 @@ struct Blended {
         expect(out.front() == in.front(), "a destination shaped as the result");
         return out;
     }
-    auto operator<=>(const Blended&) const = default;
+    auto operator<=>(const Accumulating&) const = default;
 };
+
+using ConvAccumulate = Accumulating<Conv>;
+using ConvInputGradAccumulate = Accumulating<ConvInputGrad>;
+using ConvWeightGradAccumulate = Accumulating<ConvWeightGrad>;
 
 /// (a, b[, bias]) -> a b + bias, for two matrices and a row.
 struct MatMul {

@@ -25,17 +25,17 @@ Types Slice::infer(const Types& in) const {
 }
 
 void Slice::differentiate(Backward& back) const {
-    back.derive(0, Embed{*this, back.input_shape(0)[axis]}, {back.gradient()});
+    back.derive(0, Pad{*this, back.input_shape(0)[axis]}, {back.gradient()});
 }
 
-Types Embed::infer(const Types& in) const {
+Types Pad::infer(const Types& in) const {
     Shape shape = in.at(0).shape;
     shape.at(slice.axis) = size;
     expect(slice.infer({{shape}}) == in, "an input shaped as the slice");
     return {{shape}};
 }
 
-void Embed::differentiate(Backward& back) const {
+void Pad::differentiate(Backward& back) const {
     back.derive(0, slice, {back.gradient()});
 }
 

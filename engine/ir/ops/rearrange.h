@@ -28,14 +28,14 @@ struct Slice {
 };
 
 /// (x) -> zeros, `size` long on the slice's axis, with x where the slice is.
-struct Embed {
-    static constexpr std::string_view name = "embed";
+struct Pad {
+    static constexpr std::string_view name = "pad";
     Slice slice;
     std::int64_t size = 0;
 
     Types infer(const Types& in) const;
     void differentiate(Backward& back) const;
-    auto operator<=>(const Embed&) const = default;
+    auto operator<=>(const Pad&) const = default;
 };
 
 /// (a, b, ...) -> their channels, one after the other.

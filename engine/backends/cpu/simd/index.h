@@ -16,12 +16,12 @@ constexpr Index divide_up(Index dividend, Index divisor) {
 }
 
 /// Floats in the widest vector of any processor, and in a cache line.
-constexpr Index most_lanes = 16;
+constexpr Index max_lanes = 16;
 
 /// A distance between rows that keeps them on cache lines, and out of each other's cache sets.
 constexpr Index padded_stride(Index columns) {
-    const Index lines = divide_up(columns, most_lanes);
-    return (lines % 4 == 0 ? lines + 1 : lines) * most_lanes;
+    const Index lines = divide_up(columns, max_lanes);
+    return (lines % 4 == 0 ? lines + 1 : lines) * max_lanes;
 }
 
 /// Memory that is needed soon. A kernel that is busy with arithmetic fetches it meanwhile, if it

@@ -29,7 +29,7 @@ namespace tidemark::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-using Tag = hn::CappedTag<float, most_lanes>;
+using Tag = hn::CappedTag<float, max_lanes>;
 using IntegerTag = hn::RebindToSigned<Tag>;
 using Vector = hn::Vec<Tag>;
 template <Index Count>

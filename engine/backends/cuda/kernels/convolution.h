@@ -5,7 +5,7 @@
 namespace tidemark::cuda {
 
 /// Writes alpha * value + beta * what is there. With a beta of 0 it reads nothing.
-struct Blend {
+struct AlphaBeta {
     Out y;
     float alpha;
     float beta;
@@ -18,7 +18,7 @@ struct Blend {
 /// Pads with zeros or crops: a position reads the one `offset` further on.
 struct Reframe {
     In x;
-    Blend y;
+    AlphaBeta y;
     Box from;
     Box to;
     Triple offset;
@@ -48,7 +48,7 @@ struct Filter {
 struct DirectConv {
     In x;
     In weight;
-    Blend y;
+    AlphaBeta y;
     Filter filter;
 
     TIDEMARK_DEVICE void operator()(Index i) const {
@@ -67,7 +67,7 @@ struct DirectConv {
 struct DirectInputGrad {
     In dy;
     In weight;
-    Blend dx;
+    AlphaBeta dx;
     Filter filter;
 
     TIDEMARK_DEVICE void operator()(Index i) const {
@@ -88,7 +88,7 @@ struct DirectWeightGrad {
 
     In x;
     In dy;
-    Blend dweight;
+    AlphaBeta dweight;
     Filter filter;
 
     TIDEMARK_DEVICE Sum operator()(Index i, Index out_row) const {

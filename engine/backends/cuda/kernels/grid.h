@@ -14,12 +14,12 @@
 namespace tidemark::cuda {
 
 // A kernel here is a value that says what each thread of each block does in each of its phases,
-// with a barrier between phases. So the same code runs on a card and, thread by thread, on the
+// with a barrier between phases. So the same code runs on a GPU and, thread by thread, on the
 // host. There are two: Each and Reduce. The other files give them their work.
 
-/// Division of wider integers is slow on a card, so the back end refuses larger tensors.
+/// Division of wider integers is slow on a GPU, so the back end refuses larger tensors.
 using Index = std::int32_t;
-constexpr std::int64_t most_elements = 2'000'000'000;
+constexpr std::int64_t max_elements = 2'000'000'000;
 constexpr Index block_threads = 256;
 
 /// Only an emulator runs kernels on the host. It defines this, as where those device bytes lie.

@@ -1,0 +1,73 @@
+#include "app/cli/flags.h"
+
+namespace tidemark {
+
+constexpr int max_threads = 1024;
+
+CLI::Option* add_text(CLI::App& app, const std::string& name, std::string& value,
+                      const std::string& kind, const std::string& help) {
+    return app.add_option(name, value, help)->type_name(kind)->check([](const std::string& text) {
+        return std::string(text.empty() ? "cannot be empty" : "");
+    });
+}
+
+void add_device_options(CLI::App& app, Options& options) {
+    add_text(app, "--device", options.device.name, "NAME",
+             "Where to compute: cpu, or cuda for an NVIDIA GPU");
+    add_count(app, "--threads", options.device.threads, "CPU threads (default: one for each core)",
+              1, max_threads);
+}
+
+void add_shared_options(CLI::App& app, Options& options) {
+    add_text(app, "--data", options.data, "PATH",
+             "Images, volumes, arrays or a table, in place of the model's data");
+    add_text(app, "--target", options.target, "COLUMN", "The table's column to predict");
+    app.add_flag("--skip-unreadable", options.skip_unreadable,
+                 "Go on without the files or rows that cannot be read");
+    add_text(app, "--weights", options.weights, "FILE", "Start from these weights (safetensors)");
+    app.add_flag("--best", options.best, "Take a run's best weights, not its latest")
+        ->excludes("--weights");
+    app.add_flag("--latest", options.latest,
+                 "Take a run's latest weights, even if patience ended it")
+        ->excludes("--weights")
+        ->excludes("--best");
+    app.add_option("--set", options.settings, "Change a setting, such as data.dates=day_first")
+        ->type_name("KEY=VALUE")
+        ->allow_extra_args(false);
+    add_count(app, "--batch", options.batch, "Samples in each step");
+    add_count(app, "--micro-batch", options.micro_batch,
+              "Take each batch in parts of at most N, and update once");
+    add_text(app, "--budget", options.budget, "SIZE",
+             "Recompute to stay within this, such as 96MiB");
+    add_text(app, "--buffers", options.buffers, "MODE",
+             "shared, cached or fresh, in place of the model's");
+    add_device_options(app, options);
+    app.add_flag("--tf32", options.tf32, "On a GPU, let products round their factors to TF32");
+    app.add_flag("--deterministic", options.deterministic,
+                 "On a GPU, take only algorithms that give the same bits every time");
+}
+
+CLI::App& add_bare_verb(CLI::App& app, const std::string& name, const std::string& help,
+                        Options& options, void (*run)(const Options&)) {
+    return *app.add_subcommand(name, help)->callback([&options, run] { run(options); });
+}
+
+void add_json_flag(CLI::App& verb, Options& options) {
+    verb.add_flag("--json", options.json, "Print the result as one JSON object");
+}
+
+void add_untrained_flag(CLI::App& verb, Options& options) {
+    verb.add_flag("--allow-untrained", options.allow_untrained,
+                  "Go on with weights that were never trained or loaded");
+}
+
+CLI::App& add_verb(CLI::App& app, const std::string& name, const std::string& help,
+                   Options& options, void (*run)(const Options&)) {
+    CLI::App& verb = add_bare_verb(app, name, help, options, run);
+    add_text(verb, "MODEL", options.model, "", "A model file or a run folder")->required();
+    add_shared_options(verb, options);
+    add_json_flag(verb, options);
+    return verb;
+}
+
+}  // namespace tidemark

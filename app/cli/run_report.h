@@ -1,0 +1,13 @@
+#pragma once
+
+#include <functional>
+
+#include "app/cli/options.h"
+#include "engine/runtime/reports.h"
+
+namespace tidemark::commands {
+
+/// Runs `work` under a progress bar, and prints its summary once the bar is gone.
+void run_and_report(const Options& options, const std::function<RunSummary(RunObserver&)>& work);
+
+}  // namespace tidemark::commands

@@ -1,0 +1,27 @@
+#include "app/cli/run_report.h"
+#include "app/commands/commands.h"
+#include "engine/train/benchmark.h"
+
+namespace tidemark::commands {
+namespace {
+
+void bench(const Options& options) {
+    constexpr std::int64_t default_steps = 20;
+    const auto backend = open_device(options.device);
+    OpenedModel opened = open_with_overrides(options);
+    const std::optional<DataFacts> facts = find_data_facts(opened, options);
+    run_and_report(options, [&](RunObserver& bar) {
+        return run_benchmark(config_of(opened), facts ? &*facts : nullptr,
+                             options.steps.value_or(default_steps), *backend, bar);
+    });
+}
+
+}  // namespace
+
+void add_bench(CLI::App& app, Options& options) {
+    CLI::App& verb =
+        add_verb(app, "bench", "Time training steps on one random batch", options, bench);
+    add_count(verb, "--steps", options.steps, "How many steps to time (default: 20)");
+}
+
+}  // namespace tidemark::commands

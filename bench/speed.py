@@ -1,0 +1,175 @@
+"""Times training steps beside PyTorch's, interleaved. Prints Markdown tables."""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from harness import MIB, ROOT, WORKLOADS, header, row, run, spread
+
+Report = dict[str, Any]
+
+# PyTorch is much faster when glibc keeps freed memory.
+KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**34), "MALLOC_MMAP_MAX_": "0"}
+MILLISECONDS_A_ROUND = 1500
+
+
+def steps_for(report: Report) -> int:
+    return max(2, round(MILLISECONDS_A_ROUND / float(report["step_ms"])))
+
+
+def ratios(slow: list[Report], fast: list[Report]) -> list[float]:
+    return [a["step_ms"] / b["step_ms"] for a, b in zip(slow, fast, strict=True)]
+
+
+def median_step(reports: list[Report]) -> float:
+    return float(statistics.median(report["step_ms"] for report in reports))
+
+
+def changed(model: Path, folder: Path, change: Callable[[Report], object]) -> Path:
+    content = json.loads(model.read_text())
+    change(content)
+    copy = folder / f"{len(list(folder.iterdir()))}.json"
+    copy.write_text(json.dumps(content))
+    return copy
+
+
+class Bench:
+    def __init__(self, threads: int, rounds: int, folder: Path) -> None:
+        self.threads = threads
+        self.rounds = rounds
+        self.folder = folder
+
+    def verb(self, verb: str, model: Path, *flags: object) -> Report:
+        return dict(
+            json.loads(run(verb, model, "--json", "--threads", self.threads, *flags).output)
+        )
+
+    def torch(self, model: Path, *flags: object) -> Report:
+        script = ROOT / "bench/torch_step.py"
+        command = [sys.executable, "-B", script, model, "--threads", self.threads, *flags]
+        output = subprocess.check_output(list(map(str, command)), env=os.environ | KEEP_MEMORY)
+        return dict(json.loads(output))
+
+    def ours(self, model: Path) -> Callable[[], Report]:
+        steps = 1 + steps_for(self.verb("bench", model, "--steps", 2))
+        return lambda: self.verb("bench", model, "--steps", steps)
+
+    def theirs(self, model: Path, *flags: str) -> Callable[[], Report]:
+        """The first run picks the faster memory format, and measures the peak."""
+        first = self.torch(model, "--steps", 2, *flags)
+        settled = ("--steps", steps_for(first), "--layout", first["layout"], *flags)
+        return lambda: first | self.torch(model, *settled)
+
+    def interleave(self, *sides: Callable[[], Report]) -> list[list[Report]]:
+        rounds = [[side() for side in sides] for _ in range(self.rounds)]
+        return [list(reports) for reports in zip(*rounds, strict=True)]
+
+    def against_pytorch(self, models: list[Path]) -> None:
+        limit = float(subprocess.check_output([ROOT / "build/bin/bench_limit", str(self.threads)]))
+        header("network", "step, ms", "PyTorch", "speed", "peak, MiB", "PyTorch", "of the limit")
+        speeds = []
+        for model in models:
+            ours, theirs = self.interleave(self.ours(model), self.theirs(model))
+            flops = sum(node["flops"] for node in self.verb("plan", model)["nodes"])
+            speeds.append(statistics.median(ratios(theirs, ours)))
+            row(
+                f"`{model.stem}`",
+                f"{median_step(ours):.1f}",
+                f"{median_step(theirs):.1f}",
+                spread(ratios(theirs, ours)),
+                f"{ours[0]['measured_peak_bytes'] / MIB:.1f}",
+                f"{theirs[0]['peak_bytes'] / MIB:.1f}",
+                f"{flops / median_step(ours) / 1e6 / limit:.0%}",
+            )
+        print(
+            f"\nGeometric mean: {statistics.geometric_mean(speeds):.2f}x PyTorch "
+            f"{theirs[0]['version']}. The multiply-add limit is {limit:.0f} GFLOP/s."
+        )
+
+    def workloads(self) -> None:
+        self.against_pytorch(
+            sorted(set(WORKLOADS.glob("*.json")) - {WORKLOADS / "revnet-deep.json"})
+        )
+
+    def others(self) -> None:
+        self.against_pytorch(sorted((ROOT / "bench/networks").glob("*.json")))
+
+    def reversible(self) -> None:
+        def store(model: Report) -> None:
+            for node in model["nodes"]:
+                if node["type"] == "reversible":
+                    node["implementation"] = "store"
+
+        model = WORKLOADS / "revnet-deep.json"
+        sides = {
+            "Tidemark": self.ours(model),
+            "Tidemark, `store`": self.ours(changed(model, self.folder, store)),
+            "PyTorch, storing": self.theirs(model),
+            "MemCNN": self.theirs(model, "--memcnn"),
+        }
+        results = self.interleave(*sides.values())
+        header("`revnet-deep`", "step, ms", "time over Tidemark's", "peak, MiB")
+        for name, reports in zip(sides, results, strict=True):
+            peak = reports[0].get("peak_bytes") or reports[0]["measured_peak_bytes"]
+            row(
+                name,
+                f"{median_step(reports):.0f}",
+                spread(ratios(reports, results[0])),
+                f"{peak / MIB:.1f}",
+            )
+
+    def bf16(self) -> None:
+        header("workload", "peak in `bf16`, MiB", "in `f32`", "step time over `f32`'s")
+        for model in (WORKLOADS / "resnet-32.json", WORKLOADS / "mobilenet.json"):
+            narrow = changed(model, self.folder, lambda m: m["training"].update(precision="bf16"))
+            half, full = self.interleave(self.ours(narrow), self.ours(model))
+            peaks = (f"{side[0]['measured_peak_bytes'] / MIB:.1f}" for side in (half, full))
+            row(f"`{model.stem}`", *peaks, spread(ratios(half, full)))
+
+    def overheads(self) -> None:
+        example = ROOT / "resources/examples/fashion-cnn.json"
+        model = changed(example, self.folder, lambda m: m["data"].update(augment=["flip", "shift"]))
+        slowdowns, starts = [], []
+        for number in range(self.rounds):
+            folder = self.folder / f"run-{number}"
+            steps = self.verb("train", model, "--epochs", 1, "--out", folder)["steps"]
+            # The last row's time includes the validation.
+            titles, *_, late, _ = (folder / "metrics.csv").read_text().splitlines()
+            seconds = float(dict(zip(titles.split(","), late.split(","), strict=True))["seconds"])
+            slowdowns.append(seconds / self.verb("bench", model, "--steps", steps - 1)["seconds"])
+            first = run(
+                "bench",
+                WORKLOADS / "resnet-110.json",
+                "--json",
+                "--threads",
+                self.threads,
+                "--steps",
+                1,
+            )
+            starts.append(first.seconds - json.loads(first.output)["seconds"])
+        print(f"\nAn augmented epoch over the same steps on random data: {spread(slowdowns)}.")
+        print(f"`resnet-110` up to its first step: {1000 * statistics.median(starts):.0f} ms.")
+
+
+def main() -> None:
+    parts = ["workloads", "others", "reversible", "bf16", "overheads"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=5, help="interleaved runs for each ratio")
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(arguments.threads, arguments.rounds, Path(folder))
+        for part in arguments.only:
+            getattr(bench, part)()
+
+
+if __name__ == "__main__":
+    main()

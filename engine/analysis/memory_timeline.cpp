@@ -1,0 +1,113 @@
+#include "engine/analysis/memory_timeline.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "engine/ir/cost.h"
+#include "engine/support/text.h"
+
+namespace tidemark {
+
+namespace {
+
+std::string label_of(const Buffer& buffer, const Program& program) {
+    if (buffer.kind == BufferKind::batch) {
+        return "the batch";
+    }
+    const Origin& origin = buffer.origin;
+    const auto name_of_member = [](const Instruction& member) { return name_of(member.op); };
+    return fmt::format(
+        "{}{} of {}", origin.phase == Phase::recompute ? "recomputed " : "",
+        joined(members_of(program.instructions[buffer.life.first]), " + ", name_of_member),
+        origin.instance.empty() ? "the loss" : origin.instance);
+}
+
+/// Gives addresses from `start` up.
+void stack_fresh(std::vector<Allocation> fresh, Bytes start, std::vector<Allocation>& all) {
+    std::vector<Interval> lives(fresh.size());
+    std::ranges::transform(fresh, lives.begin(), &Allocation::life);
+    const std::vector<Bytes> offsets = place(lives);
+    for (std::size_t index = 0; index < fresh.size(); ++index) {
+        all.emplace_back(std::move(fresh[index])).address = start + offsets[index];
+    }
+}
+
+}  // namespace
+
+std::vector<std::string_view> enclosing_paths(std::string_view path) {
+    std::vector<std::string_view> paths;
+    for (std::size_t end = path.size(); end != std::string_view::npos && end > 0;
+         end = path.rfind('.', end - 1)) {
+        paths.push_back(path.substr(0, end));
+    }
+    return paths;
+}
+
+BlockCosts find_block_costs(const Plan& plan) {
+    BlockCosts costs;
+    const Program& program = plan.steps.front().program;
+    for (const Instruction& instruction : program.instructions) {
+        for (const Instruction& member : members_of(instruction)) {
+            const double flops = flops_of(program, member);
+            for (const std::string_view path : enclosing_paths(member.origin.block)) {
+                BlockCost& cost = costs[std::string(path)];
+                cost.flops += flops;
+                cost.recomputed = cost.recomputed || member.origin.phase == Phase::recompute;
+            }
+        }
+    }
+    for (const auto& [block, bytes] : find_live_peak(plan).by_block) {
+        for (const std::string_view path : enclosing_paths(block)) {
+            costs[std::string(path)].bytes += bytes;
+        }
+    }
+    return costs;
+}
+
+MemoryTimeline memory_timeline(const Plan& plan) {
+    const StepPlan& step = plan.steps.front();
+    const std::size_t last = step.program.instructions.size() - 1;
+    MemoryTimeline timeline{.peak_moment = std::min(find_live_peak(plan).moment, last)};
+    for (const Instruction& instruction : step.program.instructions) {
+        timeline.phases.push_back(instruction.origin.phase);
+    }
+    for (const auto& [name, persistent] : plan.persistent_tensors) {
+        timeline.allocations.push_back({{aligned(persistent.value.type.bytes()), 0, last},
+                                        persistent.offset,
+                                        kind_of(persistent.value),
+                                        "",
+                                        name});
+    }
+    std::map<std::string_view, Bytes> cache_starts;
+    Bytes top = plan.arena_bytes;
+    for (const auto& [instance, need] : plan.caches) {
+        cache_starts[instance] = std::exchange(top, top + need.size);
+    }
+    std::map<std::string_view, Allocation> cached_scratch;
+    std::vector<Allocation> fresh;
+    for (const Buffer& buffer : step.buffers.all) {
+        Allocation allocation{buffer.life, plan.persistent_bytes + buffer.offset, buffer.kind,
+                              buffer.origin.block, label_of(buffer, step.program)};
+        allocation.life.last = std::min(allocation.life.last, last);
+        if (buffer.origin.storage == Storage::cached) {
+            allocation.life = {buffer.life.size, 0, last};
+            allocation.address = cache_starts[buffer.origin.instance] + buffer.offset;
+        }
+        if (buffer.origin.storage == Storage::cached && buffer.kind == BufferKind::scratch) {
+            Allocation& largest = cached_scratch[buffer.origin.instance];
+            largest = allocation.life.size > largest.life.size ? allocation : largest;
+        } else {
+            (buffer.origin.storage == Storage::fresh ? fresh : timeline.allocations)
+                .push_back(std::move(allocation));
+        }
+    }
+    for (const auto& [instance, scratch] : cached_scratch) {
+        timeline.allocations.push_back(scratch);
+    }
+    stack_fresh(std::move(fresh), top, timeline.allocations);
+    return timeline;
+}
+
+}  // namespace tidemark

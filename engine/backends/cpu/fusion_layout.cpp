@@ -1,0 +1,171 @@
+#include "engine/backends/cpu/fusion_layout.h"
+
+#include <bit>
+#include <set>
+
+#include "engine/ir/cost.h"
+#include "engine/ir/uses.h"
+
+namespace tidemark::cpu {
+
+namespace {
+
+using Home = FusionLayout::Home;
+
+/// The clamp that follows a norm, if that is its only reader.
+std::optional<ops::Function> clamp_after(const Program& body, const std::vector<Uses>& uses,
+                                         std::size_t place) {
+    const Instruction& norm = body.instructions[place];
+    if (std::holds_alternative<ops::Normalize>(norm.op) && place + 1 < body.instructions.size() &&
+        uses[norm.outputs.front()].readers == std::vector{place + 1}) {
+        for (const ops::Function function : {ops::Function::relu, ops::Function::relu6}) {
+            if (body.instructions[place + 1].op == Op{ops::Activate{function}}) {
+                return function;
+            }
+        }
+    }
+    return std::nullopt;
+}
+
+/// Hands out the memory of locals. It is used again as soon as can be, so that it stays in the
+/// cache.
+class Locals {
+public:
+    explicit Locals(Index samples) : samples_(samples) {}
+
+    /// For a value that is written at `now` and read until `last`. It may take over `donor`.
+    Bytes take(Bytes sample_bytes, std::size_t now, std::size_t last, std::optional<Bytes> donor) {
+        const Bytes size = aligned(samples_ * sample_bytes);
+        auto slot = std::ranges::find_if(
+            slots_, [&](const Slot& s) { return s.offset == donor && s.last == now; });
+        if (slot == slots_.end()) {
+            slot = std::ranges::find_if(
+                slots_, [&](const Slot& s) { return s.last < now && s.size >= size; });
+        }
+        if (slot == slots_.end()) {
+            slot = slots_.insert(slot, {bytes(), size});
+        }
+        slot->last = last;
+        return slot->offset;
+    }
+
+    Bytes bytes() const { return slots_.empty() ? 0 : slots_.back().offset + slots_.back().size; }
+
+private:
+    struct Slot {
+        Bytes offset = 0;
+        Bytes size = 0;
+        std::size_t last = 0;
+    };
+
+    Index samples_;
+    std::vector<Slot> slots_;
+};
+
+/// Fills in the members' operands, and returns the size of the locals.
+Bytes find_homes(FusionLayout& layout, const Program& body, const std::vector<Uses>& uses) {
+    std::vector<Home> homes(body.values.size());
+    for (ValueId id = 0; id < homes.size() && body.values[id].role == Role::input; ++id) {
+        homes[id] = {Home::Kind::input, static_cast<Bytes>(id)};
+    }
+    for (std::size_t index = 0; index < body.results.size(); ++index) {
+        homes[body.results[index]] = {Home::Kind::output, static_cast<Bytes>(index)};
+    }
+    Locals locals(layout.group);
+    for (FusionLayout::Member& member : layout.members) {
+        const auto add = [&](ValueId id, bool is_batched) {
+            member.operands.push_back(homes[id]);
+            member.operands.back().sample_bytes =
+                is_batched ? body.values[id].type.bytes() / layout.batch : 0;
+        };
+        const Instruction& reader = body.instructions[member.first];
+        for (const ValueId id : reader.inputs) {
+            add(id, member.input_count++ < member.stage.batched_inputs);
+        }
+        std::optional<Bytes> donor;
+        for (const std::size_t input : reusable_inputs(reader.op)) {
+            if (const ValueId id = reader.inputs[input];
+                homes[id].kind == Home::Kind::local && uses[id].last() == member.first &&
+                std::ranges::count(reader.inputs, id) == 1) {
+                donor = homes[id].place;
+            }
+        }
+        for (const ValueId id : body.instructions[member.place].outputs) {
+            if (homes[id].kind == Home::Kind::local) {
+                homes[id].place = locals.take(body.values[id].type.bytes() / layout.batch,
+                                              member.first, uses[id].last(), donor);
+            }
+            add(id, !member.stage.finish);
+        }
+    }
+    return locals.bytes();
+}
+
+/// A member that fetches overlaps its own reads with arithmetic anyway. The others would wait.
+void find_fetched(FusionLayout& layout) {
+    std::set<Bytes> seen;
+    Index fetchers = 0;
+    Bytes total = 0;
+    for (const FusionLayout::Member& member : layout.members) {
+        fetchers += member.stage.fetches_ahead ? 1 : 0;
+        for (const Home& home : std::span(member.operands).first(member.stage.batched_inputs)) {
+            if (home.kind == Home::Kind::input && seen.insert(home.place).second &&
+                !member.stage.fetches_ahead && layout.fetched.size() < Lookahead().ranges.size()) {
+                layout.fetched.push_back(home);
+                total += home.sample_bytes;
+            }
+        }
+    }
+    layout.fetched_by_each = fetchers == 0 ? 0 : total / fetchers;
+}
+
+}  // namespace
+
+Index group_for(Index wanted, Index each) {
+    return static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(divide_up(wanted, each))));
+}
+
+FusionLayout::FusionLayout(const Program& body, const Request& request)
+    : batch(body.shape(body.instructions.front().inputs.front()).front()),
+      threads(request.threads),
+      by_samples(3 * batch >= 2 * threads * divide_up(batch, threads)) {
+    const std::vector<Uses> uses = find_uses(body);
+    Bytes largest_sample = 1;
+    double cost = 0;
+    for (std::size_t place = 0; place < body.instructions.size(); ++place) {
+        const Instruction& instruction = body.instructions[place];
+        const Request own = request.for_op(instruction.op, body.types(instruction.inputs));
+
+        if (const auto clamp = clamp_after(body, uses, place)) {
+            members.push_back({stage_for(std::get<ops::Normalize>(instruction.op), own, clamp),
+                               place, place + 1});
+            ++place;
+        } else if (std::optional<Stage> stage = find_stage(instruction.op, own)) {
+            members.push_back({std::move(*stage), place, place});
+        } else {
+            throw std::logic_error("a fused op holds an op that has no stage");
+        }
+        group = std::max(group, members.back().stage.group);
+        largest_sample = std::max(largest_sample, own.in.front().bytes() / batch);
+        cost += cost_of(body, instruction);
+    }
+    // Waking the threads takes about as long as this many FLOPs.
+    is_worth_threads = cost > 1e6;
+    group = std::max(group, group_for(16 * kibibyte, largest_sample));
+    group = by_samples ? std::min(group, divide_up(batch, threads)) : batch;
+
+    const Bytes local_bytes = find_homes(*this, body, uses);
+    find_fetched(*this);
+    Bytes work_bytes = 0;
+    for (Member& member : members) {
+        member.prepared =
+            std::exchange(first_thread, first_thread + aligned(member.stage.prepared_bytes));
+        member.sums = std::exchange(work, work + aligned(member.stage.sums_bytes));
+        work_bytes = std::max(work_bytes, aligned(member.stage.work_bytes));
+    }
+    thread_bytes = work + work_bytes;
+    Bytes& end = by_samples ? thread_bytes : first_thread;
+    locals = std::exchange(end, end + local_bytes);
+}
+
+}  // namespace tidemark::cpu

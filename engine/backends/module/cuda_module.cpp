@@ -1,0 +1,61 @@
+#include "engine/backends/module/cuda_module.h"
+
+#include <cstdlib>
+#include <filesystem>
+
+#include <dlfcn.h>
+
+#include "engine/support/text.h"
+
+namespace tidemark {
+
+namespace {
+
+std::filesystem::path find_cuda_module() {
+    std::error_code ignored;
+    const auto folder = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
+    std::vector places{
+        folder / TIDEMARK_CUDA_MODULE_NAME,
+        (folder / TIDEMARK_MODULES_FROM_PROGRAM / TIDEMARK_CUDA_MODULE_NAME).lexically_normal()};
+    if (const char* named = ::secure_getenv("TIDEMARK_CUDA_MODULE");
+        named != nullptr && *named != 0) {
+        places = {std::filesystem::absolute(named)};
+    }
+    for (const std::filesystem::path& place : places) {
+        if (std::filesystem::exists(place, ignored)) {
+            return place;
+        }
+    }
+    throw MissingDevice(
+        "module",
+        fmt::format("Tidemark's CUDA module is not at {}; it is built where CMake finds the CUDA "
+                    "toolkit and cuDNN",
+                    joined(places, " or ", [](const auto& place) { return place.string(); })));
+}
+
+}  // namespace
+
+std::unique_ptr<Accelerator> open_cuda() {
+    const std::filesystem::path file = find_cuda_module();
+    // It is never closed: cached buffers and exceptions outlive the back end, and run its code.
+    void* module = ::dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (module == nullptr) {
+        const std::string reason =
+            ::dlerror();  // NOLINT(concurrency-mt-unsafe): glibc keeps one for each thread
+        if (reason.starts_with(file.string())) {
+            throw MissingDevice("module", "Tidemark's CUDA module cannot be loaded: " + reason);
+        }
+        throw MissingDevice(
+            "libraries",
+            fmt::format("NVIDIA's libraries cannot be loaded ({}); install the CUDA runtime, "
+                        "cuBLAS and cuDNN 9, or name their folders in LD_LIBRARY_PATH",
+                        reason));
+    }
+    auto* entry = reinterpret_cast<ModuleEntry*>(::dlsym(module, module_entry_name));
+    if (entry == nullptr) {
+        throw MissingDevice("module", file.string() + " is not Tidemark's CUDA module");
+    }
+    return std::unique_ptr<Accelerator>(entry(module_interface));
+}
+
+}  // namespace tidemark

@@ -1,0 +1,142 @@
+#include "engine/backends/selftest/kernel_check.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <stdexcept>
+
+#include <fmt/core.h>
+
+#include "engine/backends/accelerator.h"
+#include "engine/backends/reference/reference_backend.h"
+
+namespace tidemark {
+namespace {
+
+constexpr double tolerance = 2e-5;
+constexpr Bytes guard_bytes = 256;
+/// All ones: as a float it is a NaN, so a kernel that reads what it should not gives itself away.
+constexpr std::int32_t poison = -1;
+
+Tensor poison_of(Bytes size) {
+    Tensor tensor({{size / 4}, DType::i32});
+    std::ranges::fill(tensor.integers(), poison);
+    return tensor;
+}
+
+/// Device memory, poisoned, with a guard on either side.
+class Guarded {
+public:
+    Guarded(const Backend& backend, Bytes size)
+        : backend_(&backend),
+          size_((size + 3) / 4 * 4),
+          memory_(backend.allocate(size_ + 2 * guard_bytes)) {
+        backend.upload(poison_of(size_ + 2 * guard_bytes), memory_.get());
+    }
+
+    std::byte* data() const { return memory_.get() + guard_bytes; }
+
+    void check_guards() const {
+        for (const std::byte* start : {memory_.get(), data() + size_}) {
+            Tensor guard({{guard_bytes / 4}, DType::i32});
+            backend_->download(start, guard);
+            if (guard != poison_of(guard_bytes)) {
+                throw std::runtime_error("writes outside its buffers");
+            }
+        }
+    }
+
+private:
+    const Backend* backend_;
+    Bytes size_;
+    DeviceMemory memory_;
+};
+
+/// The inputs as they are afterwards, then the outputs. The first output may lie on `donor`.
+std::vector<Tensor> run(const Backend& backend, const OpCase& op_case,
+                        std::optional<std::size_t> donor, bool replayed = false) {
+    backend.adopt_thread();
+    const Kernel kernel = backend.choose_kernel(op_case.op, op_case.types());
+    std::vector<Tensor> tensors = op_case.inputs;
+    for (const TensorType& type : infer_outputs(op_case.op, op_case.types())) {
+        tensors.emplace_back(type);
+    }
+    const std::size_t input_count = op_case.inputs.size();
+    std::vector<Guarded> buffers;
+    std::vector<std::byte*> addresses;
+    for (const Tensor& tensor : tensors) {
+        addresses.push_back(buffers.emplace_back(backend, tensor.type().bytes()).data());
+        if (addresses.size() <= input_count) {
+            backend.upload(tensor, addresses.back());
+        }
+    }
+    if (donor) {
+        addresses[input_count] = addresses[*donor];
+    }
+    const std::span operands(addresses);
+    const Launch launch = kernel.build();
+    const Operands at{operands.first(input_count), operands.subspan(input_count),
+                      buffers.emplace_back(backend, kernel.scratch_bytes).data()};
+    if (replayed) {
+        as_accelerator(backend)->record([&] { launch(at); })();
+    } else {
+        launch(at);
+    }
+    std::ranges::for_each(buffers, &Guarded::check_guards);
+    for (std::size_t index = 0; index < tensors.size(); ++index) {
+        if (index != donor) {
+            backend.download(addresses[index], tensors[index]);
+        }
+    }
+    return tensors;
+}
+
+void compare(const std::vector<Tensor>& actual, const std::vector<Tensor>& expected,
+             std::string_view how) {
+    for (std::size_t index = 0; index < expected.size(); ++index) {
+        if (const double error = relative_error(actual[index], expected[index]);
+            error > tolerance) {
+            throw std::runtime_error(
+                fmt::format("operand {} is off by {:.2g}{}", index, error, how));
+        }
+    }
+}
+
+}  // namespace
+
+double relative_error(const Tensor& actual, const Tensor& expected) {
+    constexpr double unrelated = std::numeric_limits<double>::infinity();
+    if (actual.type() != expected.type() ||
+        !std::ranges::equal(actual.integers(), expected.integers())) {
+        return unrelated;
+    }
+    double difference = 0;
+    double magnitude = std::numeric_limits<float>::min();
+    for (std::size_t index = 0; index < expected.floats().size(); ++index) {
+        const double gap = std::abs(double{actual.floats()[index]} - expected.floats()[index]);
+        if (std::isnan(gap)) {
+            return unrelated;
+        }
+        difference = std::max(difference, gap);
+        magnitude = std::max<double>(magnitude, std::abs(expected.floats()[index]));
+    }
+    return difference / magnitude;
+}
+
+std::optional<std::string> check_kernel(const Backend& backend, const OpCase& op_case) {
+    try {
+        const std::vector<Tensor> expected = run(ReferenceBackend(), op_case, std::nullopt);
+        compare(run(backend, op_case, std::nullopt), expected, "");
+        for (const std::size_t donor : reusable_inputs(op_case.op)) {
+            compare(run(backend, op_case, donor), expected, " in place");
+        }
+        if (as_accelerator(backend) != nullptr) {
+            compare(run(backend, op_case, std::nullopt, true), expected, " when replayed");
+        }
+        return std::nullopt;
+    } catch (const std::exception& error) {
+        return error.what();
+    }
+}
+
+}  // namespace tidemark

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <set>
+
+#include "engine/blocks/block.h"
+#include "engine/compiler/frontend/lower.h"
+
+namespace tidemark::detail {
+
+// The inside of lower(): the walk over a model's lists, and the context that it gives each block.
+
+/// Thrown out of a block whose nested list has a mistake that is already reported.
+struct AlreadyReported {};
+
+/// Which list is being lowered, and on whose behalf.
+struct Scope {
+    const Graph* graph = nullptr;
+    /// What its nodes' paths begin with: "stage."
+    std::string path;
+    /// What its weights' names begin with: "stage.3."
+    std::string weights;
+    /// As `weights`, unless the list is borrowed.
+    std::string instance;
+    /// The path of the block that runs this list in its owner's place, if one does.
+    std::string borrower;
+    /// Empty at the top of the model.
+    std::optional<ValueId> input;
+    Storage storage = Storage::shared;
+    bool frozen = false;
+    bool used = true;
+    /// False for a borrowed list that is also lowered for its owner.
+    bool records_facts = true;
+};
+
+class Lowerer {
+public:
+    Lowerer(const DataFacts* data, Mode mode, std::int64_t batch)
+        : data_(data), mode_(mode), batch_(batch) {}
+
+    Lowering run(const Model& model) &&;
+
+private:
+    friend class Context;
+
+    void check_declarations(const Graph& graph, const std::string& prefix);
+    std::string find_terminal(const Graph& graph, std::string_view type);
+    std::optional<ValueId> lower_graph(const Scope& scope, std::string_view result);
+    std::optional<ValueId> lower_node(const Node& node, const Scope& scope,
+                                      const std::vector<ValueId>& inputs);
+    void record(const std::string& path, NodeFacts facts);
+    void report(Severity severity, const std::string& path, std::string message);
+    void count_block();
+
+    const DataFacts* data_;
+    Mode mode_;
+    std::int64_t batch_;
+    Lowering done_;
+    /// Paths of nodes.
+    std::set<std::string> malformed_;
+    std::set<std::string> warned_;
+    /// Instances that run only where another block borrows them, and that none has yet.
+    std::set<std::string> lent_;
+    /// By name, so that every use of a weight reads one value.
+    std::map<std::string, ValueId> weights_;
+    /// By the value that joins them.
+    std::map<ValueId, Halves> halves_;
+    std::int64_t block_count_ = 0;
+    std::int64_t parameter_count_ = 0;
+};
+
+class Context final : public BlockContext {
+public:
+    Context(Lowerer& lowerer, const Node& node, Scope scope, const std::vector<ValueId>& inputs);
+
+    PropertyView properties() const override { return {block_.properties, node_.properties}; }
+    const std::vector<ValueId>& inputs() const override { return inputs_; }
+    Shape shape(ValueId value) const override { return program().shape(value); }
+    std::int64_t batch() const override { return lowerer_.batch_; }
+    bool is_training() const override { return lowerer_.mode_ == Mode::training; }
+    bool is_frozen() const override;
+    bool has_targets() const override { return lowerer_.mode_ != Mode::prediction; }
+    std::int64_t list_channels() const override {
+        return shape(scope_.input.value_or(signature().input)).at(1);
+    }
+    const std::string& instance() const override { return origin_.instance; }
+    const DataFacts* data() const override { return lowerer_.data_; }
+
+    std::vector<ValueId> emit_all(Op op, std::vector<ValueId> operands) override;
+    ValueId weight(std::string_view name, Role role, Shape sizes, Initializer first) override;
+    ValueId lower_list(std::string_view list, std::int64_t repeat, ValueId x) override;
+    ValueId lower_as(const std::string& id, std::string_view type,
+                     ValueId (*lower)(BlockContext&)) override;
+    void resolve(std::string_view property, PropertyValue value) override;
+
+    ValueId declare_input(Shape sizes) override;
+    ValueId declare_target(TensorType type) override;
+    ValueId declare_rng_key() override;
+    void set_prediction(ValueId prediction, OutputFormat output_format) override;
+    void set_loss(ValueId loss, std::vector<ValueId> sums, Criterion criterion) override;
+
+    std::size_t next_place() const override { return program().instructions.size(); }
+    void add_unit(ReversibleUnit unit) override;
+    std::optional<Halves> halves_of(ValueId joined) const override;
+
+    BlockFacts facts(ValueId output) const;
+    const Properties& resolved() const { return resolved_; }
+    Storage storage() const { return origin_.storage; }
+
+private:
+    Program& program() const { return lowerer_.done_.program; }
+    Signature& signature() const { return lowerer_.done_.signature; }
+
+    Lowerer& lowerer_;
+    const Node& node_;
+    const Block& block_;
+    Scope scope_;
+    const std::vector<ValueId>& inputs_;
+    Origin origin_;
+    std::map<std::string, Shape> weights_;
+    Properties resolved_;
+};
+
+/// What `buffers` says, if it is stated.
+std::optional<Storage> stated_storage(const Properties& properties);
+
+}  // namespace tidemark::detail

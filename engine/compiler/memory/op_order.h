@@ -1,0 +1,68 @@
+#pragma once
+
+#include "engine/compiler/kernel_cache.h"
+
+namespace tidemark {
+
+/// One run of an instruction: its first, or a recomputation.
+struct ScheduledOp {
+    std::size_t instruction = 0;
+    bool again = false;
+};
+
+/// A program's instructions, some more than once. Each read is of the value's latest run, so a
+/// recompute ends the life of the one before it. That is all that recomputation is.
+using OpOrder = std::vector<ScheduledOp>;
+
+/// Whether an op costs no more than a pass over memory: a norm, an activation or dropout.
+bool is_one_pass(const Op& op);
+
+/// The program with each recomputation written out, on values of its own.
+Program reordered(const Program& program, const OpOrder& order);
+
+/// What memory and time an order takes, without writing it out or placing its buffers.
+class OrderCostModel {
+public:
+    /// An instruction as it runs in a turn. Persistent tensors are left out.
+    struct Task {
+        std::vector<ValueId> reads;
+        std::vector<ValueId> writes;
+        /// The reads whose memory the first write may take over.
+        std::vector<ValueId> donors;
+        Bytes scratch = 0;
+        double cost = 0;
+    };
+
+    struct Profile {
+        /// By turn. It has no gaps and no cached buffers, so a real plan never needs less.
+        std::vector<Bytes> live;
+        Bytes peak = 0;
+        double cost = 0;
+    };
+
+    OrderCostModel(const Program& program, KernelCache& kernels);
+
+    const Task& task(ScheduledOp scheduled) const {
+        return (scheduled.again ? recomputations_ : firsts_)[scheduled.instruction];
+    }
+    Bytes size(ValueId value) const { return sizes_[value]; }
+
+    /// The instruction whose recomputation gives this value, if one does.
+    std::optional<std::size_t> recomputer(ValueId value) const { return recomputers_[value]; }
+
+    /// Also takes out the turns whose outputs a later recomputation has made needless.
+    Profile measure(OpOrder& order) const;
+
+private:
+    static Task describe(const Program& program, const Instruction& instruction,
+                         KernelCache& kernels);
+
+    std::vector<Bytes> sizes_;
+    std::vector<std::optional<std::size_t>> recomputers_;
+    std::vector<Task> firsts_;
+    /// Empty for an instruction that cannot be recomputed.
+    std::vector<Task> recomputations_;
+    std::vector<ValueId> results_;
+};
+
+}  // namespace tidemark

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "engine/compiler/memory/rematerialization.h"
+#include "engine/compiler/steps.h"
+#include "engine/support/monitor.h"
+
+namespace tidemark {
+
+/// The plans for one run, from the fastest down to the smallest. They differ in what is recomputed
+/// and in nothing else, and are found as they are asked for.
+class RematerializationPlans {
+public:
+    /// Throws an InputError, with a line for each mistake, if the model cannot be trained.
+    RematerializationPlans(const Model& model, const DataFacts* data, const Backend& backend,
+                           Reuse reuse = Reuse::planned, std::stop_token stop = {});
+
+    /// Whether there is such a level. Level 0 always is. Throws Stopped if that is asked for
+    /// meanwhile.
+    bool reach(std::size_t level);
+    /// These two are for a level that has been reached. The bound takes no placing of buffers.
+    Bytes min_peak(std::size_t level) const;
+    Plan plan(std::size_t level);
+
+    /// As the levels do not depend on the budget, a smaller one never gives a higher peak.
+    std::optional<Plan> first_within(Bytes budget);
+    /// That or, if there is none, the smallest of all.
+    Plan fit(Bytes budget);
+
+private:
+    struct Level {
+        OpOrder order;
+        Bytes live_peak = 0;
+        double cost = 0;
+    };
+
+    Monitor monitor_;
+    KernelCache kernels_;
+    Reuse reuse_;
+    std::int64_t batch_;
+    /// Drafts. They differ in their batch alone, so one order serves them all.
+    std::vector<StepPlan> training_;
+    /// Finished.
+    std::vector<StepPlan> others_;
+    Rematerializer rematerializer_;
+    std::vector<Level> levels_;
+    Bytes persistent_bytes_ = 0;
+    /// What the steps that recompute nothing need.
+    Bytes floor_bytes_ = 0;
+    bool exhausted_ = false;
+};
+
+}  // namespace tidemark

@@ -1,0 +1,148 @@
+#include "engine/compiler/passes/autodiff.h"
+
+#include <map>
+
+namespace tidemark {
+
+namespace {
+
+class Differentiator {
+public:
+    Differentiator(Program& program, std::span<const ReversibleUnit> units)
+        : program_(program), gradients_(program.values.size()) {
+        for (const ReversibleUnit& unit : units) {
+            if (unit.implementation != Implementation::store) {
+                waiting_[unit.range().end] = &unit;
+            }
+        }
+    }
+
+    BackwardPass run(ValueId loss, const ValueMap& value_map) && {
+        const InstructionRange forward{0, program_.instructions.size()};
+        gradients_[loss] = emit(ops::Fill{program_.shape(loss), 1}, {}, {.phase = Phase::backward});
+        go_back(forward, value_map);
+        for (ValueId id = 0; id < gradients_.size(); ++id) {
+            if (const auto gradient = gradients_[id];
+                gradient && program_.values[id].role == Role::parameter) {
+                done_.gradients.push_back({id, *gradient});
+            }
+        }
+        return std::move(done_);
+    }
+
+private:
+    ValueId emit(Op op, std::vector<ValueId> inputs, Origin origin) {
+        return program_.emit(std::move(op), std::move(inputs), std::move(origin)).front();
+    }
+
+    void go_back(InstructionRange range, const ValueMap& value_map) {
+        for (std::size_t end = range.end; end > range.begin;) {
+            if (const auto unit = waiting_.extract(end)) {
+                go_back_through(*unit.mapped(), value_map);
+                end = unit.mapped()->range().begin;
+                continue;
+            }
+            // A copy, because the rule appends to the list that this lies in.
+            const Instruction forward = program_.instructions[--end];
+            if (const auto gradient =
+                    forward.outputs.empty() ? std::nullopt : gradients_[forward.outputs.front()]) {
+                Backward back(program_, forward, *gradient, gradients_, value_map);
+                apply_gradient_rule(forward.op, back);
+            }
+        }
+    }
+
+    void go_back_through(const ReversibleUnit& unit, const ValueMap& outer) {
+        ValueMap value_map(&outer);
+        find_output(unit, value_map);
+        const bool interleaves = unit.implementation == Implementation::gomez;
+        for (const Coupling& coupling : {unit.couplings[1], unit.couplings[0]}) {
+            recompute(coupling.branch, value_map);
+            if (!unit.keeps_input) {
+                undo(coupling, unit.origin, value_map);
+            }
+            if (interleaves) {
+                go_back(coupling.whole, value_map);
+            }
+        }
+        if (!interleaves) {
+            recompute(unit.range(), value_map);
+            go_back(unit.range(), value_map);
+        }
+        for (const ValueId half : unit.input) {
+            rebuilt_[half] = value_map[half];
+        }
+        if (unit.probe) {
+            const ValueId sample =
+                emit(ops::Sample{}, {value_map[unit.input[0]], value_map[unit.input[1]]},
+                     unit.origin.in(Phase::recompute));
+            done_.probes.push_back({unit.origin.block, *unit.probe, sample});
+        }
+    }
+
+    /// The unit after this one may have rebuilt it. If not, the joined output serves where another
+    /// block reads that, so that the halves are not kept beside it.
+    void find_output(const ReversibleUnit& unit, ValueMap& value_map) {
+        ops::Slice slice{.count = program_.shape(unit.output[0])[1]};
+        for (const ValueId half : unit.output) {
+            if (const auto rebuilt = rebuilt_.find(half); rebuilt != rebuilt_.end()) {
+                value_map.set(half, rebuilt->second);
+            } else if (unit.joined && gradients_[*unit.joined]) {
+                value_map.set(
+                    half, emit(slice, {value_map[*unit.joined]}, unit.origin.in(Phase::recompute)));
+            }
+            slice.begin += slice.count;
+        }
+    }
+
+    /// Repeats forward instructions on their inputs' replacements, without their side effects.
+    void recompute(InstructionRange range, ValueMap& value_map) {
+        for (std::size_t place = range.begin; place < range.end; ++place) {
+            Instruction again = recomputation_of(program_.instructions[place]);
+            if (again.outputs.empty()) {
+                continue;
+            }
+            for (ValueId& input : again.inputs) {
+                input = value_map[input];
+            }
+            const auto outputs = program_.emit(again.op, again.inputs, again.origin);
+            for (std::size_t index = 0; index < outputs.size(); ++index) {
+                value_map.set(again.outputs[index], outputs[index]);
+            }
+        }
+    }
+
+    void undo(const Coupling& coupling, const Origin& origin, ValueMap& value_map) {
+        ValueId value = value_map[coupling.after];
+        const auto apply = [&](const ops::Arithmetic& op, std::optional<ValueId> operand) {
+            if (operand) {
+                value = emit(op, {value, value_map[*operand]}, origin.in(Phase::recompute));
+            }
+        };
+        if (coupling.inverted) {
+            apply(ops::multiply, coupling.scale);
+            apply(ops::add, coupling.shift);
+        } else {
+            apply(ops::subtract, coupling.shift);
+            apply(ops::divide, coupling.scale);
+        }
+        value_map.set(coupling.before, value);
+    }
+
+    Program& program_;
+    Gradients gradients_;
+    /// The units that drop activations and are still to come, by where they end.
+    std::map<std::size_t, const ReversibleUnit*> waiting_;
+    /// The inputs of the units that are done, as the backward pass has them.
+    std::map<ValueId, ValueId> rebuilt_;
+    BackwardPass done_;
+};
+
+}  // namespace
+
+BackwardPass differentiate(Program& program, ValueId loss, std::span<const ReversibleUnit> units,
+                           const ValueMap& value_map) {
+    return Differentiator(program, units).run(loss, value_map);
+}
+
+}  // namespace tidemark

@@ -1,0 +1,66 @@
+#include "engine/compiler/passes/casts.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "engine/ir/uses.h"
+
+namespace tidemark {
+
+namespace {
+
+std::vector<bool> find_narrowed(const Program& program, const std::vector<bool>& batched,
+                                std::span<const ReversibleUnit> units, ValueId prediction) {
+    const std::vector<Uses> uses = find_uses(program);
+    const auto phase_at = [&](std::size_t time) { return program.instructions[time].origin.phase; };
+    std::vector<bool> narrowed(uses.size());
+    for (ValueId id = 0; id < uses.size(); ++id) {
+        const std::optional<std::size_t> writer = uses[id].writer;
+        narrowed[id] = batched[id] && program.shape(id).size() > 2 && writer &&
+                       phase_at(*writer) == Phase::forward &&
+                       uses[id].last() < program.instructions.size() &&
+                       phase_at(uses[id].last()) != Phase::forward;
+    }
+    // A gate near 1 would lose what decides how far a gradient carries.
+    for (const Instruction& instruction : program.instructions) {
+        if (std::holds_alternative<ops::LstmScan>(instruction.op)) {
+            narrowed[instruction.outputs[1]] = narrowed[instruction.outputs[2]] = false;
+        }
+    }
+    narrowed[prediction] = false;
+    // Rounding would spoil the subtraction that rebuilds a unit's input.
+    for (const ReversibleUnit& unit : units) {
+        for (const ValueId id : {unit.input[0], unit.input[1], unit.output[0], unit.output[1],
+                                 unit.joined.value_or(unit.output[0])}) {
+            narrowed[id] = false;
+        }
+    }
+    return narrowed;
+}
+
+}  // namespace
+
+void narrow_kept_activations(Program& program, const std::vector<bool>& batched,
+                             std::span<const ReversibleUnit> units, ValueId prediction) {
+    const std::vector<bool> narrowed = find_narrowed(program, batched, units, prediction);
+    std::map<ValueId, ValueId> words;
+    for (Instruction& instruction : std::exchange(program.instructions, {})) {
+        for (ValueId& input : instruction.inputs) {
+            if (narrowed[input]) {
+                input = program
+                            .emit(ops::Widen{program.shape(input)}, {words.at(input)},
+                                  instruction.origin)
+                            .front();
+            }
+        }
+        program.instructions.push_back(instruction);
+        for (const ValueId output : instruction.outputs) {
+            if (narrowed[output]) {
+                words[output] = program.emit(ops::Narrow{}, {output}, instruction.origin).front();
+            }
+        }
+    }
+}
+
+}  // namespace tidemark

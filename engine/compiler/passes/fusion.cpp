@@ -1,0 +1,144 @@
+#include "engine/compiler/passes/fusion.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "engine/ir/outline.h"
+#include "engine/ir/uses.h"
+
+namespace tidemark {
+
+namespace {
+
+/// A larger sample would not stay in the cache, and each thread would hold copies of it.
+constexpr Bytes max_fused_sample_bytes = 2 * mebibyte;
+
+/// Which of a convolution's three passes an op is, if it is one.
+std::string_view pass_of(const Op& op) {
+    return std::visit(
+        []<class Kind>(const Kind& kind) -> std::string_view {
+            if constexpr (requires { kind.pass; }) {
+                return kind.pass.name;
+            } else {
+                return requires { Kind::accumulating_name; } ? Kind::name : "";
+            }
+        },
+        op);
+}
+
+class FusionBuilder {
+public:
+    FusionBuilder(const Program& program, const std::vector<bool>& batched, const Backend& backend)
+        : program_(program), batched_(batched), backend_(backend), uses_(find_uses(program)) {}
+
+    std::vector<Instruction> run() {
+        std::vector<Instruction> formed;
+        for (std::size_t begin = 0, end = 0; begin < program_.instructions.size(); begin = end) {
+            end = find_end(begin);
+            formed.push_back(end - begin == 1 ? program_.instructions[begin] : join(begin, end));
+        }
+        return formed;
+    }
+
+private:
+    bool can_join(const Instruction& instruction) {
+        if (instruction.outputs.empty() || instruction.origin.storage != Storage::shared) {
+            return false;
+        }
+        bool has_positions = false;
+        for (const auto* ids : {&instruction.inputs, &instruction.outputs}) {
+            for (const ValueId id : *ids) {
+                const TensorType& type = program_.values[id].type;
+                if (batched_[id] && type.bytes() / type.shape.front() > max_fused_sample_bytes) {
+                    return false;
+                }
+                has_positions = has_positions || (batched_[id] && type.shape.size() > 2);
+            }
+        }
+        if (!has_positions) {
+            return false;
+        }
+        const auto [answer, is_new] =
+            fusible_.try_emplace({instruction.op, program_.types(instruction.inputs)});
+        if (is_new) {
+            answer->second = backend_.can_fuse(instruction.op, answer->first.second);
+        }
+        return answer->second;
+    }
+
+    /// A fused op has one layer's convolutions at most, so that a budget can still drop what lies
+    /// between two layers.
+    std::size_t find_end(std::size_t begin) {
+        const Instruction& first = program_.instructions[begin];
+        std::set<std::string_view> passes;
+        std::string_view layer;
+        const auto is_unfinished_sum = [&](ValueId id) {
+            return !batched_[id] && uses_[id].writer >= begin;
+        };
+        std::size_t end = begin;
+        for (; end < program_.instructions.size(); ++end) {
+            const Instruction& next = program_.instructions[end];
+            const std::string_view pass = pass_of(next.op);
+            if ((next.origin.phase == Phase::forward) != (first.origin.phase == Phase::forward) ||
+                (!pass.empty() && !layer.empty() && layer != next.origin.instance) ||
+                (!pass.empty() && !passes.insert(pass).second) ||
+                std::ranges::any_of(next.inputs, is_unfinished_sum) || !can_join(next)) {
+                break;
+            }
+            layer = pass.empty() ? layer : next.origin.instance;
+        }
+        // Parted from its reader, a widened value would take a buffer after all.
+        while (end > begin &&
+               std::holds_alternative<ops::Widen>(program_.instructions[end - 1].op)) {
+            --end;
+        }
+        return std::max(end, begin + 1);
+    }
+
+    Instruction join(std::size_t begin, std::size_t end) const {
+        std::vector<Instruction> members;
+        std::map<ValueId, ValueId> twins;
+        for (Instruction member : std::span(program_.instructions).subspan(begin, end - begin)) {
+            for (ValueId& input : member.inputs) {
+                input = twins.contains(input) ? twins[input] : input;
+            }
+            // Each reader of a value may have come with a recomputation of its own.
+            const auto twin = std::ranges::find_if(members, [&](const Instruction& other) {
+                return other.op == member.op && other.inputs == member.inputs;
+            });
+            if (twin != members.end() && member.outputs.size() == 1 &&
+                uses_[member.outputs.front()].last() < end) {
+                twins[member.outputs.front()] = twin->outputs.front();
+            } else {
+                members.push_back(std::move(member));
+            }
+        }
+        Instruction fused = outline(program_, members, [&](ValueId id) {
+            return uses_[id].last() >= end || !batched_[id];
+        });
+        // It goes by the block that writes its first output, and is a recomputation only as a
+        // whole.
+        fused.origin =
+            program_.instructions[uses_[fused.outputs.front()].writer.value_or(0)].origin;
+        for (const Instruction& member : members) {
+            fused.origin.phase = std::max(fused.origin.phase, member.origin.phase);
+        }
+        return fused;
+    }
+
+    const Program& program_;
+    const std::vector<bool>& batched_;
+    const Backend& backend_;
+    std::vector<Uses> uses_;
+    /// The back end may have to build a kernel to answer.
+    std::map<std::pair<Op, Types>, bool> fusible_;
+};
+
+}  // namespace
+
+void fuse(Program& program, const std::vector<bool>& batched, const Backend& backend) {
+    program.instructions = FusionBuilder(program, batched, backend).run();
+}
+
+}  // namespace tidemark

@@ -1,0 +1,128 @@
+#include "engine/compiler/passes/simplification.h"
+
+#include <algorithm>
+
+#include "engine/compiler/passes/dce.h"
+#include "engine/ir/uses.h"
+
+namespace tidemark {
+
+namespace {
+
+std::optional<Op> accumulating(const Op& op) {
+    return std::visit(
+        []<class Kind>(const Kind& kind) -> std::optional<Op> {
+            if constexpr (requires { Kind::accumulating_name; }) {
+                return ops::Accumulating<Kind>{kind};
+            } else {
+                return std::nullopt;
+            }
+        },
+        op);
+}
+
+class Simplifier {
+public:
+    explicit Simplifier(Program& program) : program_(program), uses_(find_uses(program)) {}
+
+    void run() {
+        std::vector<bool> absorbed(program_.instructions.size());
+        for (std::size_t time = 0; time < absorbed.size(); ++time) {
+            Instruction& sum = program_.instructions[time];
+            if (sum.op == Op{ops::add} && sum.inputs[0] != sum.inputs[1]) {
+                absorbed[time] = add_in_convolution(time, 0) || add_in_convolution(time, 1);
+                if (!join_halves(sum, 0)) {
+                    join_halves(sum, 1);
+                }
+            }
+        }
+        std::vector<Instruction> kept;
+        for (std::size_t time = 0; time < absorbed.size(); ++time) {
+            if (!absorbed[time]) {
+                kept.push_back(std::move(program_.instructions[time]));
+            }
+        }
+        program_.instructions = std::move(kept);
+    }
+
+private:
+    /// Lets the convolution behind one term add into the other, where that is then of no more use.
+    bool add_in_convolution(std::size_t time, std::size_t term) {
+        const Instruction& sum = program_.instructions[time];
+        const Uses& result = uses_[sum.inputs[term]];
+        const Uses& destination = uses_[sum.inputs[1 - term]];
+        if (!result.writer || !destination.writer || result.readers.size() != 1) {
+            return false;
+        }
+        const std::size_t then = *result.writer;
+        const auto is_in_the_way = [&](std::size_t reader) {
+            return reader >= then && reader != time;
+        };
+        Instruction& convolution = program_.instructions[then];
+        const std::optional<Op> op = accumulating(convolution.op);
+        if (!op || *destination.writer > then ||
+            std::ranges::any_of(destination.readers, is_in_the_way)) {
+            return false;
+        }
+        convolution.op = *op;
+        convolution.inputs.insert(convolution.inputs.begin(), sum.inputs[1 - term]);
+        convolution.outputs = sum.outputs;
+        uses_[sum.outputs.front()].writer = then;
+        return true;
+    }
+
+    /// The gradient of two slices that make up a tensor's channels is their concatenation.
+    bool join_halves(Instruction& sum, std::size_t first) {
+        const auto first_writer = uses_[sum.inputs[first]].writer;
+        const auto second_writer = uses_[sum.inputs[1 - first]].writer;
+        if (!first_writer || !second_writer) {
+            return false;
+        }
+        const Instruction& low = program_.instructions[*first_writer];
+        const Instruction& high = program_.instructions[*second_writer];
+        const std::int64_t size = Extent(program_.shape(sum.outputs.front())).channels;
+        if (low.op == Op{ops::Pad{{1, 0, size / 2}, size}} &&
+            high.op == Op{ops::Pad{{1, size / 2, size - size / 2}, size}}) {
+            sum.op = ops::Concat{};
+            sum.inputs = {low.inputs.front(), high.inputs.front()};
+            return true;
+        }
+        return false;
+    }
+
+    Program& program_;
+    std::vector<Uses> uses_;
+};
+
+/// Each half can then join a fused op: one after what makes x, and one before what reads y.
+void split_batch_norms(Program& program) {
+    std::vector<Instruction> split;
+    bool follows_norm = false;
+    for (Instruction& instruction : program.instructions) {
+        if (follows_norm && std::holds_alternative<ops::MovingAverage>(instruction.op)) {
+            split.insert(split.end() - 1, std::move(instruction));  // where it parts no fused op
+            continue;
+        }
+        follows_norm = std::holds_alternative<ops::BatchNorm>(instruction.op);
+        if (follows_norm) {
+            split.push_back({ops::Moments{},
+                             {instruction.inputs[0]},
+                             {instruction.outputs[1], instruction.outputs[2]},
+                             instruction.origin});
+            instruction = recomputation_of(std::move(instruction));
+            instruction.origin.phase = Phase::forward;
+        }
+        split.push_back(std::move(instruction));
+    }
+    program.instructions = std::move(split);
+}
+
+}  // namespace
+
+void simplify(Program& program) {
+    split_batch_norms(program);
+    Simplifier(program).run();
+    eliminate_dead_code(program);
+}
+
+}  // namespace tidemark

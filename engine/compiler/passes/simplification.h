@@ -1,0 +1,11 @@
+#pragma once
+
+#include "engine/ir/program.h"
+
+namespace tidemark {
+
+/// Replaces runs of instructions by ones that do the same in fewer passes over memory. It comes
+/// after differentiation, so fused ops need no gradient rule.
+void simplify(Program& program);
+
+}  // namespace tidemark

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/compiler/passes/autodiff.h"
+#include "engine/ir/tensor.h"
+#include "engine/model/settings.h"
+
+namespace tidemark {
+
+/// Appends an optimizer step for each parameter. Returns the input of rates that they read.
+ValueId append_updates(Program& program, const std::vector<ParameterGradient>& gradients,
+                       const TrainingSettings& settings);
+
+/// Appends an addition to each parameter's accumulator instead. Returns the same input.
+ValueId append_accumulations(Program& program, const std::vector<ParameterGradient>& gradients);
+
+/// The optimizer's steps on the accumulators of such a program, and that input.
+std::pair<Program, ValueId> accumulated_updates(const Program& accumulating,
+                                                const TrainingSettings& settings);
+
+/// Moves each update up to where its gradient is whole and its weight has had its last reader, so
+/// that gradients do not pile up.
+void hoist_updates(Program& program);
+
+/// Where a step that gathers its gradient over micro-batches stands.
+struct Accumulation {
+    /// Whether the accumulators hold earlier parts of this batch.
+    bool carries = false;
+    /// For the update: what makes the accumulators the batch's gradient.
+    double scale = 1;
+};
+
+/// Fills in that input for a step, counted from 1.
+void set_rates(Tensor& rates, double learning_rate, std::int64_t step,
+               Accumulation accumulation = {});
+
+}  // namespace tidemark

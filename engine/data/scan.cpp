@@ -1,0 +1,174 @@
+#include "engine/data/scan.h"
+
+#include <cmath>
+#include <deque>
+#include <future>
+#include <thread>
+
+#include "engine/support/error.h"
+
+namespace tidemark {
+
+namespace {
+
+/// Hands the results of `work(first, end)` to `take`, in order.
+template <class Work, class Take>
+void in_stretches(std::int64_t count, unsigned max_threads, const Monitor& monitor,
+                  const Work& work, const Take& take) {
+    const std::int64_t stretch = std::clamp<std::int64_t>(count / 100, 1, 1024);
+    const std::size_t threads = std::clamp(std::thread::hardware_concurrency(), 1U, max_threads);
+    std::deque<std::future<decltype(work(0, 0))>> running;
+    for (std::int64_t started = 0, done = 0; done < count; done += stretch) {
+        monitor.report(done, count);
+        for (; started < count && running.size() < threads; started += stretch) {
+            running.push_back(
+                std::async(std::launch::async, work, started, std::min(started + stretch, count)));
+        }
+        take(running.front().get());
+        running.pop_front();
+    }
+}
+
+ValueRange range_of(const Tensor& tensor, std::string_view what, bool may_have_gaps = false) {
+    ValueRange range;
+    for (const float value : tensor.floats()) {
+        if (std::isfinite(value)) {
+            range.include({value, value});
+        } else if (!may_have_gaps || !std::isnan(value)) {
+            reject("its {} holds {}", what, value);
+        }
+    }
+    return range;
+}
+
+/// A mask is mostly long runs of one class.
+std::map<float, std::int64_t> count_labels(std::span<const float> labels) {
+    std::map<float, std::int64_t> counts;
+    for (auto run = labels.begin(); run != labels.end();) {
+        const auto end =
+            std::find_if(run, labels.end(), [&](float label) { return label != *run; });
+        counts[*run] += end - run;
+        run = end;
+    }
+    return counts;
+}
+
+Identity identify(const Samples& samples, std::int64_t index, const Sample& sample) {
+    if (samples.identity) {
+        return samples.identity(index);
+    }
+    const SampleId content = hash_of(sample.input.chars());
+    // A file stays itself when the model's input gets another size.
+    const SampleId id = samples.file ? hash_of_file(samples.file(index)) : content;
+    return {id, content, id};
+}
+
+void include_sample(SplitScan& found, const Samples& samples, std::int64_t index,
+                    const Sample& sample, Labelling labelling) {
+    const ValueRange inputs = range_of(sample.input, "input", samples.row != nullptr);
+    const ValueRange targets = range_of(sample.target, "target");
+    const std::span target = sample.target.floats();
+    ScannedSample scanned{index, identify(samples, index, sample), hash_of(sample.target.chars()),
+                          target.size() == 1 ? target.front() : 0};
+    found.inputs.include(inputs);
+    found.targets.include(targets);
+    if (found.samples.empty()) {
+        found.target = sample.target.shape();
+    }
+    if (labelling == Labelling::numbers || labelling == Labelling::codes) {
+        const auto counts = count_labels(target);
+        for (const auto& [label, count] : counts) {
+            found.labels[label] += count;
+        }
+        // More are quantities, such as depths.
+        if (constexpr std::size_t max_in_a_mask = 1000;
+            target.size() > 1 && counts.size() <= max_in_a_mask) {
+            scanned.labels.assign(counts.begin(), counts.end());
+        }
+    }
+    if (samples.file && labelling != Labelling::values) {
+        SampleMoments moments;
+        moments.include(sample);
+        for (const Moments& channel : moments.input) {
+            found.moments.push_back(
+                {static_cast<float>(channel.count), static_cast<float>(channel.mean),
+                 static_cast<float>(std::sqrt(std::max(channel.squares, 0.0) / channel.count))});
+        }
+    }
+    found.samples.push_back(std::move(scanned));
+}
+
+void include_scan(SplitScan& found, SplitScan next) {
+    const auto append = [](auto& to, auto& from) {
+        std::ranges::move(from, std::back_inserter(to));
+    };
+    if (found.samples.empty()) {
+        found.target = next.target;
+    }
+    append(found.samples, next.samples);
+    append(found.unreadable, next.unreadable);
+    append(found.sizes, next.sizes);
+    append(found.moments, next.moments);
+    found.inputs.include(next.inputs);
+    found.targets.include(next.targets);
+    for (const auto& [label, count] : next.labels) {
+        found.labels[label] += count;
+    }
+}
+
+}  // namespace
+
+SplitScan scan(const Samples& samples, const ReadSample& read, Labelling labelling, Fit fit,
+               const Monitor& monitor) {
+    const auto scan_of = [&](std::int64_t first, std::int64_t end) {
+        SplitScan found;
+        for (std::int64_t index = first; index < end; ++index) {
+            monitor.check();
+            try {
+                const Sample sample = read(index);
+                include_sample(found, samples, index, sample, labelling);
+                if (fit == Fit::patches) {
+                    found.sizes.push_back(without_batch(sample.input.shape()));
+                }
+            } catch (const MemoryShortage& error) {
+                // Never skipped, or the samples would depend on what else is running.
+                reject_at(samples.name(index), error);
+            } catch (const InputError& error) {
+                found.unreadable.push_back({samples.name(index), error.what()});
+            }
+        }
+        return found;
+    };
+    SplitScan found;
+    found.samples.reserve(samples.count);
+    // Each thread holds a whole sample, and volumes are large.
+    in_stretches(samples.count, fit == Fit::patches ? 2 : 8, monitor, scan_of,
+                 [&](SplitScan next) { include_scan(found, std::move(next)); });
+    return found;
+}
+
+SampleMoments measure(const SplitScan& found, std::span<const std::int64_t> places,
+                      const ReadSample& read, const Monitor& monitor) {
+    const auto moments_in = [&](std::int64_t first, std::int64_t end) {
+        SampleMoments moments;
+        for (const std::int64_t place : places.subspan(first, end - first)) {
+            if (found.moments.empty()) {
+                moments.include(read(found.samples[place].index));
+            } else {
+                moments.input.resize(found.moments.size() / found.samples.size());
+                auto own = found.moments.begin() + place * std::ssize(moments.input);
+                for (Moments& channel : moments.input) {
+                    const auto [count, mean, deviation] = *own++;
+                    channel.include({count, mean, double{count} * deviation * deviation});
+                }
+            }
+        }
+        return moments;
+    };
+    SampleMoments all;
+    in_stretches(std::ssize(places), 2, {monitor.stop}, moments_in,
+                 [&](const SampleMoments& next) { all.include(next); });
+    return all;
+}
+
+}  // namespace tidemark

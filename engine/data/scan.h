@@ -1,0 +1,78 @@
+#pragma once
+
+#include <algorithm>
+#include <deque>
+#include <map>
+
+#include "engine/data/moments.h"
+#include "engine/data/source.h"
+#include "engine/support/monitor.h"
+
+namespace tidemark {
+
+/// A file or row that cannot be used.
+struct Unreadable {
+    std::string name;
+    /// "is a JPEG that is cut short".
+    std::string cause;
+};
+
+struct ValueRange {
+    float min = 0;
+    float max = 0;
+
+    void include(const ValueRange& other) {
+        *this = {std::min(min, other.min), std::max(max, other.max)};
+    }
+};
+
+/// What is kept of a sample that can be used.
+struct ScannedSample {
+    /// In its source's split.
+    std::int64_t index = 0;
+    Identity identity;
+    std::uint64_t target_hash = 0;
+    /// The target, if it is one number.
+    float label = 0;
+    /// Else how often each value occurs in it, if those may be classes.
+    std::vector<std::pair<float, std::int64_t>> labels;
+};
+
+/// A file's channel, to the precision that its values have.
+struct BriefMoments {
+    float count = 0;
+    float mean = 0;
+    float deviation = 0;
+};
+
+/// What one reading of every sample of a split finds.
+struct SplitScan {
+    std::vector<ScannedSample> samples;
+    std::vector<Unreadable> unreadable;
+    /// Of each of the samples, for patches.
+    std::vector<Shape> sizes;
+    /// Of each sample's input channels, so that no file is decoded twice. Empty unless the samples
+    /// are files whose targets need no measuring.
+    std::deque<BriefMoments> moments;
+    /// Of the first readable sample.
+    Shape target;
+    /// Both include 0.
+    ValueRange inputs;
+    ValueRange targets;
+    /// How often each value occurs in targets that may be classes.
+    std::map<float, std::int64_t> labels;
+};
+
+/// Gives a sample as the model will see it.
+using ReadSample = std::function<Sample(std::int64_t index)>;
+
+// The work is shared among threads, in a way that changes no result.
+
+SplitScan scan(const Samples& samples, const ReadSample& read, Labelling labelling, Fit fit,
+               const Monitor& monitor);
+
+/// Of the scan's samples at those places, added up in that order.
+SampleMoments measure(const SplitScan& found, std::span<const std::int64_t> places,
+                      const ReadSample& read, const Monitor& monitor);
+
+}  // namespace tidemark

@@ -1,0 +1,353 @@
+#include "engine/data/sources/table/table.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <memory>
+
+#include "engine/data/sources/table/categories.h"
+#include "engine/data/sources/table/footer.h"
+#include "engine/data/sources/table/table_schema.h"
+#include "engine/io/arrays/array.h"
+#include "engine/io/csv/cell_number.h"
+#include "engine/support/error.h"
+#include "engine/support/random.h"
+#include "engine/support/text.h"
+
+namespace tidemark {
+
+namespace {
+
+constexpr std::size_t max_shown_columns = 12;
+
+/// Those that survive being saved as float32 or by a spreadsheet. Large numbers, such as times in
+/// seconds, differ in later ones.
+std::uint64_t significant_bits(double value) {
+    if (std::isnan(value)) {
+        return 1;
+    }
+    return std::abs(value) < 0x1p24 ? std::bit_cast<std::uint32_t>(static_cast<float>(value) + 0.0f)
+                                    : (std::bit_cast<std::uint64_t>(value) + 0x800) >> 12U;
+}
+
+/// Tells rows apart by their inputs' values, however those are spelled.
+class RowHashes {
+public:
+    explicit RowHashes(std::size_t rows) : unordered_(rows), ordered_(rows) {}
+
+    void add(std::size_t input, const Column& column, const std::vector<double>& values,
+             const Cells& cells) {
+        std::unordered_map<std::string_view, std::uint64_t> categories;
+        for (std::size_t row = 0; row < values.size(); ++row) {
+            std::uint64_t value = 0;
+            if (column.type != ColumnType::category) {
+                value = significant_bits(values[row]);
+            } else if (!is_placeholder(cells[row]) || !std::isnan(values[row])) {
+                const auto [known, is_new] = categories.try_emplace(cells[row]);
+                if (is_new) {
+                    known->second = hash_of(category_key(
+                        std::isnan(values[row])
+                            ? cells[row]
+                            : column.categories[static_cast<std::size_t>(values[row])]));
+                }
+                value = known->second;
+            }
+            unordered_[row] += scrambled(value);
+            ordered_[row] += scrambled(scrambled(value) + input);
+        }
+    }
+
+    /// The upper half, which decides the split, does not depend on the columns' order.
+    SampleId operator[](std::size_t row) const {
+        return (unordered_[row] << 32U) | (ordered_[row] >> 32U);
+    }
+
+private:
+    std::vector<std::uint64_t> unordered_;
+    std::vector<std::uint64_t> ordered_;
+};
+
+/// A sheet's rows as samples, without its text.
+struct Table {
+    Table(const RawTable& raw, TableSchema layout) : schema(std::move(layout)), hashes(raw.rows()) {
+        const std::size_t count = raw.rows() * schema.inputs.size();
+        check_room(bytes_for<double>(static_cast<std::int64_t>(count)), "the table");
+        inputs.resize(count);
+        for (std::size_t row = 0; row < raw.rows(); ++row) {
+            lines.push_back(raw.line(row));
+            numbers.push_back(raw.number(row));
+            if (std::string fault = raw.width_fault(row); !fault.empty()) {
+                faults[row] = std::move(fault);
+            }
+        }
+        std::map<std::size_t, std::size_t> inputs_by_place;
+        for (const TableSchema::Placed& input : schema.inputs) {
+            inputs_by_place.emplace(input.place, inputs_by_place.size());
+            category_counts.push_back(std::ssize(input.column.categories));
+            width += std::max<std::size_t>(input.column.categories.size(), 1);
+        }
+        raw.for_each_column([&](std::size_t place, const Cells& cells) {
+            if (const auto input = inputs_by_place.find(place); input != inputs_by_place.end()) {
+                read_input(input->second, cells);
+            } else if (schema.target && place == schema.target->place) {
+                read_target(schema.target->column, cells);
+            }
+            if (place == schema.id) {
+                ids.assign(cells.begin(), cells.end());
+                // An index without a heading starts again where tables were joined.
+                has_subjects = raw.is_named(place);
+            }
+        });
+    }
+
+    void read_input(std::size_t input, const Cells& cells) {
+        const Column& column = schema.inputs[input].column;
+        ColumnValues found = read_column(column, cells);
+        const auto gaps =
+            std::ranges::count_if(found.values, [](double value) { return std::isnan(value); });
+        if (!found.unknown.empty()) {
+            std::ranges::transform(found.unknown, found.unknown.begin(), in_quotes);
+            schema.notes.push_back(fmt::format(
+                "Column {} holds values that the model has not seen, taken as no category: {}.",
+                in_quotes(column.name), joined_at_most(found.unknown, 5, ", ")));
+        } else if (gaps > 0) {
+            gaps_by_column.push_back(
+                fmt::format("{} in {}", format_count(gaps), in_quotes(column.name)));
+        }
+        hashes.add(input, column, found.values, cells);
+        faults.merge(found.faults);
+        for (std::size_t row = 0; row < cells.size(); ++row) {
+            inputs[row * schema.inputs.size() + input] = found.values[row];
+        }
+    }
+
+    void read_target(const Column& column, const Cells& cells) {
+        ColumnValues found = read_column(column, cells);
+        faults.merge(found.faults);
+        targets = std::move(found.values);
+        const bool are_numbered = column.type != ColumnType::category && !column.categories.empty();
+        const CategoryIndex classes(are_numbered ? column.categories : std::vector<std::string>{});
+        for (std::size_t row = 0; row < cells.size(); ++row) {
+            if (std::isnan(targets[row])) {
+                const bool may_be_class =
+                    column.type == ColumnType::category && !cells[row].empty();
+                faults.try_emplace(
+                    row, fmt::format("has no value for the target, {}{}{}", in_quotes(column.name),
+                                     cells[row].empty() ? "" : ", but " + in_quotes(cells[row]),
+                                     may_be_class
+                                         ? "; if that is a class, list the column in 'categorical'"
+                                         : ""));
+            } else if (are_numbered) {
+                targets[row] = static_cast<double>(
+                    classes.find(fmt::format("{}", targets[row] + 0.0)).value_or(0));
+            }
+        }
+    }
+
+    Sample read(std::size_t row) const {
+        if (const auto fault = faults.find(row); fault != faults.end()) {
+            throw InputError(fault->second);
+        }
+        std::vector<double> values(width);
+        auto next = values.begin();
+        std::size_t place = row * category_counts.size();
+        for (const std::ptrdiff_t categories : category_counts) {
+            const double value = inputs[place++];
+            if (categories == 0) {
+                *next = value;
+            } else if (!std::isnan(value)) {
+                next[static_cast<std::ptrdiff_t>(value)] = 1;
+            }
+            next += std::max<std::ptrdiff_t>(categories, 1);
+        }
+        Sample sample{Tensor({std::ssize(values)}, {values.begin(), values.end()})};
+        sample.exact_input = std::move(values);
+        if (schema.target) {
+            sample.target = Tensor({}, {static_cast<float>(targets[row])});
+            sample.exact_target = {targets[row]};
+        }
+        return sample;
+    }
+
+    TableSchema schema;
+    /// Row by row, with a category as its number.
+    std::vector<double> inputs;
+    std::vector<std::ptrdiff_t> category_counts;
+    std::vector<double> targets;
+    std::vector<std::string> ids;
+    bool has_subjects = false;
+    std::vector<std::int64_t> lines;
+    std::vector<std::int64_t> numbers;
+    std::map<std::size_t, std::string> faults;
+    RowHashes hashes;
+    /// Of a sample.
+    std::size_t width = 0;
+    std::vector<std::string> gaps_by_column;
+};
+
+std::string describe_column(const Column& column) {
+    const Spelling& spelling = column.spelling;
+    std::vector<std::string> facts;
+    if (column.type == ColumnType::category) {
+        facts.push_back(format_count(std::ssize(column.categories)));
+    }
+    if (!spelling.unit.empty()) {
+        facts.push_back("in " + spelling.unit);
+    }
+    if (spelling.decimal_mark == ',') {
+        facts.emplace_back("decimal comma");
+    }
+    if (spelling.date_order) {
+        facts.emplace_back(spelling.date_order == DateOrder::day_first ? "day first"
+                                                                       : "month first");
+    }
+    return in_quotes(column.name) + (facts.empty() ? "" : " (" + joined(facts, ", ") + ")");
+}
+
+std::vector<std::string> describe_columns(const Table& table) {
+    std::vector<std::string> notes;
+    for (const auto& [type, title] : {std::pair{ColumnType::number, "Numbers"},
+                                      {ColumnType::time, "Times, as days"},
+                                      {ColumnType::category, "Categories, an input for each"}}) {
+        std::vector<std::string> columns;
+        for (const TableSchema::Placed& input : table.schema.inputs) {
+            if (input.column.type == type) {
+                columns.push_back(describe_column(input.column));
+            }
+        }
+        if (!columns.empty()) {
+            notes.push_back(
+                fmt::format("{}: {}.", title, joined_at_most(columns, max_shown_columns, ", ")));
+        }
+    }
+    if (table.schema.target) {
+        notes.push_back(fmt::format("Target: {}.", describe_column(table.schema.target->column)));
+    }
+    if (!table.gaps_by_column.empty()) {
+        notes.push_back(
+            fmt::format("Gaps are taken as the training split's mean, or as no category: {}.",
+                        joined_at_most(table.gaps_by_column, max_shown_columns, ", ")));
+    }
+    return notes;
+}
+
+std::vector<std::string> drop_footer(RawTable& raw, std::optional<std::int64_t> stated) {
+    if (stated && *stated >= static_cast<std::int64_t>(raw.rows())) {
+        reject(R"("footer" is {}, which leaves no row)", *stated);
+    }
+    const std::size_t count = stated ? *stated : count_footer_rows(raw);
+    std::vector<std::string> notes;
+    for (std::size_t row = raw.rows() - count; row < raw.rows(); ++row) {
+        notes.push_back(
+            fmt::format("Line {}, {}, is left out, as totals or a remark; 'footer' sets how many "
+                        "such rows there are.",
+                        raw.line(row), in_quotes(joined(raw.cells(row), " "))));
+    }
+    raw.drop_last_rows(count);
+    return notes;
+}
+
+/// Whether the weights' inputs suit the table: the same columns, and most of each one's categories.
+bool suits(const TableSchema& former, const TableSchema& own) {
+    std::map<std::size_t, const Column*> known;
+    for (const TableSchema::Placed& input : former.inputs) {
+        known[input.place] = &input.column;
+    }
+    const auto is_known = [&](const TableSchema::Placed& input) {
+        const auto found = known.find(input.place);
+        if (found == known.end() || found->second->type != input.column.type) {
+            return false;
+        }
+        const CategoryIndex index(found->second->categories);
+        const std::vector<std::string>& names = input.column.categories;
+        return 2 * std::ranges::count_if(
+                       names,
+                       [&](const std::string& name) { return index.find(name).has_value(); }) >=
+               std::ssize(names);
+    };
+    return known.size() == own.inputs.size() && std::ranges::all_of(own.inputs, is_known);
+}
+
+/// How the weights to be fine-tuned saw these rows, if the sheet has their columns.
+std::optional<TableSchema> former_schema(const RawTable& raw, const TableProfile& profile,
+                                         const DataSettings& settings,
+                                         const DataDescription& description) {
+    try {
+        return match_schema(raw, profile, settings, description, false);
+    } catch (const InputError&) {
+        return std::nullopt;
+    }
+}
+
+Samples samples_of(const std::shared_ptr<const Table>& table, std::optional<RowHashes> former) {
+    Samples samples{.count = std::ssize(table->lines)};
+    samples.read = [table](std::int64_t row, const Shape&) { return table->read(row); };
+    samples.name = [table](std::int64_t row) {
+        const std::string line = fmt::format("line {}", table->lines.at(row));
+        return table->ids.empty() || table->ids[row].empty()
+                   ? line
+                   : fmt::format("{} ({})", table->ids[row], line);
+    };
+    samples.row = [table](std::int64_t row) {
+        return RowName{table->numbers.at(row), table->ids.empty() ? "" : table->ids[row]};
+    };
+    const auto earlier = former ? std::make_shared<const RowHashes>(std::move(*former)) : nullptr;
+    samples.identity = [table, earlier](std::int64_t row) {
+        const SampleId id = table->hashes[row];
+        const bool has_subject = table->has_subjects && !is_placeholder(table->ids[row]);
+        return Identity{id, id, earlier ? (*earlier)[row] : id,
+                        has_subject ? hash_of(category_key(table->ids[row])) : 0};
+    };
+    if (const auto& target = table->schema.target; target && !target->column.categories.empty()) {
+        samples.label = [table](std::int64_t row) {
+            return std::isnan(table->targets.at(row)) ? -1
+                                                      : static_cast<float>(table->targets[row]);
+        };
+    }
+    return samples;
+}
+
+}  // namespace
+
+Source read_table(const DataSettings& settings, bool needs_targets) {
+    RawTable raw(settings);
+    const std::vector<std::string> footer = drop_footer(raw, settings.table.footer);
+    const TableProfile profile(raw, settings);
+    const DataDescription described = settings.description.value_or(DataDescription{});
+    const bool is_described = !described.columns.empty();
+    TableSchema schema = is_described && !settings.is_fine_tuning
+                             ? match_schema(raw, profile, settings, described, needs_targets)
+                             : infer_schema(raw, profile, settings, needs_targets);
+    std::optional<RowHashes> former_hashes;
+    if (const auto former = is_described && settings.is_fine_tuning
+                                ? former_schema(raw, profile, settings, described)
+                                : std::nullopt) {
+        if (suits(*former, schema)) {
+            schema.inputs = former->inputs;
+        } else {
+            former_hashes = Table(raw, *former).hashes;
+        }
+    }
+    const auto table = std::make_shared<const Table>(raw, std::move(schema));
+
+    Source source{.format = raw.description(), .is_in_memory = true};
+    source.splits[Split::training] = samples_of(table, std::move(former_hashes));
+    source.settings["delimiter"] = std::string(delimiter_name(raw.delimiter()));
+    std::ranges::transform(table->schema.inputs, std::back_inserter(source.columns),
+                           &TableSchema::Placed::column);
+    if (const auto& target = table->schema.target) {
+        source.target_column = target->column;
+        source.classes = std::exchange(source.target_column->categories, {});
+        source.labelling = source.classes.empty() ? Labelling::values : Labelling::numbers;
+        source.settings["target"] = target->column.name;
+    }
+    if (const auto& id = table->schema.id) {
+        source.settings["id"] = raw.name(*id);
+    }
+    for (const auto& notes : {describe_columns(*table), raw.notes(), footer, table->schema.notes}) {
+        source.notes.insert(source.notes.end(), notes.begin(), notes.end());
+    }
+    return source;
+}
+
+}  // namespace tidemark

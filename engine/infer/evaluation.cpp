@@ -1,0 +1,37 @@
+#include "engine/infer/evaluation.h"
+
+#include "engine/infer/forward_session.h"
+
+namespace tidemark {
+
+Coverage coverage_of(const Dataset& data, Split split) {
+    return {data.absent_classes(split), data.trained_on(split)};
+}
+
+Evaluation evaluate(const RunConfig& config, const Dataset& data, Split split,
+                    const Backend& backend, const Monitor& monitor) {
+    if (data.size(split) == 0) {
+        reject("the data has no {} split", name_of(split));
+    }
+    const SampleRange range(data, split);
+    Session session = open_forward_session(config, sized_by_weights(config), data.facts(),
+                                           Mode::evaluation, range.pieces(data), backend);
+    const Postprocessor postprocessor(config.model, data.facts().description);
+    Scorer scorer(postprocessor);
+    const double loss =
+        infer(session, data, range, std::bind_front(&Scorer::add, &scorer), monitor);
+
+    Evaluation evaluation{.split = split,
+                          .metrics = scorer.metrics(loss),
+                          .coverage = coverage_of(data, split),
+                          .confusion = scorer.confusion(),
+                          .mistakes = scorer.mistakes()};
+    if (const StepPlan& step = session.plan().steps.front();
+        postprocessor.targets != Targets::values) {
+        evaluation.classes =
+            postprocessor.names(without_batch(step.program.shape(step.signature.prediction)));
+    }
+    return evaluation;
+}
+
+}  // namespace tidemark

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "engine/infer/scorer.h"
+#include "engine/runtime/run_config.h"
+
+namespace tidemark {
+
+/// How a model does on one split.
+struct Evaluation {
+    Split split = Split::validation;
+    Metrics metrics;
+    Coverage coverage;
+    /// A name for each row of the confusion matrix and each Dice score. Empty for values.
+    std::vector<std::string> classes;
+    Confusion confusion;
+    /// The worst first. Dataset::sample() and predict_sample() take their indices.
+    std::vector<Mistake> mistakes;
+};
+
+Coverage coverage_of(const Dataset& data, Split split);
+
+/// The data must be loaded with the settings of the config's model. Throws an InputError that names
+/// the file at fault, or Stopped. The monitor counts pieces.
+Evaluation evaluate(const RunConfig& config, const Dataset& data, Split split,
+                    const Backend& backend, const Monitor& monitor = {});
+
+}  // namespace tidemark

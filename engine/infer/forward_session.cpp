@@ -1,0 +1,38 @@
+#include "engine/infer/forward_session.h"
+
+#include "engine/backends/selftest/first_use.h"
+#include "engine/compiler/frontend/freeze.h"
+#include "engine/model/settings.h"
+#include "engine/runtime/persistent_tensors.h"
+#include "engine/support/error.h"
+
+namespace tidemark {
+
+Model sized_by_weights(const RunConfig& config) {
+    Model model = config.model;
+    if (!config.weights.empty()) {
+        resolve_from_weights(model.graph, open_weights(config).types());
+    }
+    return model;
+}
+
+Session open_forward_session(const RunConfig& config, const Model& model, const DataFacts& data,
+                             Mode mode, std::int64_t pieces, const Backend& backend,
+                             const std::optional<std::string>& prefix) {
+    validate_device(backend);
+    Session session = within(config.origin, [&] {
+        Plan plan = compile_prediction(model, data, pieces, backend, mode);
+        check_budget(model, plan);
+        return Session(std::move(plan), backend);
+    });
+    if (config.weights.empty()) {
+        initialize_persistent_tensors(session, TrainingSettings(model).seed, prefix.value_or(""));
+    } else {
+        WeightFile file = open_weights(config);
+        check_weights(file, session.plan(), prefix);
+        load_weights(session, file, prefix.value_or(""));
+    }
+    return session;
+}
+
+}  // namespace tidemark

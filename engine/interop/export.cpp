@@ -1,0 +1,274 @@
+#include "engine/interop/export.h"
+
+#include "engine/interop/onnx/export/network.h"
+#include "engine/interop/onnx/file.h"
+#include "engine/interop/pytorch/model_source.h"
+#include "engine/interop/pytorch/prepared_data.h"
+#include "engine/interop/pytorch/settings_file.h"
+#include "engine/interop/scripts.h"
+#include "engine/interop/snapshot.h"
+#include "engine/interop/staging.h"
+#include "engine/io/arrays/npy.h"
+#include "engine/io/safetensors/safetensors.h"
+#include "engine/model/data_settings.h"
+#include "engine/model/model_file.h"
+#include "engine/runs/protected_files.h"
+#include "engine/runs/run_folder.h"
+#include "engine/support/error.h"
+#include "engine/support/files.h"
+#include "engine/support/json.h"
+
+namespace tidemark {
+
+namespace {
+
+namespace fs = std::filesystem;
+using interop::Snapshot;
+using interop::Staging;
+
+constexpr std::array training_scripts{"config.py", "samples.py", "split.py", "train.py"};
+
+/// Where an export's files go, and what they are called.
+struct Destination {
+    fs::path folder;
+    std::string main_file;
+    /// What the names of the other files begin with.
+    std::string prefix;
+    /// Among the scripts.
+    std::string_view check;
+};
+
+Destination destination_of(const ExportJob& job) {
+    std::error_code ignored;
+    const fs::path out = fs::is_symlink(job.out, ignored) ? fs::weakly_canonical(job.out) : job.out;
+    if (job.format == ExportFormat::pytorch) {
+        if (fs::exists(out, ignored) && !fs::is_directory(out, ignored)) {
+            reject("{}: is a file, but a PyTorch export is a folder", out.string());
+        }
+        if (fs::exists(RunFolder::source_in(out), ignored)) {
+            reject("{}: is a run, and an export never replaces one", out.string());
+        }
+        return {out, "model.py", "", "check_pytorch.py"};
+    }
+    if (fs::is_directory(out, ignored) ||
+        !fs::is_directory(fs::absolute(out).parent_path(), ignored)) {
+        reject("{}: is a folder, or is in a folder that does not exist", out.string());
+    }
+    // With the extension in it, the samples of m.json and m.onnx stay apart.
+    return {out.parent_path(), out.filename(), out.filename().string() + ".",
+            job.format == ExportFormat::onnx ? "check_onnx.py" : "check_frozen.py"};
+}
+
+bool holds(const fs::path& file, std::string_view content) {
+    std::error_code ignored;
+    return fs::file_size(file, ignored) == content.size() &&
+           read_file(file, std::ssize(content)) == content;
+}
+
+void stage_model(Staging& staging, const std::string& name, Model model) {
+    model.data.erase("path");  // it means nothing on another machine
+    staging.write(name, format_model(model));
+}
+
+void stage_weights(Staging& staging, const std::string& name, const Snapshot& snapshot,
+                   const Destination& to, const RunConfig& config) {
+    // They may be in place already.
+    if (std::error_code ignored; config.keeps_what_fits || name == to.main_file ||
+                                 !fs::equivalent(to.folder / name, config.weights, ignored)) {
+        save_safetensors(staging.add(name), snapshot.weights,
+                         format_provenance(snapshot.provenance));
+    }
+}
+
+void stage_sample(Staging& staging, const Snapshot& snapshot, const Destination& to) {
+    const std::string input = to.prefix + "input.npy";
+    const std::string output = to.prefix + "output.npy";
+    const std::string check = to.prefix + "check.py";
+    if (const auto& sample = snapshot.sample) {
+        staging.write(input,
+                      format_npy_header(sample->input.shape()).append(sample->input.chars()));
+        staging.write(output,
+                      format_npy_header(sample->output.shape()).append(sample->output.chars()));
+        staging.write(check, interop::script(to.check));
+    } else if (holds(to.folder / check, interop::script(to.check))) {
+        // An earlier export's sample would fail against these weights.
+        for (const std::string& name : {input, output, check}) {
+            staging.retire(name);
+        }
+    }
+}
+
+/// The data as train.py finds it from the export's folder. Empty if the two are not in one project,
+/// where the way between them would tell of this machine's folders.
+fs::path nearby_data(const Model& model, const Destination& to) {
+    const DataSettings settings(model);
+    if (!settings.exists() || !settings.synthetic().empty()) {
+        return {};
+    }
+    std::error_code ignored;
+    const fs::path way = fs::relative(settings.path, fs::absolute(to.folder / "."), ignored);
+    const std::ptrdiff_t ups = std::ranges::count(way, fs::path(".."));
+    return ups <= 2 && std::ranges::distance(way) - ups <= 2 ? way : fs::path();
+}
+
+void stage_training(Staging& staging, const Snapshot& snapshot, const Destination& to,
+                    const ExportJob& job, const Monitor& monitor) {
+    Model model = snapshot.model;
+    SampleLedger ledger = snapshot.provenance.ledger;
+    // Weights without a record get the split that training would make.
+    if (job.with_data || (ledger.empty() && job.data)) {
+        const Dataset data = interop::load_unnormalized(model, ledger, monitor);
+        ledger = data.ledger();
+        if (job.with_data) {
+            interop::stage_prepared_data(staging, data, snapshot.description, monitor);
+        }
+    }
+    const fs::path data = job.with_data ? "." : nearby_data(model, to);
+    model.data.erase("path");
+    if (!data.empty()) {
+        model.data["path"] = data.string();
+    }
+    staging.write("settings.json", interop::format_training_settings(model));
+    staging.write("samples.json", ledger_as_json(ledger).dump(2) + "\n");
+    for (const char* name : training_scripts) {
+        staging.write(name, interop::script(name));
+    }
+}
+
+void stage_network(Staging& staging, const Snapshot& snapshot, const Destination& to,
+                   const ExportJob& job, const Monitor& monitor) {
+    const auto of_model = [&](const auto& work) { return within(job.config.origin, work); };
+    switch (job.format) {
+    case ExportFormat::frozen:
+        stage_weights(staging, fs::path(to.main_file).replace_extension(".safetensors"), snapshot,
+                      to, job.config);
+        stage_model(staging, to.main_file, snapshot.model);
+        break;
+    case ExportFormat::onnx:
+        staging.write(to.main_file,
+                      of_model([&] { return interop::format_onnx(interop::to_onnx(snapshot)); }));
+        if (!snapshot.description.columns.empty()) {
+            staging.write(fs::path(to.main_file).stem().string() + "_table.py",
+                          interop::format_table_source(snapshot));
+        }
+        break;
+    case ExportFormat::pytorch:
+        stage_weights(staging, "weights.safetensors", snapshot, to, job.config);
+        stage_model(staging, "model.json", snapshot.model);
+        stage_training(staging, snapshot, to, job, monitor);
+        staging.write(to.main_file,
+                      of_model([&] { return interop::format_model_source(snapshot); }));
+        break;
+    }
+}
+
+/// Empty if the file is absent or is no model.
+std::optional<Model> model_at(const fs::path& file) {
+    try {
+        return parse_model(read_model_text(file));
+    } catch (const InputError&) {
+        return std::nullopt;
+    }
+}
+
+/// Python that Tidemark wrote names it, or its own scripts, in the first line.
+bool is_generated_python(const fs::path& file) {
+    const std::string start = within(file.string(), [&] { return read_file_start(file, 200); });
+    const std::string_view line = std::string_view(start).substr(0, start.find('\n') + 1);
+    const std::string name = file.filename();
+    if (std::ranges::count(training_scripts, name) > 0) {
+        return !line.empty() && interop::script(name).starts_with(line);
+    }
+    return line.starts_with(R"(""")") && line.find("Tidemark") != std::string_view::npos;
+}
+
+/// The user has named `out`, but none of the other files.
+void check_replaces_only_exports(const Staging& staging, const Destination& to,
+                                 const ExportJob& job) {
+    const std::vector<fs::path> files = staging.files();
+    check_replaces_nothing(files, DataSettings(job.config.model));
+    std::error_code ignored;
+    const fs::path main = to.folder / to.main_file;
+    const bool is_named = job.format != ExportFormat::pytorch;
+    const std::optional<Model> former = is_named ? model_at(main) : std::nullopt;
+    const bool was_export =
+        fs::exists(main, ignored) &&
+        (is_named ? job.format == ExportFormat::onnx || former : is_generated_python(main));
+    for (const fs::path& file : files) {
+        bool may_go = was_export;
+        if (is_named && file == main) {
+            may_go =
+                (!former || former->frozen) && !fs::equivalent(file, job.config.weights, ignored);
+        } else if (file.extension() == ".py" && fs::exists(file, ignored)) {
+            may_go = is_generated_python(file);
+        }
+        if (!may_go && !staging.loses_nothing(file)) {
+            reject("{}: {}, which this export would replace; move it, or export elsewhere",
+                   file.string(),
+                   file.extension() == ".safetensors" ? "holds other weights"
+                                                      : "is a file that no export wrote");
+        }
+    }
+}
+
+std::vector<std::string> notices_of(const ExportJob& job, const Snapshot& snapshot,
+                                    const Destination& to) {
+    std::vector<std::string> notices;
+    const Model& model = job.config.model;
+    if (!snapshot.provenance.is_trained) {
+        notices.emplace_back(
+            "the weights are those that the seed gives, so the model is untrained");
+    }
+    if (job.format != ExportFormat::frozen && snapshot.takes_doubles()) {
+        notices.emplace_back("the input is float64, as float32 would lose digits of a column");
+    }
+    if (const double crop = DataSettings(snapshot.model).images.crop;
+        crop > 0 && job.format != ExportFormat::frozen) {
+        notices.push_back(
+            fmt::format("resize images and crop them to {} before they reach the export", crop));
+    }
+    if (job.format == ExportFormat::pytorch && !job.with_data && DataSettings(model).exists() &&
+        nearby_data(model, to).empty()) {
+        notices.emplace_back("the data is not near the export, so train.py needs --data");
+    }
+    if (!model.description && !job.data && DataSettings(model).normalize &&
+        snapshot.description.normalization.mean.empty()) {
+        notices.emplace_back(
+            "there is no data to measure, so the export does not normalise its input");
+    }
+    return notices;
+}
+
+}  // namespace
+
+Exported export_model(const ExportJob& job, const Backend& backend, const Monitor& monitor) {
+    if (job.with_data &&
+        (job.format != ExportFormat::pytorch || DataSettings(job.config.model).path.empty())) {
+        reject("{}: only a PyTorch export takes data along, and only if the model names some",
+               job.config.origin);
+    }
+    const Destination to = destination_of(job);
+    const Snapshot snapshot = interop::take_snapshot(job.config, job.data ? &*job.data : nullptr,
+                                                     job.with_sample, backend);
+    if (!snapshot.provenance.is_trained && !snapshot.weights.empty() && !job.allows_untrained &&
+        job.format != ExportFormat::frozen) {
+        reject("{}: its weights were never trained or loaded; train it, or allow untrained weights",
+               job.config.origin);
+    }
+    Staging staging(to.folder);
+    stage_network(staging, snapshot, to, job, monitor);
+    stage_sample(staging, snapshot, to);
+    check_replaces_only_exports(staging, to, job);
+    std::vector<std::string> notices = notices_of(job, snapshot, to);
+    for (const char* name : training_scripts) {
+        if (const auto copy =
+                job.format == ExportFormat::pytorch ? staging.keep_if_edited(name) : std::nullopt) {
+            notices.push_back(
+                fmt::format("{} differs from a new one, and is kept as {}", name, *copy));
+        }
+    }
+    monitor.check();
+    return {staging.commit(), notices};
+}
+
+}  // namespace tidemark

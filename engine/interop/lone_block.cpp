@@ -1,0 +1,57 @@
+#include "engine/interop/lone_block.h"
+
+#include <algorithm>
+
+#include "engine/compiler/frontend/lower.h"
+#include "engine/support/error.h"
+
+namespace tidemark::interop {
+
+LoneBlock lower_alone(Node node, const std::vector<Shape>& sources) {
+    // A model has only one input, so a dense block and a reshape make each source out of it.
+    Model model;
+    std::vector<Node>& nodes = model.graph.nodes;
+    nodes.push_back(
+        {.id = "input", .type = "input", .properties = {{"shape", PropertyValue(Shape{1})}}});
+    node.id = "block";
+    node.sources.clear();
+    node.properties.erase("frozen");  // its layers are the same either way
+    for (const Shape& shape : sources) {
+        const std::string id = fmt::format("source{}", node.sources.size());
+        nodes.push_back({.id = id + "-values",
+                         .type = "dense",
+                         .sources = {"input"},
+                         .properties = {{"features", element_count(shape)}}});
+        nodes.push_back({.id = id,
+                         .type = "reshape",
+                         .sources = {id + "-values"},
+                         .properties = {{"shape", PropertyValue(shape)}}});
+        node.sources.push_back(id);
+    }
+    nodes.push_back(node);
+    nodes.push_back(
+        {.id = "output", .type = "output", .sources = {node.id}, .properties = {{"loss", "mse"}}});
+
+    Lowering lowering = lower(model, nullptr, Mode::training, 2);
+    if (!lowering.diagnostics.empty()) {
+        throw InputError(lowering.diagnostics.front().message);
+    }
+
+    LoneBlock block{.program = std::move(lowering.program),
+                    .output = lowering.signature.prediction};
+    for (const Instruction& instruction : block.program.instructions) {
+        if (std::ranges::count(node.sources, instruction.origin.instance) > 0) {
+            block.inputs.push_back(instruction.outputs.front());
+        }
+    }
+    const std::string prefix = node.id + ".";
+    for (Value& value : block.program.values) {
+        if (is_weight(value.role) && value.name.starts_with(prefix)) {
+            value.name.erase(0, prefix.size());
+            block.weights[value.name] = value.type.shape;
+        }
+    }
+    return block;
+}
+
+}  // namespace tidemark::interop

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "engine/interop/onnx/export/graph_builder.h"
+#include "engine/ir/op.h"
+#include "engine/ir/tensor.h"
+
+namespace tidemark::interop {
+
+// The ops that opset 17 has no one operator for. None of them states a spatial size or the batch,
+// so that those axes can stay free. `rank` counts the batch and the channels.
+
+std::string write_activation(GraphBuilder& graph, const std::string& x, ops::Function function);
+
+/// A value for each channel, shaped to be broadcast over a tensor.
+std::string by_channel(GraphBuilder& graph, const std::string& values, std::size_t rank);
+
+/// Before its scale and shift.
+std::string write_group_norm(GraphBuilder& graph, const std::string& x, const ops::GroupNorm& op);
+
+std::string write_space_to_depth(GraphBuilder& graph, const std::string& x, std::size_t rank,
+                                 std::int64_t factor);
+std::string write_depth_to_space(GraphBuilder& graph, const std::string& x, std::size_t rank,
+                                 std::int64_t factor);
+
+/// In PyTorch's layouts.
+struct LstmWeights {
+    const Tensor& input;
+    const Tensor& recurrent;
+    const Tensor& input_bias;
+    const Tensor& recurrent_bias;
+};
+
+std::string write_lstm(GraphBuilder& graph, const std::string& x, std::size_t rank,
+                       const ops::LstmScan& op, const LstmWeights& weights);
+
+}  // namespace tidemark::interop

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "engine/interop/onnx/graph.h"
+#include "engine/interop/unique_names.h"
+
+namespace tidemark::interop {
+
+/// Adds nodes to a graph, and names them and their tensors after the block in hand: its first node
+/// is "stage.0.conv", and a later one "stage.0.conv/Relu".
+class GraphBuilder {
+public:
+    static constexpr std::string_view input_name = "input";
+    static constexpr std::string_view output_name = "output";
+
+    void enter(std::string block) { block_ = std::move(block); }
+
+    // Each returns the name of its tensor.
+    std::string node(const std::string& op, std::vector<std::string> inputs,
+                     Attributes attributes = {});
+    std::string constant(std::string_view purpose, Constant value);
+    std::string scalar(float value);
+    std::string integers(std::string_view purpose, const Shape& values);
+
+    /// Null if there is none yet.
+    OnnxNode* last_node() { return graph_.nodes.empty() ? nullptr : &graph_.nodes.back(); }
+
+    /// The graph that gives this tensor, with ports that have no axes yet.
+    OnnxGraph finish(const std::string& result) &&;
+
+private:
+    OnnxGraph graph_;
+    UniqueNames names_{input_name, output_name};
+    std::string block_;
+};
+
+}  // namespace tidemark::interop

@@ -1,0 +1,126 @@
+#include <array>
+#include <limits>
+#include <span>
+#include <utility>
+
+#include <onnx/checker.h>
+
+#include "engine/interop/onnx/file.h"
+
+namespace tidemark::interop {
+
+namespace {
+
+constexpr int written_opset = 17;
+/// The oldest that has that opset.
+constexpr int written_ir_version = 8;
+
+void store(const Constant& constant, onnx::TensorProto& tensor) {
+    constexpr std::array types{onnx::TensorProto::FLOAT, onnx::TensorProto::INT64,
+                               onnx::TensorProto::DOUBLE};
+    tensor.set_data_type(types.at(constant.values.index()));
+    tensor.mutable_dims()->Add(constant.shape.begin(), constant.shape.end());
+    std::visit(
+        [&](const auto& values) {
+            tensor.set_raw_data(values.data(), std::span(values).size_bytes());
+        },
+        constant.values);
+}
+
+struct AttributeWriter {
+    onnx::AttributeProto& proto;
+
+    void operator()(std::int64_t value) const {
+        proto.set_type(onnx::AttributeProto::INT);
+        proto.set_i(value);
+    }
+    void operator()(float value) const {
+        proto.set_type(onnx::AttributeProto::FLOAT);
+        proto.set_f(value);
+    }
+    void operator()(const std::string& value) const {
+        proto.set_type(onnx::AttributeProto::STRING);
+        proto.set_s(value);
+    }
+    void operator()(const std::vector<std::int64_t>& values) const {
+        proto.set_type(onnx::AttributeProto::INTS);
+        proto.mutable_ints()->Add(values.begin(), values.end());
+    }
+    void operator()(const std::vector<float>& values) const {
+        proto.set_type(onnx::AttributeProto::FLOATS);
+        proto.mutable_floats()->Add(values.begin(), values.end());
+    }
+    void operator()(const Constant& value) const {
+        proto.set_type(onnx::AttributeProto::TENSOR);
+        store(value, *proto.mutable_t());
+    }
+};
+
+void store(const OnnxNode& node, onnx::NodeProto& proto) {
+    proto.set_name(node.name);
+    proto.set_op_type(node.op);
+    proto.mutable_input()->Add(node.inputs.begin(), node.inputs.end());
+    proto.mutable_output()->Add(node.outputs.begin(), node.outputs.end());
+    for (const auto& [name, value] : node.attributes) {
+        onnx::AttributeProto& attribute = *proto.add_attribute();
+        attribute.set_name(name);
+        std::visit(AttributeWriter{attribute}, value);
+    }
+}
+
+void store(const OnnxPort& port, onnx::ValueInfoProto& proto) {
+    proto.set_name(port.name);
+    onnx::TypeProto::Tensor& type = *proto.mutable_type()->mutable_tensor_type();
+    type.set_elem_type(port.is_double ? onnx::TensorProto::DOUBLE : onnx::TensorProto::FLOAT);
+    for (const OnnxAxis& axis : port.axes) {
+        onnx::TensorShapeProto::Dimension& dimension = *type.mutable_shape()->add_dim();
+        if (const auto* size = std::get_if<std::int64_t>(&axis)) {
+            dimension.set_dim_value(*size);
+        } else {
+            dimension.set_dim_param(std::get<std::string>(axis));
+        }
+    }
+}
+
+}  // namespace
+
+std::string format_onnx(OnnxGraph graph) {
+    onnx::ModelProto model;
+    model.set_ir_version(written_ir_version);
+    model.add_opset_import()->set_version(written_opset);
+    model.set_producer_name("Tidemark");
+    for (const auto& [key, value] : graph.metadata) {
+        onnx::StringStringEntryProto& entry = *model.add_metadata_props();
+        entry.set_key(key);
+        entry.set_value(value);
+    }
+
+    onnx::GraphProto& proto = *model.mutable_graph();
+    proto.set_name(graph.name);
+    for (const OnnxPort& port : graph.inputs) {
+        store(port, *proto.add_input());
+    }
+    for (const OnnxPort& port : graph.outputs) {
+        store(port, *proto.add_output());
+    }
+    for (const OnnxNode& node : graph.nodes) {
+        store(node, *proto.add_node());
+    }
+    for (auto& [name, constant] : graph.constants) {
+        onnx::TensorProto& tensor = *proto.add_initializer();
+        tensor.set_name(name);
+        store(std::exchange(constant, {}), tensor);
+    }
+
+    if (const auto size = static_cast<Bytes>(model.ByteSizeLong());
+        size > std::numeric_limits<int>::max()) {
+        reject(
+            "would be {} as ONNX, and one file of that format holds less than 2 GiB; export it for "
+            "PyTorch",
+            format_bytes(size));
+    }
+    onnx::checker::check_model(model);
+    return model.SerializeAsString();
+}
+
+}  // namespace tidemark::interop

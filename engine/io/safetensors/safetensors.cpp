@@ -1,0 +1,194 @@
+#include "engine/io/safetensors/safetensors.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <utility>
+
+#include "engine/support/error.h"
+#include "engine/support/files.h"
+#include "engine/support/json.h"
+
+// The format: eight bytes that give the header's length, a JSON header, and the tensors' bytes.
+
+namespace tidemark {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "tensors are written as they lie");
+
+using HeaderLength = std::uint64_t;
+constexpr HeaderLength longest_header = 100'000'000;
+
+Encoding encoding_named(const std::string& dtype) {
+    constexpr std::array<std::pair<std::string_view, Encoding>, 4> known{{
+        {"F32", {Encoding::Kind::floating, 4}},
+        {"F64", {Encoding::Kind::floating, 8}},
+        {"F16", {Encoding::Kind::floating, 2}},
+        {"BF16", {Encoding::Kind::brain_floating, 2}},
+    }};
+    for (const auto& [name, encoding] : known) {
+        if (name == dtype) {
+            return encoding;
+        }
+    }
+    reject("has the type {}, but weights must be F32, F64, F16 or BF16", dtype);
+}
+
+struct Entry {
+    TensorType type;
+    Encoding encoding;
+    Bytes begin = 0;
+    Bytes end = 0;
+};
+
+Entry parse_entry(const Json& json, Bytes data_size) {
+    try {
+        const Encoding encoding = encoding_named(json.at("dtype").get<std::string>());
+        const TensorType type{counts_from(json.at("shape"))};
+        const Bytes begin = count_from(json.at("data_offsets").at(0));
+        const Bytes end = count_from(json.at("data_offsets").at(1));
+        if (end < begin || end > data_size) {
+            reject("lies outside the file, which may be cut short");
+        }
+        if (end - begin != type.elements() * encoding.width) {
+            reject("has {} bytes, which is not the size of {}", end - begin, to_string(type.shape));
+        }
+        return {type, encoding, begin, end};
+    } catch (const Json::exception& error) {
+        reject("has a damaged header: {}", without_error_number(error));
+    }
+}
+
+std::string format_header(const WeightTypes& types, const std::string& remark) {
+    Json metadata{{"format", "pt"}};
+    if (!remark.empty()) {
+        metadata["tidemark"] = remark;
+    }
+    std::string header = R"({"__metadata__":)" + metadata.dump();
+    Bytes offset = 0;
+    for (const auto& [name, type] : types) {
+        const Bytes begin = std::exchange(offset, offset + type.bytes());
+        const Json entry{
+            {"dtype", "F32"}, {"shape", type.shape}, {"data_offsets", {begin, offset}}};
+        header += fmt::format(",{}:{}", one_line(name), entry.dump());
+    }
+    header += '}';
+    header.resize((header.size() + 7) / 8 * 8, ' ');  // readers map the tensors in place
+    const HeaderLength length = header.size();
+    return std::string(reinterpret_cast<const char*>(&length), sizeof length) + header;
+}
+
+}  // namespace
+
+WeightFile::WeightFile(std::filesystem::path path) : path_(std::move(path)) {
+    within(path_.string(), [this] { read_header(); });
+}
+
+void WeightFile::read(const std::string& name, std::int64_t first, std::span<float> to) {
+    const auto& [encoding, offset] = places_.at(name);
+    within(path_.string(), [&] {
+        decode(encoding,
+               read_bytes(offset + first * encoding.width, std::ssize(to) * encoding.width).data(),
+               to);
+    });
+}
+
+void WeightFile::rename(const std::map<std::string, std::string, std::less<>>& paths) {
+    WeightTypes types;
+    std::map<std::string, Place> places;
+    for (const auto& [path, new_path] : paths) {
+        const std::string prefix = path + ".";
+        for (auto entry = types_.lower_bound(prefix);
+             entry != types_.end() && entry->first.starts_with(prefix);
+             entry = types_.erase(entry)) {
+            const std::string name = new_path + entry->first.substr(path.size());
+            types[name] = entry->second;
+            places[name] = places_.extract(entry->first).mapped();
+        }
+    }
+    types.merge(types_);
+    places.merge(places_);
+    types_ = std::move(types);
+    places_ = std::move(places);
+}
+
+void WeightFile::read_header() {
+    constexpr Bytes prefix = sizeof(HeaderLength);
+    const std::string start = read_file_start(path_, prefix + 1);
+    if (std::ssize(start) <= prefix || start.back() != '{') {
+        reject("is not a safetensors file{}",
+               start.starts_with("PK")
+                   ? "; save a PyTorch state_dict with safetensors.torch.save_file"
+                   : "");
+    }
+    stream_.open(path_, std::ios::binary | std::ios::ate);
+    const Bytes rest = Bytes{stream_.tellg()} - prefix;
+    HeaderLength claimed = 0;
+    std::memcpy(&claimed, start.data(), prefix);
+    if (std::cmp_greater(claimed, rest)) {
+        reject("its header claims {} bytes, but only {} follow", claimed, rest);
+    }
+    if (claimed > longest_header) {
+        reject("its header has {} bytes, over the limit of {}", claimed, longest_header);
+    }
+    const auto length = static_cast<Bytes>(claimed);
+    const Json header = within("header", [&] { return parse_json(read_bytes(prefix, length)); });
+
+    if (const Json::json_pointer remark("/__metadata__/tidemark");
+        header.contains(remark) && header[remark].is_string()) {
+        header[remark].get_to(remark_);
+    }
+
+    // It counts down, so that overlapping entries cannot multiply a small file's size.
+    Bytes unclaimed = rest - length;
+    for (const auto& item : header.items()) {
+        if (item.key() == "__metadata__" || item.key().ends_with("num_batches_tracked")) {
+            continue;
+        }
+        within("tensor '" + item.key() + "'", [&] {
+            const Entry entry = parse_entry(item.value(), rest - length);
+            unclaimed -= entry.end - entry.begin;
+            if (unclaimed < 0) {
+                reject("overlaps another tensor");
+            }
+            types_[item.key()] = entry.type;
+            places_[item.key()] = {entry.encoding, prefix + length + entry.begin};
+        });
+    }
+}
+
+std::string WeightFile::read_bytes(Bytes offset, Bytes count) {
+    std::string bytes(count, '\0');
+    if (!stream_.seekg(offset).read(bytes.data(), count)) {
+        reject("cannot be read to its end");
+    }
+    return bytes;
+}
+
+void save_safetensors(const std::filesystem::path& file, const WeightTypes& types,
+                      const RowSource& source, const std::string& remark) {
+    write_file_atomically(file, [&](NewFile& draft) {
+        draft.append(format_header(types, remark));
+        for (const auto& entry : types) {
+            for_each_piece(entry.second, [&](std::int64_t row, Tensor& rows) {
+                source(entry.first, row, rows);
+                draft.append(rows.chars());
+            });
+        }
+    });
+}
+
+void save_safetensors(const std::filesystem::path& file, const Weights& weights,
+                      const std::string& remark) {
+    save_safetensors(
+        file, types_of(weights),
+        [&](const std::string& name, std::int64_t first_row, Tensor& rows) {
+            const std::size_t row_size = rows.floats().size() / rows.shape().front();
+            std::ranges::copy(
+                weights.at(name).floats().subspan(first_row * row_size, rows.floats().size()),
+                rows.floats().begin());
+        },
+        remark);
+}
+
+}  // namespace tidemark

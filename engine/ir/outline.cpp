@@ -1,0 +1,79 @@
+#include "engine/ir/outline.h"
+
+#include <algorithm>
+
+namespace tidemark {
+
+namespace {
+
+/// The inputs that nothing reads any more once the first result is being written.
+std::vector<std::size_t> find_donors(const Program& body, std::size_t input_count) {
+    const ValueId result = body.results.front();
+    const auto writer = std::ranges::find_if(body.instructions, [&](const Instruction& member) {
+        return std::ranges::count(member.outputs, result) > 0;
+    });
+    std::vector<std::size_t> donors;
+    for (ValueId input = 0; input < input_count && !sums_samples(writer->op); ++input) {
+        const auto is_this = [&](std::size_t index) { return writer->inputs[index] == input; };
+        std::int64_t reads = 0;
+        for (const Instruction& member : std::span(writer, body.instructions.end())) {
+            reads += std::ranges::count(member.inputs, input);
+        }
+        const bool works_in_place = std::ranges::any_of(reusable_inputs(writer->op), is_this);
+        if (reads == (works_in_place ? 1 : 0) &&
+            body.values[input].type == body.values[result].type) {
+            donors.push_back(input);
+        }
+    }
+    return donors;
+}
+
+}  // namespace
+
+Instruction outline(const Program& program, std::span<const Instruction> members,
+                    const std::function<bool(ValueId)>& wanted) {
+    std::vector<ValueId> inputs;
+    std::vector<ValueId> computed;
+    for (const Instruction& member : members) {
+        for (const ValueId id : member.inputs) {
+            if (std::ranges::count(computed, id) + std::ranges::count(inputs, id) == 0) {
+                inputs.push_back(id);
+            }
+        }
+        computed.insert(computed.end(), member.outputs.begin(), member.outputs.end());
+    }
+    std::vector<ValueId> outputs;
+    std::vector<ValueId> sums;
+    for (const Instruction& member : members) {
+        std::ranges::copy_if(member.outputs,
+                             std::back_inserter(sums_samples(member.op) ? sums : outputs), wanted);
+    }
+    // The last of the largest is the likeliest to find an input's memory free.
+    std::ranges::reverse(outputs);
+    std::ranges::stable_sort(outputs, std::greater<>{},
+                             [&](ValueId id) { return program.values[id].type.bytes(); });
+    outputs.insert(outputs.end(), sums.begin(), sums.end());
+
+    ops::FusedOp fused{.originals = inputs};
+    fused.originals.insert(fused.originals.end(), computed.begin(), computed.end());
+    const auto renumber = [&](std::vector<ValueId>& ids) {
+        for (ValueId& id : ids) {
+            id = std::ranges::find(fused.originals, id) - fused.originals.begin();
+        }
+    };
+    Program body{.instructions = {members.begin(), members.end()}, .results = outputs};
+    for (const ValueId id : fused.originals) {
+        const Value& value = program.values[id];
+        body.declare({value.type, body.values.size() < inputs.size() ? Role::input : value.role});
+    }
+    for (Instruction& member : body.instructions) {
+        renumber(member.inputs);
+        renumber(member.outputs);
+    }
+    renumber(body.results);
+    fused.reusable = find_donors(body, inputs.size());
+    fused.body = std::make_shared<const Program>(std::move(body));
+    return {std::move(fused), std::move(inputs), std::move(outputs), members.back().origin};
+}
+
+}  // namespace tidemark

@@ -1,0 +1,373 @@
+#include "engine/runs/training_run.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "engine/compiler/frontend/freeze.h"
+#include "engine/infer/evaluation.h"
+#include "engine/infer/inference.h"
+#include "engine/infer/scorer.h"
+#include "engine/model/property_text.h"
+#include "engine/runs/metrics_file.h"
+#include "engine/runs/provenance.h"
+#include "engine/runs/run_folder.h"
+#include "engine/runs/run_info.h"
+#include "engine/runs/run_state.h"
+#include "engine/support/text.h"
+
+namespace tidemark {
+
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+bool is_better(const Metrics& now, const std::optional<BestEpoch>& best) {
+    return std::isfinite(now.loss) &&
+           (!best || std::pair(now.score(), -now.loss) >
+                         std::pair(best->metrics.score(), -best->metrics.loss));
+}
+
+/// To the digits that a checkpoint keeps, so that a resumed run makes the same comparisons.
+Metrics as_recorded(const Metrics& metrics) {
+    return parse_metrics_row(format_metrics_row({.validation = metrics}), metrics_header())
+        .validation.value_or(metrics);
+}
+
+void check_same_training(const Model& recorded, const Model& given) {
+    const Section& section = training_section();
+    for (const PropertySpec& spec : section.specs) {
+        const auto text_in = [&](const Model& model) {
+            return shown_text(section.view(model), spec);
+        };
+        if (spec.name != "epochs" && spec.name != "patience" &&
+            text_in(recorded) != text_in(given)) {
+            reject("its '{}' is {}, and cannot become {} in the middle of the run", spec.name,
+                   text_in(recorded), text_in(given));
+        }
+    }
+}
+
+class TrainingRun {
+public:
+    TrainingRun(const TrainingJob& job, const Backend& backend, RunObserver& observer)
+        : job_(job),
+          data_(*job.data),
+          observer_(observer),
+          trainer_(job.config, &data_.facts(), backend),
+          state_{.training_samples = data_.facts().training_samples,
+                 .validation_samples = data_.facts().validation_samples} {
+        const std::int64_t scheduled = trainer_.steps_per_epoch() * trainer_.settings().epochs;
+        last_step_ = std::min(scheduled, job.step_limit.value_or(scheduled));
+        if (job.resumes) {
+            restore();
+        } else {
+            info_.started_from = from_folder(job.config.weights);
+            began_trained_ =
+                !job.config.weights.empty() && read_provenance(job.config.weights).is_trained;
+        }
+        info_.data = from_folder(data_.settings().synthetic().empty() ? data_.settings().path : "");
+        state_.scheduled_steps = scheduled;
+        if (!job.resumes && !job.folder.empty()) {
+            folder_.emplace(job.folder, frozen_, job.source, [this](const RunFolder::Path& place) {
+                write_records(place);
+                save_in(place);
+            });
+        } else if (job.resumes) {
+            write_records(job.folder);
+        }
+        announce(backend);
+    }
+
+    RunSummary run() {
+        start_ = Clock::now() - std::chrono::duration_cast<Clock::duration>(
+                                    std::chrono::duration<double>(state_.last.elapsed_seconds));
+        if (state_.last.step > 0) {
+            close_step();  // the stop may have come before its validation
+        }
+        while (state_.last.step < last_step_ && !stopped_ && !is_out_of_patience()) {
+            try {
+                train_epoch(state_.last.step / trainer_.steps_per_epoch() + 1);
+            } catch (const NoRoomForInputs&) {
+                save();
+                throw;
+            }
+            save();
+        }
+        if (job_.resumes) {
+            save();
+        }
+        RunSummary summary = trainer_.summary();
+        summary.last.validation = state_.last.validation;
+        summary.last.elapsed_seconds = state_.last.elapsed_seconds;
+        summary.median_milliseconds =
+            folder_ ? state_.median_milliseconds : summary.median_milliseconds;
+        summary.stopped = stopped_;
+        summary.ran_out_of_patience = is_out_of_patience();
+        summary.best = state_.best;
+        summary.validation_coverage = coverage_of(data_, Split::validation);
+        return summary;
+    }
+
+    bool is_over() const {
+        return !stopped_ && (state_.last.step == state_.scheduled_steps || is_out_of_patience());
+    }
+
+private:
+    std::filesystem::path from_folder(const std::filesystem::path& path) const {
+        std::error_code ignored;
+        return path.empty() || job_.folder.empty()
+                   ? ""
+                   : std::filesystem::relative(path, std::filesystem::absolute(job_.folder),
+                                               ignored);
+    }
+
+    /// A run that has the second of these has the first.
+    void write_records(const RunFolder::Path& place) const {
+        write_ledger(place, data_.ledger());
+        write_run_info(place, info_);
+    }
+
+    void save_weights(const std::filesystem::path& file) {
+        if (const bool is_trained = began_trained_ || state_.last.step > 0;
+            remark_.empty() || is_trained != says_trained_) {
+            remark_ = format_provenance({frozen_.description, data_.ledger(), is_trained});
+            says_trained_ = is_trained;
+        }
+        trainer_.save_weights(file, remark_);
+    }
+
+    void restore() {
+        RunFolder& folder = folder_.emplace(job_.folder);
+        WeightFile checkpoint(RunFolder::checkpoint_in(job_.folder));
+        const RunState recorded = read_run_state(checkpoint);
+        const Model model = open_model(job_.folder).model;
+        within(job_.folder.string(), [&] {
+            check_same_training(model, job_.config.model);
+            if (recorded.training_samples != state_.training_samples) {
+                reject("its data has changed: it had {} for training, and now has {}",
+                       counted(recorded.training_samples, "sample"),
+                       format_count(state_.training_samples));
+            }
+            if (const std::int64_t steps = trainer_.steps_per_epoch();
+                recorded.last.epoch != (recorded.last.step + steps - 1) / steps) {
+                reject("its checkpoint has step {} in epoch {}, but an epoch has {}",
+                       recorded.last.step, recorded.last.epoch, counted(steps, "step"));
+            }
+            if (recorded.last.epoch > trainer_.settings().epochs) {
+                reject("is in epoch {} already, beyond the {} asked for", recorded.last.epoch,
+                       trainer_.settings().epochs);
+            }
+        });
+        info_ = read_run_info(job_.folder);
+        began_trained_ = !info_.started_from.empty();
+        const std::int64_t validation_samples = state_.validation_samples;
+        state_ = recorded;
+        // Format version 1 let a test split, and copies of training samples, choose the best epoch.
+        if (std::exchange(state_.validation_samples, validation_samples) != validation_samples) {
+            state_.best.reset();
+            state_.validation.reset();
+            state_.last.validation.reset();
+        }
+        trainer_.restore(checkpoint, state_.last, state_.epoch_loss, state_.epoch_samples);
+        folder.rewind(state_.last.step, frozen_);
+    }
+
+    void announce(const Backend& backend) const {
+        const StepReport& last = state_.last;
+        observer_.started({backend.description(), trainer_.settings().epochs,
+                           std::max(last_step_, last.step), trainer_.planned_peak_bytes(),
+                           job_.folder, last.step, last.elapsed_seconds});
+        if (job_.resumes) {
+            observer_.notice(
+                fmt::format("The run goes on after step {}.", format_count(last.step)));
+        } else {
+            for (const std::string& notice : trainer_.notices()) {
+                observer_.notice(notice);
+            }
+        }
+        if (const std::int64_t rest = state_.training_samples % trainer_.plan().batch;
+            rest > 0 && trainer_.trainable(rest) < rest) {
+            observer_.notice(
+                "In each epoch one sample would reach a batch norm alone, so it is left out.");
+        }
+    }
+
+    /// From wherever in it the run is.
+    void train_epoch(std::int64_t epoch) {
+        std::vector<std::int64_t> order(state_.training_samples);
+        std::iota(order.begin(), order.end(), 0);
+        if (trainer_.settings().shuffle) {
+            order = data_.shuffled_draws(epoch);
+        }
+        const std::int64_t batch = trainer_.plan().batch;
+        const std::int64_t end = std::min(last_step_, epoch * trainer_.steps_per_epoch());
+        std::int64_t place = state_.last.step % trainer_.steps_per_epoch() * batch;
+        Prefetcher pieces(
+            data_, [&](std::int64_t at) { return data_.draw(order[at], epoch); }, place,
+            std::ssize(order), batch);
+        for (; state_.last.step < end && proceed(); place += batch) {
+            state_.last = trainer_.train(
+                batch_from(pieces, place, std::min(batch, std::ssize(order) - place)), epoch,
+                observer_.watch());
+            close_step();
+            observer_.stepped(state_.last);
+        }
+    }
+
+    /// Validates and judges if the last step ends an epoch or the run, and logs it.
+    void close_step() {
+        const StepReport& last = state_.last;
+        const bool ends_epoch = last.step % trainer_.steps_per_epoch() == 0;
+        note_time();
+        if ((ends_epoch || last.step == last_step_) && !last.validation &&
+            state_.validation_samples > 0) {
+            validate();
+            note_time();
+        }
+        if (ends_epoch && !stopped_ && state_.judged_epochs < last.epoch) {
+            judge_epoch();
+        }
+        if (folder_) {
+            folder_->log(last);
+        }
+    }
+
+    void note_time() {
+        state_.last.elapsed_seconds = std::chrono::duration<double>(Clock::now() - start_).count();
+    }
+
+    void validate() {
+        const auto between_batches = [this](std::int64_t done, std::int64_t total) {
+            if (done < total && !proceed()) {
+                throw Stopped();
+            }
+        };
+        try {
+            Scorer scorer(Postprocessor(job_.config.model, {}));
+            const double loss =
+                infer(trainer_.session(), data_, SampleRange(data_, Split::validation),
+                      std::bind_front(&Scorer::add, &scorer), {.progress = between_batches});
+            state_.validation = state_.last.validation = scorer.metrics(loss);
+        } catch (const Stopped&) {
+            state_.last.validation.reset();
+        }
+    }
+
+    void judge_epoch() {
+        const Metrics metrics = as_recorded(
+            state_.last.validation.value_or(Metrics{.loss = trainer_.summary().epoch_loss}));
+        state_.judged_epochs = state_.last.epoch;
+        if (is_better(metrics, state_.best)) {
+            state_.best = BestEpoch{state_.last.epoch, metrics};
+            if (folder_) {
+                save_weights(RunFolder::best_in(job_.folder));
+            }
+        }
+    }
+
+    bool is_out_of_patience() const {
+        const std::optional<std::int64_t>& patience = trainer_.settings().patience;
+        return patience && state_.best && state_.judged_epochs - state_.best->epoch >= *patience;
+    }
+
+    /// Between batches, of training or of validation.
+    bool proceed() {
+        if (Clock::now() - saved_ >= job_.checkpoint_interval) {
+            save();
+        }
+        const Clock::time_point asked = Clock::now();
+        stopped_ = stopped_ || !observer_.proceed();
+        start_ += Clock::now() - asked;  // a pause does not count
+        return !stopped_;
+    }
+
+    void save() {
+        if (folder_) {
+            folder_->flush_metrics();
+            save_in(job_.folder);
+        }
+        saved_ = Clock::now();
+    }
+
+    /// The checkpoint alone is what a run resumes from, so a kill between these files does no harm.
+    void save_in(const RunFolder::Path& place) {
+        const RunSummary summary = trainer_.summary();
+        state_.epoch_loss = summary.epoch_loss;
+        state_.epoch_samples = trainer_.epoch_samples();
+        state_.median_milliseconds = summary.median_milliseconds > 0 ? summary.median_milliseconds
+                                                                     : state_.median_milliseconds;
+        state_.planned_peak_bytes = summary.planned_peak_bytes;
+        state_.ran_out_of_patience = is_out_of_patience();
+        save_weights(RunFolder::weights_in(place));
+        if (!state_.best) {
+            save_weights(RunFolder::best_in(place));
+        }
+        trainer_.save_checkpoint(RunFolder::checkpoint_in(place), format_run_state(state_));
+        if (std::exchange(info_.stopped_early, state_.ran_out_of_patience) !=
+            state_.ran_out_of_patience) {
+            write_run_info(place, info_);
+        }
+    }
+
+    const TrainingJob& job_;
+    const Dataset& data_;
+    RunObserver& observer_;
+    Trainer trainer_;
+    Model frozen_ = freeze(job_.config.model, &data_.facts());
+    RunState state_;
+    RunInfo info_;
+    bool began_trained_ = false;
+    /// What the weights' files say of their data, and whether it calls them trained.
+    std::string remark_;
+    bool says_trained_ = false;
+    std::optional<RunFolder> folder_;
+    std::int64_t last_step_ = 0;
+    bool stopped_ = false;
+    Clock::time_point start_;
+    Clock::time_point saved_ = Clock::now();
+};
+
+void score_test_split(const TrainingJob& job, const Backend& backend, RunObserver& observer,
+                      RunSummary& summary) {
+    const RunConfig config = config_of(open_model(job.folder));
+    const auto between_batches = [&](std::int64_t, std::int64_t) {
+        if (!observer.proceed()) {
+            throw Stopped();
+        }
+    };
+    try {
+        const Evaluation evaluation =
+            evaluate(config, *job.data, Split::test, backend, {.progress = between_batches});
+        summary.test = evaluation.metrics;
+        summary.test_coverage = evaluation.coverage;
+    } catch (const Stopped&) {
+        observer.notice("The test split is left unscored; eval scores it.");
+    }
+}
+
+}  // namespace
+
+RunSummary run_training(const TrainingJob& job, const Backend& backend, RunObserver& observer) {
+    std::optional<TrainingRun> run(std::in_place, job, backend, observer);
+    try {
+        RunSummary summary = run->run();
+        if (run->is_over() && !job.folder.empty() && job.data->brings(Split::test)) {
+            run.reset();  // the budget holds for both
+            score_test_split(job, backend, observer, summary);
+        }
+        return summary;
+    } catch (const OutOfDeviceMemory& error) {
+        if (job.folder.empty()) {
+            throw;
+        }
+        // The step may have updated some weights and not others, so nothing more is saved.
+        const WeightFile checkpoint(RunFolder::checkpoint_in(job.folder));
+        throw OutOfDeviceMemory(fmt::format(
+            "{}\n{} is kept as it was after step {}, and can be resumed on either device",
+            error.what(), job.folder.string(), format_count(read_run_state(checkpoint).last.step)));
+    }
+}
+
+}  // namespace tidemark

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <chrono>
+#include <set>
+
+#include "engine/runtime/reports.h"
+#include "engine/runtime/session.h"
+
+namespace tidemark {
+
+/// A probe and a tap for one step. It times the blocks and takes what a watch asks for, into a
+/// report.
+class Profiler {
+public:
+    Profiler(const Session& session, const StepPlan& step, const Watch& watch, StepReport& report);
+
+    /// Just before the step runs.
+    void start() { last_ = Clock::now(); }
+    void within(const ProfileEvent& event);
+    void after(std::size_t place);
+
+private:
+    using Clock = std::chrono::steady_clock;
+
+    void find_view(const std::string& block);
+    void take_samples(const ProfileEvent& event);
+    void take_gradients(const Instruction& instruction);
+
+    const Session& session_;
+    const StepPlan& step_;
+    StepReport& report_;
+    std::set<ValueId> gradients_;
+    BlockView view_;
+    ValueId viewed_ = 0;
+    /// The instruction after which that value is there; or, for a fused op, the member that writes
+    /// it.
+    std::optional<std::size_t> viewed_after_;
+    std::optional<std::size_t> viewed_member_;
+    /// The first samples of that value.
+    Tensor samples_;
+    /// The instruction that is running, and the time that its events account for.
+    std::size_t place_ = 0;
+    double event_milliseconds_ = 0;
+    Clock::time_point last_;
+};
+
+/// Hands a value to `take` piece by piece, from within a probe.
+void peek_in_pieces(const Session& session, const StepPlan& step, ValueId value,
+                    const std::function<void(const Tensor&)>& take);
+
+}  // namespace tidemark

@@ -1,0 +1,32 @@
+#include "engine/runtime/run_config.h"
+
+#include "engine/analysis/advice.h"
+#include "engine/support/error.h"
+
+namespace tidemark {
+
+WeightFile open_weights(const RunConfig& config) {
+    WeightFile file(config.weights);
+    file.rename(config.renames);
+    return file;
+}
+
+Plan compile_run(const RunConfig& config, const DataFacts* data, const Backend& backend) {
+    Plan plan = within(config.origin, [&] {
+        return compile(config.model, data, backend, Reuse::planned, config.stop);
+    });
+    try {
+        check_budget(config.model, plan);
+    } catch (const InputError& error) {
+        std::string offers;
+        for (const Remedy& remedy : find_remedies(config.model, data, backend, config.stop)) {
+            offers += "\n  " + describe(remedy, plan.peak_bytes);
+        }
+        reject(
+            "{}: {}; {}{}", config.origin, error.what(),
+            offers.empty() ? "no smaller batch fits either" : "these changes would fit:", offers);
+    }
+    return plan;
+}
+
+}  // namespace tidemark

@@ -1,0 +1,411 @@
+#include "engine/train/trainer.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <stdexcept>
+
+#include "engine/backends/selftest/first_use.h"
+#include "engine/compiler/compile.h"
+#include "engine/runtime/persistent_tensors.h"
+#include "engine/runtime/profiler.h"
+#include "engine/support/error.h"
+#include "engine/support/system_memory.h"
+#include "engine/support/text.h"
+#include "engine/train/divergence.h"
+#include "engine/train/schedule.h"
+
+namespace tidemark {
+namespace {
+
+using Milliseconds = std::chrono::duration<double, std::milli>;
+
+/// The median is of this many steps at most, so that a long run's memory stays flat.
+constexpr std::size_t timed_steps = 10'000;
+
+void keep_largest(BlockFigures& largest, const BlockFigures& figures) {
+    for (const auto& [block, figure] : figures) {
+        largest[block] = std::max(largest[block], figure);
+    }
+}
+
+/// Ends a step before its updates spoil the weights that would show the cause.
+struct LossIsNotFinite {};
+
+}  // namespace
+
+Trainer::Trainer(const RunConfig& config, const DataFacts* data, const Backend& backend)
+    : config_(config),
+      data_(data == nullptr ? std::nullopt : std::optional(*data)),
+      backend_(&backend),
+      settings_(config.model),
+      loss_(TensorType{{1}}) {
+    Plan first = compile_run(config, data, backend);
+    validate_device(backend);
+    open(std::move(first));
+    if (data != nullptr) {
+        const std::int64_t rest = data->training_samples % plan().batch;
+        steps_per_epoch_ =
+            data->training_samples / plan().batch + (rest > 0 && trainable(rest) > 0 ? 1 : 0);
+    }
+    initialize_persistent_tensors(*session_, settings_.seed);
+    if (!config.weights.empty()) {
+        load(config);
+    }
+    summary_.last.measured_peak_bytes = session_->allocator().peak_bytes();
+    if (const Bytes surplus = planned_peak_bytes() - plan().peak_bytes; surplus > 0) {
+        notices_.push_back(
+            fmt::format("The cache holds {} more than this run needs.", format_bytes(surplus)));
+    }
+    if (const StepPlan& step = plan().steps.front(); step.batch < plan().batch) {
+        if (const auto block = find_batch_norm(step.program)) {
+            notices_.push_back(
+                fmt::format("A batch norm ('{}') sees one micro-batch of {} at a time, so the "
+                            "results differ from those of whole batches of {}.",
+                            *block, step.batch, plan().batch));
+        }
+    }
+}
+
+std::int64_t Trainer::trainable(std::int64_t samples) const {
+    std::int64_t count = 0;
+    for (const Part& part : parts_of(samples)) {
+        count += part.step->batch;
+    }
+    return count;
+}
+
+StepReport Trainer::train(const Batch& batch, std::int64_t epoch, const Watch& watch) {
+    const Clock::time_point start = Clock::now();
+    StepReport report{.step = summary_.last.step + 1, .epoch = epoch};
+    report.learning_rate = steps_per_epoch_ == 0
+                               ? settings_.learning_rate
+                               : scheduled_rate(settings_, report.step, steps_per_epoch_);
+    // The first step also pays for touching its memory.
+    if (watch != watch_) {
+        watch_ = watch;
+        next_profile_ = start;
+    }
+    // Looking into a step makes an accelerator wait, so there it is done only when asked for.
+    const bool profiles = report.step > 1 && start >= next_profile_ &&
+                          (session_->accelerator() == nullptr || watch != Watch{});
+    store_drifting_inputs(report);
+    find_batch_sums(batch, report);
+    if (drift_.is_at_risk(plan().steps.front())) {
+        dry_run_reconstruction(batch, report);
+        store_drifting_inputs(report);
+    }
+    run_parts(batch, report, profiles);
+    report.milliseconds = Milliseconds(Clock::now() - start).count();
+    next_profile_ = profiles ? start + std::chrono::seconds(1) : next_profile_;
+
+    measure_memory(report);
+    watch_reconstruction(report);
+    record(report);
+    return report;
+}
+
+void Trainer::save_weights(const std::filesystem::path& file, const std::string& remark) const {
+    save(file, weight_types(plan()), remark);
+}
+
+void Trainer::save_checkpoint(const std::filesystem::path& file, const std::string& remark) const {
+    WeightTypes types = persistent_types(plan());
+    types.merge(types_of(drift_.tensors()));
+    save(file, types, remark);
+}
+
+void Trainer::restore(WeightFile& checkpoint, const StepReport& last, double epoch_loss,
+                      std::int64_t epoch_samples) {
+    drift_ = DriftRecord(checkpoint);
+    load_persistent_tensors(*session_, checkpoint, types_of(drift_.tensors()));
+    summary_.last = last;
+    summary_.epoch_loss = epoch_loss;
+    epoch_samples_ = epoch_samples;
+    first_step_ = last.step + 1;
+}
+
+void Trainer::save(const std::filesystem::path& file, const WeightTypes& types,
+                   const std::string& remark) const {
+    const auto read = [&](const std::string& name, std::int64_t row, Tensor& rows) {
+        if (const auto error = drift_.tensors().find(name); error != drift_.tensors().end()) {
+            rows = error->second;
+            return;
+        }
+        session_->read_persistent(name, rows, row);
+        if (!is_finite(rows)) {
+            check_weights_are_finite(*session_, summary_.last.step);
+        }
+    };
+    save_safetensors(file, types, read, remark);
+}
+
+RunSummary Trainer::summary() const {
+    RunSummary summary = summary_;
+    if (std::vector times(recent_milliseconds_.begin(), recent_milliseconds_.end());
+        !times.empty()) {
+        std::ranges::sort(times);
+        summary.median_milliseconds = (times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2;
+    }
+    return summary;
+}
+
+void Trainer::open(Plan plan) {
+    writers_.clear();
+    session_.reset();
+    if (const std::shared_ptr<DevicePool>& pool = config_.pool) {
+        pool->move_to(*backend_);
+        if (const auto budget = memory_budget(config_.model);
+            budget && plan.peak_bytes + pool->prepare_for(plan.caches) > *budget) {
+            pool->clear_cache();
+        }
+    }
+    session_ = within(config_.origin, [&] {
+        return std::make_unique<Session>(std::move(plan), *backend_, config_.pool);
+    });
+    for (const StepPlan& step : session_->plan().steps) {
+        writers_.emplace_back(step);
+    }
+    summary_.planned_peak_bytes = session_->expected_peak_bytes();
+}
+
+void Trainer::load(const RunConfig& config) {
+    WeightFile file = open_weights(config);
+    if (!config.keeps_what_fits) {
+        check_weights(file, plan());
+    }
+    const std::int64_t kept = load_weights(*session_, file);
+    if (const std::int64_t all = std::ssize(weight_types(plan())); config.keeps_what_fits) {
+        notices_.push_back(
+            kept == all
+                ? "Training goes on from the trained weights."
+                : fmt::format("{} of {} trained weights still fit; the rest start from the seed.",
+                              kept, all));
+    }
+}
+
+std::vector<Trainer::Part> Trainer::parts_of(std::int64_t samples) const {
+    std::vector<Part> parts;
+    std::int64_t first = 0;
+    for (const std::int64_t size : micro_batches(samples, plan().steps.front().batch)) {
+        if (const StepPlan* step = plan().find_step(Mode::training, size)) {
+            parts.push_back({step, first});
+            first += size;
+        }
+    }
+    return parts;
+}
+
+void Trainer::write_inputs(const Part& part, const Batch& batch, const StepReport& report) {
+    const StepPlan& step = *part.step;
+    writers_[&step - plan().steps.data()].write(*session_, batch, part.first, settings_,
+                                                report.step, report.learning_rate, gradient_scale_);
+    for (std::size_t place = 0; place < step.signature.batch_sums.size(); ++place) {
+        session_->write(step, step.signature.batch_sums[place], batch_sums_[place]);
+    }
+}
+
+/// A mean can divide by a guess, the count of the batch's targets, which the update corrects. A
+/// Dice score is not linear in its sums, so those take a forward pass over all the parts.
+void Trainer::find_batch_sums(const Batch& batch, const StepReport& report) {
+    const StepPlan& step = plan().steps.front();
+    if (step.signature.batch_sums.empty()) {
+        return;
+    }
+    batch_sums_.clear();
+    for (const ValueId sums : step.signature.batch_sums) {
+        batch_sums_.emplace_back(step.program.values[sums].type);
+    }
+    float& weight = batch_sums_.front().floats()[ops::sums::weight];
+    weight = static_cast<float>(
+        batch.samples * sample_of(step.program.values[step.signature.target].type).elements());
+    if (step.signature.criterion.adds_dice) {
+        LossAccumulator accumulator(step.signature.criterion);
+        for (const Part& part : parts_of(batch.samples)) {
+            write_inputs(part, batch, report);
+            session_->dry_run(*part.step, part.step->signature.loss);
+            accumulator.add(*session_, *part.step);
+        }
+        weight = static_cast<float>(accumulator.weight());
+        batch_sums_.back() = accumulator.dice_sums();
+    }
+}
+
+void Trainer::run_parts(const Batch& batch, StepReport& report, bool profiles) {
+    const Signature& signature = plan().steps.front().signature;
+    LossAccumulator accumulator(signature.criterion);
+    for (const Part& part : parts_of(batch.samples)) {
+        run_counted(part, batch, report, profiles);
+        report.samples += part.step->batch;
+        if (!signature.sums.empty()) {
+            accumulator.add(*session_, *part.step);
+        }
+        keep_largest(report.reconstruction_errors, measure_reconstruction(*session_, *part.step));
+    }
+    report.loss = signature.sums.empty() ? loss_.floats().front() : accumulator.loss();
+    if (const StepPlan* update = plan().find_step(Mode::update, 0)) {
+        gradient_scale_ = ops::sums::mean<double>(batch_sums_.front().floats()[ops::sums::weight],
+                                                  accumulator.weight());
+        run_counted({update, report.samples}, batch, report, profiles);
+    }
+}
+
+void Trainer::run_counted(const Part& part, const Batch& batch, StepReport& report, bool profiles) {
+    const StepPlan& step = *part.step;
+    write_inputs(part, batch, report);
+    std::optional<Profiler> profiler;
+    if (profiles) {
+        profiler.emplace(*session_, step, watch_, report).start();
+    }
+    const auto after_each = [&](std::size_t place) {
+        if (profiler) {
+            profiler->after(place);
+        }
+        const std::vector<ValueId>& outputs = step.program.instructions[place].outputs;
+        if (step.mode == Mode::training && !outputs.empty() &&
+            outputs.front() == step.signature.loss) {
+            check_loss(step);
+        }
+    };
+    StepUsage usage;
+    try {
+        const Accelerator* accelerator = session_->accelerator();
+        if (accelerator == nullptr || profiler) {
+            usage =
+                session_->run(step, std::cref(after_each),
+                              profiler ? ProfileHook(std::bind_front(&Profiler::within, &*profiler))
+                                       : ProfileHook());
+        } else if (step.mode == Mode::training) {
+            // The device holds back its updates by itself, so the loss can wait for the step's end.
+            usage = session_->run(step);
+            check_loss(step);
+        } else {
+            usage = session_->run(step);
+            accelerator->wait();
+        }
+    } catch (const LossIsNotFinite&) {
+        write_inputs(part, batch, report);
+        trace_divergence(*session_, step, report.step);
+    }
+    report.requested_bytes += usage.requested;
+    report.occupied_bytes = std::max(report.occupied_bytes, usage.occupied);
+    report.allocations += usage.allocations;
+    report.cache_hits += usage.cache_hits;
+    report.cache_rebuilds += usage.cache_rebuilds;
+}
+
+void Trainer::check_loss(const StepPlan& step) {
+    session_->read(step, step.signature.loss, loss_);
+    if (!is_finite(loss_)) {
+        throw LossIsNotFinite{};
+    }
+}
+
+void Trainer::measure_memory(StepReport& report) {
+    report.measured_peak_bytes = session_->allocator().peak_bytes();
+    report.process_bytes = resident_memory();
+    report.driver_bytes = summary_.last.driver_bytes;
+    // Asking the driver is slow beside a small step. The figure grows in the first two steps, which
+    // load the libraries' code and make the recording.
+    if (const Accelerator* accelerator = session_->accelerator();
+        accelerator != nullptr &&
+        (report.step <= first_step_ + 1 || Clock::now() >= next_driver_query_)) {
+        report.driver_bytes = accelerator->used_bytes() - session_->allocator().held_bytes();
+        next_driver_query_ = Clock::now() + std::chrono::seconds(1);
+    }
+}
+
+/// Weights are updated while the backward pass goes on, so a step cannot be taken back once its
+/// error is known. A dry run tells the error beforehand.
+void Trainer::dry_run_reconstruction(const Batch& batch, const StepReport& report) {
+    BlockFigures errors;
+    for (const Part& part : parts_of(batch.samples)) {
+        write_inputs(part, batch, report);
+        session_->dry_run(*part.step);
+        session_->read(*part.step, part.step->signature.loss, loss_);
+        if (!is_finite(loss_)) {
+            return;  // the forward pass is at fault, and the step itself will say where
+        }
+        keep_largest(errors, measure_reconstruction(*session_, *part.step));
+    }
+    drift_.note(errors);
+}
+
+void Trainer::store_drifting_inputs(StepReport& report) {
+    const BlockFigures drifting = drift_.drifting(plan().steps.front());
+    if (drifting.empty()) {
+        return;
+    }
+    Model model = config_.model;
+    for (const auto& [block, error] : drifting) {
+        model = keeping_input(std::move(model), block);
+    }
+    try {
+        replan(std::move(model));
+    } catch (const InputError& error) {
+        throw NoRoomForInputs(fmt::format(
+            "{}: block '{}': {}, so it must store its inputs; but then {}. Training stops before "
+            "step {}, and can be resumed with more memory",
+            config_.origin, drifting.begin()->first, describe_drift(drifting.begin()->second),
+            error.what(), format_count(report.step)));
+    }
+    for (const auto& [block, error] : drifting) {
+        report.warnings.push_back(summary_.warnings.emplace_back(
+            Diagnostic{Severity::warning, block,
+                       fmt::format("{}, so it stores its inputs from step {} on, as with "
+                                   "'keep_input'; the peak is now {}",
+                                   describe_drift(error), format_count(report.step),
+                                   format_bytes(planned_peak_bytes()))}));
+        if (std::isfinite(error)) {
+            keep_largest(summary_.reconstruction_errors, {{block, error}});
+        }
+    }
+}
+
+/// The persistent tensors wait on the host, as two arenas at once would break the budget.
+void Trainer::replan(Model model) {
+    Plan next = compile(model, data_ ? &*data_ : nullptr, *backend_, Reuse::planned, config_.stop);
+    check_budget(model, next);
+    const Weights persistent_tensors = read_persistent_tensors(*session_);
+    Plan former = plan();
+    try {
+        open(std::move(next));
+    } catch (...) {
+        open(std::move(former));
+        write_persistent_tensors(*session_, persistent_tensors);
+        throw;
+    }
+    write_persistent_tensors(*session_, persistent_tensors);
+    config_.model = std::move(model);
+}
+
+void Trainer::watch_reconstruction(const StepReport& report) {
+    for (const auto& [block, error] : report.reconstruction_errors) {
+        if (!std::isfinite(error)) {
+            throw Divergence(report.step, {Severity::error, block,
+                                           describe_drift(error) +
+                                               "; set 'keep_input' ('keep_input_inverse' for an "
+                                               "inverse), or try a lower learning rate"});
+        }
+    }
+    drift_.note(report.reconstruction_errors);
+    keep_largest(summary_.reconstruction_errors, report.reconstruction_errors);
+}
+
+void Trainer::record(const StepReport& report) {
+    epoch_samples_ = report.samples + (report.epoch == summary_.last.epoch ? epoch_samples_ : 0);
+    const double share = static_cast<double>(report.samples) / static_cast<double>(epoch_samples_);
+    summary_.epoch_loss = std::lerp(summary_.epoch_loss, report.loss, share);
+    if (report.step > first_step_) {
+        summary_.allocations_per_step = std::max(summary_.allocations_per_step, report.allocations);
+    }
+    summary_.cache_hits += report.cache_hits;
+    summary_.cache_rebuilds += report.cache_rebuilds;
+    summary_.last = report;
+    recent_milliseconds_.push_back(report.milliseconds);
+    if (recent_milliseconds_.size() > timed_steps) {
+        recent_milliseconds_.pop_front();
+    }
+}
+
+}  // namespace tidemark

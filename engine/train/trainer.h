@@ -1,0 +1,109 @@
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <string>
+
+#include "engine/io/safetensors/safetensors.h"
+#include "engine/model/settings.h"
+#include "engine/runtime/inputs.h"
+#include "engine/runtime/loss_accumulator.h"
+#include "engine/runtime/reports.h"
+#include "engine/runtime/run_config.h"
+#include "engine/runtime/session.h"
+#include "engine/train/reconstruction.h"
+
+namespace tidemark {
+
+/// Trains a model on the batches that it is given, and keeps the score.
+class Trainer {
+public:
+    /// Throws an InputError if the model, its weights or its budget will not do. `data` may be
+    /// null.
+    Trainer(const RunConfig& config, const DataFacts* data, const Backend& backend);
+
+    const Plan& plan() const { return session_->plan(); }
+    const TrainingSettings& settings() const { return settings_; }
+
+    Bytes planned_peak_bytes() const { return summary_.planned_peak_bytes; }
+    /// What the user should know of how the run was set up.
+    const std::vector<std::string>& notices() const { return notices_; }
+
+    const Session& session() const { return *session_; }
+    /// For evaluation, between steps.
+    Session& session() { return *session_; }
+
+    /// How many of a batch's samples train: a last one that is too few for a batch norm does not.
+    std::int64_t trainable(std::int64_t samples) const;
+    /// 0 without data, and the learning rate is then constant.
+    std::int64_t steps_per_epoch() const { return steps_per_epoch_; }
+    /// One step, in as many micro-batches as the plan has. Where a reversible block's input
+    /// drifts, it changes to a plan that stores it, in a new session, or throws NoRoomForInputs.
+    /// Throws a Divergence if the loss is not finite, or a rebuilt input that has reached the
+    /// weights.
+    StepReport train(const Batch& batch, std::int64_t epoch, const Watch& watch = {});
+
+    /// These two throw a Divergence if a weight is not finite, and then leave the file as it is.
+    void save_weights(const std::filesystem::path& file, const std::string& remark = "") const;
+    /// The optimizer's state too, and a remark for whoever reads the file.
+    void save_checkpoint(const std::filesystem::path& file, const std::string& remark) const;
+    /// Goes on from such a file, after that step. Throws an InputError if it is another model's.
+    void restore(WeightFile& checkpoint, const StepReport& last, double epoch_loss,
+                 std::int64_t epoch_samples);
+    std::int64_t epoch_samples() const { return epoch_samples_; }
+    RunSummary summary() const;
+
+private:
+    using Clock = std::chrono::steady_clock;
+
+    /// One of a batch's micro-batches, which begins at the sample `first`.
+    struct Part {
+        const StepPlan* step;
+        std::int64_t first;
+    };
+
+    void open(Plan plan);
+    void load(const RunConfig& config);
+    void save(const std::filesystem::path& file, const WeightTypes& types,
+              const std::string& remark) const;
+    /// Those that train.
+    std::vector<Part> parts_of(std::int64_t samples) const;
+    void write_inputs(const Part& part, const Batch& batch, const StepReport& report);
+    void find_batch_sums(const Batch& batch, const StepReport& report);
+    void run_parts(const Batch& batch, StepReport& report, bool profiles);
+    /// A training step leaves its loss in `loss_`.
+    void run_counted(const Part& part, const Batch& batch, StepReport& report, bool profiles);
+    void dry_run_reconstruction(const Batch& batch, const StepReport& report);
+    void store_drifting_inputs(StepReport& report);
+    void replan(Model model);
+    void check_loss(const StepPlan& step);
+    void measure_memory(StepReport& report);
+    void watch_reconstruction(const StepReport& report);
+    void record(const StepReport& report);
+
+    /// With `keep_input` wherever a block has drifted.
+    RunConfig config_;
+    std::optional<DataFacts> data_;
+    const Backend* backend_;
+    TrainingSettings settings_;
+    std::unique_ptr<Session> session_;
+    std::int64_t steps_per_epoch_ = 0;
+    std::int64_t first_step_ = 1;
+    /// By step.
+    std::vector<InputWriter> writers_;
+    std::vector<std::string> notices_;
+    Tensor loss_;
+    /// What the gradients of this batch's parts divide by, and what the update then corrects that
+    /// by.
+    std::vector<Tensor> batch_sums_;
+    double gradient_scale_ = 1;
+    DriftRecord drift_;
+    RunSummary summary_;
+    std::int64_t epoch_samples_ = 0;
+    std::deque<double> recent_milliseconds_;
+    Clock::time_point next_profile_;
+    Clock::time_point next_driver_query_;
+    Watch watch_;
+};
+
+}  // namespace tidemark

@@ -1,0 +1,99 @@
+#include <set>
+
+#include "engine/backends/cpu/cpu_backend.h"
+#include "engine/backends/reference/reference_backend.h"
+#include "engine/backends/selftest/kernel_check.h"
+#include "tests/support/checks.h"
+#include "tests/support/models.h"
+#include "tests/support/random_models.h"
+
+using namespace tidemark;
+using namespace tidemark::testing;
+
+namespace {
+
+/// The reference, with a fault of the test's choosing after each kernel.
+class FaultyBackend final : public HostBackend {
+public:
+    explicit FaultyBackend(Launch fault) : fault_(std::move(fault)) {}
+
+    std::string description() const override { return "faulty"; }
+    void upload(const Tensor& from, std::byte* to) const override { sound_.upload(from, to); }
+    void download(const std::byte* from, Tensor& to) const override { sound_.download(from, to); }
+
+    Kernel choose_kernel(const Op& op, const Types& inputs) const override {
+        return plain_kernel("faulty", [this, launch = sound_.choose_kernel(op, inputs).build()](
+                                          const Operands& operands) {
+            launch(operands);
+            fault_(operands);
+        });
+    }
+
+private:
+    ReferenceBackend sound_;
+    Launch fault_;
+};
+
+}  // namespace
+
+class TestKernels : public QObject {
+    Q_OBJECT
+
+private slots:
+    void the_table_has_every_op() {
+        std::set<std::size_t> kinds;
+        for (const OpCase& op_case : op_cases()) {
+            kinds.insert(op_case.op.index());
+        }
+        QCOMPARE(kinds.size(), std::variant_size_v<Op>);
+    }
+
+    void the_cpu_matches_the_reference_data() {
+        QTest::addColumn<int>("threads");
+        for (const int threads : {1, 2, 5}) {
+            QTest::addRow("%d threads", threads) << threads;
+        }
+    }
+
+    void the_cpu_matches_the_reference() {
+        QFETCH(const int, threads);
+        const CpuBackend cpu(threads);
+        std::string faults;
+        for (const OpCase& op_case : op_cases()) {
+            if (const auto fault = check_kernel(cpu, op_case)) {
+                faults += "\n" + op_case.name + ": " + *fault;
+            }
+        }
+        QVERIFY2(faults.empty(), faults.c_str());
+    }
+
+    void the_check_finds_faults() {
+        const Tensor x({3}, {1, 2, 3});
+        const OpCase sum{"sum", ops::add, {x, x}};
+        const auto verdict = [&](const Launch& fault) {
+            return check_kernel(FaultyBackend(fault), sum).value_or("sound");
+        };
+        VERIFY_CONTAINS(verdict([](const Operands&) {}), "sound");
+        VERIFY_CONTAINS(verdict([](const Operands& at) { at.output()[2] += 0.001f; }),
+                        "operand 2 is off");
+        VERIFY_CONTAINS(verdict([](const Operands& at) { at.input(1)[0] = 0; }),
+                        "operand 1 is off");
+        VERIFY_CONTAINS(verdict([](const Operands& at) { at.output()[3] = 0; }), "outside");
+        VERIFY_CONTAINS(verdict([](const Operands& at) { at.output()[0] = 2 * at.input(0)[0]; }),
+                        "in place");
+    }
+
+    void whole_networks_take_the_same_step_as_on_the_reference() {
+        for (std::uint64_t seed = 0; seed < 25; ++seed) {
+            const Model model = random_model(seed);
+            const ReferenceBackend reference;
+            const double error = update_error(weights_after(model, CpuBackend(), 1),
+                                              weights_after(model, reference, 1),
+                                              weights_after(model, reference, 0));
+            QVERIFY2(error < 1e-4, qPrintable(QString("seed %1: %2").arg(seed).arg(error)));
+        }
+    }
+};
+
+QTEST_GUILESS_MAIN(TestKernels)
+#include "test_kernels.moc"

@@ -1,0 +1,223 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include "engine/backends/reference/reference_backend.h"
+#include "engine/backends/selftest/op_cases.h"
+#include "engine/compiler/compile.h"
+#include "engine/compiler/passes/autodiff.h"
+#include "engine/compiler/passes/dce.h"
+#include "engine/compiler/steps.h"
+#include "engine/runtime/persistent_tensors.h"
+#include "engine/support/random.h"
+#include "engine/train/benchmark.h"
+#include "tests/support/checks.h"
+#include "tests/support/models.h"
+#include "tests/support/random_models.h"
+
+using namespace tidemark;
+using namespace tidemark::testing;
+
+namespace {
+
+using Inputs = std::map<ValueId, Tensor>;
+
+/// Compares a program's gradients on the reference with central differences of its loss.
+class GradientCheck {
+public:
+    GradientCheck(Program program, ValueId loss, Inputs inputs, const Weights& given,
+                  std::span<const ReversibleUnit> units = {})
+        : loss_(loss),
+          inputs_(std::move(inputs)),
+          gradients_(differentiate(program, loss, units).gradients),
+          session_(plan_for(std::move(program)), backend_) {
+        initialize_persistent_tensors(session_, 0);
+        for (const auto& [name, tensor] : given) {
+            session_.write_persistent(name, tensor);
+        }
+    }
+
+    /// The worst mismatch along any parameter's gradient, or along a random direction, as a share
+    /// of the steepest slope.
+    double worst_error() {
+        const StepPlan& step = session_.plan().steps.front();
+        evaluate(step);
+        std::map<std::string, Tensor> gradients;
+        double steepest = 0;
+        for (const auto& [parameter, gradient] : gradients_) {
+            const Value& value = step.program.values[parameter];
+            session_.read(step, gradient, gradients[value.name] = Tensor(value.type));
+            steepest =
+                std::max(steepest, std::sqrt(dot(gradients[value.name], gradients[value.name])));
+        }
+        double worst = gradients.empty() ? 1 : 0;
+        for (const auto& [name, gradient] : gradients) {
+            Tensor noise = gradient;
+            std::ranges::generate(noise.floats(), [&] { return random_.uniform(-1, 1); });
+            for (const Tensor& direction : {gradient, noise}) {
+                worst = std::max(worst, mismatch(name, gradient, direction) / steepest);
+            }
+        }
+        return worst;
+    }
+
+private:
+    static double dot(const Tensor& a, const Tensor& b) {
+        return std::inner_product(a.floats().begin(), a.floats().end(), b.floats().begin(), 0.0);
+    }
+
+    /// A step that gives the gradients, and a quicker one that gives only the loss.
+    Plan plan_for(Program program) const {
+        program.results = {loss_};
+        Program forward = program;
+        for (const ParameterGradient& entry : gradients_) {
+            program.results.push_back(entry.gradient);
+        }
+        eliminate_dead_code(program);
+        eliminate_dead_code(forward);
+        KernelCache kernels(backend_);
+        return make_plan({finish_step({.program = std::move(program)}, kernels),
+                          finish_step({.program = std::move(forward)}, kernels)});
+    }
+
+    double evaluate(const StepPlan& step) {
+        for (const auto& [id, tensor] : inputs_) {
+            session_.write(step, id, tensor);
+        }
+        session_.run(step);
+        Tensor loss(TensorType{{1}});
+        session_.read(step, loss_, loss);
+        return loss.floats()[0];
+    }
+
+    /// A long stride may cross a kink and a short one drowns in rounding, so the best of a few
+    /// counts.
+    double mismatch(const std::string& name, const Tensor& gradient, const Tensor& direction) {
+        Tensor start(gradient.type());
+        session_.read_persistent(name, start);
+        const double length = std::max(std::sqrt(dot(direction, direction)), 1e-30);
+        const auto loss_at = [&](double distance) {
+            Tensor moved = start;
+            std::ranges::transform(start.floats(), direction.floats(), moved.floats().begin(),
+                                   [&](float from, float along) {
+                                       return static_cast<float>(from + distance * along / length);
+                                   });
+            session_.write_persistent(name, moved);
+            return evaluate(session_.plan().steps.back());
+        };
+        double best = HUGE_VAL;
+        for (const double stride : {3e-2, 5e-3, 1e-3}) {
+            const double slope = (loss_at(stride) - loss_at(-stride)) / (2 * stride);
+            best = std::min(best, std::abs(slope - dot(gradient, direction) / length));
+        }
+        session_.write_persistent(name, start);
+        return best;
+    }
+
+    ReferenceBackend backend_;
+    Random random_{0, "directions"};
+    ValueId loss_;
+    Inputs inputs_;
+    std::vector<ParameterGradient> gradients_;
+    Session session_;
+};
+
+bool has_gradient_rule(const Op& op) {
+    return std::visit([]<class Kind>(const Kind&) { return requires { &Kind::differentiate; }; },
+                      op);
+}
+
+/// The op's inputs become parameters, and its distance from a fixed target the loss.
+double error_of(const OpCase& op_case) {
+    const bool is_loss = infer_outputs(op_case.op, op_case.types()).front().shape == Shape{1};
+    Program program;
+    std::vector<ValueId> operands;
+    Inputs inputs;
+    Weights given;
+    for (const Tensor& input : op_case.inputs) {
+        const std::string name = std::to_string(operands.size());
+        const bool varies = input.type().dtype == DType::f32 && (!is_loss || operands.empty());
+        operands.push_back(
+            program.declare({input.type(), varies ? Role::parameter : Role::input, name}));
+        (varies ? given[name] : inputs[operands.back()]) = input;
+    }
+    ValueId loss = program.emit(op_case.op, operands, {}).front();
+    if (!is_loss) {
+        Tensor target(program.values[loss].type);
+        Random random(0, "target");
+        std::ranges::generate(target.floats(), [&] { return random.uniform(-2, 2); });
+        const ValueId wanted = program.declare({target.type(), Role::input, "target"});
+        inputs[wanted] = target;
+        loss = program.emit(ops::MeanDistance{}, {loss, wanted}, {}).front();
+    }
+    return GradientCheck(std::move(program), loss, std::move(inputs), given).worst_error();
+}
+
+double error_of(const Model& model) {
+    const Lowering lowering = analyze(model, nullptr);
+    reject_errors(lowering.diagnostics);
+    const Signature& signature = lowering.signature;
+    Inputs inputs;
+    for (const ValueId id : {signature.input, signature.target}) {
+        inputs[id] = Tensor(lowering.program.values[id].type);
+    }
+    random_batch(compile(model, nullptr, ReferenceBackend()), 0)
+        .read(0, inputs[signature.input], inputs[signature.target]);
+    if (signature.rng_key) {
+        inputs[*signature.rng_key] = Tensor(lowering.program.values[*signature.rng_key].type);
+    }
+    return GradientCheck(lowering.program, signature.loss, std::move(inputs), {}, lowering.units)
+        .worst_error();
+}
+
+constexpr double tolerance = 2e-3;
+
+}  // namespace
+
+class TestGradients : public QObject {
+    Q_OBJECT
+
+private slots:
+    void each_rule_matches_finite_differences() {
+        std::set<std::size_t> with_rule;
+        std::set<std::size_t> checked;
+        std::string faults;
+        for (const OpCase& op_case : op_cases()) {
+            if (!has_gradient_rule(op_case.op)) {
+                continue;
+            }
+            with_rule.insert(op_case.op.index());
+            // In a large mean, one element's share is lost in float32's rounding.
+            if (op_case.inputs.front().type().elements() < 2000) {
+                checked.insert(op_case.op.index());
+                if (const double error = error_of(op_case); !(error < tolerance)) {
+                    faults += "\n" + op_case.name + ": " + std::to_string(error);
+                }
+            }
+        }
+        QVERIFY2(faults.empty(), faults.c_str());
+        QCOMPARE(checked, with_rule);
+    }
+
+    void random_networks_match_finite_differences() {
+        for (std::uint64_t seed = 100; seed < 112; ++seed) {
+            const double error = error_of(random_model(seed));
+            QVERIFY2(error < tolerance, qPrintable(QString("seed %1: %2").arg(seed).arg(error)));
+        }
+    }
+
+    void no_gradient_is_made_for_the_input() {
+        const Plan plan = compile(workload("small-cnn"), nullptr, ReferenceBackend());
+        std::vector<std::string> blocks;
+        for (const Instruction& instruction : plan.steps.front().program.instructions) {
+            if (std::holds_alternative<ops::ConvInputGrad>(instruction.op)) {
+                blocks.push_back(instruction.origin.block);
+            }
+        }
+        QCOMPARE(blocks, std::vector<std::string>{"conv1"});
+    }
+};
+
+QTEST_GUILESS_MAIN(TestGradients)
+#include "test_gradients.moc"

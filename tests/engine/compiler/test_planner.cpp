@@ -1,0 +1,154 @@
+#include <numeric>
+
+#include "engine/backends/cpu/cpu_backend.h"
+#include "engine/compiler/compile.h"
+#include "engine/compiler/memory/occupancy.h"
+#include "engine/runtime/persistent_tensors.h"
+#include "engine/support/random.h"
+#include "tests/support/checks.h"
+#include "tests/support/models.h"
+#include "tests/support/random_models.h"
+
+using namespace tidemark;
+using namespace tidemark::testing;
+
+namespace {
+
+/// Compares every pair, and shares nothing with the planner.
+bool any_overlap(const std::vector<Interval>& intervals, const std::vector<Bytes>& offsets) {
+    for (std::size_t a = 0; a < intervals.size(); ++a) {
+        for (std::size_t b = 0; b < a; ++b) {
+            const bool together = std::max(intervals[a].first, intervals[b].first) <=
+                                  std::min(intervals[a].last, intervals[b].last);
+            const bool apart = offsets[a] + intervals[a].size <= offsets[b] ||
+                               offsets[b] + intervals[b].size <= offsets[a];
+            if (together && !apart) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+}  // namespace
+
+class TestPlanner : public QObject {
+    Q_OBJECT
+
+private slots:
+    void live_intervals_never_overlap() {
+        for (std::uint64_t seed = 0; seed < 200; ++seed) {
+            Random random(seed, "intervals");
+            std::vector<Interval> intervals(1 + random.below(60));
+            for (Interval& interval : intervals) {
+                interval.size = 64 * (1 + random.below(20));
+                interval.first = random.below(40);
+                interval.last = interval.first + random.below(15);
+            }
+            QVERIFY(!any_overlap(intervals, place(intervals)));
+        }
+    }
+
+    void each_interval_takes_the_lowest_gap() {
+        for (std::uint64_t seed = 0; seed < 100; ++seed) {
+            Random random(seed, "gaps");
+            std::vector<Interval> intervals(30);
+            for (Interval& interval : intervals) {
+                interval.size = 1 + random.below(5);
+                interval.first = random.below(40);
+                interval.last = interval.first + random.below(25);
+            }
+            Occupancy occupancy(intervals);
+            std::vector<Interval> placed;
+            std::vector<Bytes> offsets;
+            for (const Interval& interval : intervals) {
+                placed.push_back(interval);
+                for (offsets.push_back(0); any_overlap(placed, offsets);) {
+                    ++offsets.back();
+                }
+                QCOMPARE(occupancy.take_lowest_gap(interval), offsets.back());
+            }
+        }
+    }
+
+    void space_is_reused_once_it_is_free() {
+        const std::vector<Interval> chain{{128, 0, 1}, {128, 1, 2}, {128, 2, 3}, {64, 3, 3}};
+        QCOMPARE(place(chain), (std::vector<Bytes>{0, 128, 0, 128}));
+        QVERIFY(any_overlap(chain, {0, 64, 256, 512}));
+    }
+
+    void a_poisoned_arena_equals_no_reuse_bit_for_bit() {
+        const CpuBackend cpu;
+        for (std::uint64_t seed = 0; seed < 25; ++seed) {
+            const Model model = random_model(seed);
+            const Weights planned = weights_after(model, cpu, 2, Reuse::planned, true);
+            QVERIFY2(planned == weights_after(model, cpu, 2, Reuse::none),
+                     qPrintable(QString::number(seed)));
+            QVERIFY(planned != weights_after(model, cpu, 0));
+            QVERIFY(compile(model, nullptr, cpu).peak_bytes <
+                    compile(model, nullptr, cpu, Reuse::none).peak_bytes);
+        }
+    }
+
+    void the_breakdown_adds_up_and_gaps_are_small() {
+        for (const char* name : {"mlp", "small-cnn", "resnet-32", "resnet-110", "revnet-deep",
+                                 "mobilenet", "mixer-7x7", "unet-3d", "lstm-2d"}) {
+            const Plan plan = compile(workload(name), nullptr, CpuBackend(2));
+            const LivePeak live = find_live_peak(plan);
+            QCOMPARE(std::accumulate(live.by_kind.begin(), live.by_kind.end(), Bytes{0}),
+                     live.total);
+            QVERIFY(live.total <= plan.peak_bytes);
+            QVERIFY2(plan.peak_bytes < live.total * 103 / 100, name);
+        }
+    }
+
+    void the_workloads_are_small_without_a_budget() {
+        for (const auto& [name, mebibytes] : {std::pair{"resnet-32", 145},
+                                              {"resnet-110", 490},
+                                              {"mobilenet", 630},
+                                              {"revnet-deep", 96}}) {
+            QVERIFY2(
+                compile(workload(name), nullptr, CpuBackend(2)).peak_bytes <= mebibytes * mebibyte,
+                name);
+        }
+    }
+
+    void an_activation_overwrites_an_input_that_nothing_else_reads() {
+        const auto activations = [](std::string_view function) {
+            const Model model =
+                network({16}, "{'id': 'fc', 'type': 'dense', 'features': 16, 'activation': '" +
+                                  std::string(function) + "'}");
+            const Plan plan = compile(model, nullptr, CpuBackend());
+            return std::ranges::count_if(plan.steps.front().buffers.all, [](const Buffer& buffer) {
+                return buffer.kind == BufferKind::activations &&
+                       buffer.origin.phase == Phase::forward;
+            });
+        };
+        QCOMPARE(activations("relu"), activations("none"));
+        QCOMPARE(activations("gelu"), activations("none") + 1);  // its gradient needs the input
+    }
+
+    void a_model_far_larger_than_the_machine_is_planned_and_refused() {
+        const CpuBackend cpu;
+        const Model model = network({20000},
+                                    "{'id': 'deep', 'type': 'group', 'repeat': 2000, 'nodes': ["
+                                    "{'id': 'fc', 'type': 'dense', 'features': 20000}]}");
+        const Plan plan = compile(model, nullptr, cpu);
+        QVERIFY(plan.peak_bytes > bytes_for<float>(element_count({20000, 20000})) * 2000 * 3);
+        VERIFY_REJECTS(Session(plan, cpu),
+                       "training needs " + format_bytes(plan.peak_bytes) + ", but only");
+    }
+
+    void the_verifier_catches_a_broken_program() {
+        Program program = analyze(workload("mlp"), nullptr).program;
+        verify(program);
+        Program swapped = program;
+        std::swap(swapped.instructions[0], swapped.instructions[1]);
+        QVERIFY_THROWS_EXCEPTION(std::logic_error, verify(swapped));
+        program.instructions.push_back(program.instructions.back());
+        QVERIFY_THROWS_EXCEPTION(std::logic_error, verify(program));
+    }
+};
+
+QTEST_GUILESS_MAIN(TestPlanner)
+#include "test_planner.moc"
