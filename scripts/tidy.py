@@ -72,7 +72,8 @@ def members_of(compiled: Path, build: Path) -> list[Path]:
     if not compiled.is_relative_to(build):
         return [compiled]
     included = re.findall(r'^#include "(.*\.cpp)"', compiled.read_text(), re.MULTILINE)
-    return [Path(name).resolve() for name in included if compiled.parent.name == "Unity"]
+    members = [Path(name).resolve() for name in included if compiled.parent.name == "Unity"]
+    return [member for member in members if not member.is_relative_to(build)]
 
 
 def find_sources(build: Path, cache: Path) -> list[Source]:
@@ -86,9 +87,7 @@ def find_sources(build: Path, cache: Path) -> list[Source]:
         words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
         kept = ("-D", "-I", "-isystem", "-f", "-std")  # and not the precompiled headers
         flags = tuple(word for word in words if word.startswith(kept))
-        # Each test suite is a program of its own, so those go by their folder.
-        target = words[words.index("-o") + 1].split(".dir/")[0]
-        library = str(path.parent) if path.name.startswith("test_") else target
+        library = words[words.index("-o") + 1].split(".dir/")[0]
         inputs = [file for file in dependencies[path] if not file.is_relative_to(build)]
         receipt = cache / fingerprint(f"{version} {FLAGS} {flags}", inputs)
         sources.extend(Source(member, flags, library, receipt) for member in members)
@@ -100,9 +99,7 @@ def run_tidy(sources: list[Source], build: Path) -> subprocess.CompletedProcess[
     flags = dict.fromkeys(flag for source in sources for flag in source.flags)
     # The static analyser looks into included source files only under this name.
     with tempfile.NamedTemporaryFile("w", dir=build, prefix="UnifiedSource", suffix=".cpp") as unit:
-        for number, source in enumerate(sources):
-            unit.write(f"#define main main_{number} // NOLINT\n")
-            unit.write(f'#include "{source.path}" // NOLINT\n#undef main\n')
+        unit.writelines(f'#include "{source.path}" // NOLINT\n' for source in sources)
         unit.flush()
         checked = unit.name if len(sources) > 1 else str(sources[0].path)
         command = [TIDY, "--quiet", f"--config-file={config}", checked, "--", *flags, *FLAGS]

@@ -7,6 +7,7 @@
 #include "tests/support/files.h"
 #include "tests/support/models.h"
 #include "tests/support/program.h"
+#include "tests/support/suite.h"
 
 using namespace tidemark;
 using namespace tidemark::testing;
@@ -140,5 +141,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(TestEndurance)
+TIDEMARK_SUITE(endurance, TestEndurance)
 #include "test_endurance.moc"

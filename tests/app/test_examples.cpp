@@ -2,6 +2,7 @@
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
 #include "tests/support/program.h"
+#include "tests/support/suite.h"
 
 using namespace tidemark;
 using namespace tidemark::testing;
@@ -35,5 +36,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(TestExamples)
+TIDEMARK_SUITE(examples, TestExamples)
 #include "test_examples.moc"

@@ -10,6 +10,7 @@
 #include "tests/support/files.h"
 #include "tests/support/models.h"
 #include "tests/support/program.h"
+#include "tests/support/suite.h"
 
 using namespace tidemark;
 using namespace tidemark::testing;
@@ -169,5 +170,5 @@ private:
         stripes_model("'data': {'path': 'data.npz'}, 'training': {'batch': 8, 'epochs': 20}"));
 };
 
-QTEST_GUILESS_MAIN(TestFaults)
+TIDEMARK_SUITE(faults, TestFaults)
 #include "test_faults.moc"

@@ -8,6 +8,7 @@
 #include "tests/support/files.h"
 #include "tests/support/models.h"
 #include "tests/support/program.h"
+#include "tests/support/suite.h"
 #include "tests/support/weights.h"
 
 using namespace tidemark;
@@ -134,5 +135,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(TestPredict)
+TIDEMARK_SUITE(predict, TestPredict)
 #include "test_predict.moc"

@@ -5,6 +5,7 @@
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
 #include "tests/support/program.h"
+#include "tests/support/suite.h"
 #include "tests/support/weights.h"
 
 using namespace tidemark;
@@ -139,5 +140,5 @@ private:
     Scratch scratch_;
 };
 
-QTEST_GUILESS_MAIN(TestPromises)
+TIDEMARK_SUITE(promises, TestPromises)
 #include "test_promises.moc"

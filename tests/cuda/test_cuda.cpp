@@ -24,6 +24,7 @@
 #include "tests/support/models.h"
 #include "tests/support/program.h"
 #include "tests/support/random_models.h"
+#include "tests/support/suite.h"
 #include "tests/support/weights.h"
 
 using namespace tidemark;
@@ -544,5 +545,5 @@ private:
     std::unique_ptr<Accelerator> gpu_;
 };
 
-QTEST_GUILESS_MAIN(TestCuda)
+TIDEMARK_SUITE(cuda, TestCuda)
 #include "test_cuda.moc"

@@ -17,6 +17,7 @@
 #include "engine/model/model_file.h"
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
+#include "tests/support/suite.h"
 #include "tests/ui/driver.h"
 #include "ui/charts/curve.h"
 #include "ui/document/folders.h"
@@ -300,5 +301,5 @@ private slots:
     }
 };
 
-QTEST_MAIN(TestDesktop)
+TIDEMARK_SUITE(desktop, TestDesktop)
 #include "test_desktop.moc"

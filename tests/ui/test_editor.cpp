@@ -9,6 +9,7 @@
 #include "engine/model/property_text.h"
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
+#include "tests/support/suite.h"
 #include "tests/ui/driver.h"
 #include "ui/document/examples.h"
 #include "ui/document/layout.h"
@@ -255,5 +256,5 @@ private slots:
     }
 };
 
-QTEST_MAIN(TestEditor)
+TIDEMARK_SUITE(editor, TestEditor)
 #include "test_editor.moc"

@@ -9,6 +9,7 @@
 #include "engine/model/model_file.h"
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
+#include "tests/support/suite.h"
 #include "tests/ui/driver.h"
 #include "ui/document/layout.h"
 #include "ui/palette/block_list.h"
@@ -274,5 +275,5 @@ private slots:
     }
 };
 
-QTEST_MAIN(TestGestures)
+TIDEMARK_SUITE(gestures, TestGestures)
 #include "test_gestures.moc"

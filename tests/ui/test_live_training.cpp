@@ -7,6 +7,7 @@
 #include "engine/support/random.h"
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
+#include "tests/support/suite.h"
 #include "tests/support/weights.h"
 #include "tests/ui/driver.h"
 #include "ui/charts/live_chart.h"
@@ -343,5 +344,5 @@ private slots:
     }
 };
 
-QTEST_MAIN(TestLiveTraining)
+TIDEMARK_SUITE(live_training, TestLiveTraining)
 #include "test_live_training.moc"

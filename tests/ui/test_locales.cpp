@@ -8,6 +8,7 @@
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
 #include "tests/support/program.h"
+#include "tests/support/suite.h"
 #include "tests/ui/driver.h"
 
 using namespace tidemark;
@@ -87,5 +88,5 @@ private slots:
     }
 };
 
-QTEST_MAIN(TestLocales)
+TIDEMARK_SUITE(locales, TestLocales)
 #include "test_locales.moc"

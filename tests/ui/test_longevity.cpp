@@ -5,6 +5,7 @@
 #include "engine/runs/run_record.h"
 #include "engine/support/system_memory.h"
 #include "tests/support/checks.h"
+#include "tests/support/suite.h"
 #include "tests/ui/driver.h"
 
 using namespace tidemark;
@@ -79,5 +80,5 @@ private slots:
     }
 };
 
-QTEST_MAIN(TestLongevity)
+TIDEMARK_SUITE(longevity, TestLongevity)
 #include "test_longevity.moc"

@@ -5,6 +5,7 @@
 #include "engine/model/model_file.h"
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
+#include "tests/support/suite.h"
 #include "tests/ui/driver.h"
 #include "ui/memory/box_chart.h"
 #include "ui/memory/trade_off_chart.h"
@@ -141,5 +142,5 @@ private slots:
     }
 };
 
-QTEST_MAIN(TestMemoryPanel)
+TIDEMARK_SUITE(memory_panel, TestMemoryPanel)
 #include "test_memory_panel.moc"

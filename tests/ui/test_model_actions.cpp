@@ -5,6 +5,7 @@
 #include "engine/model/model_file.h"
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
+#include "tests/support/suite.h"
 #include "tests/ui/driver.h"
 
 using namespace tidemark;
@@ -105,5 +106,5 @@ private slots:
     }
 };
 
-QTEST_MAIN(TestModelActions)
+TIDEMARK_SUITE(model_actions, TestModelActions)
 #include "test_model_actions.moc"

@@ -8,6 +8,7 @@
 #include "engine/support/random.h"
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
+#include "tests/support/suite.h"
 #include "tests/ui/driver.h"
 #include "ui/canvas/breadcrumbs.h"
 #include "ui/document/folders.h"
@@ -247,5 +248,5 @@ private slots:
     }
 };
 
-QTEST_MAIN(TestNesting)
+TIDEMARK_SUITE(nesting, TestNesting)
 #include "test_nesting.moc"

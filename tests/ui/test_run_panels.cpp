@@ -13,6 +13,7 @@
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
 #include "tests/support/program.h"
+#include "tests/support/suite.h"
 #include "tests/support/weights.h"
 #include "tests/ui/driver.h"
 #include "ui/charts/live_chart.h"
@@ -214,5 +215,5 @@ private slots:
     }
 };
 
-QTEST_MAIN(TestRunPanels)
+TIDEMARK_SUITE(run_panels, TestRunPanels)
 #include "test_run_panels.moc"

@@ -6,6 +6,7 @@
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
 #include "tests/support/random_models.h"
+#include "tests/support/suite.h"
 
 using namespace tidemark;
 using namespace tidemark::testing;
@@ -95,5 +96,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(TestKernels)
+TIDEMARK_SUITE(kernels, TestKernels)
 #include "test_kernels.moc"

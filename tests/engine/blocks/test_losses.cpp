@@ -16,6 +16,7 @@
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
 #include "tests/support/random_models.h"
+#include "tests/support/suite.h"
 
 using namespace tidemark;
 using namespace tidemark::testing;
@@ -284,5 +285,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(TestLosses)
+TIDEMARK_SUITE(losses, TestLosses)
 #include "test_losses.moc"

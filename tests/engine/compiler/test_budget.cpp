@@ -8,6 +8,7 @@
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
 #include "tests/support/random_models.h"
+#include "tests/support/suite.h"
 #include "tests/support/weights.h"
 
 using namespace tidemark;
@@ -239,5 +240,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(TestBudget)
+TIDEMARK_SUITE(budget, TestBudget)
 #include "test_budget.moc"

@@ -5,6 +5,7 @@
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
 #include "tests/support/random_models.h"
+#include "tests/support/suite.h"
 #include "tests/support/weights.h"
 
 using namespace tidemark;
@@ -153,5 +154,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(TestBuffers)
+TIDEMARK_SUITE(buffers, TestBuffers)
 #include "test_buffers.moc"

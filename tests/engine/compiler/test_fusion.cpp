@@ -10,6 +10,7 @@
 #include "tests/support/files.h"
 #include "tests/support/models.h"
 #include "tests/support/random_models.h"
+#include "tests/support/suite.h"
 #include "tests/support/weights.h"
 
 using namespace tidemark;
@@ -212,5 +213,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(TestFusion)
+TIDEMARK_SUITE(fusion, TestFusion)
 #include "test_fusion.moc"

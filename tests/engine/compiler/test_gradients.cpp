@@ -15,6 +15,7 @@
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
 #include "tests/support/random_models.h"
+#include "tests/support/suite.h"
 
 using namespace tidemark;
 using namespace tidemark::testing;
@@ -219,5 +220,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(TestGradients)
+TIDEMARK_SUITE(gradients, TestGradients)
 #include "test_gradients.moc"

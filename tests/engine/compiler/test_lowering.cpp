@@ -6,6 +6,7 @@
 #include "engine/model/property_text.h"
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
+#include "tests/support/suite.h"
 
 using namespace tidemark;
 using namespace tidemark::testing;
@@ -171,5 +172,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(TestLowering)
+TIDEMARK_SUITE(lowering, TestLowering)
 #include "test_lowering.moc"

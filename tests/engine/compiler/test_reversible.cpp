@@ -14,6 +14,7 @@
 #include "tests/support/files.h"
 #include "tests/support/models.h"
 #include "tests/support/random_models.h"
+#include "tests/support/suite.h"
 #include "tests/support/weights.h"
 
 using namespace tidemark;
@@ -276,5 +277,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(TestReversible)
+TIDEMARK_SUITE(reversible, TestReversible)
 #include "test_reversible.moc"

@@ -9,6 +9,7 @@
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
 #include "tests/support/models.h"
+#include "tests/support/suite.h"
 
 using namespace tidemark;
 using namespace tidemark::testing;
@@ -300,5 +301,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(TestData)
+TIDEMARK_SUITE(data, TestData)
 #include "test_data.moc"

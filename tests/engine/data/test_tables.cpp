@@ -8,6 +8,7 @@
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
 #include "tests/support/models.h"
+#include "tests/support/suite.h"
 
 using namespace tidemark;
 using namespace tidemark::testing;
@@ -159,5 +160,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(TestTables)
+TIDEMARK_SUITE(tables, TestTables)
 #include "test_tables.moc"

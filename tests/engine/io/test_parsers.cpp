@@ -4,6 +4,7 @@
 #include "tests/fuzz/parsers.h"
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
+#include "tests/support/suite.h"
 
 using namespace tidemark;
 using namespace tidemark::testing;
@@ -60,5 +61,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(TestParsers)
+TIDEMARK_SUITE(parsers, TestParsers)
 #include "test_parsers.moc"

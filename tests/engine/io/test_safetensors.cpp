@@ -1,5 +1,6 @@
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
+#include "tests/support/suite.h"
 #include "tests/support/weights.h"
 
 using namespace tidemark;
@@ -77,5 +78,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(TestSafetensors)
+TIDEMARK_SUITE(safetensors, TestSafetensors)
 #include "test_safetensors.moc"

@@ -5,6 +5,7 @@
 #include "engine/support/random.h"
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
+#include "tests/support/suite.h"
 
 using namespace tidemark;
 using namespace tidemark::testing;
@@ -92,5 +93,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(TestEdits)
+TIDEMARK_SUITE(edits, TestEdits)
 #include "test_edits.moc"

@@ -7,6 +7,7 @@
 #include "tests/support/files.h"
 #include "tests/support/models.h"
 #include "tests/support/random_models.h"
+#include "tests/support/suite.h"
 
 using namespace tidemark;
 using namespace tidemark::testing;
@@ -149,5 +150,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(TestModelFile)
+TIDEMARK_SUITE(model_file, TestModelFile)
 #include "test_model_file.moc"

@@ -5,6 +5,7 @@
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
 #include "tests/support/models.h"
+#include "tests/support/suite.h"
 
 using namespace tidemark;
 using namespace tidemark::testing;
@@ -101,5 +102,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(TestEngineThread)
+TIDEMARK_SUITE(engine_thread, TestEngineThread)
 #include "test_engine_thread.moc"

@@ -12,6 +12,7 @@
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
 #include "tests/support/models.h"
+#include "tests/support/suite.h"
 
 using namespace tidemark;
 using namespace tidemark::testing;
@@ -201,5 +202,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(TestRuns)
+TIDEMARK_SUITE(runs, TestRuns)
 #include "test_runs.moc"

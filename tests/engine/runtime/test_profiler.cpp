@@ -8,6 +8,7 @@
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
 #include "tests/support/models.h"
+#include "tests/support/suite.h"
 #include "tests/support/weights.h"
 
 using namespace tidemark;
@@ -136,5 +137,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(TestProfiler)
+TIDEMARK_SUITE(profiler, TestProfiler)
 #include "test_profiler.moc"

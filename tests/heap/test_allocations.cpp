@@ -5,6 +5,7 @@
 #include "engine/train/benchmark.h"
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
+#include "tests/support/suite.h"
 
 using namespace tidemark;
 using namespace tidemark::testing;
@@ -91,5 +92,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(TestAllocations)
+TIDEMARK_SUITE(allocations, TestAllocations)
 #include "test_allocations.moc"

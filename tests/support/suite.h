@@ -1,0 +1,12 @@
+#pragma once
+
+#include <QObject>
+#include <memory>
+
+/// Ends a file test_<name>.cpp, and lets its program run that class as the suite <name>.
+#define TIDEMARK_SUITE(name, Suite)          \
+    namespace tidemark::suites {             \
+    std::unique_ptr<QObject> make_##name() { \
+        return std::make_unique<::Suite>();  \
+    }                                        \
+    }
