@@ -41,7 +41,7 @@ Json count_kernels(const StepPlan& step) {
         const Kernel& kernel = step.kernels[time];
         const auto members = members_of(step.program.instructions[time]);
         for (std::size_t index = 0; index < members.size(); ++index) {
-            ++counts[name_of(members[index].op)][kernel.implementation_of(index)];
+            ++counts[members[index].op.name()][kernel.implementation_of(index)];
         }
     }
     return counts;

@@ -17,7 +17,7 @@ void selftest(const Options& options) {
     std::vector<std::string> failures;
     const std::vector<OpCase> cases = op_cases();
     for (const OpCase& op_case : cases) {
-        auto& [passed, failed] = passed_and_failed[name_of(op_case.op)];
+        auto& [passed, failed] = passed_and_failed[op_case.op.name()];
         const std::optional<std::string> fault = check_kernel(*backend, op_case);
         ++(fault ? failed : passed);
         if (fault) {

@@ -17,7 +17,7 @@ std::string label_of(const Buffer& buffer, const Program& program) {
         return "the batch";
     }
     const Origin& origin = buffer.origin;
-    const auto name_of_member = [](const Instruction& member) { return name_of(member.op); };
+    const auto name_of_member = [](const Instruction& member) { return member.op.name(); };
     return fmt::format(
         "{}{} of {}", origin.phase == Phase::recompute ? "recomputed " : "",
         joined(members_of(program.instructions[buffer.life.first]), " + ", name_of_member),

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/blocks/catalogue.h"
 #include "engine/compiler/compile.h"
 #include "engine/model/property_text.h"
 
@@ -122,7 +123,7 @@ private:
             return;
         }
         const auto remove_activation = [&](Graph& list) {
-            if (node_.type == "activation") {
+            if (find_block(node_.type)->kind == BlockKind::activation) {
                 remove_node(list, node_.id);
             } else {
                 list.find(node_.id)->properties.erase("activation");

@@ -72,6 +72,6 @@ using ModuleEntry = Accelerator*(std::size_t interface);
 constexpr const char* module_entry_name = "tidemark_open_accelerator";
 /// Tells most modules of another build from the program's own.
 constexpr std::size_t module_interface =
-    (std::variant_size_v<Op> * 1024 + sizeof(Op)) * 1024 + sizeof(KernelPolicy);
+    (sizeof(OpTraits) * 1024 + sizeof(Tensor)) * 1024 + sizeof(KernelPolicy);
 
 }  // namespace tidemark

@@ -77,7 +77,10 @@ public:
     virtual std::string description() const = 0;
     /// Readies the calling thread to build and launch this back end's kernels.
     virtual void adopt_thread() const {}
+    /// For any primitive, and for the composites that it has a kernel for.
     virtual Kernel choose_kernel(const Op& op, const Types& inputs) const = 0;
+    /// The compiler gives it the decomposition of any other.
+    virtual bool has_kernel(const Op& /*composite*/) const { return false; }
 
     /// Whether it gains from having this op in a fused op. The answer does not depend on the batch.
     virtual bool can_fuse(const Op& /*op*/, const Types& /*inputs*/) const { return false; }

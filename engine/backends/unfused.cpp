@@ -70,16 +70,4 @@ Kernel unfused_kernel(const Program& body, const ChooseKernel& choose) {
     return whole;
 }
 
-Program definition_of(const ops::BatchNorm& op, const Types& inputs) {
-    Program body;
-    for (const TensorType& type : inputs) {
-        body.declare({type, Role::input});
-    }
-    const std::vector<ValueId> moments = body.emit(ops::Moments{}, {0}, {});
-    const ValueId y =
-        body.emit(ops::Normalize{op.eps}, {0, 1, 2, moments[0], moments[1]}, {}).front();
-    body.results = {y, moments[0], moments[1]};
-    return body;
-}
-
 }  // namespace tidemark

@@ -11,7 +11,4 @@ using ChooseKernel = std::function<Kernel(const Op&, const Types&)>;
 /// between them in scratch. Its first values are the inputs, and its results the outputs.
 Kernel unfused_kernel(const Program& body, const ChooseKernel& choose);
 
-/// Such a body for a batch norm: its moments, and then the normalisation.
-Program definition_of(const ops::BatchNorm& op, const Types& inputs);
-
 }  // namespace tidemark

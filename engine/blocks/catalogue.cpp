@@ -46,11 +46,14 @@ Block with_common_properties(Block block) {
 }  // namespace
 
 const std::vector<Block>& catalogue() {
-    static const std::vector<Block> all{
-#define TIDEMARK_BLOCK(name) with_common_properties(blocks::name()),
+    static const std::vector<Block> all = [] {
+        std::vector<Block> found;
+#define TIDEMARK_BLOCKS(name) \
+    std::ranges::transform(blocks::name(), std::back_inserter(found), with_common_properties);
 #include "engine/blocks/catalogue.def"
-#undef TIDEMARK_BLOCK
-    };
+#undef TIDEMARK_BLOCKS
+        return found;
+    }();
     return all;
 }
 

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "engine/ir/ops/elementwise.h"
+
 namespace tidemark::blocks {
 namespace {
 
@@ -105,9 +107,11 @@ std::vector<ValueId> with_weight_and_bias(BlockContext& block, ValueId x, const 
                                           std::int64_t outputs) {
     const auto fan_in = static_cast<double>(element_count(without_batch(weight)));
     const auto bound = static_cast<float>(1 / std::sqrt(fan_in));
-    std::vector operands{x, block.weight("weight", Role::parameter, weight, {-bound, bound})};
+    std::vector operands{
+        x, block.weight("weight", Role::parameter, weight, Initializer::uniform(bound))};
     if (block["bias"].flag()) {
-        operands.push_back(block.weight("bias", Role::parameter, {outputs}, {-bound, bound}));
+        operands.push_back(
+            block.weight("bias", Role::parameter, {outputs}, Initializer::uniform(bound)));
     }
     return operands;
 }

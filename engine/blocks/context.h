@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/blocks/declarations.h"
+#include "engine/ir/ops/loss.h"
 #include "engine/ir/program.h"
 #include "engine/ir/reversible.h"
 #include "engine/model/facts.h"

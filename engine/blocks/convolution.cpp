@@ -2,6 +2,8 @@
 
 #include "engine/blocks/common.h"
 #include "engine/blocks/spatial.h"
+#include "engine/ir/ops/linear.h"
+#include "engine/ir/ops/rearrange.h"
 
 namespace tidemark::blocks {
 
@@ -115,9 +117,7 @@ PropertySpec groups_property() {
             .fallback = 1};
 }
 
-}  // namespace
-
-Block conv() {
+Block conv_block() {
     return {
         .type = "conv",
         .title = "Convolution",
@@ -128,7 +128,7 @@ Block conv() {
         .lower = lower_conv};
 }
 
-Block conv_transpose() {
+Block conv_transpose_block() {
     return {.type = "conv_transpose",
             .title = "Transposed convolution",
             .kind = BlockKind::convolution,
@@ -150,7 +150,7 @@ Block conv_transpose() {
             }};
 }
 
-Block depthwise_conv() {
+Block depthwise_conv_block() {
     return {.type = "depthwise_conv",
             .title = "Depthwise convolution",
             .kind = BlockKind::convolution,
@@ -162,6 +162,12 @@ Block depthwise_conv() {
                 zeros_around, {}),
             .has_weights = true,
             .lower = lower_depthwise};
+}
+
+}  // namespace
+
+std::vector<Block> convolution_blocks() {
+    return {conv_block(), conv_transpose_block(), depthwise_conv_block()};
 }
 
 }  // namespace tidemark::blocks

@@ -4,8 +4,8 @@
 
 namespace tidemark::blocks {
 
-#define TIDEMARK_BLOCK(name) Block name();
+#define TIDEMARK_BLOCKS(name) std::vector<Block> name();
 #include "engine/blocks/catalogue.def"
-#undef TIDEMARK_BLOCK
+#undef TIDEMARK_BLOCKS
 
 }  // namespace tidemark::blocks

@@ -1,4 +1,5 @@
 #include "engine/blocks/common.h"
+#include "engine/ir/ops/linear.h"
 
 namespace tidemark::blocks {
 namespace {
@@ -15,9 +16,7 @@ ValueId lower_dense(BlockContext& block) {
                                with_weight_and_bias(block, block.input(), weight, weight[0])));
 }
 
-}  // namespace
-
-Block dense() {
+Block dense_block() {
     return {.type = "dense",
             .title = "Dense",
             .kind = BlockKind::dense,
@@ -25,6 +24,12 @@ Block dense() {
             .properties = {size_property("features", 64), bias_property(), activation_property()},
             .has_weights = true,
             .lower = lower_dense};
+}
+
+}  // namespace
+
+std::vector<Block> dense_blocks() {
+    return {dense_block()};
 }
 
 }  // namespace tidemark::blocks

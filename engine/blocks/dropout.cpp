@@ -1,4 +1,5 @@
 #include "engine/blocks/context.h"
+#include "engine/ir/ops/elementwise.h"
 #include "engine/support/random.h"
 
 namespace tidemark::blocks {
@@ -14,9 +15,7 @@ ValueId lower_dropout(BlockContext& block) {
     return block.emit(op, {block.input(), block.declare_rng_key()});
 }
 
-}  // namespace
-
-Block dropout() {
+Block dropout_block() {
     return {.type = "dropout",
             .title = "Dropout",
             .kind = BlockKind::activation,
@@ -30,6 +29,12 @@ Block dropout() {
                             .min = 0,
                             .max = 1}},
             .lower = lower_dropout};
+}
+
+}  // namespace
+
+std::vector<Block> dropout_blocks() {
+    return {dropout_block()};
 }
 
 }  // namespace tidemark::blocks

@@ -11,9 +11,7 @@ ValueId lower_group(BlockContext& block) {
     return x;
 }
 
-}  // namespace
-
-Block group() {
+Block group_block() {
     return {.type = "group",
             .title = "Group",
             .kind = BlockKind::group,
@@ -22,6 +20,12 @@ Block group() {
             .lists = {"nodes"},
             .has_weights = true,
             .lower = lower_group};
+}
+
+}  // namespace
+
+std::vector<Block> group_blocks() {
+    return {group_block()};
 }
 
 }  // namespace tidemark::blocks

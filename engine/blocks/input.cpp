@@ -18,9 +18,7 @@ ValueId lower_input(BlockContext& block) {
     return block.declare_input(with_batch(block.batch(), shape));
 }
 
-}  // namespace
-
-Block input() {
+Block input_block() {
     return {.type = "input",
             .title = "Input",
             .kind = BlockKind::terminal,
@@ -32,6 +30,12 @@ Block input() {
             .min_sources = 0,
             .max_sources = 0,
             .lower = lower_input};
+}
+
+}  // namespace
+
+std::vector<Block> input_blocks() {
+    return {input_block()};
 }
 
 }  // namespace tidemark::blocks

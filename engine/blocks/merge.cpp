@@ -1,6 +1,8 @@
 #include <algorithm>
 
 #include "engine/blocks/common.h"
+#include "engine/ir/ops/elementwise.h"
+#include "engine/ir/ops/rearrange.h"
 
 namespace tidemark::blocks {
 namespace {
@@ -49,9 +51,7 @@ ValueId lower_concat(BlockContext& block) {
     return block.emit(ops::Concat{}, block.inputs());
 }
 
-}  // namespace
-
-Block add() {
+Block add_block() {
     return {.type = "add",
             .title = "Add",
             .kind = BlockKind::merge,
@@ -62,7 +62,7 @@ Block add() {
             .lower = lower_add};
 }
 
-Block multiply() {
+Block multiply_block() {
     return {.type = "multiply",
             .title = "Multiply",
             .kind = BlockKind::merge,
@@ -74,7 +74,7 @@ Block multiply() {
             .lower = lower_multiply};
 }
 
-Block concat() {
+Block concat_block() {
     return {.type = "concat",
             .title = "Concatenate",
             .kind = BlockKind::merge,
@@ -82,6 +82,12 @@ Block concat() {
             .min_sources = 2,
             .max_sources = any_number,
             .lower = lower_concat};
+}
+
+}  // namespace
+
+std::vector<Block> merge_blocks() {
+    return {add_block(), multiply_block(), concat_block()};
 }
 
 }  // namespace tidemark::blocks

@@ -1,3 +1,5 @@
+#include "engine/ir/ops/normalization.h"
+
 #include "engine/blocks/common.h"
 
 namespace tidemark::blocks {
@@ -7,7 +9,7 @@ ValueId lower_batch_norm(BlockContext& block) {
     const ValueId x = block.input();
     const Extent extent(block.shape(x));
     const auto per_channel = [&](std::string_view name, Role role, float first) {
-        return block.weight(name, role, {extent.channels}, {first, first});
+        return block.weight(name, role, {extent.channels}, Initializer::constant(first));
     };
     const ValueId scale = per_channel("weight", Role::parameter, 1);
     const ValueId shift = per_channel("bias", Role::parameter, 0);
@@ -37,8 +39,10 @@ ValueId lower_group_norm(BlockContext& block) {
     if (channels % norm.groups != 0) {
         reject("{} groups do not divide its {} channels", norm.groups, channels);
     }
-    const ValueId scale = block.weight("weight", Role::parameter, {channels}, {1, 1});
-    const ValueId shift = block.weight("bias", Role::parameter, {channels}, {0, 0});
+    const ValueId scale =
+        block.weight("weight", Role::parameter, {channels}, Initializer::constant(1));
+    const ValueId shift =
+        block.weight("bias", Role::parameter, {channels}, Initializer::constant(0));
     return activate(block, block.emit(norm, {block.input(), scale, shift}));
 }
 
@@ -51,9 +55,7 @@ PropertySpec eps_property() {
             .max = 1};
 }
 
-}  // namespace
-
-Block batch_norm() {
+Block batch_norm_block() {
     return {.type = "batch_norm",
             .title = "Batch norm",
             .kind = BlockKind::normalization,
@@ -72,7 +74,7 @@ Block batch_norm() {
             .lower = lower_batch_norm};
 }
 
-Block group_norm() {
+Block group_norm_block() {
     return {.type = "group_norm",
             .title = "Group norm",
             .kind = BlockKind::normalization,
@@ -86,6 +88,12 @@ Block group_norm() {
                            activation_property()},
             .has_weights = true,
             .lower = lower_group_norm};
+}
+
+}  // namespace
+
+std::vector<Block> normalization_blocks() {
+    return {batch_norm_block(), group_norm_block()};
 }
 
 }  // namespace tidemark::blocks

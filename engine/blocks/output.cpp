@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "engine/blocks/common.h"
+#include "engine/ir/ops/elementwise.h"
 
 namespace tidemark::blocks {
 namespace {
@@ -172,9 +173,7 @@ ValueId lower_output(BlockContext& block) {
     return block.input();
 }
 
-}  // namespace
-
-Block output() {
+Block output_block() {
     return {
         .type = "output",
         .title = "Output",
@@ -212,6 +211,12 @@ Block output() {
                       "stay as they are.",
               .fallback = false}},
         .lower = lower_output};
+}
+
+}  // namespace
+
+std::vector<Block> output_blocks() {
+    return {output_block()};
 }
 
 }  // namespace tidemark::blocks

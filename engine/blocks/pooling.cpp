@@ -1,3 +1,5 @@
+#include "engine/ir/ops/pooling.h"
+
 #include <algorithm>
 
 #include "engine/blocks/spatial.h"
@@ -52,9 +54,7 @@ PropertySpecs pool_properties() {
          .min = 0}};
 }
 
-}  // namespace
-
-Block max_pool() {
+Block max_pool_block() {
     return {.type = "max_pool",
             .title = "Max pool",
             .kind = BlockKind::pooling,
@@ -63,7 +63,7 @@ Block max_pool() {
             .lower = lower_max_pool};
 }
 
-Block avg_pool() {
+Block avg_pool_block() {
     PropertySpecs properties = pool_properties();
     properties.push_back({.name = "count_padding",
                           .kind = PropertyKind::flag,
@@ -77,7 +77,7 @@ Block avg_pool() {
             .lower = lower_avg_pool};
 }
 
-Block global_avg_pool() {
+Block global_avg_pool_block() {
     return {.type = "global_avg_pool",
             .title = "Global average pool",
             .kind = BlockKind::pooling,
@@ -85,7 +85,7 @@ Block global_avg_pool() {
             .lower = lower_global_avg_pool};
 }
 
-Block upsample() {
+Block upsample_block() {
     return {.type = "upsample",
             .title = "Upsample",
             .kind = BlockKind::pooling,
@@ -101,6 +101,12 @@ Block upsample() {
                             .fallback = "nearest",
                             .choices = {"nearest", "linear"}}},
             .lower = lower_upsample};
+}
+
+}  // namespace
+
+std::vector<Block> pooling_blocks() {
+    return {max_pool_block(), avg_pool_block(), global_avg_pool_block(), upsample_block()};
 }
 
 }  // namespace tidemark::blocks

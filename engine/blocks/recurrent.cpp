@@ -1,6 +1,11 @@
+#include "engine/ir/ops/recurrent.h"
+
 #include <cmath>
 
 #include "engine/blocks/common.h"
+#include "engine/ir/ops/elementwise.h"
+#include "engine/ir/ops/linear.h"
+#include "engine/ir/ops/rearrange.h"
 
 namespace tidemark::blocks {
 
@@ -16,7 +21,7 @@ ValueId scan_once(BlockContext& block, ValueId x, const std::string& prefix,
     const auto bound = static_cast<float>(1 / std::sqrt(hidden));
     const auto weight = [&](std::string_view name, Shape shape) {
         return block.weight(fmt::format("{}{}_l0{}", prefix, name, scan.reverse ? "_reverse" : ""),
-                            Role::parameter, std::move(shape), {-bound, bound});
+                            Role::parameter, std::move(shape), Initializer::uniform(bound));
     };
     const Shape shape = block.shape(x);
     const ops::Conv pointwise{Window(shape.size() - 2)};
@@ -78,9 +83,7 @@ PropertySpec bidirectional_property() {
             .fallback = true};
 }
 
-}  // namespace
-
-Block lstm1() {
+Block lstm1_block() {
     return {.type = "lstm1",
             .title = "LSTM 1-D",
             .kind = BlockKind::recurrent,
@@ -90,7 +93,7 @@ Block lstm1() {
             .lower = lower_line};
 }
 
-Block lstm1to0() {
+Block lstm1to0_block() {
     return {.type = "lstm1to0",
             .title = "LSTM 1-D to vector",
             .kind = BlockKind::recurrent,
@@ -100,7 +103,7 @@ Block lstm1to0() {
             .lower = lower_last_state<first_axis>};
 }
 
-Block lstm2() {
+Block lstm2_block() {
     return {.type = "lstm2",
             .title = "LSTM 2-D",
             .kind = BlockKind::recurrent,
@@ -112,7 +115,7 @@ Block lstm2() {
             .lower = lower_plane};
 }
 
-Block lstm2to1() {
+Block lstm2to1_block() {
     return {.type = "lstm2to1",
             .title = "LSTM 2-D to 1-D",
             .kind = BlockKind::recurrent,
@@ -122,6 +125,12 @@ Block lstm2to1() {
             .properties = {hidden_property()},
             .has_weights = true,
             .lower = lower_last_state<second_axis>};
+}
+
+}  // namespace
+
+std::vector<Block> recurrent_blocks() {
+    return {lstm1_block(), lstm1to0_block(), lstm2_block(), lstm2to1_block()};
 }
 
 }  // namespace tidemark::blocks

@@ -1,4 +1,6 @@
 #include "engine/blocks/common.h"
+#include "engine/ir/ops/elementwise.h"
+#include "engine/ir/ops/rearrange.h"
 
 namespace tidemark::blocks {
 
@@ -18,7 +20,7 @@ public:
                                 .implementation = implementation(),
                                 .keeps_input = setting("keep_input").flag()};
             if (done == 0 && unit.implementation != Implementation::store && !unit.keeps_input) {
-                unit.probe = block_.emit(ops::Sample{}, {halves[0], halves[1]});
+                unit.probe = block_.emit(ops::Subsample{}, {halves[0], halves[1]});
             }
             // F changes the first half and G the second. The inverse undoes them from the last.
             for (std::size_t turn = 0; turn < 2; ++turn) {
@@ -136,9 +138,7 @@ PropertySpec keep_property(std::string_view name, std::string_view help) {
     return {.name = name, .kind = PropertyKind::flag, .help = help, .fallback = false};
 }
 
-}  // namespace
-
-Block reversible() {
+Block reversible_block() {
     return {
         .type = "reversible",
         .title = "Reversible",
@@ -179,7 +179,7 @@ Block reversible() {
                 {"id": "conv", "type": "conv", "channels": "in", "kernel": 3, "padding": "same"}])"};
 }
 
-Block inverse() {
+Block inverse_block() {
     return {.type = "inverse",
             .title = "Inverse",
             .kind = BlockKind::reversible,
@@ -189,6 +189,12 @@ Block inverse() {
                             .help = "The reversible block. It need not be connected itself.",
                             .initial = "reversible"}},
             .lower = lower_inverse};
+}
+
+}  // namespace
+
+std::vector<Block> reversible_blocks() {
+    return {reversible_block(), inverse_block()};
 }
 
 }  // namespace tidemark::blocks

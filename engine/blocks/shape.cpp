@@ -3,6 +3,7 @@
 
 #include "engine/blocks/common.h"
 #include "engine/blocks/spatial.h"
+#include "engine/ir/ops/rearrange.h"
 
 namespace tidemark::blocks {
 namespace {
@@ -84,9 +85,7 @@ PropertySpec factor_property() {
     return {.name = "factor", .help = "By how much each spatial axis changes.", .fallback = 2};
 }
 
-}  // namespace
-
-Block flatten() {
+Block flatten_block() {
     return {.type = "flatten",
             .title = "Flatten",
             .kind = BlockKind::shape,
@@ -94,7 +93,7 @@ Block flatten() {
             .lower = lower_flatten};
 }
 
-Block reshape() {
+Block reshape_block() {
     return {
         .type = "reshape",
         .title = "Reshape",
@@ -109,7 +108,7 @@ Block reshape() {
         .lower = lower_reshape};
 }
 
-Block permute() {
+Block permute_block() {
     return {.type = "permute",
             .title = "Permute",
             .kind = BlockKind::shape,
@@ -123,7 +122,7 @@ Block permute() {
             .lower = lower_permute};
 }
 
-Block space_to_depth() {
+Block space_to_depth_block() {
     return {.type = "space_to_depth",
             .title = "Space to depth",
             .kind = BlockKind::shape,
@@ -134,13 +133,20 @@ Block space_to_depth() {
             .lower = lower_space_to_depth};
 }
 
-Block depth_to_space() {
+Block depth_to_space_block() {
     return {.type = "depth_to_space",
             .title = "Depth to space",
             .kind = BlockKind::shape,
             .help = "Unfolds channels into neighbouring positions, as PyTorch's PixelShuffle.",
             .properties = {factor_property()},
             .lower = lower_depth_to_space};
+}
+
+}  // namespace
+
+std::vector<Block> shape_blocks() {
+    return {flatten_block(), reshape_block(), permute_block(), space_to_depth_block(),
+            depth_to_space_block()};
 }
 
 }  // namespace tidemark::blocks

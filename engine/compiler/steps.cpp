@@ -9,6 +9,7 @@
 #include "engine/compiler/passes/fusion.h"
 #include "engine/compiler/passes/simplification.h"
 #include "engine/compiler/passes/updates.h"
+#include "engine/ir/decomposition.h"
 
 namespace tidemark {
 
@@ -69,6 +70,7 @@ StepPlan draft_step(Lowering lowering, Mode mode, const TrainingSettings& settin
         program.results.insert(program.results.end(), {probe.dropped, probe.rebuilt});
     }
     eliminate_dead_code(program);
+    inline_composites(program, std::bind_front(&Backend::has_kernel, &backend));
     simplify(program);
     const bool narrows = settings.precision == Precision::bf16;
     // What is kept is rounded, so with bf16 it must not depend on where a block's buffers live.
@@ -76,7 +78,7 @@ StepPlan draft_step(Lowering lowering, Mode mode, const TrainingSettings& settin
                            narrows ? RecomputeScope::all_blocks : RecomputeScope::shared_blocks);
     const auto batched = [&] { return find_batched(program, {signature.input}); };
     if (narrows) {
-        narrow_kept_activations(program, batched(), lowering.units, signature.prediction);
+        cast_kept_activations(program, batched(), lowering.units, signature.prediction);
     }
     fuse(program, batched(), backend);
     hoist_updates(program);

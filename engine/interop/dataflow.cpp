@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "engine/ir/ops/elementwise.h"
+#include "engine/ir/ops/linear.h"
+#include "engine/ir/ops/rearrange.h"
 #include "engine/support/error.h"
 
 namespace tidemark::interop {
@@ -26,11 +29,11 @@ std::array<ValueId, 2> Dataflow::unstretched_operands(const Instruction& arithme
 LstmOperands Dataflow::lstm_operands(const Instruction& scan) const {
     if (const Instruction* drive = writer_if<ops::Conv>(scan.inputs[0]);
         drive != nullptr && drive->inputs.size() == 3) {
-        const auto& conv = std::get<ops::Conv>(drive->op);
+        const auto& conv = drive->op.get<ops::Conv>();
         const Instruction* filter = writer_if<ops::Reshape>(drive->inputs[1]);
         const Instruction* bias = writer_if<ops::Arithmetic>(drive->inputs[2]);
         if (conv == ops::Conv{Window(conv.window.size())} && filter != nullptr && bias != nullptr &&
-            std::get<ops::Arithmetic>(bias->op) == ops::add) {
+            bias->op.get<ops::Arithmetic>() == ops::add) {
             return {drive->inputs[0], filter->inputs[0], scan.inputs[1], bias->inputs[0],
                     bias->inputs[1]};
         }
@@ -38,8 +41,19 @@ LstmOperands Dataflow::lstm_operands(const Instruction& scan) const {
     reject("its LSTM is not driven by one matrix and two biases, so it cannot be exported");
 }
 
+Shape Dataflow::reduced_axes(const Instruction& reduction) const {
+    const Shape& from = program_.shape(reduction.inputs[0]);
+    Shape axes;
+    for (std::int64_t axis = 0; axis < std::ssize(from); ++axis) {
+        if (from[axis] != program_.shape(reduction.outputs[0])[axis]) {
+            axes.push_back(axis);
+        }
+    }
+    return axes;
+}
+
 bool Dataflow::takes_last(const Instruction& slice) const {
-    const auto& op = std::get<ops::Slice>(slice.op);
+    const auto& op = slice.op.get<ops::Slice>();
     return op.axis > 1 && op.begin == program_.shape(slice.inputs[0])[op.axis] - 1;
 }
 

@@ -27,7 +27,7 @@ public:
     template <class Kind>
     const Instruction* writer_if(ValueId value) const {
         const Instruction* found = writer(value);
-        return found != nullptr && std::holds_alternative<Kind>(found->op) ? found : nullptr;
+        return found != nullptr && found->op.template is<Kind>() ? found : nullptr;
     }
     std::size_t reader_count(ValueId value) const { return uses_[value].readers.size(); }
 
@@ -35,6 +35,8 @@ public:
     std::array<ValueId, 2> unstretched_operands(const Instruction& arithmetic) const;
     /// Throws an InputError unless the scan is driven as those of the LSTM blocks are.
     LstmOperands lstm_operands(const Instruction& scan) const;
+    /// The axes along which a ReduceSum or a ReduceMax has more than one value.
+    Shape reduced_axes(const Instruction& reduction) const;
     /// Whether a Slice takes the last position of a spatial axis, whatever its size.
     bool takes_last(const Instruction& slice) const;
     /// Whether a Reshape only removes a last axis of size 1.

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "engine/ir/ops/elementwise.h"
+
 namespace tidemark {
 
 ValueId ValueMap::operator[](ValueId original) const {
@@ -13,23 +15,18 @@ ValueId ValueMap::operator[](ValueId original) const {
 
 Backward::Backward(Program& program, Instruction forward, ValueId gradient, Gradients& gradients,
                    const ValueMap& value_map)
-    : program_(program),
+    : Builder(program, forward.origin.in(Phase::backward)),
       forward_(std::move(forward)),
       gradient_(gradient),
       gradients_(gradients),
       value_map_(value_map) {}
 
-std::vector<ValueId> Backward::emit_all(Op op, std::vector<ValueId> inputs) {
-    return program_.emit(std::move(op), std::move(inputs), forward_.origin.in(Phase::backward));
-}
-
-ValueId Backward::emit(Op op, std::vector<ValueId> inputs) {
-    return emit_all(std::move(op), std::move(inputs)).front();
-}
-
 void Backward::give(std::size_t index, ValueId contribution) {
-    std::optional<ValueId>& sum = gradients_.at(forward_.inputs.at(index));
-    sum = sum ? emit(ops::add, {*sum, contribution}) : contribution;
+    if (const auto [sum, is_first] =
+            gradients_.try_emplace(forward_.inputs.at(index), contribution);
+        !is_first) {
+        sum->second = emit(ops::add, {sum->second, contribution});
+    }
 }
 
 void Backward::derive(std::size_t index, Op op, std::vector<ValueId> inputs) {

@@ -1,15 +1,15 @@
 #pragma once
 
-#include <optional>
+#include <map>
 #include <unordered_map>
 #include <vector>
 
-#include "engine/ir/program.h"
+#include "engine/ir/builder.h"
 
 namespace tidemark {
 
-/// For each value of the forward pass, the value that holds its gradient so far, if any.
-using Gradients = std::vector<std::optional<ValueId>>;
+/// For each value that has a gradient so far, the value that holds it.
+using Gradients = std::map<ValueId, ValueId>;
 
 /// The recomputed or rebuilt values that the backward pass reads in place of the forward pass's
 /// own, so that those need not be kept.
@@ -19,8 +19,8 @@ public:
     /// Falls back on `outer`, which must outlive it.
     explicit ValueMap(const ValueMap* outer) : outer_(outer) {}
 
-    void set(ValueId original, ValueId stand_in) { own_[original] = stand_in; }
-    /// The original itself if nothing stands in for it.
+    void set(ValueId original, ValueId replacement) { own_[original] = replacement; }
+    /// The original itself if nothing replaces it.
     ValueId operator[](ValueId original) const;
 
 private:
@@ -30,7 +30,7 @@ private:
 
 /// What an op's gradient rule sees: one forward instruction, and the means to add backward ones.
 /// A rule gives every gradient it can; those that nobody reads are pruned afterwards.
-class Backward {
+class Backward : public Builder {
 public:
     Backward(Program& program, Instruction forward, ValueId gradient, Gradients& gradients,
              const ValueMap& value_map);
@@ -38,19 +38,16 @@ public:
     std::size_t input_count() const { return forward_.inputs.size(); }
     ValueId input(std::size_t index) const { return value_map_[forward_.inputs.at(index)]; }
     ValueId output(std::size_t index) const { return value_map_[forward_.outputs.at(index)]; }
-    Shape input_shape(std::size_t index) const { return program_.shape(input(index)); }
+    Shape input_shape(std::size_t index) const { return shape(input(index)); }
     /// The gradient of the first output. No gradient flows through the others.
     ValueId gradient() const { return gradient_; }
 
-    std::vector<ValueId> emit_all(Op op, std::vector<ValueId> inputs);
-    ValueId emit(Op op, std::vector<ValueId> inputs);
     /// Adds `contribution` to the gradient of an input.
     void give(std::size_t index, ValueId contribution);
     /// Emits an op and gives its outputs to the inputs from `index` on.
     void derive(std::size_t index, Op op, std::vector<ValueId> inputs);
 
 private:
-    Program& program_;
     Instruction forward_;
     ValueId gradient_;
     Gradients& gradients_;

@@ -8,47 +8,25 @@
 
 namespace tidemark {
 
-std::string_view name_of(const Op& op) {
-    return std::visit([]<class Kind>(const Kind&) { return Kind::name; }, op);
-}
+Op::Op(std::unique_ptr<const Interface> self) : self_(std::move(self)) {}
 
-Types infer_outputs(const Op& op, const Types& inputs) {
+Types Op::infer(const Types& inputs) const {
     try {
-        return std::visit([&](const auto& kind) { return kind.infer(inputs); }, op);
+        return self_->infer(inputs);
     } catch (const std::logic_error& error) {
         const auto describe = [](const TensorType& type) { return to_string(type.shape); };
         throw std::logic_error(
-            fmt::format("{}({}): {}", name_of(op), joined(inputs, ", ", describe), error.what()));
+            fmt::format("{}({}): {}", name(), joined(inputs, ", ", describe), error.what()));
     }
 }
 
-std::span<const std::size_t> reusable_inputs(const Op& op) {
-    return std::visit(
-        [](const auto& kind) -> std::span<const std::size_t> {
-            if constexpr (requires { kind.reusable; }) {
-                return kind.reusable;
-            } else {
-                return {};
-            }
-        },
-        op);
+std::partial_ordering Op::operator<=>(const Op& other) const {
+    const std::strong_ordering by_name = name() <=> other.name();
+    return std::is_eq(by_name) ? self_->compare(other) : by_name;
 }
 
-bool sums_samples(const Op& op) {
-    return std::visit(
-        []<class Kind>(const Kind&) { return requires { requires Kind::sums_samples; }; }, op);
-}
-
-void apply_gradient_rule(const Op& op, Backward& back) {
-    std::visit(
-        [&]<class Kind>(const Kind& kind) {
-            if constexpr (requires { kind.differentiate(back); }) {
-                kind.differentiate(back);
-            } else {
-                throw std::logic_error(fmt::format("{} has no gradient rule", Kind::name));
-            }
-        },
-        op);
+void Op::fail(std::string_view name, std::string_view fault) {
+    throw std::logic_error(fmt::format("{} {}", name, fault));
 }
 
 }  // namespace tidemark

@@ -2,27 +2,31 @@
 
 #include <algorithm>
 
+#include "engine/ir/ops/fused.h"
+
 namespace tidemark {
 
 namespace {
 
 /// The inputs that nothing reads any more once the first result is being written.
-std::vector<std::size_t> find_donors(const Program& body, std::size_t input_count) {
+OperandSet find_donors(const Program& body, std::size_t input_count) {
     const ValueId result = body.results.front();
     const auto writer = std::ranges::find_if(body.instructions, [&](const Instruction& member) {
         return std::ranges::count(member.outputs, result) > 0;
     });
-    std::vector<std::size_t> donors;
-    for (ValueId input = 0; input < input_count && !sums_samples(writer->op); ++input) {
+    OperandSet donors;
+    input_count = std::min(input_count, OperandSet::capacity);
+    for (ValueId input = 0; input < input_count && !writer->op.traits().reduces_batch; ++input) {
         const auto is_this = [&](std::size_t index) { return writer->inputs[index] == input; };
         std::int64_t reads = 0;
         for (const Instruction& member : std::span(writer, body.instructions.end())) {
             reads += std::ranges::count(member.inputs, input);
         }
-        const bool works_in_place = std::ranges::any_of(reusable_inputs(writer->op), is_this);
+        const bool works_in_place =
+            std::ranges::any_of(writer->op.traits().in_place.indices(), is_this);
         if (reads == (works_in_place ? 1 : 0) &&
             body.values[input].type == body.values[result].type) {
-            donors.push_back(input);
+            donors.insert(input);
         }
     }
     return donors;
@@ -46,7 +50,8 @@ Instruction outline(const Program& program, std::span<const Instruction> members
     std::vector<ValueId> sums;
     for (const Instruction& member : members) {
         std::ranges::copy_if(member.outputs,
-                             std::back_inserter(sums_samples(member.op) ? sums : outputs), wanted);
+                             std::back_inserter(member.op.traits().reduces_batch ? sums : outputs),
+                             wanted);
     }
     // The last of the largest is the likeliest to find an input's memory free.
     std::ranges::reverse(outputs);
@@ -71,7 +76,11 @@ Instruction outline(const Program& program, std::span<const Instruction> members
         renumber(member.outputs);
     }
     renumber(body.results);
-    fused.reusable = find_donors(body, inputs.size());
+    fused.traits = {
+        .in_place = find_donors(body, inputs.size()),
+        .cheap_to_recompute = std::ranges::all_of(members, [](const Instruction& member) {
+            return member.op.traits().cheap_to_recompute;
+        })};
     fused.body = std::make_shared<const Program>(std::move(body));
     return {std::move(fused), std::move(inputs), std::move(outputs), members.back().origin};
 }

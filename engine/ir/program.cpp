@@ -6,11 +6,26 @@
 
 #include <fmt/core.h>
 
+#include "engine/ir/ops/fused.h"
+#include "engine/ir/ops/normalization.h"
+
 namespace tidemark {
+
+float Initializer::draw(Random& random) const {
+    switch (kind) {
+    case Kind::uniform:
+        return random.uniform(-scale, scale);
+    case Kind::normal:
+        return scale * random.normal();
+    case Kind::constant:
+        break;
+    }
+    return scale;
+}
 
 Instruction recomputation_of(Instruction instruction) {
     instruction.origin.phase = Phase::recompute;
-    if (const auto* norm = std::get_if<ops::BatchNorm>(&instruction.op)) {
+    if (const auto* norm = instruction.op.get_if<ops::BatchNorm>()) {
         instruction.op = ops::Normalize{norm->eps};
         instruction.inputs.insert(instruction.inputs.end(),
                                   {instruction.outputs[1], instruction.outputs[2]});
@@ -28,7 +43,7 @@ ValueId Program::declare(Value value) {
 std::vector<ValueId> Program::emit(Op op, std::vector<ValueId> inputs, Origin origin) {
     const Role role = origin.phase == Phase::backward ? Role::gradient : Role::activation;
     std::vector<ValueId> outputs;
-    for (TensorType& type : infer_outputs(op, types(inputs))) {
+    for (TensorType& type : op.infer(types(inputs))) {
         outputs.push_back(declare({.type = std::move(type), .role = role}));
     }
     instructions.push_back({std::move(op), std::move(inputs), outputs, std::move(origin)});
@@ -45,7 +60,7 @@ Types Program::types(const std::vector<ValueId>& ids) const {
 }
 
 std::vector<Instruction> members_of(const Instruction& instruction) {
-    const auto* fused = std::get_if<ops::FusedOp>(&instruction.op);
+    const auto* fused = instruction.op.get_if<ops::FusedOp>();
     if (fused == nullptr) {
         return {instruction};
     }
@@ -69,7 +84,7 @@ std::vector<bool> find_batched(const Program& program, const std::vector<ValueId
     }
     for (const Instruction& instruction : program.instructions) {
         const bool follows_samples =
-            !sums_samples(instruction.op) &&
+            !instruction.op.traits().reduces_batch &&
             std::ranges::any_of(instruction.inputs,
                                 [&](ValueId id) -> bool { return batched[id]; });
         for (const ValueId output : instruction.outputs) {
@@ -80,10 +95,9 @@ std::vector<bool> find_batched(const Program& program, const std::vector<ValueId
 }
 
 std::optional<std::string> find_batch_norm(const Program& program) {
-    const auto found =
-        std::ranges::find_if(program.instructions, [](const Instruction& instruction) {
-            return std::holds_alternative<ops::MovingAverage>(instruction.op);
-        });
+    const auto found = std::ranges::find_if(
+        program.instructions,
+        [](const Instruction& instruction) { return instruction.op.is<ops::MovingAverage>(); });
     return found == program.instructions.end() ? std::nullopt : std::optional(found->origin.block);
 }
 
@@ -96,20 +110,20 @@ void verify(const Program& program) {
     for (const Instruction& instruction : program.instructions) {
         const auto check = [&](bool holds, std::string_view fault) {
             if (!holds) {
-                throw std::logic_error(fmt::format("{} of block '{}' {}", name_of(instruction.op),
+                throw std::logic_error(fmt::format("{} of block '{}' {}", instruction.op.name(),
                                                    instruction.origin.block, fault));
             }
         };
         for (const ValueId input : instruction.inputs) {
             check(written.at(input), "reads a value before it is written");
         }
-        check(infer_outputs(instruction.op, program.types(instruction.inputs)) ==
+        check(instruction.op.infer(program.types(instruction.inputs)) ==
                   program.types(instruction.outputs),
               "has outputs of the wrong type");
         check(!instruction.outputs.empty() ||
                   is_persistent(program.values[instruction.inputs.at(0)].role),
               "changes a value that does not outlive the step");
-        if (const auto* fused = std::get_if<ops::FusedOp>(&instruction.op)) {
+        if (const auto* fused = instruction.op.get_if<ops::FusedOp>()) {
             verify(*fused->body);
         }
         for (const ValueId output : instruction.outputs) {

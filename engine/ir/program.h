@@ -8,11 +8,9 @@
 
 #include "engine/ir/op.h"
 #include "engine/ir/origin.h"
+#include "engine/support/random.h"
 
 namespace tidemark {
-
-/// A place in Program::values.
-using ValueId = std::size_t;
 
 enum class Role {
     parameter,    ///< a weight that trains
@@ -37,10 +35,19 @@ constexpr bool is_computed(Role role) {
     return role == Role::activation || role == Role::gradient;
 }
 
-/// The first values of a persistent tensor: uniform from `low` to `high`.
+/// The first values of a persistent tensor.
 struct Initializer {
-    float low = 0;
-    float high = 0;
+    enum class Kind { constant, uniform, normal };
+
+    static constexpr Initializer constant(float value) { return {Kind::constant, value}; }
+    /// From minus the bound up to it.
+    static constexpr Initializer uniform(float bound) { return {Kind::uniform, bound}; }
+    static constexpr Initializer normal(float deviation) { return {Kind::normal, deviation}; }
+
+    float draw(Random& random) const;
+
+    Kind kind = Kind::constant;
+    float scale = 0;
 };
 
 struct Value {

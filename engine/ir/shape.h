@@ -36,14 +36,31 @@ struct Extent {
     std::int64_t positions = 1;
 };
 
-enum class DType { f32, i32 };
+enum class DType { f32, bf16, i32, u8 };
+
+constexpr Bytes size_of(DType dtype) {
+    switch (dtype) {
+    case DType::u8:
+        return 1;
+    case DType::bf16:
+        return 2;
+    case DType::f32:
+    case DType::i32:
+        break;
+    }
+    return 4;
+}
+
+constexpr bool is_floating(DType dtype) {
+    return dtype == DType::f32 || dtype == DType::bf16;
+}
 
 struct TensorType {
     Shape shape;
     DType dtype = DType::f32;
 
     std::int64_t elements() const { return element_count(shape); }
-    Bytes bytes() const { return elements() * 4; }
+    Bytes bytes() const { return elements() * size_of(dtype); }
     auto operator<=>(const TensorType&) const = default;
 };
 

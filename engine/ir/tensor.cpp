@@ -18,8 +18,10 @@ std::int64_t max_rows_in_piece(const TensorType& whole) {
 Tensor::Tensor(TensorType type) : type_(std::move(type)) {
     if (type_.dtype == DType::f32) {
         floats_.resize(type_.elements());
-    } else {
+    } else if (type_.dtype == DType::i32) {
         integers_.resize(type_.elements());
+    } else {
+        raw_.resize(type_.bytes());
     }
 }
 
@@ -32,11 +34,17 @@ Tensor::Tensor(Shape shape, std::vector<float> values)
 }
 
 std::span<std::byte> Tensor::bytes() {
+    if (!raw_.empty()) {
+        return raw_;
+    }
     return type_.dtype == DType::f32 ? std::as_writable_bytes(floats())
                                      : std::as_writable_bytes(integers());
 }
 
 std::span<const std::byte> Tensor::bytes() const {
+    if (!raw_.empty()) {
+        return raw_;
+    }
     return type_.dtype == DType::f32 ? std::as_bytes(floats()) : std::as_bytes(integers());
 }
 

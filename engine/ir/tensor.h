@@ -22,7 +22,7 @@ public:
     const TensorType& type() const { return type_; }
     const Shape& shape() const { return type_.shape; }
 
-    /// Whichever of these does not match the tensor's type is empty.
+    /// For float32 and int32. Whichever does not match the tensor's type is empty.
     std::span<float> floats() { return floats_; }
     std::span<const float> floats() const { return floats_; }
     std::span<std::int32_t> integers() { return integers_; }
@@ -42,6 +42,8 @@ private:
     TensorType type_;
     std::vector<float> floats_;
     std::vector<std::int32_t> integers_;
+    /// The elements of any other type, which the host only passes on.
+    std::vector<std::byte> raw_;
 };
 
 /// Tensors by their `state_dict` names.

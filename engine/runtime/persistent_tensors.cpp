@@ -45,10 +45,9 @@ void initialize_persistent_tensors(Session& session, std::uint64_t seed,
                                    const std::string& prefix) {
     for (const auto& [name, persistent] : session.plan().persistent_tensors) {
         Random random(seed, prefix + name);
-        const Initializer range = persistent.value.initializer;
+        const Initializer initializer = persistent.value.initializer;
         write_in_pieces(session, persistent.value, [&](std::int64_t, Tensor& rows) {
-            std::ranges::generate(rows.floats(),
-                                  [&] { return random.uniform(range.low, range.high); });
+            std::ranges::generate(rows.floats(), [&] { return initializer.draw(random); });
         });
     }
 }

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "engine/ir/ops/fused.h"
+
 namespace tidemark {
 
 namespace {
@@ -69,7 +71,7 @@ Profiler::Profiler(const Session& session, const StepPlan& step, const Watch& wa
 }
 
 void Profiler::within(const ProfileEvent& event) {
-    const auto* fused = std::get_if<ops::FusedOp>(&step_.program.instructions[place_].op);
+    const auto* fused = step_.program.instructions[place_].op.get_if<ops::FusedOp>();
     if (fused == nullptr) {
         return;
     }
@@ -120,7 +122,7 @@ void Profiler::find_view(const std::string& block) {
             view_.is_output = !outputs.empty() && outputs.front() == output;
             if (view_.is_output || (origin.block == block && origin.phase == Phase::forward &&
                                     !outputs.empty() && program.shape(outputs.front()).size() > 1 &&
-                                    !std::holds_alternative<ops::Narrow>(op) &&
+                                    program.values[outputs.front()].type.dtype == DType::f32 &&
                                     (instance.empty() || origin.instance == instance))) {
                 instance = origin.instance;
                 viewed_ = outputs.front();

@@ -1,5 +1,8 @@
 #include "engine/support/random.h"
 
+#include <cmath>
+#include <numbers>
+
 namespace tidemark {
 
 Random::Random(std::uint64_t seed, std::string_view purpose) : state_(seed) {
@@ -19,6 +22,12 @@ std::int64_t Random::below(std::int64_t bound) {
 float Random::uniform(float low, float high) {
     const float unit = static_cast<float>(next() >> 40U) * 0x1p-24f;
     return low + (high - low) * unit;
+}
+
+// The Box-Muller transform.
+float Random::normal() {
+    const double radius = std::sqrt(-2 * std::log(1 - double{uniform(0, 1)}));
+    return static_cast<float>(radius * std::cos(2 * std::numbers::pi * uniform(0, 1)));
 }
 
 }  // namespace tidemark

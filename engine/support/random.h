@@ -28,6 +28,8 @@ public:
     /// From 0 up to, but not including, `bound`.
     std::int64_t below(std::int64_t bound);
     float uniform(float low, float high);
+    /// With a mean of 0 and a deviation of 1.
+    float normal();
 
     template <class T>
     void shuffle(std::span<T> items) {

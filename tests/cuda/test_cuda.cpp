@@ -10,6 +10,9 @@
 #include "engine/backends/module/cuda_module.h"
 #include "engine/backends/reference/reference_backend.h"
 #include "engine/backends/selftest/kernel_check.h"
+#include "engine/ir/ops/elementwise.h"
+#include "engine/ir/ops/normalization.h"
+#include "engine/ir/ops/rearrange.h"
 #include "engine/model/model_file.h"
 #include "engine/runs/run_folder.h"
 #include "engine/runs/training_run.h"
@@ -276,9 +279,7 @@ private slots:
                   ops::BatchNorm{},
                   {noise({2, 3, 150'001}, 20, 22), noise({3}, 1, 2), noise({3}, 1, 2)}},
                  {"weights in several launches", loss, {noise({2, 700}, -4, 4), labels}},
-                 {"a long broadcast",
-                  ops::BroadcastGrad{{2, 3, 1}},
-                  {noise({2, 3, 9000}, 0, 1)}}}) {
+                 {"a long broadcast", ops::ReduceSum{{2, 3, 1}}, {noise({2, 3, 9000}, 0, 1)}}}) {
             QCOMPARE(as_text(check_kernel(*gpu_, op_case).value_or(op_case.name)),
                      as_text(op_case.name));
         }

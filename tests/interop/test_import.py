@@ -159,7 +159,7 @@ NOT_IMPORTED = (
     "inverse",
     "another reader",
 )
-NOT_IMPORTED += ("space to depth", "depth to space 1d", "depth to space 3d")
+NOT_IMPORTED += ("space to depth", "depth to space 1d", "depth to space 3d", "decomposed")
 OWN = {name: case for name, case in CASES.items() if not any(word in name for word in NOT_IMPORTED)}
 
 

@@ -9,7 +9,6 @@
 
 #include "engine/backends/cpu/simd/product.h"
 #include "engine/backends/cpu/stage.h"
-#include "engine/backends/unfused.h"
 #ifdef __x86_64__
 #include <pmmintrin.h>
 #endif
@@ -53,12 +52,20 @@ int granted_threads(int wanted) {
     return std::min(wanted > 0 ? wanted : omp_get_max_threads(), omp_get_thread_limit());
 }
 
-/// Copies `count` matrices of floats, each from [rows, columns] to [columns, rows].
+/// Copies `count` matrices, each from [rows, columns] to [columns, rows].
 void transpose_each(const std::byte* from, std::byte* to, std::int64_t count, std::int64_t rows,
-                    std::int64_t columns) {
+                    std::int64_t columns, DType dtype) {
+    const Bytes width = size_of(dtype);
     const std::int64_t size = rows * columns;
     if (rows == 1 || columns == 1) {
-        std::memcpy(to, from, bytes_for<float>(count * size));
+        std::memcpy(to, from, count * size * width);
+        return;
+    }
+    if (dtype != DType::f32) {
+        cpu::parallel_for(count * size, 1, [&](std::int64_t at) {
+            const std::int64_t place = at / size * size + at % columns * rows + at % size / columns;
+            std::memcpy(to + place * width, from + at * width, width);
+        });
         return;
     }
     cpu::parallel_for(count, size, [&](std::int64_t matrix) {
@@ -69,7 +76,7 @@ void transpose_each(const std::byte* from, std::byte* to, std::int64_t count, st
 
 /// Classes have no channel axis, so they lie as they are.
 Extent layout_of(const TensorType& type) {
-    return Extent(type.dtype == DType::f32 ? type.shape : Shape{type.elements()});
+    return Extent(is_floating(type.dtype) ? type.shape : Shape{type.elements()});
 }
 
 }  // namespace
@@ -78,22 +85,15 @@ Kernel cpu::choose_any(const Op& op, const Request& request) {
     if (find_stage(op, request)) {
         return staged_kernel(op, request);
     }
-    return std::visit(
-        [&]<class Kind>(const Kind& kind) -> Kernel {
-            if constexpr (std::is_same_v<Kind, ops::BatchNorm>) {
-                return unfused_kernel(definition_of(kind, request.in),
-                                      [&](const Op& part, const Types& in) {
-                                          return choose_any(part, request.for_op(part, in));
-                                      });
-            } else if constexpr (requires {
-                                     { stage_for(kind, request) } -> std::same_as<Stage>;
-                                 }) {
-                throw std::logic_error("an op that always has a stage has none");
-            } else {
-                return choose(kind, request);
-            }
-        },
-        op);
+    return Primitives::visit<Kernel>(op, [&](const auto& kind) -> Kernel {
+        if constexpr (requires {
+                          { stage_for(kind, request) } -> std::same_as<Stage>;
+                      }) {
+            throw std::logic_error("an op that always has a stage has none");
+        } else {
+            return choose(kind, request);
+        }
+    });
 }
 
 CpuBackend::CpuBackend(int threads)
@@ -115,26 +115,28 @@ void CpuBackend::adopt_thread() const {
 
 Kernel CpuBackend::choose_kernel(const Op& op, const Types& inputs) const {
     try {
-        return cpu::choose_any(op, {*engine_, threads_, inputs, infer_outputs(op, inputs)});
+        return cpu::choose_any(op, {*engine_, threads_, inputs, op.infer(inputs)});
     } catch (const dnnl::error& error) {
         const auto describe = [](const TensorType& type) { return to_string(type.shape); };
-        reject("oneDNN cannot do {} on {}: {}", name_of(op), joined(inputs, ", ", describe),
+        reject("oneDNN cannot do {} on {}: {}", op.name(), joined(inputs, ", ", describe),
                error.what());
     }
 }
 
 bool CpuBackend::can_fuse(const Op& op, const Types& inputs) const {
-    return cpu::find_stage(op, {*engine_, threads_, inputs, infer_outputs(op, inputs)}).has_value();
+    return cpu::find_stage(op, {*engine_, threads_, inputs, op.infer(inputs)}).has_value();
 }
 
 void CpuBackend::upload(const Tensor& from, std::byte* to) const {
     const Extent extent = layout_of(from.type());
-    transpose_each(from.bytes().data(), to, extent.batch, extent.channels, extent.positions);
+    transpose_each(from.bytes().data(), to, extent.batch, extent.channels, extent.positions,
+                   from.type().dtype);
 }
 
 void CpuBackend::download(const std::byte* from, Tensor& to) const {
     const Extent extent = layout_of(to.type());
-    transpose_each(from, to.bytes().data(), extent.batch, extent.positions, extent.channels);
+    transpose_each(from, to.bytes().data(), extent.batch, extent.positions, extent.channels,
+                   to.type().dtype);
 }
 
 }  // namespace tidemark

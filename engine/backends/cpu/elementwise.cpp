@@ -16,25 +16,6 @@ Stage element_stage(const Request& request, const Work& work) {
             }};
 }
 
-/// Calls `work(conversion, whether it ends an odd sample)` on each sample's part of a share.
-template <class Work>
-Stage conversion_stage(const Shape& wide, bool narrows, const Work& work) {
-    const Index size = element_count(without_batch(wide));
-    const auto run = [=](const Share& share) {
-        std::byte* from = share.operands.inputs[0];
-        std::byte* to = share.operands.outputs[0];
-        for (Index at = share.begin, end = 0; at < share.end; at = end) {
-            const Index sample = at / size;
-            end = std::min(share.end, (sample + 1) * size);
-            work(Conversion{end - at, reinterpret_cast<float*>(narrows ? from : to) + at,
-                            reinterpret_cast<std::uint16_t*>(narrows ? to : from) + at +
-                                sample * (size % 2)},
-                 size % 2 == 1 && end % size == 0);
-        }
-    };
-    return {.implementation = "simd", .pieces = size, .run = run};
-}
-
 }  // namespace
 
 Stage stage_for(const ops::Activate& op, const Request& request) {
@@ -57,17 +38,15 @@ Stage stage_for(const ops::Arithmetic& op, const Request& request) {
     });
 }
 
-Stage stage_for(const ops::Narrow& /*op*/, const Request& request) {
-    return conversion_stage(request.in[0].shape, true, [](const Conversion& task, bool pads) {
-        narrow(task);
-        if (pads) {
-            task.narrow[task.count] = 0;
+Stage stage_for(const ops::Cast& op, const Request& request) {
+    return element_stage(request, [op](const Operands& at, Index first, Index count) {
+        if (op.to == DType::bf16) {
+            narrow({count, at.input(0) + first,
+                    reinterpret_cast<std::uint16_t*>(at.outputs[0]) + first});
+        } else {
+            widen({count, at.output() + first, at.input<std::uint16_t>(0) + first});
         }
     });
-}
-
-Stage stage_for(const ops::Widen& op, const Request& /*request*/) {
-    return conversion_stage(op.shape, false, [](const Conversion& task, bool) { widen(task); });
 }
 
 Kernel choose(const ops::Rescale& op, const Request& request) {

@@ -1,6 +1,7 @@
 #include <chrono>
 
 #include "engine/backends/cpu/fusion_layout.h"
+#include "engine/ir/decomposition.h"
 #include "engine/support/text.h"
 
 namespace tidemark::cpu {
@@ -187,26 +188,21 @@ Kernel kernel_of(const Program& body, const Request& request) {
 }  // namespace
 
 std::optional<Stage> find_stage(const Op& op, const Request& request) {
-    return std::visit(
-        [&](const auto& kind) -> std::optional<Stage> {
+    if (!Primitives::contains(op)) {
+        return std::nullopt;
+    }
+    return Primitives::visit<std::optional<Stage>>(
+        op, [&](const auto& kind) -> std::optional<Stage> {
             if constexpr (requires { stage_for(kind, request); }) {
                 return stage_for(kind, request);
             } else {
                 return std::nullopt;
             }
-        },
-        op);
+        });
 }
 
 Kernel staged_kernel(const Op& op, const Request& request) {
-    Program body;
-    std::vector<ValueId> inputs;
-    inputs.reserve(request.in.size());
-    for (const TensorType& type : request.in) {
-        inputs.push_back(body.declare({type, Role::input}));
-    }
-    body.results = body.emit(op, inputs, {});
-    return kernel_of(body, request);
+    return kernel_of(program_of(op, request.in), request);
 }
 
 Kernel choose(const ops::FusedOp& op, const Request& request) {

@@ -16,7 +16,7 @@ using Home = FusionLayout::Home;
 std::optional<ops::Function> clamp_after(const Program& body, const std::vector<Uses>& uses,
                                          std::size_t place) {
     const Instruction& norm = body.instructions[place];
-    if (std::holds_alternative<ops::Normalize>(norm.op) && place + 1 < body.instructions.size() &&
+    if (norm.op.is<ops::Normalize>() && place + 1 < body.instructions.size() &&
         uses[norm.outputs.front()].readers == std::vector{place + 1}) {
         for (const ops::Function function : {ops::Function::relu, ops::Function::relu6}) {
             if (body.instructions[place + 1].op == Op{ops::Activate{function}}) {
@@ -83,7 +83,7 @@ Bytes find_homes(FusionLayout& layout, const Program& body, const std::vector<Us
             add(id, member.input_count++ < member.stage.batched_inputs);
         }
         std::optional<Bytes> donor;
-        for (const std::size_t input : reusable_inputs(reader.op)) {
+        for (const std::size_t input : reader.op.traits().in_place.indices()) {
             if (const ValueId id = reader.inputs[input];
                 homes[id].kind == Home::Kind::local && uses[id].last() == member.first &&
                 std::ranges::count(reader.inputs, id) == 1) {
@@ -137,8 +137,8 @@ FusionLayout::FusionLayout(const Program& body, const Request& request)
         const Request own = request.for_op(instruction.op, body.types(instruction.inputs));
 
         if (const auto clamp = clamp_after(body, uses, place)) {
-            members.push_back({stage_for(std::get<ops::Normalize>(instruction.op), own, clamp),
-                               place, place + 1});
+            members.push_back(
+                {stage_for(instruction.op.get<ops::Normalize>(), own, clamp), place, place + 1});
             ++place;
         } else if (std::optional<Stage> stage = find_stage(instruction.op, own)) {
             members.push_back({std::move(*stage), place, place});

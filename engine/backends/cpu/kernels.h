@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/backends/backend.h"
+#include "engine/ir/primitives.h"
 
 namespace tidemark::cpu {
 
@@ -15,7 +16,7 @@ struct Request {
 
     /// The same, for another op.
     Request for_op(const Op& op, const Types& inputs) const {
-        return {engine, threads, inputs, infer_outputs(op, inputs)};
+        return {engine, threads, inputs, op.infer(inputs)};
     }
 };
 
@@ -24,7 +25,7 @@ struct Request {
 /// For any op.
 Kernel choose_any(const Op& op, const Request& request);
 
-// fused op.cpp
+// fusion.cpp
 Kernel choose(const ops::FusedOp& op, const Request& request);
 
 // library_convolution.cpp
@@ -69,10 +70,11 @@ Kernel choose(const ops::Slice& op, const Request& request);
 Kernel choose(const ops::Pad& op, const Request& request);
 Kernel choose(const ops::Concat& op, const Request& request);
 Kernel choose(const ops::Broadcast& op, const Request& request);
-Kernel choose(const ops::BroadcastGrad& op, const Request& request);
+Kernel choose(const ops::ReduceSum& op, const Request& request);
+Kernel choose(const ops::ReduceMax& op, const Request& request);
 Kernel choose(const ops::SpaceToDepth& op, const Request& request);
 Kernel choose(const ops::DepthToSpace& op, const Request& request);
-Kernel choose(const ops::Sample& op, const Request& request);
+Kernel choose(const ops::Subsample& op, const Request& request);
 
 // loss.cpp
 Kernel choose(const ops::CrossEntropy& op, const Request& request);

@@ -1,3 +1,5 @@
+#include <limits>
+
 #include "engine/backends/cpu/kernels.h"
 #include "engine/backends/cpu/parallel.h"
 #include "engine/backends/cpu/pipeline.h"
@@ -152,17 +154,28 @@ Kernel choose(const ops::Broadcast& op, const Request& request) {
     });
 }
 
-Kernel choose(const ops::BroadcastGrad& op, const Request& request) {
+Kernel choose(const ops::ReduceSum& op, const Request& request) {
     const std::int64_t count = request.out[0].elements();
     const auto launch = [=, large = request.in[0].shape](const Operands& operands) {
         auto* sums = operands.scratch_as<double>();
         std::fill_n(sums, count, 0.0);
-        for_each_repeat(op.input_shape, large, [sums, dy = operands.input(0)](auto to, auto from) {
+        for_each_repeat(op.shape, large, [sums, dy = operands.input(0)](auto to, auto from) {
             sums[to] += dy[from];
         });
         std::copy_n(sums, count, operands.output());
     };
     return loop_kernel(launch, bytes_for<double>(count));
+}
+
+Kernel choose(const ops::ReduceMax& op, const Request& request) {
+    const std::int64_t count = request.out[0].elements();
+    return loop_kernel([=, large = request.in[0].shape](const Operands& operands) {
+        std::fill_n(operands.output(), count, -std::numeric_limits<float>::infinity());
+        for_each_repeat(op.shape, large,
+                        [x = operands.input(0), y = operands.output()](auto to, auto from) {
+                            y[to] = std::max(y[to], x[from]);
+                        });
+    });
 }
 
 Kernel choose(const ops::SpaceToDepth& op, const Request& request) {
@@ -183,13 +196,13 @@ Kernel choose(const ops::DepthToSpace& op, const Request& request) {
     });
 }
 
-Kernel choose(const ops::Sample& /*op*/, const Request& request) {
+Kernel choose(const ops::Subsample& /*op*/, const Request& request) {
     return loop_kernel([in = request.in](const Operands& operands) {
         float* next = operands.output();
         for (std::size_t index = 0; index < in.size(); ++index) {
             const Extent x(in[index].shape);
-            for (std::int64_t draw = 0; draw < ops::Sample::each; ++draw) {
-                const std::int64_t element = ops::Sample::element(draw, x.rows() * x.channels);
+            for (std::int64_t draw = 0; draw < ops::Subsample::each; ++draw) {
+                const std::int64_t element = ops::Subsample::element(draw, x.rows() * x.channels);
                 const std::int64_t plane = element / x.positions;
                 const std::int64_t row = plane / x.channels * x.positions + element % x.positions;
                 *next++ = operands.input(index)[row * x.channels + plane % x.channels];

@@ -121,10 +121,9 @@ std::optional<Stage> stage_for(const ops::MaxPoolGrad& op, const Request& reques
 Stage stage_for(const ops::Activate& op, const Request& request);
 Stage stage_for(const ops::ActivateGrad& op, const Request& request);
 Stage stage_for(const ops::Arithmetic& op, const Request& request);
-Stage stage_for(const ops::Narrow& op, const Request& request);
-Stage stage_for(const ops::Widen& op, const Request& request);
+Stage stage_for(const ops::Cast& op, const Request& request);
 
-// fused op.cpp
+// fusion.cpp
 std::optional<Stage> find_stage(const Op& op, const Request& request);
 /// A fused op of one instruction, which must have a stage.
 Kernel staged_kernel(const Op& op, const Request& request);

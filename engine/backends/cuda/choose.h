@@ -4,6 +4,7 @@
 
 #include "engine/backends/cuda/kernels/geometry.h"
 #include "engine/backends/cuda/queue.h"
+#include "engine/ir/primitives.h"
 
 namespace tidemark::cuda {
 
@@ -101,8 +102,7 @@ Kernel choose(const ops::ActivateGrad& op, const Request& request);
 Kernel choose(const ops::Arithmetic& op, const Request& request);
 Kernel choose(const ops::Rescale& op, const Request& request);
 Kernel choose(const ops::Dropout& op, const Request& request);
-Kernel choose(const ops::Narrow& op, const Request& request);
-Kernel choose(const ops::Widen& op, const Request& request);
+Kernel choose(const ops::Cast& op, const Request& request);
 Kernel choose(const ops::Fill& op, const Request& request);
 Kernel choose(const ops::AddBias& op, const Request& request);
 
@@ -112,10 +112,11 @@ Kernel choose(const ops::Slice& op, const Request& request);
 Kernel choose(const ops::Pad& op, const Request& request);
 Kernel choose(const ops::Concat& op, const Request& request);
 Kernel choose(const ops::Broadcast& op, const Request& request);
-Kernel choose(const ops::BroadcastGrad& op, const Request& request);
+Kernel choose(const ops::ReduceSum& op, const Request& request);
+Kernel choose(const ops::ReduceMax& op, const Request& request);
 Kernel choose(const ops::SpaceToDepth& op, const Request& request);
 Kernel choose(const ops::DepthToSpace& op, const Request& request);
-Kernel choose(const ops::Sample& op, const Request& request);
+Kernel choose(const ops::Subsample& op, const Request& request);
 
 // loss.cpp
 Kernel choose(const ops::CrossEntropy& op, const Request& request);

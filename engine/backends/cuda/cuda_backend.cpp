@@ -23,7 +23,7 @@ public:
     }
 
     Kernel choose_kernel(const Op& op, const Types& inputs) const override {
-        const Request request{queue_, policy_, inputs, infer_outputs(op, inputs)};
+        const Request request{queue_, policy_, inputs, op.infer(inputs)};
         for (const Types* types : {&request.in, &request.out}) {
             for (const TensorType& type : *types) {
                 if (type.elements() > max_elements) {
@@ -34,18 +34,14 @@ public:
                 }
             }
         }
-        const ChooseKernel choose_part = std::bind_front(&CudaBackend::choose_kernel, this);
-        return std::visit(
-            [&]<class Kind>(const Kind& kind) {
-                if constexpr (std::is_same_v<Kind, ops::BatchNorm>) {
-                    return unfused_kernel(definition_of(kind, inputs), choose_part);
-                } else if constexpr (std::is_same_v<Kind, ops::FusedOp>) {
-                    return unfused_kernel(*kind.body, choose_part);
-                } else {
-                    return choose(kind, request);
-                }
-            },
-            op);
+        return Primitives::visit<Kernel>(op, [&]<class Kind>(const Kind& kind) {
+            if constexpr (std::is_same_v<Kind, ops::FusedOp>) {
+                return unfused_kernel(*kind.body,
+                                      std::bind_front(&CudaBackend::choose_kernel, this));
+            } else {
+                return choose(kind, request);
+            }
+        });
     }
 
     Bytes available_bytes() const override { return gpu_memory().free; }

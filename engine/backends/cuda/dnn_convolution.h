@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "engine/backends/cuda/queue.h"
+#include "engine/ir/ops/linear.h"
 
 namespace tidemark::cuda {
 

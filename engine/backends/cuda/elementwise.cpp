@@ -33,16 +33,13 @@ Kernel choose(const ops::Dropout& op, const Request& request) {
     });
 }
 
-Kernel choose(const ops::Narrow& /*op*/, const Request& request) {
-    const Index size = narrow(element_count(without_batch(request.in[0].shape)));
+Kernel choose(const ops::Cast& op, const Request& request) {
+    if (op.to == DType::bf16) {
+        return request.each(
+            [](const Operands& at) { return ToBfloat16{at.inputs[0], at.outputs[0]}; });
+    }
     return request.each(
-        [=](const Operands& at) { return Narrow{at.inputs[0], at.outputs[0], size}; });
-}
-
-Kernel choose(const ops::Widen& op, const Request& request) {
-    const Index size = narrow(element_count(without_batch(op.shape)));
-    return request.each(
-        [=](const Operands& at) { return Widen{at.inputs[0], at.outputs[0], size}; });
+        [](const Operands& at) { return FromBfloat16{at.inputs[0], at.outputs[0]}; });
 }
 
 Kernel choose(const ops::Fill& op, const Request& request) {

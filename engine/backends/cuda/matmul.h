@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/backends/cuda/queue.h"
+#include "engine/ir/ops/linear.h"
 
 namespace tidemark::cuda {
 

@@ -37,6 +37,20 @@ Kernel shuffle_kernel(std::int64_t factor, const Request& request, bool to_depth
     });
 }
 
+template <class Gathered>
+Kernel reduction_kernel(const Shape& shape, const Request& request) {
+    Shape repeats = request.in[0].shape;
+    std::ranges::transform(repeats, shape, repeats.begin(), std::divides<>{});
+    const Volume small = volume_of(shape);
+    const Volume large = volume_of(request.in[0].shape);
+    const Volume folded = volume_of(repeats);
+    return request.reduce(
+        fold_for(request.out[0].elements(), element_count(repeats), small.channels),
+        [=](const Operands& at) {
+            return AxisReduction<Gathered>{at.inputs[0], at.outputs[0], small, large, folded};
+        });
+}
+
 }  // namespace
 
 Kernel choose(const ops::Reshape& /*op*/, const Request& request) {
@@ -85,17 +99,12 @@ Kernel choose(const ops::Broadcast& op, const Request& request) {
         [=](const Operands& at) { return Broadcast{at.inputs[0], at.outputs[0], from, to}; });
 }
 
-Kernel choose(const ops::BroadcastGrad& op, const Request& request) {
-    Shape repeats = request.in[0].shape;
-    std::ranges::transform(repeats, op.input_shape, repeats.begin(), std::divides<>{});
-    const Volume small = volume_of(op.input_shape);
-    const Volume large = volume_of(request.in[0].shape);
-    const Volume folded = volume_of(repeats);
-    return request.reduce(
-        fold_for(request.out[0].elements(), element_count(repeats), small.channels),
-        [=](const Operands& at) {
-            return BroadcastGrad{at.inputs[0], at.outputs[0], small, large, folded};
-        });
+Kernel choose(const ops::ReduceSum& op, const Request& request) {
+    return reduction_kernel<Total>(op.shape, request);
+}
+
+Kernel choose(const ops::ReduceMax& op, const Request& request) {
+    return reduction_kernel<Highest>(op.shape, request);
 }
 
 Kernel choose(const ops::SpaceToDepth& op, const Request& request) {
@@ -106,13 +115,13 @@ Kernel choose(const ops::DepthToSpace& op, const Request& request) {
     return shuffle_kernel(op.factor, request, false);
 }
 
-Kernel choose(const ops::Sample& /*op*/, const Request& request) {
+Kernel choose(const ops::Subsample& /*op*/, const Request& request) {
     return request.kernel([in = request.in](const Queue& on, const Operands& at) {
         std::byte* draws = at.outputs[0];
         for (std::size_t part = 0; part < in.size(); ++part) {
-            on.each(ops::Sample::each, Sample{at.inputs[part], draws, planes_of(in[part]),
-                                              narrow(in[part].elements())});
-            draws += bytes_for<float>(ops::Sample::each);
+            on.each(ops::Subsample::each, Subsample{at.inputs[part], draws, planes_of(in[part]),
+                                                    narrow(in[part].elements())});
+            draws += bytes_for<float>(ops::Subsample::each);
         }
     });
 }

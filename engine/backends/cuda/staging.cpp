@@ -8,18 +8,18 @@ namespace tidemark::cuda {
 namespace {
 
 constexpr Bytes half_bytes = mebibyte;
-constexpr Bytes element_bytes = 4;
 
 /// Calls `copy(offset on the host, offset in the stretch, bytes)` for all of a stretch of a tensor
 /// as it lies on the GPU.
 template <class Copy>
 void for_each_run(const TensorType& type, Bytes start, Bytes size, const Copy& copy) {
     // Classes have no channel axis, so they lie as they are.
-    const Extent x(type.dtype == DType::f32 ? type.shape : Shape{type.elements()});
+    const Extent x(is_floating(type.dtype) ? type.shape : Shape{type.elements()});
     if (x.channels == 1 || x.positions == 1) {
         copy(start, 0, size);
         return;
     }
+    const Bytes element_bytes = size_of(type.dtype);
     std::int64_t channel = start / element_bytes % x.channels;
     std::int64_t position = start / element_bytes / x.channels % x.positions;
     std::int64_t sample = start / element_bytes / x.channels / x.positions;

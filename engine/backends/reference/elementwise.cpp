@@ -30,6 +30,8 @@ double apply(Function function, double x) {
         return sigmoid(x);
     case Function::exp:
         return std::exp(x);
+    case Function::rsqrt:
+        return 1 / std::sqrt(x);
     case Function::tanh:
         break;
     }
@@ -54,18 +56,12 @@ double slope(Function function, double kept) {
         return kept * (1 - kept);
     case Function::exp:
         return kept;
+    case Function::rsqrt:
+        return -kept * kept * kept / 2;
     case Function::tanh:
         break;
     }
     return 1 - kept * kept;
-}
-
-/// Which word of a narrowed tensor holds the element at this place, and from which bit on.
-std::pair<std::size_t, unsigned> half_of(std::size_t place, const Shape& shape) {
-    const Extent x(shape);
-    const Shape at = index_at(place, {x.batch, x.channels, x.positions});
-    const std::int64_t element = at[2] * x.channels + at[1];
-    return {at[0] * ((x.channels * x.positions + 1) / 2) + element / 2, element % 2 * 16};
 }
 
 }  // namespace
@@ -120,23 +116,22 @@ void compute(const ops::AddBias& /*op*/, Call& call) {
     }
 }
 
-void compute(const ops::Narrow& /*op*/, Call& call) {
-    for (std::size_t place = 0; place < call.input(0).size(); ++place) {
+void compute(const ops::Cast& op, Call& call) {
+    std::vector<std::uint16_t> halves(call.in[0].type().elements());
+    if (op.to == DType::f32) {
+        std::ranges::copy(call.in[0].bytes(), std::as_writable_bytes(std::span(halves)).begin());
+        std::ranges::transform(halves, call.output().begin(), [](std::uint32_t bits) {
+            return std::bit_cast<float>(bits << 16U);
+        });
+        return;
+    }
+    std::ranges::transform(call.input(0), halves.begin(), [](float x) {
         int exponent = 0;
-        const float fraction = std::frexp(call.input(0)[place], &exponent);
+        const float fraction = std::frexp(x, &exponent);
         const float rounded = std::ldexp(std::nearbyint(fraction * 256), exponent - 8);
-        const auto [word, bit] = half_of(place, call.in[0].shape());
-        call.out[0].integers()[word] |=
-            static_cast<std::int32_t>(std::bit_cast<std::uint32_t>(rounded) >> 16U << bit);
-    }
-}
-
-void compute(const ops::Widen& op, Call& call) {
-    for (std::size_t place = 0; place < call.output().size(); ++place) {
-        const auto [word, bit] = half_of(place, op.shape);
-        call.output()[place] = std::bit_cast<float>(
-            static_cast<std::uint32_t>(call.in[0].integers()[word]) >> bit << 16U);
-    }
+        return static_cast<std::uint16_t>(std::bit_cast<std::uint32_t>(rounded) >> 16U);
+    });
+    std::ranges::copy(std::as_bytes(std::span(halves)), call.out[0].bytes().begin());
 }
 
 void compute(const ops::Fill& op, Call& call) {

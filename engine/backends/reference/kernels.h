@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/ir/op.h"
+#include "engine/ir/primitives.h"
 #include "engine/ir/tensor.h"
 
 namespace tidemark::reference {
@@ -60,7 +60,6 @@ void compute(const ops::MatMul& op, Call& call);
 void compute(const ops::ChannelSum& op, Call& call);
 
 // normalization.cpp
-void compute(const ops::BatchNorm& op, Call& call);
 void compute(const ops::Normalize& op, Call& call);
 void compute(const ops::Moments& op, Call& call);
 void compute(const ops::BatchNormWeightGrad& op, Call& call);
@@ -92,8 +91,7 @@ void compute(const ops::Arithmetic& op, Call& call);
 void compute(const ops::Rescale& op, Call& call);
 void compute(const ops::Dropout& op, Call& call);
 void compute(const ops::AddBias& op, Call& call);
-void compute(const ops::Narrow& op, Call& call);
-void compute(const ops::Widen& op, Call& call);
+void compute(const ops::Cast& op, Call& call);
 void compute(const ops::Fill& op, Call& call);
 
 // rearrange.cpp
@@ -102,10 +100,11 @@ void compute(const ops::Slice& op, Call& call);
 void compute(const ops::Pad& op, Call& call);
 void compute(const ops::Concat& op, Call& call);
 void compute(const ops::Broadcast& op, Call& call);
-void compute(const ops::BroadcastGrad& op, Call& call);
+void compute(const ops::ReduceSum& op, Call& call);
+void compute(const ops::ReduceMax& op, Call& call);
 void compute(const ops::SpaceToDepth& op, Call& call);
 void compute(const ops::DepthToSpace& op, Call& call);
-void compute(const ops::Sample& op, Call& call);
+void compute(const ops::Subsample& op, Call& call);
 
 // loss.cpp
 void compute(const ops::CrossEntropy& op, Call& call);

@@ -17,37 +17,24 @@ std::vector<double> channel_means(const Tensor& x, const Term& term) {
     return means;
 }
 
-void normalize(Call& call, std::span<const float> mean, std::span<const float> variance,
-               double eps) {
-    const Extent extent(call.in[0].shape());
-    for (std::size_t index = 0; index < call.output().size(); ++index) {
-        const std::size_t c = channel_of(index, extent);
-        const double standard = (call.input(0)[index] - mean[c]) / std::sqrt(variance[c] + eps);
-        call.output()[index] = static_cast<float>(standard * call.input(1)[c] + call.input(2)[c]);
-    }
-}
-
-void find_moments(const Tensor& input, std::span<float> means, std::span<float> variances) {
-    const auto x = input.floats();
-    const auto mean = channel_means(input, [&](auto i, auto) { return double{x[i]}; });
-    store(mean, means);
-    store(channel_means(input, [&](auto i, auto c) { return std::pow(x[i] - mean[c], 2); }),
-          variances);
-}
-
 }  // namespace
 
-void compute(const ops::BatchNorm& op, Call& call) {
-    find_moments(call.in[0], call.output(1), call.output(2));
-    normalize(call, call.output(1), call.output(2), op.eps);
-}
-
 void compute(const ops::Moments& /*op*/, Call& call) {
-    find_moments(call.in[0], call.output(0), call.output(1));
+    const auto x = call.input(0);
+    const auto mean = channel_means(call.in[0], [&](auto i, auto) { return double{x[i]}; });
+    store(mean, call.output(0));
+    store(channel_means(call.in[0], [&](auto i, auto c) { return std::pow(x[i] - mean[c], 2); }),
+          call.output(1));
 }
 
 void compute(const ops::Normalize& op, Call& call) {
-    normalize(call, call.input(3), call.input(4), op.eps);
+    const Extent extent(call.in[0].shape());
+    for (std::size_t index = 0; index < call.output().size(); ++index) {
+        const std::size_t c = channel_of(index, extent);
+        const double standard = (call.input(0)[index] - call.input(3)[c]) /
+                                std::sqrt(call.input(4)[c] + double{op.eps});
+        call.output()[index] = static_cast<float>(standard * call.input(1)[c] + call.input(2)[c]);
+    }
 }
 
 void compute(const ops::BatchNormWeightGrad& op, Call& call) {

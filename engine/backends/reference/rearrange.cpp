@@ -71,8 +71,14 @@ void compute(const ops::Broadcast& /*op*/, Call& call) {
     for_each_pair(call.out[0], call.in[0], into_smaller(call.in[0].shape()), gather);
 }
 
-void compute(const ops::BroadcastGrad& op, Call& call) {
-    for_each_pair(call.in[0], call.out[0], into_smaller(op.input_shape), scatter);
+void compute(const ops::ReduceSum& op, Call& call) {
+    for_each_pair(call.in[0], call.out[0], into_smaller(op.shape), scatter);
+}
+
+void compute(const ops::ReduceMax& op, Call& call) {
+    std::ranges::fill(call.output(), -HUGE_VALF);
+    for_each_pair(call.in[0], call.out[0], into_smaller(op.shape),
+                  [](float x, float& highest) { highest = std::max(highest, x); });
 }
 
 void compute(const ops::SpaceToDepth& op, Call& call) {
@@ -83,11 +89,11 @@ void compute(const ops::DepthToSpace& op, Call& call) {
     for_each_pair(call.out[0], call.in[0], into_depth(op.factor), gather);
 }
 
-void compute(const ops::Sample& /*op*/, Call& call) {
+void compute(const ops::Subsample& /*op*/, Call& call) {
     auto next = call.output().begin();
     for (const Tensor& input : call.in) {
-        for (std::int64_t draw = 0; draw < ops::Sample::each; ++draw) {
-            *next++ = input.floats()[ops::Sample::element(draw, input.type().elements())];
+        for (std::int64_t draw = 0; draw < ops::Subsample::each; ++draw) {
+            *next++ = input.floats()[ops::Subsample::element(draw, input.type().elements())];
         }
     }
 }

@@ -8,6 +8,10 @@
 namespace tidemark {
 namespace {
 
+void compute_any(const Op& op, reference::Call& call) {
+    Primitives::visit<void>(op, [&](const auto& kind) { reference::compute(kind, call); });
+}
+
 /// Works on copies, so that the kernels need not care which of their operands share memory.
 void launch(const ReferenceBackend& backend, const Op& op, const Types& types,
             const Operands& operands) {
@@ -15,10 +19,10 @@ void launch(const ReferenceBackend& backend, const Op& op, const Types& types,
     for (std::size_t index = 0; index < types.size(); ++index) {
         backend.download(operands.inputs[index], call.in.emplace_back(types[index]));
     }
-    for (const TensorType& type : infer_outputs(op, types)) {
+    for (const TensorType& type : op.infer(types)) {
         call.out.emplace_back(type);
     }
-    std::visit([&](const auto& kind) { reference::compute(kind, call); }, op);
+    compute_any(op, call);
     const bool updates = call.out.empty();
     const std::vector<Tensor>& written = updates ? call.in : call.out;
     for (std::size_t index = 0; index < written.size(); ++index) {
@@ -38,7 +42,7 @@ void reference::compute(const ops::FusedOp& op, Call& call) {
         for (const TensorType& type : op.body->types(member.outputs)) {
             inner.out.emplace_back(type);
         }
-        std::visit([&](const auto& kind) { compute(kind, inner); }, member.op);
+        compute_any(member.op, inner);
         values.insert(values.end(), inner.out.begin(), inner.out.end());
     }
     std::ranges::transform(op.body->results, call.out.begin(),

@@ -30,10 +30,10 @@ std::filesystem::path receipt_for(const std::string& identity) {
 
 std::vector<OpCase> short_op_cases() {
     std::vector<OpCase> all = op_cases();
-    std::map<std::pair<std::size_t, std::size_t>, std::set<std::size_t>> places;
+    std::map<std::pair<std::string_view, std::size_t>, std::set<std::size_t>> places;
     for (std::size_t place = 0; place < all.size(); ++place) {
         const std::vector<Tensor>& inputs = all[place].inputs;
-        places[{all[place].op.index(), inputs.empty() ? 0 : inputs.front().shape().size()}].insert(
+        places[{all[place].op.name(), inputs.empty() ? 0 : inputs.front().shape().size()}].insert(
             place);
     }
     std::vector<OpCase> chosen;

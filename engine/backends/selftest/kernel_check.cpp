@@ -9,6 +9,8 @@
 
 #include "engine/backends/accelerator.h"
 #include "engine/backends/reference/reference_backend.h"
+#include "engine/backends/unfused.h"
+#include "engine/ir/decomposition.h"
 
 namespace tidemark {
 namespace {
@@ -16,21 +18,29 @@ namespace {
 constexpr double tolerance = 2e-5;
 constexpr Bytes guard_bytes = 256;
 /// All ones: as a float it is a NaN, so a kernel that reads what it should not gives itself away.
-constexpr std::int32_t poison = -1;
+constexpr std::byte poison{0xff};
 
 Tensor poison_of(Bytes size) {
-    Tensor tensor({{size / 4}, DType::i32});
-    std::ranges::fill(tensor.integers(), poison);
+    Tensor tensor({{size}, DType::u8});
+    std::ranges::fill(tensor.bytes(), poison);
     return tensor;
+}
+
+/// The back end's own, or else its kernels for the op's decomposition.
+Kernel kernel_for(const Backend& backend, const Op& op, const Types& inputs) {
+    if (!op.is_composite() || backend.has_kernel(op)) {
+        return backend.choose_kernel(op, inputs);
+    }
+    Program body = program_of(op, inputs);
+    inline_composites(body, std::bind_front(&Backend::has_kernel, &backend));
+    return unfused_kernel(body, std::bind_front(&Backend::choose_kernel, &backend));
 }
 
 /// Device memory, poisoned, with a guard on either side.
 class Guarded {
 public:
     Guarded(const Backend& backend, Bytes size)
-        : backend_(&backend),
-          size_((size + 3) / 4 * 4),
-          memory_(backend.allocate(size_ + 2 * guard_bytes)) {
+        : backend_(&backend), size_(size), memory_(backend.allocate(size_ + 2 * guard_bytes)) {
         backend.upload(poison_of(size_ + 2 * guard_bytes), memory_.get());
     }
 
@@ -38,7 +48,7 @@ public:
 
     void check_guards() const {
         for (const std::byte* start : {memory_.get(), data() + size_}) {
-            Tensor guard({{guard_bytes / 4}, DType::i32});
+            Tensor guard({{guard_bytes}, DType::u8});
             backend_->download(start, guard);
             if (guard != poison_of(guard_bytes)) {
                 throw std::runtime_error("writes outside its buffers");
@@ -56,9 +66,9 @@ private:
 std::vector<Tensor> run(const Backend& backend, const OpCase& op_case,
                         std::optional<std::size_t> donor, bool replayed = false) {
     backend.adopt_thread();
-    const Kernel kernel = backend.choose_kernel(op_case.op, op_case.types());
+    const Kernel kernel = kernel_for(backend, op_case.op, op_case.types());
     std::vector<Tensor> tensors = op_case.inputs;
-    for (const TensorType& type : infer_outputs(op_case.op, op_case.types())) {
+    for (const TensorType& type : op_case.op.infer(op_case.types())) {
         tensors.emplace_back(type);
     }
     const std::size_t input_count = op_case.inputs.size();
@@ -107,7 +117,7 @@ void compare(const std::vector<Tensor>& actual, const std::vector<Tensor>& expec
 double relative_error(const Tensor& actual, const Tensor& expected) {
     constexpr double unrelated = std::numeric_limits<double>::infinity();
     if (actual.type() != expected.type() ||
-        !std::ranges::equal(actual.integers(), expected.integers())) {
+        (expected.type().dtype != DType::f32 && actual != expected)) {
         return unrelated;
     }
     double difference = 0;
@@ -127,7 +137,7 @@ std::optional<std::string> check_kernel(const Backend& backend, const OpCase& op
     try {
         const std::vector<Tensor> expected = run(ReferenceBackend(), op_case, std::nullopt);
         compare(run(backend, op_case, std::nullopt), expected, "");
-        for (const std::size_t donor : reusable_inputs(op_case.op)) {
+        for (const std::size_t donor : op_case.op.traits().in_place.indices()) {
             compare(run(backend, op_case, donor), expected, " in place");
         }
         if (as_accelerator(backend) != nullptr) {

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "engine/ir/outline.h"
+#include "engine/ir/primitives.h"
 #include "engine/support/random.h"
 #include "engine/support/text.h"
 
@@ -62,12 +63,12 @@ private:
         return tensor;
     }
 
-    /// Pairs of bfloat16 values from 1 to 2.
-    Tensor words(const Shape& shape) {
-        Tensor tensor({shape, DType::i32});
-        std::ranges::generate(tensor.integers(), [&] {
-            return static_cast<std::int32_t>((random_.next() & 0x007f007fU) | 0x3f803f80U);
-        });
+    /// From 1 to 2.
+    Tensor bfloat16_noise(const Shape& shape) {
+        std::vector<std::uint16_t> values(element_count(shape));
+        std::ranges::generate(values, [&] { return 0x3f80 + random_.below(128); });
+        Tensor tensor({shape, DType::bf16});
+        std::ranges::copy(std::as_bytes(std::span(values)), tensor.bytes().begin());
         return tensor;
     }
 
@@ -75,9 +76,9 @@ private:
     Shape add(const Op& op, std::vector<Tensor> inputs) {
         const auto describe = [](const Tensor& tensor) { return to_string(tensor.shape()); };
         std::string name =
-            fmt::format("{} #{} {}", name_of(op), cases_.size(), joined(inputs, " ", describe));
+            fmt::format("{} #{} {}", op.name(), cases_.size(), joined(inputs, " ", describe));
         cases_.push_back({std::move(name), op, std::move(inputs)});
-        const Types outputs = infer_outputs(op, cases_.back().types());
+        const Types outputs = op.infer(cases_.back().types());
         return outputs.empty() ? Shape{} : outputs.front().shape;
     }
 
@@ -154,6 +155,7 @@ private:
             const Shape c{x[1]};
             add(ops::ChannelSum{}, {noise(x)});
             add(ops::AddBias{}, {noise(x), noise(c)});
+            add(ops::ChannelScale{}, {noise(x), noise(c)});
             add_group_norm(x, 1);
             add(ops::BatchNorm{1e-3f}, {noise(x, 0, 3), noise(c), noise(c)});
             add(ops::Normalize{1e-3f}, {noise(x), noise(c), noise(c), noise(c), noise(c, 0.5f, 2)});
@@ -239,11 +241,14 @@ private:
                 add(op, {noise(x), noise(x, 0.5f, 2)});
             }
             add(ops::Rescale{-1.5f, 2}, {noise(x)});
-            add(ops::Widen{x}, {words(add(ops::Narrow{}, {noise(x)}))});
+            add(ops::Cast{DType::bf16}, {noise(x)});
+            add(ops::Cast{DType::f32}, {bfloat16_noise(x)});
             add(ops::Dropout{0.3f, random_.next()},
                 {noise(x), classes({ops::Dropout::key_size, 1'000'000})});
         }
-        add(ops::Narrow{}, {Tensor({1, 3}, {0x1.01p0f, 0x1.03p0f, -0x1.ffp0f})});  // ties
+        add(ops::Cast{DType::bf16}, {Tensor({1, 3}, {0x1.01p0f, 0x1.03p0f, -0x1.ffp0f})});  // ties
+        add(ops::Activate{rsqrt}, {noise({3, 5, 7}, 0.5f, 4)});
+        add(ops::ActivateGrad{rsqrt}, {noise({3, 5, 7}), noise({3, 5, 7}, 0.5f, 2)});
         add(ops::Rescale{1, 2}, {noise({3, 5})});
         add(ops::Fill{{3, 5}, 2.5f}, {});
     }
@@ -261,7 +266,8 @@ private:
                                        {{2, 3, 2, 1, 3}, {2, 3, 2, 4, 3}},
                                        {{3, 1}, {3, 4}}}) {
             add(ops::Broadcast{to}, {noise(from)});
-            add(ops::BroadcastGrad{from}, {noise(to)});
+            add(ops::ReduceSum{from}, {noise(to)});
+            add(ops::ReduceMax{from}, {noise(to, -3, 1)});
         }
         for (const auto& [x, factor] :
              {std::pair<Shape, int>{{2, 3, 9}, 3}, {{2, 3, 4, 6}, 2}, {{2, 2, 4, 2, 6}, 2}}) {
@@ -281,7 +287,7 @@ private:
             Shape other = x;
             other[1] = 2;
             add(ops::Concat{}, {noise(x), noise(other), noise(x)});
-            add(ops::Sample{}, {noise(x), noise(other)});
+            add(ops::Subsample{}, {noise(x), noise(other)});
         }
     }
 

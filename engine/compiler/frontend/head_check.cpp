@@ -7,25 +7,20 @@
 
 #include <fmt/core.h>
 
+#include "engine/ir/ops/elementwise.h"
 #include "engine/ir/uses.h"
 
 namespace tidemark {
 
 namespace {
 
-template <class... Kinds>
-bool is_one_of(const Op& op) {
-    return (std::holds_alternative<Kinds>(op) || ...);
-}
-
-/// Whether its outputs stay within the range of its first input, or as good as.
-bool keeps_range(const Op& op) {
-    return is_one_of<ops::Reshape, ops::Dropout, ops::MaxPool, ops::AvgPool, ops::SpatialMean,
-                     ops::Upsample, ops::SpaceToDepth, ops::DepthToSpace>(op);
-}
-
 /// A softmax needs only room between the logits, but a sigmoid needs both signs.
-bool squashes(ops::Function function, Targets targets) {
+bool squashes(const Op& op, Targets targets) {
+    const auto* activate = op.get_if<ops::Activate>();
+    if (activate == nullptr) {
+        return op.traits().gives_probabilities;
+    }
+    const ops::Function function = activate->function;
     return function == ops::Function::sigmoid || function == ops::Function::tanh ||
            (targets == Targets::probabilities && function != ops::Function::leaky_relu);
 }
@@ -37,7 +32,7 @@ std::vector<const Instruction*> trace_head(const Lowering& lowering) {
     for (ValueId value = lowering.signature.prediction; const auto writer = uses[value].writer;) {
         const Instruction& instruction =
             *head.emplace_back(&lowering.program.instructions[*writer]);
-        if (!keeps_range(instruction.op) && !is_one_of<ops::Activate>(instruction.op)) {
+        if (!instruction.op.traits().preserves_range && !instruction.op.is<ops::Activate>()) {
             break;
         }
         value = instruction.inputs.front();
@@ -80,9 +75,7 @@ void check_head(Lowering& lowering, const DataFacts* data, Severity severity) {
     const std::string output = lowering.program.instructions.back().origin.block;
     const std::vector<const Instruction*> head = trace_head(lowering);
     for (const Instruction* instruction : head) {
-        if (const auto* activate = std::get_if<ops::Activate>(&instruction->op);
-            activate != nullptr && targets != Targets::values &&
-            squashes(activate->function, targets)) {
+        if (targets != Targets::values && squashes(instruction->op, targets)) {
             lowering.diagnostics.push_back(
                 {severity, instruction->origin.block,
                  fmt::format(

@@ -1,5 +1,6 @@
 #include "engine/blocks/catalogue.h"
 #include "engine/compiler/frontend/lowerer.h"
+#include "engine/ir/ops/elementwise.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
 

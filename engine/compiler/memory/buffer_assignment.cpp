@@ -62,7 +62,7 @@ private:
     /// Gives the first output the memory of an input that dies here, if the op allows it.
     bool take_over_input(std::size_t time) {
         const Instruction& instruction = program_.instructions[time];
-        for (const std::size_t index : reusable_inputs(instruction.op)) {
+        for (const std::size_t index : instruction.op.traits().in_place.indices()) {
             const ValueId input = instruction.inputs[index];
             const ValueId output = instruction.outputs.front();
             const auto buffer = buffers_.of_value[input];

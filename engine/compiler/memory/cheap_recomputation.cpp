@@ -58,7 +58,7 @@ private:
         const Instruction& instruction = program_.instructions[time];
         return (scope_ == RecomputeScope::all_blocks ||
                 instruction.origin.storage == Storage::shared) &&
-               is_one_pass(instruction.op);
+               instruction.op.traits().cheap_to_recompute;
     }
 
     /// Adds an instruction after those that give it what is gone by `when`, if all are cheap.

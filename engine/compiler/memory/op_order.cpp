@@ -21,12 +21,6 @@ bool can_recompute(const Program& program, const Instruction& instruction) {
 
 }  // namespace
 
-bool is_one_pass(const Op& op) {
-    return std::holds_alternative<ops::Normalize>(op) ||
-           std::holds_alternative<ops::GroupNorm>(op) ||
-           std::holds_alternative<ops::Activate>(op) || std::holds_alternative<ops::Dropout>(op);
-}
-
 Program reordered(const Program& program, const OpOrder& order) {
     Program written{.values = program.values, .results = program.results};
     std::vector<ValueId> latest(program.values.size());
@@ -80,7 +74,7 @@ OrderCostModel::Task OrderCostModel::describe(const Program& program,
               .cost = cost_of(program, instruction)};
     std::ranges::copy_if(instruction.inputs, std::back_inserter(task.reads),
                          [&](ValueId id) { return !is_persistent(program.values[id].role); });
-    for (const std::size_t index : reusable_inputs(instruction.op)) {
+    for (const std::size_t index : instruction.op.traits().in_place.indices()) {
         if (is_computed(program.values[instruction.inputs[index]].role)) {
             task.donors.push_back(instruction.inputs[index]);
         }

@@ -11,11 +11,8 @@ struct ScheduledOp {
 };
 
 /// A program's instructions, some more than once. Each read is of the value's latest run, so a
-/// recompute ends the life of the one before it. That is all that recomputation is.
+/// recomputation ends the life of the run before it.
 using OpOrder = std::vector<ScheduledOp>;
-
-/// Whether an op costs no more than a pass over memory: a norm, an activation or dropout.
-bool is_one_pass(const Op& op);
 
 /// The program with each recomputation written out, on values of its own.
 Program reordered(const Program& program, const OpOrder& order);
@@ -50,7 +47,7 @@ public:
     /// The instruction whose recomputation gives this value, if one does.
     std::optional<std::size_t> recomputer(ValueId value) const { return recomputers_[value]; }
 
-    /// Also takes out the turns whose outputs a later recomputation has made needless.
+    /// Also takes out the runs whose outputs a later recomputation has made needless.
     Profile measure(OpOrder& order) const;
 
 private:

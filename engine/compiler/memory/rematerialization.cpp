@@ -44,8 +44,7 @@ Rematerializer::Rematerializer(const Program& program, KernelCache& kernels)
       deadlines_(find_deadlines(program)),
       touches_(program.values.size()) {
     for (const Instruction& instruction : program.instructions) {
-        is_cheap_.push_back(
-            std::ranges::all_of(members_of(instruction), is_one_pass, &Instruction::op));
+        is_cheap_.push_back(instruction.op.traits().cheap_to_recompute);
         order_.push_back({order_.size()});
     }
     profile_ = model_.measure(order_);

@@ -1,6 +1,10 @@
 #include "engine/compiler/passes/autodiff.h"
 
 #include <map>
+#include <utility>
+
+#include "engine/ir/ops/elementwise.h"
+#include "engine/ir/ops/rearrange.h"
 
 namespace tidemark {
 
@@ -8,8 +12,7 @@ namespace {
 
 class Differentiator {
 public:
-    Differentiator(Program& program, std::span<const ReversibleUnit> units)
-        : program_(program), gradients_(program.values.size()) {
+    Differentiator(Program& program, std::span<const ReversibleUnit> units) : program_(program) {
         for (const ReversibleUnit& unit : units) {
             if (unit.implementation != Implementation::store) {
                 waiting_[unit.range().end] = &unit;
@@ -21,10 +24,9 @@ public:
         const InstructionRange forward{0, program_.instructions.size()};
         gradients_[loss] = emit(ops::Fill{program_.shape(loss), 1}, {}, {.phase = Phase::backward});
         go_back(forward, value_map);
-        for (ValueId id = 0; id < gradients_.size(); ++id) {
-            if (const auto gradient = gradients_[id];
-                gradient && program_.values[id].role == Role::parameter) {
-                done_.gradients.push_back({id, *gradient});
+        for (const auto& [id, gradient] : gradients_) {
+            if (program_.values[id].role == Role::parameter) {
+                done_.gradients.push_back({id, gradient});
             }
         }
         return std::move(done_);
@@ -44,10 +46,36 @@ private:
             }
             // A copy, because the rule appends to the list that this lies in.
             const Instruction forward = program_.instructions[--end];
-            if (const auto gradient =
-                    forward.outputs.empty() ? std::nullopt : gradients_[forward.outputs.front()]) {
-                Backward back(program_, forward, *gradient, gradients_, value_map);
-                apply_gradient_rule(forward.op, back);
+            if (forward.outputs.empty() || !gradients_.contains(forward.outputs.front())) {
+                continue;
+            }
+            Backward back(program_, forward, gradients_.at(forward.outputs.front()), gradients_,
+                          value_map);
+            if (forward.op.has_gradient_rule() || !forward.op.is_composite()) {
+                forward.op.differentiate(back);
+            } else {
+                go_back_through_decomposition(forward, back);
+            }
+        }
+    }
+
+    /// The decomposition runs again in the backward pass, so only the op's inputs are kept for it,
+    /// whether or not the back end has a kernel for the op itself.
+    void go_back_through_decomposition(const Instruction& forward, Backward& back) {
+        std::vector<ValueId> inputs(back.input_count());
+        for (std::size_t index = 0; index < inputs.size(); ++index) {
+            inputs[index] = back.input(index);
+        }
+        const std::size_t begin = program_.instructions.size();
+        Builder builder(program_, forward.origin.in(Phase::recompute));
+        const ValueId output = forward.op.decompose(builder, inputs).front();
+
+        Gradients outer = std::exchange(gradients_, Gradients{{output, back.gradient()}});
+        go_back({begin, program_.instructions.size()}, ValueMap());
+        Gradients inner = std::exchange(gradients_, std::move(outer));
+        for (std::size_t index = 0; index < inputs.size(); ++index) {
+            if (const auto found = inner.extract(inputs[index])) {
+                back.give(index, found.mapped());
             }
         }
     }
@@ -74,7 +102,7 @@ private:
         }
         if (unit.probe) {
             const ValueId sample =
-                emit(ops::Sample{}, {value_map[unit.input[0]], value_map[unit.input[1]]},
+                emit(ops::Subsample{}, {value_map[unit.input[0]], value_map[unit.input[1]]},
                      unit.origin.in(Phase::recompute));
             done_.probes.push_back({unit.origin.block, *unit.probe, sample});
         }
@@ -87,7 +115,7 @@ private:
         for (const ValueId half : unit.output) {
             if (const auto rebuilt = rebuilt_.find(half); rebuilt != rebuilt_.end()) {
                 value_map.set(half, rebuilt->second);
-            } else if (unit.joined && gradients_[*unit.joined]) {
+            } else if (unit.joined && gradients_.contains(*unit.joined)) {
                 value_map.set(
                     half, emit(slice, {value_map[*unit.joined]}, unit.origin.in(Phase::recompute)));
             }

@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "engine/ir/ops/elementwise.h"
 #include "engine/ir/uses.h"
 
 namespace tidemark {
@@ -22,10 +23,9 @@ std::vector<bool> find_narrowed(const Program& program, const std::vector<bool>&
                        uses[id].last() < program.instructions.size() &&
                        phase_at(uses[id].last()) != Phase::forward;
     }
-    // A gate near 1 would lose what decides how far a gradient carries.
     for (const Instruction& instruction : program.instructions) {
-        if (std::holds_alternative<ops::LstmScan>(instruction.op)) {
-            narrowed[instruction.outputs[1]] = narrowed[instruction.outputs[2]] = false;
+        for (const std::size_t output : instruction.op.traits().full_precision.indices()) {
+            narrowed[instruction.outputs[output]] = false;
         }
     }
     narrowed[prediction] = false;
@@ -41,23 +41,22 @@ std::vector<bool> find_narrowed(const Program& program, const std::vector<bool>&
 
 }  // namespace
 
-void narrow_kept_activations(Program& program, const std::vector<bool>& batched,
-                             std::span<const ReversibleUnit> units, ValueId prediction) {
+void cast_kept_activations(Program& program, const std::vector<bool>& batched,
+                           std::span<const ReversibleUnit> units, ValueId prediction) {
     const std::vector<bool> narrowed = find_narrowed(program, batched, units, prediction);
-    std::map<ValueId, ValueId> words;
+    std::map<ValueId, ValueId> rounded;
     for (Instruction& instruction : std::exchange(program.instructions, {})) {
         for (ValueId& input : instruction.inputs) {
             if (narrowed[input]) {
-                input = program
-                            .emit(ops::Widen{program.shape(input)}, {words.at(input)},
-                                  instruction.origin)
+                input = program.emit(ops::Cast{DType::f32}, {rounded.at(input)}, instruction.origin)
                             .front();
             }
         }
         program.instructions.push_back(instruction);
         for (const ValueId output : instruction.outputs) {
             if (narrowed[output]) {
-                words[output] = program.emit(ops::Narrow{}, {output}, instruction.origin).front();
+                rounded[output] =
+                    program.emit(ops::Cast{DType::bf16}, {output}, instruction.origin).front();
             }
         }
     }

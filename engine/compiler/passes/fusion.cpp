@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include "engine/ir/ops/elementwise.h"
+#include "engine/ir/ops/linear.h"
 #include "engine/ir/outline.h"
 #include "engine/ir/uses.h"
 
@@ -16,15 +18,15 @@ constexpr Bytes max_fused_sample_bytes = 2 * mebibyte;
 
 /// Which of a convolution's three passes an op is, if it is one.
 std::string_view pass_of(const Op& op) {
-    return std::visit(
-        []<class Kind>(const Kind& kind) -> std::string_view {
-            if constexpr (requires { kind.pass; }) {
-                return kind.pass.name;
-            } else {
-                return requires { Kind::accumulating_name; } ? Kind::name : "";
-            }
-        },
-        op);
+    if (op.is<ops::Conv>() || op.is<ops::ConvAccumulate>()) {
+        return ops::Conv::name;
+    }
+    if (op.is<ops::ConvInputGrad>() || op.is<ops::ConvInputGradAccumulate>()) {
+        return ops::ConvInputGrad::name;
+    }
+    return op.is<ops::ConvWeightGrad>() || op.is<ops::ConvWeightGradAccumulate>()
+               ? ops::ConvWeightGrad::name
+               : "";
 }
 
 class FusionBuilder {
@@ -89,8 +91,7 @@ private:
             layer = pass.empty() ? layer : next.origin.instance;
         }
         // Parted from its reader, a widened value would take a buffer after all.
-        while (end > begin &&
-               std::holds_alternative<ops::Widen>(program_.instructions[end - 1].op)) {
+        while (end > begin && program_.instructions[end - 1].op == Op{ops::Cast{DType::f32}}) {
             --end;
         }
         return std::max(end, begin + 1);

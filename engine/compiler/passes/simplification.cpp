@@ -3,22 +3,24 @@
 #include <algorithm>
 
 #include "engine/compiler/passes/dce.h"
+#include "engine/ir/ops/elementwise.h"
+#include "engine/ir/ops/linear.h"
+#include "engine/ir/ops/normalization.h"
+#include "engine/ir/ops/rearrange.h"
 #include "engine/ir/uses.h"
 
 namespace tidemark {
 
 namespace {
 
+using Convolutions = OpSet<ops::Conv, ops::ConvInputGrad, ops::ConvWeightGrad>;
+
 std::optional<Op> accumulating(const Op& op) {
-    return std::visit(
-        []<class Kind>(const Kind& kind) -> std::optional<Op> {
-            if constexpr (requires { Kind::accumulating_name; }) {
-                return ops::Accumulating<Kind>{kind};
-            } else {
-                return std::nullopt;
-            }
-        },
-        op);
+    if (!Convolutions::contains(op)) {
+        return std::nullopt;
+    }
+    return Convolutions::visit<Op>(
+        op, []<class Pass>(const Pass& pass) { return ops::Accumulating<Pass>{pass}; });
 }
 
 class Simplifier {
@@ -94,33 +96,21 @@ private:
     std::vector<Uses> uses_;
 };
 
-/// Each half can then join a fused op: one after what makes x, and one before what reads y.
-void split_batch_norms(Program& program) {
-    std::vector<Instruction> split;
-    bool follows_norm = false;
-    for (Instruction& instruction : program.instructions) {
-        if (follows_norm && std::holds_alternative<ops::MovingAverage>(instruction.op)) {
-            split.insert(split.end() - 1, std::move(instruction));  // where it parts no fused op
-            continue;
+/// Between a batch norm's output and its readers they would part a fused op.
+void hoist_moving_averages(Program& program) {
+    std::vector<Instruction>& all = program.instructions;
+    for (std::size_t time = 1; time < all.size(); ++time) {
+        if (all[time].op.is<ops::MovingAverage>() && all[time - 1].op.is<ops::Normalize>() &&
+            std::ranges::count(all[time - 1].inputs, all[time].inputs.front()) == 0) {
+            std::swap(all[time - 1], all[time]);
         }
-        follows_norm = std::holds_alternative<ops::BatchNorm>(instruction.op);
-        if (follows_norm) {
-            split.push_back({ops::Moments{},
-                             {instruction.inputs[0]},
-                             {instruction.outputs[1], instruction.outputs[2]},
-                             instruction.origin});
-            instruction = recomputation_of(std::move(instruction));
-            instruction.origin.phase = Phase::forward;
-        }
-        split.push_back(std::move(instruction));
     }
-    program.instructions = std::move(split);
 }
 
 }  // namespace
 
 void simplify(Program& program) {
-    split_batch_norms(program);
+    hoist_moving_averages(program);
     Simplifier(program).run();
     eliminate_dead_code(program);
 }

@@ -5,7 +5,7 @@
 namespace tidemark {
 
 /// Replaces runs of instructions by ones that do the same in fewer passes over memory. It comes
-/// after differentiation, so fused ops need no gradient rule.
+/// after differentiation, so those need no gradient rule.
 void simplify(Program& program);
 
 }  // namespace tidemark

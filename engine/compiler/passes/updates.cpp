@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/ir/ops/optimizer.h"
 #include "engine/ir/uses.h"
 
 namespace tidemark {
@@ -105,7 +106,7 @@ std::pair<Program, ValueId> accumulated_updates(const Program& accumulating,
     Program program;
     std::vector<PendingUpdate> pending;
     for (const Instruction& instruction : accumulating.instructions) {
-        if (std::holds_alternative<ops::Accumulate>(instruction.op)) {
+        if (instruction.op.is<ops::Accumulate>()) {
             const Value& sum = accumulating.values[instruction.inputs.front()];
             const std::string name =
                 sum.name.substr(0, sum.name.size() - accumulator_suffix.size());

@@ -7,6 +7,8 @@
 #include "engine/interop/lone_block.h"
 #include "engine/interop/pytorch/python_text.h"
 #include "engine/interop/window_sizes.h"
+#include "engine/ir/decomposition.h"
+#include "engine/ir/primitives.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
 
@@ -71,9 +73,18 @@ std::string ends_of(const Window& window) {
     return tuple_of(ends);
 }
 
+std::string dictionary(std::string_view kind, const std::map<std::string, std::string>& entries) {
+    return fmt::format("{}({{{}}})", kind, joined(entries, ", ", [](const auto& entry) {
+                           return string_literal(entry.first) + ": " + entry.second;
+                       }));
+}
+
 std::string eps_argument(float eps) {
     return eps == 1e-5f ? "" : fmt::format("eps={}", eps);
 }
+
+/// Any other op is exported as its decomposition.
+using PyTorchOps = Primitives::With<ops::BatchNorm, ops::ChannelScale>;
 
 /// Works back from a block's output, so that ops which a layer does in one piece are never met.
 class BlockWriter {
@@ -90,13 +101,15 @@ public:
         if (layers_.size() > 1 && layers_.contains("")) {
             reject("its weights are not named as those of PyTorch's layers are");
         }
-        if (layers_.contains("")) {
+        if (!parameters_.empty()) {
+            if (!layers_.empty()) {
+                reject("it has both layers and weights of its own");
+            }
+            code_.layer = dictionary("nn.ParameterDict", parameters_);
+        } else if (layers_.contains("")) {
             code_.layer = layers_.at("");
         } else if (!layers_.empty()) {
-            code_.layer =
-                fmt::format("nn.ModuleDict({{{}}})", joined(layers_, ", ", [](const auto& layer) {
-                                return string_literal(layer.first) + ": " + layer.second;
-                            }));
+            code_.layer = dictionary("nn.ModuleDict", layers_);
         }
         return std::move(code_);
     }
@@ -105,7 +118,9 @@ private:
     static LoneBlock lower_with(const Node& node, const std::vector<Variable>& sources) {
         std::vector<Shape> shapes(sources.size());
         std::ranges::transform(sources, shapes.begin(), &Variable::shape);
-        return lower_alone(node, shapes);
+        LoneBlock block = lower_alone(node, shapes);
+        inline_composites(block.program, PyTorchOps::contains);
+        return block;
     }
 
     const Shape& shape(ValueId value) const { return block_.program.shape(value); }
@@ -121,8 +136,8 @@ private:
         if (writer == nullptr || writer->outputs.front() != value) {
             reject("it uses a weight or a statistic in a way that no layer of PyTorch does");
         }
-        std::string text =
-            std::visit([&](const auto& op) { return write(op, *writer); }, writer->op);
+        std::string text = PyTorchOps::visit<std::string>(
+            writer->op, [&](const auto& op) { return write(op, *writer); });
         if (value == block_.output || flow_.reader_count(value) < 2) {
             return text;
         }
@@ -157,6 +172,21 @@ private:
                            key.empty() ? "" : "[" + string_literal(key) + "]", x);
     }
 
+    /// A weight that no layer holds, shaped to spread over the positions of the first input.
+    std::string per_channel(const Instruction& at) {
+        const Value& weight = block_.program.values[at.inputs[1]];
+        if (weight.role != Role::parameter ||
+            weight.initializer.kind != Initializer::Kind::constant) {
+            reject("it uses a weight or a statistic in a way that no layer of PyTorch does");
+        }
+        parameters_[weight.name] = fmt::format("nn.Parameter(torch.full([{}], {:#}))",
+                                               weight.type.elements(), weight.initializer.scale);
+        Shape spread(input_shape(at).size() - 1, 1);
+        spread.front() = -1;
+        return fmt::format("{}[{}]{}", child_named(node_.id), string_literal(weight.name),
+                           spread.size() > 1 ? ".view" + tuple_of(spread) : "");
+    }
+
     std::string convolution_layer(std::string_view kind, const Instruction& at,
                                   std::vector<std::string> arguments) const {
         arguments.insert(arguments.begin(), {std::to_string(input_shape(at)[1]),
@@ -180,7 +210,7 @@ private:
 
     /// `last` is the transposed convolution itself, or the zeros or the bias that are added to it.
     std::string write_transposed(const Instruction& last) {
-        const bool has_bias = std::holds_alternative<ops::AddBias>(last.op);
+        const bool has_bias = last.op.is<ops::AddBias>();
         ValueId value = has_bias ? last.inputs[0] : last.outputs[0];
         while (const Instruction* zeros = flow_.writer_if<ops::Pad>(value)) {
             value = zeros->inputs[0];
@@ -188,9 +218,9 @@ private:
         const Instruction* at = flow_.writer_if<ops::ConvInputGrad>(value);
         if (at == nullptr) {
             reject("PyTorch has its op '{}' only as part of a transposed convolution",
-                   name_of(last.op));
+                   last.op.name());
         }
-        const ops::Conv& conv = std::get<ops::ConvInputGrad>(at->op).conv;
+        const ops::Conv& conv = at->op.get<ops::ConvInputGrad>().conv;
         const auto [padding, output_padding, slice] =
             find_trimming(conv.window, input_shape(*at), shape(last.outputs[0]));
         return apply_layer(at->inputs[1],
@@ -207,7 +237,15 @@ private:
         return write_transposed(at);
     }
     std::string write(const ops::AddBias& /*op*/, const Instruction& at) {
-        return write_transposed(at);
+        if (flow_.writer_if<ops::ConvInputGrad>(at.inputs[0]) != nullptr ||
+            flow_.writer_if<ops::Pad>(at.inputs[0]) != nullptr) {
+            return write_transposed(at);
+        }
+        return call("torch.add", {input(at), per_channel(at)});
+    }
+
+    std::string write(const ops::ChannelScale& /*op*/, const Instruction& at) {
+        return call("torch.mul", {input(at), per_channel(at)});
     }
 
     std::string write(const ops::MatMul& op, const Instruction& at) {
@@ -224,7 +262,7 @@ private:
     std::string write(const ops::BatchNorm& op, const Instruction& at) {
         std::string momentum;
         for (const Instruction& other : block_.program.instructions) {
-            if (const auto* average = std::get_if<ops::MovingAverage>(&other.op);
+            if (const auto* average = other.op.get_if<ops::MovingAverage>();
                 average != nullptr && other.inputs[1] == at.outputs[1] &&
                 average->momentum != 0.1f) {
                 momentum = fmt::format("momentum={}", average->momentum);
@@ -249,13 +287,12 @@ private:
     std::string write_scan(const Instruction& at, bool bidirectional) {
         const LstmOperands lstm = flow_.lstm_operands(at);
         code_.helpers.insert("scan.py");
-        return apply_layer(
-            lstm.recurrent_weight,
-            call("Scan", {std::to_string(shape(lstm.input)[1]),
-                          std::to_string(shape(lstm.recurrent_weight)[1]),
-                          fmt::format("axis={}", std::get<ops::LstmScan>(at.op).axis),
-                          bidirectional ? "bidirectional=True" : ""}),
-            expression(lstm.input));
+        return apply_layer(lstm.recurrent_weight,
+                           call("Scan", {std::to_string(shape(lstm.input)[1]),
+                                         std::to_string(shape(lstm.recurrent_weight)[1]),
+                                         fmt::format("axis={}", at.op.get<ops::LstmScan>().axis),
+                                         bidirectional ? "bidirectional=True" : ""}),
+                           expression(lstm.input));
     }
 
     std::string write(const ops::LstmScan& op, const Instruction& at) {
@@ -269,7 +306,7 @@ private:
         const Instruction* first = flow_.writer_if<ops::LstmScan>(at.inputs.front());
         const Instruction* last = flow_.writer_if<ops::LstmScan>(at.inputs.back());
         if (at.inputs.size() == 2 && first != nullptr && last != nullptr &&
-            std::get<ops::LstmScan>(last->op).reverse) {
+            last->op.get<ops::LstmScan>().reverse) {
             return write_scan(*first, true);
         }
         return fmt::format("torch.cat([{}], dim=1)",
@@ -317,8 +354,9 @@ private:
     }
 
     std::string write(const ops::Activate& op, const Instruction& at) {
-        constexpr std::array functions{"F.relu", "F.relu6",       "F.leaky_relu", "F.gelu",
-                                       "F.silu", "torch.sigmoid", "torch.exp",    "torch.tanh"};
+        constexpr std::array functions{"F.relu",    "F.relu6",    "F.leaky_relu",
+                                       "F.gelu",    "F.silu",     "torch.sigmoid",
+                                       "torch.exp", "torch.tanh", "torch.rsqrt"};
         return call(functions.at(static_cast<std::size_t>(op.function)), {input(at)});
     }
 
@@ -326,7 +364,7 @@ private:
         constexpr std::string_view signs = "+-*/";
         const auto [a, b] = flow_.unstretched_operands(at);
         const Instruction* left = flow_.writer_if<ops::Arithmetic>(a);
-        const bool continues = left != nullptr && std::get<ops::Arithmetic>(left->op) == op;
+        const bool continues = left != nullptr && left->op.get<ops::Arithmetic>() == op;
         const std::string first = continues ? expression(a) : atom(a);
         return fmt::format("{} {} {}", first, signs.at(static_cast<std::size_t>(op.operation)),
                            atom(b));
@@ -343,7 +381,7 @@ private:
     std::string write(const ops::Reshape& op, const Instruction& at) {
         if (const Instruction* slice = flow_.writer_if<ops::Slice>(at.inputs[0]);
             slice != nullptr && flow_.drops_last_axis(at) && flow_.takes_last(*slice) &&
-            std::get<ops::Slice>(slice->op).axis == op.shape.size()) {
+            slice->op.get<ops::Slice>().axis == op.shape.size()) {
             return atom(slice->inputs[0]) + "[..., -1]";
         }
         return atom(at.inputs[0]) +
@@ -360,6 +398,21 @@ private:
 
     std::string write(const ops::Broadcast& op, const Instruction& at) {
         return atom(at.inputs[0]) + ".expand" + tuple_of(with_batch(-1, without_batch(op.shape)));
+    }
+
+    std::string write_reduction(std::string_view method, const Instruction& at) {
+        const Shape axes = flow_.reduced_axes(at);
+        const std::string x = atom(at.inputs[0]);
+        return axes.empty() ? x
+                            : fmt::format("{}.{}(dim={}, keepdim=True)", x, method, tuple_of(axes));
+    }
+
+    std::string write(const ops::ReduceSum& /*op*/, const Instruction& at) {
+        return write_reduction("sum", at);
+    }
+
+    std::string write(const ops::ReduceMax& /*op*/, const Instruction& at) {
+        return write_reduction("amax", at);
     }
 
     /// PyTorch's own function is for two axes only.
@@ -390,6 +443,8 @@ private:
     std::map<ValueId, std::string> variables_;
     /// By what their weights' names begin with.
     std::map<std::string, std::string> layers_;
+    /// By their names.
+    std::map<std::string, std::string> parameters_;
     BlockCode code_;
 };
 

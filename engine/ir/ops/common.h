@@ -1,23 +1,78 @@
 #pragma once
 
-#include <array>
-#include <compare>
-#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <span>
 #include <string_view>
+#include <vector>
 
 #include "engine/ir/shape.h"
 
-// An op is a struct of attributes with:
-//   name            for messages and listings
-//   infer()         the types of its outputs, given those of its inputs
-//   differentiate() its gradient, written as other ops (if anything needs it)
-//   reusable        the inputs whose memory its first output may take over (if any)
-//   sums_samples    whether its outputs are sums over the batch (if they are)
-// An op without outputs changes its leading inputs in place. Every other op is a pure function.
-
 namespace tidemark {
 
+// An op is one struct: its attributes, and
+//   name             for messages and listings
+//   traits           what the passes may assume of it
+//   infer()          the types of its outputs, given those of its inputs
+//   flops()          its arithmetic, given both
+//   differentiate()  its gradient, written as other ops
+//   decompose()      the op itself, written as simpler ones
+// The first four are required. An op that has a decomposition is a composite: it needs no kernel
+// and no form in an export, and takes its gradient from the decomposition unless it has a rule.
+// Any other is a primitive, and has its place in primitives.h.
+// An op without outputs changes its leading inputs in place. Every other op is a pure function.
+
 class Backward;
+class Builder;
+
+/// A place in Program::values.
+using ValueId = std::size_t;
+
+/// Some of an op's first 64 inputs, or outputs.
+class OperandSet {
+public:
+    static constexpr std::size_t capacity = 64;
+
+    constexpr OperandSet(std::initializer_list<std::size_t> indices = {}) {
+        for (const std::size_t index : indices) {
+            insert(index);
+        }
+    }
+
+    constexpr void insert(std::size_t index) { bits_ |= std::uint64_t{1} << index; }
+    /// In ascending order.
+    std::vector<std::size_t> indices() const;
+
+private:
+    std::uint64_t bits_ = 0;
+};
+
+struct OpTraits {
+    /// The inputs whose memory the first output may take over.
+    OperandSet in_place;
+    /// Its outputs are sums over the batch.
+    bool reduces_batch = false;
+    /// It costs about one pass over memory, so running it again is better than keeping its output.
+    bool cheap_to_recompute = false;
+    /// Its output stays within the range of its first input, or as good as.
+    bool preserves_range = false;
+    /// Its output is probabilities, which a loss must not take for logits.
+    bool gives_probabilities = false;
+    /// The outputs that stay in float32 when activations are kept in bfloat16.
+    OperandSet full_precision;
+};
+
+/// The flops() of an op that does about `Each` for each element of its first input or output,
+/// whichever is larger.
+template <int Each = 1>
+double flops_per_element(const Types& in, const Types& out) {
+    const std::int64_t read = in.empty() ? 0 : in.front().elements();
+    const std::int64_t written = out.empty() ? 0 : out.front().elements();
+    return Each * static_cast<double>(read > written ? read : written);
+}
+
+/// Two for each multiply-add: each weight meets each position of `y` once.
+double convolution_flops(const TensorType& weight, const TensorType& y);
 
 /// Throws std::logic_error: blocks check what users give, so an op's operands are ours to get
 /// right.

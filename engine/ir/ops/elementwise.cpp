@@ -69,14 +69,10 @@ void Dropout::differentiate(Backward& back) const {
     back.derive(0, *this, {back.gradient(), back.input(1)});
 }
 
-Types Narrow::infer(const Types& in) {
-    const std::int64_t batch = in.at(0).shape.at(0);
-    return {{{batch, (in[0].elements() / batch + 1) / 2}, DType::i32}};
-}
-
-Types Widen::infer(const Types& in) const {
-    expect(Narrow::infer({{shape}}) == in, "a word for every two elements");
-    return {{shape}};
+Types Cast::infer(const Types& in) const {
+    expect(is_floating(in.at(0).dtype) && is_floating(to) && in[0].dtype != to,
+           "one floating-point type to make another of");
+    return {{in[0].shape, to}};
 }
 
 Types Fill::infer(const Types& in) const {

@@ -4,7 +4,7 @@
 
 namespace tidemark::ops {
 
-enum class Function { relu, relu6, leaky_relu, gelu, silu, sigmoid, exp, tanh };
+enum class Function { relu, relu6, leaky_relu, gelu, silu, sigmoid, exp, tanh, rsqrt };
 
 constexpr float leaky_relu_slope = 0.01f;
 
@@ -16,7 +16,8 @@ constexpr bool derives_from_output(Function function) {
 /// (x) -> y.
 struct Activate {
     static constexpr std::string_view name = "activate";
-    static constexpr std::array<std::size_t, 1> reusable{0};
+    static constexpr OpTraits traits{.in_place = {0}, .cheap_to_recompute = true};
+    static constexpr auto flops = flops_per_element<>;
     Function function = Function::relu;
 
     static Types infer(const Types& in);
@@ -27,7 +28,8 @@ struct Activate {
 /// (dy, y) -> dx, or (dy, x) -> dx for a function that does not derive from its output.
 struct ActivateGrad {
     static constexpr std::string_view name = "activate_grad";
-    static constexpr std::array<std::size_t, 1> reusable{0};
+    static constexpr OpTraits traits{.in_place = {0}};
+    static constexpr auto flops = flops_per_element<>;
     Function function = Function::relu;
 
     static Types infer(const Types& in);
@@ -39,7 +41,8 @@ enum class Operation { add, subtract, multiply, divide };
 /// (a, b) -> y, for two tensors of one shape.
 struct Arithmetic {
     static constexpr std::string_view name = "arithmetic";
-    static constexpr std::array<std::size_t, 2> reusable{0, 1};
+    static constexpr OpTraits traits{.in_place = {0, 1}};
+    static constexpr auto flops = flops_per_element<>;
     Operation operation = Operation::add;
 
     static Types infer(const Types& in);
@@ -55,7 +58,8 @@ constexpr Arithmetic divide{Operation::divide};
 /// (x) -> factor * x + offset.
 struct Rescale {
     static constexpr std::string_view name = "rescale";
-    static constexpr std::array<std::size_t, 1> reusable{0};
+    static constexpr OpTraits traits{.in_place = {0}};
+    static constexpr auto flops = flops_per_element<>;
     float factor = 1;
     float offset = 0;
 
@@ -70,7 +74,9 @@ struct Rescale {
 /// gradient draw it again, and it is never stored.
 struct Dropout {
     static constexpr std::string_view name = "dropout";
-    static constexpr std::array<std::size_t, 1> reusable{0};
+    static constexpr OpTraits traits{
+        .in_place = {0}, .cheap_to_recompute = true, .preserves_range = true};
+    static constexpr auto flops = flops_per_element<>;
     static constexpr std::int64_t key_size = 3;
     float rate = 0.5f;
     std::uint64_t stream = 0;
@@ -114,33 +120,29 @@ private:
     float gain_;
 };
 
-/// (x) -> [N, words]: each sample rounded to bfloat16, ties to even. With the channel running
-/// fastest, element 2k is the low half of word k, and an odd sample ends in a zero.
-struct Narrow {
-    static constexpr std::string_view name = "narrow";
+/// (x) -> x in another type: from float32 to bfloat16, with ties to even, or back.
+struct Cast {
+    static constexpr std::string_view name = "cast";
+    static constexpr OpTraits traits{};
+    static constexpr auto flops = flops_per_element<>;
 
-    /// From a float's bits to the upper sixteen.
-    static constexpr std::uint32_t rounded(std::uint32_t bits) {
+    DType to = DType::f32;
+
+    /// From a float's bits to a bfloat16's.
+    static constexpr std::uint16_t rounded(std::uint32_t bits) {
         const bool is_nan = (bits & 0x7fffffffU) > 0x7f800000U;
-        return (is_nan ? 0x7fc00000U : bits + 0x7fffU + (bits >> 16U & 1U)) >> 16U;
+        return static_cast<std::uint16_t>(
+            (is_nan ? 0x7fc00000U : bits + 0x7fffU + (bits >> 16U & 1U)) >> 16U);
     }
-
-    static Types infer(const Types& in);
-    auto operator<=>(const Narrow&) const = default;
-};
-
-/// (words) -> the float32 tensor that they stand for.
-struct Widen {
-    static constexpr std::string_view name = "widen";
-    Shape shape;
-
     Types infer(const Types& in) const;
-    auto operator<=>(const Widen&) const = default;
+    auto operator<=>(const Cast&) const = default;
 };
 
 /// () -> a tensor with one value throughout.
 struct Fill {
     static constexpr std::string_view name = "fill";
+    static constexpr OpTraits traits{};
+    static constexpr auto flops = flops_per_element<>;
     Shape shape;
     float value = 0;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "engine/ir/cost.h"
 #include "engine/ir/program.h"
 
 namespace tidemark::ops {
@@ -13,6 +14,14 @@ Types FusedOp::infer(const Types& in) const {
             std::ranges::equal(in, std::span(body->values).first(in.size()), {}, {}, &Value::type),
         "the inputs that its body was made for");
     return body->types(body->results);
+}
+
+double FusedOp::flops(const Types& /*in*/, const Types& /*out*/) const {
+    double total = 0;
+    for (const Instruction& member : body->instructions) {
+        total += flops_of(*body, member);
+    }
+    return total;
 }
 
 std::partial_ordering FusedOp::operator<=>(const FusedOp& other) const {

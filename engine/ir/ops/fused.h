@@ -19,11 +19,12 @@ struct FusedOp {
     /// Its values are the fused op's inputs, and then the others in the order in which they are
     /// written. Its results are the fused op's outputs.
     std::shared_ptr<const Program> body;
-    std::vector<std::size_t> reusable;
+    OpTraits traits;
     /// What each value of the body was in the program that it was cut from.
     std::vector<std::size_t> originals;
 
     Types infer(const Types& in) const;
+    double flops(const Types& in, const Types& out) const;
     /// By what the body computes, wherever it comes from.
     std::partial_ordering operator<=>(const FusedOp& other) const;
     bool operator==(const FusedOp& other) const { return std::is_eq(*this <=> other); }

@@ -1,6 +1,8 @@
 #include "engine/ir/ops/linear.h"
 
 #include "engine/ir/backward.h"
+#include "engine/ir/ops/elementwise.h"
+#include "engine/ir/ops/normalization.h"
 
 namespace tidemark::ops {
 namespace {
@@ -28,6 +30,10 @@ Types Conv::infer(const Types& in) const {
     return {{slide(window, x, channels)}};
 }
 
+double Conv::flops(const Types& in, const Types& out) {
+    return convolution_flops(in[1], out[0]);
+}
+
 void Conv::differentiate(Backward& back) const {
     // The weight first: that frees x before dx needs room.
     back.derive(1, ConvWeightGrad{*this}, {back.input(0), back.gradient()});
@@ -38,6 +44,10 @@ void Conv::differentiate(Backward& back) const {
 Types ConvInputGrad::infer(const Types& in) const {
     expect(conv.infer({{input_shape}, in.at(1)}).front() == in[0], "dy shaped as the output");
     return {{input_shape}};
+}
+
+double ConvInputGrad::flops(const Types& in, const Types& /*out*/) {
+    return convolution_flops(in.back(), in[0]);
 }
 
 void ConvInputGrad::differentiate(Backward& back) const {
@@ -52,6 +62,10 @@ Types ConvWeightGrad::infer(const Types& in) const {
     return {weight};
 }
 
+double ConvWeightGrad::flops(const Types& in, const Types& out) {
+    return convolution_flops(out[0], in[1]);
+}
+
 Types MatMul::infer(const Types& in) const {
     const Shape& a = in.at(0).shape;
     const Shape& b = in.at(1).shape;
@@ -60,6 +74,10 @@ Types MatMul::infer(const Types& in) const {
     const Shape product{a[transpose_a ? 1 : 0], b[transpose_b ? 0 : 1]};
     expect_optional_bias(in, product[1]);
     return {{product}};
+}
+
+double MatMul::flops(const Types& in, const Types& out) {
+    return 2 * static_cast<double>(in[0].elements()) * static_cast<double>(out[0].shape[1]);
 }
 
 void MatMul::differentiate(Backward& back) const {
@@ -87,6 +105,21 @@ Types AddBias::infer(const Types& in) {
 void AddBias::differentiate(Backward& back) {
     back.derive(1, ChannelSum{}, {back.gradient()});
     back.give(0, back.gradient());
+}
+
+Types ChannelScale::infer(const Types& in) {
+    return AddBias::infer(in);
+}
+
+void ChannelScale::differentiate(Backward& back) {
+    back.derive(1, ChannelSum{}, {back.emit(multiply, {back.gradient(), back.input(0)})});
+    back.derive(0, ChannelScale{}, {back.gradient(), back.input(1)});
+}
+
+std::vector<ValueId> ChannelScale::decompose(Builder& builder, std::span<const ValueId> in) {
+    const ValueId zeros = builder.emit(Fill{builder.shape(in[1]), 0}, {});
+    const ValueId ones = builder.emit(Fill{builder.shape(in[1]), 1}, {});
+    return builder.emit_all(Normalize{.eps = 0}, {in[0], in[1], zeros, zeros, ones});
 }
 
 Types ChannelSum::infer(const Types& in) {

@@ -9,10 +9,12 @@ namespace tidemark::ops {
 struct Conv {
     static constexpr std::string_view name = "conv";
     static constexpr std::string_view accumulating_name = "conv_accumulate";
+    static constexpr OpTraits traits{};
     Window window;
     std::int64_t groups = 1;
 
     Types infer(const Types& in) const;
+    static double flops(const Types& in, const Types& out);
     void differentiate(Backward& back) const;
     auto operator<=>(const Conv&) const = default;
 };
@@ -21,10 +23,12 @@ struct Conv {
 struct ConvInputGrad {
     static constexpr std::string_view name = "conv_input_grad";
     static constexpr std::string_view accumulating_name = "conv_input_grad_accumulate";
+    static constexpr OpTraits traits{};
     Conv conv;
     Shape input_shape;
 
     Types infer(const Types& in) const;
+    static double flops(const Types& in, const Types& out);
     void differentiate(Backward& back) const;
     auto operator<=>(const ConvInputGrad&) const = default;
 };
@@ -33,10 +37,11 @@ struct ConvInputGrad {
 struct ConvWeightGrad {
     static constexpr std::string_view name = "conv_weight_grad";
     static constexpr std::string_view accumulating_name = "conv_weight_grad_accumulate";
-    static constexpr bool sums_samples = true;
+    static constexpr OpTraits traits{.reduces_batch = true};
     Conv conv;
 
     Types infer(const Types& in) const;
+    static double flops(const Types& in, const Types& out);
     auto operator<=>(const ConvWeightGrad&) const = default;
 };
 
@@ -44,8 +49,8 @@ struct ConvWeightGrad {
 template <class Pass>
 struct Accumulating {
     static constexpr std::string_view name = Pass::accumulating_name;
-    static constexpr bool sums_samples = requires { Pass::sums_samples; };
-    static constexpr std::array<std::size_t, 1> reusable{0};
+    static constexpr OpTraits traits{.in_place = {0}, .reduces_batch = Pass::traits.reduces_batch};
+
     Pass pass;
     float alpha = 1;
     float beta = 1;
@@ -54,6 +59,9 @@ struct Accumulating {
         Types out = pass.infer({in.begin() + 1, in.end()});
         expect(out.front() == in.front(), "a destination shaped as the result");
         return out;
+    }
+    static double flops(const Types& in, const Types& out) {
+        return Pass::flops({in.begin() + 1, in.end()}, out);
     }
     auto operator<=>(const Accumulating&) const = default;
 };
@@ -65,10 +73,12 @@ using ConvWeightGradAccumulate = Accumulating<ConvWeightGrad>;
 /// (a, b[, bias]) -> a b + bias, for two matrices and a row.
 struct MatMul {
     static constexpr std::string_view name = "matmul";
+    static constexpr OpTraits traits{};
     bool transpose_a = false;
     bool transpose_b = false;
 
     Types infer(const Types& in) const;
+    static double flops(const Types& in, const Types& out);
     void differentiate(Backward& back) const;
     auto operator<=>(const MatMul&) const = default;
 };
@@ -76,17 +86,31 @@ struct MatMul {
 /// (x, bias) -> y, with a value of the bias for each channel.
 struct AddBias {
     static constexpr std::string_view name = "add_bias";
-    static constexpr std::array<std::size_t, 1> reusable{0};
+    static constexpr OpTraits traits{.in_place = {0}};
+    static constexpr auto flops = flops_per_element<>;
 
     static Types infer(const Types& in);
     static void differentiate(Backward& back);
     auto operator<=>(const AddBias&) const = default;
 };
 
+/// (x, scale) -> y, with a factor for each channel.
+struct ChannelScale {
+    static constexpr std::string_view name = "channel_scale";
+    static constexpr OpTraits traits{};
+    static constexpr auto flops = flops_per_element<>;
+
+    static Types infer(const Types& in);
+    static void differentiate(Backward& back);
+    static std::vector<ValueId> decompose(Builder& builder, std::span<const ValueId> in);
+    auto operator<=>(const ChannelScale&) const = default;
+};
+
 /// (x) -> [C]: the sum over the batch and all positions.
 struct ChannelSum {
     static constexpr std::string_view name = "channel_sum";
-    static constexpr bool sums_samples = true;
+    static constexpr OpTraits traits{.reduces_batch = true};
+    static constexpr auto flops = flops_per_element<>;
 
     static Types infer(const Types& in);
     auto operator<=>(const ChannelSum&) const = default;

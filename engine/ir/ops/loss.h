@@ -28,6 +28,8 @@ constexpr Number mean(Number sum, Number of) {
 /// weighed as its class is.
 struct CrossEntropy {
     static constexpr std::string_view name = "cross_entropy";
+    static constexpr OpTraits traits{};
+    static constexpr auto flops = flops_per_element<>;
     /// The share of the target that is spread evenly over all classes.
     float smoothing = 0;
     /// One for each class; or none, for all alike.
@@ -47,6 +49,8 @@ struct CrossEntropy {
 /// (logits, classes, sums, dloss) -> dlogits.
 struct CrossEntropyGrad {
     static constexpr std::string_view name = "cross_entropy_grad";
+    static constexpr OpTraits traits{};
+    static constexpr auto flops = flops_per_element<>;
     CrossEntropy loss;
 
     Types infer(const Types& in) const;
@@ -57,6 +61,8 @@ struct CrossEntropyGrad {
 /// `sums` has the numerator, then the denominator, of each class's score, both with the smoothing.
 struct Dice {
     static constexpr std::string_view name = "dice";
+    static constexpr OpTraits traits{};
+    static constexpr auto flops = flops_per_element<>;
     static constexpr double smoothing = 1e-5;
 
     static Types infer(const Types& in);
@@ -67,6 +73,8 @@ struct Dice {
 /// (logits, classes, sums, dloss) -> dlogits.
 struct DiceGrad {
     static constexpr std::string_view name = "dice_grad";
+    static constexpr OpTraits traits{};
+    static constexpr auto flops = flops_per_element<>;
 
     static Types infer(const Types& in);
     auto operator<=>(const DiceGrad&) const = default;
@@ -99,6 +107,8 @@ constexpr bool is_scored(Distance distance, float target) {
 /// (prediction, target) -> ([1], sums): the mean over all elements.
 struct MeanDistance {
     static constexpr std::string_view name = "mean_distance";
+    static constexpr OpTraits traits{};
+    static constexpr auto flops = flops_per_element<>;
     Distance distance = Distance::squared;
     /// What a distance counts for in the total alone, for each of as many equal parts of a sample
     /// in PyTorch's order. None for 1. A logistic distance has none.
@@ -114,6 +124,8 @@ struct MeanDistance {
 /// (prediction, target, sums, dloss) -> dprediction.
 struct MeanDistanceGrad {
     static constexpr std::string_view name = "mean_distance_grad";
+    static constexpr OpTraits traits{};
+    static constexpr auto flops = flops_per_element<>;
     Distance distance = Distance::squared;
 
     static Types infer(const Types& in);

@@ -1,6 +1,7 @@
 #include "engine/ir/ops/normalization.h"
 
 #include "engine/ir/backward.h"
+#include "engine/ir/ops/elementwise.h"
 
 namespace tidemark::ops {
 namespace {
@@ -31,6 +32,13 @@ void BatchNorm::differentiate(Backward& back) const {
     back.derive(0, BatchNormGrad{eps}, {dy, x, back.input(1), mean, variance, sums[0], sums[1]});
     back.give(1, sums[0]);
     back.give(2, sums[1]);
+}
+
+// Each half can then join a fused op: one after what makes x, and one before what reads y.
+std::vector<ValueId> BatchNorm::decompose(Builder& builder, std::span<const ValueId> in) const {
+    const std::vector<ValueId> moments = builder.emit_all(Moments{}, {in[0]});
+    const ValueId y = builder.emit(Normalize{eps}, {in[0], in[1], in[2], moments[0], moments[1]});
+    return {y, moments[0], moments[1]};
 }
 
 Types Moments::infer(const Types& in) {

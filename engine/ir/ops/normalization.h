@@ -5,20 +5,23 @@
 namespace tidemark::ops {
 
 /// (x, scale, shift) -> (y, mean, variance), with the batch's own mean and biased variance.
-/// Once it is differentiated, the compiler splits it into Moments and Normalize.
 struct BatchNorm {
     static constexpr std::string_view name = "batch_norm";
+    static constexpr OpTraits traits{};
+    static constexpr auto flops = flops_per_element<>;
     float eps = 1e-5f;
 
     static Types infer(const Types& in);
     void differentiate(Backward& back) const;
+    std::vector<ValueId> decompose(Builder& builder, std::span<const ValueId> in) const;
     auto operator<=>(const BatchNorm&) const = default;
 };
 
 /// (x) -> (mean, variance): of each channel over the batch and all positions, the variance biased.
 struct Moments {
     static constexpr std::string_view name = "moments";
-    static constexpr bool sums_samples = true;
+    static constexpr OpTraits traits{.reduces_batch = true};
+    static constexpr auto flops = flops_per_element<>;
 
     static Types infer(const Types& in);
     auto operator<=>(const Moments&) const = default;
@@ -27,7 +30,8 @@ struct Moments {
 /// (x, scale, shift, mean, variance) -> y, with statistics that are already known.
 struct Normalize {
     static constexpr std::string_view name = "normalize";
-    static constexpr std::array<std::size_t, 1> reusable{0};
+    static constexpr OpTraits traits{.in_place = {0}, .cheap_to_recompute = true};
+    static constexpr auto flops = flops_per_element<>;
     float eps = 1e-5f;
 
     static Types infer(const Types& in);
@@ -39,7 +43,8 @@ struct Normalize {
 /// (dy, x, mean, variance) -> (dscale, dshift).
 struct BatchNormWeightGrad {
     static constexpr std::string_view name = "batch_norm_weight_grad";
-    static constexpr bool sums_samples = true;
+    static constexpr OpTraits traits{.reduces_batch = true};
+    static constexpr auto flops = flops_per_element<>;
     float eps = 1e-5f;
 
     static Types infer(const Types& in);
@@ -49,7 +54,8 @@ struct BatchNormWeightGrad {
 /// (dy, x, scale, mean, variance, dscale, dshift) -> dx.
 struct BatchNormGrad {
     static constexpr std::string_view name = "batch_norm_grad";
-    static constexpr std::array<std::size_t, 1> reusable{0};
+    static constexpr OpTraits traits{.in_place = {0}};
+    static constexpr auto flops = flops_per_element<>;
     float eps = 1e-5f;
 
     static Types infer(const Types& in);
@@ -60,6 +66,8 @@ struct BatchNormGrad {
 /// It is apart from BatchNorm so that running that op again has no side effect.
 struct MovingAverage {
     static constexpr std::string_view name = "moving_average";
+    static constexpr OpTraits traits{};
+    static constexpr auto flops = flops_per_element<>;
     float momentum = 0.1f;
     float factor = 1;
 
@@ -70,6 +78,8 @@ struct MovingAverage {
 /// (x, scale, shift) -> (y, mean, variance), the last two as [N, groups].
 struct GroupNorm {
     static constexpr std::string_view name = "group_norm";
+    static constexpr OpTraits traits{.cheap_to_recompute = true};
+    static constexpr auto flops = flops_per_element<>;
     std::int64_t groups = 1;
     float eps = 1e-5f;
 
@@ -81,7 +91,8 @@ struct GroupNorm {
 /// (dy, x, scale, mean, variance) -> (dx, dscale, dshift).
 struct GroupNormGrad {
     static constexpr std::string_view name = "group_norm_grad";
-    static constexpr std::array<std::size_t, 1> reusable{0};
+    static constexpr OpTraits traits{.in_place = {0}};
+    static constexpr auto flops = flops_per_element<>;
     std::int64_t groups = 1;
     float eps = 1e-5f;
 

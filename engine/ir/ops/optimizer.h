@@ -18,6 +18,8 @@ constexpr std::int64_t count = 5;
 /// (sum, gradient, rates): sum = carry * sum + gradient.
 struct Accumulate {
     static constexpr std::string_view name = "accumulate";
+    static constexpr OpTraits traits{};
+    static constexpr auto flops = flops_per_element<>;
 
     static Types infer(const Types& in);
     auto operator<=>(const Accumulate&) const = default;
@@ -26,6 +28,8 @@ struct Accumulate {
 /// (x[, sum]) -> [1]: the sum of the squares of x, added to any sum so far.
 struct SquareSum {
     static constexpr std::string_view name = "square_sum";
+    static constexpr OpTraits traits{};
+    static constexpr auto flops = flops_per_element<>;
 
     static Types infer(const Types& in);
     auto operator<=>(const SquareSum&) const = default;
@@ -35,6 +39,8 @@ struct SquareSum {
 /// length within the limit, as PyTorch's clip_grad_norm_ has it.
 struct Clip {
     static constexpr std::string_view name = "clip";
+    static constexpr OpTraits traits{};
+    static constexpr auto flops = flops_per_element<>;
     static constexpr double eps = 1e-6;
     float limit = 1;
 
@@ -45,6 +51,8 @@ struct Clip {
 /// (weight[, velocity], gradient, rates). The velocity is there if the momentum is not 0.
 struct SgdUpdate {
     static constexpr std::string_view name = "sgd_update";
+    static constexpr OpTraits traits{};
+    static constexpr auto flops = flops_per_element<>;
     float momentum = 0;
     float weight_decay = 0;
 
@@ -55,6 +63,8 @@ struct SgdUpdate {
 /// (weight, mean, square, gradient, rates).
 struct AdamUpdate {
     static constexpr std::string_view name = "adam_update";
+    static constexpr OpTraits traits{};
+    static constexpr auto flops = flops_per_element<>;
     static constexpr double beta1 = 0.9;
     static constexpr double beta2 = 0.999;
     static constexpr double eps = 1e-8;

@@ -8,6 +8,8 @@ namespace tidemark::ops {
 /// (x) -> y. Padding never wins.
 struct MaxPool {
     static constexpr std::string_view name = "max_pool";
+    static constexpr OpTraits traits{.preserves_range = true};
+    static constexpr auto flops = flops_per_element<>;
     Window window;
 
     Types infer(const Types& in) const;
@@ -18,6 +20,8 @@ struct MaxPool {
 /// (dy, x) -> dx. Of equal values in a window, the first gets the gradient.
 struct MaxPoolGrad {
     static constexpr std::string_view name = "max_pool_grad";
+    static constexpr OpTraits traits{};
+    static constexpr auto flops = flops_per_element<>;
     Window window;
 
     Types infer(const Types& in) const;
@@ -27,6 +31,8 @@ struct MaxPoolGrad {
 /// (x) -> y.
 struct AvgPool {
     static constexpr std::string_view name = "avg_pool";
+    static constexpr OpTraits traits{.preserves_range = true};
+    static constexpr auto flops = flops_per_element<>;
     Window window;
     /// As zeros; or else each mean is over the input's own values.
     bool counts_padding = true;
@@ -39,6 +45,8 @@ struct AvgPool {
 /// (dy) -> dx.
 struct AvgPoolGrad {
     static constexpr std::string_view name = "avg_pool_grad";
+    static constexpr OpTraits traits{};
+    static constexpr auto flops = flops_per_element<>;
     AvgPool pool;
     Shape input_shape;
 
@@ -49,6 +57,8 @@ struct AvgPoolGrad {
 /// (x) -> [N, C]: the mean over all positions.
 struct SpatialMean {
     static constexpr std::string_view name = "spatial_mean";
+    static constexpr OpTraits traits{.preserves_range = true};
+    static constexpr auto flops = flops_per_element<>;
 
     static Types infer(const Types& in);
     static void differentiate(Backward& back);
@@ -58,6 +68,8 @@ struct SpatialMean {
 /// (dy) -> dx.
 struct SpatialMeanGrad {
     static constexpr std::string_view name = "spatial_mean_grad";
+    static constexpr OpTraits traits{};
+    static constexpr auto flops = flops_per_element<>;
     Shape input_shape;
 
     Types infer(const Types& in) const;
@@ -67,6 +79,8 @@ struct SpatialMeanGrad {
 /// (x) -> y, larger by a whole factor along each spatial axis.
 struct Upsample {
     static constexpr std::string_view name = "upsample";
+    static constexpr OpTraits traits{.preserves_range = true};
+    static constexpr auto flops = flops_per_element<>;
     Shape scale;
     /// Interpolates between centres, as PyTorch does without aligned corners; or else repeats.
     bool linear = false;
@@ -79,6 +93,8 @@ struct Upsample {
 /// (dy) -> dx.
 struct UpsampleGrad {
     static constexpr std::string_view name = "upsample_grad";
+    static constexpr OpTraits traits{};
+    static constexpr auto flops = flops_per_element<>;
     Upsample upsample;
     Shape input_shape;
 

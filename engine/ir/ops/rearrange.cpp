@@ -70,12 +70,20 @@ Types Broadcast::infer(const Types& in) const {
 }
 
 void Broadcast::differentiate(Backward& back) {
-    back.derive(0, BroadcastGrad{back.input_shape(0)}, {back.gradient()});
+    back.derive(0, ReduceSum{back.input_shape(0)}, {back.gradient()});
 }
 
-Types BroadcastGrad::infer(const Types& in) const {
-    Broadcast{in.at(0).shape}.infer({{input_shape}});
-    return {{input_shape}};
+Types ReduceSum::infer(const Types& in) const {
+    Broadcast{in.at(0).shape}.infer({{shape}});
+    return {{shape}};
+}
+
+void ReduceSum::differentiate(Backward& back) {
+    back.derive(0, Broadcast{back.input_shape(0)}, {back.gradient()});
+}
+
+Types ReduceMax::infer(const Types& in) const {
+    return ReduceSum{shape}.infer(in);
 }
 
 Types SpaceToDepth::infer(const Types& in) const {
@@ -106,7 +114,7 @@ void DepthToSpace::differentiate(Backward& back) const {
     back.derive(0, SpaceToDepth{factor}, {back.gradient()});
 }
 
-Types Sample::infer(const Types& in) {
+Types Subsample::infer(const Types& in) {
     return {{{each * std::ssize(in)}}};
 }
 

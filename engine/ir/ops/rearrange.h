@@ -7,6 +7,8 @@ namespace tidemark::ops {
 /// (x) -> the same values, in PyTorch's order, under another shape with the same batch.
 struct Reshape {
     static constexpr std::string_view name = "reshape";
+    static constexpr OpTraits traits{.preserves_range = true};
+    static constexpr auto flops = flops_per_element<>;
     Shape shape;
 
     Types infer(const Types& in) const;
@@ -17,6 +19,8 @@ struct Reshape {
 /// (x) -> `count` of its positions along an axis, from `begin` on and `step` apart.
 struct Slice {
     static constexpr std::string_view name = "slice";
+    static constexpr OpTraits traits{};
+    static constexpr auto flops = flops_per_element<>;
     std::size_t axis = 1;
     std::int64_t begin = 0;
     std::int64_t count = 0;
@@ -30,6 +34,8 @@ struct Slice {
 /// (x) -> zeros, `size` long on the slice's axis, with x where the slice is.
 struct Pad {
     static constexpr std::string_view name = "pad";
+    static constexpr OpTraits traits{};
+    static constexpr auto flops = flops_per_element<>;
     Slice slice;
     std::int64_t size = 0;
 
@@ -41,6 +47,8 @@ struct Pad {
 /// (a, b, ...) -> their channels, one after the other.
 struct Concat {
     static constexpr std::string_view name = "concat";
+    static constexpr OpTraits traits{};
+    static constexpr auto flops = flops_per_element<>;
 
     static Types infer(const Types& in);
     static void differentiate(Backward& back);
@@ -50,6 +58,8 @@ struct Concat {
 /// (x) -> x, repeated along its axes of size 1. The batch is not one of them.
 struct Broadcast {
     static constexpr std::string_view name = "broadcast";
+    static constexpr OpTraits traits{};
+    static constexpr auto flops = flops_per_element<>;
     Shape shape;
 
     Types infer(const Types& in) const;
@@ -57,18 +67,36 @@ struct Broadcast {
     auto operator<=>(const Broadcast&) const = default;
 };
 
-/// (dy) -> dx.
-struct BroadcastGrad {
-    static constexpr std::string_view name = "broadcast_grad";
-    Shape input_shape;
+/// (x) -> its sums along the axes that are 1 in `shape`. The batch is not one of them.
+struct ReduceSum {
+    static constexpr std::string_view name = "reduce_sum";
+    static constexpr OpTraits traits{};
+    static constexpr auto flops = flops_per_element<>;
+
+    Shape shape;
 
     Types infer(const Types& in) const;
-    auto operator<=>(const BroadcastGrad&) const = default;
+    static void differentiate(Backward& back);
+    auto operator<=>(const ReduceSum&) const = default;
+};
+
+/// (x) -> its maxima along the same axes. It has no gradient.
+struct ReduceMax {
+    static constexpr std::string_view name = "reduce_max";
+    static constexpr OpTraits traits{};
+    static constexpr auto flops = flops_per_element<>;
+
+    Shape shape;
+
+    Types infer(const Types& in) const;
+    auto operator<=>(const ReduceMax&) const = default;
 };
 
 /// (x) -> y: each cube of positions becomes channels, in the order of PyTorch's PixelUnshuffle.
 struct SpaceToDepth {
     static constexpr std::string_view name = "space_to_depth";
+    static constexpr OpTraits traits{.preserves_range = true};
+    static constexpr auto flops = flops_per_element<>;
     std::int64_t factor = 2;
 
     Types infer(const Types& in) const;
@@ -79,6 +107,8 @@ struct SpaceToDepth {
 /// (x) -> y: the inverse of SpaceToDepth.
 struct DepthToSpace {
     static constexpr std::string_view name = "depth_to_space";
+    static constexpr OpTraits traits{.preserves_range = true};
+    static constexpr auto flops = flops_per_element<>;
     std::int64_t factor = 2;
 
     Types infer(const Types& in) const;
@@ -87,8 +117,10 @@ struct DepthToSpace {
 };
 
 /// (a, b, ...) -> a row with `each` elements of each input, the same ones every time.
-struct Sample {
-    static constexpr std::string_view name = "sample";
+struct Subsample {
+    static constexpr std::string_view name = "subsample";
+    static constexpr OpTraits traits{};
+    static constexpr auto flops = flops_per_element<>;
     static constexpr std::int64_t each = 256;
 
     /// Which element a draw takes, in PyTorch's order. The stride is a prime, so that the draws
@@ -98,7 +130,7 @@ struct Sample {
     }
 
     static Types infer(const Types& in);
-    auto operator<=>(const Sample&) const = default;
+    auto operator<=>(const Subsample&) const = default;
 };
 
 }  // namespace tidemark::ops

@@ -1,6 +1,8 @@
 #include "engine/ir/ops/recurrent.h"
 
 #include "engine/ir/backward.h"
+#include "engine/ir/ops/linear.h"
+#include "engine/ir/ops/rearrange.h"
 
 namespace tidemark::ops {
 
@@ -12,6 +14,10 @@ Types LstmScan::infer(const Types& in) const {
            "four gates for each hidden value");
     state.shape[1] = hidden;
     return {state, in[0], state};
+}
+
+double LstmScan::flops(const Types& in, const Types& out) {
+    return convolution_flops(in[1], out[0]);
 }
 
 void LstmScan::differentiate(Backward& back) const {
@@ -27,6 +33,10 @@ Types LstmScanGrad::infer(const Types& in) const {
     expect(scan.infer({in.at(1), in.at(3)}) == Types{in[0], in[1], in[2]},
            "operands shaped as the scan's outputs");
     return {in[1], in[0]};
+}
+
+double LstmScanGrad::flops(const Types& in, const Types& /*out*/) {
+    return convolution_flops(in.back(), in[0]);
 }
 
 }  // namespace tidemark::ops

@@ -10,11 +10,14 @@ namespace tidemark::ops {
 /// functions.
 struct LstmScan {
     static constexpr std::string_view name = "lstm_scan";
+    /// A rounded gate near 1 would lose what decides how far a gradient carries.
+    static constexpr OpTraits traits{.full_precision = {1, 2}};
     /// Counting the batch and the channels.
     std::size_t axis = 2;
     bool reverse = false;
 
     Types infer(const Types& in) const;
+    static double flops(const Types& in, const Types& out);
     void differentiate(Backward& back) const;
     auto operator<=>(const LstmScan&) const = default;
 };
@@ -23,10 +26,11 @@ struct LstmScan {
 /// `previous` is the hidden state that each position started from, for the weight's gradient.
 struct LstmScanGrad {
     static constexpr std::string_view name = "lstm_scan_grad";
-    static constexpr std::array<std::size_t, 1> reusable{1};
+    static constexpr OpTraits traits{.in_place = {1}};
     LstmScan scan;
 
     Types infer(const Types& in) const;
+    static double flops(const Types& in, const Types& out);
     auto operator<=>(const LstmScanGrad&) const = default;
 };
 

@@ -3,6 +3,7 @@
 #include "engine/backends/cpu/cpu_backend.h"
 #include "engine/backends/reference/reference_backend.h"
 #include "engine/backends/selftest/kernel_check.h"
+#include "engine/ir/ops/elementwise.h"
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
 #include "tests/support/random_models.h"
@@ -41,12 +42,15 @@ class TestKernels : public QObject {
     Q_OBJECT
 
 private slots:
-    void the_table_has_every_op() {
-        std::set<std::size_t> kinds;
+    void the_table_has_every_primitive() {
+        std::set<std::string_view> names;
         for (const OpCase& op_case : op_cases()) {
-            kinds.insert(op_case.op.index());
+            QCOMPARE(Primitives::contains(op_case.op), !op_case.op.is_composite());
+            if (!op_case.op.is_composite()) {
+                names.insert(op_case.op.name());
+            }
         }
-        QCOMPARE(kinds.size(), std::variant_size_v<Op>);
+        QCOMPARE(names.size(), Primitives::size);
     }
 
     void the_cpu_matches_the_reference_data() {

@@ -48,8 +48,7 @@ std::set<std::string> convolution_kernels(const Plan& plan) {
         const Kernel& kernel = step.kernels[time];
         const std::vector<Instruction> members = members_of(step.program.instructions[time]);
         for (std::size_t index = 0; index < members.size(); ++index) {
-            if (const std::string_view name = name_of(members[index].op);
-                name.starts_with("conv")) {
+            if (const std::string_view name = members[index].op.name(); name.starts_with("conv")) {
                 found.insert(members[index].origin.instance + std::string(name) +
                              kernel.implementation_of(index));
             }

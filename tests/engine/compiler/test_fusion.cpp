@@ -4,6 +4,7 @@
 #include "engine/backends/reference/reference_backend.h"
 #include "engine/backends/selftest/kernel_check.h"
 #include "engine/compiler/compile.h"
+#include "engine/ir/ops/elementwise.h"
 #include "engine/train/benchmark.h"
 #include "engine/train/divergence.h"
 #include "tests/support/checks.h"
@@ -184,10 +185,9 @@ private slots:
             network({3, 20}, "{'id': 'line', 'type': 'lstm1', 'hidden': 4, 'bidirectional': false}",
                     "'training': {'precision': 'bf16'}"),
             nullptr, CpuBackend(1));
-        QVERIFY(
-            std::ranges::none_of(unfused_instructions(plan), [](const Instruction& instruction) {
-                return std::holds_alternative<ops::Narrow>(instruction.op);
-            }));
+        QVERIFY(std::ranges::none_of(
+            unfused_instructions(plan),
+            [](const Instruction& instruction) { return instruction.op.is<ops::Cast>(); }));
     }
 
     void many_threads_do_not_multiply_a_weight_gradients_scratch() {

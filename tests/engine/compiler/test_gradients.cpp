@@ -9,6 +9,8 @@
 #include "engine/compiler/passes/autodiff.h"
 #include "engine/compiler/passes/dce.h"
 #include "engine/compiler/steps.h"
+#include "engine/ir/decomposition.h"
+#include "engine/ir/ops/linear.h"
 #include "engine/runtime/persistent_tensors.h"
 #include "engine/support/random.h"
 #include "engine/train/benchmark.h"
@@ -70,6 +72,7 @@ private:
 
     /// A step that gives the gradients, and a quicker one that gives only the loss.
     Plan plan_for(Program program) const {
+        inline_composites(program, [](const Op&) { return false; });
         program.results = {loss_};
         Program forward = program;
         for (const ParameterGradient& entry : gradients_) {
@@ -124,14 +127,9 @@ private:
     Session session_;
 };
 
-bool has_gradient_rule(const Op& op) {
-    return std::visit([]<class Kind>(const Kind&) { return requires { &Kind::differentiate; }; },
-                      op);
-}
-
 /// The op's inputs become parameters, and its distance from a fixed target the loss.
 double error_of(const OpCase& op_case) {
-    const bool is_loss = infer_outputs(op_case.op, op_case.types()).front().shape == Shape{1};
+    const bool is_loss = op_case.op.infer(op_case.types()).front().shape == Shape{1};
     Program program;
     std::vector<ValueId> operands;
     Inputs inputs;
@@ -181,17 +179,17 @@ class TestGradients : public QObject {
 
 private slots:
     void each_rule_matches_finite_differences() {
-        std::set<std::size_t> with_rule;
-        std::set<std::size_t> checked;
+        std::set<std::string_view> with_rule;
+        std::set<std::string_view> checked;
         std::string faults;
         for (const OpCase& op_case : op_cases()) {
-            if (!has_gradient_rule(op_case.op)) {
+            if (!op_case.op.has_gradient_rule()) {
                 continue;
             }
-            with_rule.insert(op_case.op.index());
+            with_rule.insert(op_case.op.name());
             // In a large mean, one element's share is lost in float32's rounding.
             if (op_case.inputs.front().type().elements() < 2000) {
-                checked.insert(op_case.op.index());
+                checked.insert(op_case.op.name());
                 if (const double error = error_of(op_case); !(error < tolerance)) {
                     faults += "\n" + op_case.name + ": " + std::to_string(error);
                 }
@@ -212,7 +210,7 @@ private slots:
         const Plan plan = compile(workload("small-cnn"), nullptr, ReferenceBackend());
         std::vector<std::string> blocks;
         for (const Instruction& instruction : plan.steps.front().program.instructions) {
-            if (std::holds_alternative<ops::ConvInputGrad>(instruction.op)) {
+            if (instruction.op.is<ops::ConvInputGrad>()) {
                 blocks.push_back(instruction.origin.block);
             }
         }

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "engine/backends/reference/reference_backend.h"
 #include "engine/blocks/catalogue.h"
 #include "engine/compiler/compile.h"
@@ -34,6 +36,25 @@ class TestLowering : public QObject {
     Q_OBJECT
 
 private slots:
+    void initializers_draw_from_their_distributions() {
+        constexpr int draws = 40'000;
+        // The mean of the values to a power.
+        const auto moment = [](Initializer initializer, int power) {
+            Random random(0, "draws");
+            double sum = 0;
+            for (int draw = 0; draw < draws; ++draw) {
+                sum += std::pow(initializer.draw(random), power);
+            }
+            return sum / draws;
+        };
+        QCOMPARE(moment(Initializer::constant(3), 2), 9.0);
+        QVERIFY(std::abs(moment(Initializer::uniform(3), 1)) < 0.05);
+        QVERIFY(std::abs(moment(Initializer::uniform(3), 2) - 3) < 0.05);
+        QVERIFY(std::abs(moment(Initializer::normal(2), 1)) < 0.05);
+        QVERIFY(std::abs(moment(Initializer::normal(2), 2) - 4) < 0.1);
+        QVERIFY(std::abs(moment(Initializer::normal(2), 4) - 48) < 3);
+    }
+
     void the_workloads_have_pytorchs_parameter_counts() {
         QCOMPARE(analyze(workload("mlp"), nullptr).parameters, 535'818);
         QCOMPARE(analyze(workload("small-cnn"), nullptr).parameters, 421'738);

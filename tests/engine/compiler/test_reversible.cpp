@@ -5,6 +5,7 @@
 #include "engine/backends/cpu/cpu_backend.h"
 #include "engine/backends/reference/reference_backend.h"
 #include "engine/compiler/frontend/freeze.h"
+#include "engine/ir/ops/linear.h"
 #include "engine/model/edits.h"
 #include "engine/model/model_file.h"
 #include "engine/runtime/persistent_tensors.h"
@@ -138,13 +139,13 @@ private slots:
              {std::pair{"store", 1}, {"gomez", 2}, {"direct", 3}}) {
             const Plan plan =
                 compile(implemented(revnet("'repeat': 2"), implementation), nullptr, cpu_);
-            QCOMPARE(
-                std::ranges::count_if(unfused_instructions(plan),
-                                      [](const Instruction& instruction) {
-                                          return instruction.origin.instance == "body.1.f.first" &&
-                                                 std::holds_alternative<ops::Conv>(instruction.op);
-                                      }),
-                runs);
+            QCOMPARE(std::ranges::count_if(unfused_instructions(plan),
+                                           [](const Instruction& instruction) {
+                                               return instruction.origin.instance ==
+                                                          "body.1.f.first" &&
+                                                      instruction.op.is<ops::Conv>();
+                                           }),
+                     runs);
         }
     }
 
@@ -173,7 +174,7 @@ private slots:
             nullptr, cpu_);
         std::map<std::string_view, int> counts;
         for (const Instruction& instruction : unfused_instructions(plan)) {
-            counts[name_of(instruction.op)] += instruction.origin.phase == Phase::forward ? 1 : 0;
+            counts[instruction.op.name()] += instruction.origin.phase == Phase::forward ? 1 : 0;
         }
         QCOMPARE(counts["slice"], 2);
         QCOMPARE(counts["concat"], 1);

@@ -66,6 +66,9 @@ HWY_FLATTEN void activate_in_vectors(const Activation& task) {
     case ops::Function::tanh:
         apply([](Vector x) HWY_ATTR { return hyperbolic_tangent(x); });
         break;
+    case ops::Function::rsqrt:
+        apply([](Vector x) HWY_ATTR { return all(1) / hn::Sqrt(x); });
+        break;
     }
 }
 
@@ -106,6 +109,9 @@ HWY_FLATTEN void differentiate_activation_in_vectors(const ActivationGradient& t
     case ops::Function::tanh:
         apply([](Vector dy, Vector y) HWY_ATTR { return dy * hn::NegMulAdd(y, y, all(1)); });
         break;
+    case ops::Function::rsqrt:
+        apply([](Vector dy, Vector y) HWY_ATTR { return dy * all(-0.5f) * y * y * y; });
+        break;
     }
 }
 
@@ -134,8 +140,7 @@ void narrow_in_vectors(const Conversion& given) {
     const Conversion task = given;
 #pragma omp simd
     for (Index at = 0; at < task.count; ++at) {
-        task.narrow[at] = static_cast<std::uint16_t>(
-            ops::Narrow::rounded(std::bit_cast<std::uint32_t>(task.wide[at])));
+        task.narrow[at] = ops::Cast::rounded(std::bit_cast<std::uint32_t>(task.wide[at]));
     }
 }
 

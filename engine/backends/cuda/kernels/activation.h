@@ -33,6 +33,8 @@ TIDEMARK_DEVICE inline float activation(ops::Function function, float x) {
         return sigmoid(x);
     case ops::Function::exp:
         return std::exp(x);
+    case ops::Function::rsqrt:
+        return 1 / std::sqrt(x);
     case ops::Function::tanh:
         break;
     }
@@ -58,6 +60,8 @@ TIDEMARK_DEVICE inline float activation_slope(ops::Function function, float kept
         return kept * (1 - kept);
     case ops::Function::exp:
         return kept;
+    case ops::Function::rsqrt:
+        return -kept * kept * kept / 2;
     case ops::Function::tanh:
         break;
     }

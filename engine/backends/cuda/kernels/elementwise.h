@@ -68,32 +68,23 @@ struct Dropout {
     }
 };
 
-/// A thread for each word. `size` is a sample's elements.
-struct Narrow {
+struct ToBfloat16 {
     In x;
-    Pointer<std::uint32_t> words;
-    Index size;
+    Pointer<std::uint16_t> y;
 
     TIDEMARK_DEVICE void operator()(Index i) const {
-        const Index each = parts_to_cover(size, 2);
-        const Index first = i / each * size + i % each * 2;
-        words[i] = rounded(x[first]) | (i % each * 2 + 1 < size ? rounded(x[first + 1]) << 16U : 0);
-    }
-    TIDEMARK_DEVICE static std::uint32_t rounded(float value) {
         std::uint32_t bits = 0;
-        std::memcpy(&bits, &value, sizeof bits);
-        return ops::Narrow::rounded(bits);
+        std::memcpy(&bits, &x[i], sizeof bits);
+        y[i] = ops::Cast::rounded(bits);
     }
 };
 
-struct Widen {
-    Pointer<const std::uint32_t> words;
+struct FromBfloat16 {
+    Pointer<const std::uint16_t> x;
     Out y;
-    Index size;
 
     TIDEMARK_DEVICE void operator()(Index i) const {
-        const std::uint32_t word = words[i / size * parts_to_cover(size, 2) + i % size / 2];
-        const std::uint32_t bits = i % size % 2 == 0 ? word << 16U : word & 0xffff0000U;
+        const std::uint32_t bits = std::uint32_t{x[i]} << 16U;
         std::memcpy(&y[i], &bits, sizeof bits);
     }
 };

@@ -77,14 +77,34 @@ struct Broadcast {
     }
 };
 
-struct BroadcastGrad {
-    using Sum = float;
+// What an AxisReduction gathers. A value-initialised one holds nothing yet.
 
-    In dy;
-    Out dx;
+struct Total {
+    float value;
+
+    TIDEMARK_DEVICE static Total of(float x) { return {x}; }
+    TIDEMARK_DEVICE Total operator+(Total other) const { return {value + other.value}; }
+};
+
+struct Highest {
+    float value;
+    bool is_set;
+
+    TIDEMARK_DEVICE static Highest of(float x) { return {x, true}; }
+    TIDEMARK_DEVICE Highest operator+(Highest other) const {
+        return !is_set || (other.is_set && other.value > value) ? other : *this;
+    }
+};
+
+template <class Gathered>
+struct AxisReduction {
+    using Sum = Gathered;
+
+    In x;
+    Out y;
     Volume small;
     Volume large;
-    /// The sizes of the axes that are summed over, and 1 for the others.
+    /// The sizes of the axes that are reduced, and 1 for the others.
     Volume folded;
 
     TIDEMARK_DEVICE Sum operator()(Index i, Index row) const {
@@ -92,9 +112,9 @@ struct BroadcastGrad {
         const Triple step = folded.box.point(row / folded.channels).at;
         const Index from = large.box.row(
             own.sample, {own.at[0] + step[0], own.at[1] + step[1], own.at[2] + step[2]});
-        return dy[from * large.channels + i % small.channels + row % folded.channels];
+        return Sum::of(x[from * large.channels + i % small.channels + row % folded.channels]);
     }
-    TIDEMARK_DEVICE void finish(Index i, Sum sum) const { dx[i] = sum; }
+    TIDEMARK_DEVICE void finish(Index i, Sum sum) const { y[i] = sum.value; }
 };
 
 /// Space to depth or back, with a thread for each element of the spacious tensor.
@@ -116,15 +136,15 @@ struct Shuffle {
     }
 };
 
-struct Sample {
+struct Subsample {
     In x;
     Out y;
     Planes planes;
     Index elements;
 
     TIDEMARK_DEVICE void operator()(Index draw) const {
-        y[draw] =
-            x[place_of_element(planes, static_cast<Index>(ops::Sample::element(draw, elements)))];
+        y[draw] = x[place_of_element(planes,
+                                     static_cast<Index>(ops::Subsample::element(draw, elements)))];
     }
 };
 

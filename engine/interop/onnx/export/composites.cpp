@@ -80,6 +80,8 @@ std::string write_activation(GraphBuilder& graph, const std::string& x, ops::Fun
         return graph.node("Sigmoid", {x});
     case ops::Function::exp:
         return graph.node("Exp", {x});
+    case ops::Function::rsqrt:
+        return graph.node("Reciprocal", {graph.node("Sqrt", {x})});
     case ops::Function::tanh:
         return graph.node("Tanh", {x});
     }

@@ -2,6 +2,9 @@
 
 #include "engine/interop/onnx/export/graph_builder.h"
 #include "engine/ir/op.h"
+#include "engine/ir/ops/elementwise.h"
+#include "engine/ir/ops/normalization.h"
+#include "engine/ir/ops/recurrent.h"
 #include "engine/ir/tensor.h"
 
 namespace tidemark::interop {

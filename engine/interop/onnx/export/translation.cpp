@@ -8,6 +8,8 @@
 #include "engine/interop/dataflow.h"
 #include "engine/interop/onnx/export/composites.h"
 #include "engine/interop/window_sizes.h"
+#include "engine/ir/decomposition.h"
+#include "engine/ir/primitives.h"
 
 namespace tidemark::interop {
 
@@ -27,6 +29,9 @@ Attributes attributes_of(const ops::Conv& conv) {
     attributes["group"] = conv.groups;
     return attributes;
 }
+
+/// Any other op is exported as its decomposition.
+using OnnxOps = Primitives::With<ops::ChannelScale>;
 
 /// Writes the nodes of one instruction, and returns the name of its first output.
 struct OpTranslator {
@@ -76,6 +81,10 @@ struct OpTranslator {
             return x();
         }
         return graph.node("Add", {x(), by_channel(graph, operand(1), rank())});
+    }
+
+    std::string operator()(const ops::ChannelScale& /*op*/) const {
+        return graph.node("Mul", {x(), by_channel(graph, operand(1), rank())});
     }
 
     std::string operator()(const ops::MatMul& op) const {
@@ -184,6 +193,18 @@ struct OpTranslator {
                           {x(), graph.integers("shape", with_batch(1, without_batch(op.shape)))});
     }
 
+    // To ONNX, no axes means all of them.
+
+    std::string operator()(const ops::ReduceSum& /*op*/) const {
+        const Shape axes = flow.reduced_axes(instruction);
+        return axes.empty() ? x() : graph.node("ReduceSum", {x(), graph.integers("axes", axes)});
+    }
+
+    std::string operator()(const ops::ReduceMax& /*op*/) const {
+        const Shape axes = flow.reduced_axes(instruction);
+        return axes.empty() ? x() : graph.node("ReduceMax", {x()}, {{"axes", axes}});
+    }
+
     std::string operator()(const ops::SpaceToDepth& op) const {
         return write_space_to_depth(graph, x(), rank(), op.factor);
     }
@@ -275,6 +296,7 @@ OnnxGraph translate(const Lowering& lowering, const Snapshot& snapshot) {
     const Signature& signature = lowering.signature;
     Program program = lowering.program;
     program.results = {signature.prediction};
+    inline_composites(program, OnnxOps::contains);
     eliminate_dead_code(program);
     const Dataflow flow(program);
 
@@ -287,8 +309,9 @@ OnnxGraph translate(const Lowering& lowering, const Snapshot& snapshot) {
         graph.enter(instruction.origin.instance);
         tensors[instruction.outputs.at(0)] =
             within("block '" + instruction.origin.block + "'", [&] {
-                return std::visit(OpTranslator{graph, program, flow, weights, tensors, instruction},
-                                  instruction.op);
+                return OnnxOps::visit<std::string>(
+                    instruction.op,
+                    OpTranslator{graph, program, flow, weights, tensors, instruction});
             });
     }
     graph.enter(lowering.blocks.back().id);

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "engine/ir/op.h"
+#include "engine/ir/ops/elementwise.h"
+#include "engine/ir/ops/fused.h"
+#include "engine/ir/ops/linear.h"
+#include "engine/ir/ops/loss.h"
+#include "engine/ir/ops/normalization.h"
+#include "engine/ir/ops/optimizer.h"
+#include "engine/ir/ops/pooling.h"
+#include "engine/ir/ops/rearrange.h"
+#include "engine/ir/ops/recurrent.h"
+
+namespace tidemark {
+
+/// The ops that have no decomposition. Back ends visit these, so one that lacks a kernel for any
+/// does not compile.
+using Primitives = OpSet<
+    // elementwise.h
+    ops::Activate, ops::ActivateGrad, ops::Arithmetic, ops::Rescale, ops::Dropout, ops::Cast,
+    ops::Fill,
+    // fused.h
+    ops::FusedOp,
+    // linear.h
+    ops::Conv, ops::ConvInputGrad, ops::ConvWeightGrad, ops::ConvAccumulate,
+    ops::ConvInputGradAccumulate, ops::ConvWeightGradAccumulate, ops::MatMul, ops::AddBias,
+    ops::ChannelSum,
+    // loss.h
+    ops::CrossEntropy, ops::CrossEntropyGrad, ops::Dice, ops::DiceGrad, ops::MeanDistance,
+    ops::MeanDistanceGrad,
+    // normalization.h
+    ops::Moments, ops::Normalize, ops::BatchNormWeightGrad, ops::BatchNormGrad, ops::MovingAverage,
+    ops::GroupNorm, ops::GroupNormGrad,
+    // optimizer.h
+    ops::Accumulate, ops::SquareSum, ops::Clip, ops::SgdUpdate, ops::AdamUpdate,
+    // pooling.h
+    ops::MaxPool, ops::MaxPoolGrad, ops::AvgPool, ops::AvgPoolGrad, ops::SpatialMean,
+    ops::SpatialMeanGrad, ops::Upsample, ops::UpsampleGrad,
+    // rearrange.h
+    ops::Reshape, ops::Slice, ops::Pad, ops::Concat, ops::Broadcast, ops::ReduceSum, ops::ReduceMax,
+    ops::SpaceToDepth, ops::DepthToSpace, ops::Subsample,
+    // recurrent.h
+    ops::LstmScan, ops::LstmScanGrad>;
+
+}  // namespace tidemark
