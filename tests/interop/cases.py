@@ -58,6 +58,8 @@ IN_EVERY_RANK = {
     ),
     "batch norm": after_stem(node("batch_norm", eps=1e-3, momentum=0.3, activation="relu")),
     "group norm": after_stem(node("group_norm", groups=3, activation="tanh"), channels=9),
+    "decomposed softmax": after_stem(node("softmax")),
+    "decomposed softmax of features": after_stem(node("global_avg_pool"), node("softmax")),
     "max pool": after_stem(node("max_pool", kernel=3, stride=2, padding=1)),
     "average pool": after_stem(node("avg_pool", kernel=3, stride=2, padding=1)),
     "average pool without its padding": after_stem(

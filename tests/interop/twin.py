@@ -182,6 +182,8 @@ class Twin(nn.Module):
                 return self.recurrent(node, x)
             case "activation":
                 return FUNCTIONS[node["function"]](x)
+            case "softmax":
+                return x.softmax(1)
             case "max_pool" | "avg_pool":
                 return pooled(node, x)
             case "global_avg_pool":
