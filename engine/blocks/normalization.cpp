@@ -1,6 +1,7 @@
 #include "engine/ir/ops/normalization.h"
 
 #include "engine/blocks/common.h"
+#include "engine/ir/ops/layer_norm.h"
 
 namespace tidemark::blocks {
 namespace {
@@ -33,17 +34,26 @@ ValueId lower_batch_norm(BlockContext& block) {
     return activate(block, outputs[0]);
 }
 
+/// Applies a norm that takes a learned scale and shift for each channel.
+ValueId lower_affine_norm(BlockContext& block, const Op& norm) {
+    const Shape channels{block.shape(block.input())[1]};
+    const ValueId scale =
+        block.weight("weight", Role::parameter, channels, Initializer::constant(1));
+    const ValueId shift = block.weight("bias", Role::parameter, channels, Initializer::constant(0));
+    return activate(block, block.emit(norm, {block.input(), scale, shift}));
+}
+
 ValueId lower_group_norm(BlockContext& block) {
     const ops::GroupNorm norm{block["groups"].integer(), static_cast<float>(block["eps"].number())};
     const std::int64_t channels = block.shape(block.input())[1];
     if (channels % norm.groups != 0) {
         reject("{} groups do not divide its {} channels", norm.groups, channels);
     }
-    const ValueId scale =
-        block.weight("weight", Role::parameter, {channels}, Initializer::constant(1));
-    const ValueId shift =
-        block.weight("bias", Role::parameter, {channels}, Initializer::constant(0));
-    return activate(block, block.emit(norm, {block.input(), scale, shift}));
+    return lower_affine_norm(block, norm);
+}
+
+ValueId lower_layer_norm(BlockContext& block) {
+    return lower_affine_norm(block, ops::LayerNorm{static_cast<float>(block["eps"].number())});
 }
 
 PropertySpec eps_property() {
@@ -90,10 +100,22 @@ Block group_norm_block() {
             .lower = lower_group_norm};
 }
 
+Block layer_norm_block() {
+    return {.type = "layer_norm",
+            .title = "Layer norm",
+            .kind = BlockKind::normalization,
+            .help =
+                "Standardises the channels at each position, then scales and shifts each "
+                "channel. It does not depend on the batch.",
+            .properties = {eps_property(), activation_property()},
+            .has_weights = true,
+            .lower = lower_layer_norm};
+}
+
 }  // namespace
 
 std::vector<Block> normalization_blocks() {
-    return {batch_norm_block(), group_norm_block()};
+    return {batch_norm_block(), group_norm_block(), layer_norm_block()};
 }
 
 }  // namespace tidemark::blocks

@@ -58,6 +58,12 @@ IN_EVERY_RANK = {
     ),
     "batch norm": after_stem(node("batch_norm", eps=1e-3, momentum=0.3, activation="relu")),
     "group norm": after_stem(node("group_norm", groups=3, activation="tanh"), channels=9),
+    "decomposed layer norm": after_stem(node("layer_norm", eps=1e-3, activation="gelu")),
+    "decomposed layer norm of features": after_stem(node("global_avg_pool"), node("layer_norm")),
+    "decomposed ops in a reversible branch": after_stem(
+        node("reversible", "body", f=[node("layer_norm"), *branch(4), node("softmax")], repeat=2),
+        channels=8,
+    ),
     "decomposed softmax": after_stem(node("softmax")),
     "decomposed softmax of features": after_stem(node("global_avg_pool"), node("softmax")),
     "max pool": after_stem(node("max_pool", kernel=3, stride=2, padding=1)),

@@ -178,6 +178,9 @@ class Twin(nn.Module):
             case "group_norm":
                 options = node["groups"], x.shape[1], node.get("eps", 1e-5)
                 return self.child(node, lambda: nn.GroupNorm(*options))(x)
+            case "layer_norm":
+                layer = self.child(node, lambda: nn.LayerNorm(x.shape[1], node.get("eps", 1e-5)))
+                return layer(x.movedim(1, -1)).movedim(-1, 1)
             case "lstm1" | "lstm1to0" | "lstm2" | "lstm2to1":
                 return self.recurrent(node, x)
             case "activation":
