@@ -85,7 +85,7 @@ Kernel cpu::choose_any(const Op& op, const Request& request) {
     if (find_stage(op, request)) {
         return staged_kernel(op, request);
     }
-    return Primitives::visit<Kernel>(op, [&](const auto& kind) -> Kernel {
+    return NativeOps::visit<Kernel>(op, [&](const auto& kind) -> Kernel {
         if constexpr (requires {
                           { stage_for(kind, request) } -> std::same_as<Stage>;
                       }) {
@@ -121,6 +121,10 @@ Kernel CpuBackend::choose_kernel(const Op& op, const Types& inputs) const {
         reject("oneDNN cannot do {} on {}: {}", op.name(), joined(inputs, ", ", describe),
                error.what());
     }
+}
+
+bool CpuBackend::has_kernel(const Op& composite) const {
+    return cpu::NativeOps::contains(composite);
 }
 
 bool CpuBackend::can_fuse(const Op& op, const Types& inputs) const {

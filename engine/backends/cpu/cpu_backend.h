@@ -21,6 +21,7 @@ public:
     std::string description() const override;
     void adopt_thread() const override;
     Kernel choose_kernel(const Op& op, const Types& inputs) const override;
+    bool has_kernel(const Op& composite) const override;
     bool can_fuse(const Op& op, const Types& inputs) const override;
     void upload(const Tensor& from, std::byte* to) const override;
     void download(const std::byte* from, Tensor& to) const override;

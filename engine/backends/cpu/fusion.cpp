@@ -188,10 +188,7 @@ Kernel kernel_of(const Program& body, const Request& request) {
 }  // namespace
 
 std::optional<Stage> find_stage(const Op& op, const Request& request) {
-    if (!Primitives::contains(op)) {
-        return std::nullopt;
-    }
-    return Primitives::visit<std::optional<Stage>>(
+    return NativeOps::visit<std::optional<Stage>>(
         op, [&](const auto& kind) -> std::optional<Stage> {
             if constexpr (requires { stage_for(kind, request); }) {
                 return stage_for(kind, request);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/backends/backend.h"
+#include "engine/ir/ops/softmax.h"
 #include "engine/ir/primitives.h"
 
 namespace tidemark::cpu {
@@ -19,6 +20,9 @@ struct Request {
         return {engine, threads, inputs, op.infer(inputs)};
     }
 };
+
+/// The primitives, and the composites that are worth a kernel of their own.
+using NativeOps = Primitives::With<ops::Softmax>;
 
 // The kernels of the ops that have no stage (see stage.h), or none for some shapes.
 
@@ -46,6 +50,9 @@ Kernel choose(const ops::SpatialMeanGrad& op, const Request& request);
 // group_norm.cpp
 Kernel choose(const ops::GroupNorm& op, const Request& request);
 Kernel choose(const ops::GroupNormGrad& op, const Request& request);
+
+// softmax.cpp
+Kernel choose(const ops::Softmax& op, const Request& request);
 
 // recurrent.cpp
 Kernel choose(const ops::LstmScan& op, const Request& request);

@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "engine/ir/ops/layer_norm.h"
+#include "engine/ir/ops/softmax.h"
 #include "engine/ir/outline.h"
 #include "engine/ir/primitives.h"
 #include "engine/support/random.h"
@@ -156,6 +158,8 @@ private:
             add(ops::ChannelSum{}, {noise(x)});
             add(ops::AddBias{}, {noise(x), noise(c)});
             add(ops::ChannelScale{}, {noise(x), noise(c)});
+            add(ops::LayerNorm{1e-3f}, {noise(x, 0, 3), noise(c), noise(c)});
+            add(ops::Softmax{}, {noise(x, -4, 4)});
             add_group_norm(x, 1);
             add(ops::BatchNorm{1e-3f}, {noise(x, 0, 3), noise(c), noise(c)});
             add(ops::Normalize{1e-3f}, {noise(x), noise(c), noise(c), noise(c), noise(c, 0.5f, 2)});
@@ -165,6 +169,7 @@ private:
             add(ops::BatchNormGrad{1e-3f}, {noise(x), noise(x), noise(c), noise(c),
                                             noise(c, 0.5f, 2), noise(c, -9, 9), noise(c, -9, 9)});
         }
+        add(ops::Softmax{}, {noise({4, 9}, 200, 204)});  // beyond what exp() can give
         add(ops::MovingAverage{0.3f, 1.25f}, {noise({21}), noise({21})});
         add_group_norm({3, 6, 5, 4}, 2);
         add_group_norm({2, 5, 7}, 5);
