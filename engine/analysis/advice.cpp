@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "engine/compiler/compile.h"
-#include "engine/compiler/kernel_choices.h"
 #include "engine/compiler/memory/rematerialization_plans.h"
+#include "engine/compiler/settings.h"
 #include "engine/model/edits.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
@@ -25,10 +25,12 @@ public:
     /// Empty if it does not fit, or the change made a mistake.
     std::optional<Bytes> peak_of(const Model& model) const {
         try {
-            for (const auto& choice : kernel_choices(model, backend_)) {
+            const CompileSettings settings(model);
+            for (const auto& choice : settings.kernel_choices(backend_)) {
                 Monitor{stop_}.check();
                 if (const std::optional<Plan> plan =
-                        RematerializationPlans(model, data_, *choice, Reuse::planned, stop_)
+                        RematerializationPlans(model, settings, data_, *choice, Reuse::planned,
+                                               stop_)
                             .first_within(budget_)) {
                     return plan->peak_bytes;
                 }
@@ -114,8 +116,9 @@ std::vector<std::string> make_groups_reversible(Model& model, const DataFacts* d
 std::vector<TradeOff> find_trade_offs(const Model& model, const DataFacts* data,
                                       const Backend& backend, const std::stop_token& stop) {
     constexpr double spacing = 0.92;
-    const auto choices = kernel_choices(model, backend);
-    RematerializationPlans plans(model, data, *choices.front(), Reuse::planned, stop);
+    const CompileSettings settings(model);
+    const auto choices = settings.kernel_choices(backend);
+    RematerializationPlans plans(model, settings, data, *choices.front(), Reuse::planned, stop);
     std::vector<TradeOff> points;
     const auto add = [&](const Plan& plan) {
         if (points.empty() || plan.peak_bytes < points.back().peak_bytes) {
@@ -132,7 +135,8 @@ std::vector<TradeOff> find_trade_offs(const Model& model, const DataFacts* data,
     }
     add(plans.fit(0));
     for (std::size_t next = 1; next < choices.size(); ++next) {
-        add(RematerializationPlans(model, data, *choices[next], Reuse::planned, stop).fit(0));
+        add(RematerializationPlans(model, settings, data, *choices[next], Reuse::planned, stop)
+                .fit(0));
     }
     return points;
 }
@@ -154,7 +158,7 @@ Model with_whole_batch(Model model, std::int64_t batch) {
 std::vector<Remedy> find_remedies(const Model& model, const DataFacts* data, const Backend& backend,
                                   const std::stop_token& stop) {
     const Fitter fitter(model, data, backend, stop);
-    const std::int64_t batch = full_batch(model, data);
+    const std::int64_t batch = CompileSettings(model).full_batch(data);
     std::vector<Remedy> remedies;
     const auto offer = [&](std::string change, std::string effect, Model changed) {
         if (const auto peak = fitter.peak_of(changed)) {

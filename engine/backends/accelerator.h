@@ -9,7 +9,7 @@
 namespace tidemark {
 
 /// How much scratch a library's algorithm may ask for.
-enum class WorkspaceLimit { any, modest, min };
+enum class WorkspaceLimit { any, modest, least };
 
 /// What a model says of the kernels that an accelerator may choose.
 struct KernelPolicy {

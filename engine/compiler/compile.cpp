@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "engine/compiler/kernel_choices.h"
 #include "engine/compiler/memory/rematerialization_plans.h"
+#include "engine/compiler/settings.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
 
@@ -15,15 +15,14 @@ namespace {
 /// later choice serves only budgets that the earlier cannot, so a smaller one never gives a higher
 /// peak.
 template <class Make>
-Plan first_that_fits(const Model& model, const Backend& backend, const Make& make) {
-    const std::optional<Bytes> budget = memory_budget(model);
+Plan first_that_fits(const CompileSettings& settings, const Backend& backend, const Make& make) {
     Plan smallest;
-    for (const auto& choice : kernel_choices(model, backend)) {
+    for (const auto& choice : settings.kernel_choices(backend)) {
         if (Plan plan = make(*choice);
             smallest.steps.empty() || plan.peak_bytes < smallest.peak_bytes) {
             smallest = std::move(plan);
         }
-        if (!budget || smallest.peak_bytes <= *budget) {
+        if (!settings.budget || smallest.peak_bytes <= *settings.budget) {
             break;
         }
     }
@@ -32,43 +31,39 @@ Plan first_that_fits(const Model& model, const Backend& backend, const Make& mak
 
 }  // namespace
 
-std::int64_t full_batch(const Model& model, const DataFacts* data) {
-    const std::int64_t batch = TrainingSettings(model).batch;
-    return data == nullptr ? batch : std::min(batch, data->training_samples);
-}
-
 Lowering analyze(const Model& model, const DataFacts* data) {
+    const CompileSettings settings(model);
     const std::int64_t part =
-        largest_micro_batch(full_batch(model, data), TrainingSettings(model).micro_batch);
+        largest_micro_batch(settings.full_batch(data), settings.training.micro_batch);
     return lower_and_check(model, data, Mode::training, part);
 }
 
 Plan compile(const Model& model, const DataFacts* data, const Backend& backend, Reuse reuse,
              const std::stop_token& stop) {
-    const std::optional<Bytes> budget = memory_budget(model);
-    return first_that_fits(model, backend, [&](const Backend& choice) {
-        RematerializationPlans plans(model, data, choice, reuse, stop);
-        return budget ? plans.fit(*budget) : plans.plan(0);
+    const CompileSettings settings(model);
+    return first_that_fits(settings, backend, [&](const Backend& choice) {
+        RematerializationPlans plans(model, settings, data, choice, reuse, stop);
+        return settings.budget ? plans.fit(*settings.budget) : plans.plan(0);
     });
 }
 
 Plan compile_prediction(const Model& model, const DataFacts& data, std::int64_t samples,
                         const Backend& backend, Mode mode) {
-    const TrainingSettings settings(model);
-    const std::optional<Bytes> budget = memory_budget(model);
-    return first_that_fits(model, backend, [&](const Backend& choice) {
+    const CompileSettings settings(model);
+    return first_that_fits(settings, backend, [&](const Backend& choice) {
         KernelCache kernels(choice);
-        for (std::int64_t batch =
-                 std::min(largest_micro_batch(settings.batch, settings.micro_batch), samples);
+        for (std::int64_t batch = std::min(
+                 largest_micro_batch(settings.training.batch, settings.training.micro_batch),
+                 samples);
              ; batch /= 2) {
             std::vector<StepPlan> steps;
             for (const std::int64_t size : batch_sizes(samples, batch)) {
-                steps.push_back(finish_step(
-                    draft_step(lower_and_check(model, &data, mode, size), mode, settings, choice),
-                    kernels));
+                steps.push_back(finish_step(draft_step(lower_and_check(model, &data, mode, size),
+                                                       mode, settings.training, choice),
+                                            kernels));
             }
             if (Plan plan = make_plan(std::move(steps));
-                batch == 1 || !budget || plan.peak_bytes <= *budget) {
+                batch == 1 || !settings.budget || plan.peak_bytes <= *settings.budget) {
                 return plan;
             }
         }

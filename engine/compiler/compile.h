@@ -8,9 +8,6 @@
 
 namespace tidemark {
 
-/// The size of a full training batch: the model's, unless there are fewer samples than that.
-std::int64_t full_batch(const Model& model, const DataFacts* data);
-
 /// Lowers the model for training, and checks a frozen one against its record.
 /// Mistakes come back as diagnostics.
 Lowering analyze(const Model& model, const DataFacts* data);

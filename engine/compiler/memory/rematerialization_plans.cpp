@@ -4,7 +4,6 @@
 #include <limits>
 #include <set>
 
-#include "engine/compiler/compile.h"
 #include "engine/compiler/passes/updates.h"
 
 namespace tidemark {
@@ -14,9 +13,9 @@ namespace {
 /// Each level holds at least this share less than the one before, but for the last.
 constexpr double level_saving = 0.02;
 
-std::vector<StepPlan> draft_training(const Model& model, const DataFacts* data, std::int64_t batch,
+std::vector<StepPlan> draft_training(const Model& model, const TrainingSettings& settings,
+                                     const DataFacts* data, std::int64_t batch,
                                      const Backend& backend) {
-    const TrainingSettings settings(model);
     const std::vector<std::int64_t> parts = micro_batches(batch, settings.micro_batch);
     std::set<std::int64_t, std::greater<>> sizes(parts.begin(), parts.end());
     if (const std::int64_t rest = data == nullptr ? 0 : data->training_samples % batch; rest > 0) {
@@ -37,20 +36,19 @@ std::vector<StepPlan> draft_training(const Model& model, const DataFacts* data, 
 
 }  // namespace
 
-RematerializationPlans::RematerializationPlans(const Model& model, const DataFacts* data,
-                                               const Backend& backend, Reuse reuse,
-                                               std::stop_token stop)
+RematerializationPlans::RematerializationPlans(const Model& model, const CompileSettings& settings,
+                                               const DataFacts* data, const Backend& backend,
+                                               Reuse reuse, std::stop_token stop)
     : monitor_{std::move(stop)},
       kernels_(backend),
       reuse_(reuse),
-      batch_(full_batch(model, data)),
-      training_(draft_training(model, data, batch_, backend)),
+      batch_(settings.full_batch(data)),
+      training_(draft_training(model, settings.training, data, batch_, backend)),
       rematerializer_(training_.front().program, kernels_),
       levels_{{rematerializer_.order(), rematerializer_.live_peak(), rematerializer_.cost()}} {
-    const TrainingSettings settings(model);
     const std::int64_t largest = training_.front().batch;
     if (largest < batch_) {
-        auto [program, rates] = accumulated_updates(training_.front().program, settings);
+        auto [program, rates] = accumulated_updates(training_.front().program, settings.training);
         StepPlan update{.mode = Mode::update, .program = std::move(program)};
         update.signature.rates = rates;
         others_.push_back(finish_step(std::move(update), kernels_, reuse_));
@@ -58,7 +56,7 @@ RematerializationPlans::RematerializationPlans(const Model& model, const DataFac
     for (const std::int64_t size :
          batch_sizes(data == nullptr ? largest : data->validation_samples, largest)) {
         others_.push_back(finish_step(draft_step(lower(model, data, Mode::evaluation, size),
-                                                 Mode::evaluation, settings, backend),
+                                                 Mode::evaluation, settings.training, backend),
                                       kernels_, reuse_));
     }
     std::vector<StepPlan> unplaced{training_.front()};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/compiler/memory/rematerialization.h"
+#include "engine/compiler/settings.h"
 #include "engine/compiler/steps.h"
 #include "engine/support/monitor.h"
 
@@ -11,7 +12,8 @@ namespace tidemark {
 class RematerializationPlans {
 public:
     /// Throws an InputError, with a line for each mistake, if the model cannot be trained.
-    RematerializationPlans(const Model& model, const DataFacts* data, const Backend& backend,
+    RematerializationPlans(const Model& model, const CompileSettings& settings,
+                           const DataFacts* data, const Backend& backend,
                            Reuse reuse = Reuse::planned, std::stop_token stop = {});
 
     /// Whether there is such a level. Level 0 always is. Throws Stopped if that is asked for

@@ -1,0 +1,50 @@
+#include "engine/compiler/settings.h"
+
+#include <algorithm>
+
+namespace tidemark {
+
+namespace {
+
+KernelPolicy kernel_policy(const PropertyView& gpu) {
+    const auto pinned = [&](std::string_view name) {
+        return gpu[name] == "heuristic" ? std::string() : gpu[name].text();
+    };
+    return {.tf32 = gpu["tf32"].flag(),
+            .deterministic = gpu["deterministic"].flag(),
+            .workspace = gpu.choice<WorkspaceLimit>("workspace").value_or(WorkspaceLimit::modest),
+            .forward_algorithm = pinned("forward_algorithm"),
+            .data_algorithm = pinned("data_algorithm"),
+            .filter_algorithm = pinned("filter_algorithm")};
+}
+
+}  // namespace
+
+CompileSettings::CompileSettings(const Model& model)
+    : training(model),
+      budget(memory_budget(model)),
+      kernels(kernel_policy(gpu_section().view(model))) {}
+
+std::int64_t CompileSettings::full_batch(const DataFacts* data) const {
+    return data == nullptr ? training.batch : std::min(training.batch, data->training_samples);
+}
+
+std::vector<std::shared_ptr<const Backend>> CompileSettings::kernel_choices(
+    const Backend& backend) const {
+    const Accelerator* accelerator = as_accelerator(backend);
+    if (accelerator == nullptr) {
+        return {std::shared_ptr<const Backend>(&backend, [](const Backend*) {})};
+    }
+    std::vector<std::shared_ptr<const Backend>> choices;
+    KernelPolicy policy = kernels;
+    for (const WorkspaceLimit limit :
+         {WorkspaceLimit::any, WorkspaceLimit::modest, WorkspaceLimit::least}) {
+        if (limit >= kernels.workspace) {
+            policy.workspace = limit;
+            choices.push_back(accelerator->following(policy));
+        }
+    }
+    return choices;
+}
+
+}  // namespace tidemark
