@@ -48,8 +48,8 @@ tidemark_layer(devices FOLDERS engine/backends/devices USES cpu module)
 find_package(Nifti2 REQUIRED)
 tidemark_layer(io FOLDERS engine/io/arrays engine/io/csv engine/io/images engine/io/tensorboard
                USES model
-               LINKS Nifti2::Nifti2 PkgConfig::Codecs PkgConfig::Uchardet PkgConfig::Zip Qt6::Gui
-                     ZLIB::ZLIB)
+               LINKS Nifti2::Nifti2 PkgConfig::Codecs PkgConfig::Isal PkgConfig::Uchardet
+                     PkgConfig::Zip protobuf::libprotobuf Qt6::Gui ZLIB::ZLIB)
 target_compile_definitions(tidemark_io PRIVATE ZLIB_CONST)
 tidemark_layer(data FOLDERS engine/data USES io LINKS Qt6::Core Threads::Threads)
 tidemark_layer(infer FOLDERS engine/infer USES runtime reference data)

@@ -1,4 +1,3 @@
-find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED)
 
 tidemark_layer(interop FOLDERS engine/interop USES runs LINKS onnx)

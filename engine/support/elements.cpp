@@ -2,29 +2,17 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <limits>
 
 namespace tidemark {
 namespace {
 
-struct Half {
-    std::uint16_t bits;
+#ifdef __ARM_FP16_FORMAT_IEEE
+using Half = __fp16;
+#else
+using Half = _Float16;
+#endif
 
-    explicit operator float() const {
-        const int exponent = (bits >> 10U) & 0x1f;
-        const auto fraction = static_cast<float>(bits & 0x3ffU);
-        float size =
-            std::ldexp(fraction + (exponent > 0 ? 1024.0f : 0.0f), std::max(exponent, 1) - 25);
-        if (exponent == 0x1f) {
-            size = fraction == 0 ? std::numeric_limits<float>::infinity()
-                                 : std::numeric_limits<float>::quiet_NaN();
-        }
-        return (bits >> 15U) != 0 ? -size : size;
-    }
-};
-
-struct BrainHalf {
+struct Bfloat16 {
     std::uint16_t bits;
 
     explicit operator float() const { return std::bit_cast<float>(std::uint32_t{bits} << 16U); }
@@ -67,7 +55,7 @@ void decode_any(const Encoding& encoding, const char* from, std::span<Number> to
         decode_by_width<std::uint8_t, Half, float, double>(encoding, from, to);
         break;
     case Encoding::Kind::brain_floating:
-        decode_as<BrainHalf>(encoding.order, from, to);
+        decode_as<Bfloat16>(encoding.order, from, to);
         break;
     }
 }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tidemark {
 namespace {
@@ -89,12 +90,8 @@ std::string in_quotes(std::string_view text) {
 }
 
 std::string format_count(std::int64_t count) {
-    std::string digits = std::to_string(count);
-    const std::size_t sign = count < 0 ? 1 : 0;
-    for (std::size_t end = digits.size(); end > sign + 3; end -= 3) {
-        digits.insert(end - 3, 1, ',');
-    }
-    return digits;
+    return fmt::format("{}{}", count < 0 ? "-" : "",
+                       fmt::group_digits(static_cast<std::uint64_t>(std::abs(count))));
 }
 
 std::string joined_at_most(std::span<const std::string> items, std::size_t max,

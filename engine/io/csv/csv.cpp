@@ -50,8 +50,7 @@ private:
                 reject("line {}: has more than {} cells", record.line, format_count(max_cells));
             }
             const std::string_view cell = read_cell();
-            // Some DOS programs end a file with Ctrl-Z.
-            record.used_width = cell.empty() || cell == "\x1a" ? record.used_width : record.width;
+            record.used_width = cell.empty() ? record.used_width : record.width;
             goes_on = pass_delimiter();
             text_[to_++] = '\0';
         }

@@ -31,12 +31,12 @@ bool is_whole_gif(std::string_view bytes) {
         return flags < 0x80 ? 0 : std::size_t{6} << (flags % 8);
     };
     for (std::size_t at = 13 + palette_size(10); at < bytes.size(); ++at) {
-        const bool is_image_file = bytes[at] == ',';
-        at += is_image_file ? 11 + palette_size(at + 9) : 2;
+        const bool is_frame = bytes[at] == ',';
+        at += is_frame ? 11 + palette_size(at + 9) : 2;
         while (little_at(bytes, at) > 0) {
             at += 1 + little_at(bytes, at);
         }
-        if (is_image_file) {
+        if (is_frame) {
             return at < bytes.size();
         }
     }

@@ -1,56 +1,44 @@
 #include "engine/io/tensorboard/event_file.h"
 
-#include <algorithm>
 #include <bit>
 #include <chrono>
 
 #include <fmt/format.h>
+#include <google/protobuf/unknown_field_set.h>
+#include <isa-l/crc.h>
 
 namespace tidemark {
 
-// The format: records of a length, its checksum, an Event in protobuf's encoding, and its checksum.
-// Field numbers are those of TensorFlow's event.proto and summary.proto.
+// The format: records of a length, its checksum, an Event message, and its checksum.
 
 namespace {
 
-static_assert(std::endian::native == std::endian::little, "numbers are written as they lie");
+using Message = google::protobuf::UnknownFieldSet;
+
+// The numbers of fields, from TensorFlow's event.proto and summary.proto.
+enum class EventField { wall_time = 1, step = 2, file_version = 3, summary = 5, session_log = 7 };
+constexpr int summary_value = 1;
+constexpr int value_tag = 1;
+constexpr int simple_value = 2;
+constexpr int session_status = 1;
+
+std::string serialized(const Message& message) {
+    std::string bytes;
+    message.SerializeToString(&bytes);
+    return bytes;
+}
 
 template <class Number>
 std::string raw_bytes(Number number) {
+    static_assert(std::endian::native == std::endian::little);
     return {reinterpret_cast<const char*>(&number), sizeof number};
 }
 
-std::string varint(std::uint64_t number) {
-    std::string bytes;
-    for (; number >= 0x80; number >>= 7U) {
-        bytes += static_cast<char>(number | 0x80U);
-    }
-    return bytes + static_cast<char>(number);
-}
-
-std::string field(unsigned number, std::int64_t value) {
-    return varint(number << 3U) + varint(value);
-}
-std::string field(unsigned number, double value) {
-    return varint(number << 3U | 1U) + raw_bytes(value);
-}
-std::string field(unsigned number, const std::string& value) {
-    return varint(number << 3U | 2U) + varint(value.size()) + value;
-}
-std::string field(unsigned number, float value) {
-    return varint(number << 3U | 5U) + raw_bytes(value);
-}
-
 /// CRC-32C, masked as TFRecord files have it.
-std::string masked_checksum(std::string_view bytes) {
-    std::uint32_t crc = ~0U;
-    for (const char byte : bytes) {
-        crc ^= static_cast<unsigned char>(byte);
-        for (int bit = 0; bit < 8; ++bit) {
-            crc = (crc >> 1U) ^ ((crc & 1U) * 0x82f63b78U);
-        }
-    }
-    return raw_bytes(std::rotr(~crc, 15) + 0xa282ead8U);
+std::string masked_checksum(std::string bytes) {
+    const std::uint32_t crc = ~crc32_iscsi(reinterpret_cast<unsigned char*>(bytes.data()),
+                                           static_cast<int>(bytes.size()), ~0U);
+    return raw_bytes(std::rotr(crc, 15) + 0xa282ead8U);
 }
 
 double wall_time() {
@@ -58,10 +46,15 @@ double wall_time() {
         .count();
 }
 
-std::string event_record(std::int64_t step, const std::string& content) {
-    const std::string event = field(1, wall_time()) + field(2, step) + content;
-    const std::string length = raw_bytes(std::uint64_t{event.size()});
-    return length + masked_checksum(length) + event + masked_checksum(event);
+std::string event_record(std::int64_t step, EventField field, const std::string& content) {
+    Message event;
+    event.AddFixed64(static_cast<int>(EventField::wall_time),
+                     std::bit_cast<std::uint64_t>(wall_time()));
+    event.AddVarint(static_cast<int>(EventField::step), step);
+    event.AddLengthDelimited(static_cast<int>(field), content);
+    const std::string bytes = serialized(event);
+    const std::string length = raw_bytes(std::uint64_t{bytes.size()});
+    return length + masked_checksum(length) + bytes + masked_checksum(bytes);
 }
 
 }  // namespace
@@ -69,17 +62,22 @@ std::string event_record(std::int64_t step, const std::string& content) {
 // TensorBoard reads a folder's files in the order of their names.
 EventFile::EventFile(const std::filesystem::path& folder, std::int64_t first_step)
     : file_(folder / fmt::format("events.out.tfevents.{:.6f}.tidemark", wall_time())) {
-    const std::string session_start = field(7, field(1, std::int64_t{1}));
-    file_.append(event_record(0, field(3, std::string("brain.Event:2"))) +
-                 event_record(first_step, session_start));
+    constexpr int started = 1;
+    Message session;
+    session.AddVarint(session_status, started);
+    file_.append(event_record(0, EventField::file_version, "brain.Event:2") +
+                 event_record(first_step, EventField::session_log, serialized(session)));
 }
 
 void EventFile::write(std::int64_t step, const Scalars& scalars) {
-    std::string summary;
-    for (const auto& [tag, value] : scalars) {
-        summary += field(1, field(1, tag) + field(2, static_cast<float>(value)));
+    Message summary;
+    for (const auto& [tag, number] : scalars) {
+        Message value;
+        value.AddLengthDelimited(value_tag, tag);
+        value.AddFixed32(simple_value, std::bit_cast<std::uint32_t>(static_cast<float>(number)));
+        summary.AddLengthDelimited(summary_value, serialized(value));
     }
-    file_.append(event_record(step, field(5, summary)));
+    file_.append(event_record(step, EventField::summary, serialized(summary)));
 }
 
 }  // namespace tidemark
