@@ -39,6 +39,21 @@ class TestEditor : public QObject {
     Q_OBJECT
 
 private slots:
+    void every_action_is_in_a_menu_and_has_keys_of_its_own() {
+        const ui::MainWindow window({});
+        std::map<QKeySequence, QString> owners;
+        QVERIFY(window.action_registry().all().size() > 50);
+        for (const auto& [id, action] : window.action_registry().all()) {
+            QVERIFY2(std::ranges::any_of(
+                         action->associatedObjects(),
+                         [](const QObject* holder) { return holder->inherits("QMenu"); }),
+                     qPrintable(id));
+            for (const QKeySequence& keys : action->shortcuts()) {
+                QCOMPARE(owners.try_emplace(keys, id).first->second, id);
+            }
+        }
+    }
+
     void the_first_start_shows_an_example_that_is_ready() {
         Driver user(ui::first_example());
         QVERIFY(user.settle());

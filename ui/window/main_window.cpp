@@ -4,12 +4,12 @@
 #include <QCloseEvent>
 #include <QDockWidget>
 #include <QDropEvent>
-#include <QMenu>
 #include <QMimeData>
 #include <QSettings>
 #include <QStatusBar>
 #include <QToolBar>
 #include <QVBoxLayout>
+#include <array>
 
 #include "ui/canvas/breadcrumbs.h"
 #include "ui/canvas/canvas.h"
@@ -33,7 +33,8 @@
 
 namespace tidemark::ui {
 
-void MainWindow::bring_up(QDockWidget* dock) {
+void MainWindow::bring_up(Panel panel) {
+    QDockWidget* dock = docks_.at(panel);
     dock->show();
     dock->raise();
 }
@@ -45,6 +46,7 @@ MainWindow::MainWindow(OpenedModel opened, const DeviceChoice& device)
       files_(document_, *this),
       interop_(document_, analyzer_, files_, *this),
       autosave_(document_),
+      actions_(*this),
       toolbar_(addToolBar(tr("Toolbar"))) {
     setWindowIcon(icon("tidemark"));
     resize(1280, 720);
@@ -57,18 +59,21 @@ MainWindow::MainWindow(OpenedModel opened, const DeviceChoice& device)
     add_inspector();
     add_bottom_panels();
     add_status_bar();
-    add_file_menu();
-    add_edit_menu();
-    add_blocks_menu();
-    add_model_menu();
-    add_view_menu();
-    add_run_menu();
-    add_help_menu();
+    register_file_actions();
+    register_edit_actions();
+    register_block_actions();
+    register_model_actions();
+    register_view_actions();
+    register_tint_actions();
+    register_theme_actions();
+    register_run_actions();
+    register_help_actions();
+    add_menus();
+    fill_toolbar();
     auto* picker = new DevicePicker(analyzer_, runs_);
     connect(picker, &DevicePicker::refused, this, &MainWindow::tell);
     toolbar_->addWidget(picker);
-    toolbar_->addWidget(make_peak_meter(
-        document_, analyzer_, [this] { bring_up(findChild<QDockWidget*>(tr("Memory"))); }));
+    toolbar_->addWidget(make_peak_meter(document_, analyzer_, [this] { bring_up(Panel::memory); }));
 
     connect(&document_, &Document::refused, this, &MainWindow::tell);
     connect(&interop_, &InteropActions::noticed, this, &MainWindow::tell);
@@ -135,13 +140,17 @@ void MainWindow::open_dropped(const QString& path) {
     } else {
         document_.edit(tr("Set data"),
                        [&](Model& model) { model.data["path"] = path.toStdString(); });
-        bring_up(findChild<QDockWidget*>(tr("Data")));
+        bring_up(Panel::data);
     }
 }
 
-QDockWidget* MainWindow::add_dock(const QString& title, QWidget* content, Qt::DockWidgetArea area) {
-    auto* dock = new QDockWidget(title);
-    dock->setObjectName(title);
+QDockWidget* MainWindow::add_dock(Panel panel, const QString& title, QWidget* content,
+                                  Qt::DockWidgetArea area) {
+    // Saved layouts know the docks by these names.
+    constexpr std::array names{"Blocks", "Inspector", "Training", "Memory",  "Costs",
+                               "Data",   "Runs",      "Results",  "Problems"};
+    QDockWidget* dock = docks_[panel] = new QDockWidget(title);
+    dock->setObjectName(names.at(static_cast<std::size_t>(panel)));
     dock->setWidget(content);
     dock->setFeatures(QDockWidget::DockWidgetMovable | QDockWidget::DockWidgetClosable);
     addDockWidget(area, dock);
@@ -150,23 +159,20 @@ QDockWidget* MainWindow::add_dock(const QString& title, QWidget* content, Qt::Do
 
 // A dock behind another's tab is moved aside, not hidden. Hiding the dock's own widget would pin
 // the height of all its neighbours, hence the holder.
-QDockWidget* MainWindow::add_idling_dock(const QString& title, QWidget* content) {
+QDockWidget* MainWindow::add_idling_dock(Panel panel, const QString& title, QWidget* content) {
     auto* holder = new QWidget;
     holder->setFocusProxy(content);
     auto* layout = new QVBoxLayout(holder);
     layout->setContentsMargins({});
     layout->addWidget(content, 1);
     layout->addStretch();
-    QDockWidget* dock = add_dock(title, holder, Qt::BottomDockWidgetArea);
+    QDockWidget* dock = add_dock(panel, title, holder, Qt::BottomDockWidgetArea);
     connect(dock, &QDockWidget::visibilityChanged, content, &QWidget::setVisible);
     return dock;
 }
 
 void MainWindow::add_canvas() {
     canvas_ = new Canvas(document_, analyzer_, library_);
-    canvas_menu_ = new QMenu(this);
-    connect(canvas_, &Canvas::menu_requested, this,
-            [this](QPoint global) { canvas_menu_->popup(global); });
     auto* centre = new QWidget;
     auto* layout = new QVBoxLayout(centre);
     layout->setContentsMargins({});
@@ -184,13 +190,15 @@ void MainWindow::add_palette() {
     connect(blocks, &BlockList::drag_ended, canvas_, &Canvas::end_preview);
     connect(blocks, &BlockList::block_chosen, canvas_, &Canvas::append_block);
     connect(blocks, &BlockList::example_chosen, &files_, &FileActions::open_example);
-    palette_dock_ = add_dock(tr("Blocks"), with_search_box(blocks), Qt::LeftDockWidgetArea);
-    resizeDocks({palette_dock_}, {210}, Qt::Horizontal);
+    QDockWidget* dock =
+        add_dock(Panel::blocks, tr("Blocks"), with_search_box(blocks), Qt::LeftDockWidgetArea);
+    resizeDocks({dock}, {210}, Qt::Horizontal);
 }
 
 void MainWindow::add_inspector() {
     inspector_ = new Inspector(document_, analyzer_, runs_);
-    QDockWidget* dock = add_dock(tr("Inspector"), inspector_, Qt::RightDockWidgetArea);
+    QDockWidget* dock =
+        add_dock(Panel::inspector, tr("Inspector"), inspector_, Qt::RightDockWidgetArea);
     resizeDocks({dock}, {272}, Qt::Horizontal);
     connect(&runs_, &RunController::blocked_by_missing_data, this, [this, dock] {
         dock->show();
@@ -206,14 +214,15 @@ void MainWindow::add_bottom_panels() {
     auto* results = new ResultsPanel(analyzer_.device());
     QDockWidget* charts = add_charts_panel();
     for (QDockWidget* dock :
-         {add_idling_dock(tr("Memory"), memory),
-          add_idling_dock(tr("Costs"), new CostTable(document_, analyzer_)),
-          add_idling_dock(tr("Data"), samples), add_idling_dock(tr("Runs"), runs),
-          add_idling_dock(tr("Results"), results), add_problems_panel()}) {
+         {add_idling_dock(Panel::memory, tr("Memory"), memory),
+          add_idling_dock(Panel::costs, tr("Costs"), new CostTable(document_, analyzer_)),
+          add_idling_dock(Panel::data, tr("Data"), samples),
+          add_idling_dock(Panel::runs, tr("Runs"), runs),
+          add_idling_dock(Panel::results, tr("Results"), results), add_problems_panel()}) {
         tabifyDockWidget(charts, dock);
     }
     resizeDocks({charts}, {232}, Qt::Vertical);
-    bring_up(charts);
+    bring_up(Panel::training);
 
     connect(memory, &MemoryPanel::failed, this, &MainWindow::tell);
     connect(samples, &DataPanel::failed, this, &MainWindow::tell);
@@ -221,18 +230,17 @@ void MainWindow::add_bottom_panels() {
     connect(runs, &RunsPanel::chosen, results, &ResultsPanel::set_run);
     connect(&analyzer_, &Analyzer::device_changed, results,
             [this, results] { results->set_device(analyzer_.device()); });
-    connect(runs, &RunsPanel::follow_requested, this,
-            [this, charts](const std::filesystem::path& run) {
-                follower_.follow(run);
-                bring_up(charts);
-            });
+    connect(runs, &RunsPanel::follow_requested, this, [this](const std::filesystem::path& run) {
+        follower_.follow(run);
+        bring_up(Panel::training);
+    });
     connect(&document_, &Document::weights_changed, results,
             [this, results] { results->set_run(document_.run()); });
 }
 
 QDockWidget* MainWindow::add_charts_panel() {
     auto* charts = new TrainingCharts;
-    QDockWidget* dock = add_idling_dock(tr("Training"), charts);
+    QDockWidget* dock = add_idling_dock(Panel::training, tr("Training"), charts);
     connect(charts, &TrainingCharts::failed, this, &MainWindow::tell);
     connect(&runs_, &RunController::noticed, this, &MainWindow::tell);
     connect(&follower_, &RunFollower::started, charts, &TrainingCharts::restart);
@@ -244,7 +252,7 @@ QDockWidget* MainWindow::add_charts_panel() {
         if (start.steps_before > 0) {
             follower_.follow(start.folder);
         }
-        bring_up(dock);
+        bring_up(Panel::training);
     });
     connect(&runs_, &RunController::stepped, charts,
             [=, this](const std::vector<StepReport>& reports) {
@@ -262,13 +270,14 @@ QDockWidget* MainWindow::add_charts_panel() {
 
 QDockWidget* MainWindow::add_problems_panel() {
     auto* problems = new ProblemList(document_, analyzer_);
-    QDockWidget* dock = add_dock(tr("Problems"), problems, Qt::BottomDockWidgetArea);
+    QDockWidget* dock =
+        add_dock(Panel::problems, tr("Problems"), problems, Qt::BottomDockWidgetArea);
     connect(problems, &ProblemList::counted, dock, [dock](int count) {
         dock->setWindowTitle(count == 0 ? tr("Problems") : tr("Problems (%1)").arg(count));
     });
-    connect(&runs_, &RunController::failed, dock, [dock] { bring_up(dock); });
-    connect(&runs_, &RunController::blocked_by_problems, dock, [this, dock] {
-        bring_up(dock);
+    connect(&runs_, &RunController::failed, dock, [this] { bring_up(Panel::problems); });
+    connect(&runs_, &RunController::blocked_by_problems, dock, [this] {
+        bring_up(Panel::problems);
         tell(tr("The model cannot train until its problems are mended."));
     });
     return dock;

@@ -8,6 +8,7 @@
 #include "ui/palette/library.h"
 #include "ui/runs/run_controller.h"
 #include "ui/runs/run_follower.h"
+#include "ui/window/action_registry.h"
 #include "ui/window/file_actions.h"
 #include "ui/window/interop_actions.h"
 
@@ -29,6 +30,7 @@ public:
     Document& document() { return document_; }
     const Analyzer& analyzer() const { return analyzer_; }
     const RunController& runs() const { return runs_; }
+    const ActionRegistry& action_registry() const { return actions_; }
 
 protected:
     void closeEvent(QCloseEvent* event) override;
@@ -36,10 +38,13 @@ protected:
     void dropEvent(QDropEvent* event) override;
 
 private:
-    static void bring_up(QDockWidget* dock);
-    QDockWidget* add_dock(const QString& title, QWidget* content, Qt::DockWidgetArea area);
+    enum class Panel { blocks, inspector, training, memory, costs, data, runs, results, problems };
+
+    void bring_up(Panel panel);
+    QDockWidget* add_dock(Panel panel, const QString& title, QWidget* content,
+                          Qt::DockWidgetArea area);
     /// At the bottom. Its content is hidden, and so does no work, while another tab is in front.
-    QDockWidget* add_idling_dock(const QString& title, QWidget* content);
+    QDockWidget* add_idling_dock(Panel panel, const QString& title, QWidget* content);
     void add_canvas();
     void add_palette();
     void add_inspector();
@@ -48,26 +53,33 @@ private:
     QDockWidget* add_problems_panel();
     void open_dropped(const QString& path);
     void add_status_bar();
-    // In menus.cpp.
-    void add_file_menu();
 
-    void add_model_menu();
-    void add_view_menu();
-    void add_run_menu();
-    void add_help_menu();
-    void add_recent_menu(QMenu& file);
-    void add_tint_menu(QMenu& view);
-    void add_theme_menu(QMenu& view);
+    // In window_commands.cpp.
+    void register_file_actions();
+    void register_view_actions();
+    void register_tint_actions();
+    void register_theme_actions();
+    void register_run_actions();
+    void register_help_actions();
     void save_canvas();
 
-    // In edit_menus.cpp.
-    void add_edit_menu();
-    void add_blocks_menu();
-    /// It is enabled while blocks are selected, and is in the canvas's menu too.
-    void add_selection_action(QMenu& menu, const QString& text, const QKeySequence& keys,
-                              const std::function<void()>& act);
+    // In editing_commands.cpp.
+    void register_edit_actions();
+    void register_block_actions();
+    void register_model_actions();
+    /// It is enabled while blocks are selected.
+    void register_selection_action(const QString& id, const QString& text,
+                                   const QList<QKeySequence>& keys,
+                                   const std::function<void()>& act);
     void save_group();
     void apply_first_fix();
+
+    // In menus.cpp.
+    void add_menus();
+    void add_recent_menu(QMenu& file);
+    void add_canvas_menu(QMenu& tints);
+    void fill_toolbar();
+
     void tell(const QString& message);
 
     /// Taken before any theme of ours replaces it.
@@ -80,11 +92,11 @@ private:
     InteropActions interop_;
     Autosave autosave_;
     Library library_;
+    ActionRegistry actions_;
     Canvas* canvas_ = nullptr;
     Inspector* inspector_ = nullptr;
-    QMenu* canvas_menu_ = nullptr;
     QToolBar* toolbar_ = nullptr;
-    QDockWidget* palette_dock_ = nullptr;
+    std::map<Panel, QDockWidget*> docks_;
     /// A passing message, beside the run's status rather than over it.
     QLabel* notice_ = nullptr;
     QTimer notice_timer_;
