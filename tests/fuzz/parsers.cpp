@@ -12,7 +12,7 @@
 #include "engine/interop/onnx/file.h"
 #include "engine/interop/onnx/import/network.h"
 #include "engine/io/images/exif.h"
-#include "engine/io/images/image_structure.h"
+#include "engine/io/images/image.h"
 #include "engine/io/images/jpeg.h"
 #include "engine/io/images/nifti.h"
 #include "engine/io/images/tiff.h"
@@ -83,13 +83,12 @@ void read_as(std::string_view format, std::string_view bytes) {
         decode_jpeg(bytes, 1);
     } else if (format == "tiff") {
         without_palette(decode_tiff(std::string(bytes), Pages::volume));
-    } else if (format == "image") {
-        if (is_cut_short(bytes, 4, 4)) {
-            reject("is cut short");
-        }
     } else if (const InputFile file(fmt::format("train-images.{}", format), bytes);
                format == "safetensors") {
         read_checkpoint(file.path());
+    } else if (format == "image") {
+        without_palette(read_image(file.path(), Pages::first));
+        may_be_transparent(file.path());
     } else if (format == "metrics") {
         MetricsReader(file.path()).read();
     } else if (format == "onnx") {

@@ -1,7 +1,9 @@
 #include <atomic>
 #include <cstddef>
+#include <cstring>
 
 #include "engine/backends/cpu/cpu_backend.h"
+#include "engine/support/system_memory.h"
 #include "engine/train/benchmark.h"
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
@@ -25,6 +27,19 @@ std::size_t noted(std::size_t size) {
          seen < size && !largest_request().compare_exchange_weak(seen, size);) {
     }
     return size;
+}
+
+/// Four of these are a NaN that no kernel makes.
+constexpr std::byte unwritten{0xff};
+
+/// In whole pages.
+Bytes unwritten_bytes(std::span<const std::byte> memory) {
+    const std::vector<std::byte> page(4096, unwritten);
+    Bytes total = 0;
+    for (; memory.size() >= page.size(); memory = memory.subspan(page.size())) {
+        total += std::memcmp(memory.data(), page.data(), page.size()) == 0 ? std::ssize(page) : 0;
+    }
+    return total;
 }
 
 }  // namespace
@@ -60,7 +75,8 @@ class TestAllocations : public QObject {
 private slots:
     void a_step_takes_nothing_of_a_tensors_size_from_the_heap_data() {
         QTest::addColumn<QString>("name");
-        for (const char* name : {"mlp", "small-cnn", "resnet-32", "lstm-2d"}) {
+        for (const char* name : {"lstm-2d", "mixer-7x7", "mlp", "mobilenet", "resnet-32",
+                                 "revnet-deep", "small-cnn", "unet-3d"}) {
             QTest::newRow(name) << name;
         }
     }
@@ -78,7 +94,34 @@ private slots:
         const std::size_t largest = largest_request();
         QVERIFY2(largest <= 8192, qPrintable(QString("%1 bytes").arg(largest)));
         QCOMPARE(report.allocations, 0);
-        QCOMPARE(report.measured_peak_bytes, trainer.plan().peak_bytes);
+    }
+
+    void the_plan_is_what_kernels_write_and_the_process_holds_data() {
+        a_step_takes_nothing_of_a_tensors_size_from_the_heap_data();
+    }
+
+    // The allocator only repeats the size that it was asked for, so this looks at the memory
+    // itself.
+    void the_plan_is_what_kernels_write_and_the_process_holds() {
+        QFETCH(const QString, name);
+        const CpuBackend cpu(2);
+        std::optional<Trainer> trainer(std::in_place, RunConfig{workload(name.toStdString())},
+                                       nullptr, cpu);
+        const Bytes planned = trainer->plan().peak_bytes;
+        const Batch batch = random_batch(trainer->plan(), 0);
+        const std::span transient(trainer->session().transient_start(),
+                                  planned - trainer->plan().persistent_bytes);
+        std::memset(transient.data(), std::to_integer<int>(unwritten), transient.size());
+        trainer->train(batch, 1);
+        const Bytes idle = unwritten_bytes(transient);
+        QVERIFY2(idle < planned * 3 / 100,
+                 qPrintable(QString("%1 of %2 bytes").arg(idle).arg(planned)));
+
+        const Bytes with_arena = resident_memory();
+        trainer.reset();
+        const Bytes released = with_arena - resident_memory();
+        QVERIFY2(std::abs(released - planned) < planned / 100 + 2 * mebibyte,
+                 qPrintable(QString("%1 for %2 bytes").arg(released).arg(planned)));
     }
 
     void the_allocator_meters_what_it_holds() {

@@ -251,6 +251,12 @@ private slots:
         QCOMPARE(fix_for(nested, data, "g.s"), "Remove the activation");
         QCOMPARE(errors_with(with_property(nested, "activation", "function", "relu"), data), "");
 
+        const Model twice = network(
+            {2}, "{'id': 'd', 'type': 'dense', 'features': 2}, {'id': 's', 'type': 'softmax'}", "",
+            "cross_entropy");
+        VERIFY_CONTAINS(errors_with(twice, data), "block 's': its activation squashes the logits");
+        QCOMPARE(fix_for(twice, data, "s"), "Remove the activation");
+
         // A model that was trained so still runs.
         const Model frozen = freeze(with_property(binary, "output", "loss", "mse"), &data);
         QCOMPARE(errors_with(with_property(frozen, "output", "loss", "binary_cross_entropy"), data),

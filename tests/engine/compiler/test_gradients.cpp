@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <limits>
 #include <numeric>
 #include <set>
 
@@ -42,30 +44,33 @@ public:
     }
 
     /// The worst mismatch along any parameter's gradient, or along a random direction, as a share
-    /// of the steepest slope.
+    /// of that parameter's own slope.
     double worst_error() {
         const StepPlan& step = session_.plan().steps.front();
-        evaluate(step);
+        // What a difference of two float32 losses can still tell over the longest stride.
+        const double resolution =
+            std::numeric_limits<float>::epsilon() * std::abs(evaluate(step)) / strides.front();
         std::map<std::string, Tensor> gradients;
-        double steepest = 0;
         for (const auto& [parameter, gradient] : gradients_) {
             const Value& value = step.program.values[parameter];
             session_.read(step, gradient, gradients[value.name] = Tensor(value.type));
-            steepest =
-                std::max(steepest, std::sqrt(dot(gradients[value.name], gradients[value.name])));
         }
         double worst = gradients.empty() ? 1 : 0;
         for (const auto& [name, gradient] : gradients) {
             Tensor noise = gradient;
             std::ranges::generate(noise.floats(), [&] { return random_.uniform(-1, 1); });
             for (const Tensor& direction : {gradient, noise}) {
-                worst = std::max(worst, mismatch(name, gradient, direction) / steepest);
+                const double excess = mismatch(name, gradient, direction) - resolution;
+                worst =
+                    std::max(worst, excess <= 0 ? 0 : excess / std::sqrt(dot(gradient, gradient)));
             }
         }
         return worst;
     }
 
 private:
+    static constexpr std::array strides{3e-2, 1e-2, 5e-3, 2e-3, 1e-3, 3e-4};
+
     static double dot(const Tensor& a, const Tensor& b) {
         return std::inner_product(a.floats().begin(), a.floats().end(), b.floats().begin(), 0.0);
     }
@@ -111,7 +116,7 @@ private:
             return evaluate(session_.plan().steps.back());
         };
         double best = HUGE_VAL;
-        for (const double stride : {3e-2, 5e-3, 1e-3}) {
+        for (const double stride : strides) {
             const double slope = (loss_at(stride) - loss_at(-stride)) / (2 * stride);
             best = std::min(best, std::abs(slope - dot(gradient, direction) / length));
         }
@@ -172,6 +177,25 @@ double error_of(const Model& model) {
 
 constexpr double tolerance = 2e-3;
 
+/// (a, b) -> a + b / 500, with a rule that may be wrong about b.
+struct FaintSum {
+    static constexpr std::string_view name = "faint_sum";
+    static constexpr OpTraits traits{};
+    static constexpr auto flops = flops_per_element<2>;
+
+    float claimed_slope = 0;
+
+    static Types infer(const Types& in) { return {in.at(0)}; }
+    void differentiate(Backward& back) const {
+        back.give(0, back.gradient());
+        back.derive(1, ops::Rescale{claimed_slope}, {back.gradient()});
+    }
+    static std::vector<ValueId> decompose(Builder& builder, std::span<const ValueId> in) {
+        return builder.emit_all(ops::add, {in[0], builder.emit(ops::Rescale{0.002f}, {in[1]})});
+    }
+    auto operator<=>(const FaintSum&) const = default;
+};
+
 }  // namespace
 
 class TestGradients : public QObject {
@@ -183,7 +207,7 @@ private slots:
         std::set<std::string_view> checked;
         std::string faults;
         for (const OpCase& op_case : op_cases()) {
-            if (!op_case.op.has_gradient_rule()) {
+            if (!op_case.op.has_gradient_rule() && !op_case.op.is_composite()) {
                 continue;
             }
             with_rule.insert(op_case.op.name());
@@ -197,6 +221,12 @@ private slots:
         }
         QVERIFY2(faults.empty(), faults.c_str());
         QCOMPARE(checked, with_rule);
+    }
+
+    void a_small_gradient_is_checked_beside_a_large_one() {
+        const Tensor x({2, 2}, {1, -2, 3, 0.5f});
+        QVERIFY(error_of(OpCase{"right", FaintSum{0.002f}, {x, x}}) < tolerance);
+        QVERIFY(error_of(OpCase{"a tenth off", FaintSum{0.0022f}, {x, x}}) > 10 * tolerance);
     }
 
     void random_networks_match_finite_differences() {

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <numeric>
 
 #include "engine/backends/cpu/cpu_backend.h"
@@ -103,14 +104,22 @@ private slots:
         }
     }
 
-    void the_workloads_are_small_without_a_budget() {
-        for (const auto& [name, mebibytes] : {std::pair{"resnet-32", 145},
-                                              {"resnet-110", 490},
-                                              {"mobilenet", 630},
-                                              {"revnet-deep", 96}}) {
-            QVERIFY2(
-                compile(workload(name), nullptr, CpuBackend(2)).peak_bytes <= mebibytes * mebibyte,
-                name);
+    // From below too, so that a saving cannot be lost again unseen.
+    void the_workloads_peaks_stay_within_two_percent() {
+        for (const auto& [name, mebibytes] : {std::pair{"lstm-2d", 38.6},
+                                              {"mixer-7x7", 134.1},
+                                              {"mlp", 8.3},
+                                              {"mobilenet", 383.6},
+                                              {"resnet-110", 422.2},
+                                              {"resnet-32", 128.2},
+                                              {"revnet-deep", 67.5},
+                                              {"small-cnn", 28.0},
+                                              {"unet-3d", 139.3}}) {
+            const double peak =
+                static_cast<double>(compile(workload(name), nullptr, CpuBackend(2)).peak_bytes) /
+                mebibyte;
+            QVERIFY2(std::abs(peak / mebibytes - 1) < 0.02,
+                     qPrintable(QString("%1: %2 MiB").arg(name).arg(peak)));
         }
     }
 
