@@ -22,15 +22,14 @@ class Bench:
 
     def peaks(self) -> None:
         idle = run("--version").resident_bytes
-        header("workload", "planned, bytes", "measured, bytes", "MiB", "gaps", "process grew, MiB")
+        header("workload", "planned, bytes", "MiB", "gaps", "process grew, MiB")
         for model in sorted(WORKLOADS.glob("*.json")):
             plan, _ = self.verb("plan", model.stem)
-            report, process = self.verb("bench", model.stem, "--steps", 3)
+            _, process = self.verb("bench", model.stem, "--steps", 3)
             peak = plan["peak_bytes"]
             row(
                 f"`{model.stem}`",
                 f"{peak:,}",
-                f"{report['measured_peak_bytes']:,}",
                 f"{peak / MIB:.1f}",
                 f"{1 - plan['live_peak_bytes'] / peak:.1%}",
                 f"{(process.resident_bytes - idle) / MIB:.1f}",

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/blocks/context.h"
+#include "engine/ir/window.h"
 
 // What the blocks that work along one, two or three spatial axes have in common.
 

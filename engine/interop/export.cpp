@@ -26,7 +26,7 @@ namespace fs = std::filesystem;
 using interop::Snapshot;
 using interop::Staging;
 
-constexpr std::array training_scripts{"config.py", "samples.py", "split.py", "train.py"};
+constexpr std::array training_scripts{"recipe.py", "samples.py", "split.py", "train.py"};
 
 /// Where an export's files go, and what they are called.
 struct Destination {

@@ -32,7 +32,7 @@ public:
     /// Releases every cache that does not serve one of these needs as it is. Returns by how much
     /// the rest are larger than needed.
     Bytes prepare_for(const CacheNeeds& needs);
-    /// A block's cache, for a need that the workspace is prepared for. It lasts until it is
+    /// A block's cache, for a need that the pool is prepared for. It lasts until it is
     /// cleared.
     Lease lease(const std::string& instance, const CacheNeed& need, const Backend& backend);
     void clear_cache() { caches_.clear(); }

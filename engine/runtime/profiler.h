@@ -8,8 +8,7 @@
 
 namespace tidemark {
 
-/// A probe and a tap for one step. It times the blocks and takes what a watch asks for, into a
-/// report.
+/// Profiles one step: each block's time, and the selected block's output.
 class Profiler {
 public:
     Profiler(const Session& session, const StepPlan& step, const Watch& watch, StepReport& report);
@@ -44,7 +43,7 @@ private:
     Clock::time_point last_;
 };
 
-/// Hands a value to `take` piece by piece, from within a probe.
+/// Hands a value to `take` piece by piece, from within an InstructionHook.
 void peek_in_pieces(const Session& session, const StepPlan& step, ValueId value,
                     const std::function<void(const Tensor&)>& take);
 

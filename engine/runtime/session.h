@@ -25,13 +25,14 @@ struct StepUsage {
 /// caches that are not there yet. It is used from the thread that made it.
 ///
 /// On an accelerator, run() only queues a step, and from a step's second run on it replays a
-/// recording. A probe makes it wait for each instruction, and fresh buffers rule out a recording.
+/// recording. An InstructionHook makes it wait for each instruction, and fresh buffers rule out a
+/// recording.
 class Session {
 public:
     /// Called after each instruction, with its place in the program. It may throw to end the step.
     using InstructionHook = std::function<void(std::size_t)>;
 
-    /// The persistent tensors start undefined. Without a workspace it makes its own. Throws an
+    /// The persistent tensors start undefined. Without a pool it makes its own. Throws an
     /// InputError, with both numbers, if the device has too little memory.
     Session(Plan plan, const Backend& backend, std::shared_ptr<DevicePool> pool = {});
 
@@ -57,10 +58,11 @@ public:
     void dry_run(const StepPlan& step, std::optional<ValueId> last = {});
     void read(const StepPlan& step, ValueId result, Tensor& to, std::int64_t row = 0) const;
 
-    /// For a probe: a computed value or an input that the instruction just run has read or written.
+    /// For an InstructionHook: a computed value or an input that the instruction just run has read
+    /// or written.
     void peek(const StepPlan& step, ValueId value, Tensor& to, std::int64_t row = 0) const;
 
-    /// For a tap: one sample of what a profile event has written, counted from its first.
+    /// For a ProfileHook: one sample of what a profile event has written, counted from its first.
     void peek(const ProfileEvent& event, Tensor& to, std::int64_t sample) const {
         backend_.download(event.output + sample * to.type().bytes(), to);
     }

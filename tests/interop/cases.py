@@ -61,7 +61,7 @@ IN_EVERY_RANK = {
     "decomposed layer norm": after_stem(node("layer_norm", eps=1e-3, activation="gelu")),
     "decomposed layer norm of features": after_stem(node("global_avg_pool"), node("layer_norm")),
     "decomposed ops in a reversible branch": after_stem(
-        node("reversible", "body", f=[node("layer_norm"), *branch(4), node("softmax")], repeat=2),
+        node("reversible", "body", f=[node("layer_norm"), stem(4), node("softmax")], repeat=2),
         channels=8,
     ),
     "decomposed softmax": after_stem(node("softmax")),

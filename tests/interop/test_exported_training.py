@@ -94,7 +94,7 @@ def test_the_inverse_is_tidemarks(adapter, tmp_path):
 
 
 def write_data(folder, samples=45):
-    """Pictures in three classes, each with one channel brighter."""
+    """Images in three classes, each with one channel brighter."""
     random = np.random.default_rng(0)
     y = random.integers(3, size=samples)
     x = random.integers(100, size=(samples, 3, 6, 6)) + 150 * np.eye(3)[y][..., None, None]

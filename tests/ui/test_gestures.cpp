@@ -261,13 +261,13 @@ private slots:
         QVERIFY(user.block("enc1").x() < user.block("bottom").body().left());
     }
 
-    void the_canvas_is_saved_as_a_image() {
+    void the_canvas_is_saved_as_an_image() {
         Driver user({three_blocks()});
         user.click("a");
         user.type_into("label", "<b>&");
         for (const char* name : {"c.png", "c.svg"}) {
             user.on_file_dialog(user.scratch() / name);
-            user.trigger("Save Canvas as Picture…");
+            user.trigger("Save Canvas as Image…");
         }
         QVERIFY(QImage::fromData(QByteArray::fromStdString(contents(user.scratch() / "c.png")))
                     .height() > 400);

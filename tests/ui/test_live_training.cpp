@@ -120,7 +120,7 @@ private slots:
         user.type_into("kernel", "5");
         user.open_page("Training");
         user.type_into("lr", "0");
-        QVERIFY(user.train_to_the_end("Train Further"));
+        QVERIFY(user.train_to_the_end("Further"));
         VERIFY_CONTAINS(user.shown<QLabel>("notice").text(), "7 of 8 trained weights still fit");
         const Weights second = load_safetensors(user.document().weights());
         QCOMPARE(second.at("conv.weight").shape(), (Shape{4, 1, 5, 5}));
@@ -137,7 +137,7 @@ private slots:
         Driver user(stripes(scratch, "'epochs': 1"));
         std::vector<RunRecord> runs;
         std::vector<Weights> weights;
-        for (const char* action : {"Train", "Train", "Train Further", "Train"}) {
+        for (const char* action : {"Train", "Train", "Further", "Train"}) {
             QVERIFY(user.train_to_the_end(action));
             runs.push_back(read_run_record(user.document().run()));
             weights.push_back(load_safetensors(user.document().weights()));
@@ -163,7 +163,7 @@ private slots:
         const std::string group = user.document().selected_path();
         user.open_page("Training");
         user.type_into("lr", "0");
-        QVERIFY(user.train_to_the_end("Train Further"));
+        QVERIFY(user.train_to_the_end("Further"));
         QVERIFY(load_safetensors(user.document().weights()).at(group + ".0.stem.weight") ==
                 first.at("conv.weight"));
     }
@@ -176,7 +176,7 @@ private slots:
         Driver user(unsaved);
         QVERIFY(user.train_to_the_end());
         const std::filesystem::path stray = user.document().run();
-        QVERIFY(user.train_to_the_end("Train Further"));
+        QVERIFY(user.train_to_the_end("Further"));
 
         std::filesystem::create_directory(scratch / "project");
         user.document().save_as(scratch / "project/net.json");
@@ -185,7 +185,7 @@ private slots:
         QVERIFY(!std::filesystem::exists(stray));
         QCOMPARE(user.document().run(), runs[1]);
         QCOMPARE(read_run_record(runs[1]).started_from, runs[0] / "weights.safetensors");
-        QVERIFY(user.train_to_the_end("Train Further"));
+        QVERIFY(user.train_to_the_end("Further"));
     }
 
     void the_cache_outlasts_a_run_until_it_is_cleared() {

@@ -93,7 +93,8 @@ private:
         }
     }
 
-    /// Tells the tap what a member has done since `start`: with those operands, on those samples.
+    /// Tells the profile hook what a member has done since `start`: with those operands, on those
+    /// samples.
     void report(const Member& member, Clock::time_point start, Index side_by_side,
                 const Bound* bound = nullptr, Index first = 0, Index samples = 0) const {
         if (operands_.profile_hook == nullptr) {

@@ -36,11 +36,14 @@ std::vector<OpCase> short_op_cases() {
         places[{all[place].op.name(), inputs.empty() ? 0 : inputs.front().shape().size()}].insert(
             place);
     }
-    std::vector<OpCase> chosen;
+    std::set<std::size_t> ends;
     for (const auto& [kind, alike] : places) {
-        for (const std::size_t place : std::set{*alike.begin(), *alike.rbegin()}) {
-            chosen.push_back(std::move(all[place]));
-        }
+        ends.insert({*alike.begin(), *alike.rbegin()});
+    }
+    std::vector<OpCase> chosen;
+    chosen.reserve(ends.size());
+    for (const std::size_t place : ends) {
+        chosen.push_back(std::move(all[place]));
     }
     return chosen;
 }

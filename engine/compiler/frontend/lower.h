@@ -55,7 +55,7 @@ struct Signature {
     std::optional<ValueId> rng_key;
     std::vector<ReconstructionProbe> probes;
 
-    // These live only for a while, so a probe must catch them.
+    // These live only for a while, so a hook must catch them.
 
     /// Each block's, in its first repeat, by path. Fusion may leave one unwritten.
     std::map<std::string, ValueId, std::less<>> outputs;

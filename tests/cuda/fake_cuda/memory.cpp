@@ -94,7 +94,8 @@ using namespace tidemark::fake_cuda;
 
 // NOLINTBEGIN(readability-*): the names are NVIDIA's
 void* tidemark::cuda::emulated_memory(const void* device_address, std::size_t bytes) {
-    require(is_aligned(device_address, sizeof(float)), "a kernel's access is misaligned");
+    require(is_aligned(device_address, std::min(bytes, sizeof(float))),
+            "a kernel's access is misaligned");
     return device_bytes(device_address, bytes).data();
 }
 

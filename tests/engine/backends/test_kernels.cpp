@@ -4,6 +4,7 @@
 #include "engine/backends/reference/reference_backend.h"
 #include "engine/backends/selftest/kernel_check.h"
 #include "engine/ir/ops/elementwise.h"
+#include "engine/ir/primitives.h"
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
 #include "tests/support/random_models.h"

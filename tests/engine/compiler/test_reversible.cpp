@@ -178,8 +178,8 @@ private slots:
         }
         QCOMPARE(counts["slice"], 2);
         QCOMPARE(counts["concat"], 1);
-        QVERIFY(counts["conv_into"] > 0);
-        QVERIFY(!counts.contains("embed"));
+        QVERIFY(counts["conv_accumulate"] > 0);
+        QVERIFY(!counts.contains("pad"));
     }
 
     void the_reconstruction_error_is_measured() {

@@ -23,13 +23,13 @@ private slots:
             {'id': 'loose', 'type': 'flatten', 'from': []},
             {'id': 'sum', 'type': 'add', 'from': ['late', 'a']},
             {'id': 'late', 'type': 'flatten', 'from': ['g']})");
-        using Ids = std::vector<std::string>;
+        using NodeIds = std::vector<std::string>;
         const Graph& inner = model.graph.find("g")->lists.at("nodes");
-        QCOMPARE(model.graph.find("a")->sources, Ids{});
-        QCOMPARE(model.graph.find("g")->sources, Ids{"a"});
-        QCOMPARE(model.graph.find("loose")->sources, Ids{});
-        QCOMPARE(inner.find("p")->sources, Ids{"in"});
-        QCOMPARE(inner.find("q")->sources, Ids{"p"});
+        QCOMPARE(model.graph.find("a")->sources, NodeIds{});
+        QCOMPARE(model.graph.find("g")->sources, NodeIds{"a"});
+        QCOMPARE(model.graph.find("loose")->sources, NodeIds{});
+        QCOMPARE(inner.find("p")->sources, NodeIds{"in"});
+        QCOMPARE(inner.find("q")->sources, NodeIds{"p"});
         QCOMPARE(inner.result, "p");
         QCOMPARE(dependency_order(model.graph), (std::vector<std::size_t>{0, 1, 2, 4, 3}));
         QCOMPARE(parse_model(format_model(model)), model);
