@@ -3,7 +3,7 @@
 A pass is remembered under a hash of all that could change the verdict: the tool, its settings,
 the compile command, and the content of the file and of every header that it includes.
 
-Most of clang-tidy's time goes into system headers, so the files of one library are checked as one
+Much of clang-tidy's time goes into parsing headers, so the files of one library are checked as one
 translation unit. Files whose private names clash are parted, which only costs time.
 """
 
@@ -23,7 +23,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-TIDY = "clang-tidy-19"
+TIDY = "clang-tidy-22"  # the first that spends no time matching system headers
 CONFIGS = [ROOT / "tests/.clang-tidy", ROOT / ".clang-tidy"]
 FLAGS = [
     "-w",  # warnings are the compiler's job

@@ -52,7 +52,7 @@ public:
     /// Throws std::logic_error for an op of another kind.
     template <class Kind>
     const Kind& get() const {
-        const Kind* kind = get_if<Kind>();
+        const auto* kind = get_if<Kind>();
         if (kind == nullptr) {
             fail(name(), "is not the op that was expected");
         }
@@ -153,7 +153,7 @@ struct OpSet {
 private:
     template <class Result, class Visitor, class First, class... Rest>
     static Result visit_from(const Op& op, const Visitor& visitor) {
-        if (const First* kind = op.get_if<First>()) {
+        if (const auto* kind = op.get_if<First>()) {
             return visitor(*kind);
         }
         if constexpr (sizeof...(Rest) > 0) {

@@ -15,7 +15,7 @@
 namespace tidemark::ui {
 
 void MainWindow::register_edit_actions() {
-    QUndoStack& history = document_.undo_stack();
+    const QUndoStack& history = document_.undo_stack();
     QAction& undo = actions_.adopt("edit.undo", *history.createUndoAction(this, tr("&Undo")));
     QAction& redo = actions_.adopt("edit.redo", *history.createRedoAction(this, tr("&Redo")));
     undo.setIcon(icon("undo"));

@@ -23,17 +23,17 @@ struct Request {
     /// A kernel with a thread for each of `count` indices, whose work `make` gives for the
     /// operands.
     template <class Make>
-    Kernel each(std::int64_t count, Make make) const {
+    Kernel each(std::int64_t count, const Make& make) const {
         return kernel([=](const Queue& on, const Operands& at) { on.each(count, make(at)); });
     }
     /// The same, for each element of the first output.
     template <class Make>
-    Kernel each(Make make) const {
+    Kernel each(const Make& make) const {
         return each(out.front().elements(), make);
     }
 
     template <class Make>
-    Kernel reduce(const Fold& fold, Make make) const {
+    Kernel reduce(const Fold& fold, const Make& make) const {
         return kernel(
             [=](const Queue& on, const Operands& at) { on.reduce(fold, make(at), at.scratch); },
             partial_bytes<std::invoke_result_t<Make, const Operands&>>(fold));

@@ -13,14 +13,15 @@ namespace tidemark {
 
 namespace {
 
-using Words = std::vector<std::string_view>;
+using Words = std::initializer_list<std::string_view>;
 
-const Words input_words{"x",      "images", "image",    "imgs", "data",
-                        "inputs", "input",  "features", "arr_0"};
-const Words target_words{"y", "labels", "label", "targets", "target", "masks", "mask", "arr_1"};
-const BySplit<Words> split_affixes{{Words{"train", "training", ""},
-                                    Words{"val", "valid", "validation", "dev"},
-                                    Words{"test", "testing"}}};
+constexpr Words input_words{"x",      "images", "image",    "imgs", "data",
+                            "inputs", "input",  "features", "arr_0"};
+constexpr Words target_words{"y", "labels", "label", "targets", "target", "masks", "mask", "arr_1"};
+constexpr Words training_affixes{"train", "training", ""};
+constexpr Words validation_affixes{"val", "valid", "validation", "dev"};
+constexpr Words test_affixes{"test", "testing"};
+constexpr BySplit<Words> split_affixes{{training_affixes, validation_affixes, test_affixes}};
 
 /// "X_train", "x-train" and "xtrain" are one name.
 std::string plain_name(std::string_view name) {

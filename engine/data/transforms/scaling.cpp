@@ -63,6 +63,24 @@ void measure_fills(std::vector<Column>& columns, const std::vector<Moments>& cha
     }
 }
 
+std::vector<std::string> describe_scaling(const DataDescription& description,
+                                          const DataDescription& known, bool is_stated) {
+    std::vector<std::string> notes;
+    const auto origin = [](const Normalization& chosen, const Normalization& own) {
+        return chosen == own ? "as the weights were trained" : "measured on the training split";
+    };
+    if (const Normalization& inputs = description.normalization; !inputs.mean.empty()) {
+        notes.push_back(fmt::format("Inputs are normalised by {}, {}.", figures_of(inputs),
+                                    is_stated ? "as stated" : origin(inputs, known.normalization)));
+    }
+    if (const Normalization& by = description.target_normalization; !by.mean.empty()) {
+        notes.push_back(
+            fmt::format("Targets are standardised by {}, {}; results are in their own units.",
+                        figures_of(by), origin(by, known.target_normalization)));
+    }
+    return notes;
+}
+
 }  // namespace
 
 std::vector<std::string> settle_scaling(DataDescription& description, const DataSettings& settings,
@@ -95,21 +113,7 @@ std::vector<std::string> settle_scaling(DataDescription& description, const Data
     if (!description.columns.empty() && description.columns != known.columns && !is_fixed) {
         measure_fills(description.columns, measure().input);
     }
-
-    std::vector<std::string> notes;
-    const auto origin = [](const Normalization& chosen, const Normalization& own) {
-        return chosen == own ? "as the weights were trained" : "measured on the training split";
-    };
-    if (const Normalization& inputs = description.normalization; !inputs.mean.empty()) {
-        notes.push_back(fmt::format("Inputs are normalised by {}, {}.", figures_of(inputs),
-                                    is_stated ? "as stated" : origin(inputs, known.normalization)));
-    }
-    if (const Normalization& by = description.target_normalization; !by.mean.empty()) {
-        notes.push_back(
-            fmt::format("Targets are standardised by {}, {}; results are in their own units.",
-                        figures_of(by), origin(by, known.target_normalization)));
-    }
-    return notes;
+    return describe_scaling(description, known, is_stated);
 }
 
 bool needs_doubles(const Normalization& normalization) {

@@ -136,7 +136,7 @@ private:
         if (writer == nullptr || writer->outputs.front() != value) {
             reject("it uses a weight or a statistic in a way that no layer of PyTorch does");
         }
-        std::string text = PyTorchOps::visit<std::string>(
+        auto text = PyTorchOps::visit<std::string>(
             writer->op, [&](const auto& op) { return write(op, *writer); });
         if (value == block_.output || flow_.reader_count(value) < 2) {
             return text;

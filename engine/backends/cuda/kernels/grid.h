@@ -90,7 +90,7 @@ template <class Term>
 struct Reduce {
     static constexpr int phases = 3;
     static constexpr Index fan_in = 16;
-    using Sum = typename Term::Sum;
+    using Sum = typename Term::Sum;  // NOLINT(readability-redundant-typename): for nvcc 12
     using Shared = std::array<Sum, block_threads>;
 
     Term term;
