@@ -1,6 +1,8 @@
 #include "engine/data/sources/numpy_source.h"
 
 #include <algorithm>
+#include <array>
+#include <span>
 
 #include "engine/data/sources/array_source.h"
 #include "engine/data/sources/listing.h"
@@ -13,14 +15,16 @@ namespace tidemark {
 
 namespace {
 
-using Words = std::initializer_list<std::string_view>;
+using Words = std::span<const std::string_view>;
 
-constexpr Words input_words{"x",      "images", "image",    "imgs", "data",
-                            "inputs", "input",  "features", "arr_0"};
-constexpr Words target_words{"y", "labels", "label", "targets", "target", "masks", "mask", "arr_1"};
-constexpr Words training_affixes{"train", "training", ""};
-constexpr Words validation_affixes{"val", "valid", "validation", "dev"};
-constexpr Words test_affixes{"test", "testing"};
+constexpr auto input_words = std::to_array<std::string_view>(
+    {"x", "images", "image", "imgs", "data", "inputs", "input", "features", "arr_0"});
+constexpr auto target_words = std::to_array<std::string_view>(
+    {"y", "labels", "label", "targets", "target", "masks", "mask", "arr_1"});
+constexpr auto training_affixes = std::to_array<std::string_view>({"train", "training", ""});
+constexpr auto validation_affixes =
+    std::to_array<std::string_view>({"val", "valid", "validation", "dev"});
+constexpr auto test_affixes = std::to_array<std::string_view>({"test", "testing"});
 constexpr BySplit<Words> split_affixes{{training_affixes, validation_affixes, test_affixes}};
 
 /// "X_train", "x-train" and "xtrain" are one name.
@@ -32,7 +36,7 @@ std::string plain_name(std::string_view name) {
 }
 
 /// The name of the array that is one of the words with one of the split's before or after it.
-std::optional<std::string> find_array(const NamedArrays& arrays, const Words& words, Split split) {
+std::optional<std::string> find_array(const NamedArrays& arrays, Words words, Split split) {
     for (const std::string_view affix : split_affixes[split]) {
         for (const std::string_view word : words) {
             const auto found = std::ranges::find_if(arrays, [&](const auto& entry) {
