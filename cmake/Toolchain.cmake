@@ -18,7 +18,8 @@ add_compile_options(-fPIC)
 
 find_program(CCACHE_PROGRAM ccache)
 if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-    # With a base directory, clones in different folders share one cache, under any locale.
+    # Precompiled headers hold their absolute paths, so clones in different folders share only the
+    # files that use none.
     set(CMAKE_CXX_COMPILER_LAUNCHER
         ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 CCACHE_DEPEND=1
         CCACHE_SLOPPINESS=locale,pch_defines,time_macros ${CCACHE_PROGRAM})
