@@ -55,7 +55,7 @@ void apply_setting(Model& model, std::string_view assignment) {
 }
 
 /// A model with mistakes has none, so that those are told first.
-bool has_weights(const Model& model, const DataFacts* data) {
+bool has_weights(const Model& model, const DataSpec* data) {
     const Lowering lowering = lower(model, data, Mode::prediction, 1);
     return !has_errors(lowering.diagnostics) &&
            std::ranges::any_of(lowering.program.values,
@@ -150,11 +150,11 @@ void size_by_weights(OpenedModel& opened) {
     }
 }
 
-std::optional<DataFacts> find_data_facts(OpenedModel& opened, const Options& options) {
+std::optional<DataSpec> find_data_spec(OpenedModel& opened, const Options& options) {
     if (const DataSettings settings(opened.model); !settings.path.empty()) {
         if (!options.data.empty() || settings.exists()) {
             return announced(load_for_training(opened.model, opened.weights, counter("reading")))
-                .facts();
+                .spec();
         }
         tell(fmt::format("tidemark: going on without the data, as {} is not there",
                          settings.path.string()));
@@ -163,7 +163,7 @@ std::optional<DataFacts> find_data_facts(OpenedModel& opened, const Options& opt
     return std::nullopt;
 }
 
-std::optional<DataFacts> describe_by_own_data(OpenedModel& opened, const Options& options) {
+std::optional<DataSpec> describe_by_own_data(OpenedModel& opened, const Options& options) {
     if (opened.model.description) {
         return std::nullopt;
     }
@@ -171,13 +171,13 @@ std::optional<DataFacts> describe_by_own_data(OpenedModel& opened, const Options
     own.data.clear();
     const Model model = open_with_overrides(own).model;
     if (DataSettings(model).exists()) {
-        DataFacts facts = load_for_scoring(model, opened.weights,
-                                           DataUse::Purpose::scoring_own_data, counter("reading"))
-                              .facts();
+        DataSpec spec = load_for_scoring(model, opened.weights, DataUse::Purpose::scoring_own_data,
+                                         counter("reading"))
+                            .spec();
         tell(fmt::format("The samples are prepared as the model's own data, {}, is.",
                          data_path(model).string()));
-        opened.model.description = facts.description;
-        return facts;
+        opened.model.description = spec.description;
+        return spec;
     }
     if (const DataSettings settings(model);
         settings.normalize && settings.normalization.mean.empty() && !opened.weights.empty()) {
@@ -212,7 +212,7 @@ bool announce_weights(const OpenedModel& opened, const Options& options) {
     return !options.weights.empty() || read_provenance(opened.weights).is_trained;
 }
 
-void require_trained(const OpenedModel& opened, const Options& options, const DataFacts* data) {
+void require_trained(const OpenedModel& opened, const Options& options, const DataSpec* data) {
     if (announce_weights(opened, options) || !has_weights(opened.model, data)) {
         return;
     }

@@ -58,18 +58,18 @@ void size_by_weights(OpenedModel& opened);
 
 /// As training would find them, for verbs that need only shapes. Empty if no data is named, or if
 /// the model's own is not there; it is then sized by its weights.
-std::optional<DataFacts> find_data_facts(OpenedModel& opened, const Options& options);
+std::optional<DataSpec> find_data_spec(OpenedModel& opened, const Options& options);
 
 /// For a model that is to read other data, and has no description from a frozen file or its
-/// weights: gives it that of the data which it names, and returns that data's facts. Throws an
+/// weights: gives it that of the data which it names, and returns that data's spec. Throws an
 /// InputError if its weights need a normalisation and there is none to be had.
-std::optional<DataFacts> describe_by_own_data(OpenedModel& opened, const Options& options);
+std::optional<DataSpec> describe_by_own_data(OpenedModel& opened, const Options& options);
 
 /// Says on standard error which weights are taken, and returns whether they were trained or loaded.
 bool announce_weights(const OpenedModel& opened, const Options& options);
 
 /// The same, but throws an InputError for untrained ones, unless the flags allow them. `data` may
 /// be null.
-void require_trained(const OpenedModel& opened, const Options& options, const DataFacts* data);
+void require_trained(const OpenedModel& opened, const Options& options, const DataSpec* data);
 
 }  // namespace tidemark

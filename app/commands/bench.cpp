@@ -9,9 +9,9 @@ void bench(const Options& options) {
     constexpr std::int64_t default_steps = 20;
     const auto backend = open_device(options.device);
     OpenedModel opened = open_with_overrides(options);
-    const std::optional<DataFacts> facts = find_data_facts(opened, options);
+    const std::optional<DataSpec> spec = find_data_spec(opened, options);
     run_and_report(options, [&](RunObserver& bar) {
-        return run_benchmark(config_of(opened), facts ? &*facts : nullptr,
+        return run_benchmark(config_of(opened), spec ? &*spec : nullptr,
                              options.steps.value_or(default_steps), *backend, bar);
     });
 }

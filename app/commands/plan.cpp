@@ -21,8 +21,8 @@ Json to_json(const std::vector<CostRow>& rows) {
     for (const CostRow& row : rows) {
         Json node{{"id", row.path},
                   {"type", row.node->type},
-                  {"shape", row.facts->output},
-                  {"parameters", row.facts->parameters},
+                  {"shape", row.info->output},
+                  {"parameters", row.info->parameters},
                   {"flops", std::llround(row.cost.flops)},
                   {"bytes", row.cost.bytes},
                   {"recomputed", row.cost.recomputed}};
@@ -77,8 +77,8 @@ void add_table_rows(Table& table, const std::vector<CostRow>& rows, const std::s
         table.push_back(
             {indent + row.node->id,
              row.node->type + (repeats ? fmt::format(" x{}", repeat->second.integer()) : ""),
-             to_string(row.facts->output),
-             row.facts->parameters > 0 ? format_count(row.facts->parameters) : "",
+             to_string(row.info->output),
+             row.info->parameters > 0 ? format_count(row.info->parameters) : "",
              row.cost.flops > 0 ? format_quantity(row.cost.flops) : "",
              row.cost.bytes > 0 ? format_bytes(row.cost.bytes) : "",
              row.cost.recomputed ? "recomputed" : ""});
@@ -131,7 +131,7 @@ void print_trade_offs(const std::vector<TradeOff>& points) {
     print_table(table, 0);
 }
 
-void take_largest_batch(OpenedModel& opened, const DataFacts* data, const Backend& backend) {
+void take_largest_batch(OpenedModel& opened, const DataSpec* data, const Backend& backend) {
     if (!memory_budget(opened.model)) {
         reject("--largest-batch needs a budget: give --budget SIZE");
     }
@@ -144,8 +144,8 @@ void take_largest_batch(OpenedModel& opened, const DataFacts* data, const Backen
 void run_plan(const Options& options) {
     const auto backend = open_device(options.device);
     OpenedModel opened = open_with_overrides(options);
-    const std::optional<DataFacts> facts = find_data_facts(opened, options);
-    const DataFacts* data = facts ? &*facts : nullptr;
+    const std::optional<DataSpec> spec = find_data_spec(opened, options);
+    const DataSpec* data = spec ? &*spec : nullptr;
     if (options.largest_batch) {
         take_largest_batch(opened, data, *backend);
     }

@@ -14,16 +14,16 @@ namespace {
 
 Shape predict_forwards(OpenedModel opened, const Options& options, const Backend& backend,
                        const std::stop_token& stop) {
-    const std::optional<DataFacts> training = describe_by_own_data(opened, options);
+    const std::optional<DataSpec> training = describe_by_own_data(opened, options);
     DataSettings settings(opened.model);
     // A row that is skipped shifts the answers after it, so a run's own choice does not carry over.
     settings.skips_unreadable = options.skip_unreadable;
     const Dataset samples = announced(
         load_inputs(settings, {stop, counter("reading").progress}, split_named(options.split)));
-    DataFacts facts = training.value_or(DataFacts{.has_targets = false});
-    facts.input = samples.facts().input;
-    require_trained(opened, options, &facts);
-    return predict(config_of(opened), samples, facts, backend, options.out,
+    DataSpec spec = training.value_or(DataSpec{.has_targets = false});
+    spec.input = samples.spec().input;
+    require_trained(opened, options, &spec);
+    return predict(config_of(opened), samples, spec, backend, options.out,
                    {stop, counter("predicting").progress});
 }
 

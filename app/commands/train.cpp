@@ -67,7 +67,7 @@ void train(const Options& options) {
     }
     const auto backend = open_device(options.device);
     const TrainingJob job = prepare_job(options);
-    print_warnings(job.config.origin, analyze(job.config.model, &job.data->facts()).diagnostics);
+    print_warnings(job.config.origin, analyze(job.config.model, &job.data->spec()).diagnostics);
     run_and_report(options, [&](RunObserver& bar) { return run_training(job, *backend, bar); });
 }
 

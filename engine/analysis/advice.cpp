@@ -16,7 +16,7 @@ namespace {
 /// Tries changed models against one model's budget.
 class Fitter {
 public:
-    Fitter(const Model& model, const DataFacts* data, const Backend& backend, std::stop_token stop)
+    Fitter(const Model& model, const DataSpec* data, const Backend& backend, std::stop_token stop)
         : budget_(memory_budget(model).value_or(0)),
           data_(data),
           backend_(backend),
@@ -63,7 +63,7 @@ public:
 
 private:
     Bytes budget_;
-    const DataFacts* data_;
+    const DataSpec* data_;
     const Backend& backend_;
     std::stop_token stop_;
 };
@@ -98,7 +98,7 @@ bool make_reversible(Node& node) {
 }
 
 /// Converts every group that can be without a mistake, and returns their ids.
-std::vector<std::string> make_groups_reversible(Model& model, const DataFacts* data) {
+std::vector<std::string> make_groups_reversible(Model& model, const DataSpec* data) {
     std::vector<std::string> ids;
     for_each_node(model.graph, [&](Node& node) {
         if (const Node before = node;
@@ -113,7 +113,7 @@ std::vector<std::string> make_groups_reversible(Model& model, const DataFacts* d
 
 }  // namespace
 
-std::vector<TradeOff> find_trade_offs(const Model& model, const DataFacts* data,
+std::vector<TradeOff> find_trade_offs(const Model& model, const DataSpec* data,
                                       const Backend& backend, const std::stop_token& stop) {
     constexpr double spacing = 0.92;
     const CompileSettings settings(model);
@@ -141,7 +141,7 @@ std::vector<TradeOff> find_trade_offs(const Model& model, const DataFacts* data,
     return points;
 }
 
-std::int64_t largest_batch(const Model& model, const DataFacts* data, const Backend& backend,
+std::int64_t largest_batch(const Model& model, const DataSpec* data, const Backend& backend,
                            const std::stop_token& stop) {
     Model whole = model;
     whole.training.erase("micro_batch");
@@ -155,7 +155,7 @@ Model with_whole_batch(Model model, std::int64_t batch) {
     return model;
 }
 
-std::vector<Remedy> find_remedies(const Model& model, const DataFacts* data, const Backend& backend,
+std::vector<Remedy> find_remedies(const Model& model, const DataSpec* data, const Backend& backend,
                                   const std::stop_token& stop) {
     const Fitter fitter(model, data, backend, stop);
     const std::int64_t batch = CompileSettings(model).full_batch(data);

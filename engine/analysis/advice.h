@@ -15,12 +15,12 @@ struct TradeOff {
 };
 
 /// What budgets can buy, from the plan without one down to the smallest.
-std::vector<TradeOff> find_trade_offs(const Model& model, const DataFacts* data,
+std::vector<TradeOff> find_trade_offs(const Model& model, const DataSpec* data,
                                       const Backend& backend, const std::stop_token& stop = {});
 
 /// The largest batch that fits the model's budget in one part, recomputing what it must; 0 if none
 /// does. The model must have a budget.
-std::int64_t largest_batch(const Model& model, const DataFacts* data, const Backend& backend,
+std::int64_t largest_batch(const Model& model, const DataSpec* data, const Backend& backend,
                            const std::stop_token& stop = {});
 
 /// The model with that batch, in one part.
@@ -37,7 +37,7 @@ struct Remedy {
 };
 
 /// For a model that no plan fits into its budget.
-std::vector<Remedy> find_remedies(const Model& model, const DataFacts* data, const Backend& backend,
+std::vector<Remedy> find_remedies(const Model& model, const DataSpec* data, const Backend& backend,
                                   const std::stop_token& stop = {});
 
 /// "micro-batches of 25: saves 31.0 MiB, changes the numerics".

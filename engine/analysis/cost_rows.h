@@ -8,7 +8,7 @@ namespace tidemark {
 struct CostRow {
     std::string path;
     const Node* node = nullptr;
-    const NodeFacts* facts = nullptr;
+    const NodeInfo* info = nullptr;
     BlockCost cost;
     /// Those of its nested lists.
     std::vector<CostRow> inner;

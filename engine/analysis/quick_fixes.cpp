@@ -39,7 +39,7 @@ std::string kind_of_projection(const Shape& input) {
 /// Proposes edits by a block's type and what it receives, and keeps those that work.
 class Fixer {
 public:
-    Fixer(const Model& model, const DataFacts* data, const Lowering& lowering, NodePlace place)
+    Fixer(const Model& model, const DataSpec* data, const Lowering& lowering, NodePlace place)
         : model_(model),
           data_(data),
           lowering_(lowering),
@@ -251,7 +251,7 @@ private:
     }
 
     const Model& model_;
-    const DataFacts* data_;
+    const DataSpec* data_;
     const Lowering& lowering_;
     NodePlace place_;
     std::string prefix_;
@@ -263,7 +263,7 @@ private:
 
 }  // namespace
 
-std::vector<Fix> find_fixes(const Model& model, const DataFacts* data, const Lowering& lowering,
+std::vector<Fix> find_fixes(const Model& model, const DataSpec* data, const Lowering& lowering,
                             const std::string& path) {
     auto place = locate(model.graph, path);
     return place ? Fixer(model, data, lowering, std::move(*place)).run() : std::vector<Fix>{};
@@ -271,9 +271,9 @@ std::vector<Fix> find_fixes(const Model& model, const DataFacts* data, const Low
 
 Shape shape_from(const Lowering& lowering, const Graph& list, const std::string& prefix,
                  std::string_view source) {
-    if (const auto facts = lowering.nodes.find(prefix + std::string(source));
-        facts != lowering.nodes.end()) {
-        return facts->second.output;
+    if (const auto info = lowering.nodes.find(prefix + std::string(source));
+        info != lowering.nodes.end()) {
+        return info->second.output;
     }
     if (const Node* node = list.find(source)) {
         return node->is_bypassed() && !node->sources.empty()

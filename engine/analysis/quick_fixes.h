@@ -17,7 +17,7 @@ struct Fix {
 
 /// The usual remedies for a block that `lowering` fails on, the best first. Each has been tried,
 /// and lets the block lower.
-std::vector<Fix> find_fixes(const Model& model, const DataFacts* data, const Lowering& lowering,
+std::vector<Fix> find_fixes(const Model& model, const DataSpec* data, const Lowering& lowering,
                             const std::string& path);
 
 /// One sample's shape as it leaves a node of a list, or enters the list as "in". Empty if it is not

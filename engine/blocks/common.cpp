@@ -73,7 +73,7 @@ std::int64_t resolve_size(BlockContext& block, std::string_view property) {
     if (block[property] != "auto") {
         return block[property].integer();
     }
-    const DataFacts* data = block.data();
+    const DataSpec* data = block.data();
     if (data == nullptr || !data->has_targets) {
         reject("'{}' is \"auto\", but there is no data to take it from", property);
     }

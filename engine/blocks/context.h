@@ -8,7 +8,7 @@
 #include "engine/ir/ops/loss.h"
 #include "engine/ir/program.h"
 #include "engine/ir/reversible.h"
-#include "engine/model/facts.h"
+#include "engine/model/data_spec.h"
 #include "engine/support/error.h"
 
 namespace tidemark {
@@ -60,7 +60,7 @@ public:
     /// Tells this repeat and use of the block from all others.
     virtual const std::string& instance() const = 0;
     /// Null if there is no data.
-    virtual const DataFacts* data() const = 0;
+    virtual const DataSpec* data() const = 0;
 
     virtual std::vector<ValueId> emit_all(Op op, std::vector<ValueId> inputs) = 0;
     /// A parameter or statistic, named after the block as in PyTorch's `state_dict`.
@@ -83,7 +83,7 @@ public:
     virtual void set_loss(ValueId loss, std::vector<ValueId> sums, Criterion criterion) = 0;
 
     /// Where in the program the next instruction will go.
-    virtual std::size_t next_place() const = 0;
+    virtual std::size_t next_instruction() const = 0;
     virtual void add_unit(ReversibleUnit unit) = 0;
     /// What a reversible unit joined to make this value, if one did.
     virtual std::optional<Halves> halves_of(ValueId joined) const = 0;

@@ -5,7 +5,7 @@ namespace {
 
 ValueId lower_input(BlockContext& block) {
     const PropertyValue* stated = block.properties().find("shape");
-    const DataFacts* data = block.data();
+    const DataSpec* data = block.data();
     if (stated == nullptr && data == nullptr) {
         reject("has no 'shape', and there is no data to take it from");
     }

@@ -16,13 +16,13 @@ bool same_but_for_ones(Shape a, Shape b) {
 }
 
 /// Whether the prediction has a channel for each class wherever the data has a label.
-bool scores_classes(const Shape& prediction, const DataFacts& data) {
+bool scores_classes(const Shape& prediction, const DataSpec& data) {
     return !data.description.classes.empty() &&
            prediction.front() >= std::ssize(data.description.classes) &&
            same_but_for_ones(without_batch(prediction), data.target);
 }
 
-void check_classes(const Shape& prediction, const DataFacts& data) {
+void check_classes(const Shape& prediction, const DataSpec& data) {
     if (data.min_target < 0) {
         reject("cross_entropy needs classes, integers from 0, but the data's targets go down to {}",
                data.min_target);
@@ -39,14 +39,14 @@ void check_classes(const Shape& prediction, const DataFacts& data) {
     }
 }
 
-void check_values(const Shape& prediction, const DataFacts& data) {
+void check_values(const Shape& prediction, const DataSpec& data) {
     if (!same_but_for_ones(prediction, data.target) && !scores_classes(prediction, data)) {
         reject("receives {}, but the data's targets are {}", to_string(prediction),
                to_string(data.target.empty() ? Shape{1} : data.target));
     }
 }
 
-void check_probabilities(const Shape& prediction, const DataFacts& data) {
+void check_probabilities(const Shape& prediction, const DataSpec& data) {
     check_values(prediction, data);
     if (!scores_classes(prediction, data) && (data.min_target < 0 || data.max_target > 1)) {
         reject("binary_cross_entropy needs targets from 0 to 1, but the data's are from {} to {}",
@@ -55,7 +55,7 @@ void check_probabilities(const Shape& prediction, const DataFacts& data) {
 }
 
 /// Each class weighs as much in all as any other. One that training never sees keeps the weight 1.
-PropertyValue balanced_weights(std::int64_t classes, const DataFacts* data) {
+PropertyValue balanced_weights(std::int64_t classes, const DataSpec* data) {
     if (data == nullptr || data->class_counts.empty()) {
         reject(R"('class_weights' is "balanced", but there is no data to count the classes in)");
     }
@@ -91,7 +91,7 @@ ops::CrossEntropy stated_cross_entropy(BlockContext& block) {
 
 void compare_with_classes(BlockContext& block) {
     const Shape shape = block.shape(block.input());
-    if (const DataFacts* data = block.data()) {
+    if (const DataSpec* data = block.data()) {
         check_classes(without_batch(shape), *data);
     }
     const std::vector operands{block.input(), block.declare_target(ops::classes_for(shape))};
@@ -135,7 +135,7 @@ void compare_with_values(BlockContext& block, ops::Distance distance) {
     }
     Criterion criterion{.targets = logistic ? Targets::probabilities : Targets::values,
                         .distance = ops::MeanDistance{distance}};
-    if (const DataFacts* data = block.data(); data != nullptr && logistic) {
+    if (const DataSpec* data = block.data(); data != nullptr && logistic) {
         check_probabilities(without_batch(shape), *data);
     } else if (data != nullptr) {
         check_values(without_batch(shape), *data);

@@ -70,7 +70,7 @@ private:
     }
 
     Coupling couple(std::string_view list, std::int64_t repeat, ValueId before, ValueId other) {
-        const std::size_t begin = block_.next_place();
+        const std::size_t begin = block_.next_instruction();
         Coupling coupling{.shift = block_.lower_list(list, repeat, other),
                           .before = before,
                           .inverted = inverted_};
@@ -78,14 +78,14 @@ private:
         if (block_["coupling"] == "affine") {
             adapt(coupling);
         }
-        coupling.branch = {begin, block_.next_place()};
+        coupling.branch = {begin, block_.next_instruction()};
         const auto scaled = [&](const ops::Arithmetic& op, ValueId x) {
             return coupling.scale ? block_.emit(op, {x, *coupling.scale}) : x;
         };
         coupling.after =
             inverted_ ? scaled(ops::divide, block_.emit(ops::subtract, {before, coupling.shift}))
                       : block_.emit(ops::add, {scaled(ops::multiply, before), coupling.shift});
-        coupling.whole = {begin, block_.next_place()};
+        coupling.whole = {begin, block_.next_instruction()};
         return coupling;
     }
 

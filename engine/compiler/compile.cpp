@@ -31,14 +31,14 @@ Plan first_that_fits(const CompileSettings& settings, const Backend& backend, co
 
 }  // namespace
 
-Lowering analyze(const Model& model, const DataFacts* data) {
+Lowering analyze(const Model& model, const DataSpec* data) {
     const CompileSettings settings(model);
     const std::int64_t part =
         largest_micro_batch(settings.full_batch(data), settings.training.micro_batch);
     return lower_and_check(model, data, Mode::training, part);
 }
 
-Plan compile(const Model& model, const DataFacts* data, const Backend& backend, Reuse reuse,
+Plan compile(const Model& model, const DataSpec* data, const Backend& backend, Reuse reuse,
              const std::stop_token& stop) {
     const CompileSettings settings(model);
     return first_that_fits(settings, backend, [&](const Backend& choice) {
@@ -47,7 +47,7 @@ Plan compile(const Model& model, const DataFacts* data, const Backend& backend, 
     });
 }
 
-Plan compile_prediction(const Model& model, const DataFacts& data, std::int64_t samples,
+Plan compile_prediction(const Model& model, const DataSpec& data, std::int64_t samples,
                         const Backend& backend, Mode mode) {
     const CompileSettings settings(model);
     return first_that_fits(settings, backend, [&](const Backend& choice) {

@@ -10,18 +10,18 @@ namespace tidemark {
 
 /// Lowers the model for training, and checks a frozen one against its record.
 /// Mistakes come back as diagnostics.
-Lowering analyze(const Model& model, const DataFacts* data);
+Lowering analyze(const Model& model, const DataSpec* data);
 
 /// Plans every step of a run on this data (or, without data, on full batches only): the fastest
 /// plan within the model's budget or, if there is none, the smallest. It allocates no tensor.
 /// Throws an InputError, with a line for each mistake, if the model cannot be trained; and
 /// Stopped, if that is asked for during the search.
-Plan compile(const Model& model, const DataFacts* data, const Backend& backend,
+Plan compile(const Model& model, const DataSpec* data, const Backend& backend,
              Reuse reuse = Reuse::planned, const std::stop_token& stop = {});
 
 /// Plans the forward passes that predict on this many samples, in batches as large as the model's
 /// and its budget allow. In the evaluation mode they compute the loss too. Errors are as above.
-Plan compile_prediction(const Model& model, const DataFacts& data, std::int64_t samples,
+Plan compile_prediction(const Model& model, const DataSpec& data, std::int64_t samples,
                         const Backend& backend, Mode mode = Mode::prediction);
 
 /// Throws an InputError, with both numbers, if the plan is over the model's budget.

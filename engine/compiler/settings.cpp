@@ -25,7 +25,7 @@ CompileSettings::CompileSettings(const Model& model)
       budget(memory_budget(model)),
       kernels(kernel_policy(gpu_section().view(model))) {}
 
-std::int64_t CompileSettings::full_batch(const DataFacts* data) const {
+std::int64_t CompileSettings::full_batch(const DataSpec* data) const {
     return data == nullptr ? training.batch : std::min(training.batch, data->training_samples);
 }
 

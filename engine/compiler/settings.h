@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "engine/backends/accelerator.h"
-#include "engine/model/facts.h"
+#include "engine/model/data_spec.h"
 #include "engine/model/settings.h"
 
 namespace tidemark {
@@ -15,7 +15,7 @@ struct CompileSettings {
     explicit CompileSettings(const Model& model);
 
     /// The size of a full training batch: the model's, unless there are fewer samples than that.
-    std::int64_t full_batch(const DataFacts* data) const;
+    std::int64_t full_batch(const DataSpec* data) const;
 
     /// The back end as `kernels` has it choose, and then with ever less workspace, for budgets that
     /// recomputing alone cannot meet. On the host there is just the one. None outlives `backend`.

@@ -28,7 +28,7 @@ ValueMap declare_batch_sums(Program& program, Signature& signature) {
 
 }  // namespace
 
-Lowering lower_and_check(const Model& model, const DataFacts* data, Mode mode, std::int64_t batch) {
+Lowering lower_and_check(const Model& model, const DataSpec* data, Mode mode, std::int64_t batch) {
     Lowering lowering = lower(model, data, mode, batch);
     if (model.frozen && !has_errors(lowering.diagnostics)) {
         check_frozen(*model.frozen, model.description.value_or(DataDescription{}), lowering);

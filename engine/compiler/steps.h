@@ -7,7 +7,7 @@
 namespace tidemark {
 
 /// Lowers the model, and checks a frozen one against its record.
-Lowering lower_and_check(const Model& model, const DataFacts* data, Mode mode, std::int64_t batch);
+Lowering lower_and_check(const Model& model, const DataSpec* data, Mode mode, std::int64_t batch);
 
 /// Makes a lowering into a whole program for its mode, with no kernels or buffers yet. A training
 /// step that `accumulates` leaves the weights to an update step. Throws an InputError on a mistake.

@@ -112,9 +112,9 @@ Dataset::Dataset(Source source, DataSettings settings, const DataUse& use, const
     if (use.is_by_row && size(Split::validation) + size(Split::test) == 0) {
         hold_out_by_row(source_, settings_.validation, settings_.seed);
     }
-    facts_.description = {.settings = source_.settings,
-                          .columns = source_.columns,
-                          .target_column = source_.target_column};
+    spec_.description = {.settings = source_.settings,
+                         .columns = source_.columns,
+                         .target_column = source_.target_column};
     choose_fit(monitor);
     BySplit<SplitScan> scans = scan_splits(monitor);
     check_readable(scans);
@@ -127,28 +127,28 @@ Dataset::Dataset(Source source, DataSettings settings, const DataUse& use, const
     settle_scales(scans[Split::training], parts.parts[Split::training], monitor);
     count_classes(scans, parts);
     take_parts(scans, std::move(parts));
-    count_pieces();
+    count_examples();
     describe(use);
     // A description of format version 1 is known by its lack of an input, and stays what it is.
     if (settings_.description && !settings_.is_fine_tuning &&
         settings_.description->input.empty()) {
-        facts_.description.input.clear();
+        spec_.description.input.clear();
     }
 }
 
 void Dataset::choose_fit(const Monitor& monitor) {
-    facts_.fit = settings_.fit.value_or(source_.fit);
+    spec_.fit = settings_.fit.value_or(source_.fit);
     // Samples that cannot be fitted keep their shape, and the input block says if that is wrong.
-    const bool is_stated = !settings_.input.empty() && facts_.fit != Fit::exact;
-    facts_.input = is_stated ? settings_.input
-                             : choose_input(source_.splits[Split::training], facts_.fit, monitor);
+    const bool is_stated = !settings_.input.empty() && spec_.fit != Fit::exact;
+    spec_.input = is_stated ? settings_.input
+                            : choose_input(source_.splits[Split::training], spec_.fit, monitor);
     if (const Shape former = settings_.description ? settings_.description->input : Shape{};
-        !is_stated && facts_.fit == Fit::resize && former.size() == facts_.input.size()) {
-        facts_.input = former;
+        !is_stated && spec_.fit == Fit::resize && former.size() == spec_.input.size()) {
+        spec_.input = former;
     }
-    facts_.description.input = facts_.input;
-    if (facts_.fit != Fit::exact) {
-        facts_.description.settings["fit"] = facts_.fit == Fit::resize ? "resize" : "patches";
+    spec_.description.input = spec_.input;
+    if (spec_.fit != Fit::exact) {
+        spec_.description.settings["fit"] = spec_.fit == Fit::resize ? "resize" : "patches";
     }
 }
 
@@ -162,7 +162,7 @@ BySplit<SplitScan> Dataset::scan_splits(const Monitor& monitor) {
                            }};
         scans[split] = scan(
             source_.splits[split], [&](std::int64_t index) { return read_fitted(split, index); },
-            source_.labelling, facts_.fit, part);
+            source_.labelling, spec_.fit, part);
         before += size(split);
     }
     monitor.report(total, total);
@@ -189,20 +189,20 @@ void Dataset::check_readable(BySplit<SplitScan>& scans) {
 
 /// Arrays of floats that lie from 0 to 1 may stand in for images, and images for them.
 void Dataset::settle_pixels(const BySplit<SplitScan>& scans) {
-    if (facts_.input.size() < 2 && !settings_.pixels) {
+    if (spec_.input.size() < 2 && !settings_.pixels) {
         return;
     }
     const ValueRange& range = scans[Split::training].inputs;
     const bool are_scaled = range.min >= 0 && range.max <= 1;
-    if (settings_.pixels == Pixels::raw && are_scaled && facts_.input.size() == 3 &&
+    if (settings_.pixels == Pixels::raw && are_scaled && spec_.input.size() == 3 &&
         source_.splits[Split::training].file) {
         reject(
             R"(its images run from 0 to 1, but the model's data held other numbers; give it such data, or set "pixels" to "scaled")");
     }
     const Pixels pixels = settings_.pixels.value_or(are_scaled ? Pixels::scaled : Pixels::raw);
     if (source_.columns.empty()) {
-        facts_.description.settings.try_emplace("pixels",
-                                                pixels == Pixels::scaled ? "scaled" : "raw");
+        spec_.description.settings.try_emplace("pixels",
+                                               pixels == Pixels::scaled ? "scaled" : "raw");
     }
 }
 
@@ -211,7 +211,7 @@ void Dataset::settle_targets(BySplit<SplitScan>& scans) {
     ValueRange range;
     std::map<float, std::int64_t> labels;
     for (const SplitScan& found : scans.items) {
-        if (facts_.fit != Fit::patches && !found.samples.empty() &&
+        if (spec_.fit != Fit::patches && !found.samples.empty() &&
             found.target != training.target) {
             reject("its splits have targets of different shapes: {} and {}",
                    to_string(training.target), to_string(found.target));
@@ -221,13 +221,13 @@ void Dataset::settle_targets(BySplit<SplitScan>& scans) {
             labels[label] += count;
         }
     }
-    facts_.has_targets = targets_input_ || source_.labelling != Labelling::none;
-    facts_.target = targets_input_ ? facts_.input : training.target;
-    if (facts_.fit == Fit::patches && source_.labelling != Labelling::none) {
+    spec_.has_targets = targets_input_ || source_.labelling != Labelling::none;
+    spec_.target = targets_input_ ? spec_.input : training.target;
+    if (spec_.fit == Fit::patches && source_.labelling != Labelling::none) {
         if (!has_dense_target(read_fitted(Split::training, training.samples.front().index))) {
             reject("'fit' is \"patches\", which needs masks or other targets for each position");
         }
-        std::ranges::copy_backward(without_batch(facts_.input), facts_.target.end());
+        std::ranges::copy_backward(without_batch(spec_.input), spec_.target.end());
     }
     if (are_quantities(source_, settings_, range)) {
         source_.labelling = Labelling::values;
@@ -243,14 +243,14 @@ void Dataset::settle_targets(BySplit<SplitScan>& scans) {
         check_probabilities_vary(source_, training, settings_);
     }
     classes_ = find_classes(source_, labels, settings_);
-    facts_.description.settings.insert(classes_.settings.begin(), classes_.settings.end());
-    facts_.description.classes = classes_.names;
+    spec_.description.settings.insert(classes_.settings.begin(), classes_.settings.end());
+    spec_.description.classes = classes_.names;
     if (!classes_.numbers.empty()) {
         range = {0, static_cast<float>(classes_.names.size() - 1)};
     }
-    facts_.min_target = range.min;
-    facts_.max_target = range.max;
-    if (!classes_.names.empty() && element_count(facts_.target) == 1) {
+    spec_.min_target = range.min;
+    spec_.max_target = range.max;
+    if (!classes_.names.empty() && element_count(spec_.target) == 1) {
         hash_class_numbers(scans, classes_);
     }
 }
@@ -264,7 +264,7 @@ Repeats Dataset::settle_repeats(const SplitScan& training, const DataUse& use) {
                            });
     const Repeats repeats =
         settings_.repeats.value_or(is_chance ? Repeats::independent : Repeats::copies);
-    facts_.description.settings["repeats"] = repeats == Repeats::copies ? "copies" : "independent";
+    spec_.description.settings["repeats"] = repeats == Repeats::copies ? "copies" : "independent";
     if (decides) {
         notes_.push_back(
             fmt::format("Samples with the input of another: {}. They are taken as {}; 'repeats' "
@@ -297,16 +297,16 @@ void Dataset::settle_scales(const SplitScan& training, const Partition::Part& pa
                source_.labelling == Labelling::values) {
         targets = ScaledTargets::values;
     }
-    std::ranges::move(settle_scaling(facts_.description, settings_, targets, measured),
+    std::ranges::move(settle_scaling(spec_.description, settings_, targets, measured),
                       std::back_inserter(notes_));
 
-    const Normalization& by = facts_.description.normalization;
+    const Normalization& by = spec_.description.normalization;
     for (std::size_t channel = 0; targets_input_ && channel < by.mean.size(); ++channel) {
         const auto normalized = [&](float value) {
             return static_cast<float>((value - by.mean[channel]) / by.deviation.at(channel));
         };
-        facts_.min_target = std::min(facts_.min_target, normalized(training.inputs.min));
-        facts_.max_target = std::max(facts_.max_target, normalized(training.inputs.max));
+        spec_.min_target = std::min(spec_.min_target, normalized(training.inputs.min));
+        spec_.max_target = std::max(spec_.max_target, normalized(training.inputs.max));
     }
 }
 
@@ -324,12 +324,12 @@ void Dataset::count_classes(const BySplit<SplitScan>& scans, const Partition& pa
             for (const auto& [label, count] : sample.labels) {
                 add(label, count);
             }
-            if (element_count(facts_.target) == 1) {
+            if (element_count(spec_.target) == 1) {
                 add(sample.label, 1);
             }
         }
     }
-    facts_.class_counts = class_counts_[Split::training];
+    spec_.class_counts = class_counts_[Split::training];
 }
 
 void Dataset::take_parts(const BySplit<SplitScan>& scans, Partition parts) {
@@ -339,7 +339,7 @@ void Dataset::take_parts(const BySplit<SplitScan>& scans, Partition parts) {
         std::vector<std::int64_t> indices;
         for (const std::int64_t place : part.places) {
             indices.push_back(scans[part.from].samples[place].index);
-            if (facts_.fit == Fit::patches) {
+            if (spec_.fit == Fit::patches) {
                 sizes_[split].push_back(scans[part.from].sizes[place]);
             }
         }
@@ -351,15 +351,15 @@ void Dataset::take_parts(const BySplit<SplitScan>& scans, Partition parts) {
     ledger_ = std::move(parts.ledger);
 }
 
-void Dataset::count_pieces() {
+void Dataset::count_examples() {
     for (const Split split : all_splits) {
-        first_pieces_[split] = {0};
+        first_examples_[split] = {0};
         for (const Shape& whole : sizes_[split]) {
-            first_pieces_[split].push_back(first_pieces_[split].back() +
-                                           Tiling(whole, without_batch(facts_.input)).count());
+            first_examples_[split].push_back(first_examples_[split].back() +
+                                             Tiling(whole, without_batch(spec_.input)).count());
         }
     }
-    if (facts_.fit == Fit::patches) {
+    if (spec_.fit == Fit::patches) {
         double positions = 1;
         if (const std::vector<Shape>& sizes = sizes_[Split::training]; !sizes.empty()) {
             positions = std::transform_reduce(sizes.begin(), sizes.end(), 0.0, std::plus{},
@@ -369,14 +369,14 @@ void Dataset::count_pieces() {
                         static_cast<double>(sizes.size());
         }
         const std::int64_t covering = std::llround(
-            positions / static_cast<double>(element_count(without_batch(facts_.input))));
+            positions / static_cast<double>(element_count(without_batch(spec_.input))));
         draws_per_sample_ = settings_.patches.value_or(std::max<std::int64_t>(covering, 1));
-        const Bytes usual = bytes_for<float>((facts_.input.front() + 1) * std::llround(positions));
+        const Bytes usual = bytes_for<float>((spec_.input.front() + 1) * std::llround(positions));
         samples_at_a_time_ = std::max<std::int64_t>(max_cached_bytes / 2 / usual, 2);
         cache_ = std::make_shared<SampleCache>(max_cached_bytes);
     }
-    facts_.training_samples = size(Split::training) * draws_per_sample_;
-    facts_.validation_samples = first_piece(Split::validation, size(Split::validation));
+    spec_.training_samples = size(Split::training) * draws_per_sample_;
+    spec_.validation_samples = first_example(Split::validation, size(Split::validation));
 }
 
 void Dataset::describe(const DataUse& use) {
@@ -391,10 +391,10 @@ void Dataset::describe(const DataUse& use) {
     std::vector<std::string> notes{fmt::format(
         "Read {} as {}: {}{}.", settings_.path.string(), source_.format, counted(total, "sample"),
         sizes.size() > 1 ? " (" + joined(sizes, ", ") + ")" : "")};
-    if (const std::string input = to_string(facts_.input); facts_.fit == Fit::resize) {
+    if (const std::string input = to_string(spec_.input); spec_.fit == Fit::resize) {
         notes.push_back(
             fmt::format("Samples are converted to {}; the input block's shape sets that.", input));
-    } else if (facts_.fit == Fit::patches) {
+    } else if (spec_.fit == Fit::patches) {
         notes.push_back(
             fmt::format("Samples are taken in patches of {}, {} from each in an epoch, and "
                         "predicted in overlapping tiles; the input block's shape sets the size.",
@@ -430,24 +430,24 @@ std::vector<std::string> Dataset::absent_classes(Split split) const {
 
 Sample Dataset::read_fitted(Split split, std::int64_t index) const {
     Sample sample =
-        source_.splits[split].read(index, facts_.fit == Fit::resize ? facts_.input : Shape{});
+        source_.splits[split].read(index, spec_.fit == Fit::resize ? spec_.input : Shape{});
     if (source_.labelling == Labelling::none) {
         sample.target = {};
         sample.exact_target.clear();
     }
-    if (facts_.fit != Fit::exact) {
+    if (spec_.fit != Fit::exact) {
         sample.exact_input.clear();
         sample.exact_target.clear();
     }
-    return fit_to(std::move(sample), facts_.input, facts_.fit,
+    return fit_to(std::move(sample), spec_.input, spec_.fit,
                   source_.labelling != Labelling::values);
 }
 
 Sample Dataset::sample(Split split, std::int64_t index) const {
     try {
         Sample found = read_fitted(split, index);
-        fill_gaps(found, facts_.description.columns);
-        if (!facts_.description.classes.empty()) {
+        fill_gaps(found, spec_.description.columns);
+        if (!spec_.description.classes.empty()) {
             for (float& label : found.target.floats()) {
                 label = classes_.number_of(label);
             }
@@ -471,24 +471,24 @@ std::optional<RowName> Dataset::row(Split split, std::int64_t index) const {
     return samples.row ? std::optional(samples.row(index)) : std::nullopt;
 }
 
-std::int64_t Dataset::first_piece(Split split, std::int64_t index) const {
-    return facts_.fit == Fit::patches ? first_pieces_[split].at(index) : index;
+std::int64_t Dataset::first_example(Split split, std::int64_t index) const {
+    return spec_.fit == Fit::patches ? first_examples_[split].at(index) : index;
 }
 
 std::optional<Tiling> Dataset::tiling(Split split, std::int64_t index) const {
-    if (facts_.fit != Fit::patches || sizes_[split].at(index) == without_batch(facts_.input)) {
+    if (spec_.fit != Fit::patches || sizes_[split].at(index) == without_batch(spec_.input)) {
         return std::nullopt;
     }
-    return Tiling(sizes_[split][index], without_batch(facts_.input));
+    return Tiling(sizes_[split][index], without_batch(spec_.input));
 }
 
-Sample Dataset::piece(Split split, std::int64_t number) const {
-    if (facts_.fit != Fit::patches) {
+Sample Dataset::example(Split split, std::int64_t number) const {
+    if (spec_.fit != Fit::patches) {
         return finish(sample(split, number));
     }
-    const std::vector<std::int64_t>& firsts = first_pieces_[split];
+    const std::vector<std::int64_t>& firsts = first_examples_[split];
     const std::int64_t index = std::ranges::upper_bound(firsts, number) - firsts.begin() - 1;
-    const Tiling tiles(sizes_[split].at(index), without_batch(facts_.input));
+    const Tiling tiles(sizes_[split].at(index), without_batch(spec_.input));
     return finish(cut_sample(*cached_sample(split, index),
                              Frame{tiles.tile(), tiles.corner(number - firsts[index])}));
 }
@@ -498,7 +498,7 @@ std::vector<std::int64_t> Dataset::shuffled_draws(std::int64_t epoch) const {
     std::iota(samples.begin(), samples.end(), 0);
     Random random(settings_.seed, fmt::format("epoch {}", epoch));
     random.shuffle(std::span(samples));
-    std::vector<std::int64_t> draws(facts_.training_samples);
+    std::vector<std::int64_t> draws(spec_.training_samples);
     for (std::int64_t place = 0; place < std::ssize(draws); ++place) {
         draws[place] =
             samples[place / draws_per_sample_] * draws_per_sample_ + place % draws_per_sample_;
@@ -515,11 +515,11 @@ Sample Dataset::draw(std::int64_t number, std::int64_t epoch) const {
     const Augmentation& augmentation = settings_.augmentation;
     const std::int64_t index = drawn_sample(number / draws_per_sample_);
     Random random(settings_.seed, fmt::format("draw {} {}", epoch, number));
-    Frame frame{without_batch(facts_.input)};
+    Frame frame{without_batch(spec_.input)};
     Sample drawn;
-    if (facts_.fit == Fit::patches) {
+    if (spec_.fit == Fit::patches) {
         const auto whole = cached_sample(Split::training, index);
-        frame = random_patch(*whole, frame.size, !facts_.description.classes.empty(), random);
+        frame = random_patch(*whole, frame.size, !spec_.description.classes.empty(), random);
         move_at_random(frame, augmentation, random);
         drawn = finish(cut_sample(*whole, frame));
     } else {
@@ -534,15 +534,14 @@ Sample Dataset::draw(std::int64_t number, std::int64_t epoch) const {
 }
 
 Sample Dataset::finish(Sample sample) const {
-    if (const std::int64_t channels = std::ssize(facts_.description.normalization.mean);
-        channels > 0 && channels != facts_.input.front()) {
+    if (const std::int64_t channels = std::ssize(spec_.description.normalization.mean);
+        channels > 0 && channels != spec_.input.front()) {
         reject("{}: its samples are {}, but the model's data has {}", settings_.path.string(),
-               to_string(facts_.input), counted(channels, "channel"));
+               to_string(spec_.input), counted(channels, "channel"));
     }
-    normalize(sample.input, std::exchange(sample.exact_input, {}),
-              facts_.description.normalization);
+    normalize(sample.input, std::exchange(sample.exact_input, {}), spec_.description.normalization);
     normalize(sample.target, std::exchange(sample.exact_target, {}),
-              facts_.description.target_normalization);
+              spec_.description.target_normalization);
     if (targets_input_) {
         sample.target = sample.input;
     }
@@ -570,13 +569,13 @@ Dataset load_inputs(DataSettings settings, const Monitor& monitor, std::optional
     return load_source(std::move(source), settings, {DataUse::Purpose::whole}, monitor);
 }
 
-void place_in_batch(const Sample& piece, std::int64_t row, Tensor& input, Tensor& target) {
-    const std::span inputs = piece.input.floats();
+void place_in_batch(const Sample& example, std::int64_t row, Tensor& input, Tensor& target) {
+    const std::span inputs = example.input.floats();
     std::ranges::copy(inputs, input.floats().subspan(row * inputs.size(), inputs.size()).begin());
     if (target.shape().empty()) {
         return;
     }
-    const std::span values = piece.target.floats();
+    const std::span values = example.target.floats();
     const std::size_t size = target.type().elements() / target.shape().front();
     if (target.type().dtype == DType::i32) {
         std::ranges::transform(values, &target.integers()[row * size],

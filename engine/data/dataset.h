@@ -31,18 +31,19 @@ private:
 /// Samples that have all been checked and split, and are read again whenever they are wanted.
 /// Threads may share it. Reading throws an InputError if a file has changed for the worse.
 ///
-/// A model sees pieces. A piece is a whole sample or, where samples are taken in patches, one tile.
+/// A model sees examples. An example is a whole sample or, where samples are taken in patches, one
+/// tile.
 class Dataset {
 public:
     /// Reads every sample once. Throws an InputError, or Stopped.
     Dataset(Source source, DataSettings settings, const DataUse& use, const Monitor& monitor);
 
-    const DataFacts& facts() const { return facts_; }
+    const DataSpec& spec() const { return spec_; }
     /// What was found, inferred and left out, a sentence each.
     const std::vector<std::string>& notes() const { return notes_; }
     /// Those that the settings said to skip.
     const std::vector<Unreadable>& unreadable() const { return unreadable_; }
-    /// For each of facts().description.classes, its samples or, for masks, its positions.
+    /// For each of spec().description.classes, its samples or, for masks, its positions.
     const std::vector<std::int64_t>& class_counts(Split split) const {
         return class_counts_[split];
     }
@@ -71,18 +72,18 @@ public:
     /// Empty unless the sample is a table's row.
     std::optional<RowName> row(Split split, std::int64_t index) const;
 
-    /// The number of a sample's first piece; for size(), how many pieces there are.
-    std::int64_t first_piece(Split split, std::int64_t index) const;
-    /// Empty if the sample is one piece of the input's size.
+    /// The number of a sample's first example; for size(), how many examples there are.
+    std::int64_t first_example(Split split, std::int64_t index) const;
+    /// Empty if the sample is one example of the input's size.
     std::optional<Tiling> tiling(Split split, std::int64_t index) const;
     /// Ready for the model.
-    Sample piece(Split split, std::int64_t number) const;
+    Sample example(Split split, std::int64_t number) const;
     /// The index of the training sample that has this rank among the draws.
     std::int64_t drawn_sample(std::int64_t rank) const { return order_.at(rank); }
     /// The numbers of an epoch's draws, in a seeded order. Patches are mixed among only as many
     /// samples at a time as the cache holds.
     std::vector<std::int64_t> shuffled_draws(std::int64_t epoch) const;
-    /// One of an epoch's facts().training_samples, augmented and ready for the model. It depends
+    /// One of an epoch's spec().training_samples, augmented and ready for the model. It depends
     /// only on these two numbers and the seed.
     Sample draw(std::int64_t number, std::int64_t epoch) const;
 
@@ -97,7 +98,7 @@ private:
                        const Monitor& monitor);
     void count_classes(const BySplit<SplitScan>& scans, const Partition& parts);
     void take_parts(const BySplit<SplitScan>& scans, Partition parts);
-    void count_pieces();
+    void count_examples();
     void describe(const DataUse& use);
 
     Sample read_fitted(Split split, std::int64_t index) const;
@@ -108,7 +109,7 @@ private:
     Source source_;
     DataSettings settings_;
     bool targets_input_;
-    DataFacts facts_;
+    DataSpec spec_;
     Classes classes_;
     std::vector<std::string> notes_;
     std::vector<Unreadable> unreadable_;
@@ -120,7 +121,7 @@ private:
     BySplit<std::int64_t> trained_{};
     /// The rest is for patches.
     BySplit<std::vector<Shape>> sizes_;
-    BySplit<std::vector<std::int64_t>> first_pieces_;
+    BySplit<std::vector<std::int64_t>> first_examples_;
     std::shared_ptr<SampleCache> cache_;
     std::int64_t draws_per_sample_ = 1;
     std::int64_t samples_at_a_time_ = 1;
@@ -135,8 +136,8 @@ Dataset load_dataset(const DataSettings& settings, const Monitor& monitor = {},
 Dataset load_inputs(DataSettings settings, const Monitor& monitor = {},
                     std::optional<Split> only = {});
 
-/// Writes a piece into a row of a batch. The target's type and shape say whether classes go in as
-/// they are or one-hot.
-void place_in_batch(const Sample& piece, std::int64_t row, Tensor& input, Tensor& target);
+/// Writes an example into a row of a batch. The target's type and shape say whether classes go in
+/// as they are or one-hot.
+void place_in_batch(const Sample& example, std::int64_t row, Tensor& input, Tensor& target);
 
 }  // namespace tidemark

@@ -17,9 +17,9 @@ std::uint64_t hash_of(std::string_view bytes) {
 std::uint64_t hash_of_file(const std::filesystem::path& file) {
     std::ifstream stream(file, std::ios::binary);
     QCryptographicHash digest(QCryptographicHash::Md5);
-    std::array<char, 16'384> piece{};
-    while (stream.read(piece.data(), piece.size()).gcount() > 0) {
-        digest.addData(QByteArrayView(piece.data(), stream.gcount()));
+    std::array<char, 16'384> chunk{};
+    while (stream.read(chunk.data(), chunk.size()).gcount() > 0) {
+        digest.addData(QByteArrayView(chunk.data(), stream.gcount()));
     }
     if (!stream.eof()) {
         reject("cannot be read to its end");

@@ -11,9 +11,9 @@ Prefetcher::Prefetcher(const Dataset& data, Make make, std::int64_t first, std::
         return;
     }
     constexpr Bytes max_held = 32 * mebibyte;
-    const Bytes piece =
-        bytes_for<float>(element_count(data.facts().input) + element_count(data.facts().target));
-    ahead_ = std::clamp<std::int64_t>(max_held / piece, 1, 2 * batch);
+    const Bytes example =
+        bytes_for<float>(element_count(data.spec().input) + element_count(data.spec().target));
+    ahead_ = std::clamp<std::int64_t>(max_held / example, 1, 2 * batch);
     // The other cores are busy training.
     for (unsigned count = std::clamp(std::thread::hardware_concurrency() / 4, 1U, 8U); count > 0;
          --count) {
@@ -27,11 +27,11 @@ Sample Prefetcher::take(std::int64_t place) {
     }
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return started_.contains(place); });
-    std::future<Sample> piece = std::move(started_.extract(place).mapped());
+    std::future<Sample> example = std::move(started_.extract(place).mapped());
     ++next_to_take_;
     lock.unlock();
     changed_.notify_all();
-    return piece.get();
+    return example.get();
 }
 
 void Prefetcher::work(const std::stop_token& stop) {

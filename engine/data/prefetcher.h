@@ -11,7 +11,7 @@
 
 namespace tidemark {
 
-/// Makes a sequence of pieces, ahead of need and on threads of its own unless the data is in
+/// Makes a sequence of examples, ahead of need and on threads of its own unless the data is in
 /// memory. It holds two batches or 32 MiB at most, whatever the data's size.
 class Prefetcher {
 public:

@@ -14,9 +14,9 @@ Evaluation evaluate(const RunConfig& config, const Dataset& data, Split split,
         reject("the data has no {} split", name_of(split));
     }
     const SampleRange range(data, split);
-    Session session = open_forward_session(config, sized_by_weights(config), data.facts(),
-                                           Mode::evaluation, range.pieces(data), backend);
-    const Postprocessor postprocessor(config.model, data.facts().description);
+    Session session = open_forward_session(config, sized_by_weights(config), data.spec(),
+                                           Mode::evaluation, range.examples(data), backend);
+    const Postprocessor postprocessor(config.model, data.spec().description);
     Scorer scorer(postprocessor);
     const double loss =
         infer(session, data, range, std::bind_front(&Scorer::add, &scorer), monitor);

@@ -20,7 +20,7 @@ struct Evaluation {
 Coverage coverage_of(const Dataset& data, Split split);
 
 /// The data must be loaded with the settings of the config's model. Throws an InputError that names
-/// the file at fault, or Stopped. The monitor counts pieces.
+/// the file at fault, or Stopped. The monitor counts examples.
 Evaluation evaluate(const RunConfig& config, const Dataset& data, Split split,
                     const Backend& backend, const Monitor& monitor = {});
 

@@ -16,12 +16,12 @@ Model sized_by_weights(const RunConfig& config) {
     return model;
 }
 
-Session open_forward_session(const RunConfig& config, const Model& model, const DataFacts& data,
-                             Mode mode, std::int64_t pieces, const Backend& backend,
+Session open_forward_session(const RunConfig& config, const Model& model, const DataSpec& data,
+                             Mode mode, std::int64_t examples, const Backend& backend,
                              const std::optional<std::string>& prefix) {
     validate_device(backend);
     Session session = within(config.origin, [&] {
-        Plan plan = compile_prediction(model, data, pieces, backend, mode);
+        Plan plan = compile_prediction(model, data, examples, backend, mode);
         check_budget(model, plan);
         return Session(std::move(plan), backend);
     });

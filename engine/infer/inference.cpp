@@ -19,7 +19,7 @@ Tensor read_row(const Session& session, const StepPlan& step, ValueId result, st
     return sample;
 }
 
-/// Takes pieces in order, and hands on whole samples.
+/// Takes examples in order, and hands on whole samples.
 class Assembler {
 public:
     Assembler(const Dataset& data, const SampleRange& range, std::function<void(Inference)> sink)
@@ -34,7 +34,7 @@ public:
         if (const Shape& shape = output.shape(); without_batch(shape) != tiling->tile()) {
             reject(
                 R"(tiles need a model whose output has its input's size, but this one makes {} of {}; set "fit": "resize")",
-                to_string(shape), to_string(data_.facts().input));
+                to_string(shape), to_string(data_.spec().input));
         }
         if (stitchers_.empty()) {
             stitchers_.assign(target.floats().empty() ? 1 : 2, Stitcher(*tiling));
@@ -64,10 +64,10 @@ private:
 
 }  // namespace
 
-Batch batch_from(Prefetcher& pieces, std::int64_t first, std::int64_t samples) {
-    return {samples, [&pieces, first](std::int64_t from, Tensor& input, Tensor& target) {
+Batch batch_from(Prefetcher& examples, std::int64_t first, std::int64_t samples) {
+    return {samples, [&examples, first](std::int64_t from, Tensor& input, Tensor& target) {
                 for (std::int64_t row = 0; row < input.shape().front(); ++row) {
-                    place_in_batch(pieces.take(first + from + row), row, input, target);
+                    place_in_batch(examples.take(first + from + row), row, input, target);
                 }
             }};
 }
@@ -78,20 +78,20 @@ double infer(Session& session, const Dataset& data, const SampleRange& range,
     const Mode mode =
         plan.steps.front().mode == Mode::prediction ? Mode::prediction : Mode::evaluation;
     const std::int64_t batch = plan.steps.front().batch;
-    const std::int64_t first = data.first_piece(range.split, range.first);
-    const std::int64_t total = range.pieces(data);
-    Prefetcher pieces(
-        data, [&](std::int64_t place) { return data.piece(range.split, place); }, first,
+    const std::int64_t first = data.first_example(range.split, range.first);
+    const std::int64_t total = range.examples(data);
+    Prefetcher examples(
+        data, [&](std::int64_t place) { return data.example(range.split, place); }, first,
         first + total, batch);
     const StepPlan& full = plan.steps.front();
     LossAccumulator accumulator(full.signature.criterion);
     Assembler assembler(data, range, [&](Inference sample) {
         if (mode == Mode::evaluation) {
             accumulator.add(sample.output, sample.target);
-            sample.deviations = data.facts().description.target_normalization.deviation;
+            sample.deviations = data.spec().description.target_normalization.deviation;
             sample.is_one_hot =
                 sample_of(full.program.values[full.signature.target].type).elements() >
-                element_count(data.facts().target);
+                element_count(data.spec().target);
         }
         sink(sample);
     });
@@ -100,7 +100,8 @@ double infer(Session& session, const Dataset& data, const SampleRange& range,
         monitor.report(done, total);
         const StepPlan& step = *plan.find_step(mode, std::min(batch, total - done));
         writers.try_emplace(step.batch, step)
-            .first->second.write_samples(session, batch_from(pieces, first + done, step.batch), 0);
+            .first->second.write_samples(session, batch_from(examples, first + done, step.batch),
+                                         0);
         session.run(step);
         for (std::int64_t row = 0; row < step.batch; ++row) {
             Tensor output = read_row(session, step, step.signature.prediction, row);

@@ -5,8 +5,8 @@
 
 namespace tidemark {
 
-/// The pieces from `first` on, as a batch. It refers to the prefetcher.
-Batch batch_from(Prefetcher& pieces, std::int64_t first, std::int64_t samples);
+/// The examples from `first` on, as a batch. It refers to the prefetcher.
+Batch batch_from(Prefetcher& examples, std::int64_t first, std::int64_t samples);
 
 /// What a model made of one whole sample, with any tiles joined.
 struct Inference {
@@ -28,8 +28,8 @@ struct SampleRange {
     SampleRange(const Dataset& data, Split of) : split(of), end(data.size(of)) {}
     SampleRange(Split of, std::int64_t index) : split(of), first(index), end(index + 1) {}
 
-    std::int64_t pieces(const Dataset& data) const {
-        return data.first_piece(split, end) - data.first_piece(split, first);
+    std::int64_t examples(const Dataset& data) const {
+        return data.first_example(split, end) - data.first_example(split, first);
     }
 
     Split split;
@@ -37,9 +37,9 @@ struct SampleRange {
     std::int64_t end;
 };
 
-/// Runs the session's forward steps, which must be planned for that many pieces, and hands the
+/// Runs the session's forward steps, which must be planned for that many examples, and hands the
 /// samples over in order. Returns the loss of them all together, with tiles joined and in the
-/// user's units, or 0 for a plan that only predicts. The monitor counts pieces.
+/// user's units, or 0 for a plan that only predicts. The monitor counts examples.
 double infer(Session& session, const Dataset& data, const SampleRange& range,
              const InferenceSink& sink, const Monitor& monitor = {});
 

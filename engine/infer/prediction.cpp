@@ -103,12 +103,12 @@ Shape write_all(Session& session, const Dataset& samples, const Postprocessor& p
 
 }  // namespace
 
-Shape predict(const RunConfig& config, const Dataset& samples, DataFacts training,
+Shape predict(const RunConfig& config, const Dataset& samples, DataSpec training,
               const Backend& backend, const std::filesystem::path& out, const Monitor& monitor) {
-    training.input = samples.facts().input;
+    training.input = samples.spec().input;
     Session session =
         open_forward_session(config, sized_by_weights(config), training, Mode::prediction,
-                             SampleRange(samples, Split::training).pieces(samples), backend);
+                             SampleRange(samples, Split::training).examples(samples), backend);
     return write_all(session, samples, Postprocessor(config.model, training.description), out,
                      monitor);
 }
@@ -122,8 +122,8 @@ Shape predict_inverse(const RunConfig& config, const Dataset& samples, std::stri
     model.graph = graph_that_inverts(std::move(found.node));
     model.frozen.reset();
     model.description.reset();
-    Session session = open_forward_session(config, model, samples.facts(), Mode::prediction,
-                                           SampleRange(samples, Split::training).pieces(samples),
+    Session session = open_forward_session(config, model, samples.spec(), Mode::prediction,
+                                           SampleRange(samples, Split::training).examples(samples),
                                            backend, found.prefix);
     return write_all(session, samples, Postprocessor(model, {}), out, monitor);
 }
@@ -131,9 +131,9 @@ Shape predict_inverse(const RunConfig& config, const Dataset& samples, std::stri
 Prediction predict_sample(const RunConfig& config, const Dataset& data, Split split,
                           std::int64_t index, const Backend& backend, const Monitor& monitor) {
     const SampleRange range(split, index);
-    const Postprocessor postprocessor(config.model, data.facts().description);
-    Session session = open_forward_session(config, sized_by_weights(config), data.facts(),
-                                           Mode::prediction, range.pieces(data), backend);
+    const Postprocessor postprocessor(config.model, data.spec().description);
+    Session session = open_forward_session(config, sized_by_weights(config), data.spec(),
+                                           Mode::prediction, range.examples(data), backend);
     Prediction prediction{data.name(split, index)};
     prediction.sample = data.sample(split, index);
     const auto keep = [&](const Inference& inference) {

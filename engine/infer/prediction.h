@@ -11,7 +11,7 @@ namespace tidemark {
 /// Writes what the model makes of samples from load_inputs(), as write_predictions() does, and
 /// returns the outputs' shape. `training` describes the data that the model was made for, and
 /// settles what neither the model nor its weights do: "auto" and the classes' names.
-Shape predict(const RunConfig& config, const Dataset& samples, DataFacts training,
+Shape predict(const RunConfig& config, const Dataset& samples, DataSpec training,
               const Backend& backend, const std::filesystem::path& out,
               const Monitor& monitor = {});
 

@@ -51,7 +51,7 @@ void write_npy(const fs::path& out, const Dataset& samples, const Shape& output,
                const Postprocessor& postprocessor, const Produce& produce) {
     const auto shape_of = [&](std::int64_t index) {
         return on_source_grid(whole_output(samples, index, output),
-                              samples.file(Split::training, index), samples.facts().description);
+                              samples.file(Split::training, index), samples.spec().description);
     };
     const Shape first = shape_of(0);
     for (std::int64_t index = 0; index < samples.size(Split::training); ++index) {
@@ -68,7 +68,7 @@ void write_npy(const fs::path& out, const Dataset& samples, const Shape& output,
                produce, [&](const Inference& sample) {
                    const std::vector<double> values = postprocessor.values(
                        on_source_grid(sample.output, samples.file(Split::training, sample.index),
-                                      samples.facts().description));
+                                      samples.spec().description));
                    return std::string(Tensor(first, {values.begin(), values.end()}).chars());
                });
 }
@@ -95,7 +95,7 @@ public:
     RowColumns(const Dataset& samples, const std::string& header)
         : is_table_(samples.row(Split::training, 0).has_value()) {
         const DataSettings& settings = samples.settings();
-        const Properties& read_by = samples.facts().description.settings;
+        const Properties& read_by = samples.spec().description.settings;
         const auto is_new = [taken = header + ",row,"](const std::string& name) {
             return !name.empty() && ("," + taken).find("," + name + ",") == std::string::npos;
         };
@@ -184,7 +184,7 @@ std::vector<fs::path> mask_files(const fs::path& folder, const Dataset& samples)
     std::vector<fs::path> nested;
     for (std::int64_t index = 0; index < samples.size(Split::training); ++index) {
         const fs::path image = samples.file(Split::training, index);
-        const std::string ending = mask_ending(image, samples.facts().description);
+        const std::string ending = mask_ending(image, samples.spec().description);
         plain.push_back(folder / (image_stem(image) + ending));
         nested.push_back(folder / (samples.name(Split::training, index) + ending));
     }
@@ -194,7 +194,7 @@ std::vector<fs::path> mask_files(const fs::path& folder, const Dataset& samples)
 void write_masks(const fs::path& out, const Dataset& samples, const Shape& output,
                  const Postprocessor& postprocessor, const Produce& produce) {
     const fs::path first = samples.file(Split::training, 0);
-    if (!postprocessor.picks_one(output) || output.size() != samples.facts().input.size() ||
+    if (!postprocessor.picks_one(output) || output.size() != samples.spec().input.size() ||
         first.empty()) {
         reject(
             "--out: {} must end in .npy or .csv; masks need a model with a class for each "
@@ -203,10 +203,10 @@ void write_masks(const fs::path& out, const Dataset& samples, const Shape& outpu
     }
     const bool is_single = destination_of(out) == Destination::mask;
     if (is_single && (samples.size(Split::training) > 1 ||
-                      (mask_ending(first, samples.facts().description) == ".png") !=
+                      (mask_ending(first, samples.spec().description) == ".png") !=
                           (lower_case(out.extension().string()) == ".png"))) {
         reject("--out: give a folder or, for a single sample, a {} file",
-               mask_ending(first, samples.facts().description));
+               mask_ending(first, samples.spec().description));
     }
     const std::vector<fs::path> files = is_single ? std::vector{out} : mask_files(out, samples);
     for (std::int64_t index = 0; index < std::ssize(files); ++index) {
@@ -225,7 +225,7 @@ void write_masks(const fs::path& out, const Dataset& samples, const Shape& outpu
         const fs::path& file = files.at(sample.index);
         fs::create_directories(fs::absolute(file).parent_path());
         write_mask(postprocessor.labels(sample.output), samples.file(Split::training, sample.index),
-                   file, samples.facts().description);
+                   file, samples.spec().description);
     });
 }
 

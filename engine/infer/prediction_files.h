@@ -8,11 +8,11 @@ namespace tidemark {
 /// Throws an InputError unless predictions can be written there.
 void check_destination(const std::filesystem::path& out);
 
-/// The shape of a sample's output, given a piece's.
+/// The shape of a sample's output, given an example's.
 Shape whole_output(const Dataset& samples, std::int64_t index, const Shape& output);
 
 /// Writes what `produce` hands over for the training split, each file atomically. `output` is a
-/// piece's shape. By its ending, `out` gets
+/// example's shape. By its ending, `out` gets
 ///   .npy                   the raw outputs, a row for each sample
 ///   .csv                   names, labels and scores
 ///   .png, .nii, .nii.gz    the mask of the one sample

@@ -19,7 +19,7 @@ enum class ExportFormat {
 struct ExportJob {
     RunConfig config;
     /// Settles what neither the model nor its weights do. A frozen model needs none.
-    std::optional<DataFacts> data;
+    std::optional<DataSpec> data;
     ExportFormat format = ExportFormat::frozen;
     std::filesystem::path out;
     /// Adds a sample input, Tidemark's output for it, and a script that checks them.

@@ -75,7 +75,7 @@ std::vector<double> fills_of(const std::vector<Column>& columns) {
     return fills;
 }
 
-Snapshot take_snapshot(const RunConfig& config, const DataFacts* data, bool with_sample,
+Snapshot take_snapshot(const RunConfig& config, const DataSpec* data, bool with_sample,
                        const Backend& backend) {
     Model model = config.model;
     std::optional<WeightFile> file;

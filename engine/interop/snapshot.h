@@ -39,7 +39,7 @@ struct Snapshot {
 std::vector<double> fills_of(const std::vector<Column>& columns);
 
 /// `data` may be null. Throws an InputError that names the file at fault.
-Snapshot take_snapshot(const RunConfig& config, const DataFacts* data, bool with_sample,
+Snapshot take_snapshot(const RunConfig& config, const DataSpec* data, bool with_sample,
                        const Backend& backend);
 
 }  // namespace tidemark::interop

@@ -8,7 +8,7 @@ namespace tidemark {
 
 namespace {
 
-std::int64_t max_rows_in_piece(const TensorType& whole) {
+std::int64_t max_rows_in_chunk(const TensorType& whole) {
     const std::int64_t rows = whole.shape.at(0);
     return std::clamp<std::int64_t>(mebibyte / (whole.bytes() / rows), 1, rows);
 }
@@ -56,9 +56,9 @@ WeightTypes types_of(const Weights& weights) {
     return types;
 }
 
-TensorType piece_of(TensorType whole) {
+TensorType chunk_of(TensorType whole) {
     std::int64_t& rows = whole.shape.at(0);
-    std::int64_t count = max_rows_in_piece(whole);
+    std::int64_t count = max_rows_in_chunk(whole);
     while (rows % count != 0) {
         --count;
     }
@@ -66,18 +66,18 @@ TensorType piece_of(TensorType whole) {
     return whole;
 }
 
-void for_each_piece(const TensorType& whole,
+void for_each_chunk(const TensorType& whole,
                     const std::function<void(std::int64_t, Tensor&)>& visit) {
-    const std::int64_t max = max_rows_in_piece(whole);
+    const std::int64_t max = max_rows_in_chunk(whole);
     TensorType type = whole;
-    Tensor piece;
+    Tensor chunk;
     for (std::int64_t row = 0; row < whole.shape.front(); row += max) {
         type.shape.front() = std::min(max, whole.shape.front() - row);
-        if (piece.type() != type) {
-            piece = {};  // so that the two are never held together
-            piece = Tensor(type);
+        if (chunk.type() != type) {
+            chunk = {};  // so that the two are never held together
+            chunk = Tensor(type);
         }
-        visit(row, piece);
+        visit(row, chunk);
     }
 }
 

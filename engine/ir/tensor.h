@@ -54,11 +54,11 @@ WeightTypes types_of(const Weights& weights);
 
 /// The type of the equal runs of rows in which a tensor passes through host memory, so that the
 /// host never holds much of it: up to 1 MiB, or else one row.
-TensorType piece_of(TensorType whole);
+TensorType chunk_of(TensorType whole);
 
 /// Calls `visit(first row, room for the rows)` for runs of up to 1 MiB that cover a tensor. They
 /// need not be equal, so a prime number of rows takes no more of them.
-void for_each_piece(const TensorType& whole,
+void for_each_chunk(const TensorType& whole,
                     const std::function<void(std::int64_t, Tensor&)>& visit);
 
 /// The type of one sample of a value, with a batch of one.

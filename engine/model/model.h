@@ -3,7 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "engine/model/facts.h"
+#include "engine/model/data_spec.h"
+#include "engine/model/frozen.h"
 #include "engine/model/graph.h"
 
 namespace tidemark {

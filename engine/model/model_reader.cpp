@@ -159,15 +159,15 @@ void read_frozen(const Json& json, Model& model) {
     try {
         Frozen& frozen = model.frozen.emplace();
         for (const Json& block : json.at("blocks")) {
-            BlockFacts& facts = frozen.blocks.emplace_back();
-            block.at("id").get_to(facts.id);
+            BlockInfo& info = frozen.blocks.emplace_back();
+            block.at("id").get_to(info.id);
             for (const Json& input : block.at("inputs")) {
-                facts.inputs.push_back(counts_from(input));
+                info.inputs.push_back(counts_from(input));
             }
-            facts.output = counts_from(block.at("output"));
+            info.output = counts_from(block.at("output"));
             const Json weights = block.value("weights", Json::object());
             for (const auto& [name, shape] : weights.items()) {
-                facts.weights[name] = counts_from(shape);
+                info.weights[name] = counts_from(shape);
             }
         }
         model.description = parse_description(json);

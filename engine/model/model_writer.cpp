@@ -74,10 +74,10 @@ std::string format_graph(const Graph& graph, int depth) {
 
 std::string format_frozen(const Frozen& frozen, const DataDescription& description) {
     std::vector<std::string> blocks;
-    for (const BlockFacts& facts : frozen.blocks) {
-        Json block{{"id", facts.id}, {"inputs", facts.inputs}, {"output", facts.output}};
-        if (!facts.weights.empty()) {
-            block["weights"] = facts.weights;
+    for (const BlockInfo& info : frozen.blocks) {
+        Json block{{"id", info.id}, {"inputs", info.inputs}, {"output", info.output}};
+        if (!info.weights.empty()) {
+            block["weights"] = info.weights;
         }
         blocks.push_back(one_line(block));
     }

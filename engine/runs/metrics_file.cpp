@@ -78,10 +78,10 @@ MetricsColumn column_for(std::string_view name, Value Metrics::* member) {
 MetricsColumn reconstruction_column() {
     return {"reconstruction_error",
             [](const StepReport& report) {
-                const BlockFigures& errors = report.reconstruction_errors;
+                const PerBlock& errors = report.reconstruction_errors;
                 return errors.empty() ? ""
                                       : cell_of(std::ranges::max_element(
-                                                    errors, {}, &BlockFigures::value_type::second)
+                                                    errors, {}, &PerBlock::value_type::second)
                                                     ->second);
             },
             [](std::string_view cell, StepReport& report) {
@@ -158,9 +158,9 @@ Bytes metrics_size_before(const std::filesystem::path& file, std::int64_t step) 
     return size;
 }
 
-MetricsReader::News MetricsReader::read(std::size_t max) {
+MetricsReader::NewRows MetricsReader::read(std::size_t max) {
     std::ifstream stream(file_, std::ios::binary);
-    News news;
+    NewRows news;
     std::string line;
     if (!stream) {
         return news;

@@ -21,7 +21,7 @@ Bytes metrics_size_before(const std::filesystem::path& file, std::int64_t step);
 /// Follows a metrics file while another process writes it.
 class MetricsReader {
 public:
-    struct News {
+    struct NewRows {
         /// Whether the reports so far are void, as they are once a run has gone back to its
         /// checkpoint. These then start again from the first step.
         bool restarts = false;
@@ -31,7 +31,7 @@ public:
     explicit MetricsReader(std::filesystem::path file) : file_(std::move(file)) {}
 
     /// Up to that many whole rows that are new since the last call. None while the file is missing.
-    News read(std::size_t max = 100'000);
+    NewRows read(std::size_t max = 100'000);
 
 private:
     std::filesystem::path file_;

@@ -20,10 +20,10 @@ std::string format_provenance(const Provenance& provenance) {
 }
 
 Provenance read_provenance(const std::filesystem::path& weights) {
-    const std::string remark = WeightFile(weights).remark();
+    const std::string metadata = WeightFile(weights).metadata();
     Provenance provenance;
     within(weights.string() + ": its record of the training data", [&] {
-        read_json(remark.empty() ? "{}" : remark, [&](const Json& json) {
+        read_json(metadata.empty() ? "{}" : metadata, [&](const Json& json) {
             provenance.is_trained = json.value("trained", true);
             if (json.contains("description")) {
                 provenance.description = parse_description(json.at("description"));

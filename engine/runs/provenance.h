@@ -18,7 +18,7 @@ struct Provenance {
     bool is_trained = true;
 };
 
-/// As a weight file's remark. A ledger of over a million ids is left to the run's folder.
+/// As a weight file's metadata. A ledger of over a million ids is left to the run's folder.
 std::string format_provenance(const Provenance& provenance);
 
 /// From the file, and from the run folder that it may lie in. Other tools' weights have neither a

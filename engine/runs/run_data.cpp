@@ -23,7 +23,7 @@ bool is_of_version_1(const std::filesystem::path& run) {
 
 /// The means of a training split tell whether it is the one that a normalisation was measured on.
 bool has_other_means(const Dataset& data) {
-    const Normalization& recorded = data.facts().description.normalization;
+    const Normalization& recorded = data.spec().description.normalization;
     SampleMoments moments;
     for (std::int64_t index = 0; index < data.size(Split::training); ++index) {
         moments.include(data.sample(Split::training, index));
@@ -43,8 +43,8 @@ bool fits_version_1(const Dataset& data, const std::filesystem::path& run) {
     const bool has_other_count =
         std::filesystem::exists(RunFolder::checkpoint_in(run), ignored) &&
         read_run_state(WeightFile(RunFolder::checkpoint_in(run))).training_samples !=
-            data.facts().training_samples;
-    const bool has_measured = !data.facts().description.normalization.mean.empty() &&
+            data.spec().training_samples;
+    const bool has_measured = !data.spec().description.normalization.mean.empty() &&
                               data.is_in_memory() &&
                               !open_model(RunFolder::source_in(run)).model.frozen;
     return !has_other_count && !(has_measured && has_other_means(data));
@@ -61,7 +61,7 @@ Dataset load_as_version_1(const Model& model, const std::filesystem::path& run,
         if (fits_version_1(data, run)) {
             return data;
         }
-        if (data.facts().description.columns.empty()) {
+        if (data.spec().description.columns.empty()) {
             break;
         }
     }

@@ -79,10 +79,10 @@ std::string format_run_state(const RunState& state) {
 
 RunState read_run_state(const WeightFile& checkpoint) {
     return within(checkpoint.path().string() + ": is not a checkpoint", [&] {
-        if (checkpoint.remark().empty() || !parse_json(checkpoint.remark()).contains("last")) {
+        if (checkpoint.metadata().empty() || !parse_json(checkpoint.metadata()).contains("last")) {
             reject("it has weights, but no record of a run");
         }
-        return parse_run_state(checkpoint.remark());
+        return parse_run_state(checkpoint.metadata());
     });
 }
 

@@ -55,9 +55,9 @@ public:
         : job_(job),
           data_(*job.data),
           observer_(observer),
-          trainer_(job.config, &data_.facts(), backend),
-          state_{.training_samples = data_.facts().training_samples,
-                 .validation_samples = data_.facts().validation_samples} {
+          trainer_(job.config, &data_.spec(), backend),
+          state_{.training_samples = data_.spec().training_samples,
+                 .validation_samples = data_.spec().validation_samples} {
         const std::int64_t scheduled = trainer_.steps_per_epoch() * trainer_.settings().epochs;
         last_step_ = std::min(scheduled, job.step_limit.value_or(scheduled));
         if (job.resumes) {
@@ -131,11 +131,11 @@ private:
 
     void save_weights(const std::filesystem::path& file) {
         if (const bool is_trained = began_trained_ || state_.last.step > 0;
-            remark_.empty() || is_trained != says_trained_) {
-            remark_ = format_provenance({frozen_.description, data_.ledger(), is_trained});
+            metadata_.empty() || is_trained != says_trained_) {
+            metadata_ = format_provenance({frozen_.description, data_.ledger(), is_trained});
             says_trained_ = is_trained;
         }
-        trainer_.save_weights(file, remark_);
+        trainer_.save_weights(file, metadata_);
     }
 
     void restore() {
@@ -204,12 +204,12 @@ private:
         const std::int64_t batch = trainer_.plan().batch;
         const std::int64_t end = std::min(last_step_, epoch * trainer_.steps_per_epoch());
         std::int64_t place = state_.last.step % trainer_.steps_per_epoch() * batch;
-        Prefetcher pieces(
+        Prefetcher examples(
             data_, [&](std::int64_t at) { return data_.draw(order[at], epoch); }, place,
             std::ssize(order), batch);
         for (; state_.last.step < end && proceed(); place += batch) {
             state_.last = trainer_.train(
-                batch_from(pieces, place, std::min(batch, std::ssize(order) - place)), epoch,
+                batch_from(examples, place, std::min(batch, std::ssize(order) - place)), epoch,
                 observer_.watch());
             close_step();
             observer_.stepped(state_.last);
@@ -315,12 +315,12 @@ private:
     const Dataset& data_;
     RunObserver& observer_;
     Trainer trainer_;
-    Model frozen_ = freeze(job_.config.model, &data_.facts());
+    Model frozen_ = freeze(job_.config.model, &data_.spec());
     RunState state_;
     RunInfo info_;
     bool began_trained_ = false;
     /// What the weights' files say of their data, and whether it calls them trained.
-    std::string remark_;
+    std::string metadata_;
     bool says_trained_ = false;
     std::optional<RunFolder> folder_;
     std::int64_t last_step_ = 0;

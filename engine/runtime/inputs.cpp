@@ -15,12 +15,12 @@ InputWriter::InputWriter(const StepPlan& step) : step_(&step) {
     }
     const TensorType& input = step.program.values[step.signature.input].type;
     if (step.mode == Mode::prediction) {
-        input_ = Tensor(piece_of(input));
+        input_ = Tensor(chunk_of(input));
         return;
     }
     const TensorType& target = step.program.values[step.signature.target].type;
-    input_ = Tensor(piece_beside(input, target));
-    target_ = Tensor(piece_beside(target, input));
+    input_ = Tensor(chunk_beside(input, target));
+    target_ = Tensor(chunk_beside(target, input));
 }
 
 void InputWriter::write_samples(Session& session, const Batch& batch, std::int64_t first) {
@@ -58,8 +58,8 @@ void InputWriter::write(Session& session, const Batch& batch, std::int64_t first
     }
 }
 
-TensorType piece_beside(TensorType type, const TensorType& other) {
-    type.shape.front() = std::min(piece_of(type).shape.front(), piece_of(other).shape.front());
+TensorType chunk_beside(TensorType type, const TensorType& other) {
+    type.shape.front() = std::min(chunk_of(type).shape.front(), chunk_of(other).shape.front());
     return type;
 }
 

@@ -13,7 +13,7 @@ struct Batch {
     std::function<void(std::int64_t first, Tensor& input, Tensor& target)> read;
 };
 
-/// Writes all that one of a plan's steps reads from the host. Samples pass through a small piece of
+/// Writes all that one of a plan's steps reads from the host. Samples pass through a small chunk of
 /// host memory, which it keeps.
 class InputWriter {
 public:
@@ -33,7 +33,7 @@ private:
     Tensor target_;
 };
 
-/// A type with its batch changed to that of the smaller piece of it and of `other`.
-TensorType piece_beside(TensorType type, const TensorType& other);
+/// A type with its batch changed to that of the smaller chunk of it and of `other`.
+TensorType chunk_beside(TensorType type, const TensorType& other);
 
 }  // namespace tidemark

@@ -11,11 +11,11 @@ namespace tidemark {
 
 namespace {
 
-/// `fill(first element, rows)` gives the values, piece by piece.
+/// `fill(first element, rows)` gives the values, chunk by chunk.
 template <class Fill>
-void write_in_pieces(Session& session, const Value& value, const Fill& fill) {
+void write_in_chunks(Session& session, const Value& value, const Fill& fill) {
     const std::int64_t row_size = sample_of(value.type).elements();
-    for_each_piece(value.type, [&](std::int64_t row, Tensor& rows) {
+    for_each_chunk(value.type, [&](std::int64_t row, Tensor& rows) {
         fill(row * row_size, rows);
         session.write_persistent(value.name, rows, row);
     });
@@ -23,7 +23,7 @@ void write_in_pieces(Session& session, const Value& value, const Fill& fill) {
 
 void load_persistent(Session& session, const Value& value, WeightFile& file,
                      const std::string& name) {
-    write_in_pieces(session, value, [&](std::int64_t first, Tensor& rows) {
+    write_in_chunks(session, value, [&](std::int64_t first, Tensor& rows) {
         file.read(name, first, rows.floats());
         if (!is_finite(rows) && is_weight(value.role)) {
             reject("{}: '{}' holds NaN or infinity", file.path().string(), name);
@@ -46,7 +46,7 @@ void initialize_persistent_tensors(Session& session, std::uint64_t seed,
     for (const auto& [name, persistent] : session.plan().persistent_tensors) {
         Random random(seed, prefix + name);
         const Initializer initializer = persistent.value.initializer;
-        write_in_pieces(session, persistent.value, [&](std::int64_t, Tensor& rows) {
+        write_in_chunks(session, persistent.value, [&](std::int64_t, Tensor& rows) {
             std::ranges::generate(rows.floats(), [&] { return initializer.draw(random); });
         });
     }

@@ -5,7 +5,7 @@
 
 namespace tidemark {
 
-// Weights pass between a session and a file in pieces, so the host never holds a second copy.
+// Weights pass between a session and a file in chunks, so the host never holds a second copy.
 // `prefix` is what their names have before the plan's, for a plan of one part of a model.
 
 /// Gives every persistent tensor its first values, which the seed and its name decide.

@@ -131,7 +131,7 @@ void Profiler::find_view(const std::string& block) {
             }
         }
     }
-    samples_ = Tensor(piece_of(program.values[viewed_].type));
+    samples_ = Tensor(chunk_of(program.values[viewed_].type));
 }
 
 void Profiler::take_samples(const ProfileEvent& event) {
@@ -151,9 +151,9 @@ void Profiler::take_samples(const ProfileEvent& event) {
 void Profiler::take_gradients(const Instruction& instruction) {
     for (const ValueId output : instruction.outputs) {
         if (gradients_.contains(output)) {
-            peek_in_pieces(session_, step_, output, [&](const Tensor& piece) {
+            peek_in_chunks(session_, step_, output, [&](const Tensor& chunk) {
                 double& squares = report_.gradient_squares[instruction.origin.block];
-                for (const double value : piece.floats()) {
+                for (const double value : chunk.floats()) {
                     squares += value * value;
                 }
             });
@@ -161,11 +161,11 @@ void Profiler::take_gradients(const Instruction& instruction) {
     }
 }
 
-void peek_in_pieces(const Session& session, const StepPlan& step, ValueId value,
+void peek_in_chunks(const Session& session, const StepPlan& step, ValueId value,
                     const std::function<void(const Tensor&)>& take) {
-    for_each_piece(step.program.values[value].type, [&](std::int64_t row, Tensor& piece) {
-        session.peek(step, value, piece, row);
-        take(piece);
+    for_each_chunk(step.program.values[value].type, [&](std::int64_t row, Tensor& chunk) {
+        session.peek(step, value, chunk, row);
+        take(chunk);
     });
 }
 

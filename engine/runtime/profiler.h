@@ -43,8 +43,8 @@ private:
     Clock::time_point last_;
 };
 
-/// Hands a value to `take` piece by piece, from within an InstructionHook.
-void peek_in_pieces(const Session& session, const StepPlan& step, ValueId value,
+/// Hands a value to `take` chunk by chunk, from within an InstructionHook.
+void peek_in_chunks(const Session& session, const StepPlan& step, ValueId value,
                     const std::function<void(const Tensor&)>& take);
 
 }  // namespace tidemark

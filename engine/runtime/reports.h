@@ -17,7 +17,7 @@
 namespace tidemark {
 
 /// A number for each of some blocks, by path.
-using BlockFigures = std::map<std::string, double, std::less<>>;
+using PerBlock = std::map<std::string, double, std::less<>>;
 
 struct Metrics {
     double loss = 0;
@@ -122,12 +122,12 @@ struct StepReport {
     std::int64_t cache_hits = 0;
     std::int64_t cache_rebuilds = 0;
     /// Of each reversible block that rebuilds its input.
-    BlockFigures reconstruction_errors;
+    PerBlock reconstruction_errors;
     /// Measured in about one step a second, and empty in the others. Without inner blocks.
-    BlockFigures block_milliseconds;
+    PerBlock block_milliseconds;
     /// In those same steps, if they are watched: the squared length of each block's weight
     /// gradients, and the block's output.
-    BlockFigures gradient_squares;
+    PerBlock gradient_squares;
     std::shared_ptr<const BlockView> view;
     /// Each is given once in a run.
     Diagnostics warnings;
@@ -147,7 +147,7 @@ struct RunSummary {
     std::int64_t cache_hits = 0;
     std::int64_t cache_rebuilds = 0;
     /// The worst in any step.
-    BlockFigures reconstruction_errors;
+    PerBlock reconstruction_errors;
     Diagnostics warnings;
     /// Whether it was told to stop before its end.
     bool stopped = false;

@@ -11,7 +11,7 @@ WeightFile open_weights(const RunConfig& config) {
     return file;
 }
 
-Plan compile_run(const RunConfig& config, const DataFacts* data, const Backend& backend) {
+Plan compile_run(const RunConfig& config, const DataSpec* data, const Backend& backend) {
     Plan plan = within(config.origin, [&] {
         return compile(config.model, data, backend, Reuse::planned, config.stop);
     });

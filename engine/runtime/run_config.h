@@ -31,6 +31,6 @@ WeightFile open_weights(const RunConfig& config);
 
 /// Throws an InputError that names the model's file if it has mistakes, or if no plan fits its
 /// budget; the message then lists the changes that would.
-Plan compile_run(const RunConfig& config, const DataFacts* data, const Backend& backend);
+Plan compile_run(const RunConfig& config, const DataSpec* data, const Backend& backend);
 
 }  // namespace tidemark

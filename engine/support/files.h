@@ -22,7 +22,7 @@ std::string read_file(const std::filesystem::path& path, Bytes limit);
 void write_file_atomically(const std::filesystem::path& path, std::string_view content);
 
 class NewFile;
-/// The same, for content that `write` appends piece by piece. If that throws, the old file stays.
+/// The same, for content that `write` appends chunk by chunk. If that throws, the old file stays.
 void write_file_atomically(const std::filesystem::path& path,
                            const std::function<void(NewFile&)>& write);
 

@@ -41,7 +41,7 @@ Batch random_batch(const Plan& plan, std::uint64_t seed) {
         }};
 }
 
-RunSummary run_benchmark(const RunConfig& config, const DataFacts* data, std::int64_t steps,
+RunSummary run_benchmark(const RunConfig& config, const DataSpec* data, std::int64_t steps,
                          const Backend& backend, RunObserver& observer) {
     Trainer trainer(config, data, backend);
     const Batch batch = random_batch(trainer.plan(), trainer.settings().seed);

@@ -8,7 +8,7 @@ namespace tidemark {
 Batch random_batch(const Plan& plan, std::uint64_t seed);
 
 /// Trains on one random batch, made once, and writes nothing. `data` only resolves lazy values.
-RunSummary run_benchmark(const RunConfig& config, const DataFacts* data, std::int64_t steps,
+RunSummary run_benchmark(const RunConfig& config, const DataSpec* data, std::int64_t steps,
                          const Backend& backend, RunObserver& observer);
 
 }  // namespace tidemark

@@ -21,9 +21,9 @@ namespace {
 
 bool is_finite_persistent(const Session& session, const Value& value) {
     bool finite = true;
-    for_each_piece(value.type, [&](std::int64_t row, Tensor& piece) {
-        session.read_persistent(value.name, piece, row);
-        finite = finite && is_finite(piece);
+    for_each_chunk(value.type, [&](std::int64_t row, Tensor& chunk) {
+        session.read_persistent(value.name, chunk, row);
+        finite = finite && is_finite(chunk);
     });
     return finite;
 }
@@ -76,8 +76,8 @@ void trace_divergence(Session& session, const StepPlan& step, std::int64_t step_
     const auto after = [&](std::size_t place) {
         const Instruction& instruction = step.program.instructions[place];
         if (members.size() == 1 && !instruction.outputs.empty()) {
-            peek_in_pieces(session, step, instruction.outputs.front(), [&](const Tensor& piece) {
-                first_bad = is_finite(piece) ? first_bad : 0;
+            peek_in_chunks(session, step, instruction.outputs.front(), [&](const Tensor& chunk) {
+                first_bad = is_finite(chunk) ? first_bad : 0;
             });
         }
         if (first_bad < members.size()) {

@@ -29,8 +29,8 @@ double relative_distance(std::span<const float> original, std::span<const float>
 
 }  // namespace
 
-BlockFigures measure_reconstruction(const Session& session, const StepPlan& step) {
-    BlockFigures errors;
+PerBlock measure_reconstruction(const Session& session, const StepPlan& step) {
+    PerBlock errors;
     for (const ReconstructionProbe& probe : step.signature.probes) {
         Tensor dropped(step.program.values[probe.dropped].type);
         Tensor rebuilt = dropped;
@@ -78,7 +78,7 @@ DriftRecord::DriftRecord(WeightFile& checkpoint) {
     }
 }
 
-void DriftRecord::note(const BlockFigures& errors) {
+void DriftRecord::note(const PerBlock& errors) {
     for (const auto& [block, error] : errors) {
         errors_[block + std::string(error_suffix)] = Tensor({1}, {static_cast<float>(error)});
     }
@@ -90,8 +90,8 @@ bool DriftRecord::is_at_risk(const StepPlan& step) const {
     });
 }
 
-BlockFigures DriftRecord::drifting(const StepPlan& step) const {
-    BlockFigures found;
+PerBlock DriftRecord::drifting(const StepPlan& step) const {
+    PerBlock found;
     for (const ReconstructionProbe& probe : step.signature.probes) {
         if (const double error = error_of(probe.block).value_or(0); error > reconstruction_bound) {
             found[probe.block] = error;

@@ -11,7 +11,7 @@ constexpr double reconstruction_bound = 1e-3;
 
 /// For each reversible block that dropped its input in the step just run, how far the rebuilt input
 /// is from it: the distance between two samples as a share of the first's length. Infinite for NaN.
-BlockFigures measure_reconstruction(const Session& session, const StepPlan& step);
+PerBlock measure_reconstruction(const Session& session, const StepPlan& step);
 
 /// "its input is rebuilt with a relative error of 0.02".
 std::string describe_drift(double error);
@@ -33,13 +33,13 @@ public:
     DriftRecord() = default;
     explicit DriftRecord(WeightFile& checkpoint);
 
-    void note(const BlockFigures& errors);
+    void note(const PerBlock& errors);
 
     /// Whether a block of the step has never been measured, or was so near the bound that it may
     /// pass it next.
     bool is_at_risk(const StepPlan& step) const;
     /// Those of the step's blocks that are over the bound.
-    BlockFigures drifting(const StepPlan& step) const;
+    PerBlock drifting(const StepPlan& step) const;
 
     /// As a checkpoint holds them.
     const Weights& tensors() const { return errors_; }

@@ -23,7 +23,7 @@ using Milliseconds = std::chrono::duration<double, std::milli>;
 /// The median is of this many steps at most, so that a long run's memory stays flat.
 constexpr std::size_t timed_steps = 10'000;
 
-void keep_largest(BlockFigures& largest, const BlockFigures& figures) {
+void keep_largest(PerBlock& largest, const PerBlock& figures) {
     for (const auto& [block, figure] : figures) {
         largest[block] = std::max(largest[block], figure);
     }
@@ -34,7 +34,7 @@ struct LossIsNotFinite {};
 
 }  // namespace
 
-Trainer::Trainer(const RunConfig& config, const DataFacts* data, const Backend& backend)
+Trainer::Trainer(const RunConfig& config, const DataSpec* data, const Backend& backend)
     : config_(config),
       data_(data == nullptr ? std::nullopt : std::optional(*data)),
       backend_(&backend),
@@ -105,14 +105,15 @@ StepReport Trainer::train(const Batch& batch, std::int64_t epoch, const Watch& w
     return report;
 }
 
-void Trainer::save_weights(const std::filesystem::path& file, const std::string& remark) const {
-    save(file, weight_types(plan()), remark);
+void Trainer::save_weights(const std::filesystem::path& file, const std::string& metadata) const {
+    save(file, weight_types(plan()), metadata);
 }
 
-void Trainer::save_checkpoint(const std::filesystem::path& file, const std::string& remark) const {
+void Trainer::save_checkpoint(const std::filesystem::path& file,
+                              const std::string& metadata) const {
     WeightTypes types = persistent_types(plan());
     types.merge(types_of(drift_.tensors()));
-    save(file, types, remark);
+    save(file, types, metadata);
 }
 
 void Trainer::restore(WeightFile& checkpoint, const StepReport& last, double epoch_loss,
@@ -126,7 +127,7 @@ void Trainer::restore(WeightFile& checkpoint, const StepReport& last, double epo
 }
 
 void Trainer::save(const std::filesystem::path& file, const WeightTypes& types,
-                   const std::string& remark) const {
+                   const std::string& metadata) const {
     const auto read = [&](const std::string& name, std::int64_t row, Tensor& rows) {
         if (const auto error = drift_.tensors().find(name); error != drift_.tensors().end()) {
             rows = error->second;
@@ -137,7 +138,7 @@ void Trainer::save(const std::filesystem::path& file, const WeightTypes& types,
             check_weights_are_finite(*session_, summary_.last.step);
         }
     };
-    save_safetensors(file, types, read, remark);
+    save_safetensors(file, types, read, metadata);
 }
 
 RunSummary Trainer::summary() const {
@@ -318,7 +319,7 @@ void Trainer::measure_memory(StepReport& report) {
 /// Weights are updated while the backward pass goes on, so a step cannot be taken back once its
 /// error is known. A dry run tells the error beforehand.
 void Trainer::dry_run_reconstruction(const Batch& batch, const StepReport& report) {
-    BlockFigures errors;
+    PerBlock errors;
     for (const Part& part : parts_of(batch.samples)) {
         write_inputs(part, batch, report);
         session_->dry_run(*part.step);
@@ -332,7 +333,7 @@ void Trainer::dry_run_reconstruction(const Batch& batch, const StepReport& repor
 }
 
 void Trainer::store_drifting_inputs(StepReport& report) {
-    const BlockFigures drifting = drift_.drifting(plan().steps.front());
+    const PerBlock drifting = drift_.drifting(plan().steps.front());
     if (drifting.empty()) {
         return;
     }

@@ -20,7 +20,7 @@ class Trainer {
 public:
     /// Throws an InputError if the model, its weights or its budget will not do. `data` may be
     /// null.
-    Trainer(const RunConfig& config, const DataFacts* data, const Backend& backend);
+    Trainer(const RunConfig& config, const DataSpec* data, const Backend& backend);
 
     const Plan& plan() const { return session_->plan(); }
     const TrainingSettings& settings() const { return settings_; }
@@ -44,9 +44,9 @@ public:
     StepReport train(const Batch& batch, std::int64_t epoch, const Watch& watch = {});
 
     /// These two throw a Divergence if a weight is not finite, and then leave the file as it is.
-    void save_weights(const std::filesystem::path& file, const std::string& remark = "") const;
-    /// The optimizer's state too, and a remark for whoever reads the file.
-    void save_checkpoint(const std::filesystem::path& file, const std::string& remark) const;
+    void save_weights(const std::filesystem::path& file, const std::string& metadata = "") const;
+    /// The optimizer's state too, and metadata for whoever reads the file.
+    void save_checkpoint(const std::filesystem::path& file, const std::string& metadata) const;
     /// Goes on from such a file, after that step. Throws an InputError if it is another model's.
     void restore(WeightFile& checkpoint, const StepReport& last, double epoch_loss,
                  std::int64_t epoch_samples);
@@ -65,7 +65,7 @@ private:
     void open(Plan plan);
     void load(const RunConfig& config);
     void save(const std::filesystem::path& file, const WeightTypes& types,
-              const std::string& remark) const;
+              const std::string& metadata) const;
     /// Those that train.
     std::vector<Part> parts_of(std::int64_t samples) const;
     void write_inputs(const Part& part, const Batch& batch, const StepReport& report);
@@ -83,7 +83,7 @@ private:
 
     /// With `keep_input` wherever a block has drifted.
     RunConfig config_;
-    std::optional<DataFacts> data_;
+    std::optional<DataSpec> data_;
     const Backend* backend_;
     TrainingSettings settings_;
     std::unique_ptr<Session> session_;

@@ -67,7 +67,7 @@ void read_data(const fs::path& path, bool needs_targets) {
     DataSettings settings{Model{}};
     settings.path = path;
     const Dataset data = needs_targets ? load_dataset(settings) : load_inputs(settings);
-    data.piece(Split::training, 0);
+    data.example(Split::training, 0);
 }
 
 }  // namespace

@@ -108,16 +108,15 @@ Card card_for(const Node& node) {
 Card card_for(const Node& node, const std::string& path, const Analyzer& analyzer) {
     Card card = card_for(node);
     const auto& nodes = analyzer.lowering().nodes;
-    if (const auto facts = nodes.find(path);
-        facts != nodes.end() && !facts->second.inputs.empty()) {
-        card.inferred = QObject::tr("auto: %1").arg(facts->second.inputs.front().front());
-        card.parameters = qt(counted(facts->second.parameters, "param"));
-        if (const Storage storage = facts->second.storage; storage != Storage::shared) {
+    if (const auto info = nodes.find(path); info != nodes.end() && !info->second.inputs.empty()) {
+        card.inferred = QObject::tr("auto: %1").arg(info->second.inputs.front().front());
+        card.parameters = qt(counted(info->second.parameters, "param"));
+        if (const Storage storage = info->second.storage; storage != Storage::shared) {
             card.badge =
                 (QString(storage == Storage::cached ? "cached " : "fresh ") + card.badge).trimmed();
         }
     }
-    if (const BlockFigures& errors = analyzer.run_findings().reconstruction_errors;
+    if (const PerBlock& errors = analyzer.run_findings().reconstruction_errors;
         errors.contains(path)) {
         const QString figure = QString::number(errors.at(path), 'e', 0);
         card.measured = QObject::tr("error %1").arg(figure);

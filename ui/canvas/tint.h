@@ -25,7 +25,7 @@ public:
 
 private:
     Tint tint_;
-    BlockFigures figures_;
+    PerBlock figures_;
 };
 
 }  // namespace tidemark::ui

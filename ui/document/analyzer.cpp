@@ -17,7 +17,7 @@ Forecast make_forecast(const Model& model, const std::shared_ptr<const Dataset>&
                        const DeviceChoice& device, const std::stop_token& stop) {
     Forecast forecast;
     try {
-        const Plan plan = compile(model, data ? &data->facts() : nullptr, *open_device(device),
+        const Plan plan = compile(model, data ? &data->spec() : nullptr, *open_device(device),
                                   Reuse::planned, stop);
         forecast.peak_bytes = plan.peak_bytes;
         forecast.relative_time = plan.relative_time;
@@ -46,8 +46,8 @@ bool reads_alike(const DataSettings& before, DataSettings after, const Dataset* 
 
 }  // namespace
 
-BlockFigures with_enclosing(const BlockFigures& own) {
-    BlockFigures totals;
+PerBlock with_enclosing(const PerBlock& own) {
+    PerBlock totals;
     for (const auto& [block, figure] : own) {
         for (const std::string_view path : enclosing_paths(block)) {
             totals[std::string(path)] += figure;
@@ -145,7 +145,7 @@ void Analyzer::take_data(Loaded loaded) {
 void Analyzer::infer() {
     ++revision_;
     std::exchange(stop_planning_, {}).request_stop();
-    lowering_ = analyze(document_.model(), data() ? &data()->facts() : nullptr);
+    lowering_ = analyze(document_.model(), data() ? &data()->spec() : nullptr);
     if (has_errors(lowering_.diagnostics)) {
         forecast_.reset();
     } else if (forecast_) {
@@ -180,7 +180,7 @@ void Analyzer::find_all_fixes() {
                 .model.data["path"] = sample.path;
         }
         for (Fix& fix :
-             find_fixes(model, data() ? &data()->facts() : nullptr, lowering_, problem.block)) {
+             find_fixes(model, data() ? &data()->spec() : nullptr, lowering_, problem.block)) {
             place_unplaced(fixes_.emplace_back(std::move(fix)).model.graph);
         }
     }

@@ -31,9 +31,9 @@ struct Forecast {
 
 /// What a run has measured of the blocks.
 struct RunFindings {
-    BlockFigures reconstruction_errors;
-    BlockFigures block_milliseconds;
-    BlockFigures gradient_squares;
+    PerBlock reconstruction_errors;
+    PerBlock block_milliseconds;
+    PerBlock gradient_squares;
     /// Its warnings, and why it failed if it did.
     Diagnostics problems;
 
@@ -41,7 +41,7 @@ struct RunFindings {
 };
 
 /// With each figure added to those of the blocks that its own is inside.
-BlockFigures with_enclosing(const BlockFigures& own);
+PerBlock with_enclosing(const PerBlock& own);
 
 /// Keeps all that follows from the document up to date. Shapes are inferred at once; the data is
 /// loaded and the memory planned off the window's thread.

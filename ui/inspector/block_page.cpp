@@ -47,16 +47,16 @@ PropertySpecs shared_specs(const std::set<std::string>& types) {
     return specs;
 }
 
-QString describe(const Node& node, const NodeFacts& facts) {
+QString describe(const Node& node, const NodeInfo& info) {
     QStringList lines;
-    for (std::size_t place = 0; place < facts.inputs.size() && place < node.sources.size();
+    for (std::size_t place = 0; place < info.inputs.size() && place < node.sources.size();
          ++place) {
         lines << BlockPage::tr("From %1: %2")
-                     .arg(qt(node.sources[place]), shape_text(facts.inputs[place]));
+                     .arg(qt(node.sources[place]), shape_text(info.inputs[place]));
     }
-    lines << BlockPage::tr("Output: %1").arg(shape_text(facts.output));
-    if (facts.parameters > 0) {
-        lines << qt(counted(facts.parameters, "parameter"));
+    lines << BlockPage::tr("Output: %1").arg(shape_text(info.output));
+    if (info.parameters > 0) {
+        lines << qt(counted(info.parameters, "parameter"));
     }
     return lines.join('\n');
 }
@@ -75,7 +75,7 @@ BlockPage::BlockPage(Document& document, const Analyzer& analyzer, QWidget* outp
       id_(new QLineEdit),
       label_(new QLineEdit),
       branches_(new QWidget),
-      facts_(make_label(Tone::muted)),
+      info_(make_label(Tone::muted)),
       layout_(new QVBoxLayout(this)) {
     QFormLayout& names = *make_form_layout(names_);
     add_row(names, "id", id_, tr("Names the block's weights. Letters, digits, _ and -."));
@@ -86,8 +86,8 @@ BlockPage::BlockPage(Document& document, const Analyzer& analyzer, QWidget* outp
     branches->addWidget(make_branch_button("g"));
     (new QVBoxLayout(fixes_))->setContentsMargins({});
     layout_->setSpacing(4);
-    for (QWidget* part : std::initializer_list<QWidget*>{
-             title_, help_, problems_, fixes_, output, drop_unknown_, branches_, names_, facts_}) {
+    for (QWidget* part : std::initializer_list<QWidget*>{title_, help_, problems_, fixes_, output,
+                                                         drop_unknown_, branches_, names_, info_}) {
         layout_->addWidget(part);
     }
     layout_->addStretch();
@@ -143,7 +143,7 @@ void BlockPage::show_form(const std::vector<const Node*>& nodes) {
     }
     if (form_ == nullptr) {
         form_ = new PropertyForm(shared_specs(types));
-        layout_->insertWidget(layout_->indexOf(facts_), form_);
+        layout_->insertWidget(layout_->indexOf(info_), form_);
         form_->show();  // now, so that the keyboard can go to it
         connect(form_, &PropertyForm::edited, this,
                 [this](const std::string& name, const auto& value) {
@@ -184,17 +184,17 @@ void BlockPage::show_properties() {
 
 void BlockPage::show_findings() {
     QStringList problems;
-    QString facts;
+    QString info;
     const std::string path = document_.selected_path();
     if (const Node* node = document_.selected_node()) {
         for (const Diagnostic& problem : analyzer_.problems_in(path)) {
             problems << qt(to_string(problem));
         }
         const auto& nodes = analyzer_.lowering().nodes;
-        facts = nodes.contains(path) ? describe(*node, nodes.at(path)) : QString();
+        info = nodes.contains(path) ? describe(*node, nodes.at(path)) : QString();
     }
     show_text(*problems_, problems.join('\n'));
-    show_text(*facts_, facts);
+    show_text(*info_, info);
     show_fix_buttons(*fixes_, document_, analyzer_, path);
     fixes_->setVisible(!analyzer_.fixes_in(path).empty());
 }

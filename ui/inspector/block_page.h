@@ -46,7 +46,7 @@ private:
     QLineEdit* id_;
     QLineEdit* label_;
     QWidget* branches_;
-    QLabel* facts_;
+    QLabel* info_;
     QVBoxLayout* layout_;
     PropertyForm* form_ = nullptr;
     std::set<std::string> form_types_;

@@ -17,12 +17,12 @@ void Adviser::ask() {
                          device = analyzer_.device(),
                          peak = analyzer_.forecast()->peak_bytes](const Monitor& monitor) {
         const auto backend = open_device(device);
-        const DataFacts* facts = data ? &data->facts() : nullptr;
-        Advice advice{find_trade_offs(model, facts, *backend, monitor.stop)};
+        const DataSpec* spec = data ? &data->spec() : nullptr;
+        Advice advice{find_trade_offs(model, spec, *backend, monitor.stop)};
         if (const auto budget = memory_budget(model); budget && peak > *budget) {
-            advice.remedies = find_remedies(model, facts, *backend, monitor.stop);
+            advice.remedies = find_remedies(model, spec, *backend, monitor.stop);
         } else if (budget) {
-            advice.largest_batch = largest_batch(model, facts, *backend, monitor.stop);
+            advice.largest_batch = largest_batch(model, spec, *backend, monitor.stop);
         }
         return advice;
     };

@@ -51,7 +51,7 @@ void CostTable::refresh() {
     if (!isVisible()) {
         return;
     }
-    const BlockFigures times = with_enclosing(analyzer_.run_findings().block_milliseconds);
+    const PerBlock times = with_enclosing(analyzer_.run_findings().block_milliseconds);
     const Forecast* forecast = analyzer_.forecast();
     const int scrolled = verticalScrollBar()->value();
     setSortingEnabled(false);
@@ -64,15 +64,15 @@ void CostTable::refresh() {
     verticalScrollBar()->setValue(scrolled);
 }
 
-void CostTable::add_rows(const std::vector<CostRow>& blocks, const BlockFigures& times) {
-    for (const auto& [path, node, facts, cost, inner] : blocks) {
+void CostTable::add_rows(const std::vector<CostRow>& blocks, const PerBlock& times) {
+    for (const auto& [path, node, info, cost, inner] : blocks) {
         const double time = times.contains(path) ? times.at(path) : 0;
         auto* row = new NumberRow(this);
         row->append(topLevelItemCount(), std::to_string(topLevelItemCount()));
-        for (const QString& text : {qt(path), qt(node->type), shape_text(facts->output)}) {
+        for (const QString& text : {qt(path), qt(node->type), shape_text(info->output)}) {
             row->setText(row->columnCount(), text);
         }
-        row->append(static_cast<double>(facts->parameters), format_count(facts->parameters));
+        row->append(static_cast<double>(info->parameters), format_count(info->parameters));
         row->append(cost.flops, format_quantity(cost.flops));
         row->append(static_cast<double>(cost.bytes), format_bytes(cost.bytes));
         row->append(time, fmt::format("{:.2f} ms", time));

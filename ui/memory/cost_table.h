@@ -22,7 +22,7 @@ protected:
 
 private:
     void refresh();
-    void add_rows(const std::vector<CostRow>& blocks, const BlockFigures& times);
+    void add_rows(const std::vector<CostRow>& blocks, const PerBlock& times);
 
     Document& document_;
     const Analyzer& analyzer_;

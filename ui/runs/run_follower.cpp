@@ -38,7 +38,8 @@ void RunFollower::read_on() {
     constexpr std::size_t rows_at_once = 4000;
     // Asked first, so that rows written just before the trainer left are not missed.
     const bool is_training = is_locked(RunFolder::metrics_in(start_.folder));
-    const MetricsReader::News news = reader_ ? reader_->read(rows_at_once) : MetricsReader::News{};
+    const MetricsReader::NewRows news =
+        reader_ ? reader_->read(rows_at_once) : MetricsReader::NewRows{};
     timer_.setInterval(news.reports.size() < rows_at_once ? 250 : 0);
     if (news.restarts) {
         Q_EMIT started(start_);

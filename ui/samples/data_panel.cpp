@@ -24,24 +24,24 @@ namespace {
 constexpr std::size_t max_listed = 1000;
 
 std::int64_t page_size(const Dataset& data) {
-    return data.facts().input.size() == 4 ? 6 : 24;
+    return data.spec().input.size() == 4 ? 6 : 24;
 }
 
 Tile tile_of(const Dataset& data, Split split, std::int64_t index, const Theme& theme) {
-    const DataFacts& facts = data.facts();
+    const DataSpec& spec = data.spec();
     const Sample sample = data.sample(split, index);
-    Tile tile{draw_sample(sample.input,
-                          facts.description.classes.empty() ? Tensor() : sample.target, theme),
+    Tile tile{draw_sample(sample.input, spec.description.classes.empty() ? Tensor() : sample.target,
+                          theme),
               qt(data.name(split, index)), qt(data.name(split, index))};
     if (const std::span target = sample.target.floats();
-        target.size() == 1 && !facts.description.classes.empty()) {
+        target.size() == 1 && !spec.description.classes.empty()) {
         tile.caption =
-            class_name(facts.description.classes, static_cast<std::int64_t>(target.front()));
+            class_name(spec.description.classes, static_cast<std::int64_t>(target.front()));
     } else if (!target.empty() && sample.target.shape().size() < 2) {
         tile.caption = describe_values(sample.target);
     }
     if (tile.slices.empty()) {
-        tile.detail += ": " + describe_values(sample.input, facts.description.columns);
+        tile.detail += ": " + describe_values(sample.input, spec.description.columns);
     }
     return tile;
 }
@@ -145,12 +145,12 @@ void DataPanel::show_balance() {
         const Theme& theme = Theme::of(QApplication::palette());
         const std::vector<std::int64_t>& counts =
             data_->class_counts(all_splits.at(split_->currentIndex()));
-        const bool are_masks = element_count(data_->facts().target) > 1;
+        const bool are_masks = element_count(data_->spec().target) > 1;
         const auto max = static_cast<double>(counts.empty() ? 0 : std::ranges::max(counts));
         for (std::int64_t label = 0; label < std::ssize(counts) && bars.size() < max_listed;
              ++label) {
             const QColor in_mask = theme.mask_color(label);
-            bars.push_back({class_name(data_->facts().description.classes, label),
+            bars.push_back({class_name(data_->spec().description.classes, label),
                             static_cast<double>(counts[label]) / std::max(max, 1.0),
                             qt(format_count(counts[label])), are_masks ? in_mask : theme.accent});
         }

@@ -102,7 +102,7 @@ Findings evaluate_run(const TrainedModel& trained, const Theme& theme, const Mon
                     class_name(classes, mistake.actual) + " → " +
                         class_name(classes, mistake.predicted),
                     qt(data.name(split, mistake.index)) + ", " + percent(mistake.score)};
-        } else if (findings.mistakes.size() < (data.facts().input.size() == 4 ? 4 : 12)) {
+        } else if (findings.mistakes.size() < (data.spec().input.size() == 4 ? 4 : 12)) {
             // Each of these is predicted again, so they are fewer.
             const Prediction prediction =
                 predict_sample(config, data, split, mistake.index, *backend, {monitor.stop});
@@ -114,7 +114,7 @@ Findings evaluate_run(const TrainedModel& trained, const Theme& theme, const Mon
             break;
         }
         tile.detail += tile.slices.empty()
-                           ? ": " + describe_values(sample.input, data.facts().description.columns)
+                           ? ": " + describe_values(sample.input, data.spec().description.columns)
                            : "";
         findings.mistakes.push_back(std::move(tile));
         monitor.check();

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "engine/data/source.h"
-#include "engine/model/facts.h"
+#include "engine/model/data_spec.h"
 
 namespace tidemark::ui {
 

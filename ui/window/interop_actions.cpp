@@ -145,7 +145,7 @@ void InteropActions::export_model() {
                   .origin = document_.title().toStdString(),
                   .weights = run.empty() ? document_.weights() : std::filesystem::path(),
                   .renames = document_.latest().renames};
-    job.data = analyzer_.data() ? std::optional(analyzer_.data()->facts()) : std::nullopt;
+    job.data = analyzer_.data() ? std::optional(analyzer_.data()->spec()) : std::nullopt;
     if (analyzer_.is_loading()) {
         files_.complain(tr("The model was not exported."), tr("Its data is still loading."));
     } else {

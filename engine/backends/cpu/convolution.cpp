@@ -140,12 +140,12 @@ void Pass::unpack(const float* packed, Index stride, float* weight) const {
     });
 }
 
-Stage Pass::stage(std::string implementation, Index pieces, Index group) const {
+Stage Pass::stage(std::string implementation, Index items, Index group) const {
     return {.implementation = std::move(implementation),
             .batched_inputs = adds || kind == Kind::weight_gradient ? 2U : 1U,
-            .pieces = pieces,
+            .items = items,
             .group = group,
-            .fetches_ahead = true};
+            .prefetches = true};
 }
 
 std::optional<Stage> stage_for(const ops::Conv& op, const Request& request) {

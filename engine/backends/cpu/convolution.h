@@ -31,7 +31,7 @@ struct Pass {
     void unpack(const float* packed, Index stride, float* weight) const;
 
     /// A stage without its functions.
-    Stage stage(std::string implementation, Index pieces, Index group) const;
+    Stage stage(std::string implementation, Index items, Index group) const;
 
     Kind kind;
     /// The gradient of a strided convolution has one for each remainder of a position by the
@@ -45,9 +45,9 @@ struct Pass {
     bool adds = false;
 };
 
-/// Where piece number `piece` of a share falls among a walk's own, of which a sample has `own`.
-constexpr Index rescaled(Index piece, Index pieces, Index own) {
-    return piece / pieces * own + piece % pieces * own / pieces;
+/// Where item number `item` of a range falls among a walk's own, of which a sample has `own`.
+constexpr Index rescaled(Index item, Index items, Index own) {
+    return item / items * own + item % items * own / items;
 }
 
 /// Products of matrices, on patches that are gathered a block at a time. Without groups, and

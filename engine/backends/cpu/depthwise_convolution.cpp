@@ -15,7 +15,7 @@ public:
           stride_(padded_stride(channels_)) {}
 
     Stage stage() const {
-        Stage stage = pass_.stage("depthwise", pieces(), 1);
+        Stage stage = pass_.stage("depthwise", items(), 1);
         const WalkAxis& width = pass_.walks.front().width;
         stage.work_bytes =
             line_bytes() +
@@ -38,15 +38,15 @@ public:
     }
 
 private:
-    Index pieces() const { return pass_.walks.front().lines(); }
+    Index items() const { return pass_.walks.front().lines(); }
     Index tap_lines() const { return pass_.kernel_size / pass_.walks.front().width.kernel_size; }
     /// The work is a TapLine and a position for each line of taps, and then the lines of a
     /// multiplier.
     Bytes line_bytes() const {
         return aligned(bytes_for<TapLine>(tap_lines()) + bytes_for<Index>(tap_lines()));
     }
-    float* lines_in(const Share& share) const {
-        return share.work + line_bytes() / bytes_for<float>(1);
+    float* lines_in(const WorkRange& range) const {
+        return range.work + line_bytes() / bytes_for<float>(1);
     }
     /// Whether each channel of the source serves several of the target's.
     bool spreads() const { return pass_.sources < pass_.targets; }
@@ -66,11 +66,11 @@ private:
 
     /// Calls `work(task, the position of its first output)` for each line, with the taps filled in.
     template <class Work>
-    void for_each_line(const Share& share, const float* source, const Work& work) const {
+    void for_each_line(const WorkRange& range, const float* source, const Work& work) const {
         float* filter = pass_.kind == Pass::Kind::weight_gradient
-                            ? reinterpret_cast<float*>(share.sums)
-                            : share.prepared;
-        auto* taps = reinterpret_cast<TapLine*>(share.work);
+                            ? reinterpret_cast<float*>(range.sums)
+                            : range.prepared;
+        auto* taps = reinterpret_cast<TapLine*>(range.work);
         auto* held = reinterpret_cast<Index*>(taps + tap_lines());
         std::fill_n(held, tap_lines(), -1);
         // A spread line stays in its slot while the window moves down over it.
@@ -78,7 +78,7 @@ private:
             if (!spreads()) {
                 return source + start * pass_.sources;
             }
-            float* line = lines_in(share) + slot * walk.width.source_size * channels_;
+            float* line = lines_in(range) + slot * walk.width.source_size * channels_;
             if (std::exchange(held[slot], start) != start) {
                 spread_channels({walk.width.source_size, pass_.sources, channels_ / pass_.sources,
                                  source + start * pass_.sources, line});
@@ -92,11 +92,11 @@ private:
                                .taps = taps,
                                .filter_stride = stride_,
                                .y_stride = walk.width.target_step * channels_};
-            const Index end = rescaled(share.end, pieces(), walk.lines());
-            for (Index number = rescaled(share.begin, pieces(), walk.lines()); number < end;
+            const Index end = rescaled(range.end, items(), walk.lines());
+            for (Index number = rescaled(range.begin, items(), walk.lines()); number < end;
                  ++number) {
                 const Line line = walk.line_at(number);
-                task.ahead = share.ahead_for(1);
+                task.ahead = range.prefetch_for(1);
                 task.tap_lines = 0;
                 for (Index tap = 0; tap < walk.depth.taps * walk.height.taps; ++tap) {
                     const Index h = tap % walk.height.taps;
@@ -115,14 +115,14 @@ private:
         }
     }
 
-    void convolve(const Share& share) const {
-        const Pass::Tensors at = pass_.tensors(share.operands);
-        for_each_line(share, at.source, [&](DepthwiseLine task, Index position) {
-            float* target = share.operands.output() + position * pass_.targets;
+    void convolve(const WorkRange& range) const {
+        const Pass::Tensors at = pass_.tensors(range.operands);
+        for_each_line(range, at.source, [&](DepthwiseLine task, Index position) {
+            float* target = range.operands.output() + position * pass_.targets;
             const float* addend =
                 at.addend == nullptr ? nullptr : at.addend + position * pass_.targets;
             if (folds()) {
-                task.y = lines_in(share);
+                task.y = lines_in(range);
                 task.y_stride = channels_;
                 convolve_depthwise(task);
                 fold(task, addend, target);
@@ -144,9 +144,9 @@ private:
         }
     }
 
-    void correlate(const Share& share) const {
-        for_each_line(share, share.operands.input(0), [&](DepthwiseLine task, Index position) {
-            task.y = share.operands.input(1) + position * channels_;
+    void correlate(const WorkRange& range) const {
+        for_each_line(range, range.operands.input(0), [&](DepthwiseLine task, Index position) {
+            task.y = range.operands.input(1) + position * channels_;
             correlate_depthwise(task);
         });
     }

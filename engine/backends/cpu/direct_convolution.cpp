@@ -30,11 +30,11 @@ public:
         block_ = std::min(std::clamp<Index>(8192 / widest / 24,
                                             pass_.kind == Pass::Kind::weight_gradient ? 4 : 2, 8) *
                               24,
-                          pass_.batch * pieces());
+                          pass_.batch * items());
     }
 
     Stage stage() const {
-        Stage stage = pass_.stage("direct", pieces(), group_for(96, pieces()));
+        Stage stage = pass_.stage("direct", items(), group_for(96, items()));
         const Bytes weight_bytes = bytes_for<float>(weight_size());
         stage.work_bytes =
             bytes_for<float>(block_ * (patch_stride_ + (is_scattered() ? pass_.targets : 0)));
@@ -53,7 +53,7 @@ public:
     }
 
 private:
-    Index pieces() const { return pass_.walks.front().positions(); }
+    Index items() const { return pass_.walks.front().positions(); }
     Index depth_of(const Walk& walk) const { return walk.taps() * pass_.sources; }
     Index weight_size() const { return pass_.kernel_size * pass_.sources * weight_stride_; }
     bool is_scattered() const { return pass_.walks.size() > 1; }
@@ -67,46 +67,46 @@ private:
 
     /// Calls `work(first output, count, their patches, the distance between those)`.
     template <class Work>
-    void for_each_block(const Walk& walk, const Share& share, const float* source,
+    void for_each_block(const Walk& walk, const WorkRange& range, const float* source,
                         const Work& work) const {
         const bool in_place = reads_in_place(walk);
-        const Index end = rescaled(share.end, pieces(), walk.positions());
-        for (Index first = rescaled(share.begin, pieces(), walk.positions()); first < end;
+        const Index end = rescaled(range.end, items(), walk.positions());
+        for (Index first = rescaled(range.begin, items(), walk.positions()); first < end;
              first += block_) {
             const Index count = std::min(block_, end - first);
             if (in_place) {
                 work(first, count, source + first * pass_.sources, pass_.sources);
             } else {
                 gather_patches(
-                    {&walk, pass_.sources, first, count, source, share.work, patch_stride_});
-                work(first, count, share.work, patch_stride_);
+                    {&walk, pass_.sources, first, count, source, range.work, patch_stride_});
+                work(first, count, range.work, patch_stride_);
             }
         }
     }
 
-    void convolve(const Share& share) const {
-        const Pass::Tensors at = pass_.tensors(share.operands);
+    void convolve(const WorkRange& range) const {
+        const Pass::Tensors at = pass_.tensors(range.operands);
         const Index width = pass_.targets;
         Product product{.columns = width,
-                        .b = share.prepared,
+                        .b = range.prepared,
                         .b_stride = weight_stride_,
                         .c_stride = width,
                         .bias = at.bias};
         for (const Walk& walk : pass_.walks) {
             product.inner = depth_of(walk);
             for_each_block(
-                walk, share, at.source,
+                walk, range, at.source,
                 [&](Index first, Index count, const float* patches, Index stride) {
                     product.rows = count;
-                    product.ahead = share.ahead_for(divide_up(count, std::ssize(pass_.walks)));
+                    product.ahead = range.prefetch_for(divide_up(count, std::ssize(pass_.walks)));
                     product.a = patches;
                     product.a_row_stride = stride;
                     if (is_scattered()) {
-                        product.c = share.work + block_ * patch_stride_;
+                        product.c = range.work + block_ * patch_stride_;
                         multiply(product);
-                        scatter(walk, first, product, at.addend, share.operands.output());
+                        scatter(walk, first, product, at.addend, range.operands.output());
                     } else {
-                        product.c = share.operands.output() + first * width;
+                        product.c = range.operands.output() + first * width;
                         product.addend = at.addend == nullptr ? nullptr : at.addend + first * width;
                         multiply(product);
                     }
@@ -133,10 +133,10 @@ private:
         }
     }
 
-    void correlate(const Share& share) const {
+    void correlate(const WorkRange& range) const {
         const Walk& walk = pass_.walks.front();
-        auto* sums = reinterpret_cast<float*>(share.sums);
-        for_each_block(walk, share, share.operands.input(0),
+        auto* sums = reinterpret_cast<float*>(range.sums);
+        for_each_block(walk, range, range.operands.input(0),
                        [&](Index first, Index count, const float* patches, Index stride) {
                            multiply({.rows = depth_of(walk),
                                      .inner = count,
@@ -144,12 +144,12 @@ private:
                                      .a = patches,
                                      .a_row_stride = 1,
                                      .a_column_stride = stride,
-                                     .b = share.operands.input(1) + first * pass_.targets,
+                                     .b = range.operands.input(1) + first * pass_.targets,
                                      .b_stride = pass_.targets,
                                      .c = sums,
                                      .c_stride = weight_stride_,
                                      .addend = sums,
-                                     .ahead = share.ahead_for(count)});
+                                     .ahead = range.prefetch_for(count)});
                        });
     }
 

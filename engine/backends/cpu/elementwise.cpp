@@ -10,9 +10,9 @@ template <class Work>
 Stage element_stage(const Request& request, const Work& work) {
     return {.implementation = "simd",
             .batched_inputs = request.in.size(),
-            .pieces = request.in[0].elements() / request.in[0].shape.front(),
-            .run = [work](const Share& share) {
-                work(share.operands, share.begin, share.end - share.begin);
+            .items = request.in[0].elements() / request.in[0].shape.front(),
+            .run = [work](const WorkRange& range) {
+                work(range.operands, range.begin, range.end - range.begin);
             }};
 }
 

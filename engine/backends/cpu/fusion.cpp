@@ -29,7 +29,7 @@ public:
             on_each_thread([&](Index thread) { take_samples(thread); });
         } else {
             for (const Member& member : layout_.members) {
-                share_pieces(member);
+                split_items(member);
             }
         }
         for (const Member& member : layout_.members) {
@@ -52,14 +52,15 @@ private:
             std::byte* locals =
                 (layout.by_samples ? run.part_of(thread) : run.operands_.scratch) + layout.locals;
             std::ranges::transform(
-                member.operands, addresses_.begin(), [&](const FusionLayout::Home& home) {
-                    using enum FusionLayout::Home::Kind;
-                    if (home.kind == local) {
-                        return locals + home.place + (sample - first_of_group) * home.sample_bytes;
+                member.operands, addresses_.begin(), [&](const FusionLayout::Location& location) {
+                    using enum FusionLayout::Location::Kind;
+                    if (location.kind == local) {
+                        return locals + location.place +
+                               (sample - first_of_group) * location.sample_bytes;
                     }
-                    return (home.kind == input ? run.operands_.inputs
-                                               : run.operands_.outputs)[home.place] +
-                           sample * home.sample_bytes;
+                    return (location.kind == input ? run.operands_.inputs
+                                                   : run.operands_.outputs)[location.place] +
+                           sample * location.sample_bytes;
                 });
             const auto all = std::span(addresses_).first(member.operands.size());
             operands_ = {all.first(member.input_count), all.subspan(member.input_count)};
@@ -120,12 +121,12 @@ private:
         report(member, start, 1);
     }
 
-    void run_share(const Member& member, Index thread, const Bound& bound, Index begin, Index end,
+    void run_range(const Member& member, Index thread, const Bound& bound, Index begin, Index end,
                    Lookahead& lookahead) const {
         member.stage.run({bound.operands(), begin, end, prepared_of(member),
                           part_of(thread) + member.sums,
                           reinterpret_cast<float*>(part_of(thread) + layout_.work), lookahead,
-                          divide_up(layout_.fetched_by_each, member.stage.pieces)});
+                          divide_up(layout_.fetched_by_each, member.stage.items)});
     }
 
     void take_samples(Index thread) const {
@@ -136,9 +137,11 @@ private:
             const Index end = std::min(first + layout_.group, last);
             Lookahead lookahead;
             std::ranges::transform(
-                layout_.fetched, lookahead.ranges.begin(), [&](const FusionLayout::Home& home) {
-                    return Ahead(operands_.inputs[home.place] + end * home.sample_bytes,
-                                 std::min(layout_.group, last - end) * home.sample_bytes);
+                layout_.fetched, lookahead.ranges.begin(),
+                [&](const FusionLayout::Location& location) {
+                    return PrefetchRange(
+                        operands_.inputs[location.place] + end * location.sample_bytes,
+                        std::min(layout_.group, last - end) * location.sample_bytes);
                 });
             for (const Member& member : layout_.members) {
                 const Stage& stage = member.stage;
@@ -147,7 +150,7 @@ private:
                     const Clock::time_point start = now();
                     const Index samples = std::min(group, end - sample);
                     const Bound bound(*this, member, thread, first, sample);
-                    run_share(member, thread, bound, 0, samples * stage.pieces, lookahead);
+                    run_range(member, thread, bound, 0, samples * stage.items, lookahead);
                     report(member, start, layout_.is_worth_threads ? layout_.threads : 1, &bound,
                            sample, samples);
                 }
@@ -155,15 +158,15 @@ private:
         }
     }
 
-    void share_pieces(const Member& member) const {
+    void split_items(const Member& member) const {
         const Clock::time_point start = now();
         const Bound bound(*this, member, 0, 0, 0);
-        const Index pieces = layout_.batch * member.stage.pieces;
+        const Index items = layout_.batch * member.stage.items;
         on_each_thread([&](Index thread) {
             std::fill_n(part_of(thread) + member.sums, member.stage.sums_bytes, std::byte{});
             Lookahead nothing;
-            run_share(member, thread, bound, pieces * thread / layout_.threads,
-                      pieces * (thread + 1) / layout_.threads, nothing);
+            run_range(member, thread, bound, items * thread / layout_.threads,
+                      items * (thread + 1) / layout_.threads, nothing);
         });
         report(member, start, 1, &bound, 0, layout_.batch);
     }

@@ -10,7 +10,7 @@ namespace tidemark::cpu {
 
 namespace {
 
-using Home = FusionLayout::Home;
+using Location = FusionLayout::Location;
 
 /// The clamp that follows a norm, if that is its only reader.
 std::optional<ops::Function> clamp_after(const Program& body, const std::vector<Uses>& uses,
@@ -64,17 +64,17 @@ private:
 
 /// Fills in the members' operands, and returns the size of the locals.
 Bytes find_homes(FusionLayout& layout, const Program& body, const std::vector<Uses>& uses) {
-    std::vector<Home> homes(body.values.size());
-    for (ValueId id = 0; id < homes.size() && body.values[id].role == Role::input; ++id) {
-        homes[id] = {Home::Kind::input, static_cast<Bytes>(id)};
+    std::vector<Location> locations(body.values.size());
+    for (ValueId id = 0; id < locations.size() && body.values[id].role == Role::input; ++id) {
+        locations[id] = {Location::Kind::input, static_cast<Bytes>(id)};
     }
     for (std::size_t index = 0; index < body.results.size(); ++index) {
-        homes[body.results[index]] = {Home::Kind::output, static_cast<Bytes>(index)};
+        locations[body.results[index]] = {Location::Kind::output, static_cast<Bytes>(index)};
     }
     Locals locals(layout.group);
     for (FusionLayout::Member& member : layout.members) {
         const auto add = [&](ValueId id, bool is_batched) {
-            member.operands.push_back(homes[id]);
+            member.operands.push_back(locations[id]);
             member.operands.back().sample_bytes =
                 is_batched ? body.values[id].type.bytes() / layout.batch : 0;
         };
@@ -85,15 +85,15 @@ Bytes find_homes(FusionLayout& layout, const Program& body, const std::vector<Us
         std::optional<Bytes> donor;
         for (const std::size_t input : reader.op.traits().in_place.indices()) {
             if (const ValueId id = reader.inputs[input];
-                homes[id].kind == Home::Kind::local && uses[id].last() == member.first &&
+                locations[id].kind == Location::Kind::local && uses[id].last() == member.first &&
                 std::ranges::count(reader.inputs, id) == 1) {
-                donor = homes[id].place;
+                donor = locations[id].place;
             }
         }
         for (const ValueId id : body.instructions[member.place].outputs) {
-            if (homes[id].kind == Home::Kind::local) {
-                homes[id].place = locals.take(body.values[id].type.bytes() / layout.batch,
-                                              member.first, uses[id].last(), donor);
+            if (locations[id].kind == Location::Kind::local) {
+                locations[id].place = locals.take(body.values[id].type.bytes() / layout.batch,
+                                                  member.first, uses[id].last(), donor);
             }
             add(id, !member.stage.finish);
         }
@@ -107,12 +107,13 @@ void find_fetched(FusionLayout& layout) {
     Index fetchers = 0;
     Bytes total = 0;
     for (const FusionLayout::Member& member : layout.members) {
-        fetchers += member.stage.fetches_ahead ? 1 : 0;
-        for (const Home& home : std::span(member.operands).first(member.stage.batched_inputs)) {
-            if (home.kind == Home::Kind::input && seen.insert(home.place).second &&
-                !member.stage.fetches_ahead && layout.fetched.size() < Lookahead().ranges.size()) {
-                layout.fetched.push_back(home);
-                total += home.sample_bytes;
+        fetchers += member.stage.prefetches ? 1 : 0;
+        for (const Location& location :
+             std::span(member.operands).first(member.stage.batched_inputs)) {
+            if (location.kind == Location::Kind::input && seen.insert(location.place).second &&
+                !member.stage.prefetches && layout.fetched.size() < Lookahead().ranges.size()) {
+                layout.fetched.push_back(location);
+                total += location.sample_bytes;
             }
         }
     }

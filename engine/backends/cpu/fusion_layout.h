@@ -8,7 +8,7 @@ namespace tidemark::cpu {
 /// Where in a fused op's memory everything lies, and how its threads share the batch.
 struct FusionLayout {
     /// Where a value of the body is.
-    struct Home {
+    struct Location {
         enum class Kind { input, output, local };
 
         Kind kind = Kind::local;
@@ -24,7 +24,7 @@ struct FusionLayout {
         std::size_t first = 0;
         std::size_t place = 0;
         /// The inputs, then the outputs.
-        std::vector<Home> operands;
+        std::vector<Location> operands;
         std::size_t input_count = 0;
         /// Offsets: into the scratch, and into a thread's part of it.
         Bytes prepared = 0;
@@ -39,7 +39,7 @@ struct FusionLayout {
     Index batch = 0;
     Index threads = 1;
     /// Whether each thread takes its own samples through all the members. If that would leave over
-    /// a third of their time idle, the threads share the pieces of one member after the other, and
+    /// a third of their time idle, the threads share the items of one member after the other, and
     /// the locals too.
     bool by_samples = true;
     /// How many samples the locals hold.
@@ -47,7 +47,7 @@ struct FusionLayout {
     bool is_worth_threads = true;
     /// The inputs that are fetched a group ahead, and each fetching member's part of a sample of
     /// them.
-    std::vector<Home> fetched;
+    std::vector<Location> fetched;
     Bytes fetched_by_each = 0;
 
     /// The scratch is what is prepared, any shared locals, and then a part for each thread: its

@@ -36,14 +36,14 @@ Kernel own_kernel(const ops::MatMul& op, const Request& request) {
     const Index columns = request.out[0].shape[1];
     const Index inner = request.in[0].elements() / rows;
     const Index panels = divide_up(columns, panel_width);
-    // Rows are shared out too, until every thread has several pieces.
+    // Rows are shared out too, until every thread has several items.
     const Index bands =
         std::clamp<Index>(divide_up(Index{2} * request.threads, panels), 1, divide_up(rows, 24));
     const Index band_rows = divide_up(divide_up(rows, bands), 12) * 12;
     return plain_kernel("simd", [=](const Operands& operands) {
-        parallel_for(panels * bands, inner * panel_width * band_rows / 8, [&](Index piece) {
-            const Index row = std::min(piece % bands * band_rows, rows);
-            const Index column = piece / bands * panel_width;
+        parallel_for(panels * bands, inner * panel_width * band_rows / 8, [&](Index item) {
+            const Index row = std::min(item % bands * band_rows, rows);
+            const Index column = item / bands * panel_width;
             alignas(buffer_alignment) std::array<float, slab_depth * panel_width> slab;
             Product product{
                 .rows = std::min(band_rows, rows - row),

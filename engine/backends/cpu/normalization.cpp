@@ -5,7 +5,7 @@ namespace tidemark::cpu {
 
 namespace {
 
-/// Makes the stages that work on each channel. A piece is one position.
+/// Makes the stages that work on each channel. An item is one position.
 struct ChannelStages : ChannelRows {
     explicit ChannelStages(const Request& request)
         : ChannelRows(request.in[0].shape, Extent(request.in[0].shape).rows()) {}
@@ -15,17 +15,17 @@ struct ChannelStages : ChannelRows {
         map.width = width;
         return {.implementation = "simd",
                 .batched_inputs = inputs,
-                .pieces = x.positions,
+                .items = x.positions,
                 .prepared_bytes = bytes_for<float>(4 * width),
                 .prepare = std::move(prepare),
-                .run = [map, inputs, channels = x.channels](const Share& share) {
-                    const Index first = share.begin * channels;
+                .run = [map, inputs, channels = x.channels](const WorkRange& range) {
+                    const Index first = range.begin * channels;
                     ChannelMap task = map;
-                    task.count = share.end * channels - first;
-                    task.coefficients = share.prepared;
-                    task.x = share.operands.input(inputs - 1) + first;
-                    task.dy = inputs == 2 ? share.operands.input(0) + first : nullptr;
-                    task.out = share.operands.output() + first;
+                    task.count = range.end * channels - first;
+                    task.coefficients = range.prepared;
+                    task.x = range.operands.input(inputs - 1) + first;
+                    task.dy = inputs == 2 ? range.operands.input(0) + first : nullptr;
+                    task.out = range.operands.output() + first;
                     map_channels(task);
                 }};
     }
@@ -36,7 +36,7 @@ struct ChannelStages : ChannelRows {
     Stage summing(std::size_t inputs, const Write& write) const {
         Stage stage{.implementation = "simd",
                     .batched_inputs = inputs,
-                    .pieces = x.positions,
+                    .items = x.positions,
                     .group = group_for(256, x.positions),
                     .sums_bytes = bytes_for<double>(2 * width),
                     .work_bytes = bytes_for<float>(2 * width)};
@@ -46,15 +46,15 @@ struct ChannelStages : ChannelRows {
                 spread(centre, 0, [&](Index c) { return at.input(2)[c]; });
             };
         }
-        stage.run = [*this, inputs](const Share& share) {
-            const Index first = share.begin * x.channels;
-            sum_channels({.count = share.end * x.channels - first,
+        stage.run = [*this, inputs](const WorkRange& range) {
+            const Index first = range.begin * x.channels;
+            sum_channels({.count = range.end * x.channels - first,
                           .width = width,
-                          .x = share.operands.input(inputs - 1) + first,
-                          .v = share.operands.input(0) + first,
-                          .centre = inputs == 2 ? share.prepared : nullptr,
-                          .sums = reinterpret_cast<double*>(share.sums),
-                          .work = share.work});
+                          .x = range.operands.input(inputs - 1) + first,
+                          .v = range.operands.input(0) + first,
+                          .centre = inputs == 2 ? range.prepared : nullptr,
+                          .sums = reinterpret_cast<double*>(range.sums),
+                          .work = range.work});
         };
         stage.finish = [*this, write](const Operands& at, const Sums& sums, float*) {
             auto* first = sums.total<double>(2 * width);

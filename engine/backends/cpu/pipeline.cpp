@@ -30,10 +30,11 @@ Shape within_32_bits(Shape shape) {
 }
 
 std::byte* address_of(const Slot& slot, const Operands& operands) {
-    if (slot.home == Slot::Home::scratch) {
+    if (slot.location == Slot::Location::scratch) {
         return operands.scratch + slot.place;
     }
-    return (slot.home == Slot::Home::input ? operands.inputs : operands.outputs)[slot.place];
+    return (slot.location == Slot::Location::input ? operands.inputs
+                                                   : operands.outputs)[slot.place];
 }
 
 }  // namespace
@@ -95,7 +96,7 @@ private:
 
 Slot Pipeline::temporary(const Layout& layout) {
     const Bytes offset = std::exchange(temporary_bytes_, temporary_bytes_ + size_of(layout));
-    return {Slot::Home::scratch, static_cast<std::size_t>(offset), layout};
+    return {Slot::Location::scratch, static_cast<std::size_t>(offset), layout};
 }
 
 Slot Pipeline::as(const Slot& slot, const Layout& layout) {
@@ -124,7 +125,7 @@ Kernel Pipeline::finish() && {
             scratchpad_bytes = std::max(scratchpad_bytes, size_of(layout));
             stage.arguments.emplace_back(
                 DNNL_ARG_SCRATCHPAD,
-                Slot{Slot::Home::scratch, static_cast<std::size_t>(temporary_bytes_), layout});
+                Slot{Slot::Location::scratch, static_cast<std::size_t>(temporary_bytes_), layout});
         }
     }
     std::string implementation =

@@ -24,20 +24,20 @@ Layout any_layout(const Shape& shape);
 
 /// A tensor that a primitive works on: an operand of the kernel, or a piece of its scratch.
 struct Slot {
-    enum class Home { input, output, scratch };
+    enum class Location { input, output, scratch };
 
-    Home home = Home::input;
+    Location location = Location::input;
     /// The operand's number, or the offset into the scratch.
     std::size_t place = 0;
     Layout layout;
 };
 
 inline Slot input(std::size_t index, const Layout& layout) {
-    return {Slot::Home::input, index, layout};
+    return {Slot::Location::input, index, layout};
 }
 
 inline Slot output(std::size_t index, const Layout& layout) {
-    return {Slot::Home::output, index, layout};
+    return {Slot::Location::output, index, layout};
 }
 
 /// By oneDNN's DNNL_ARG_ numbers.

@@ -66,15 +66,15 @@ std::optional<Stage> max_pool_stage(const Window& window, const Types& in) {
         }
     }
     const Walk walk = forward_walk(window, x);
-    const auto run = [walk, is_gradient, channels = x[1]](const Share& share) {
-        const Operands& at = share.operands;
-        for (Index line = share.begin; line < share.end; ++line) {
+    const auto run = [walk, is_gradient, channels = x[1]](const WorkRange& range) {
+        const Operands& at = range.operands;
+        for (Index line = range.begin; line < range.end; ++line) {
             pool_line({&walk, channels, walk.line_at(line), at.input(is_gradient ? 1 : 0),
                        is_gradient ? at.input(0) : nullptr, at.output()});
         }
     };
     return Stage{
-        .implementation = "simd", .batched_inputs = in.size(), .pieces = walk.lines(), .run = run};
+        .implementation = "simd", .batched_inputs = in.size(), .items = walk.lines(), .run = run};
 }
 
 }  // namespace

@@ -11,10 +11,10 @@ namespace tidemark::cpu {
 /// What a thread will read next from main memory, handed out in order.
 struct Lookahead {
     /// That many bytes, or what is left of the first range that is not used up.
-    Ahead take(Bytes size) {
-        for (Ahead& range : ranges) {
+    PrefetchRange take(Bytes size) {
+        for (PrefetchRange& range : ranges) {
             if (!range.empty()) {
-                const Ahead taken = range.first(std::min<std::size_t>(size, range.size()));
+                const PrefetchRange taken = range.first(std::min<std::size_t>(size, range.size()));
                 range = range.subspan(taken.size());
                 return taken;
             }
@@ -22,13 +22,13 @@ struct Lookahead {
         return {};
     }
 
-    std::array<Ahead, 4> ranges;
+    std::array<PrefetchRange, 4> ranges;
 };
 
 /// What one thread does of a stage in one go.
-struct Share {
+struct WorkRange {
     const Operands& operands;
-    /// Pieces, counted over the samples from the one that the operands point at.
+    /// Work items, counted over the samples from the one that the operands point at.
     Index begin;
     Index end;
     /// What `prepare` wrote.
@@ -37,10 +37,12 @@ struct Share {
     std::byte* sums;
     float* work;
     Lookahead& lookahead;
-    Bytes ahead_for_each_piece;
+    Bytes prefetch_per_item;
 
-    /// What to fetch while doing that many pieces.
-    Ahead ahead_for(Index pieces) const { return lookahead.take(pieces * ahead_for_each_piece); }
+    /// What to fetch while doing that many items.
+    PrefetchRange prefetch_for(Index items) const {
+        return lookahead.take(items * prefetch_per_item);
+    }
 };
 
 /// Every thread's sums.
@@ -73,20 +75,20 @@ struct Stage {
     /// the stage has sums.
     std::size_t batched_inputs = 1;
     /// What a sample can be cut into.
-    Index pieces = 1;
+    Index items = 1;
     /// How many samples are worth a call: a power of two. A stage with sums never gets more, so
     /// they are added up in the same order in any fused op.
     Index group = 1;
     /// Whether it has so much arithmetic that it can fetch what others will read.
-    bool fetches_ahead = false;
+    bool prefetches = false;
 
     Bytes prepared_bytes = 0;
     Bytes sums_bytes = 0;
     Bytes work_bytes = 0;
 
-    /// Once before any share, if set. It reads no input that has a part for each sample.
+    /// Once before any range, if set. It reads no input that has a part for each sample.
     std::function<void(const Operands&, float* prepared)> prepare;
-    std::function<void(const Share&)> run;
+    std::function<void(const WorkRange&)> run;
     /// Once after them all, if it has sums: writes the outputs.
     std::function<void(const Operands&, const Sums&, float* prepared)> finish;
 };

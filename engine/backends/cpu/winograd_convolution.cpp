@@ -135,34 +135,35 @@ private:
 
     /// Calls `work(sources, targets)` for each block of tiles, with the sources transformed.
     template <class Work>
-    void for_each_block(const Share& share, float* source, float* target, const Work& work) const {
-        for (Index first = share.begin; first < share.end; first += block_) {
-            const Index tiles = std::min(block_, share.end - first);
+    void for_each_block(const WorkRange& range, float* source, float* target,
+                        const Work& work) const {
+        for (Index first = range.begin; first < range.end; first += block_) {
+            const Index tiles = std::min(block_, range.end - first);
             const Tiles sources{&walk_,
                                 first,
                                 tiles,
                                 pass_.sources,
                                 source,
-                                share.work,
+                                range.work,
                                 plane(source_stride_),
                                 source_stride_};
             transform_source(sources);
             work(sources, Tiles{&walk_, first, tiles, pass_.targets, target,
-                                share.work + frequencies * sources.frequency_stride,
+                                range.work + frequencies * sources.frequency_stride,
                                 plane(target_stride_), target_stride_});
         }
     }
 
-    void convolve(const Share& share) const {
-        const Pass::Tensors at = pass_.tensors(share.operands);
-        for_each_block(share, at.source, share.operands.output(),
+    void convolve(const WorkRange& range) const {
+        const Pass::Tensors at = pass_.tensors(range.operands);
+        for_each_block(range, at.source, range.operands.output(),
                        [&](const Tiles& sources, Tiles targets) {
                            multiply({.rows = sources.count,
                                      .inner = depth_,
                                      .columns = whole_vectors(),
                                      .a = sources.spectra,
                                      .a_row_stride = sources.tile_stride,
-                                     .b = share.prepared,
+                                     .b = range.prepared,
                                      .b_stride = weight_stride_,
                                      .c = targets.spectra,
                                      .c_stride = targets.tile_stride,
@@ -170,18 +171,18 @@ private:
                                      .a_step = sources.frequency_stride,
                                      .b_step = spectrum_stride(),
                                      .c_step = targets.frequency_stride,
-                                     .ahead = share.ahead_for(sources.count)});
+                                     .ahead = range.prefetch_for(sources.count)});
                            targets.bias = at.bias;
                            targets.addend = at.addend;
                            transform_outputs(targets);
                        });
     }
 
-    void correlate(const Share& share) const {
-        for_each_block(share, share.operands.input(0), share.operands.input(1),
+    void correlate(const WorkRange& range) const {
+        for_each_block(range, range.operands.input(0), range.operands.input(1),
                        [&](const Tiles& sources, const Tiles& targets) {
                            transform_gradient(targets);
-                           auto* sums = reinterpret_cast<float*>(share.sums);
+                           auto* sums = reinterpret_cast<float*>(range.sums);
                            multiply({.rows = depth_,
                                      .inner = sources.count,
                                      .columns = whole_vectors(),
@@ -197,7 +198,7 @@ private:
                                      .a_step = sources.frequency_stride,
                                      .b_step = targets.frequency_stride,
                                      .c_step = spectrum_stride(),
-                                     .ahead = share.ahead_for(sources.count)});
+                                     .ahead = range.prefetch_for(sources.count)});
                        });
     }
 

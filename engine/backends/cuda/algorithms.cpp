@@ -4,7 +4,7 @@ namespace tidemark::cuda {
 
 namespace {
 
-enum class Nature {
+enum class Numerics {
     exact,
     /// It adds with atomics, in whatever order the threads arrive.
     unordered,
@@ -16,33 +16,34 @@ struct KnownAlgorithm {
     Pass pass;
     int number;
     std::string_view name;
-    Nature nature;
+    Numerics numerics;
 };
 
 constexpr auto known_algorithms = std::to_array<KnownAlgorithm>({
     {Pass::forward, CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM, "implicit_precomp_gemm",
-     Nature::exact},
-    {Pass::forward, CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM, "implicit_gemm", Nature::exact},
-    {Pass::forward, CUDNN_CONVOLUTION_FWD_ALGO_GEMM, "gemm", Nature::exact},
-    {Pass::forward, CUDNN_CONVOLUTION_FWD_ALGO_FFT, "fft", Nature::transformed},
-    {Pass::forward, CUDNN_CONVOLUTION_FWD_ALGO_FFT_TILING, "fft_tiling", Nature::transformed},
-    {Pass::forward, CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD, "winograd", Nature::transformed},
+     Numerics::exact},
+    {Pass::forward, CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM, "implicit_gemm", Numerics::exact},
+    {Pass::forward, CUDNN_CONVOLUTION_FWD_ALGO_GEMM, "gemm", Numerics::exact},
+    {Pass::forward, CUDNN_CONVOLUTION_FWD_ALGO_FFT, "fft", Numerics::transformed},
+    {Pass::forward, CUDNN_CONVOLUTION_FWD_ALGO_FFT_TILING, "fft_tiling", Numerics::transformed},
+    {Pass::forward, CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD, "winograd", Numerics::transformed},
     {Pass::forward, CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD_NONFUSED, "winograd_nonfused",
-     Nature::transformed},
-    {Pass::data, CUDNN_CONVOLUTION_BWD_DATA_ALGO_1, "algo_1", Nature::exact},
-    {Pass::data, CUDNN_CONVOLUTION_BWD_DATA_ALGO_0, "algo_0", Nature::unordered},
-    {Pass::data, CUDNN_CONVOLUTION_BWD_DATA_ALGO_FFT, "fft", Nature::transformed},
-    {Pass::data, CUDNN_CONVOLUTION_BWD_DATA_ALGO_FFT_TILING, "fft_tiling", Nature::transformed},
-    {Pass::data, CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD, "winograd", Nature::transformed},
+     Numerics::transformed},
+    {Pass::data, CUDNN_CONVOLUTION_BWD_DATA_ALGO_1, "algo_1", Numerics::exact},
+    {Pass::data, CUDNN_CONVOLUTION_BWD_DATA_ALGO_0, "algo_0", Numerics::unordered},
+    {Pass::data, CUDNN_CONVOLUTION_BWD_DATA_ALGO_FFT, "fft", Numerics::transformed},
+    {Pass::data, CUDNN_CONVOLUTION_BWD_DATA_ALGO_FFT_TILING, "fft_tiling", Numerics::transformed},
+    {Pass::data, CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD, "winograd", Numerics::transformed},
     {Pass::data, CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD_NONFUSED, "winograd_nonfused",
-     Nature::transformed},
-    {Pass::filter, CUDNN_CONVOLUTION_BWD_FILTER_ALGO_1, "algo_1", Nature::exact},
-    {Pass::filter, CUDNN_CONVOLUTION_BWD_FILTER_ALGO_0, "algo_0", Nature::unordered},
-    {Pass::filter, CUDNN_CONVOLUTION_BWD_FILTER_ALGO_3, "algo_3", Nature::unordered},
-    {Pass::filter, CUDNN_CONVOLUTION_BWD_FILTER_ALGO_FFT, "fft", Nature::transformed},
-    {Pass::filter, CUDNN_CONVOLUTION_BWD_FILTER_ALGO_FFT_TILING, "fft_tiling", Nature::transformed},
+     Numerics::transformed},
+    {Pass::filter, CUDNN_CONVOLUTION_BWD_FILTER_ALGO_1, "algo_1", Numerics::exact},
+    {Pass::filter, CUDNN_CONVOLUTION_BWD_FILTER_ALGO_0, "algo_0", Numerics::unordered},
+    {Pass::filter, CUDNN_CONVOLUTION_BWD_FILTER_ALGO_3, "algo_3", Numerics::unordered},
+    {Pass::filter, CUDNN_CONVOLUTION_BWD_FILTER_ALGO_FFT, "fft", Numerics::transformed},
+    {Pass::filter, CUDNN_CONVOLUTION_BWD_FILTER_ALGO_FFT_TILING, "fft_tiling",
+     Numerics::transformed},
     {Pass::filter, CUDNN_CONVOLUTION_BWD_FILTER_ALGO_WINOGRAD_NONFUSED, "winograd_nonfused",
-     Nature::transformed},
+     Numerics::transformed},
 });
 
 std::pair<std::string_view, std::string_view> setting_for(Pass pass, const KernelPolicy& policy) {
@@ -64,7 +65,7 @@ Algorithm pinned_algorithm(const Queue& on, const DnnConvolution& convolution,
         if (known.pass != convolution.pass() || known.name != name) {
             continue;
         }
-        if (policy.deterministic && known.nature == Nature::unordered) {
+        if (policy.deterministic && known.numerics == Numerics::unordered) {
             reject("the {} '{}' is not deterministic", setting, name);
         }
         if (const auto size = convolution.workspace_bytes(on, known.number)) {
@@ -77,9 +78,9 @@ Algorithm pinned_algorithm(const Queue& on, const DnnConvolution& convolution,
         setting, name);
 }
 
-bool is_allowed(Nature nature, const KernelPolicy& policy) {
-    return nature == Nature::exact ||
-           (nature == Nature::unordered ? !policy.deterministic : policy.tf32);
+bool is_allowed(Numerics numerics, const KernelPolicy& policy) {
+    return numerics == Numerics::exact ||
+           (numerics == Numerics::unordered ? !policy.deterministic : policy.tf32);
 }
 
 /// Best first. The ranking's own sizes may be for other arithmetic than ours, so each is asked for.
@@ -89,7 +90,7 @@ std::vector<Algorithm> allowed_algorithms(const Queue& on, const DnnConvolution&
     for (const int number : convolution.ranked_algorithms(on, policy.deterministic)) {
         for (const KnownAlgorithm& known : known_algorithms) {
             if (known.pass != convolution.pass() || known.number != number ||
-                !is_allowed(known.nature, policy)) {
+                !is_allowed(known.numerics, policy)) {
                 continue;
             }
             if (const auto size = convolution.workspace_bytes(on, number)) {

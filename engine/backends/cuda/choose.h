@@ -33,10 +33,10 @@ struct Request {
     }
 
     template <class Make>
-    Kernel reduce(const Fold& fold, const Make& make) const {
+    Kernel reduce(const ReduceShape& shape, const Make& make) const {
         return kernel(
-            [=](const Queue& on, const Operands& at) { on.reduce(fold, make(at), at.scratch); },
-            partial_bytes<std::invoke_result_t<Make, const Operands&>>(fold));
+            [=](const Queue& on, const Operands& at) { on.reduce(shape, make(at), at.scratch); },
+            partial_bytes<std::invoke_result_t<Make, const Operands&>>(shape));
     }
 };
 

@@ -27,8 +27,8 @@ struct ConvMethod {
 };
 
 /// The same convolution with equal padding on both sides, over an input that has the rest as zeros.
-struct Evened {
-    explicit Evened(const ConvTask& task) : conv(task.conv), x(task.x) {
+struct SymmetricPadding {
+    explicit SymmetricPadding(const ConvTask& task) : conv(task.conv), x(task.x) {
         Shape margins;
         for (WindowAxis& axis : conv.window) {
             std::int64_t& size = x[margins.size() + 2];
@@ -59,7 +59,7 @@ ConvMethod direct_method(const ConvTask& task) {
     const Filter filter{slide_of(task.conv.window, task.x), narrow(groups), narrow(task.weight[1]),
                         narrow(task.weight[0] / groups)};
     const std::int64_t rows = task.x[0] * filter.slide.out.positions();
-    const Fold fold = fold_for(element_count(task.weight), rows, filter.inputs);
+    const ReduceShape fold = reduce_shape(element_count(task.weight), rows, filter.inputs);
     const auto run = [=](const Queue& on, ConvTensors at, std::byte* scratch) {
         if (task.pass == Pass::forward) {
             on.each(rows * task.weight[0],
@@ -78,7 +78,7 @@ ConvMethod direct_method(const ConvTask& task) {
 }
 
 std::optional<ConvMethod> dnn_method(const ConvTask& task, const Request& request) {
-    const Evened even(task);
+    const SymmetricPadding even(task);
     if (element_count(even.x) > max_elements) {
         return std::nullopt;
     }
@@ -103,16 +103,17 @@ std::optional<ConvMethod> dnn_method(const ConvTask& task, const Request& reques
             dnn->run(on, algorithm.number, at, task.alpha, task.beta, workspace);
         } else if (task.pass == Pass::data) {
             dnn->run(on, algorithm.number, padded, 1, 0, workspace);
-            on.each(element_count(task.x), Reframe{scratch,
-                                                   {at.x, task.alpha, task.beta},
-                                                   box_of(even.x),
-                                                   box_of(task.x),
-                                                   even.margin,
-                                                   channels});
+            on.each(element_count(task.x), PadOrCrop{scratch,
+                                                     {at.x, task.alpha, task.beta},
+                                                     box_of(even.x),
+                                                     box_of(task.x),
+                                                     even.margin,
+                                                     channels});
         } else {
             const Triple back{-even.margin[0], -even.margin[1], -even.margin[2]};
-            on.each(element_count(even.x),
-                    Reframe{at.x, {scratch, 1, 0}, box_of(task.x), box_of(even.x), back, channels});
+            on.each(
+                element_count(even.x),
+                PadOrCrop{at.x, {scratch, 1, 0}, box_of(task.x), box_of(even.x), back, channels});
             dnn->run(on, algorithm.number, padded, task.alpha, task.beta, workspace);
         }
     };

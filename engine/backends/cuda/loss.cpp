@@ -10,11 +10,11 @@ namespace {
 /// Writes the values to `place`, and returns that; or null if there are none.
 std::byte* send(const Queue& on, const std::vector<float>& values, std::byte* place) {
     for (std::int64_t done = 0; done < std::ssize(values); done += Constants::capacity) {
-        Constants piece{place + bytes_for<float>(done), {}};
+        Constants chunk{place + bytes_for<float>(done), {}};
         const std::int64_t count =
             std::min<std::int64_t>(Constants::capacity, std::ssize(values) - done);
-        std::copy_n(values.begin() + done, count, piece.values.begin());
-        on.each(count, piece);
+        std::copy_n(values.begin() + done, count, chunk.values.begin());
+        on.each(count, chunk);
     }
     return values.empty() ? nullptr : place;
 }
@@ -27,7 +27,7 @@ SoftTargets send_targets(const Queue& on, const ops::CrossEntropy& op, std::byte
 
 Kernel choose(const ops::CrossEntropy& op, const Request& request) {
     const Index classes = channels_of(request.in[0]);
-    const Fold rows = fold_for(1, request.in[1].elements(), 1);
+    const ReduceShape rows = reduce_shape(1, request.in[1].elements(), 1);
     ScratchParts parts;
     parts.add(partial_bytes<CrossEntropy>(rows));
     const Bytes weights = parts.add(bytes_for<float>(std::ssize(op.weights)));
@@ -56,8 +56,8 @@ Kernel choose(const ops::CrossEntropyGrad& op, const Request& request) {
 
 Kernel choose(const ops::Dice& /*op*/, const Request& request) {
     const Index classes = channels_of(request.in[0]);
-    const Fold by_class = fold_for(classes, request.in[1].elements(), classes);
-    const Fold over_classes = fold_for(1, classes, 1);
+    const ReduceShape by_class = reduce_shape(classes, request.in[1].elements(), classes);
+    const ReduceShape over_classes = reduce_shape(1, classes, 1);
     ScratchParts parts;
     parts.add(std::max(partial_bytes<DiceSums>(by_class), partial_bytes<DiceLoss>(over_classes)));
     const Bytes softmaxes = parts.add(bytes_for<Softmax>(by_class.rows));
@@ -82,7 +82,7 @@ Kernel choose(const ops::MeanDistance& op, const Request& request) {
     const Index elements = narrow(request.in[0].elements());
     const Index unit_count = narrow(std::ssize(op.units));
     const Index unit_stride = narrow(op.unit_stride(request.in[0].shape));
-    const Fold all = fold_for(1, elements, 1);
+    const ReduceShape all = reduce_shape(1, elements, 1);
     ScratchParts parts;
     parts.add(partial_bytes<MeanDistance>(all));
     const Bytes units = parts.add(bytes_for<float>(unit_count));

@@ -11,14 +11,15 @@ struct PlaneLayout {
     PlaneLayout(const Shape& shape, bool joins_samples) {
         const Extent x(shape);
         planes = {narrow(joins_samples ? x.rows() : x.positions), narrow(x.channels)};
-        fold = fold_for((joins_samples ? 1 : x.batch) * x.channels, planes.positions, x.channels);
+        fold =
+            reduce_shape((joins_samples ? 1 : x.batch) * x.channels, planes.positions, x.channels);
     }
 
     Index elements() const { return fold.results * fold.rows; }
     float per_position() const { return 1 / static_cast<float>(planes.positions); }
 
     Planes planes{};
-    Fold fold{};
+    ReduceShape fold{};
 };
 
 PlaneLayout by_channel(const Shape& shape) {
@@ -96,7 +97,7 @@ Kernel choose(const ops::MovingAverage& op, const Request& request) {
 Kernel choose(const ops::GroupNorm& op, const Request& request) {
     const PlaneLayout x = by_sample_and_channel(request.in[0].shape);
     const Index group_size = narrow(x.planes.channels / op.groups);
-    const Fold groups = fold_for(request.out[1].elements(), group_size, 1);
+    const ReduceShape groups = reduce_shape(request.out[1].elements(), group_size, 1);
     ScratchParts parts;
     parts.add(std::max(partial_bytes<PlaneMoments>(x.fold), partial_bytes<GroupMoments>(groups)));
     const Bytes means = parts.add(bytes_for<float>(x.fold.results));
@@ -119,7 +120,7 @@ Kernel choose(const ops::GroupNormGrad& op, const Request& request) {
     const Index channels = x.planes.channels;
     const Index group_size = narrow(channels / op.groups);
     const float per_element = x.per_position() / static_cast<float>(group_size);
-    const Fold groups = fold_for(request.in[3].elements(), group_size, 1);
+    const ReduceShape groups = reduce_shape(request.in[3].elements(), group_size, 1);
     const PlaneLayout samples = by_channel({request.in[0].shape[0], channels});
     ScratchParts parts;
     parts.add(std::max({partial_bytes<PlaneSlopes>(x.fold), partial_bytes<GroupSlopes>(groups),

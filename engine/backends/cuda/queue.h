@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/backends/accelerator.h"
-#include "engine/backends/cuda/folds.h"
+#include "engine/backends/cuda/reduce_shape.h"
 #include "engine/backends/cuda/staging.h"
 
 namespace tidemark::cuda {
@@ -25,10 +25,10 @@ public:
 
     /// `scratch` has partial_bytes().
     template <class Term>
-    void reduce(const Fold& fold, const Term& term, std::byte* scratch) const {
-        launch(Reduce<Term>{term, fold, scratch, false});
-        if (fold.parts > 1) {
-            Fold second = fold_for(fold.results, fold.parts, std::min(fold.lanes, 4));
+    void reduce(const ReduceShape& shape, const Term& term, std::byte* scratch) const {
+        launch(Reduce<Term>{term, shape, scratch, false});
+        if (shape.parts > 1) {
+            ReduceShape second = reduce_shape(shape.results, shape.parts, std::min(shape.lanes, 4));
             second.parts = 1;
             launch(Reduce<Term>{term, second, scratch, true});
         }

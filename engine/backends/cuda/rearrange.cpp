@@ -45,7 +45,7 @@ Kernel reduction_kernel(const Shape& shape, const Request& request) {
     const Volume large = volume_of(request.in[0].shape);
     const Volume folded = volume_of(repeats);
     return request.reduce(
-        fold_for(request.out[0].elements(), element_count(repeats), small.channels),
+        reduce_shape(request.out[0].elements(), element_count(repeats), small.channels),
         [=](const Operands& at) {
             return AxisReduction<Gathered>{at.inputs[0], at.outputs[0], small, large, folded};
         });

@@ -11,7 +11,7 @@ Kernel choose(const ops::Accumulate& /*op*/, const Request& request) {
 }
 
 Kernel choose(const ops::SquareSum& /*op*/, const Request& request) {
-    return request.reduce(fold_for(1, request.in[0].elements(), 1), [](const Operands& at) {
+    return request.reduce(reduce_shape(1, request.in[0].elements(), 1), [](const Operands& at) {
         return SquareSum{at.inputs[0], at.inputs.size() > 1 ? at.inputs[1] : nullptr,
                          at.outputs[0]};
     });

@@ -13,9 +13,9 @@ namespace {
 
 void drop_unused(Graph& graph, const std::string& prefix, const Lowering& lowering) {
     const auto is_unused = [&](const std::string& id) {
-        const auto facts = lowering.nodes.find(prefix + id);
+        const auto info = lowering.nodes.find(prefix + id);
         return (id != list_input || !graph.is_nested()) &&
-               (facts == lowering.nodes.end() || !facts->second.used);
+               (info == lowering.nodes.end() || !info->second.used);
     };
     std::erase_if(graph.nodes, [&](const Node& node) { return is_unused(node.id); });
     for (Node& node : graph.nodes) {
@@ -28,9 +28,8 @@ void drop_unused(Graph& graph, const std::string& prefix, const Lowering& loweri
 
 void resolve(Graph& graph, const std::string& prefix, const Lowering& lowering) {
     for (Node& node : graph.nodes) {
-        if (const auto facts = lowering.nodes.find(prefix + node.id);
-            facts != lowering.nodes.end()) {
-            for (const auto& [name, value] : facts->second.resolved) {
+        if (const auto info = lowering.nodes.find(prefix + node.id); info != lowering.nodes.end()) {
+            for (const auto& [name, value] : info->second.resolved) {
                 node.properties[name] = value;
             }
         }
@@ -64,7 +63,7 @@ void resolve(Graph& graph, const std::string& prefix, const WeightTypes& weights
 
 }  // namespace
 
-Model freeze(const Model& model, const DataFacts* data) {
+Model freeze(const Model& model, const DataSpec* data) {
     const Lowering lowering = analyze(model, data);
     reject_errors(lowering.diagnostics);
     Model frozen = model;

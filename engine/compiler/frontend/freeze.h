@@ -7,7 +7,7 @@ namespace tidemark {
 
 /// The model with every lazy value resolved, unused blocks dropped, and the derived facts recorded.
 /// Throws an InputError if the model has mistakes. `data` may be null.
-Model freeze(const Model& model, const DataFacts* data);
+Model freeze(const Model& model, const DataSpec* data);
 
 /// Writes in what the lazy values came to, in the blocks where that is known.
 void resolve_lazy_values(Graph& graph, const Lowering& lowering);

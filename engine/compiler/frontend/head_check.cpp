@@ -41,7 +41,7 @@ std::vector<const Instruction*> trace_head(const Lowering& lowering) {
 }
 
 /// Labels are numbered without gaps, or else have many samples each. A measurement has neither.
-bool is_measurement(const DataFacts& data) {
+bool is_measurement(const DataSpec& data) {
     constexpr double min_values = 20;
     constexpr double samples_of_a_class = 20;
     const std::vector<std::string>& names = data.description.classes;
@@ -70,7 +70,7 @@ bool is_measurement(const DataFacts& data) {
 
 }  // namespace
 
-void check_head(Lowering& lowering, const DataFacts* data, Severity severity) {
+void check_head(Lowering& lowering, const DataSpec* data, Severity severity) {
     const Targets targets = lowering.signature.criterion.targets;
     const std::string output = lowering.program.instructions.back().origin.block;
     const std::vector<const Instruction*> head = trace_head(lowering);

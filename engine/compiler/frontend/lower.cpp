@@ -128,7 +128,7 @@ std::optional<ValueId> Lowerer::lower_graph(const Scope& scope, std::string_view
     if (scope.input) {
         outputs[list_input] = *scope.input;
     }
-    if (scope.input && scope.records_facts) {
+    if (scope.input && scope.records_info) {
         done_.list_inputs.try_emplace(scope.path, without_batch(done_.program.shape(*scope.input)));
     }
     Scope stray_scope = scope;
@@ -165,14 +165,14 @@ std::optional<ValueId> Lowerer::lower_node(const Node& node, const Scope& scope,
         Context context(*this, node, scope, inputs);
         check_dims(context);
         const ValueId output = block.lower(context);
-        BlockFacts facts = context.facts(output);
-        if (scope.records_facts) {
+        BlockInfo info = context.info(output);
+        if (scope.records_info) {
             record(scope.path + node.id,
-                   {facts.inputs, facts.output, parameter_count_ - parameters_before,
+                   {info.inputs, info.output, parameter_count_ - parameters_before,
                     context.resolved(), scope.used, context.storage()});
         }
         if (scope.used) {
-            done_.blocks.push_back(std::move(facts));
+            done_.blocks.push_back(std::move(info));
             done_.signature.outputs.try_emplace(scope.path + node.id, output);
         }
         return output;
@@ -181,7 +181,7 @@ std::optional<ValueId> Lowerer::lower_node(const Node& node, const Scope& scope,
                                scope.path + node.id, error.what()};
         // A list that suits its owner may not suit a borrower, and the fault is then the
         // borrower's.
-        if (scope.records_facts) {
+        if (scope.records_info) {
             report(found.severity, found.block, found.message);
         } else {
             report(found.severity, scope.borrower, "in " + to_string(found));
@@ -192,14 +192,14 @@ std::optional<ValueId> Lowerer::lower_node(const Node& node, const Scope& scope,
     }
 }
 
-void Lowerer::record(const std::string& path, NodeFacts facts) {
+void Lowerer::record(const std::string& path, NodeInfo info) {
     const auto known = done_.nodes.find(path);
     if (known == done_.nodes.end()) {
-        done_.nodes.emplace(path, std::move(facts));
+        done_.nodes.emplace(path, std::move(info));
         return;
     }
     // A frozen file has one number for all repeats.
-    for (const auto& [name, value] : facts.resolved) {
+    for (const auto& [name, value] : info.resolved) {
         if (const PropertyValue& first = known->second.resolved.at(name); value != first) {
             reject(
                 "'{}' comes to {} in the first repeat and to {} in a later one, but must be the "
@@ -207,7 +207,7 @@ void Lowerer::record(const std::string& path, NodeFacts facts) {
                 name, to_json_text(first), to_json_text(value));
         }
     }
-    known->second.parameters += facts.parameters;
+    known->second.parameters += info.parameters;
 }
 
 void Lowerer::report(Severity severity, const std::string& path, std::string message) {
@@ -225,7 +225,7 @@ void Lowerer::count_block() {
 
 }  // namespace detail
 
-Lowering lower(const Model& model, const DataFacts* data, Mode mode, std::int64_t batch) {
+Lowering lower(const Model& model, const DataSpec* data, Mode mode, std::int64_t batch) {
     Model active{.graph = model.graph,
                  .data = model.data,
                  .training = model.training,

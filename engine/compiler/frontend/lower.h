@@ -63,7 +63,7 @@ struct Signature {
 };
 
 /// What lowering learnt about one node of the model, taking all its repeats together.
-struct NodeFacts {
+struct NodeInfo {
     /// These two are of the first repeat.
     std::vector<Shape> inputs;
     Shape output;
@@ -83,16 +83,16 @@ struct Lowering {
     std::vector<ReversibleUnit> units;
     Diagnostics diagnostics;
     /// By path, such as "stage.conv1". A node is absent if a mistake lies in it or before it.
-    std::map<std::string, NodeFacts, std::less<>> nodes;
+    std::map<std::string, NodeInfo, std::less<>> nodes;
     /// What the first repeat of each nested list receives, by the list's prefix, such as "stage.".
     std::map<std::string, Shape, std::less<>> list_inputs;
     /// The used blocks, in the order in which they run.
-    std::vector<BlockFacts> blocks;
+    std::vector<BlockInfo> blocks;
     std::int64_t parameters = 0;
 };
 
 /// Infers every shape and emits the forward pass. It goes on past a mistake wherever it can, and
 /// marks each one on the first block that it breaks. `data` may be null.
-Lowering lower(const Model& model, const DataFacts* data, Mode mode, std::int64_t batch);
+Lowering lower(const Model& model, const DataSpec* data, Mode mode, std::int64_t batch);
 
 }  // namespace tidemark

@@ -29,12 +29,12 @@ struct Scope {
     bool frozen = false;
     bool used = true;
     /// False for a borrowed list that is also lowered for its owner.
-    bool records_facts = true;
+    bool records_info = true;
 };
 
 class Lowerer {
 public:
-    Lowerer(const DataFacts* data, Mode mode, std::int64_t batch)
+    Lowerer(const DataSpec* data, Mode mode, std::int64_t batch)
         : data_(data), mode_(mode), batch_(batch) {}
 
     Lowering run(const Model& model) &&;
@@ -47,11 +47,11 @@ private:
     std::optional<ValueId> lower_graph(const Scope& scope, std::string_view result);
     std::optional<ValueId> lower_node(const Node& node, const Scope& scope,
                                       const std::vector<ValueId>& inputs);
-    void record(const std::string& path, NodeFacts facts);
+    void record(const std::string& path, NodeInfo info);
     void report(Severity severity, const std::string& path, std::string message);
     void count_block();
 
-    const DataFacts* data_;
+    const DataSpec* data_;
     Mode mode_;
     std::int64_t batch_;
     Lowering done_;
@@ -83,7 +83,7 @@ public:
         return shape(scope_.input.value_or(signature().input)).at(1);
     }
     const std::string& instance() const override { return origin_.instance; }
-    const DataFacts* data() const override { return lowerer_.data_; }
+    const DataSpec* data() const override { return lowerer_.data_; }
 
     std::vector<ValueId> emit_all(Op op, std::vector<ValueId> operands) override;
     ValueId weight(std::string_view name, Role role, Shape sizes, Initializer first) override;
@@ -98,11 +98,11 @@ public:
     void set_prediction(ValueId prediction, OutputFormat output_format) override;
     void set_loss(ValueId loss, std::vector<ValueId> sums, Criterion criterion) override;
 
-    std::size_t next_place() const override { return program().instructions.size(); }
+    std::size_t next_instruction() const override { return program().instructions.size(); }
     void add_unit(ReversibleUnit unit) override;
     std::optional<Halves> halves_of(ValueId joined) const override;
 
-    BlockFacts facts(ValueId output) const;
+    BlockInfo info(ValueId output) const;
     const Properties& resolved() const { return resolved_; }
     Storage storage() const { return origin_.storage; }
 

@@ -44,7 +44,7 @@ std::vector<ValueId> Context::emit_all(Op op, std::vector<ValueId> operands) {
 ValueId Context::weight(std::string_view name, Role role, Shape sizes, Initializer first) {
     const std::string full_name = fmt::format("{}{}.{}", scope_.weights, node_.id, name);
     const std::int64_t parameters = role == Role::parameter ? element_count(sizes) : 0;
-    lowerer_.parameter_count_ += scope_.records_facts ? parameters : 0;
+    lowerer_.parameter_count_ += scope_.records_info ? parameters : 0;
     weights_[full_name] = sizes;
     if (const auto known = lowerer_.weights_.find(full_name); known != lowerer_.weights_.end()) {
         if (shape(known->second) != sizes) {
@@ -97,12 +97,12 @@ ValueId Context::lower_as(const std::string& id, std::string_view type,
     }
     Scope borrowed = scope_;
     borrowed.borrower = origin_.block;
-    borrowed.records_facts =
-        scope_.used && scope_.records_facts && lowerer_.lent_.erase(scope_.instance + id) > 0;
+    borrowed.records_info =
+        scope_.used && scope_.records_info && lowerer_.lent_.erase(scope_.instance + id) > 0;
     Context context(lowerer_, *owner, borrowed, inputs_);
     context.origin_ = origin_;
     const ValueId output = lower(context);
-    if (borrowed.records_facts) {
+    if (borrowed.records_info) {
         const Shape sample = without_batch(shape(output));
         lowerer_.record(scope_.path + id, {.inputs = {sample}, .output = sample});
     }
@@ -155,8 +155,8 @@ std::optional<Halves> Context::halves_of(ValueId joined) const {
     return found == lowerer_.halves_.end() ? std::nullopt : std::optional(found->second);
 }
 
-BlockFacts Context::facts(ValueId output) const {
-    BlockFacts found{origin_.instance, {}, without_batch(shape(output)), weights_};
+BlockInfo Context::info(ValueId output) const {
+    BlockInfo found{origin_.instance, {}, without_batch(shape(output)), weights_};
     for (const ValueId value : inputs_) {
         found.inputs.push_back(without_batch(shape(value)));
     }

@@ -14,7 +14,7 @@ namespace {
 constexpr double level_saving = 0.02;
 
 std::vector<StepPlan> draft_training(const Model& model, const TrainingSettings& settings,
-                                     const DataFacts* data, std::int64_t batch,
+                                     const DataSpec* data, std::int64_t batch,
                                      const Backend& backend) {
     const std::vector<std::int64_t> parts = micro_batches(batch, settings.micro_batch);
     std::set<std::int64_t, std::greater<>> sizes(parts.begin(), parts.end());
@@ -37,7 +37,7 @@ std::vector<StepPlan> draft_training(const Model& model, const TrainingSettings&
 }  // namespace
 
 RematerializationPlans::RematerializationPlans(const Model& model, const CompileSettings& settings,
-                                               const DataFacts* data, const Backend& backend,
+                                               const DataSpec* data, const Backend& backend,
                                                Reuse reuse, std::stop_token stop)
     : monitor_{std::move(stop)},
       kernels_(backend),

@@ -13,7 +13,7 @@ class RematerializationPlans {
 public:
     /// Throws an InputError, with a line for each mistake, if the model cannot be trained.
     RematerializationPlans(const Model& model, const CompileSettings& settings,
-                           const DataFacts* data, const Backend& backend,
+                           const DataSpec* data, const Backend& backend,
                            Reuse reuse = Reuse::planned, std::stop_token stop = {});
 
     /// Whether there is such a level. Level 0 always is. Throws Stopped if that is asked for

@@ -33,7 +33,7 @@ std::optional<Encoding> encoding_of(int type) {
 }
 
 /// A model's tensors may have files of their own in its folder.
-struct Beside {
+struct ExternalData {
     std::filesystem::path model;
     /// By file: the bytes read so far.
     std::map<std::filesystem::path, Bytes> taken;
@@ -51,7 +51,7 @@ bool lies_beside(const std::filesystem::path& file, const std::filesystem::path&
            fs::canonical(model).parent_path() == target.parent_path();
 }
 
-std::string external_bytes(const Proto& tensor, Bytes size, Beside& beside) {
+std::string external_bytes(const Proto& tensor, Bytes size, ExternalData& beside) {
     std::filesystem::path location;
     Bytes offset = 0;
     for (const onnx::StringStringEntryProto& entry : tensor.external_data()) {
@@ -108,7 +108,7 @@ std::string listed_bytes(const Proto& tensor, int width) {
 }
 
 /// It takes the bytes out of `tensor`, so that no weight is held twice for long.
-std::optional<Constant> take_constant(Proto& tensor, Beside& beside) {
+std::optional<Constant> take_constant(Proto& tensor, ExternalData& beside) {
     const std::optional<Encoding> encoding = encoding_of(tensor.data_type());
     if (!encoding) {
         return std::nullopt;
@@ -139,7 +139,7 @@ std::optional<Constant> take_constant(Proto& tensor, Beside& beside) {
     return constant;
 }
 
-std::optional<Attribute> take_attribute(onnx::AttributeProto& proto, Beside& beside) {
+std::optional<Attribute> take_attribute(onnx::AttributeProto& proto, ExternalData& beside) {
     switch (proto.type()) {
     case onnx::AttributeProto::INT:
         return proto.i();
@@ -170,7 +170,7 @@ std::int64_t opset_of(const onnx::ModelProto& model) {
     return found == imports.end() ? 1 : found->version();
 }
 
-OnnxNode take_node(onnx::NodeProto& proto, std::int64_t opset, Beside& beside) {
+OnnxNode take_node(onnx::NodeProto& proto, std::int64_t opset, ExternalData& beside) {
     OnnxNode node{.name = proto.name(),
                   .op = is_standard(proto.domain()) ? proto.op_type()
                                                     : proto.domain() + "." + proto.op_type(),
@@ -212,7 +212,7 @@ OnnxGraph read_onnx(const std::filesystem::path& file) {
     }
     onnx::GraphProto& proto = *model.mutable_graph();
     OnnxGraph graph{.name = proto.name()};
-    Beside beside{file};
+    ExternalData beside{file};
     for (const onnx::StringStringEntryProto& entry : model.metadata_props()) {
         graph.metadata[entry.key()] = entry.value();
     }

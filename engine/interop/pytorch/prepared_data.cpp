@@ -8,7 +8,7 @@ namespace tidemark::interop {
 
 namespace {
 
-/// An .npy that grows by a piece at a time, as the data may be larger than the memory.
+/// An .npy that grows by a chunk at a time, as the data may be larger than the memory.
 class ArrayDraft {
 public:
     ArrayDraft(const std::filesystem::path& file, const Shape& shape, bool is_wide)
@@ -31,7 +31,7 @@ private:
 void stage_split(Staging& staging, const Dataset& data, Split split,
                  const DataDescription& description, const Monitor& monitor) {
     const std::string name(name_of(split));
-    const std::int64_t count = data.first_piece(split, data.size(split));
+    const std::int64_t count = data.first_example(split, data.size(split));
     if (count == 0) {
         staging.retire(name + "-x.npy");
         staging.retire(name + "-y.npy");
@@ -42,20 +42,20 @@ void stage_split(Staging& staging, const Dataset& data, Split split,
         needs_doubles(description.normalization) && !first.exact_input.empty();
     const bool has_wide_target =
         needs_doubles(description.target_normalization) && !first.exact_target.empty();
-    ArrayDraft inputs(staging.add(name + "-x.npy"), with_batch(count, data.facts().input),
+    ArrayDraft inputs(staging.add(name + "-x.npy"), with_batch(count, data.spec().input),
                       has_wide_input);
-    ArrayDraft targets(staging.add(name + "-y.npy"), with_batch(count, data.facts().target),
+    ArrayDraft targets(staging.add(name + "-y.npy"), with_batch(count, data.spec().target),
                        has_wide_target);
     for (std::int64_t rank = 0; rank < data.size(split); ++rank) {
         monitor.report(rank, data.size(split));
         const std::int64_t index = split == Split::training ? data.drawn_sample(rank) : rank;
         const Sample exact =
             has_wide_input || has_wide_target ? data.sample(split, index) : Sample{};
-        for (std::int64_t number = data.first_piece(split, index);
-             number < data.first_piece(split, index + 1); ++number) {
-            const Sample piece = data.piece(split, number);
-            inputs.append(piece.input, exact.exact_input);
-            targets.append(piece.target, exact.exact_target);
+        for (std::int64_t number = data.first_example(split, index);
+             number < data.first_example(split, index + 1); ++number) {
+            const Sample example = data.example(split, number);
+            inputs.append(example.input, exact.exact_input);
+            targets.append(example.target, exact.exact_target);
         }
     }
     inputs.finish();

@@ -113,18 +113,18 @@ ByteStore spool(const ByteSource& source, Bytes count, std::string_view what) {
     ByteStore store = store_on(descriptor);
     std::string buffer(mebibyte, '\0');
     for (Bytes done = 0; done < count;) {
-        std::span piece = std::span(buffer).first(std::min(mebibyte, count - done));
-        piece = piece.first(source(piece));
-        if (piece.empty()) {
+        std::span chunk = std::span(buffer).first(std::min(mebibyte, count - done));
+        chunk = chunk.first(source(chunk));
+        if (chunk.empty()) {
             reject_short(what, count, done);
         }
-        done += std::ssize(piece);
-        while (!piece.empty()) {
-            const ssize_t written = ::write(descriptor, piece.data(), piece.size());
+        done += std::ssize(chunk);
+        while (!chunk.empty()) {
+            const ssize_t written = ::write(descriptor, chunk.data(), chunk.size());
             if (written < 0) {
                 fail();
             }
-            piece = piece.subspan(written);
+            chunk = chunk.subspan(written);
         }
     }
     return store;

@@ -22,12 +22,12 @@ std::string read_unpacked(const std::filesystem::path& file) {
     const auto stored = static_cast<Bytes>(std::filesystem::file_size(file));
     std::string bytes;
     bytes.reserve(std::min(stored, limit) + 1);
-    std::string piece(mebibyte, '\0');
-    while (const std::size_t count = source(piece)) {
+    std::string chunk(mebibyte, '\0');
+    while (const std::size_t count = source(chunk)) {
         if (std::max(stored, std::ssize(bytes)) > limit) {
             reject("is over the limit of {} for a table", format_bytes(limit));
         }
-        bytes.append(piece, 0, count);
+        bytes.append(chunk, 0, count);
     }
     return bytes;
 }
@@ -47,13 +47,13 @@ std::string to_utf8(std::string bytes, const std::string& encoding) {
     }
     const std::unique_ptr<void, decltype(&iconv_close)> converter(opened, iconv_close);
     std::string text;
-    std::string piece(mebibyte, '\0');
+    std::string chunk(mebibyte, '\0');
     char* from = bytes.data();
     for (std::size_t left = bytes.size(); left > 0;) {
-        char* to = piece.data();
-        std::size_t room = piece.size();
+        char* to = chunk.data();
+        std::size_t room = chunk.size();
         const bool is_stuck = iconv(opened, &from, &left, &to, &room) == SIZE_MAX && errno != E2BIG;
-        text.append(piece.data(), to);
+        text.append(chunk.data(), to);
         if (is_stuck) {
             reject(R"(line {}: is not {} text; set "encoding")", 1 + std::ranges::count(text, '\n'),
                    encoding);

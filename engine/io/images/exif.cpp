@@ -46,8 +46,8 @@ int exif_orientation(std::string_view file) {
                                                          : heading + std::string(chunk));
 }
 
-Turn upright_turn(int orientation) {
-    Turn turn;
+Reorientation upright_turn(int orientation) {
+    Reorientation turn;
     if (orientation >= 5 && orientation <= 8) {
         turn.along = {0, 2, 1};
     }

@@ -10,6 +10,6 @@ namespace tidemark {
 int exif_orientation(std::string_view file);
 
 /// What makes an image upright that is stored in an orientation of EXIF or TIFF.
-Turn upright_turn(int orientation);
+Reorientation upright_turn(int orientation);
 
 }  // namespace tidemark

@@ -164,8 +164,8 @@ Tensor cut(const Tensor& image, const Frame& frame) {
                   });
 }
 
-Turn Turn::inverse() const {
-    Turn back;
+Reorientation Reorientation::inverse() const {
+    Reorientation back;
     for (std::size_t axis = 0; axis < 3; ++axis) {
         back.along.at(along.at(axis)) = axis;
         back.reversed.at(along.at(axis)) = reversed.at(axis);
@@ -173,14 +173,14 @@ Turn Turn::inverse() const {
     return back;
 }
 
-Shape Turn::of(Shape shape) const {
+Shape Reorientation::of(Shape shape) const {
     const Shape size = last_axes(shape, 3);
     std::ranges::transform(along, shape.end() - 3, [&](std::size_t axis) { return size[axis]; });
     return shape;
 }
 
-Tensor turned(Tensor image, const Turn& turn) {
-    if (turn == Turn{}) {
+Tensor turned(Tensor image, const Reorientation& turn) {
+    if (turn == Reorientation{}) {
         return image;
     }
     const Shape size = last_axes(image.shape(), 3);

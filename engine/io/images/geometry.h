@@ -32,18 +32,18 @@ struct Frame {
 Tensor cut(const Tensor& image, const Frame& frame);
 
 /// A new order and direction for a tensor's last three axes.
-struct Turn {
+struct Reorientation {
     /// For each new axis, the old one that it runs along, and whether it runs against it.
     std::array<std::size_t, 3> along{0, 1, 2};
     std::array<bool, 3> reversed{};
 
-    Turn inverse() const;
+    Reorientation inverse() const;
     Shape of(Shape shape) const;
 
-    bool operator==(const Turn&) const = default;
+    bool operator==(const Reorientation&) const = default;
 };
 
-Tensor turned(Tensor image, const Turn& turn);
+Tensor turned(Tensor image, const Reorientation& turn);
 
 /// One to three axes as three, with `filler` before them.
 std::array<std::int64_t, 3> as_three(const Shape& axes, std::int64_t filler);

@@ -23,8 +23,8 @@ Point cross(const Point& a, const Point& b) {
     return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
 }
 
-Turn turn_between(std::string_view from, std::string_view to) {
-    Turn turn;
+Reorientation turn_between(std::string_view from, std::string_view to) {
+    Reorientation turn;
     for (std::size_t axis = 0; axis < 3; ++axis) {
         for (std::size_t old = 0; old < 3; ++old) {
             const std::size_t had = direction_letters.find(from[2 - old]);
@@ -157,10 +157,10 @@ bool is_orientation(std::string_view letters) {
            });
 }
 
-Turn turn_to(const Grid& grid, std::string_view orientation) {
+Reorientation turn_to(const Grid& grid, std::string_view orientation) {
     return grid.is_placed && is_orientation(orientation)
                ? turn_between(grid.orientation(), orientation)
-               : Turn{};
+               : Reorientation{};
 }
 
 Regridding::Regridding(const Grid& grid, const ImageSettings& settings)

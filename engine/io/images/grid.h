@@ -33,7 +33,7 @@ struct Grid {
 bool is_orientation(std::string_view letters);
 
 /// None for a grid that is not placed, or for letters that are no orientation.
-Turn turn_to(const Grid& grid, std::string_view orientation);
+Reorientation turn_to(const Grid& grid, std::string_view orientation);
 
 /// The way from a volume's own grid to a model's orientation and spacing, and back.
 class Regridding {
@@ -49,7 +49,7 @@ public:
     Shape shape_back(Shape shape) const;
 
 private:
-    Turn turn_;
+    Reorientation turn_;
     Shape turned_size_;
     Shape size_;
 };

@@ -146,7 +146,7 @@ Raster read_image(const std::filesystem::path& file, Pages pages, std::int64_t m
     Raster raster = bytes.starts_with(jpeg_magic) ? decode_jpeg(bytes, min_side)
                                                   : raster_of(decode_with_qt(bytes, pages));
     raster.is_lossy = raster.is_lossy || !find_chunk(bytes, "VP8 ").empty();
-    const Turn turn = upright_turn(exif_orientation(bytes));
+    const Reorientation turn = upright_turn(exif_orientation(bytes));
     raster.samples = turned(std::move(raster.samples), turn);
     if (!raster.full_size.empty()) {
         raster.full_size = without_batch(turn.of(with_batch(1, raster.full_size)));

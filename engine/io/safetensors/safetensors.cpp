@@ -59,12 +59,12 @@ Entry parse_entry(const Json& json, Bytes data_size) {
     }
 }
 
-std::string format_header(const WeightTypes& types, const std::string& remark) {
-    Json metadata{{"format", "pt"}};
-    if (!remark.empty()) {
-        metadata["tidemark"] = remark;
+std::string format_header(const WeightTypes& types, const std::string& metadata) {
+    Json entries{{"format", "pt"}};
+    if (!metadata.empty()) {
+        entries["tidemark"] = metadata;
     }
-    std::string header = R"({"__metadata__":)" + metadata.dump();
+    std::string header = R"({"__metadata__":)" + entries.dump();
     Bytes offset = 0;
     for (const auto& [name, type] : types) {
         const Bytes begin = std::exchange(offset, offset + type.bytes());
@@ -134,9 +134,9 @@ void WeightFile::read_header() {
     const auto length = static_cast<Bytes>(claimed);
     const Json header = within("header", [&] { return parse_json(read_bytes(prefix, length)); });
 
-    if (const Json::json_pointer remark("/__metadata__/tidemark");
-        header.contains(remark) && header[remark].is_string()) {
-        header[remark].get_to(remark_);
+    if (const Json::json_pointer metadata("/__metadata__/tidemark");
+        header.contains(metadata) && header[metadata].is_string()) {
+        header[metadata].get_to(metadata_);
     }
 
     // It counts down, so that overlapping entries cannot multiply a small file's size.
@@ -166,11 +166,11 @@ std::string WeightFile::read_bytes(Bytes offset, Bytes count) {
 }
 
 void save_safetensors(const std::filesystem::path& file, const WeightTypes& types,
-                      const RowSource& source, const std::string& remark) {
+                      const RowSource& source, const std::string& metadata) {
     write_file_atomically(file, [&](NewFile& draft) {
-        draft.append(format_header(types, remark));
+        draft.append(format_header(types, metadata));
         for (const auto& entry : types) {
-            for_each_piece(entry.second, [&](std::int64_t row, Tensor& rows) {
+            for_each_chunk(entry.second, [&](std::int64_t row, Tensor& rows) {
                 source(entry.first, row, rows);
                 draft.append(rows.chars());
             });
@@ -179,7 +179,7 @@ void save_safetensors(const std::filesystem::path& file, const WeightTypes& type
 }
 
 void save_safetensors(const std::filesystem::path& file, const Weights& weights,
-                      const std::string& remark) {
+                      const std::string& metadata) {
     save_safetensors(
         file, types_of(weights),
         [&](const std::string& name, std::int64_t first_row, Tensor& rows) {
@@ -188,7 +188,7 @@ void save_safetensors(const std::filesystem::path& file, const Weights& weights,
                 weights.at(name).floats().subspan(first_row * row_size, rows.floats().size()),
                 rows.floats().begin());
         },
-        remark);
+        metadata);
 }
 
 }  // namespace tidemark

@@ -19,7 +19,7 @@ public:
     const std::filesystem::path& path() const { return path_; }
     const WeightTypes& types() const { return types_; }
     /// What save_safetensors() was given to keep; else empty.
-    const std::string& remark() const { return remark_; }
+    const std::string& metadata() const { return metadata_; }
     /// Fills `to` from a tensor's elements, from the one at `first` on.
     void read(const std::string& name, std::int64_t first, std::span<float> to);
     /// From now on, the tensors of each of these blocks go by its new path. They hide those that
@@ -38,7 +38,7 @@ private:
     std::filesystem::path path_;
     std::ifstream stream_;
     WeightTypes types_;
-    std::string remark_;
+    std::string metadata_;
     std::map<std::string, Place> places_;
 };
 
@@ -46,11 +46,11 @@ private:
 using RowSource =
     std::function<void(const std::string& name, std::int64_t first_row, Tensor& rows)>;
 
-/// Replaces the file atomically, and holds only a piece of one weight at a time.
+/// Replaces the file atomically, and holds only a chunk of one weight at a time.
 void save_safetensors(const std::filesystem::path& file, const WeightTypes& types,
-                      const RowSource& source, const std::string& remark = "");
+                      const RowSource& source, const std::string& metadata = "");
 
 void save_safetensors(const std::filesystem::path& file, const Weights& weights,
-                      const std::string& remark = "");
+                      const std::string& metadata = "");
 
 }  // namespace tidemark

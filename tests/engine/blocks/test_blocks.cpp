@@ -104,10 +104,10 @@ private slots:
     void binary_cross_entropy_refuses_targets_beyond_one() {
         const Model model = network({3}, "{'id': 'fc', 'type': 'dense', 'features': 1}", "",
                                     "binary_cross_entropy");
-        DataFacts data{.input = {3},
-                       .max_target = 1,
-                       .description = {.classes = {"0", "1"}},
-                       .training_samples = 9};
+        DataSpec data{.input = {3},
+                      .max_target = 1,
+                      .description = {.classes = {"0", "1"}},
+                      .training_samples = 9};
         QVERIFY(analyze(model, &data).diagnostics.empty());
         data.description.classes.emplace_back("2");
         data.max_target = 2;
@@ -117,11 +117,11 @@ private slots:
     void auto_tells_labels_by_position_from_several_labels_for_each_sample() {
         const auto resolved = [](const Shape& input, const Shape& target,
                                  const std::string& block) {
-            const DataFacts data{.input = input,
-                                 .target = target,
-                                 .max_target = 1,
-                                 .description = {.classes = {"0", "1"}},
-                                 .training_samples = 9};
+            const DataSpec data{.input = input,
+                                .target = target,
+                                .max_target = 1,
+                                .description = {.classes = {"0", "1"}},
+                                .training_samples = 9};
             return analyze(single(input, block), &data).nodes.at("b").output.front();
         };
         const std::string dense = "'dense', 'features': 'auto'";
@@ -134,7 +134,7 @@ private slots:
     }
 
     void a_frozen_model_keeps_the_classes_that_new_data_lacks() {
-        DataFacts data{
+        DataSpec data{
             .input = {7}, .description = {.classes = {"0", "1", "2"}}, .training_samples = 9};
         const Model frozen = freeze(single({7}, "'dense', 'features': 'auto'"), &data);
         data.description.classes.pop_back();

@@ -49,8 +49,7 @@ struct Outcome {
     Weights weights;
 };
 
-Outcome trained(const Model& model, int steps, double ignored = 0,
-                const DataFacts* data = nullptr) {
+Outcome trained(const Model& model, int steps, double ignored = 0, const DataSpec* data = nullptr) {
     const CpuBackend cpu;
     Trainer trainer({model}, data, cpu);
     Outcome outcome;
@@ -69,21 +68,21 @@ Model segmenter(std::string_view loss, std::int64_t batch) {
                    loss);
 }
 
-DataFacts table_of(const std::vector<std::int64_t>& counts, std::int64_t first = 0,
-                   std::int64_t step = 1) {
-    DataFacts data{.input = {2}, .training_samples = 200, .class_counts = counts};
+DataSpec table_of(const std::vector<std::int64_t>& counts, std::int64_t first = 0,
+                  std::int64_t step = 1) {
+    DataSpec data{.input = {2}, .training_samples = 200, .class_counts = counts};
     for (std::int64_t label = 0; label < std::ssize(counts); ++label) {
         data.description.classes.push_back(std::to_string(first + label * step));
     }
     return data;
 }
 
-std::string errors_with(const Model& model, const DataFacts& data) {
+std::string errors_with(const Model& model, const DataSpec& data) {
     return rejection_of([&] { reject_errors(analyze(model, &data).diagnostics); });
 }
 
 /// The title of the block's first fix, if that leaves no mistake.
-std::string fix_for(const Model& model, const DataFacts& data, const std::string& block) {
+std::string fix_for(const Model& model, const DataSpec& data, const std::string& block) {
     const std::vector<Fix> fixes = find_fixes(model, &data, analyze(model, &data), block);
     return fixes.empty() || !errors_with(fixes.front().model, data).empty() ? ""
                                                                             : fixes.front().title;
@@ -163,7 +162,7 @@ private slots:
 
     void the_loss_is_in_the_users_units_and_the_gradient_is_not() {
         const CpuBackend cpu;
-        DataFacts data{.input = {2}, .target = {2}, .training_samples = 4};
+        DataSpec data{.input = {2}, .target = {2}, .training_samples = 4};
         data.description.target_normalization = {{3e5, 0.5}, {1e25, 1e24}};
         // With no weights, the errors are what is fed: 1 in the first channel, and 3 in the second.
         const Batch batch{4, [](std::int64_t, Tensor& input, Tensor& target) {
@@ -232,7 +231,7 @@ private slots:
     }
 
     void squashed_logits_are_an_error_with_a_fix() {
-        const DataFacts data = table_of({100, 100});
+        const DataSpec data = table_of({100, 100});
         const Model binary =
             network({2}, "{'id': 'd', 'type': 'dense', 'features': 1, 'activation': 'sigmoid'}", "",
                     "binary_cross_entropy");
@@ -266,7 +265,7 @@ private slots:
     void a_head_that_does_not_suit_the_classes_is_an_error_with_a_fix() {
         const Model wide =
             network({2}, "{'id': 'd', 'type': 'dense', 'features': 64}", "", "cross_entropy");
-        const DataFacts two = table_of({100, 100});
+        const DataSpec two = table_of({100, 100});
         VERIFY_CONTAINS(errors_with(wide, two), "block 'd': gives 64 outputs, but the data has 2");
         QCOMPARE(fix_for(wide, two, "d"), "Give it auto outputs");
         QCOMPARE(errors_with(freeze(wide, nullptr), two), "");
@@ -274,7 +273,7 @@ private slots:
         const Model fitting = with_property(wide, "dense", "features", "auto");
         std::vector<std::int64_t> counts(130, 1);
         std::fill_n(counts.begin(), 35, 3);
-        const DataFacts measured = table_of(counts, 70, 2);
+        const DataSpec measured = table_of(counts, 70, 2);
         VERIFY_CONTAINS(errors_with(fitting, measured),
                         "block 'out': the target has 130 different numbers in 200");
         QCOMPARE(fix_for(fitting, measured, "out"), "Use the loss mse");
@@ -282,12 +281,12 @@ private slots:
         QCOMPARE(errors_with(fitting, table_of(std::vector<std::int64_t>(130, 5), 70, 2)), "");
     }
 
-    void a_prime_number_of_rows_passes_in_few_pieces() {
-        std::vector<std::pair<std::int64_t, std::int64_t>> pieces;
-        for_each_piece({{262'147}}, [&](std::int64_t row, const Tensor& piece) {
-            pieces.emplace_back(row, piece.shape().front());
+    void a_prime_number_of_rows_passes_in_few_chunks() {
+        std::vector<std::pair<std::int64_t, std::int64_t>> chunks;
+        for_each_chunk({{262'147}}, [&](std::int64_t row, const Tensor& chunk) {
+            chunks.emplace_back(row, chunk.shape().front());
         });
-        QCOMPARE(pieces, (decltype(pieces){{0, 262'144}, {262'144, 3}}));
+        QCOMPARE(chunks, (decltype(chunks){{0, 262'144}, {262'144, 3}}));
     }
 };
 

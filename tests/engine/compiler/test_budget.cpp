@@ -149,10 +149,10 @@ private slots:
     }
 
     void validation_and_the_short_batch_fit_where_training_just_does() {
-        const DataFacts data{.input = {3, 32, 32},
-                             .description = {.classes = std::vector<std::string>(10)},
-                             .training_samples = 199,
-                             .validation_samples = 150};
+        const DataSpec data{.input = {3, 32, 32},
+                            .description = {.classes = std::vector<std::string>(10)},
+                            .training_samples = 199,
+                            .validation_samples = 150};
         const Bytes min = compile(within_budget(workload("resnet-32"), 1), &data, cpu_).peak_bytes;
         const Plan plan = compile(within_budget(workload("resnet-32"), min), &data, cpu_);
         QCOMPARE(plan.steps.size(), 4);
@@ -178,7 +178,7 @@ private slots:
         QVERIFY(compile(model, nullptr, cpu_).peak_bytes < peak);
     }
 
-    void a_large_batch_reaches_the_device_whole_though_it_goes_in_pieces() {
+    void a_large_batch_reaches_the_device_whole_though_it_goes_in_chunks() {
         // With no weights, the loss is the mean squared difference of what was fed.
         Trainer trainer({network({100'000}, "{'id': 'same', 'type': 'dropout', 'rate': 0}",
                                  "'training': {'batch': 6}")},

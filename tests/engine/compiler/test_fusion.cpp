@@ -205,7 +205,7 @@ private slots:
         Model model = workload("revnet-deep");
         model.training["batch"] = 2;
         model.training["precision"] = "bf16";
-        const BlockFigures errors = second_step(model, {}, 2).reconstruction_errors;
+        const PerBlock errors = second_step(model, {}, 2).reconstruction_errors;
         QCOMPARE(errors.size(), 3);
         for (const auto& [block, error] : errors) {
             QVERIFY2(error < 1e-4, block.c_str());

@@ -15,7 +15,7 @@ using namespace tidemark::testing;
 
 namespace {
 
-DataFacts images() {
+DataSpec images() {
     return {.input = {3, 8, 6},
             .description = {.classes = {"a", "b", "c", "d"}},
             .training_samples = 50};
@@ -146,7 +146,7 @@ private slots:
     }
 
     void a_block_that_leads_nowhere_is_left_out_with_a_warning() {
-        const DataFacts data = images();
+        const DataSpec data = images();
         const Lowering lowering = analyze(lazy_model(), &data);
         QCOMPARE(lowering.diagnostics.size(), 1);
         QCOMPARE(lowering.diagnostics.front().severity, Severity::warning);
@@ -157,7 +157,7 @@ private slots:
     }
 
     void the_model_is_checked_against_its_data() {
-        const DataFacts data = images();
+        const DataSpec data = images();
         const auto check = [&](const Model& model) {
             reject_errors(analyze(model, &data).diagnostics);
         };
@@ -171,7 +171,7 @@ private slots:
     }
 
     void freezing_resolves_every_lazy_value() {
-        const DataFacts data = images();
+        const DataSpec data = images();
         const Model frozen = freeze(lazy_model(), &data);
         const auto stated = [&](const char* id, const char* name) {
             return to_json_text(frozen.graph.find(id)->properties.at(name));

@@ -44,10 +44,10 @@ struct Everything {
 
 Everything read_all(const Dataset& data, Split split = Split::training, const Shape& target = {}) {
     const std::int64_t samples = data.size(split);
-    Tensor x(TensorType{with_batch(samples, data.facts().input)});
+    Tensor x(TensorType{with_batch(samples, data.spec().input)});
     Tensor y(TensorType{with_batch(samples, target)});
     for (std::int64_t row = 0; row < samples; ++row) {
-        place_in_batch(data.piece(split, row), row, x, y);
+        place_in_batch(data.example(split, row), row, x, y);
     }
     return {{x.floats().begin(), x.floats().end()}, {y.floats().begin(), y.floats().end()}};
 }
@@ -72,8 +72,8 @@ private slots:
         scratch_.write("f/t10k-images.idx3-ubyte.gz", gzipped(idx({1, 1, 2}, "\xff\x33"s)));
         scratch_.write("f/t10k-labels.idx1-ubyte", idx({1}, "\2"));
         const Dataset data = load(scratch_ / "f");
-        QCOMPARE(data.facts().input, (Shape{1, 1, 2}));
-        QCOMPARE(data.facts().description.classes.size(), 3);
+        QCOMPARE(data.spec().input, (Shape{1, 1, 2}));
+        QCOMPARE(data.spec().description.classes.size(), 3);
         QCOMPARE(read_all(data).x, (Floats{0, 0.2f, 0.4f, 1}));
         QCOMPARE(read_all(data).y, (Floats{1, 0}));
         QCOMPARE(read_all(data, Split::test).x, (Floats{1, 0.2f}));
@@ -81,11 +81,11 @@ private slots:
     }
 
     void fashion_mnist_has_its_known_statistics() {
-        const DataFacts facts = load(fashion_mnist, "'validation': 0").facts();
-        QCOMPARE(facts.training_samples, 60'000);
-        QCOMPARE(facts.validation_samples, 0);
-        QVERIFY(std::abs(facts.description.normalization.mean.at(0) - 0.2860) < 1e-4);
-        QVERIFY(std::abs(facts.description.normalization.deviation.at(0) - 0.3530) < 1e-4);
+        const DataSpec spec = load(fashion_mnist, "'validation': 0").spec();
+        QCOMPARE(spec.training_samples, 60'000);
+        QCOMPARE(spec.validation_samples, 0);
+        QVERIFY(std::abs(spec.description.normalization.mean.at(0) - 0.2860) < 1e-4);
+        QVERIFY(std::abs(spec.description.normalization.deviation.at(0) - 0.3530) < 1e-4);
     }
 
     void npz_arrays_are_read_in_any_type_and_order() {
@@ -242,8 +242,8 @@ private slots:
     void intensity_leaves_a_mask_alone() {
         const Dataset data = load("synthetic:shapes-2d", "'augment': 'intensity'");
         VERIFY_CONTAINS(data.notes().front(), "synthetic");
-        QCOMPARE(data.facts().description.classes.back(), "ring");
-        const Sample plain = data.piece(Split::training, data.drawn_sample(5));
+        QCOMPARE(data.spec().description.classes.back(), "ring");
+        const Sample plain = data.example(Split::training, data.drawn_sample(5));
         QVERIFY(data.draw(5, 1).input != plain.input);
         QVERIFY(data.draw(5, 1).target == plain.target);
     }
@@ -265,7 +265,7 @@ private slots:
         QVERIFY_THROWS_EXCEPTION(Stopped, load_dataset(settings, stopping));
     }
 
-    void pieces_are_made_ahead_on_another_thread_but_not_far() {
+    void examples_are_made_ahead_on_another_thread_but_not_far() {
         const Dataset data =
             load(scratch_.write("c/data_batch_1.bin", std::string(3073, 0) + std::string(3073, 1)));
         std::atomic<std::int64_t> made = 0;
@@ -276,14 +276,14 @@ private slots:
             }
             return Sample{Tensor({1}, {static_cast<float>(place)})};
         };
-        Prefetcher pieces(data, make, 3, 100, 2);
+        Prefetcher examples(data, make, 3, 100, 2);
         QTRY_COMPARE(made.load(), 4);
         QTest::qWait(20);
         QCOMPARE(made.load(), 4);
         for (const int place : {3, 4, 3, 5, 6}) {
-            QCOMPARE(pieces.take(place).input.floats()[0], place);
+            QCOMPARE(examples.take(place).input.floats()[0], place);
         }
-        VERIFY_REJECTS(pieces.take(7), "the eighth");
+        VERIFY_REJECTS(examples.take(7), "the eighth");
     }
 
     void a_file_cut_anywhere_is_refused() {

@@ -71,7 +71,7 @@ private slots:
         QFETCH(const QString, text);
         const Dataset data = load(text.toStdString());
         QCOMPARE(rows_of(data), (Rows{{1234.5, 0, 1, 1}, {-2, 1, 0, 0}, {0.25, 0, 1, 1}}));
-        QCOMPARE(data.facts().description.classes, (std::vector<std::string>{"a", "b"}));
+        QCOMPARE(data.spec().description.classes, (std::vector<std::string>{"a", "b"}));
     }
 
     void a_data_frames_index_is_no_input() {
@@ -83,7 +83,7 @@ private slots:
     void the_loss_says_whether_whole_numbers_are_classes() {
         const std::string text = "grade,x\n10,1\n-1,2\n3.0,3\n3,4\n";
         const std::string settings = "'validation': 0, 'target': 'grade'";
-        QCOMPARE(load(text, settings).facts().description.classes,
+        QCOMPARE(load(text, settings).spec().description.classes,
                  (std::vector<std::string>{"-1", "3", "10"}));
         QCOMPARE(rows_of(load(text, settings)), (Rows{{1, 2}, {2, 0}, {3, 1}, {4, 1}}));
         QCOMPARE(rows_of(load(text, settings, "mse")), (Rows{{1, 10}, {2, -1}, {3, 3}, {4, 3}}));
@@ -97,7 +97,7 @@ private slots:
             sum += data.sample(Split::training, row).exact_input.front();
         }
         // A value that is the mean leaves the mean as it is.
-        QCOMPARE(data.facts().description.columns.front().fill, sum / 6);
+        QCOMPARE(data.spec().description.columns.front().fill, sum / 6);
         QCOMPARE(data.size(Split::validation), 2);
     }
 

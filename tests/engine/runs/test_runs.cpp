@@ -132,7 +132,7 @@ private slots:
         QVERIFY(reader.read().reports.empty());
         Stopper follower;
         follower.on_step = [&](const StepReport& report) {
-            const MetricsReader::News news = reader.read();
+            const MetricsReader::NewRows news = reader.read();
             QVERIFY(!news.restarts && news.reports.size() == 1);
             QCOMPARE(static_cast<float>(news.reports.front().loss),
                      static_cast<float>(report.loss));
@@ -158,7 +158,7 @@ private slots:
         std::ofstream(file, std::ios::app) << "5,2\n";
         QCOMPARE(reader.read().reports.at(0).loss, 0.25);
         scratch_.write("metrics.csv", "loss,step\n0.5,1\n0.75,2\n0.1,3\n");
-        const MetricsReader::News news = reader.read();
+        const MetricsReader::NewRows news = reader.read();
         QVERIFY(news.restarts);
         QCOMPARE(news.reports.size(), 3);
     }

@@ -96,14 +96,14 @@ private slots:
         const CpuBackend backend(1);
         const Weights before = weights_after(model, backend, 1);
         const Weights after = weights_after(model, backend, 2);
-        BlockFigures moved;
+        PerBlock moved;
         for (const auto& [name, tensor] : after) {
             for (std::size_t at = 0; at < tensor.floats().size(); ++at) {
                 moved[name.substr(0, name.find('.'))] +=
                     std::pow((tensor.floats()[at] - before.at(name).floats()[at]) / 0.5, 2);
             }
         }
-        const BlockFigures squares = watched(model, {.gradients = true}).gradient_squares;
+        const PerBlock squares = watched(model, {.gradients = true}).gradient_squares;
         QCOMPARE(squares.size(), 3);
         for (const auto& [block, expected] : moved) {
             QVERIFY(std::abs(squares.at(block) / expected - 1) < 1e-3);

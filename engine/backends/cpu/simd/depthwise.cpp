@@ -121,7 +121,7 @@ struct AnyWindow {
 /// A run, in the vector of channels from `channel` on.
 template <bool Correlates, class Window, class Access>
 HWY_INLINE void do_tile(const DepthwiseLine& task, const Run& part, Index channel, Access access,
-                        Fetcher& fetcher) {
+                        CachePrefetcher& fetcher) {
     // Calls `visit(output, its place)` for those that are this run's to do.
     const auto for_each_output = [&](const auto& visit) HWY_ATTR {
         Index at = part.first * task.y_stride + channel;
@@ -162,9 +162,10 @@ HWY_INLINE void do_tile(const DepthwiseLine& task, const Run& part, Index channe
 }
 
 template <bool Correlates, class Window>
-HWY_NOINLINE HWY_FLATTEN void do_run(const DepthwiseLine& given, const Run part, Fetcher& outer) {
+HWY_NOINLINE HWY_FLATTEN void do_run(const DepthwiseLine& given, const Run part,
+                                     CachePrefetcher& outer) {
     const DepthwiseLine task = given;
-    Fetcher fetcher = outer;
+    CachePrefetcher fetcher = outer;
     for_each_vector(task.channels, [&](auto access, Index c) HWY_ATTR {
         do_tile<Correlates, Window>(task, part, c, access, fetcher);
     });
@@ -173,7 +174,7 @@ HWY_NOINLINE HWY_FLATTEN void do_run(const DepthwiseLine& given, const Run part,
 
 /// False unless the window has that shape, and half of it or none is on padding at either end.
 template <bool Correlates, Index Taps, Index Step>
-bool try_fixed(const DepthwiseLine& task, const Run& part, Fetcher& fetcher) {
+bool try_fixed(const DepthwiseLine& task, const Run& part, CachePrefetcher& fetcher) {
     constexpr Index half = Taps / 2;
     const WalkAxis& axis = task.axis;
     const Index before = std::max<Index>(-axis.source_at(part.first, 0), 0);
@@ -193,9 +194,9 @@ bool try_fixed(const DepthwiseLine& task, const Run& part, Fetcher& fetcher) {
 
 template <bool Correlates>
 void do_line(const DepthwiseLine& task) {
-    Fetcher fetcher(task.ahead,
-                    divide_up(task.axis.outputs, run) * run * divide_up(task.channels, lanes),
-                    task.taps);
+    CachePrefetcher fetcher(
+        task.ahead, divide_up(task.axis.outputs, run) * run * divide_up(task.channels, lanes),
+        task.taps);
     for (Index next = 0; next < task.axis.outputs; next += run) {
         const Index first = std::max<Index>(std::min(next, task.axis.outputs - run), 0);
         const Run part{first, next - first, std::min(run, task.axis.outputs)};
@@ -216,8 +217,8 @@ void convolve_depthwise_in_vectors(const DepthwiseLine& task) {
     do_line<false>(task);
 }
 
-HWY_FLATTEN void spread_channels_in_vectors(const Spreading& given) {
-    const Spreading task = given;
+HWY_FLATTEN void spread_channels_in_vectors(const ChannelRepeat& given) {
+    const ChannelRepeat task = given;
     const Index width = task.channels * task.multiplier;
     for_each_vector(width, [&](auto access, Index c) HWY_ATTR {
         const Index first = c / task.multiplier;
@@ -233,8 +234,8 @@ HWY_FLATTEN void spread_channels_in_vectors(const Spreading& given) {
     });
 }
 
-HWY_FLATTEN void fold_channels_in_vectors(const Folding& given) {
-    const Folding task = given;
+HWY_FLATTEN void fold_channels_in_vectors(const ChannelGroupSum& given) {
+    const ChannelGroupSum task = given;
     Index c = 0;
 #if HWY_TARGET != HWY_SCALAR
     const auto pairs = [](Vector low, Vector high) HWY_ATTR {
@@ -280,8 +281,8 @@ namespace tidemark::cpu {
 
 TIDEMARK_DISPATCH(convolve_depthwise, DepthwiseLine)
 TIDEMARK_DISPATCH(correlate_depthwise, DepthwiseLine)
-TIDEMARK_DISPATCH(spread_channels, Spreading)
-TIDEMARK_DISPATCH(fold_channels, Folding)
+TIDEMARK_DISPATCH(spread_channels, ChannelRepeat)
+TIDEMARK_DISPATCH(fold_channels, ChannelGroupSum)
 
 }  // namespace tidemark::cpu
 #endif

@@ -24,7 +24,7 @@ struct DepthwiseLine {
     /// As in a Product.
     const float* bias = nullptr;
     const float* addend = nullptr;
-    Ahead ahead;
+    PrefetchRange ahead;
 };
 
 void convolve_depthwise(const DepthwiseLine& task);
@@ -33,7 +33,7 @@ void convolve_depthwise(const DepthwiseLine& task);
 void correlate_depthwise(const DepthwiseLine& task);
 
 /// Repeats each channel of a line `multiplier` times.
-struct Spreading {
+struct ChannelRepeat {
     Index positions = 0;
     Index channels = 0;
     Index multiplier = 1;
@@ -41,10 +41,10 @@ struct Spreading {
     float* to = nullptr;
 };
 
-void spread_channels(const Spreading& task);
+void spread_channels(const ChannelRepeat& task);
 
 /// to[c] = the sum of `multiplier` neighbours of `from`, plus any addend[c].
-struct Folding {
+struct ChannelGroupSum {
     Index channels = 0;
     Index multiplier = 1;
     const float* from = nullptr;
@@ -52,6 +52,6 @@ struct Folding {
     float* to = nullptr;
 };
 
-void fold_channels(const Folding& task);
+void fold_channels(const ChannelGroupSum& task);
 
 }  // namespace tidemark::cpu

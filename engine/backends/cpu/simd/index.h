@@ -26,6 +26,6 @@ constexpr Index padded_stride(Index columns) {
 
 /// Memory that is needed soon. A kernel that is busy with arithmetic fetches it meanwhile, if it
 /// can.
-using Ahead = std::span<const std::byte>;
+using PrefetchRange = std::span<const std::byte>;
 
 }  // namespace tidemark::cpu

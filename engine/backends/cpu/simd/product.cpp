@@ -27,7 +27,8 @@ HWY_INLINE void advance(Product& product) {
 
 /// `last` reaches the tile's last vector of each row.
 template <Index Rows, Index Width, class Last>
-HWY_INLINE void multiply_tile(const Product& panel, Index first_row, Last last, Fetcher& fetcher) {
+HWY_INLINE void multiply_tile(const Product& panel, Index first_row, Last last,
+                              CachePrefetcher& fetcher) {
     const auto load = [&](const float* row, Index vector) HWY_ATTR {
         return vector + 1 < Width ? Whole::load(row + vector * lanes)
                                   : last.load(row + vector * lanes);
@@ -79,8 +80,9 @@ HWY_INLINE void multiply_tile(const Product& panel, Index first_row, Last last, 
 
 /// It works on copies, so that the compiler knows that no store changes them.
 template <Index Width, class Last>
-HWY_NOINLINE HWY_FLATTEN void multiply_panel(Product panel, const Last last, Fetcher& outer) {
-    Fetcher fetcher = outer;
+HWY_NOINLINE HWY_FLATTEN void multiply_panel(Product panel, const Last last,
+                                             CachePrefetcher& outer) {
+    CachePrefetcher fetcher = outer;
     constexpr Index tallest = tallest_tile(Width);
     for (; panel.count > 0; --panel.count) {
         Index row = 0;
@@ -101,7 +103,7 @@ HWY_NOINLINE HWY_FLATTEN void multiply_panel(Product panel, const Last last, Fet
 }
 
 template <Index Width = widest_tile>
-void multiply_columns(const Product& panel, Fetcher& fetcher) {
+void multiply_columns(const Product& panel, CachePrefetcher& fetcher) {
     const Index rest = panel.columns - (Width - 1) * lanes;
     if (rest == lanes) {
         multiply_panel<Width>(panel, Whole(), fetcher);
@@ -112,7 +114,7 @@ void multiply_columns(const Product& panel, Fetcher& fetcher) {
     }
 }
 
-void multiply_together(const Product& whole, Fetcher& fetcher) {
+void multiply_together(const Product& whole, CachePrefetcher& fetcher) {
     // So much of the inner axis is done at a time that a panel of b stays in the first cache.
     const Index slabs =
         std::max<Index>(divide_up(whole.inner, 1536 / std::max<Index>(lanes, 8)), 1);
@@ -139,7 +141,8 @@ void multiply_together(const Product& whole, Fetcher& fetcher) {
 
 void multiply_in_vectors(const Product& whole) {
     const Index products = whole.count * whole.rows * whole.inner * divide_up(whole.columns, lanes);
-    Fetcher fetcher(whole.ahead, products / (widest_tile * tallest_tile(widest_tile)), whole.b);
+    CachePrefetcher fetcher(whole.ahead, products / (widest_tile * tallest_tile(widest_tile)),
+                            whole.b);
     if (whole.columns <= widest_tile * lanes) {
         multiply_together(whole, fetcher);
         return;

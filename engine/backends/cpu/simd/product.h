@@ -27,7 +27,7 @@ struct Product {
     Index b_step = 0;
     Index c_step = 0;
 
-    Ahead ahead;
+    PrefetchRange ahead;
 };
 
 void multiply(const Product& task);

@@ -50,10 +50,10 @@ HWY_INLINE Place opaque(Place place) {
 }
 
 /// Goes through memory in equal steps, and asks for each place to be brought into the cache.
-class Fetcher {
+class CachePrefetcher {
 public:
     /// With nothing to fetch it stays at `idle`, which should be in the cache.
-    Fetcher(Ahead ahead, Index steps, const void* idle)
+    CachePrefetcher(PrefetchRange ahead, Index steps, const void* idle)
         : at_(reinterpret_cast<std::uintptr_t>(ahead.empty() ? idle : ahead.data())),
           step_(std::min<Index>(divide_up(std::ssize(ahead), std::max<Index>(steps, 1)), 64)) {}
 
@@ -98,14 +98,14 @@ struct Part {
 #endif
     }
 
-    /// In pieces of fixed sizes, so that it calls no function.
+    /// In chunks of fixed sizes, so that it calls no function.
     HWY_INLINE void copy(const float* from, float* to) const {
         Index done = 0;
         TIDEMARK_UNROLL
-        for (Index piece = lanes; piece > 0; piece /= 2) {
-            if ((count & piece) != 0) {
-                __builtin_memcpy(to + done, from + done, piece * sizeof(float));
-                done += piece;
+        for (Index chunk = lanes; chunk > 0; chunk /= 2) {
+            if ((count & chunk) != 0) {
+                __builtin_memcpy(to + done, from + done, chunk * sizeof(float));
+                done += chunk;
             }
         }
     }

@@ -16,7 +16,7 @@ struct AlphaBeta {
 };
 
 /// Pads with zeros or crops: a position reads the one `offset` further on.
-struct Reframe {
+struct PadOrCrop {
     In x;
     AlphaBeta y;
     Box from;

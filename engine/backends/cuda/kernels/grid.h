@@ -75,7 +75,7 @@ struct Each {
 };
 
 /// How sums over `rows` are dealt out. It depends on sizes alone, and so does their rounding.
-struct Fold {
+struct ReduceShape {
     Index results;
     Index rows;
     /// The results that a block works on, side by side. Its other threads take further rows.
@@ -94,36 +94,38 @@ struct Reduce {
     using Shared = std::array<Sum, block_threads>;
 
     Term term;
-    Fold fold;
+    ReduceShape shape;
     Pointer<Sum> partials;
     bool reads_partials;
 
-    constexpr Index blocks() const { return parts_to_cover(fold.results, fold.lanes) * fold.parts; }
+    constexpr Index blocks() const {
+        return parts_to_cover(shape.results, shape.lanes) * shape.parts;
+    }
     TIDEMARK_DEVICE void operator()(int phase, Thread thread, Shared& shared) const {
-        const Index depth = block_threads / fold.lanes;
-        const Index level = thread.number / fold.lanes;
-        const Index part = thread.block % fold.parts;
-        const Index result = thread.block / fold.parts * fold.lanes + thread.number % fold.lanes;
-        if (result >= fold.results) {
+        const Index depth = block_threads / shape.lanes;
+        const Index level = thread.number / shape.lanes;
+        const Index part = thread.block % shape.parts;
+        const Index result = thread.block / shape.parts * shape.lanes + thread.number % shape.lanes;
+        if (result >= shape.results) {
             return;
         }
         if (phase == 0) {
             Sum sum{};
-            for (Index row = part * depth + level; row < fold.rows; row += fold.parts * depth) {
+            for (Index row = part * depth + level; row < shape.rows; row += shape.parts * depth) {
                 sum = sum +
-                      (reads_partials ? partials[row * fold.results + result] : term(result, row));
+                      (reads_partials ? partials[row * shape.results + result] : term(result, row));
             }
             shared[thread.number] = sum;
         } else if (phase == 1 && level < fan_in) {
             shared[thread.number] =
-                gather(shared, thread.number, fan_in * fold.lanes, block_threads);
+                gather(shared, thread.number, fan_in * shape.lanes, block_threads);
         } else if (phase == 2 && level == 0) {
-            const Sum sum = gather(shared, thread.number, fold.lanes,
-                                   (depth < fan_in ? depth : fan_in) * fold.lanes);
-            if (fold.parts == 1) {
+            const Sum sum = gather(shared, thread.number, shape.lanes,
+                                   (depth < fan_in ? depth : fan_in) * shape.lanes);
+            if (shape.parts == 1) {
                 term.finish(result, sum);
             } else {
-                partials[part * fold.results + result] = sum;
+                partials[part * shape.results + result] = sum;
             }
         }
     }

@@ -304,7 +304,7 @@ void describe_grids(const ImageReader& reader, const BySplit<ImageEntries>& entr
             unplaced.push_back(files.image);
             return;
         }
-        turns += turn_to(grid, settings.orientation) == Turn{} ? 0 : 1;
+        turns += turn_to(grid, settings.orientation) == Reorientation{} ? 0 : 1;
         resamplings += Regridding(grid, settings).resamples() ? 1 : 0;
         std::vector<std::string> partners = files.more_channels;
         partners.push_back(files.mask);

@@ -187,21 +187,21 @@ struct Table {
 
 std::string describe_column(const Column& column) {
     const Spelling& spelling = column.spelling;
-    std::vector<std::string> facts;
+    std::vector<std::string> details;
     if (column.type == ColumnType::category) {
-        facts.push_back(format_count(std::ssize(column.categories)));
+        details.push_back(format_count(std::ssize(column.categories)));
     }
     if (!spelling.unit.empty()) {
-        facts.push_back("in " + spelling.unit);
+        details.push_back("in " + spelling.unit);
     }
     if (spelling.decimal_mark == ',') {
-        facts.emplace_back("decimal comma");
+        details.emplace_back("decimal comma");
     }
     if (spelling.date_order) {
-        facts.emplace_back(spelling.date_order == DateOrder::day_first ? "day first"
-                                                                       : "month first");
+        details.emplace_back(spelling.date_order == DateOrder::day_first ? "day first"
+                                                                         : "month first");
     }
-    return in_quotes(column.name) + (facts.empty() ? "" : " (" + joined(facts, ", ") + ")");
+    return in_quotes(column.name) + (details.empty() ? "" : " (" + joined(details, ", ") + ")");
 }
 
 std::vector<std::string> describe_columns(const Table& table) {

@@ -25,8 +25,8 @@ std::optional<Sized> translate_for(const Snapshot& snapshot, const Shape& input)
         PropertyValue(input);
     const Lowering lowering = lower(model, nullptr, Mode::prediction, 1);
     if (has_errors(lowering.diagnostics) ||
-        !std::ranges::equal(lowering.blocks, snapshot.record.blocks, {}, &BlockFacts::weights,
-                            &BlockFacts::weights)) {
+        !std::ranges::equal(lowering.blocks, snapshot.record.blocks, {}, &BlockInfo::weights,
+                            &BlockInfo::weights)) {
         return std::nullopt;
     }
     return Sized{input,

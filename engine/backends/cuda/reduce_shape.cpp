@@ -1,10 +1,10 @@
-#include "engine/backends/cuda/folds.h"
+#include "engine/backends/cuda/reduce_shape.h"
 
 #include <bit>
 
 namespace tidemark::cuda {
 
-Fold fold_for(std::int64_t results, std::int64_t rows, std::int64_t adjacent) {
+ReduceShape reduce_shape(std::int64_t results, std::int64_t rows, std::int64_t adjacent) {
     constexpr std::int64_t warp = 32;
     // Enough blocks to fill a large GPU, each with enough rows to be worth a second launch.
     constexpr Index wanted_blocks = 512;
@@ -13,12 +13,13 @@ Fold fold_for(std::int64_t results, std::int64_t rows, std::int64_t adjacent) {
         return static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(std::min(count, max))));
     };
     const Index depth = covering(rows, block_threads / covering(adjacent, warp));
-    Fold fold{static_cast<Index>(results), static_cast<Index>(rows), block_threads / depth, 1};
-    if (const Index shares = fold.rows / (depth * rows_for_a_thread); shares > 2) {
-        fold.parts =
-            std::clamp(wanted_blocks / parts_to_cover(fold.results, fold.lanes), 1, shares);
+    ReduceShape shape{static_cast<Index>(results), static_cast<Index>(rows), block_threads / depth,
+                      1};
+    if (const Index shares = shape.rows / (depth * rows_for_a_thread); shares > 2) {
+        shape.parts =
+            std::clamp(wanted_blocks / parts_to_cover(shape.results, shape.lanes), 1, shares);
     }
-    return fold;
+    return shape;
 }
 
 }  // namespace tidemark::cuda

@@ -6,13 +6,14 @@
 namespace tidemark::cuda {
 
 /// Deals out sums over `rows` for `results`, of which `adjacent` in a row read adjacent memory.
-Fold fold_for(std::int64_t results, std::int64_t rows, std::int64_t adjacent);
+ReduceShape reduce_shape(std::int64_t results, std::int64_t rows, std::int64_t adjacent);
 
 /// The scratch that a Reduce needs for its partial sums.
 template <class Term>
-Bytes partial_bytes(const Fold& fold) {
-    return fold.parts == 1 ? 0
-                           : bytes_for<typename Term::Sum>(std::int64_t{fold.parts} * fold.results);
+Bytes partial_bytes(const ReduceShape& shape) {
+    return shape.parts == 1
+               ? 0
+               : bytes_for<typename Term::Sum>(std::int64_t{shape.parts} * shape.results);
 }
 
 }  // namespace tidemark::cuda
