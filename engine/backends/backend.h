@@ -59,6 +59,9 @@ struct Kernel {
     std::function<Launch()> build;
     /// Of a fused op: the implementation of each of its instructions.
     std::vector<std::string> members;
+    /// Whether it copies its one input byte for byte. The output can then share the input's
+    /// buffer, and the kernel need not run.
+    bool is_view = false;
 
     const std::string& implementation_of(std::size_t member) const {
         return members.size() > 1 ? members.at(member) : implementation;

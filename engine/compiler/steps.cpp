@@ -76,11 +76,10 @@ StepPlan draft_step(Lowering lowering, Mode mode, const TrainingSettings& settin
     // What is kept is rounded, so with bf16 it must not depend on where a block's buffers live.
     recompute_cheap_values(program,
                            narrows ? RecomputeScope::all_blocks : RecomputeScope::shared_blocks);
-    const auto batched = [&] { return find_batched(program, {signature.input}); };
     if (narrows) {
-        cast_kept_activations(program, batched(), lowering.units, signature.prediction);
+        cast_kept_activations(program, lowering.units, signature.prediction);
     }
-    fuse(program, batched(), backend);
+    fuse(program, backend);
     hoist_updates(program);
     return step;
 }

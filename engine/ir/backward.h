@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -32,15 +33,19 @@ private:
 /// A rule gives every gradient it can; those that nobody reads are pruned afterwards.
 class Backward : public Builder {
 public:
-    Backward(Program& program, Instruction forward, ValueId gradient, Gradients& gradients,
+    Backward(Program& program, Instruction forward, Gradients& gradients,
              const ValueMap& value_map);
 
     std::size_t input_count() const { return forward_.inputs.size(); }
     ValueId input(std::size_t index) const { return value_map_[forward_.inputs.at(index)]; }
     ValueId output(std::size_t index) const { return value_map_[forward_.outputs.at(index)]; }
     Shape input_shape(std::size_t index) const { return shape(input(index)); }
-    /// The gradient of the first output. No gradient flows through the others.
-    ValueId gradient() const { return gradient_; }
+    /// Empty if the loss does not depend on that output.
+    std::optional<ValueId> gradient_of(std::size_t output);
+    /// Of the first output, for a rule that passes no gradient through the others.
+    ValueId gradient();
+    /// Throws std::logic_error if an output has a gradient that the rule has not asked for.
+    void check_all_taken() const;
 
     /// Adds `contribution` to the gradient of an input.
     void give(std::size_t index, ValueId contribution);
@@ -49,7 +54,8 @@ public:
 
 private:
     Instruction forward_;
-    ValueId gradient_;
+    /// The outputs whose gradients the rule has asked for.
+    OperandSet taken_;
     Gradients& gradients_;
     const ValueMap& value_map_;
 };

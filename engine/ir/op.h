@@ -9,11 +9,22 @@
 
 namespace tidemark {
 
+template <class Kind>
+auto traits_of(const Kind& kind) -> decltype(OpTraits(kind.traits())) {
+    return kind.traits();
+}
+
+template <class Kind>
+    requires std::same_as<std::remove_const_t<decltype(Kind::traits)>, OpTraits>
+OpTraits traits_of(const Kind& kind) {
+    return kind.traits;
+}
+
 /// See ops/common.h. A struct that leaves out its traits or its cost is no op.
 template <class Kind>
 concept OpKind = requires(const Kind& kind, const Types& types) {
     { kind.name } -> std::convertible_to<std::string_view>;
-    { kind.traits } -> std::convertible_to<OpTraits>;
+    traits_of(kind);
     { kind.infer(types) } -> std::same_as<Types>;
     { kind.flops(types, types) } -> std::same_as<double>;
 };
@@ -94,7 +105,7 @@ private:
         static constexpr bool decomposes = requires { &Kind::decompose; };
 
         explicit Holder(Kind given)
-            : Interface(typeid(Kind), Kind::name, given.traits), kind(std::move(given)) {
+            : Interface(typeid(Kind), Kind::name, traits_of(given)), kind(std::move(given)) {
             has_gradient_rule = differentiates;
             is_composite = decomposes;
         }

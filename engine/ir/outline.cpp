@@ -16,7 +16,7 @@ OperandSet find_donors(const Program& body, std::size_t input_count) {
     });
     OperandSet donors;
     input_count = std::min(input_count, OperandSet::capacity);
-    for (ValueId input = 0; input < input_count && !writer->op.traits().reduces_batch; ++input) {
+    for (ValueId input = 0; input < input_count && body.values[result].is_batched; ++input) {
         const auto is_this = [&](std::size_t index) { return writer->inputs[index] == input; };
         std::int64_t reads = 0;
         for (const Instruction& member : std::span(writer, body.instructions.end())) {
@@ -48,10 +48,10 @@ Instruction outline(const Program& program, std::span<const Instruction> members
     }
     std::vector<ValueId> outputs;
     std::vector<ValueId> sums;
-    for (const Instruction& member : members) {
-        std::ranges::copy_if(member.outputs,
-                             std::back_inserter(member.op.traits().reduces_batch ? sums : outputs),
-                             wanted);
+    for (const ValueId id : computed) {
+        if (wanted(id)) {
+            (program.values[id].is_batched ? outputs : sums).push_back(id);
+        }
     }
     // The last of the largest is the likeliest to find an input's memory free.
     std::ranges::reverse(outputs);
@@ -69,7 +69,9 @@ Instruction outline(const Program& program, std::span<const Instruction> members
     Program body{.instructions = {members.begin(), members.end()}, .results = outputs};
     for (const ValueId id : fused.originals) {
         const Value& value = program.values[id];
-        body.declare({value.type, body.values.size() < inputs.size() ? Role::input : value.role});
+        body.declare({.type = value.type,
+                      .role = body.values.size() < inputs.size() ? Role::input : value.role,
+                      .is_batched = value.is_batched});
     }
     for (Instruction& member : body.instructions) {
         renumber(member.inputs);
@@ -81,6 +83,9 @@ Instruction outline(const Program& program, std::span<const Instruction> members
         .cheap_to_recompute = std::ranges::all_of(members, [](const Instruction& member) {
             return member.op.traits().cheap_to_recompute;
         })};
+    for (std::size_t index = outputs.size() - sums.size(); index < outputs.size(); ++index) {
+        fused.traits.batch_reductions.insert(index);
+    }
     fused.body = std::make_shared<const Program>(std::move(body));
     return {std::move(fused), std::move(inputs), std::move(outputs), members.back().origin};
 }

@@ -11,6 +11,39 @@
 
 namespace tidemark {
 
+namespace {
+
+bool is_output_batched(const Program& program, const Op& op, const std::vector<ValueId>& inputs,
+                       std::size_t output) {
+    return !op.traits().batch_reductions.contains(output) &&
+           std::ranges::any_of(inputs, [&](ValueId id) { return program.values[id].is_batched; });
+}
+
+/// Whether the outputs have the batch axis where the op says, and all operands agree on its size.
+bool keeps_batch_axis(const Program& program, const Instruction& instruction) {
+    for (std::size_t index = 0; index < instruction.outputs.size(); ++index) {
+        if (program.values[instruction.outputs[index]].is_batched !=
+            is_output_batched(program, instruction.op, instruction.inputs, index)) {
+            return false;
+        }
+    }
+    std::int64_t batch = 0;
+    for (const auto* ids : {&instruction.inputs, &instruction.outputs}) {
+        for (const ValueId id : *ids) {
+            if (!program.values[id].is_batched) {
+                continue;
+            }
+            if (batch != 0 && batch != program.shape(id).at(0)) {
+                return false;
+            }
+            batch = program.shape(id).at(0);
+        }
+    }
+    return true;
+}
+
+}  // namespace
+
 float Initializer::draw(Random& random) const {
     switch (kind) {
     case Kind::uniform:
@@ -44,7 +77,10 @@ std::vector<ValueId> Program::emit(Op op, std::vector<ValueId> inputs, Origin or
     const Role role = origin.phase == Phase::backward ? Role::gradient : Role::activation;
     std::vector<ValueId> outputs;
     for (TensorType& type : op.infer(types(inputs))) {
-        outputs.push_back(declare({.type = std::move(type), .role = role}));
+        outputs.push_back(
+            declare({.type = std::move(type),
+                     .role = role,
+                     .is_batched = is_output_batched(*this, op, inputs, outputs.size())}));
     }
     instructions.push_back({std::move(op), std::move(inputs), outputs, std::move(origin)});
     return outputs;
@@ -77,23 +113,6 @@ std::vector<Instruction> members_of(const Instruction& instruction) {
     return members;
 }
 
-std::vector<bool> find_batched(const Program& program, const std::vector<ValueId>& inputs) {
-    std::vector<bool> batched(program.values.size());
-    for (const ValueId input : inputs) {
-        batched[input] = true;
-    }
-    for (const Instruction& instruction : program.instructions) {
-        const bool follows_samples =
-            !instruction.op.traits().reduces_batch &&
-            std::ranges::any_of(instruction.inputs,
-                                [&](ValueId id) -> bool { return batched[id]; });
-        for (const ValueId output : instruction.outputs) {
-            batched[output] = follows_samples && program.shape(output).size() > 1;
-        }
-    }
-    return batched;
-}
-
 std::optional<std::string> find_batch_norm(const Program& program) {
     const auto found = std::ranges::find_if(
         program.instructions,
@@ -120,6 +139,7 @@ void verify(const Program& program) {
         check(instruction.op.infer(program.types(instruction.inputs)) ==
                   program.types(instruction.outputs),
               "has outputs of the wrong type");
+        check(keeps_batch_axis(program, instruction), "mistakes the batch axis");
         check(!instruction.outputs.empty() ||
                   is_persistent(program.values[instruction.inputs.at(0)].role),
               "changes a value that does not outlive the step");

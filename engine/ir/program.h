@@ -57,6 +57,9 @@ struct Value {
     /// program that names it.
     std::string name;
     Initializer initializer;
+    /// Whether its first axis is the batch. An input declares that, and each op passes it on as its
+    /// traits say.
+    bool is_batched = false;
 };
 
 struct Instruction {
@@ -88,13 +91,11 @@ struct Program {
 /// A fused op's instructions, on the program's own values; or else the instruction itself.
 std::vector<Instruction> members_of(const Instruction& instruction);
 
-/// Which values have a part for each sample, given the inputs that do.
-std::vector<bool> find_batched(const Program& program, const std::vector<ValueId>& inputs);
-
 /// The first block that standardises over the batch, and so makes its samples depend on each other.
 std::optional<std::string> find_batch_norm(const Program& program);
 
-/// Throws std::logic_error unless every value is written once, before it is read, with its type.
+/// Throws std::logic_error unless every value is written once, before it is read, with its type
+/// and its batch axis.
 void verify(const Program& program);
 
 }  // namespace tidemark

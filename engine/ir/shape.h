@@ -30,6 +30,8 @@ struct Extent {
 
     /// How many values one channel has in the whole batch.
     std::int64_t rows() const { return batch * positions; }
+    /// Whether channels-last is also PyTorch's order.
+    bool lies_in_order() const { return channels == 1 || positions == 1; }
 
     std::int64_t batch = 1;
     std::int64_t channels = 1;

@@ -240,6 +240,10 @@ Session::BoundStep Session::bind(const StepPlan& step) const {
             call.operands.push_back(place_of(id));
             call.written_bytes += aligned(program.values[id].type.bytes());
         }
+        if (step.kernels[time].is_view && call.operands.front() == call.operands.back()) {
+            call.launch = [](const Operands&) {};
+            call.written_bytes = 0;
+        }
         bound.operands.resize(std::max(bound.operands.size(), call.operands.size()));
     }
     return bound;

@@ -7,12 +7,6 @@
 namespace tidemark::cpu {
 namespace {
 
-/// Whether channels-last is also PyTorch's order for this shape.
-bool lies_in_order(const Shape& shape) {
-    const Extent extent(shape);
-    return extent.channels == 1 || extent.positions == 1;
-}
-
 /// A slice as it lies in memory: `lines` times, a choice among `size` runs of `run` values.
 struct Runs {
     Runs(const ops::Slice& of, const Shape& whole) : slice(of), size(whole[of.axis]) {
@@ -101,11 +95,19 @@ void for_each_fold(const Shape& space, std::int64_t factor, const Visit& visit) 
 Kernel choose(const ops::Reshape& op, const Request& request) {
     const Shape& from = request.in[0].shape;
     const Shape& to = op.shape;
+    if (op.is_channels_last_view(from)) {
+        Kernel copy = loop_kernel([count = request.in[0].elements()](const Operands& operands) {
+            for_each_element(
+                count, [x = operands.input(0), y = operands.output()](auto i) { y[i] = x[i]; });
+        });
+        copy.is_view = true;
+        return copy;
+    }
     Pipeline pipeline(request.engine);
-    if (lies_in_order(to)) {
+    if (Extent(to).lies_in_order()) {
         pipeline.reorder(input(0, channels_last(from)), output(0, channels_first(from)));
     } else {
-        Slot in_order = lies_in_order(from)
+        Slot in_order = Extent(from).lies_in_order()
                             ? input(0, channels_first(from))
                             : pipeline.as(input(0, channels_last(from)), channels_first(from));
         in_order.layout = channels_first(to);

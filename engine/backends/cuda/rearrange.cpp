@@ -53,11 +53,13 @@ Kernel reduction_kernel(const Shape& shape, const Request& request) {
 
 }  // namespace
 
-Kernel choose(const ops::Reshape& /*op*/, const Request& request) {
+Kernel choose(const ops::Reshape& op, const Request& request) {
     const Planes from = planes_of(request.in[0]);
     const Planes to = planes_of(request.out[0]);
-    return request.each(
+    Kernel kernel = request.each(
         [=](const Operands& at) { return Reshape{at.inputs[0], at.outputs[0], from, to}; });
+    kernel.is_view = op.is_channels_last_view(request.in[0].shape);
+    return kernel;
 }
 
 Kernel choose(const ops::Slice& op, const Request& request) {

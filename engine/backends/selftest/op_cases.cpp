@@ -361,7 +361,8 @@ private:
                                  noise({12}, 0.5f, 2)};
         Program program;
         for (const Tensor& input : inputs) {
-            program.declare({input.type(), Role::input});
+            program.declare(
+                {.type = input.type(), .role = Role::input, .is_batched = input.shape() == x});
         }
         const auto emit = [&](const Op& op, const std::vector<ValueId>& in) {
             return program.emit(op, in, {}).front();

@@ -114,11 +114,17 @@ void Context::resolve(std::string_view property, PropertyValue value) {
 }
 
 ValueId Context::declare_input(Shape sizes) {
-    return signature().input = program().declare({{std::move(sizes)}, Role::input, "input"});
+    return signature().input = program().declare({.type = {std::move(sizes)},
+                                                  .role = Role::input,
+                                                  .name = "input",
+                                                  .is_batched = true});
 }
 
 ValueId Context::declare_target(TensorType type) {
-    return signature().target = program().declare({std::move(type), Role::input, "target"});
+    return signature().target = program().declare({.type = std::move(type),
+                                                   .role = Role::input,
+                                                   .name = "target",
+                                                   .is_batched = true});
 }
 
 ValueId Context::declare_rng_key() {

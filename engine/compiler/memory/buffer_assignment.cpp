@@ -28,7 +28,9 @@ public:
         }
         for (std::size_t time = 0; time < program_.instructions.size(); ++time) {
             const Instruction& instruction = program_.instructions[time];
-            const bool in_place = reuse == Reuse::planned && take_over_input(time);
+            const bool in_place =
+                reuse == Reuse::planned &&
+                ((kernels[time].is_view && share_input(instruction)) || take_over_input(time));
             for (const ValueId output : std::span(instruction.outputs).subspan(in_place ? 1 : 0)) {
                 add_value(output, time, instruction.origin);
             }
@@ -59,6 +61,19 @@ private:
                                 origin_for(id, writer)});
     }
 
+    /// Makes the output a view, whose buffer lives until the last reader of either value.
+    bool share_input(const Instruction& view) {
+        const ValueId output = view.outputs.front();
+        const auto buffer = buffers_.of_value[view.inputs.front()];
+        if (!buffer || !can_pass(buffers_.all[*buffer].origin, origin_for(output, view.origin))) {
+            return false;
+        }
+        buffers_.of_value[output] = buffer;
+        std::size_t& last = buffers_.all[*buffer].life.last;
+        last = std::max(last, uses_[output].last());
+        return true;
+    }
+
     /// Gives the first output the memory of an input that dies here, if the op allows it.
     bool take_over_input(std::size_t time) {
         const Instruction& instruction = program_.instructions[time];
@@ -66,8 +81,10 @@ private:
             const ValueId input = instruction.inputs[index];
             const ValueId output = instruction.outputs.front();
             const auto buffer = buffers_.of_value[input];
-            if (buffer && uses_[input].last() == time && is_computed(program_.values[input].role) &&
-                std::ranges::count(instruction.inputs, input) == 1 &&
+            const auto shares_it = [&](ValueId id) { return buffers_.of_value[id] == buffer; };
+            if (buffer && buffers_.all[*buffer].life.last == time &&
+                buffers_.all[*buffer].kind != BufferKind::batch &&
+                std::ranges::count_if(instruction.inputs, shares_it) == 1 &&
                 can_pass(buffers_.all[*buffer].origin, origin_for(output, instruction.origin))) {
                 buffers_.of_value[output] = buffer;
                 buffers_.all[*buffer].life.last = uses_[output].last();
@@ -146,7 +163,7 @@ BufferKind kind_of(const Value& value) {
     case Role::input:
         return BufferKind::batch;
     case Role::activation:
-        return value.type.shape.size() == 1 ? BufferKind::statistics : BufferKind::activations;
+        return value.is_batched ? BufferKind::activations : BufferKind::statistics;
     case Role::accumulator:
     case Role::gradient:
         break;

@@ -46,7 +46,7 @@ struct StepBuffers {
     std::vector<Buffer> all;
     CacheNeeds caches;
     /// Places in `all`. A persistent tensor has none, nor has a value that the program never
-    /// touches.
+    /// touches. A view has its input's, as has an output that is computed in place.
     std::vector<std::optional<std::size_t>> of_value;
     /// By instruction.
     std::vector<std::optional<std::size_t>> of_scratch;

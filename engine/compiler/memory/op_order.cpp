@@ -48,8 +48,13 @@ OrderCostModel::OrderCostModel(const Program& program, KernelCache& kernels)
     : recomputers_(program.values.size()), results_(program.results) {
     for (const Value& value : program.values) {
         sizes_.push_back(aligned(value.type.bytes()));
+        bases_.push_back(bases_.size());
     }
     for (const Instruction& instruction : program.instructions) {
+        if (kernels.choose(program, instruction).is_view &&
+            !is_persistent(program.values[instruction.inputs.front()].role)) {
+            bases_[instruction.outputs.front()] = bases_[instruction.inputs.front()];
+        }
         firsts_.push_back(describe(program, instruction, kernels));
         recomputations_.push_back(can_recompute(program, instruction)
                                       ? describe(program, recomputation_of(instruction), kernels)
@@ -68,14 +73,14 @@ OrderCostModel::OrderCostModel(const Program& program, KernelCache& kernels)
 
 OrderCostModel::Task OrderCostModel::describe(const Program& program,
                                               const Instruction& instruction,
-                                              KernelCache& kernels) {
+                                              KernelCache& kernels) const {
     Task task{.writes = instruction.outputs,
               .scratch = aligned(kernels.choose(program, instruction).scratch_bytes),
               .cost = cost_of(program, instruction)};
     std::ranges::copy_if(instruction.inputs, std::back_inserter(task.reads),
                          [&](ValueId id) { return !is_persistent(program.values[id].role); });
     for (const std::size_t index : instruction.op.traits().in_place.indices()) {
-        if (is_computed(program.values[instruction.inputs[index]].role)) {
+        if (is_computed(program.values[bases_[instruction.inputs[index]]].role)) {
             task.donors.push_back(instruction.inputs[index]);
         }
     }
@@ -84,11 +89,17 @@ OrderCostModel::Task OrderCostModel::describe(const Program& program,
 
 OrderCostModel::Profile OrderCostModel::measure(OpOrder& order) const {
     std::vector<char> alive(sizes_.size());
+    // By base: how many of the values in its buffer are alive.
+    std::vector<int> holders(sizes_.size());
     Bytes held = 0;
     const auto is_alive = [&](ValueId id) { return alive[id] != 0; };
+    const auto is_held = [&](ValueId id) { return holders[bases_[id]] > 0; };
     const auto set_alive = [&](const std::vector<ValueId>& ids, char state) {
         for (const ValueId id : ids) {
-            held += (state - std::exchange(alive[id], state)) * sizes_[id];
+            const ValueId base = bases_[id];
+            held -= is_held(id) ? sizes_[base] : 0;
+            holders[base] += state - std::exchange(alive[id], state);
+            held += is_held(id) ? sizes_[base] : 0;
         }
     };
     set_alive(results_, 1);
@@ -100,13 +111,14 @@ OrderCostModel::Profile OrderCostModel::measure(OpOrder& order) const {
         if (!scheduled.writes.empty() && std::ranges::none_of(scheduled.writes, is_alive)) {
             continue;
         }
-        const auto donor = std::ranges::find_if_not(scheduled.donors, is_alive);
+        const auto donor = std::ranges::find_if_not(scheduled.donors, is_held);
         set_alive(scheduled.writes, 1);
         set_alive(scheduled.reads, 1);
-        const Bytes live = held + scheduled.scratch -
-                           (donor == scheduled.donors.end()
-                                ? 0
-                                : std::min(sizes_[*donor], sizes_[scheduled.writes.front()]));
+        const Bytes live =
+            held + scheduled.scratch -
+            (donor == scheduled.donors.end()
+                 ? 0
+                 : std::min(sizes_[bases_[*donor]], sizes_[scheduled.writes.front()]));
         set_alive(scheduled.writes, 0);
         --first_kept;
         order[first_kept] = order[place];

@@ -20,7 +20,7 @@ Program reordered(const Program& program, const OpOrder& order);
 /// What memory and time an order takes, without writing it out or placing its buffers.
 class OrderCostModel {
 public:
-    /// An instruction as it runs in a turn. Persistent tensors are left out.
+    /// One run of an instruction. Persistent tensors are left out.
     struct Task {
         std::vector<ValueId> reads;
         std::vector<ValueId> writes;
@@ -31,7 +31,8 @@ public:
     };
 
     struct Profile {
-        /// By turn. It has no gaps and no cached buffers, so a real plan never needs less.
+        /// At each run in the order. It has no gaps and no cached buffers, so a real plan never
+        /// needs less.
         std::vector<Bytes> live;
         Bytes peak = 0;
         double cost = 0;
@@ -51,10 +52,12 @@ public:
     Profile measure(OpOrder& order) const;
 
 private:
-    static Task describe(const Program& program, const Instruction& instruction,
-                         KernelCache& kernels);
+    Task describe(const Program& program, const Instruction& instruction,
+                  KernelCache& kernels) const;
 
     std::vector<Bytes> sizes_;
+    /// By value: the one whose buffer it is a view of, or else itself.
+    std::vector<ValueId> bases_;
     std::vector<std::optional<std::size_t>> recomputers_;
     std::vector<Task> firsts_;
     /// Empty for an instruction that cannot be recomputed.

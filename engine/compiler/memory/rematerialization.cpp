@@ -74,7 +74,7 @@ const Rematerializer::Touch* Rematerializer::next_touch(ValueId value, std::size
     return found == touches_[value].end() ? nullptr : &*found;
 }
 
-/// Whether the value is in memory as the turn at that place begins.
+/// Whether the value is in memory as the run at that place begins.
 bool Rematerializer::is_held(ValueId value, std::size_t place) const {
     const Touch* next = next_touch(value, place);
     return next != nullptr && !next->writes;

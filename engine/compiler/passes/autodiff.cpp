@@ -1,5 +1,6 @@
 #include "engine/compiler/passes/autodiff.h"
 
+#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -46,16 +47,17 @@ private:
             }
             // A copy, because the rule appends to the list that this lies in.
             const Instruction forward = program_.instructions[--end];
-            if (forward.outputs.empty() || !gradients_.contains(forward.outputs.front())) {
+            if (std::ranges::none_of(forward.outputs,
+                                     [&](ValueId id) { return gradients_.contains(id); })) {
                 continue;
             }
-            Backward back(program_, forward, gradients_.at(forward.outputs.front()), gradients_,
-                          value_map);
+            Backward back(program_, forward, gradients_, value_map);
             if (forward.op.has_gradient_rule() || !forward.op.is_composite()) {
                 forward.op.differentiate(back);
             } else {
                 go_back_through_decomposition(forward, back);
             }
+            back.check_all_taken();
         }
     }
 
@@ -68,9 +70,15 @@ private:
         }
         const std::size_t begin = program_.instructions.size();
         Builder builder(program_, forward.origin.in(Phase::recompute));
-        const ValueId output = forward.op.decompose(builder, inputs).front();
+        const std::vector<ValueId> outputs = forward.op.decompose(builder, inputs);
 
-        Gradients outer = std::exchange(gradients_, Gradients{{output, back.gradient()}});
+        Gradients seeds;
+        for (std::size_t index = 0; index < outputs.size(); ++index) {
+            if (const std::optional<ValueId> gradient = back.gradient_of(index)) {
+                seeds[outputs[index]] = *gradient;
+            }
+        }
+        Gradients outer = std::exchange(gradients_, std::move(seeds));
         go_back({begin, program_.instructions.size()}, ValueMap());
         Gradients inner = std::exchange(gradients_, std::move(outer));
         for (std::size_t index = 0; index < inputs.size(); ++index) {

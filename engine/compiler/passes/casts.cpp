@@ -11,14 +11,14 @@ namespace tidemark {
 
 namespace {
 
-std::vector<bool> find_narrowed(const Program& program, const std::vector<bool>& batched,
-                                std::span<const ReversibleUnit> units, ValueId prediction) {
+std::vector<bool> find_narrowed(const Program& program, std::span<const ReversibleUnit> units,
+                                ValueId prediction) {
     const std::vector<Uses> uses = find_uses(program);
     const auto phase_at = [&](std::size_t time) { return program.instructions[time].origin.phase; };
     std::vector<bool> narrowed(uses.size());
     for (ValueId id = 0; id < uses.size(); ++id) {
         const std::optional<std::size_t> writer = uses[id].writer;
-        narrowed[id] = batched[id] && program.shape(id).size() > 2 && writer &&
+        narrowed[id] = program.values[id].is_batched && program.shape(id).size() > 2 && writer &&
                        phase_at(*writer) == Phase::forward &&
                        uses[id].last() < program.instructions.size() &&
                        phase_at(uses[id].last()) != Phase::forward;
@@ -41,9 +41,9 @@ std::vector<bool> find_narrowed(const Program& program, const std::vector<bool>&
 
 }  // namespace
 
-void cast_kept_activations(Program& program, const std::vector<bool>& batched,
-                           std::span<const ReversibleUnit> units, ValueId prediction) {
-    const std::vector<bool> narrowed = find_narrowed(program, batched, units, prediction);
+void cast_kept_activations(Program& program, std::span<const ReversibleUnit> units,
+                           ValueId prediction) {
+    const std::vector<bool> narrowed = find_narrowed(program, units, prediction);
     std::map<ValueId, ValueId> rounded;
     for (Instruction& instruction : std::exchange(program.instructions, {})) {
         for (ValueId& input : instruction.inputs) {

@@ -17,22 +17,17 @@ namespace {
 constexpr Bytes max_fused_sample_bytes = 2 * mebibyte;
 
 /// Which of a convolution's three passes an op is, if it is one.
-std::string_view pass_of(const Op& op) {
-    if (op.is<ops::Conv>() || op.is<ops::ConvAccumulate>()) {
-        return ops::Conv::name;
-    }
-    if (op.is<ops::ConvInputGrad>() || op.is<ops::ConvInputGradAccumulate>()) {
-        return ops::ConvInputGrad::name;
-    }
-    return op.is<ops::ConvWeightGrad>() || op.is<ops::ConvWeightGradAccumulate>()
-               ? ops::ConvWeightGrad::name
-               : "";
+template <class... Passes>
+std::string_view pass_of(const Op& op, OpSet<Passes...> /*passes*/) {
+    std::string_view name;
+    ((name = op.is<Passes>() || op.is<ops::Accumulating<Passes>>() ? Passes::name : name), ...);
+    return name;
 }
 
 class FusionBuilder {
 public:
-    FusionBuilder(const Program& program, const std::vector<bool>& batched, const Backend& backend)
-        : program_(program), batched_(batched), backend_(backend), uses_(find_uses(program)) {}
+    FusionBuilder(const Program& program, const Backend& backend)
+        : program_(program), backend_(backend), uses_(find_uses(program)) {}
 
     std::vector<Instruction> run() {
         std::vector<Instruction> formed;
@@ -44,6 +39,8 @@ public:
     }
 
 private:
+    bool is_batched(ValueId id) const { return program_.values[id].is_batched; }
+
     bool can_join(const Instruction& instruction) {
         if (instruction.outputs.empty() || instruction.origin.storage != Storage::shared) {
             return false;
@@ -52,10 +49,10 @@ private:
         for (const auto* ids : {&instruction.inputs, &instruction.outputs}) {
             for (const ValueId id : *ids) {
                 const TensorType& type = program_.values[id].type;
-                if (batched_[id] && type.bytes() / type.shape.front() > max_fused_sample_bytes) {
+                if (is_batched(id) && type.bytes() / type.shape.front() > max_fused_sample_bytes) {
                     return false;
                 }
-                has_positions = has_positions || (batched_[id] && type.shape.size() > 2);
+                has_positions = has_positions || (is_batched(id) && type.shape.size() > 2);
             }
         }
         if (!has_positions) {
@@ -76,13 +73,16 @@ private:
         std::set<std::string_view> passes;
         std::string_view layer;
         const auto is_unfinished_sum = [&](ValueId id) {
-            return !batched_[id] && uses_[id].writer >= begin;
+            return !is_batched(id) && uses_[id].writer >= begin;
         };
         std::size_t end = begin;
+        std::size_t outputs = 0;
         for (; end < program_.instructions.size(); ++end) {
             const Instruction& next = program_.instructions[end];
-            const std::string_view pass = pass_of(next.op);
-            if ((next.origin.phase == Phase::forward) != (first.origin.phase == Phase::forward) ||
+            const std::string_view pass = pass_of(next.op, ops::ConvPasses{});
+            outputs += next.outputs.size();
+            if (outputs > OperandSet::capacity ||
+                (next.origin.phase == Phase::forward) != (first.origin.phase == Phase::forward) ||
                 (!pass.empty() && !layer.empty() && layer != next.origin.instance) ||
                 (!pass.empty() && !passes.insert(pass).second) ||
                 std::ranges::any_of(next.inputs, is_unfinished_sum) || !can_join(next)) {
@@ -116,7 +116,7 @@ private:
             }
         }
         Instruction fused = outline(program_, members, [&](ValueId id) {
-            return uses_[id].last() >= end || !batched_[id];
+            return uses_[id].last() >= end || !is_batched(id);
         });
         // It goes by the block that writes its first output, and is a recomputation only as a
         // whole.
@@ -129,7 +129,6 @@ private:
     }
 
     const Program& program_;
-    const std::vector<bool>& batched_;
     const Backend& backend_;
     std::vector<Uses> uses_;
     /// The back end may have to build a kernel to answer.
@@ -138,8 +137,8 @@ private:
 
 }  // namespace
 
-void fuse(Program& program, const std::vector<bool>& batched, const Backend& backend) {
-    program.instructions = FusionBuilder(program, batched, backend).run();
+void fuse(Program& program, const Backend& backend) {
+    program.instructions = FusionBuilder(program, backend).run();
 }
 
 }  // namespace tidemark

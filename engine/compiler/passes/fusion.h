@@ -5,8 +5,7 @@
 
 namespace tidemark {
 
-/// Joins neighbouring instructions into fused ops, where the back end gains from that. `batched`
-/// says which values have a part for each sample. The batch's size makes no difference.
-void fuse(Program& program, const std::vector<bool>& batched, const Backend& backend);
+/// Joins neighbouring instructions into fused ops, where the back end gains from that.
+void fuse(Program& program, const Backend& backend);
 
 }  // namespace tidemark

@@ -13,13 +13,11 @@ namespace tidemark {
 
 namespace {
 
-using Convolutions = OpSet<ops::Conv, ops::ConvInputGrad, ops::ConvWeightGrad>;
-
 std::optional<Op> accumulating(const Op& op) {
-    if (!Convolutions::contains(op)) {
+    if (!ops::ConvPasses::contains(op)) {
         return std::nullopt;
     }
-    return Convolutions::visit<Op>(
+    return ops::ConvPasses::visit<Op>(
         op, []<class Pass>(const Pass& pass) { return ops::Accumulating<Pass>{pass}; });
 }
 

@@ -12,7 +12,7 @@ namespace tidemark {
 
 // An op is one struct: its attributes, and
 //   name             for messages and listings
-//   traits           what the passes may assume of it
+//   traits           what the passes may assume of it; a function, if attributes decide that
 //   infer()          the types of its outputs, given those of its inputs
 //   flops()          its arithmetic, given both
 //   differentiate()  its gradient, written as other ops
@@ -40,6 +40,9 @@ public:
     }
 
     constexpr void insert(std::size_t index) { bits_ |= std::uint64_t{1} << index; }
+    constexpr bool contains(std::size_t index) const {
+        return index < capacity && (bits_ >> index & 1U) != 0;
+    }
     /// In ascending order.
     std::vector<std::size_t> indices() const;
 
@@ -50,8 +53,8 @@ private:
 struct OpTraits {
     /// The inputs whose memory the first output may take over.
     OperandSet in_place;
-    /// Its outputs are sums over the batch.
-    bool reduces_batch = false;
+    /// The outputs that gather from the whole batch. Any other has the batch axis if an input has.
+    OperandSet batch_reductions;
     /// It costs about one pass over memory, so running it again is better than keeping its output.
     bool cheap_to_recompute = false;
     /// Its output stays within the range of its first input, or as good as.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/ir/ops/common.h"
+#include "engine/ir/op.h"
 #include "engine/ir/window.h"
 
 namespace tidemark::ops {
@@ -37,7 +37,7 @@ struct ConvInputGrad {
 struct ConvWeightGrad {
     static constexpr std::string_view name = "conv_weight_grad";
     static constexpr std::string_view accumulating_name = "conv_weight_grad_accumulate";
-    static constexpr OpTraits traits{.reduces_batch = true};
+    static constexpr OpTraits traits{.batch_reductions = {0}};
     Conv conv;
 
     Types infer(const Types& in) const;
@@ -49,7 +49,8 @@ struct ConvWeightGrad {
 template <class Pass>
 struct Accumulating {
     static constexpr std::string_view name = Pass::accumulating_name;
-    static constexpr OpTraits traits{.in_place = {0}, .reduces_batch = Pass::traits.reduces_batch};
+    static constexpr OpTraits traits{.in_place = {0},
+                                     .batch_reductions = Pass::traits.batch_reductions};
 
     Pass pass;
     float alpha = 1;
@@ -66,6 +67,7 @@ struct Accumulating {
     auto operator<=>(const Accumulating&) const = default;
 };
 
+using ConvPasses = OpSet<Conv, ConvInputGrad, ConvWeightGrad>;
 using ConvAccumulate = Accumulating<Conv>;
 using ConvInputGradAccumulate = Accumulating<ConvInputGrad>;
 using ConvWeightGradAccumulate = Accumulating<ConvWeightGrad>;
@@ -73,10 +75,11 @@ using ConvWeightGradAccumulate = Accumulating<ConvWeightGrad>;
 /// (a, b[, bias]) -> a b + bias, for two matrices and a row.
 struct MatMul {
     static constexpr std::string_view name = "matmul";
-    static constexpr OpTraits traits{};
     bool transpose_a = false;
     bool transpose_b = false;
 
+    /// The rows of a transposed `a` are summed over.
+    OpTraits traits() const { return transpose_a ? OpTraits{.batch_reductions = {0}} : OpTraits{}; }
     Types infer(const Types& in) const;
     static double flops(const Types& in, const Types& out);
     void differentiate(Backward& back) const;
@@ -109,7 +112,7 @@ struct ChannelScale {
 /// (x) -> [C]: the sum over the batch and all positions.
 struct ChannelSum {
     static constexpr std::string_view name = "channel_sum";
-    static constexpr OpTraits traits{.reduces_batch = true};
+    static constexpr OpTraits traits{.batch_reductions = {0}};
     static constexpr auto flops = flops_per_element<>;
 
     static Types infer(const Types& in);

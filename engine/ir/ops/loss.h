@@ -28,7 +28,7 @@ constexpr Number mean(Number sum, Number of) {
 /// weighed as its class is.
 struct CrossEntropy {
     static constexpr std::string_view name = "cross_entropy";
-    static constexpr OpTraits traits{};
+    static constexpr OpTraits traits{.batch_reductions = {0, 1}};
     static constexpr auto flops = flops_per_element<>;
     /// The share of the target that is spread evenly over all classes.
     float smoothing = 0;
@@ -61,7 +61,7 @@ struct CrossEntropyGrad {
 /// `sums` has the numerator, then the denominator, of each class's score, both with the smoothing.
 struct Dice {
     static constexpr std::string_view name = "dice";
-    static constexpr OpTraits traits{};
+    static constexpr OpTraits traits{.batch_reductions = {0, 1}};
     static constexpr auto flops = flops_per_element<>;
     static constexpr double smoothing = 1e-5;
 
@@ -107,7 +107,7 @@ constexpr bool is_scored(Distance distance, float target) {
 /// (prediction, target) -> ([1], sums): the mean over all elements.
 struct MeanDistance {
     static constexpr std::string_view name = "mean_distance";
-    static constexpr OpTraits traits{};
+    static constexpr OpTraits traits{.batch_reductions = {0, 1}};
     static constexpr auto flops = flops_per_element<>;
     Distance distance = Distance::squared;
     /// What a distance counts for in the total alone, for each of as many equal parts of a sample

@@ -7,7 +7,7 @@ namespace tidemark::ops {
 /// (x, scale, shift) -> (y, mean, variance), with the batch's own mean and biased variance.
 struct BatchNorm {
     static constexpr std::string_view name = "batch_norm";
-    static constexpr OpTraits traits{};
+    static constexpr OpTraits traits{.batch_reductions = {1, 2}};
     static constexpr auto flops = flops_per_element<>;
     float eps = 1e-5f;
 
@@ -20,7 +20,7 @@ struct BatchNorm {
 /// (x) -> (mean, variance): of each channel over the batch and all positions, the variance biased.
 struct Moments {
     static constexpr std::string_view name = "moments";
-    static constexpr OpTraits traits{.reduces_batch = true};
+    static constexpr OpTraits traits{.batch_reductions = {0, 1}};
     static constexpr auto flops = flops_per_element<>;
 
     static Types infer(const Types& in);
@@ -43,7 +43,7 @@ struct Normalize {
 /// (dy, x, mean, variance) -> (dscale, dshift).
 struct BatchNormWeightGrad {
     static constexpr std::string_view name = "batch_norm_weight_grad";
-    static constexpr OpTraits traits{.reduces_batch = true};
+    static constexpr OpTraits traits{.batch_reductions = {0, 1}};
     static constexpr auto flops = flops_per_element<>;
     float eps = 1e-5f;
 
@@ -91,7 +91,7 @@ struct GroupNorm {
 /// (dy, x, scale, mean, variance) -> (dx, dscale, dshift).
 struct GroupNormGrad {
     static constexpr std::string_view name = "group_norm_grad";
-    static constexpr OpTraits traits{.in_place = {0}};
+    static constexpr OpTraits traits{.in_place = {0}, .batch_reductions = {1, 2}};
     static constexpr auto flops = flops_per_element<>;
     std::int64_t groups = 1;
     float eps = 1e-5f;

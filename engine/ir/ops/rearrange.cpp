@@ -6,6 +6,12 @@
 
 namespace tidemark::ops {
 
+bool Reshape::is_channels_last_view(const Shape& from) const {
+    const Extent before(from);
+    const Extent after(shape);
+    return before.channels == after.channels || (before.lies_in_order() && after.lies_in_order());
+}
+
 Types Reshape::infer(const Types& in) const {
     expect(in.at(0).elements() == element_count(shape) && in[0].shape.at(0) == shape.at(0),
            "as many samples and elements as before");

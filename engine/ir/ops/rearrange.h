@@ -11,6 +11,8 @@ struct Reshape {
     static constexpr auto flops = flops_per_element<>;
     Shape shape;
 
+    /// Whether no element moves, for a back end that keeps the channels last.
+    bool is_channels_last_view(const Shape& from) const;
     Types infer(const Types& in) const;
     static void differentiate(Backward& back);
     auto operator<=>(const Reshape&) const = default;
@@ -119,7 +121,7 @@ struct DepthToSpace {
 /// (a, b, ...) -> a row with `each` elements of each input, the same ones every time.
 struct Subsample {
     static constexpr std::string_view name = "subsample";
-    static constexpr OpTraits traits{};
+    static constexpr OpTraits traits{.batch_reductions = {0}};
     static constexpr auto flops = flops_per_element<>;
     static constexpr std::int64_t each = 256;
 

@@ -13,6 +13,8 @@
 #include "engine/compiler/steps.h"
 #include "engine/ir/decomposition.h"
 #include "engine/ir/ops/linear.h"
+#include "engine/ir/ops/normalization.h"
+#include "engine/ir/ops/rearrange.h"
 #include "engine/runtime/persistent_tensors.h"
 #include "engine/support/random.h"
 #include "engine/train/benchmark.h"
@@ -39,7 +41,9 @@ public:
           session_(plan_for(std::move(program)), backend_) {
         initialize_persistent_tensors(session_, 0);
         for (const auto& [name, tensor] : given) {
-            session_.write_persistent(name, tensor);
+            if (session_.plan().persistent_tensors.contains(name)) {
+                session_.write_persistent(name, tensor);
+            }
         }
     }
 
@@ -132,8 +136,9 @@ private:
     Session session_;
 };
 
-/// The op's inputs become parameters, and its distance from a fixed target the loss.
-double error_of(const OpCase& op_case) {
+/// The op's inputs become parameters, and the distances of these outputs from fixed targets the
+/// loss.
+double error_of(const OpCase& op_case, const std::vector<std::size_t>& scored = {0}) {
     const bool is_loss = op_case.op.infer(op_case.types()).front().shape == Shape{1};
     Program program;
     std::vector<ValueId> operands;
@@ -146,14 +151,16 @@ double error_of(const OpCase& op_case) {
             program.declare({input.type(), varies ? Role::parameter : Role::input, name}));
         (varies ? given[name] : inputs[operands.back()]) = input;
     }
-    ValueId loss = program.emit(op_case.op, operands, {}).front();
-    if (!is_loss) {
-        Tensor target(program.values[loss].type);
-        Random random(0, "target");
+    const std::vector<ValueId> outputs = program.emit(op_case.op, operands, {});
+    ValueId loss = outputs.front();
+    for (const std::size_t index : is_loss ? std::vector<std::size_t>() : scored) {
+        Tensor target(program.values[outputs[index]].type);
+        Random random(index, "target");
         std::ranges::generate(target.floats(), [&] { return random.uniform(-2, 2); });
         const ValueId wanted = program.declare({target.type(), Role::input, "target"});
         inputs[wanted] = target;
-        loss = program.emit(ops::MeanDistance{}, {loss, wanted}, {}).front();
+        const ValueId distance = program.emit(ops::MeanDistance{}, {outputs[index], wanted}, {})[0];
+        loss = index == scored.front() ? distance : program.emit(ops::add, {loss, distance}, {})[0];
     }
     return GradientCheck(std::move(program), loss, std::move(inputs), given).worst_error();
 }
@@ -196,6 +203,21 @@ struct FaintSum {
     auto operator<=>(const FaintSum&) const = default;
 };
 
+/// (x, s) -> (x exp(s), the sum of s in each sample): a flow's step, and its log-determinant.
+struct ScaleWithLogDeterminant {
+    static constexpr std::string_view name = "scale_with_log_determinant";
+    static constexpr OpTraits traits{};
+    static constexpr auto flops = flops_per_element<3>;
+
+    static Types infer(const Types& in) { return {in.at(0), {{in[0].shape.at(0), 1}}}; }
+    static std::vector<ValueId> decompose(Builder& builder, std::span<const ValueId> in) {
+        const ValueId scale = builder.emit(ops::Activate{ops::Function::exp}, {in[1]});
+        return {builder.emit(ops::multiply, {in[0], scale}),
+                builder.emit(ops::ReduceSum{{builder.shape(in[0]).at(0), 1}}, {in[1]})};
+    }
+    auto operator<=>(const ScaleWithLogDeterminant&) const = default;
+};
+
 }  // namespace
 
 class TestGradients : public QObject {
@@ -227,6 +249,22 @@ private slots:
         const Tensor x({2, 2}, {1, -2, 3, 0.5f});
         QVERIFY(error_of(OpCase{"right", FaintSum{0.002f}, {x, x}}) < tolerance);
         QVERIFY(error_of(OpCase{"a tenth off", FaintSum{0.0022f}, {x, x}}) > 10 * tolerance);
+    }
+
+    void gradients_flow_through_every_output() {
+        const OpCase flow{"flow",
+                          ScaleWithLogDeterminant{},
+                          {Tensor({2, 2}, {1, -2, 3, 0.5f}), Tensor({2, 2}, {0.3f, -1, 0, 0.7f})}};
+        QVERIFY(error_of(flow, {0, 1}) < tolerance);
+        QVERIFY(error_of(flow, {1}) < tolerance);
+    }
+
+    void a_rule_cannot_drop_the_gradient_of_an_output() {
+        const Tensor channels({2}, {1, 2});
+        const OpCase norm{
+            "norm", ops::BatchNorm{}, {Tensor({2, 2}, {1, -2, 3, 0.5f}), channels, channels}};
+        QVERIFY_THROWS_EXCEPTION(std::logic_error, error_of(norm, {0, 1}));
+        QVERIFY_THROWS_EXCEPTION(std::logic_error, error_of(norm, {2}));
     }
 
     void random_networks_match_finite_differences() {

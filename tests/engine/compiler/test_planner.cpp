@@ -4,6 +4,8 @@
 #include "engine/backends/cpu/cpu_backend.h"
 #include "engine/compiler/compile.h"
 #include "engine/compiler/memory/occupancy.h"
+#include "engine/ir/ops/linear.h"
+#include "engine/ir/ops/rearrange.h"
 #include "engine/runtime/persistent_tensors.h"
 #include "engine/support/random.h"
 #include "tests/support/checks.h"
@@ -136,6 +138,44 @@ private slots:
         };
         QCOMPARE(activations("relu"), activations("none"));
         QCOMPARE(activations("gelu"), activations("none") + 1);  // its gradient needs the input
+    }
+
+    void a_reshape_that_moves_nothing_is_a_view() {
+        for (const auto& [shape, is_view] : {std::pair{"[4, 36]", true}, {"[6, 24]", false}}) {
+            // The activation must not overwrite the buffer that the sum reads through its view.
+            Model model = network({4, 6, 6}, fmt::format(R"(
+                {{'id': 'a', 'type': 'conv', 'channels': 4, 'kernel': 1}},
+                {{'id': 'view', 'type': 'reshape', 'shape': {0}}},
+                {{'id': 'tanh', 'type': 'activation', 'function': 'tanh', 'from': ['a']}},
+                {{'id': 'other', 'type': 'reshape', 'shape': {0}}},
+                {{'id': 'sum', 'type': 'multiply', 'from': ['view', 'other']}})",
+                                                         shape));
+            const CpuBackend cpu;
+            const StepPlan step = compile(model, nullptr, cpu).steps.front();
+            const auto buffer_of = [&](const char* block) {
+                return step.buffers.of_value[step.signature.outputs.at(block)];
+            };
+            QCOMPARE(buffer_of("view") == buffer_of("a"), is_view);
+
+            const Weights copied = weights_after(model, cpu, 2, Reuse::none);
+            QVERIFY(weights_after(model, cpu, 2, Reuse::planned, true) == copied);
+            model.memory["budget"] = 1;
+            QVERIFY(weights_after(model, cpu, 2, Reuse::planned, true) == copied);
+        }
+    }
+
+    void the_batch_axis_is_declared_and_not_guessed_from_a_shape() {
+        Program program;
+        const ValueId x =
+            program.declare({.type = {{4, 4}}, .role = Role::input, .is_batched = true});
+        const ValueId rows = program.emit(ops::ReduceSum{{4, 1}}, {x}, {})[0];
+        const ValueId each = program.emit(ops::Reshape{{4}}, {rows}, {})[0];
+        const ValueId gram = program.emit(ops::MatMul{.transpose_a = true}, {x, x}, {})[0];
+        QVERIFY(program.values[each].is_batched);
+        QVERIFY(!program.values[gram].is_batched);
+        verify(program);
+        program.values[gram].is_batched = true;
+        QVERIFY_THROWS_EXCEPTION(std::logic_error, verify(program));
     }
 
     void a_model_far_larger_than_the_machine_is_planned_and_refused() {
