@@ -41,8 +41,9 @@ std::string detect_encoding(std::string_view bytes) {
 }
 
 std::string to_utf8(std::string bytes, const std::string& encoding) {
-    iconv_t opened = iconv_open("UTF-8", encoding.c_str());
-    if (encoding.empty() || reinterpret_cast<std::intptr_t>(opened) == -1) {
+    // To iconv, no name is the locale's encoding.
+    iconv_t opened = iconv_open("UTF-8", encoding.empty() ? "unknown" : encoding.c_str());
+    if (reinterpret_cast<std::intptr_t>(opened) == -1) {
         reject(R"(is in no known text encoding; set "encoding", or save it as "CSV UTF-8")");
     }
     const std::unique_ptr<void, decltype(&iconv_close)> converter(opened, iconv_close);
