@@ -5,7 +5,7 @@
 #include "engine/backends/cpu/cpu_backend.h"
 #include "engine/compiler/compile.h"
 #include "engine/model/model_file.h"
-#include "engine/runtime/persistent_tensors.h"
+#include "engine/runtime/weights.h"
 #include "tests/support/models.h"
 #include "tests/ui/driver.h"
 #include "ui/document/layout.h"

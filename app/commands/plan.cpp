@@ -7,7 +7,7 @@
 #include "engine/analysis/cost_rows.h"
 #include "engine/backends/accelerator.h"
 #include "engine/compiler/compile.h"
-#include "engine/runtime/persistent_tensors.h"
+#include "engine/runtime/weights.h"
 #include "engine/support/error.h"
 #include "engine/support/json.h"
 #include "engine/support/text.h"

@@ -81,7 +81,7 @@ MemoryTimeline memory_timeline(const Plan& plan) {
                                         name});
     }
     std::map<std::string_view, Bytes> cache_starts;
-    Bytes top = plan.arena_bytes;
+    Bytes top = plan.persistent_bytes + plan.arena_bytes;
     for (const auto& [instance, need] : plan.caches) {
         cache_starts[instance] = std::exchange(top, top + need.size);
     }

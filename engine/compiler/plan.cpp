@@ -62,13 +62,12 @@ std::int64_t largest_micro_batch(std::int64_t batch, std::int64_t max) {
 Plan make_plan(std::vector<StepPlan> steps) {
     Plan plan{.steps = std::move(steps)};
     plan.batch = plan.steps.front().batch;
-    Bytes transient_bytes = 0;
     Bytes fresh_bytes = 0;
     for (const StepPlan& step : plan.steps) {
         add_persistent_tensors(plan, step.program);
         for (const Buffer& buffer : step.buffers.all) {
             if (buffer.origin.storage == Storage::shared) {
-                transient_bytes = std::max(transient_bytes, buffer.offset + buffer.life.size);
+                plan.arena_bytes = std::max(plan.arena_bytes, buffer.offset + buffer.life.size);
             }
         }
         for (const auto& [instance, need] : step.buffers.caches) {
@@ -77,8 +76,7 @@ Plan make_plan(std::vector<StepPlan> steps) {
         }
         fresh_bytes = std::max(fresh_bytes, std::ranges::max(live_in(step, {Storage::fresh})));
     }
-    plan.arena_bytes = plan.persistent_bytes + transient_bytes;
-    plan.peak_bytes = plan.arena_bytes + fresh_bytes;
+    plan.peak_bytes = plan.persistent_bytes + plan.arena_bytes + fresh_bytes;
     for (const auto& [instance, need] : plan.caches) {
         plan.peak_bytes += need.size;
     }

@@ -23,12 +23,14 @@ struct StepPlan {
 /// A tensor that outlives the steps.
 struct PersistentTensor {
     Value value;
-    /// From the start of the arena.
+    /// From the start of the parameter store.
     Bytes offset = 0;
 };
 
-/// All that a run will do, and the one arena that it does it in. The persistent tensors lie at the
-/// arena's start, and the steps take turns with the rest.
+using PersistentTensors = std::map<std::string, PersistentTensor, std::less<>>;
+
+/// All that a run will do, and where: the steps take turns with one arena, and share the persistent
+/// tensors, which lie in a parameter store apart from it.
 struct Plan {
     /// First the training step on the most samples; then any on fewer, the update of micro-batches,
     /// and evaluation.
@@ -37,12 +39,12 @@ struct Plan {
     std::int64_t batch = 0;
     /// By a static estimate: a step's time, over that of the plan without a budget.
     double relative_time = 1;
-    std::map<std::string, PersistentTensor, std::less<>> persistent_tensors;
+    PersistentTensors persistent_tensors;
     Bytes persistent_bytes = 0;
     Bytes arena_bytes = 0;
     /// What cached blocks keep outside the arena. The steps take turns with that too.
     CacheNeeds caches;
-    /// The arena, the caches, and the most that fresh buffers hold at once.
+    /// The store, the arena, the caches, and the most that fresh buffers hold at once.
     Bytes peak_bytes = 0;
 
     /// For messages: "training" or "prediction".
@@ -59,7 +61,7 @@ std::vector<std::int64_t> micro_batches(std::int64_t batch, std::int64_t max);
 /// The first of those parts.
 std::int64_t largest_micro_batch(std::int64_t batch, std::int64_t max);
 
-/// Lays out one arena for these steps.
+/// Lays out one arena and one store for these steps.
 Plan make_plan(std::vector<StepPlan> steps);
 
 /// What is in memory at the moment when a training step holds the most.

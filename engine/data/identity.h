@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <string_view>
 
 namespace tidemark {
@@ -25,6 +26,9 @@ struct Identity {
 
 /// The first eight bytes of the MD5 digest, the least significant first.
 std::uint64_t hash_of(std::string_view bytes);
+/// The same, of the bytes that `produce` hands over in chunks.
+using ChunkSink = std::function<void(std::string_view)>;
+std::uint64_t hash_of_chunks(const std::function<void(const ChunkSink&)>& produce);
 /// Throws an InputError that gives the cause but not the path.
 std::uint64_t hash_of_file(const std::filesystem::path& file);
 

@@ -3,7 +3,7 @@
 #include "engine/backends/selftest/first_use.h"
 #include "engine/compiler/frontend/freeze.h"
 #include "engine/model/settings.h"
-#include "engine/runtime/persistent_tensors.h"
+#include "engine/runtime/weights.h"
 #include "engine/support/error.h"
 
 namespace tidemark {
@@ -26,11 +26,11 @@ Session open_forward_session(const RunConfig& config, const Model& model, const 
         return Session(std::move(plan), backend);
     });
     if (config.weights.empty()) {
-        initialize_persistent_tensors(session, TrainingSettings(model).seed, prefix.value_or(""));
+        initialize(session.parameters(), TrainingSettings(model).seed, prefix.value_or(""));
     } else {
         WeightFile file = open_weights(config);
-        check_weights(file, session.plan(), prefix);
-        load_weights(session, file, prefix.value_or(""));
+        check_weights(file, session.parameters(), prefix);
+        load_weights(session.parameters(), file, prefix.value_or(""));
     }
     return session;
 }

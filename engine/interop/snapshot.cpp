@@ -7,7 +7,8 @@
 #include "engine/data/transforms/scaling.h"
 #include "engine/model/settings.h"
 #include "engine/runs/run_data.h"
-#include "engine/runtime/persistent_tensors.h"
+#include "engine/runtime/session.h"
+#include "engine/runtime/weights.h"
 #include "engine/support/error.h"
 #include "engine/support/random.h"
 
@@ -100,14 +101,14 @@ Snapshot take_snapshot(const RunConfig& config, const DataSpec* data, bool with_
         return Session(plan_for_sample(frozen, snapshot.input, backend), backend);
     });
 
-    initialize_persistent_tensors(session, TrainingSettings(model).seed);
+    initialize(session.parameters(), TrainingSettings(model).seed);
     if (file) {
         if (!config.keeps_what_fits) {
-            check_weights(*file, session.plan());
+            check_weights(*file, session.parameters());
         }
-        load_weights(session, *file);
+        load_weights(session.parameters(), *file);
     }
-    snapshot.weights = read_weights(session);
+    snapshot.weights = read_weights(session.parameters());
     if (with_sample) {
         snapshot.sample = run_sample(session, snapshot.description.normalization, snapshot.answer);
     }

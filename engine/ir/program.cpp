@@ -143,6 +143,9 @@ void verify(const Program& program) {
         check(!instruction.outputs.empty() ||
                   is_persistent(program.values[instruction.inputs.at(0)].role),
               "changes a value that does not outlive the step");
+        check(!instruction.outputs.empty() ||
+                  program.values[instruction.inputs[0]].role != Role::frozen,
+              "changes a frozen weight");
         if (const auto* fused = instruction.op.get_if<ops::FusedOp>()) {
             verify(*fused->body);
         }

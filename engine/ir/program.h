@@ -14,7 +14,8 @@ namespace tidemark {
 
 enum class Role {
     parameter,    ///< a weight that trains
-    statistic,    ///< a weight that is tracked or frozen, not trained
+    statistic,    ///< a weight that is tracked, as a batch norm's running mean is
+    frozen,       ///< a weight that no step changes
     optimizer,    ///< an optimizer's state
     accumulator,  ///< a gradient that is gathered over micro-batches
     input,        ///< written by the host before each step
@@ -23,7 +24,11 @@ enum class Role {
 };
 
 constexpr bool is_weight(Role role) {
-    return role == Role::parameter || role == Role::statistic;
+    return role == Role::parameter || role == Role::statistic || role == Role::frozen;
+}
+
+constexpr bool is_frozen(Role role) {
+    return role == Role::frozen;
 }
 
 /// Whether a value outlives the step.

@@ -4,6 +4,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include <fmt/core.h>
+
 namespace tidemark {
 
 namespace {
@@ -79,6 +81,16 @@ void for_each_chunk(const TensorType& whole,
         }
         visit(row, chunk);
     }
+}
+
+Bytes row_offset(const TensorType& whole, const TensorType& rows, std::int64_t row) {
+    if (rows.dtype != whole.dtype || rows.shape.size() != whole.shape.size() ||
+        !std::equal(rows.shape.begin() + 1, rows.shape.end(), whole.shape.begin() + 1) ||
+        row + rows.shape.front() > whole.shape.front()) {
+        throw std::logic_error(fmt::format("a tensor of {} has no rows of {} from {} on",
+                                           to_string(whole.shape), to_string(rows.shape), row));
+    }
+    return whole.bytes() / whole.shape.front() * row;
 }
 
 TensorType sample_of(TensorType type) {

@@ -61,6 +61,9 @@ TensorType chunk_of(TensorType whole);
 void for_each_chunk(const TensorType& whole,
                     const std::function<void(std::int64_t, Tensor&)>& visit);
 
+/// Where rows of a tensor begin, from `row` on. Throws std::logic_error if it has no such rows.
+Bytes row_offset(const TensorType& whole, const TensorType& rows, std::int64_t row);
+
 /// The type of one sample of a value, with a batch of one.
 TensorType sample_of(TensorType type);
 

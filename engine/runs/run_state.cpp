@@ -42,6 +42,7 @@ RunState parse_run_state(std::string_view text) {
         };
         RunState state{.last = row("last")};
         state.validation = row("validation").validation;
+        state.frozen_hash = json.value("frozen_hash", "");
         if (json.contains("best")) {
             const StepReport best = row("best");
             state.best = BestEpoch{best.epoch, best.validation.value_or(Metrics{})};
@@ -69,6 +70,9 @@ std::string format_run_state(const RunState& state) {
     Json json{{"columns", metrics_header()},
               {"last", format_metrics_row(state.last)},
               {"validation", format_metrics_row({.validation = state.validation})}};
+    if (!state.frozen_hash.empty()) {
+        json["frozen_hash"] = state.frozen_hash;
+    }
     if (state.best) {
         json["best"] =
             format_metrics_row({.epoch = state.best->epoch, .validation = state.best->metrics});

@@ -15,6 +15,8 @@ struct RunState {
     /// To notice that the data has changed.
     std::int64_t training_samples = 0;
     std::int64_t validation_samples = 0;
+    /// Of the frozen weights that the checkpoint leaves out; else empty.
+    std::string frozen_hash;
 
     /// Of the last step's epoch so far.
     double epoch_loss = 0;

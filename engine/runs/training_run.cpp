@@ -10,6 +10,7 @@
 #include "engine/infer/inference.h"
 #include "engine/infer/scorer.h"
 #include "engine/model/property_text.h"
+#include "engine/runs/frozen_weights.h"
 #include "engine/runs/metrics_file.h"
 #include "engine/runs/provenance.h"
 #include "engine/runs/run_folder.h"
@@ -69,6 +70,9 @@ public:
         }
         info_.data = from_folder(data_.settings().synthetic().empty() ? data_.settings().path : "");
         state_.scheduled_steps = scheduled;
+        if (!job.folder.empty() && state_.frozen_hash.empty()) {
+            state_.frozen_hash = hash_frozen_weights(trainer_.parameters());
+        }
         if (!job.resumes && !job.folder.empty()) {
             folder_.emplace(job.folder, frozen_, job.source, [this](const RunFolder::Path& place) {
                 write_records(place);
@@ -171,6 +175,10 @@ private:
             state_.last.validation.reset();
         }
         trainer_.restore(checkpoint, state_.last, state_.epoch_loss, state_.epoch_samples);
+        if (!state_.frozen_hash.empty()) {
+            load_frozen_weights(trainer_.session().parameters(), RunFolder::weights_in(job_.folder),
+                                state_.frozen_hash);
+        }
         folder.rewind(state_.last.step, frozen_);
     }
 
@@ -291,7 +299,8 @@ private:
         saved_ = Clock::now();
     }
 
-    /// The checkpoint alone is what a run resumes from, so a kill between these files does no harm.
+    /// A run resumes from the checkpoint and from weights that never change, so a kill between
+    /// these files does no harm.
     void save_in(const RunFolder::Path& place) {
         const RunSummary summary = trainer_.summary();
         state_.epoch_loss = summary.epoch_loss;

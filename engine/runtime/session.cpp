@@ -4,25 +4,10 @@
 #include <stdexcept>
 #include <utility>
 
-#include <fmt/core.h>
-
 #include "engine/support/error.h"
 
 namespace tidemark {
 namespace {
-
-/// Where in a value the host's rows lie.
-Bytes offset_of(const Tensor& rows, std::int64_t row, const Value& value) {
-    const Shape& whole = value.type.shape;
-    const Shape& part = rows.shape();
-    if (rows.type().dtype != value.type.dtype || part.size() != whole.size() ||
-        !std::equal(part.begin() + 1, part.end(), whole.begin() + 1) ||
-        row + part.front() > whole.front()) {
-        throw std::logic_error(fmt::format("'{}' is {}, but the host has {} for row {}", value.name,
-                                           to_string(whole), to_string(part), row));
-    }
-    return value.type.bytes() / whole.front() * row;
-}
 
 /// Whether the instruction writes the loss, and a later one reads the rates.
 bool precedes_updates_with_loss(const StepPlan& step, std::size_t time) {
@@ -42,15 +27,32 @@ Session::Session(Plan plan, const Backend& backend, std::shared_ptr<DevicePool> 
       accelerator_(as_accelerator(backend)),
       plan_(std::move(plan)),
       pool_(pool ? std::move(pool) : std::make_shared<DevicePool>()) {
+    allocate_and_bind();
+}
+
+Session::Session(Plan plan, std::shared_ptr<ParameterStore> parameters)
+    : backend_(parameters->backend()),
+      accelerator_(as_accelerator(backend_)),
+      plan_(std::move(plan)),
+      pool_(parameters->pool()),
+      parameters_(std::move(parameters)) {
+    allocate_and_bind();
+}
+
+void Session::allocate_and_bind() {
     pool_->move_to(backend_);
     surplus_bytes_ = pool_->prepare_for(plan_.caches);
-    if (const Bytes available = backend_.available_bytes() + pool_->cached_bytes();
+    if (const Bytes available = backend_.available_bytes() + pool_->cached_bytes() +
+                                (parameters_ ? parameters_->bytes() : 0);
         expected_peak_bytes() > available) {
         reject(
             "{} needs {}, but only {} of memory is available; set a budget, or try a smaller batch",
             plan_.purpose(), format_bytes(expected_peak_bytes()), format_bytes(available));
     }
     pool_->allocator().reset_peak();
+    if (!parameters_) {
+        parameters_ = std::make_shared<ParameterStore>(plan_, backend_, pool_);
+    }
     arena_ = pool_->allocator().allocate(backend_, plan_.arena_bytes);
     backend_.adopt_thread();
     for (const StepPlan& step : plan_.steps) {
@@ -58,24 +60,15 @@ Session::Session(Plan plan, const Backend& backend, std::shared_ptr<DevicePool> 
     }
 }
 
-void Session::write_persistent(std::string_view name, const Tensor& from, std::int64_t row) {
-    const auto& [value, offset] = persistent(name);
-    backend_.upload(from, arena_.get() + offset + offset_of(from, row, value));
-}
-
-void Session::read_persistent(std::string_view name, Tensor& to, std::int64_t row) const {
-    const auto& [value, offset] = persistent(name);
-    backend_.download(arena_.get() + offset + offset_of(to, row, value), to);
-}
-
 void Session::write(const StepPlan& step, ValueId input, const Tensor& from, std::int64_t row) {
-    backend_.upload(
-        from, signature_address(step, input) + offset_of(from, row, step.program.values.at(input)));
+    backend_.upload(from, signature_address(step, input) +
+                              row_offset(step.program.values.at(input).type, from.type(), row));
 }
 
 void Session::read(const StepPlan& step, ValueId result, Tensor& to, std::int64_t row) const {
-    backend_.download(
-        signature_address(step, result) + offset_of(to, row, step.program.values.at(result)), to);
+    backend_.download(signature_address(step, result) +
+                          row_offset(step.program.values.at(result).type, to.type(), row),
+                      to);
 }
 
 void Session::peek(const StepPlan& step, ValueId value, Tensor& to, std::int64_t row) const {
@@ -84,7 +77,7 @@ void Session::peek(const StepPlan& step, ValueId value, Tensor& to, std::int64_t
         throw std::logic_error("the value has no buffer in this step");
     }
     const std::byte* start = steps_.at(&step - plan_.steps.data()).addresses[*buffer];
-    backend_.download(start + offset_of(to, row, step.program.values[value]), to);
+    backend_.download(start + row_offset(step.program.values[value].type, to.type(), row), to);
 }
 
 StepUsage Session::run(const StepPlan& step, const InstructionHook& after_each,
@@ -152,8 +145,7 @@ StepUsage Session::launch_calls(const StepPlan& step, BoundStep& bound,
     Bytes max_held = 0;
     const auto address_of = [&](std::size_t place) {
         if (place < buffers.size() && buffers[place].origin.storage == Storage::shared) {
-            reach = std::max(reach,
-                             bound.addresses[place] - transient_start() + buffers[place].life.size);
+            reach = std::max(reach, bound.addresses[place] - arena() + buffers[place].life.size);
         }
         return bound.addresses[place];
     };
@@ -182,8 +174,7 @@ StepUsage Session::launch_calls(const StepPlan& step, BoundStep& bound,
             bound.fresh[place].reset();
         }
     }
-    usage.occupied = reach + max_held - plan_.arena_bytes;
-
+    usage.occupied = reach + max_held - plan_.arena_bytes - parameters_->bytes();
     return usage;
 }
 
@@ -209,8 +200,8 @@ Session::BoundStep Session::bind(const StepPlan& step) const {
                     .fresh = std::vector<DeviceMemory>(step.buffers.all.size())};
     for (const Buffer& buffer : step.buffers.all) {
         const std::size_t place = bound.addresses.size();
-        bound.addresses.push_back(
-            buffer.origin.storage == Storage::shared ? transient_start() + buffer.offset : nullptr);
+        bound.addresses.push_back(buffer.origin.storage == Storage::shared ? arena() + buffer.offset
+                                                                           : nullptr);
         bound.input_bytes += buffer.kind == BufferKind::batch ? buffer.life.size : 0;
         if (buffer.origin.storage == Storage::cached) {
             bound.cached[buffer.origin.instance].push_back(place);
@@ -224,7 +215,7 @@ Session::BoundStep Session::bind(const StepPlan& step) const {
         if (const auto buffer = step.buffers.of_value[id]) {
             return *buffer;
         }
-        bound.addresses.push_back(arena_.get() + persistent(program.values[id].name).offset);
+        bound.addresses.push_back(parameters_->address(program.values[id]));
         return bound.addresses.size() - 1;
     };
     for (std::size_t time = 0; time < bound.calls.size(); ++time) {
@@ -249,20 +240,12 @@ Session::BoundStep Session::bind(const StepPlan& step) const {
     return bound;
 }
 
-const PersistentTensor& Session::persistent(std::string_view name) const {
-    const auto found = plan_.persistent_tensors.find(name);
-    if (found == plan_.persistent_tensors.end()) {
-        throw std::logic_error(fmt::format("the plan has no persistent tensor '{}'", name));
-    }
-    return found->second;
-}
-
 std::byte* Session::signature_address(const StepPlan& step, ValueId id) const {
     const auto buffer = step.buffers.of_value.at(id);
     if (!buffer || step.buffers.all[*buffer].origin.storage != Storage::shared) {
         throw std::logic_error("the host can reach only inputs and results");
     }
-    return transient_start() + step.buffers.all[*buffer].offset;
+    return arena() + step.buffers.all[*buffer].offset;
 }
 
 }  // namespace tidemark

@@ -5,7 +5,7 @@
 
 #include "engine/backends/accelerator.h"
 #include "engine/compiler/plan.h"
-#include "engine/runtime/device_pool.h"
+#include "engine/runtime/parameter_store.h"
 
 namespace tidemark {
 
@@ -13,7 +13,7 @@ namespace tidemark {
 struct StepUsage {
     /// The sizes of all the tensors and scratch that it wrote, added up.
     Bytes requested = 0;
-    /// How far into the arena's transient part they reached, and the most held outside the arena.
+    /// How far into the arena they reached, and the most held outside the arena.
     Bytes occupied = 0;
     std::int64_t allocations = 0;
     /// These two count blocks.
@@ -32,11 +32,18 @@ public:
     /// Called after each instruction, with its place in the program. It may throw to end the step.
     using InstructionHook = std::function<void(std::size_t)>;
 
-    /// The persistent tensors start undefined. Without a pool it makes its own. Throws an
-    /// InputError, with both numbers, if the device has too little memory.
+    // Both throw an InputError, with both numbers, if the device has too little memory.
+
+    /// With a new parameter store. Without a pool it makes its own.
     Session(Plan plan, const Backend& backend, std::shared_ptr<DevicePool> pool = {});
+    /// On an earlier session's store, which must hold the plan's persistent tensors.
+    Session(Plan plan, std::shared_ptr<ParameterStore> parameters);
 
     const Plan& plan() const { return plan_; }
+    ParameterStore& parameters() { return *parameters_; }
+    const ParameterStore& parameters() const { return *parameters_; }
+    /// For the session that is to follow this one.
+    std::shared_ptr<ParameterStore> share_parameters() const { return parameters_; }
     const Allocator& allocator() const { return pool_->allocator(); }
     /// Null on the host.
     const Accelerator* accelerator() const { return accelerator_; }
@@ -44,9 +51,6 @@ public:
     Bytes expected_peak_bytes() const { return plan_.peak_bytes + surplus_bytes_; }
 
     // The host's tensor may be a run of the device's rows, from `row` on.
-
-    void write_persistent(std::string_view name, const Tensor& from, std::int64_t row = 0);
-    void read_persistent(std::string_view name, Tensor& to, std::int64_t row = 0) const;
 
     /// `step` is one of plan().steps. Inputs are written before each run and results read after it,
     /// because the steps share their memory.
@@ -68,7 +72,7 @@ public:
     }
 
     /// Where shared buffers' offsets count from.
-    std::byte* transient_start() const { return arena_.get() + plan_.persistent_bytes; }
+    std::byte* arena() const { return arena_.get(); }
 
 private:
     /// Operands and buffers are places in BoundStep::addresses.
@@ -103,19 +107,21 @@ private:
         StepUsage replayed_usage;
     };
 
+    /// Makes the store too, unless there is one.
+    void allocate_and_bind();
     BoundStep bind(const StepPlan& step) const;
     void allocate_for(const Call& call, const StepPlan& step, BoundStep& bound);
     /// Counts what is requested and occupied.
     StepUsage launch_calls(const StepPlan& step, BoundStep& bound,
                            const InstructionHook& after_each, const ProfileHook& profile_hook);
     void lease_caches(const StepPlan& step, BoundStep& bound, StepUsage& usage);
-    const PersistentTensor& persistent(std::string_view name) const;
     std::byte* signature_address(const StepPlan& step, ValueId id) const;
 
     const Backend& backend_;
     const Accelerator* accelerator_;
     Plan plan_;
     std::shared_ptr<DevicePool> pool_;
+    std::shared_ptr<ParameterStore> parameters_;
     Bytes surplus_bytes_ = 0;
     DeviceMemory arena_;
     std::vector<BoundStep> steps_;

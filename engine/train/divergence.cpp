@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
-#include "engine/runtime/persistent_tensors.h"
 #include "engine/runtime/profiler.h"
+#include "engine/runtime/weights.h"
 
 namespace tidemark {
 
@@ -22,7 +22,7 @@ namespace {
 bool is_finite_persistent(const Session& session, const Value& value) {
     bool finite = true;
     for_each_chunk(value.type, [&](std::int64_t row, Tensor& chunk) {
-        session.read_persistent(value.name, chunk, row);
+        session.parameters().read(value.name, chunk, row);
         finite = finite && is_finite(chunk);
     });
     return finite;

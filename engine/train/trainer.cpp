@@ -7,8 +7,8 @@
 
 #include "engine/backends/selftest/first_use.h"
 #include "engine/compiler/compile.h"
-#include "engine/runtime/persistent_tensors.h"
 #include "engine/runtime/profiler.h"
+#include "engine/runtime/weights.h"
 #include "engine/support/error.h"
 #include "engine/support/system_memory.h"
 #include "engine/support/text.h"
@@ -42,13 +42,14 @@ Trainer::Trainer(const RunConfig& config, const DataSpec* data, const Backend& b
       loss_(TensorType{{1}}) {
     Plan first = compile_run(config, data, backend);
     validate_device(backend);
-    open(std::move(first));
+    config_.pool = config.pool ? config.pool : std::make_shared<DevicePool>();
+    open(std::move(first), nullptr);
     if (data != nullptr) {
         const std::int64_t rest = data->training_samples % plan().batch;
         steps_per_epoch_ =
             data->training_samples / plan().batch + (rest > 0 && trainable(rest) > 0 ? 1 : 0);
     }
-    initialize_persistent_tensors(*session_, settings_.seed);
+    initialize(session_->parameters(), settings_.seed);
     if (!config.weights.empty()) {
         load(config);
     }
@@ -106,24 +107,39 @@ StepReport Trainer::train(const Batch& batch, std::int64_t epoch, const Watch& w
 }
 
 void Trainer::save_weights(const std::filesystem::path& file, const std::string& metadata) const {
-    save(file, weight_types(plan()), metadata);
+    save(file, parameters().types(is_weight), metadata);
 }
 
 void Trainer::save_checkpoint(const std::filesystem::path& file,
                               const std::string& metadata) const {
-    WeightTypes types = persistent_types(plan());
-    types.merge(types_of(drift_.tensors()));
-    save(file, types, metadata);
+    save(file, checkpoint_types(), metadata);
 }
 
 void Trainer::restore(WeightFile& checkpoint, const StepReport& last, double epoch_loss,
                       std::int64_t epoch_samples) {
     drift_ = DriftRecord(checkpoint);
-    load_persistent_tensors(*session_, checkpoint, types_of(drift_.tensors()));
+    // A checkpoint of format version 1 has the frozen weights too.
+    WeightTypes all = checkpoint_types();
+    all.merge(parameters().types(is_frozen));
+    if (checkpoint.types() != checkpoint_types() && checkpoint.types() != all) {
+        reject("{}: is not a checkpoint of this model with these settings",
+               checkpoint.path().string());
+    }
+    for (const auto& [name, type] : checkpoint.types()) {
+        if (parameters().tensors().contains(name)) {
+            load_tensor(session_->parameters(), name, checkpoint);
+        }
+    }
     summary_.last = last;
     summary_.epoch_loss = epoch_loss;
     epoch_samples_ = epoch_samples;
     first_step_ = last.step + 1;
+}
+
+WeightTypes Trainer::checkpoint_types() const {
+    WeightTypes types = parameters().types([](Role role) { return !is_frozen(role); });
+    types.merge(types_of(drift_.tensors()));
+    return types;
 }
 
 void Trainer::save(const std::filesystem::path& file, const WeightTypes& types,
@@ -133,7 +149,7 @@ void Trainer::save(const std::filesystem::path& file, const WeightTypes& types,
             rows = error->second;
             return;
         }
-        session_->read_persistent(name, rows, row);
+        parameters().read(name, rows, row);
         if (!is_finite(rows)) {
             check_weights_are_finite(*session_, summary_.last.step);
         }
@@ -151,18 +167,18 @@ RunSummary Trainer::summary() const {
     return summary;
 }
 
-void Trainer::open(Plan plan) {
+void Trainer::open(Plan plan, const std::shared_ptr<ParameterStore>& store) {
     writers_.clear();
     session_.reset();
-    if (const std::shared_ptr<DevicePool>& pool = config_.pool) {
-        pool->move_to(*backend_);
-        if (const auto budget = memory_budget(config_.model);
-            budget && plan.peak_bytes + pool->prepare_for(plan.caches) > *budget) {
-            pool->clear_cache();
-        }
+    DevicePool& pool = *config_.pool;
+    pool.move_to(*backend_);
+    if (const auto budget = memory_budget(config_.model);
+        budget && plan.peak_bytes + pool.prepare_for(plan.caches) > *budget) {
+        pool.clear_cache();
     }
     session_ = within(config_.origin, [&] {
-        return std::make_unique<Session>(std::move(plan), *backend_, config_.pool);
+        return store ? std::make_unique<Session>(std::move(plan), store)
+                     : std::make_unique<Session>(std::move(plan), *backend_, config_.pool);
     });
     for (const StepPlan& step : session_->plan().steps) {
         writers_.emplace_back(step);
@@ -173,10 +189,11 @@ void Trainer::open(Plan plan) {
 void Trainer::load(const RunConfig& config) {
     WeightFile file = open_weights(config);
     if (!config.keeps_what_fits) {
-        check_weights(file, plan());
+        check_weights(file, parameters());
     }
-    const std::int64_t kept = load_weights(*session_, file);
-    if (const std::int64_t all = std::ssize(weight_types(plan())); config.keeps_what_fits) {
+    const std::int64_t kept = load_weights(session_->parameters(), file);
+    if (const std::int64_t all = std::ssize(parameters().types(is_weight));
+        config.keeps_what_fits) {
         notices_.push_back(
             kept == all
                 ? "Training goes on from the trained weights."
@@ -363,20 +380,18 @@ void Trainer::store_drifting_inputs(StepReport& report) {
     }
 }
 
-/// The persistent tensors wait on the host, as two arenas at once would break the budget.
+/// The former arena goes before the next one comes, as two at once would break the budget.
 void Trainer::replan(Model model) {
     Plan next = compile(model, data_ ? &*data_ : nullptr, *backend_, Reuse::planned, config_.stop);
     check_budget(model, next);
-    const Weights persistent_tensors = read_persistent_tensors(*session_);
+    const std::shared_ptr<ParameterStore> store = session_->share_parameters();
     Plan former = plan();
     try {
-        open(std::move(next));
+        open(std::move(next), store);
     } catch (...) {
-        open(std::move(former));
-        write_persistent_tensors(*session_, persistent_tensors);
+        open(std::move(former), store);
         throw;
     }
-    write_persistent_tensors(*session_, persistent_tensors);
     config_.model = std::move(model);
 }
 

@@ -29,6 +29,7 @@ public:
     /// What the user should know of how the run was set up.
     const std::vector<std::string>& notices() const { return notices_; }
 
+    const ParameterStore& parameters() const { return session_->parameters(); }
     const Session& session() const { return *session_; }
     /// For evaluation, between steps.
     Session& session() { return *session_; }
@@ -45,9 +46,10 @@ public:
 
     /// These two throw a Divergence if a weight is not finite, and then leave the file as it is.
     void save_weights(const std::filesystem::path& file, const std::string& metadata = "") const;
-    /// The optimizer's state too, and metadata for whoever reads the file.
+    /// All that training changes: no frozen weight, but the optimizer's state.
     void save_checkpoint(const std::filesystem::path& file, const std::string& metadata) const;
-    /// Goes on from such a file, after that step. Throws an InputError if it is another model's.
+    /// Goes on from such a file, after that step. Frozen weights that it lacks stay as they are.
+    /// Throws an InputError if it is another model's.
     void restore(WeightFile& checkpoint, const StepReport& last, double epoch_loss,
                  std::int64_t epoch_samples);
     std::int64_t epoch_samples() const { return epoch_samples_; }
@@ -62,7 +64,9 @@ private:
         std::int64_t first;
     };
 
-    void open(Plan plan);
+    /// Makes a store, if there is none.
+    void open(Plan plan, const std::shared_ptr<ParameterStore>& store);
+    WeightTypes checkpoint_types() const;
     void load(const RunConfig& config);
     void save(const std::filesystem::path& file, const WeightTypes& types,
               const std::string& metadata) const;

@@ -109,8 +109,7 @@ private slots:
                                        nullptr, cpu);
         const Bytes planned = trainer->plan().peak_bytes;
         const Batch batch = random_batch(trainer->plan(), 0);
-        const std::span transient(trainer->session().transient_start(),
-                                  planned - trainer->plan().persistent_bytes);
+        const std::span transient(trainer->session().arena(), trainer->plan().arena_bytes);
         std::memset(transient.data(), std::to_integer<int>(unwritten), transient.size());
         trainer->train(batch, 1);
         const Bytes idle = unwritten_bytes(transient);

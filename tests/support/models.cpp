@@ -11,7 +11,7 @@
 #include "engine/compiler/compile.h"
 #include "engine/model/edits.h"
 #include "engine/model/model_file.h"
-#include "engine/runtime/persistent_tensors.h"
+#include "engine/runtime/weights.h"
 #include "engine/support/random.h"
 #include "engine/support/text.h"
 #include "engine/train/benchmark.h"
@@ -24,7 +24,7 @@ namespace {
 
 void poison_dead_bytes(Session& session, const StepPlan& step, std::size_t time) {
     const Plan& plan = session.plan();
-    std::vector<std::pair<Bytes, Bytes>> live{{plan.arena_bytes - plan.persistent_bytes, 0}};
+    std::vector<std::pair<Bytes, Bytes>> live{{plan.arena_bytes, 0}};
     for (const Buffer& buffer : step.buffers.all) {
         if (buffer.origin.storage == Storage::shared && buffer.life.first <= time &&
             time < buffer.life.last) {
@@ -34,8 +34,7 @@ void poison_dead_bytes(Session& session, const StepPlan& step, std::size_t time)
     std::ranges::sort(live);
     Bytes dead_from = 0;
     for (const auto& [offset, size] : live) {
-        std::memset(session.transient_start() + dead_from, 0xff,
-                    std::max<Bytes>(offset - dead_from, 0));
+        std::memset(session.arena() + dead_from, 0xff, std::max<Bytes>(offset - dead_from, 0));
         dead_from = std::max(dead_from, offset + size);
     }
 }
@@ -112,7 +111,7 @@ std::string stripes_model(std::string_view rest) {
 Weights weights_after(const Model& model, const Backend& backend, int steps, Reuse reuse,
                       bool poison) {
     Session session(compile(model, nullptr, backend, reuse), backend);
-    initialize_persistent_tensors(session, 0);
+    initialize(session.parameters(), 0);
     const StepPlan& step = session.plan().steps.front();
     const Batch batch = random_batch(session.plan(), 0);
     for (int number = 1; number <= steps; ++number) {
@@ -123,7 +122,7 @@ Weights weights_after(const Model& model, const Backend& backend, int steps, Reu
             }
         });
     }
-    return read_weights(session);
+    return read_weights(session.parameters());
 }
 
 Model with_property(Model model, std::string_view type, const std::string& name,

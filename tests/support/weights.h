@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "engine/runtime/persistent_tensors.h"
+#include "engine/runtime/weights.h"
 
 namespace tidemark::testing {
 

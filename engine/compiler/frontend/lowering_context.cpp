@@ -54,7 +54,7 @@ ValueId Context::weight(std::string_view name, Role role, Shape sizes, Initializ
         return known->second;
     }
     const ValueId declared = program().declare(
-        {{std::move(sizes)}, is_frozen() ? Role::statistic : role, full_name, first});
+        {{std::move(sizes)}, is_frozen() ? Role::frozen : role, full_name, first});
     if (scope_.used) {
         lowerer_.weights_[full_name] = declared;
         lowerer_.done_.parameters += parameters;

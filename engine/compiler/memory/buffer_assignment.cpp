@@ -157,6 +157,7 @@ BufferKind kind_of(const Value& value) {
     switch (value.role) {
     case Role::parameter:
     case Role::statistic:
+    case Role::frozen:
         return BufferKind::weights;
     case Role::optimizer:
         return BufferKind::optimizer;

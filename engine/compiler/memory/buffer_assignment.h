@@ -28,7 +28,7 @@ struct Buffer {
     BufferKind kind = BufferKind::activations;
     /// Of the instruction that first writes it, but shared for what the host reads or writes.
     Origin origin;
-    /// From the start of the arena's transient part, or of its block's cache.
+    /// From the start of the arena, or of its block's cache.
     Bytes offset = 0;
 };
 

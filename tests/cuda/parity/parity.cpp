@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "engine/backends/reference/reference_backend.h"
-#include "engine/runtime/persistent_tensors.h"
+#include "engine/runtime/weights.h"
 #include "engine/train/benchmark.h"
 
 namespace tidemark::testing {
@@ -14,11 +14,7 @@ Weights weights_after_steps(Trainer& trainer, int steps) {
     for (int step = 0; step < steps; ++step) {
         trainer.train(batch, 1);
     }
-    Weights weights;
-    for (const auto& [name, type] : weight_types(trainer.plan())) {
-        trainer.session().read_persistent(name, weights[name] = Tensor(type));
-    }
-    return weights;
+    return read_weights(trainer.parameters());
 }
 
 double parity_error(const Model& model, const Backend& backend) {

@@ -5,7 +5,7 @@
 #include "engine/compiler/frontend/freeze.h"
 #include "engine/model/edits.h"
 #include "engine/model/model_file.h"
-#include "engine/runtime/persistent_tensors.h"
+#include "engine/runtime/weights.h"
 #include "engine/train/benchmark.h"
 #include "tests/support/checks.h"
 #include "tests/support/files.h"

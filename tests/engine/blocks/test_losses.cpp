@@ -9,7 +9,7 @@
 #include "engine/compiler/compile.h"
 #include "engine/compiler/frontend/freeze.h"
 #include "engine/infer/scorer.h"
-#include "engine/runtime/persistent_tensors.h"
+#include "engine/runtime/weights.h"
 #include "engine/support/random.h"
 #include "engine/train/benchmark.h"
 #include "engine/train/trainer.h"
@@ -56,7 +56,7 @@ Outcome trained(const Model& model, int steps, double ignored = 0, const DataSpe
     for (int step = 0; step < steps; ++step) {
         outcome.loss = trainer.train(batch_ignoring(trainer.plan(), ignored), 1).loss;
     }
-    outcome.weights = read_weights(trainer.session());
+    outcome.weights = read_weights(trainer.parameters());
     return outcome;
 }
 

@@ -68,7 +68,7 @@ class TestBudget : public QObject {
         for (int step = 0; step < steps; ++step) {
             trainer.train(batch, 1);
         }
-        return read_weights(trainer.session());
+        return read_weights(trainer.parameters());
     }
 
     CpuBackend cpu_{2};
@@ -146,6 +146,26 @@ private slots:
             QCOMPARE(plan.peak_bytes, point.peak_bytes);
             QCOMPARE(plan.relative_time, point.relative_time);
         }
+    }
+
+    void another_plan_goes_on_from_the_same_parameter_store() {
+        const Model model = three_blocks();
+        const auto train = [&](Session& session, int number) {
+            const StepPlan& step = session.plan().steps.front();
+            InputWriter(step).write(session, random_batch(session.plan(), 0), 0,
+                                    TrainingSettings(model), number);
+            session.run(step);
+        };
+        std::optional<Session> session(std::in_place, compile(model, nullptr, cpu_), cpu_);
+        initialize(session->parameters(), 0);
+        train(*session, 1);
+
+        Model fresh = model;
+        fresh.memory["buffers"] = "fresh";
+        session.emplace(compile(fresh, nullptr, cpu_), session->share_parameters());
+        train(*session, 2);
+        QVERIFY(read_weights(session->parameters()) == weights_after(model, cpu_, 2));
+        QCOMPARE(session->allocator().peak_bytes(), session->plan().peak_bytes);
     }
 
     void validation_and_the_short_batch_fit_where_training_just_does() {

@@ -56,7 +56,7 @@ class TestBuffers : public QObject {
         Trainer trainer({.model = model, .pool = std::move(pool)}, nullptr, cpu_);
         const Batch batch = random_batch(trainer.plan(), 0);
         return {trainer.train(batch, 1), trainer.train(batch, 1), trainer.planned_peak_bytes(),
-                read_weights(trainer.session())};
+                read_weights(trainer.parameters())};
     }
 
     CpuBackend cpu_;
@@ -141,7 +141,7 @@ private slots:
         trainer.train(batch, 1);
         pool->clear_cache();
         QCOMPARE(trainer.train(batch, 1).allocations, 3);
-        QVERIFY(read_weights(trainer.session()) == run(cached_model(8, 10)).weights);
+        QVERIFY(read_weights(trainer.parameters()) == run(cached_model(8, 10)).weights);
     }
 
     void each_use_of_shared_weights_has_its_own_cache() {

@@ -15,7 +15,7 @@
 #include "engine/ir/ops/linear.h"
 #include "engine/ir/ops/normalization.h"
 #include "engine/ir/ops/rearrange.h"
-#include "engine/runtime/persistent_tensors.h"
+#include "engine/runtime/weights.h"
 #include "engine/support/random.h"
 #include "engine/train/benchmark.h"
 #include "tests/support/checks.h"
@@ -39,10 +39,10 @@ public:
           inputs_(std::move(inputs)),
           gradients_(differentiate(program, loss, units).gradients),
           session_(plan_for(std::move(program)), backend_) {
-        initialize_persistent_tensors(session_, 0);
+        initialize(session_.parameters(), 0);
         for (const auto& [name, tensor] : given) {
             if (session_.plan().persistent_tensors.contains(name)) {
-                session_.write_persistent(name, tensor);
+                session_.parameters().write(name, tensor);
             }
         }
     }
@@ -108,7 +108,7 @@ private:
     /// counts.
     double mismatch(const std::string& name, const Tensor& gradient, const Tensor& direction) {
         Tensor start(gradient.type());
-        session_.read_persistent(name, start);
+        session_.parameters().read(name, start);
         const double length = std::max(std::sqrt(dot(direction, direction)), 1e-30);
         const auto loss_at = [&](double distance) {
             Tensor moved = start;
@@ -116,7 +116,7 @@ private:
                                    [&](float from, float along) {
                                        return static_cast<float>(from + distance * along / length);
                                    });
-            session_.write_persistent(name, moved);
+            session_.parameters().write(name, moved);
             return evaluate(session_.plan().steps.back());
         };
         double best = HUGE_VAL;
@@ -124,7 +124,7 @@ private:
             const double slope = (loss_at(stride) - loss_at(-stride)) / (2 * stride);
             best = std::min(best, std::abs(slope - dot(gradient, direction) / length));
         }
-        session_.write_persistent(name, start);
+        session_.parameters().write(name, start);
         return best;
     }
 

@@ -6,7 +6,7 @@
 #include "engine/compiler/memory/occupancy.h"
 #include "engine/ir/ops/linear.h"
 #include "engine/ir/ops/rearrange.h"
-#include "engine/runtime/persistent_tensors.h"
+#include "engine/runtime/weights.h"
 #include "engine/support/random.h"
 #include "tests/support/checks.h"
 #include "tests/support/models.h"

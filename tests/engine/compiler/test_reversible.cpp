@@ -8,7 +8,7 @@
 #include "engine/ir/ops/linear.h"
 #include "engine/model/edits.h"
 #include "engine/model/model_file.h"
-#include "engine/runtime/persistent_tensors.h"
+#include "engine/runtime/weights.h"
 #include "engine/train/benchmark.h"
 #include "engine/train/reconstruction.h"
 #include "tests/support/checks.h"
@@ -204,7 +204,7 @@ private slots:
             Trainer keeping(shrinking(bias, true), nullptr, cpu_);
             step(keeping);
             step(keeping);
-            QVERIFY(read_weights(lossy.session()) == read_weights(keeping.session()));
+            QVERIFY(read_weights(lossy.parameters()) == read_weights(keeping.parameters()));
         }
     }
 
@@ -231,7 +231,7 @@ private slots:
         WeightFile checkpoint(scratch_ / "checkpoint");
         resumed.restore(checkpoint, first, 0, 0);
         QVERIFY(step(resumed).reconstruction_errors.empty());
-        QVERIFY(read_weights(resumed.session()) == read_weights(unbroken.session()));
+        QVERIFY(read_weights(resumed.parameters()) == read_weights(unbroken.parameters()));
     }
 
     void mistakes_are_errors_on_the_block() {

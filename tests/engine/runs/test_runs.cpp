@@ -13,6 +13,7 @@
 #include "tests/support/files.h"
 #include "tests/support/models.h"
 #include "tests/support/suite.h"
+#include "tests/support/weights.h"
 
 using namespace tidemark;
 using namespace tidemark::testing;
@@ -106,6 +107,36 @@ private slots:
         VERIFY_REJECTS(train(resumption(scratch_ / "strict")), "its data has changed");
         scratch_.write("data.npz", stripes_npz(50));
         QCOMPARE(contents(scratch_ / "strict/metrics.csv"), metrics);
+    }
+
+    void frozen_weights_are_kept_in_the_weights_file_alone() {
+        const auto frozen = [&](const std::string& name, const std::string& start) {
+            TrainingJob made = job(name, "'epochs': 2");
+            made.config.model.graph.find("conv")->properties["frozen"] = true;
+            made.config.weights = RunFolder::weights_in(scratch_ / start);
+            return made;
+        };
+        Stopper never;
+        run_training(job("pretrained", "'epochs': 1"), cpu_, never);
+        run_training(frozen("whole-frozen", "pretrained"), cpu_, never);
+        Stopper early(3);
+        run_training(frozen("frozen", "pretrained"), cpu_, early);
+        const fs::path weights = RunFolder::weights_in(scratch_ / "frozen");
+        const WeightFile checkpoint(RunFolder::checkpoint_in(scratch_ / "frozen"));
+        QVERIFY(!checkpoint.types().contains("conv.weight"));
+        QVERIFY(checkpoint.types().contains("logits.weight"));
+
+        const std::string own = contents(weights);
+        Weights others = load_safetensors(weights);
+        others.at("conv.bias").floats()[0] += 1;
+        save_safetensors(weights, others);
+        RunObserver silent;
+        VERIFY_REJECTS(run_training(resumption(scratch_ / "frozen"), cpu_, silent),
+                       "has others than the checkpoint was trained with");
+        scratch_.write("frozen/weights.safetensors", own);
+        run_training(resumption(scratch_ / "frozen"), cpu_, never);
+        QVERIFY(load_safetensors(weights) ==
+                load_safetensors(RunFolder::weights_in(scratch_ / "whole-frozen")));
     }
 
     void patience_ends_a_run_and_the_best_weights_are_kept() {

@@ -6,7 +6,7 @@
 #include "engine/blocks/catalogue.h"
 #include "engine/compiler/compile.h"
 #include "engine/interop/lone_block.h"
-#include "engine/runtime/persistent_tensors.h"
+#include "engine/runtime/weights.h"
 #include "engine/support/error.h"
 
 namespace tidemark::interop {

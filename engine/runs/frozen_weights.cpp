@@ -1,0 +1,39 @@
+#include "engine/runs/frozen_weights.h"
+
+#include "engine/data/identity.h"
+#include "engine/runtime/weights.h"
+#include "engine/support/error.h"
+
+namespace tidemark {
+
+std::string hash_frozen_weights(const ParameterStore& store) {
+    const WeightTypes frozen = store.types(is_frozen);
+    const auto produce = [&](const ChunkSink& add) {
+        for (const auto& entry : frozen) {
+            for_each_chunk(entry.second, [&](std::int64_t row, Tensor& rows) {
+                store.read(entry.first, rows, row);
+                add(rows.chars());
+            });
+        }
+    };
+    return frozen.empty() ? "" : fmt::format("{:016x}", hash_of_chunks(produce));
+}
+
+void load_frozen_weights(ParameterStore& store, const std::filesystem::path& weights,
+                         const std::string& hash) {
+    within("the run's frozen weights", [&] {
+        WeightFile file(weights);
+        check_weights(file, store);
+        for (const auto& [name, type] : store.types(is_frozen)) {
+            load_tensor(store, name, file);
+        }
+        if (hash_frozen_weights(store) != hash) {
+            reject(
+                "{}: has others than the checkpoint was trained with; put the run's own file "
+                "back, or a copy of its best.safetensors",
+                weights.string());
+        }
+    });
+}
+
+}  // namespace tidemark

@@ -1,0 +1,94 @@
+#include "engine/runtime/weights.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/support/error.h"
+#include "engine/support/random.h"
+#include "engine/support/text.h"
+
+namespace tidemark {
+
+namespace {
+
+/// `fill(first element, rows)` gives the values, chunk by chunk.
+template <class Fill>
+void write_in_chunks(ParameterStore& store, const Value& value, const Fill& fill) {
+    const std::int64_t row_size = sample_of(value.type).elements();
+    for_each_chunk(value.type, [&](std::int64_t row, Tensor& rows) {
+        fill(row * row_size, rows);
+        store.write(value.name, rows, row);
+    });
+}
+
+}  // namespace
+
+void initialize(ParameterStore& store, std::uint64_t seed, const std::string& prefix) {
+    for (const auto& [name, tensor] : store.tensors()) {
+        Random random(seed, prefix + name);
+        const Initializer initializer = tensor.value.initializer;
+        write_in_chunks(store, tensor.value, [&](std::int64_t, Tensor& rows) {
+            std::ranges::generate(rows.floats(), [&] { return initializer.draw(random); });
+        });
+    }
+}
+
+void load_tensor(ParameterStore& store, const std::string& name, WeightFile& file,
+                 const std::string& prefix) {
+    const Value& value = store.tensors().at(name).value;
+    write_in_chunks(store, value, [&](std::int64_t first, Tensor& rows) {
+        file.read(prefix + name, first, rows.floats());
+        if (!is_finite(rows) && is_weight(value.role)) {
+            reject("{}: '{}' holds NaN or infinity", file.path().string(), prefix + name);
+        }
+    });
+}
+
+std::int64_t load_weights(ParameterStore& store, WeightFile& file, const std::string& prefix) {
+    std::int64_t loaded = 0;
+    for (const auto& [name, type] : store.types(is_weight)) {
+        if (const auto given = file.types().find(prefix + name);
+            given != file.types().end() && given->second == type) {
+            load_tensor(store, name, file, prefix);
+            ++loaded;
+        }
+    }
+    return loaded;
+}
+
+void check_weights(const WeightFile& file, const ParameterStore& store,
+                   const std::optional<std::string>& prefix) {
+    const WeightTypes needed = store.types(is_weight);
+    std::vector<std::string> faults;
+    for (const auto& [own_name, type] : needed) {
+        const std::string name = prefix.value_or("") + own_name;
+        if (const auto given = file.types().find(name); given == file.types().end()) {
+            faults.push_back(fmt::format("lacks '{}', of shape {}", name, to_string(type.shape)));
+        } else if (given->second != type) {
+            faults.push_back(fmt::format("'{}' is {}, but the model's is {}", name,
+                                         to_string(given->second.shape), to_string(type.shape)));
+        }
+    }
+    for (const auto& [name, type] : file.types()) {
+        if (!prefix && !needed.contains(name)) {
+            faults.push_back(fmt::format("has '{}', which is no weight of the model", name));
+        }
+    }
+    if (!faults.empty()) {
+        reject_at(file.path().string(), InputError(joined_at_most(faults, 20, "\n")));
+    }
+}
+
+Weights read_weights(const ParameterStore& store) {
+    Weights weights;
+    for (const auto& [name, type] : store.types(is_weight)) {
+        store.read(name, weights[name] = Tensor(type));
+    }
+    return weights;
+}
+
+bool is_finite(const Tensor& tensor) {
+    return std::ranges::all_of(tensor.floats(), [](float value) { return std::isfinite(value); });
+}
+
+}  // namespace tidemark
