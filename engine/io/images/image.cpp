@@ -27,6 +27,9 @@ QImage decode_with_qt(const std::string& bytes, Pages pages) {
     // Qt's own limit is less than a camera's images need.
     [[maybe_unused]] static const bool raised = (QImageReader::setAllocationLimit(2048), true);
 
+    if (has_overlong_png_chunk(bytes)) {
+        reject("is a PNG that is damaged or cut short");
+    }
     QByteArray content = QByteArray::fromRawData(bytes.data(), std::ssize(bytes));
     QBuffer buffer(&content);
     QImageReader reader(&buffer);

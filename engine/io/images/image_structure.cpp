@@ -43,11 +43,17 @@ bool is_whole_gif(std::string_view bytes) {
     return false;
 }
 
-}  // namespace
+struct Chunk {
+    std::string_view name;
+    /// What the file has of it.
+    std::string_view content;
+    std::size_t claimed_size = 0;
+};
 
 // A PNG chunk is a length, a name, its content and a checksum. A WebP chunk is a name, a length,
 // and its content padded to an even size.
-std::string_view find_chunk(std::string_view file, std::string_view name) {
+template <class Test>
+Chunk first_chunk(std::string_view file, const Test& test) {
     const bool is_png = file.starts_with("\x89PNG");
     if (!is_png && !file.starts_with("RIFF")) {
         return {};
@@ -55,12 +61,29 @@ std::string_view find_chunk(std::string_view file, std::string_view name) {
     for (std::size_t at = is_png ? 8 : 12; at < file.size();) {
         const std::size_t size = unsigned_from(part_of(file, is_png ? at : at + 4, 4),
                                                is_png ? std::endian::big : std::endian::little);
-        if (part_of(file, is_png ? at + 4 : at, 4) == name) {
-            return part_of(file, at + 8, size);
+        if (const Chunk chunk{part_of(file, is_png ? at + 4 : at, 4), part_of(file, at + 8, size),
+                              size};
+            test(chunk)) {
+            return chunk;
         }
         at += 8 + size + (is_png ? 4 : size % 2);
     }
     return {};
+}
+
+}  // namespace
+
+std::string_view find_chunk(std::string_view file, std::string_view name) {
+    return first_chunk(file, [&](const Chunk& chunk) { return chunk.name == name; }).content;
+}
+
+bool has_overlong_png_chunk(std::string_view file) {
+    const auto is_overlong = [](const Chunk& chunk) {
+        return chunk.claimed_size > chunk.content.size();
+    };
+    return file.starts_with("\x89PNG") && is_overlong(first_chunk(file, [&](const Chunk& chunk) {
+               return chunk.name == "IEND" || is_overlong(chunk);
+           }));
 }
 
 bool is_cut_short(std::string_view bytes, std::int64_t width, std::int64_t height) {

@@ -15,4 +15,7 @@ std::string_view find_chunk(std::string_view file, std::string_view name);
 /// Whether a BMP or GIF file ends before its image does. Their decoders would fill in the rest.
 bool is_cut_short(std::string_view bytes, std::int64_t width, std::int64_t height);
 
+/// libpng takes the memory that a chunk claims before it finds that the file has ended.
+bool has_overlong_png_chunk(std::string_view file);
+
 }  // namespace tidemark
