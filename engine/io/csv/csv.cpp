@@ -27,6 +27,9 @@ std::string_view without_blanks(std::string_view cell) {
 }
 
 /// Rewrites the text as it reads it. A cell never grows, so writing stays behind reading.
+///
+/// libcsv will not do: after `"Big" Joe` it joins the rows up to the next quote into one cell, and
+/// its strict mode refuses `5" nail`. Spreadsheets and pandas read both.
 class RecordSplitter {
 public:
     RecordSplitter(std::string text, char delimiter)

@@ -44,6 +44,12 @@ class TestTables : public QObject {
     }
 
 private slots:
+    void a_stray_quote_costs_no_row() {
+        const Dataset data = load("size,kind\n1,\"Big\" Joe\n2,5\" nail\n3,\"Bo\"\n");
+        QCOMPARE(data.spec().description.classes,
+                 (std::vector<std::string>{"5\" nail", "Big Joe", "Bo"}));
+    }
+
     void a_saved_table_equals_the_clean_one_data() {
         QTest::addColumn<QString>("text");
         QTest::newRow("clean") << "size,colour,kind\n1234.5,red,b\n-2,blue,a\n0.25,red,b\n";
