@@ -43,7 +43,7 @@ Times measure(int blocks) {
     time("find the least peak", [&] { compile(model, nullptr, cpu); });
 
     const auto checkpoint = user.scratch() / "checkpoint.safetensors";
-    save_safetensors(checkpoint, persistent_types(plan),
+    save_safetensors(checkpoint, types_of(plan.persistent_tensors, is_persistent),
                      [](const std::string&, std::int64_t, Tensor&) {});
     time("open a checkpoint", [&] { const WeightFile opened(checkpoint); });
     time("open and draw in the window", [&] {

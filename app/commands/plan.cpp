@@ -152,7 +152,7 @@ void run_plan(const Options& options) {
     const RunConfig config = config_of(opened);
     const Plan planned = compile_run(config, data, *backend);
     if (!config.weights.empty()) {
-        check_weights(open_weights(config), planned);
+        check_weights(open_weights(config), planned.persistent_tensors);
     }
 
     const Lowering lowering = analyze(opened.model, data);

@@ -20,8 +20,8 @@ Shape predict_forwards(OpenedModel opened, const Options& options, const Backend
     settings.skips_unreadable = options.skip_unreadable;
     const Dataset samples = announced(
         load_inputs(settings, {stop, counter("reading").progress}, split_named(options.split)));
-    DataSpec spec = training.value_or(DataSpec{.has_targets = false});
-    spec.input = samples.spec().input;
+    DataSpec spec = training.value_or(DataSpec{});
+    spec.inputs = samples.spec().inputs;
     require_trained(opened, options, &spec);
     return predict(config_of(opened), samples, spec, backend, options.out,
                    {stop, counter("predicting").progress});

@@ -73,18 +73,17 @@ std::int64_t resolve_size(BlockContext& block, std::string_view property) {
     if (block[property] != "auto") {
         return block[property].integer();
     }
-    const DataSpec* data = block.data();
-    if (data == nullptr || !data->has_targets) {
+    const TargetSpec* target = block.data_target();
+    if (target == nullptr) {
         reject("'{}' is \"auto\", but there is no data to take it from", property);
     }
-    const std::int64_t target_channels = data->target.empty() ? 1 : data->target.front();
+    const std::int64_t target_channels = target->shape.empty() ? 1 : target->shape.front();
     // Class numbers have no channel axis, so integers that have one are values: several labels,
     // say.
     const bool has_channels =
-        target_channels > 1 && data->target.size() + 1 == block.shape(block.input()).size();
-    const std::int64_t size = data->description.classes.empty() || has_channels
-                                  ? target_channels
-                                  : std::ssize(data->description.classes);
+        target_channels > 1 && target->shape.size() + 1 == block.shape(block.input()).size();
+    const std::int64_t size =
+        target->classes.empty() || has_channels ? target_channels : std::ssize(target->classes);
     block.resolve(property, size);
     return size;
 }

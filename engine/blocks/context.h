@@ -4,26 +4,14 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/blocks/criterion.h"
 #include "engine/blocks/declarations.h"
-#include "engine/ir/ops/loss.h"
 #include "engine/ir/program.h"
 #include "engine/ir/reversible.h"
 #include "engine/model/data_spec.h"
 #include "engine/support/error.h"
 
 namespace tidemark {
-
-/// How a prediction is compared with its targets.
-struct Criterion {
-    Targets targets = Targets::values;
-    /// These two are for classes.
-    ops::CrossEntropy cross_entropy;
-    bool adds_dice = false;
-    /// For all other targets.
-    ops::MeanDistance distance;
-    /// What takes the distance's total to the user's units. A float could not hold every such one.
-    double unit = 1;
-};
 
 enum class Link { identity, softmax, sigmoid };
 
@@ -59,8 +47,11 @@ public:
     virtual std::int64_t list_channels() const = 0;
     /// Tells this repeat and use of the block from all others.
     virtual const std::string& instance() const = 0;
-    /// Null if there is no data.
-    virtual const DataSpec* data() const = 0;
+    /// The data's field for an input block; null if there is no data.
+    virtual const TensorType* data_input() const = 0;
+    /// The data's field for an output block, and for any other block its only target. Null if there
+    /// is no data, or it has no targets.
+    virtual const TargetSpec* data_target() const = 0;
 
     virtual std::vector<ValueId> emit_all(Op op, std::vector<ValueId> inputs) = 0;
     /// A parameter or statistic, named after the block as in PyTorch's `state_dict`.
@@ -74,13 +65,13 @@ public:
     /// Records what a lazy property came to, for the frozen file.
     virtual void resolve(std::string_view property, PropertyValue value) = 0;
 
-    virtual ValueId declare_input(Shape shape) = 0;
-    virtual ValueId declare_target(TensorType type) = 0;
+    /// Of a sample.
+    virtual ValueId declare_input(TensorType type) = 0;
+    /// Makes the block's input an output of the model. With a criterion it gets a target, and adds
+    /// to the loss.
+    virtual void declare_output(OutputFormat format, std::optional<Criterion> criterion) = 0;
     /// A dropout's key, which differs from step to step.
     virtual ValueId declare_rng_key() = 0;
-    virtual void set_prediction(ValueId prediction, OutputFormat output_format) = 0;
-    /// `sums` are those of the loss's mean, and then of any Dice score.
-    virtual void set_loss(ValueId loss, std::vector<ValueId> sums, Criterion criterion) = 0;
 
     /// Where in the program the next instruction will go.
     virtual std::size_t next_instruction() const = 0;

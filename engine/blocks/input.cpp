@@ -5,24 +5,24 @@ namespace {
 
 ValueId lower_input(BlockContext& block) {
     const PropertyValue* stated = block.properties().find("shape");
-    const DataSpec* data = block.data();
+    const TensorType* data = block.data_input();
     if (stated == nullptr && data == nullptr) {
         reject("has no 'shape', and there is no data to take it from");
     }
-    const Shape shape = stated != nullptr ? stated->shape() : data->input;
-    if (data != nullptr && shape != data->input) {
+    const Shape shape = stated != nullptr ? stated->shape() : data->shape;
+    if (data != nullptr && shape != data->shape) {
         reject("expects samples of {}, but the data's are {}", to_string(shape),
-               to_string(data->input));
+               to_string(data->shape));
     }
     block.resolve("shape", PropertyValue(shape));
-    return block.declare_input(with_batch(block.batch(), shape));
+    return block.declare_input(data != nullptr ? *data : TensorType{shape});
 }
 
 Block input_block() {
     return {.type = "input",
             .title = "Input",
             .kind = BlockKind::terminal,
-            .help = "Where samples enter. A model has one.",
+            .help = "Where samples enter. A model that trains on data, or is exported, has one.",
             .properties = {{.name = "shape",
                             .kind = PropertyKind::shape,
                             .help = "One sample's shape, channels first.",

@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "engine/blocks/common.h"
-#include "engine/ir/ops/elementwise.h"
 
 namespace tidemark::blocks {
 namespace {
@@ -16,50 +15,49 @@ bool same_but_for_ones(Shape a, Shape b) {
 }
 
 /// Whether the prediction has a channel for each class wherever the data has a label.
-bool scores_classes(const Shape& prediction, const DataSpec& data) {
-    return !data.description.classes.empty() &&
-           prediction.front() >= std::ssize(data.description.classes) &&
-           same_but_for_ones(without_batch(prediction), data.target);
+bool scores_classes(const Shape& prediction, const TargetSpec& target) {
+    return !target.classes.empty() && prediction.front() >= std::ssize(target.classes) &&
+           same_but_for_ones(without_batch(prediction), target.shape);
 }
 
-void check_classes(const Shape& prediction, const DataSpec& data) {
-    if (data.min_target < 0) {
+void check_classes(const Shape& prediction, const TargetSpec& target) {
+    if (target.min < 0) {
         reject("cross_entropy needs classes, integers from 0, but the data's targets go down to {}",
-               data.min_target);
+               target.min);
     }
-    if (data.description.classes.empty()) {
+    if (target.classes.empty()) {
         reject(
             "cross_entropy needs classes, integers from 0, but the data's targets are other "
             "numbers; use mse, or save the targets as integers");
     }
-    if (!scores_classes(prediction, data)) {
+    if (!scores_classes(prediction, target)) {
         reject("receives {}, but the data's {} classes need {}", to_string(prediction),
-               data.description.classes.size(),
-               to_string(with_batch(std::ssize(data.description.classes), data.target)));
+               target.classes.size(),
+               to_string(with_batch(std::ssize(target.classes), target.shape)));
     }
 }
 
-void check_values(const Shape& prediction, const DataSpec& data) {
-    if (!same_but_for_ones(prediction, data.target) && !scores_classes(prediction, data)) {
+void check_values(const Shape& prediction, const TargetSpec& target) {
+    if (!same_but_for_ones(prediction, target.shape) && !scores_classes(prediction, target)) {
         reject("receives {}, but the data's targets are {}", to_string(prediction),
-               to_string(data.target.empty() ? Shape{1} : data.target));
+               to_string(target.shape.empty() ? Shape{1} : target.shape));
     }
 }
 
-void check_probabilities(const Shape& prediction, const DataSpec& data) {
-    check_values(prediction, data);
-    if (!scores_classes(prediction, data) && (data.min_target < 0 || data.max_target > 1)) {
+void check_probabilities(const Shape& prediction, const TargetSpec& target) {
+    check_values(prediction, target);
+    if (!scores_classes(prediction, target) && (target.min < 0 || target.max > 1)) {
         reject("binary_cross_entropy needs targets from 0 to 1, but the data's are from {} to {}",
-               data.min_target, data.max_target);
+               target.min, target.max);
     }
 }
 
 /// Each class weighs as much in all as any other. One that training never sees keeps the weight 1.
-PropertyValue balanced_weights(std::int64_t classes, const DataSpec* data) {
-    if (data == nullptr || data->class_counts.empty()) {
+PropertyValue balanced_weights(std::int64_t classes, const TargetSpec* target) {
+    if (target == nullptr || target->class_counts.empty()) {
         reject(R"('class_weights' is "balanced", but there is no data to count the classes in)");
     }
-    std::vector<std::int64_t> counts = data->class_counts;
+    std::vector<std::int64_t> counts = target->class_counts;
     counts.resize(classes);
     const double even = std::accumulate(counts.begin(), counts.end(), 0.0) /
                         static_cast<double>(classes - std::ranges::count(counts, 0));
@@ -78,7 +76,7 @@ ops::CrossEntropy stated_cross_entropy(BlockContext& block) {
     }
     const std::int64_t classes = block.shape(block.input()).at(1);
     const PropertyValue weights =
-        *stated == "balanced" ? balanced_weights(classes, block.data()) : *stated;
+        *stated == "balanced" ? balanced_weights(classes, block.data_target()) : *stated;
     if (std::ssize(weights.list()) != classes) {
         reject("has {} class weights, but receives {} classes", weights.list().size(), classes);
     }
@@ -89,24 +87,14 @@ ops::CrossEntropy stated_cross_entropy(BlockContext& block) {
     return op;
 }
 
-void compare_with_classes(BlockContext& block) {
-    const Shape shape = block.shape(block.input());
-    if (const DataSpec* data = block.data()) {
-        check_classes(without_batch(shape), *data);
+Criterion compare_with_classes(BlockContext& block) {
+    if (const TargetSpec* target = block.data_target()) {
+        check_classes(without_batch(block.shape(block.input())), *target);
     }
-    const std::vector operands{block.input(), block.declare_target(ops::classes_for(shape))};
-    Criterion criterion{.targets = Targets::classes,
-                        .cross_entropy = stated_cross_entropy(block),
-                        .adds_dice = block["loss"] == "dice_cross_entropy"};
-    const std::vector mean = block.emit_all(criterion.cross_entropy, operands);
-    ValueId loss = mean[0];
-    std::vector sums{mean[1]};
-    if (criterion.adds_dice) {
-        const std::vector dice = block.emit_all(ops::Dice{}, operands);
-        loss = block.emit(ops::add, {loss, dice[0]});
-        sums.push_back(dice[1]);
-    }
-    block.set_loss(loss, std::move(sums), std::move(criterion));
+    return {.targets = Targets::classes,
+            .metrics = MetricKind::classes,
+            .cross_entropy = stated_cross_entropy(block),
+            .adds_dice = block["loss"] == "dice_cross_entropy"};
 }
 
 /// Gradients come from the standardised targets, but the loss is reported in the user's units.
@@ -114,6 +102,7 @@ void undo_standardization(Criterion& criterion, const std::vector<double>& devia
     if (deviations.empty()) {
         return;
     }
+    criterion.deviations = deviations;
     const int power = criterion.distance.distance == ops::Distance::squared ? 2 : 1;
     const double largest = std::ranges::max(deviations);
     criterion.unit = std::pow(largest, power);
@@ -123,8 +112,8 @@ void undo_standardization(Criterion& criterion, const std::vector<double>& devia
     }
 }
 
-void compare_with_values(BlockContext& block, ops::Distance distance) {
-    const Shape shape = block.shape(block.input());
+Criterion compare_with_values(const BlockContext& block, ops::Distance distance) {
+    const Shape prediction = without_batch(block.shape(block.input()));
     const bool logistic = distance == ops::Distance::logistic;
     if (block["label_smoothing"].number() > 0 ||
         block.properties().find("class_weights") != nullptr) {
@@ -135,15 +124,33 @@ void compare_with_values(BlockContext& block, ops::Distance distance) {
     }
     Criterion criterion{.targets = logistic ? Targets::probabilities : Targets::values,
                         .distance = ops::MeanDistance{distance}};
-    if (const DataSpec* data = block.data(); data != nullptr && logistic) {
-        check_probabilities(without_batch(shape), *data);
-    } else if (data != nullptr) {
-        check_values(without_batch(shape), *data);
-        undo_standardization(criterion, data->description.target_normalization.deviation);
+    const TargetSpec* target = block.data_target();
+    if (logistic) {
+        if (target != nullptr) {
+            check_probabilities(prediction, *target);
+        }
+        // Label by label, a model that names no class at all would be right about most of them.
+        const bool is_one_hot =
+            target != nullptr && element_count(prediction) > element_count(target->shape);
+        criterion.metrics =
+            prediction.front() == 1 || is_one_hot ? MetricKind::classes : MetricKind::labels;
+    } else if (target != nullptr) {
+        check_values(prediction, *target);
+        undo_standardization(criterion, target->deviations);
     }
-    const std::vector mean =
-        block.emit_all(criterion.distance, {block.input(), block.declare_target({shape})});
-    block.set_loss(mean[0], {mean[1]}, std::move(criterion));
+    return criterion;
+}
+
+Criterion stated_criterion(BlockContext& block) {
+    if (block["loss"] == "mse") {
+        return compare_with_values(block, ops::Distance::squared);
+    }
+    if (block["loss"] == "l1") {
+        return compare_with_values(block, ops::Distance::absolute);
+    }
+    return block["loss"] == "binary_cross_entropy"
+               ? compare_with_values(block, ops::Distance::logistic)
+               : compare_with_classes(block);
 }
 
 Link stated_link(const BlockContext& block) {
@@ -157,19 +164,9 @@ Link stated_link(const BlockContext& block) {
 }
 
 ValueId lower_output(BlockContext& block) {
-    block.set_prediction(block.input(), {stated_link(block), block["channels_last"].flag()});
-    if (!block.has_targets()) {
-        return block.input();
-    }
-    if (block["loss"] == "mse") {
-        compare_with_values(block, ops::Distance::squared);
-    } else if (block["loss"] == "l1") {
-        compare_with_values(block, ops::Distance::absolute);
-    } else if (block["loss"] == "binary_cross_entropy") {
-        compare_with_values(block, ops::Distance::logistic);
-    } else {
-        compare_with_classes(block);
-    }
+    const OutputFormat format{stated_link(block), block["channels_last"].flag()};
+    block.declare_output(
+        format, block.has_targets() ? std::optional(stated_criterion(block)) : std::nullopt);
     return block.input();
 }
 
@@ -178,7 +175,9 @@ Block output_block() {
         .type = "output",
         .title = "Output",
         .kind = BlockKind::terminal,
-        .help = "Compares what it receives with the data's targets. A model has one.",
+        .help =
+            "Compares what it receives with the data's targets. A model that trains on data, or is "
+            "exported, has one.",
         .properties =
             {{.name = "loss",
               .kind = PropertyKind::choice,

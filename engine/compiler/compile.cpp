@@ -57,10 +57,13 @@ Plan compile_prediction(const Model& model, const DataSpec& data, std::int64_t s
                  samples);
              ; batch /= 2) {
             std::vector<StepPlan> steps;
-            for (const std::int64_t size : batch_sizes(samples, batch)) {
-                steps.push_back(finish_step(draft_step(lower_and_check(model, &data, mode, size),
-                                                       mode, settings.training, choice),
-                                            kernels));
+            for (const SampleShapes& bucket : buckets_of(&data)) {
+                for (const std::int64_t size : batch_sizes(samples, batch)) {
+                    steps.push_back(
+                        finish_step(draft_step(lower_bucket(model, &data, bucket, mode, size), mode,
+                                               settings.training, choice),
+                                    kernels));
+                }
             }
             if (Plan plan = make_plan(std::move(steps));
                 batch == 1 || !settings.budget || plan.peak_bytes <= *settings.budget) {

@@ -12,10 +12,15 @@ void add_persistent_tensors(Plan& plan, const Program& program) {
     for (const Instruction& instruction : program.instructions) {
         for (const ValueId id : instruction.inputs) {
             const Value& value = program.values[id];
-            if (is_persistent(value.role) &&
-                plan.persistent_tensors.try_emplace(value.name, value, plan.persistent_bytes)
-                    .second) {
-                plan.persistent_bytes += aligned(value.type.bytes());
+            if (!is_persistent(value.role)) {
+                continue;
+            }
+            const auto [known, is_new] =
+                plan.persistent_tensors.try_emplace(value.name, value, plan.persistent_bytes);
+            plan.persistent_bytes += is_new ? aligned(value.type.bytes()) : 0;
+            if (const TensorType& type = known->second.value.type; type != value.type) {
+                reject("'{}' is {} for one shape of the input, but {} for another", value.name,
+                       to_string(type.shape), to_string(value.type.shape));
             }
         }
     }
@@ -38,9 +43,26 @@ std::int64_t count_parts(std::int64_t whole, std::int64_t max) {
 
 }  // namespace
 
-const StepPlan* Plan::find_step(Mode mode, std::int64_t samples) const {
-    const auto found = std::ranges::find_if(
-        steps, [&](const StepPlan& step) { return step.mode == mode && step.batch == samples; });
+WeightTypes types_of(const PersistentTensors& tensors, bool (*wanted)(Role)) {
+    WeightTypes found;
+    for (const auto& [name, tensor] : tensors) {
+        if (wanted(tensor.value.role)) {
+            found[name] = tensor.value.type;
+        }
+    }
+    return found;
+}
+
+const StepPlan* Plan::find_step(Mode mode, std::int64_t samples, const SampleShapes& shapes) const {
+    const auto is_wanted = [&](const auto& input) {
+        const auto given = shapes.find(input.first);
+        return input.second ==
+               (given != shapes.end() ? given->second : steps.front().shapes.at(input.first));
+    };
+    const auto found = std::ranges::find_if(steps, [&](const StepPlan& step) {
+        return step.mode == mode && step.batch == samples &&
+               std::ranges::all_of(step.shapes, is_wanted);
+    });
     return found == steps.end() ? nullptr : &*found;
 }
 

@@ -14,6 +14,8 @@ namespace tidemark {
 struct StepPlan {
     Mode mode = Mode::training;
     std::int64_t batch = 0;
+    /// Of its inputs. With the mode and the batch, this is what a plan finds it by.
+    SampleShapes shapes;
     Program program;
     Signature signature;
     std::vector<Kernel> kernels;
@@ -29,11 +31,14 @@ struct PersistentTensor {
 
 using PersistentTensors = std::map<std::string, PersistentTensor, std::less<>>;
 
+/// Those whose role passes the test.
+WeightTypes types_of(const PersistentTensors& tensors, bool (*wanted)(Role));
+
 /// All that a run will do, and where: the steps take turns with one arena, and share the persistent
 /// tensors, which lie in a parameter store apart from it.
 struct Plan {
-    /// First the training step on the most samples; then any on fewer, the update of micro-batches,
-    /// and evaluation.
+    /// First the training step on the most samples; then any on fewer or on other shapes, the
+    /// update of micro-batches, and evaluation.
     std::vector<StepPlan> steps;
     /// The samples of a full training step, over all its micro-batches.
     std::int64_t batch = 0;
@@ -51,8 +56,9 @@ struct Plan {
     std::string_view purpose() const {
         return steps.front().mode == Mode::training ? "training" : "prediction";
     }
-    /// Null if the run has no such step.
-    const StepPlan* find_step(Mode mode, std::int64_t samples) const;
+    /// Null if the run has no such step. An input that `shapes` lacks has the first step's shape.
+    const StepPlan* find_step(Mode mode, std::int64_t samples,
+                              const SampleShapes& shapes = {}) const;
 };
 
 /// Cuts a batch into the fewest parts of at most `max` samples, as equal as can be, larger first.
@@ -61,7 +67,8 @@ std::vector<std::int64_t> micro_batches(std::int64_t batch, std::int64_t max);
 /// The first of those parts.
 std::int64_t largest_micro_batch(std::int64_t batch, std::int64_t max);
 
-/// Lays out one arena and one store for these steps.
+/// Lays out one arena and one store for these steps. Throws an InputError if two of them need a
+/// weight in different shapes.
 Plan make_plan(std::vector<StepPlan> steps);
 
 /// What is in memory at the moment when a training step holds the most.

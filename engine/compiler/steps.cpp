@@ -18,12 +18,39 @@ namespace {
 /// Lets the gradient of a micro-batch divide by the sums of its whole batch.
 ValueMap declare_batch_sums(Program& program, Signature& signature) {
     ValueMap value_map;
-    for (const ValueId own : signature.sums) {
-        signature.batch_sums.push_back(
-            program.declare({program.values[own].type, Role::input, "sums"}));
-        value_map.set(own, signature.batch_sums.back());
+    for (ModelOutput& output : signature.outputs) {
+        for (const ValueId own : output.sums) {
+            output.batch_sums.push_back(
+                program.declare({program.values[own].type, Role::input, "sums"}));
+            value_map.set(own, output.batch_sums.back());
+        }
     }
     return value_map;
+}
+
+/// What the host reads after a step.
+std::vector<ValueId> results_of(const Signature& signature, Mode mode) {
+    std::vector<ValueId> results;
+    const auto add = [&](const std::vector<ValueId>& ids) {
+        results.insert(results.end(), ids.begin(), ids.end());
+    };
+    for (const ModelOutput& output : signature.outputs) {
+        if (mode == Mode::training || !output.metrics.empty()) {
+            add(output.sums);
+            add(output.metrics);
+        } else if (output.target) {
+            add({output.prediction, *output.target});
+        } else {
+            add({output.prediction});
+        }
+    }
+    if (mode == Mode::training) {
+        add({signature.loss});
+    }
+    for (const ReconstructionProbe& probe : signature.probes) {
+        add({probe.dropped, probe.rebuilt});
+    }
+    return results;
 }
 
 }  // namespace
@@ -40,6 +67,33 @@ Lowering lower_and_check(const Model& model, const DataSpec* data, Mode mode, st
     return lowering;
 }
 
+Lowering lower_bucket(const Model& model, const DataSpec* data, const SampleShapes& bucket,
+                      Mode mode, std::int64_t batch) {
+    if (bucket.empty()) {
+        return lower_and_check(model, data, mode, batch);
+    }
+    Model lazy = model;
+    for (Node& node : lazy.graph.nodes) {
+        if (node.type == "input") {
+            node.properties.erase("shape");
+        }
+    }
+    DataSpec resized = *data;
+    for (const auto& [field, shape] : bucket) {
+        (resized.inputs.contains(field) ? resized.inputs[field].shape
+                                        : resized.targets.at(field).shape) = shape;
+    }
+    return lower(lazy, &resized, mode, batch);
+}
+
+std::vector<SampleShapes> buckets_of(const DataSpec* data) {
+    std::vector<SampleShapes> buckets(1);
+    if (data != nullptr) {
+        buckets.insert(buckets.end(), data->buckets.begin(), data->buckets.end());
+    }
+    return buckets;
+}
+
 StepPlan draft_step(Lowering lowering, Mode mode, const TrainingSettings& settings,
                     const Backend& backend, bool accumulates) {
     reject_errors(lowering.diagnostics);
@@ -47,7 +101,10 @@ StepPlan draft_step(Lowering lowering, Mode mode, const TrainingSettings& settin
         .mode = mode, .program = std::move(lowering.program), .signature = lowering.signature};
     Program& program = step.program;
     Signature& signature = step.signature;
-    step.batch = program.shape(signature.input).front();
+    for (const ModelInput& input : signature.inputs) {
+        step.batch = program.shape(input.value).front();
+        step.shapes[program.values[input.value].name] = without_batch(program.shape(input.value));
+    }
     if (mode == Mode::training) {
         BackwardPass backward =
             differentiate(program, signature.loss, lowering.units,
@@ -56,19 +113,15 @@ StepPlan draft_step(Lowering lowering, Mode mode, const TrainingSettings& settin
                                       : append_updates(program, backward.gradients, settings);
         signature.probes = std::move(backward.probes);
         signature.gradients = std::move(backward.gradients);
-        if (!accumulates && signature.criterion.distance.units.empty()) {
-            signature.sums.clear();
+        if (!accumulates && std::ranges::all_of(signature.outputs, [](const ModelOutput& output) {
+                return output.criterion.deviations.empty();
+            })) {
+            for (ModelOutput& output : signature.outputs) {
+                output.sums.clear();
+            }
         }
-        program.results = signature.sums;
-        program.results.push_back(signature.loss);
-    } else if (mode == Mode::evaluation) {
-        program.results = {signature.prediction, signature.target};  // for the loss and the metrics
-    } else {
-        program.results = {signature.prediction};
     }
-    for (const ReconstructionProbe& probe : signature.probes) {
-        program.results.insert(program.results.end(), {probe.dropped, probe.rebuilt});
-    }
+    program.results = results_of(signature, mode);
     eliminate_dead_code(program);
     inline_composites(program, std::bind_front(&Backend::has_kernel, &backend));
     simplify(program);
@@ -77,7 +130,7 @@ StepPlan draft_step(Lowering lowering, Mode mode, const TrainingSettings& settin
     recompute_cheap_values(program,
                            narrows ? RecomputeScope::all_blocks : RecomputeScope::shared_blocks);
     if (narrows) {
-        cast_kept_activations(program, lowering.units, signature.prediction);
+        cast_kept_activations(program, lowering.units, signature.outputs);
     }
     fuse(program, backend);
     hoist_updates(program);

@@ -9,6 +9,13 @@ namespace tidemark {
 /// Lowers the model, and checks a frozen one against its record.
 Lowering lower_and_check(const Model& model, const DataSpec* data, Mode mode, std::int64_t batch);
 
+/// First an empty one, for the shapes that the model and the data state; then the data's others.
+std::vector<SampleShapes> buckets_of(const DataSpec* data);
+
+/// The same as lower_and_check(), for one of those. Only the first is checked.
+Lowering lower_bucket(const Model& model, const DataSpec* data, const SampleShapes& bucket,
+                      Mode mode, std::int64_t batch);
+
 /// Makes a lowering into a whole program for its mode, with no kernels or buffers yet. A training
 /// step that `accumulates` leaves the weights to an update step. Throws an InputError on a mistake.
 StepPlan draft_step(Lowering lowering, Mode mode, const TrainingSettings& settings,

@@ -1,15 +1,9 @@
 #include "engine/data/dataset.h"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 #include <utility>
 
-#include "engine/data/binary_masks.h"
-#include "engine/data/hold_out.h"
-#include "engine/data/repeats.h"
-#include "engine/data/sources/formats.h"
-#include "engine/data/subsets.h"
 #include "engine/data/transforms/augment.h"
 #include "engine/data/transforms/fitting.h"
 #include "engine/data/transforms/scaling.h"
@@ -18,17 +12,6 @@
 namespace tidemark {
 
 namespace {
-
-constexpr Bytes max_cached_bytes = 512 * mebibyte;
-constexpr std::size_t max_named = 10;
-
-std::string list_unreadable(const std::vector<Unreadable>& samples) {
-    std::vector<std::string> lines(samples.size());
-    std::ranges::transform(samples, lines.begin(), [](const Unreadable& sample) {
-        return printable(sample.name) + ": " + sample.cause;
-    });
-    return joined_at_most(lines, max_named, "\n");
-}
 
 Sample cut_sample(const Sample& sample, const Frame& frame) {
     Tensor input = cut(sample.input, frame);
@@ -39,384 +22,14 @@ bool moves_pixels(const Augmentation& augmentation) {
     return augmentation != Augmentation{.intensity = augmentation.intensity};
 }
 
-/// Under a loss on values, integers are classes only where the output has room for them one-hot.
-bool are_quantities(const Source& source, const DataSettings& settings, const ValueRange& labels) {
-    if (source.labelling != Labelling::numbers || !source.classes.empty() ||
-        settings.head.targets != Targets::values) {
-        return false;
-    }
-    if (settings.description && !settings.is_fine_tuning &&
-        !settings.description->classes.empty()) {
-        return false;
-    }
-    constexpr std::int64_t max_unstated_classes = 20;
-    const std::int64_t outputs = settings.head.size.value_or(max_unstated_classes);
-    return labels.min < 0 || outputs == 1 || labels.max >= static_cast<float>(outputs) ||
-           (settings.description && !settings.description->target_normalization.mean.empty());
-}
-
-void check_probabilities_vary(const Source& source, const SplitScan& found,
-                              const DataSettings& settings) {
-    const auto is_highest = [&](const ScannedSample& sample) {
-        return sample.label == found.targets.max;
-    };
-    if (settings.head.targets == Targets::probabilities && source.labelling == Labelling::values &&
-        found.targets.min == 0 && std::ranges::all_of(found.samples, is_highest)) {
-        reject("has only one class, as every target is {}, and so nothing to tell apart",
-               found.targets.max);
-    }
-}
-
-/// A fingerprint must not depend on how a source happens to number its classes.
-void hash_class_numbers(BySplit<SplitScan>& scans, const Classes& classes) {
-    for (SplitScan& found : scans.items) {
-        for (ScannedSample& sample : found.samples) {
-            sample.target_hash = hash_of(Tensor({}, {classes.number_of(sample.label)}).chars());
-        }
-    }
-}
-
-Dataset load_source(Source source, const DataSettings& settings, const DataUse& use,
-                    const Monitor& monitor) {
-    try {
-        return {std::move(source), settings, use, monitor};
-    } catch (const UnreadableSamples&) {
-        throw;
-    } catch (const InputError& error) {
-        reject_at(settings.path.string(), error);
-    } catch (const std::bad_alloc&) {
-        reject_at(settings.path.string(), MemoryShortage());
-    }
+NamedTensors fields_of(Sample sample) {
+    NamedTensors fields;
+    fields[input_field] = std::move(sample.input);
+    fields[target_field] = std::move(sample.target);
+    return fields;
 }
 
 }  // namespace
-
-Dataset::Dataset(Source source, DataSettings settings, const DataUse& use, const Monitor& monitor)
-    : source_(std::move(source)),
-      settings_(std::move(settings)),
-      targets_input_(settings_.target == "input" && source_.columns.empty()) {
-    if (!settings_.target.empty() && !targets_input_ && source_.columns.empty()) {
-        reject(
-            R"('target' is "{}", but only a table has columns; other data takes "input" or no target)",
-            settings_.target);
-    }
-    if (targets_input_) {
-        source_.labelling = Labelling::none;
-    }
-    // A test set on its own is simply the data.
-    for (const Split other : {Split::validation, Split::test}) {
-        if (size(Split::training) == 0) {
-            std::swap(source_.splits[Split::training], source_.splits[other]);
-        }
-    }
-    if (use.is_by_row && size(Split::validation) + size(Split::test) == 0) {
-        hold_out_by_row(source_, settings_.validation, settings_.seed);
-    }
-    spec_.description = {.settings = source_.settings,
-                         .columns = source_.columns,
-                         .target_column = source_.target_column};
-    choose_fit(monitor);
-    BySplit<SplitScan> scans = scan_splits(monitor);
-    check_readable(scans);
-    settle_pixels(scans);
-    settle_targets(scans);
-
-    Partition parts = partition(scans, settle_repeats(scans[Split::training], use), settings_, use);
-    order_ = std::move(parts.order);
-    std::ranges::move(parts.notes, std::back_inserter(notes_));
-    settle_scales(scans[Split::training], parts.parts[Split::training], monitor);
-    count_classes(scans, parts);
-    take_parts(scans, std::move(parts));
-    count_examples();
-    describe(use);
-    // A description of format version 1 is known by its lack of an input, and stays what it is.
-    if (settings_.description && !settings_.is_fine_tuning &&
-        settings_.description->input.empty()) {
-        spec_.description.input.clear();
-    }
-}
-
-void Dataset::choose_fit(const Monitor& monitor) {
-    spec_.fit = settings_.fit.value_or(source_.fit);
-    // Samples that cannot be fitted keep their shape, and the input block says if that is wrong.
-    const bool is_stated = !settings_.input.empty() && spec_.fit != Fit::exact;
-    spec_.input = is_stated ? settings_.input
-                            : choose_input(source_.splits[Split::training], spec_.fit, monitor);
-    if (const Shape former = settings_.description ? settings_.description->input : Shape{};
-        !is_stated && spec_.fit == Fit::resize && former.size() == spec_.input.size()) {
-        spec_.input = former;
-    }
-    spec_.description.input = spec_.input;
-    if (spec_.fit != Fit::exact) {
-        spec_.description.settings["fit"] = spec_.fit == Fit::resize ? "resize" : "patches";
-    }
-}
-
-BySplit<SplitScan> Dataset::scan_splits(const Monitor& monitor) {
-    const std::int64_t total = size(Split::training) + size(Split::validation) + size(Split::test);
-    BySplit<SplitScan> scans;
-    std::int64_t before = 0;
-    for (const Split split : all_splits) {
-        const Monitor part{monitor.stop, [&](std::int64_t done, std::int64_t) {
-                               monitor.report(before + done, total);
-                           }};
-        scans[split] = scan(
-            source_.splits[split], [&](std::int64_t index) { return read_fitted(split, index); },
-            source_.labelling, spec_.fit, part);
-        before += size(split);
-    }
-    monitor.report(total, total);
-    return scans;
-}
-
-void Dataset::check_readable(BySplit<SplitScan>& scans) {
-    for (SplitScan& found : scans.items) {
-        std::ranges::move(found.unreadable, std::back_inserter(unreadable_));
-    }
-    const bool is_hopeless = scans[Split::training].samples.empty();
-    if (is_hopeless || (!unreadable_.empty() && !settings_.skips_unreadable)) {
-        throw UnreadableSamples(
-            fmt::format(
-                "{}: {} cannot be used{}:\n{}", settings_.path.string(),
-                counted(std::ssize(unreadable_), "sample"),
-                is_hopeless
-                    ? ""
-                    : R"( (to go on without, give --skip-unreadable or set "skip_unreadable"))",
-                list_unreadable(unreadable_)),
-            unreadable_);
-    }
-}
-
-/// Arrays of floats that lie from 0 to 1 may stand in for images, and images for them.
-void Dataset::settle_pixels(const BySplit<SplitScan>& scans) {
-    if (spec_.input.size() < 2 && !settings_.pixels) {
-        return;
-    }
-    const ValueRange& range = scans[Split::training].inputs;
-    const bool are_scaled = range.min >= 0 && range.max <= 1;
-    if (settings_.pixels == Pixels::raw && are_scaled && spec_.input.size() == 3 &&
-        source_.splits[Split::training].file) {
-        reject(
-            R"(its images run from 0 to 1, but the model's data held other numbers; give it such data, or set "pixels" to "scaled")");
-    }
-    const Pixels pixels = settings_.pixels.value_or(are_scaled ? Pixels::scaled : Pixels::raw);
-    if (source_.columns.empty()) {
-        spec_.description.settings.try_emplace("pixels",
-                                               pixels == Pixels::scaled ? "scaled" : "raw");
-    }
-}
-
-void Dataset::settle_targets(BySplit<SplitScan>& scans) {
-    const SplitScan& training = scans[Split::training];
-    ValueRange range;
-    std::map<float, std::int64_t> labels;
-    for (const SplitScan& found : scans.items) {
-        if (spec_.fit != Fit::patches && !found.samples.empty() &&
-            found.target != training.target) {
-            reject("its splits have targets of different shapes: {} and {}",
-                   to_string(training.target), to_string(found.target));
-        }
-        range.include(targets_input_ ? found.inputs : found.targets);
-        for (const auto& [label, count] : found.labels) {
-            labels[label] += count;
-        }
-    }
-    spec_.has_targets = targets_input_ || source_.labelling != Labelling::none;
-    spec_.target = targets_input_ ? spec_.input : training.target;
-    if (spec_.fit == Fit::patches && source_.labelling != Labelling::none) {
-        if (!has_dense_target(read_fitted(Split::training, training.samples.front().index))) {
-            reject("'fit' is \"patches\", which needs masks or other targets for each position");
-        }
-        std::ranges::copy_backward(without_batch(spec_.input), spec_.target.end());
-    }
-    if (are_quantities(source_, settings_, range)) {
-        source_.labelling = Labelling::values;
-        labels.clear();
-        scans[Split::training].labels.clear();
-        scans[Split::training].moments.clear();
-        for (ScannedSample& sample : scans[Split::training].samples) {
-            sample.labels.clear();
-        }
-    }
-    if (!settings_.description || settings_.is_fine_tuning) {
-        check_binary_masks(source_, scans, labels, settings_);
-        check_probabilities_vary(source_, training, settings_);
-    }
-    classes_ = find_classes(source_, labels, settings_);
-    spec_.description.settings.insert(classes_.settings.begin(), classes_.settings.end());
-    spec_.description.classes = classes_.names;
-    if (!classes_.numbers.empty()) {
-        range = {0, static_cast<float>(classes_.names.size() - 1)};
-    }
-    spec_.min_target = range.min;
-    spec_.max_target = range.max;
-    if (!classes_.names.empty() && element_count(spec_.target) == 1) {
-        hash_class_numbers(scans, classes_);
-    }
-}
-
-Repeats Dataset::settle_repeats(const SplitScan& training, const DataUse& use) {
-    const std::int64_t count = count_repeats(training);
-    const bool decides =
-        !settings_.repeats && count > 0 && use.purpose == DataUse::Purpose::training;
-    const bool is_chance = decides && repeat_by_chance(training, [&](std::int64_t index) {
-                               return read_fitted(Split::training, index);
-                           });
-    const Repeats repeats =
-        settings_.repeats.value_or(is_chance ? Repeats::independent : Repeats::copies);
-    spec_.description.settings["repeats"] = repeats == Repeats::copies ? "copies" : "independent";
-    if (decides) {
-        notes_.push_back(
-            fmt::format("Samples with the input of another: {}. They are taken as {}; 'repeats' "
-                        "says otherwise.",
-                        format_count(count),
-                        is_chance ? "independent, as so few inputs are possible"
-                                  : "copies, and stay on one side of the split"));
-    }
-    return repeats;
-}
-
-void Dataset::settle_scales(const SplitScan& training, const Partition::Part& part,
-                            const Monitor& monitor) {
-    std::optional<SampleMoments> moments;
-    const auto measured = [&]() -> const SampleMoments& {
-        if (!moments) {
-            std::vector<std::int64_t> places(order_.size());
-            std::ranges::transform(order_, places.begin(),
-                                   [&](std::int64_t index) { return part.places[index]; });
-            moments = measure(
-                training, places,
-                [&](std::int64_t index) { return read_fitted(Split::training, index); }, monitor);
-        }
-        return *moments;
-    };
-    ScaledTargets targets = ScaledTargets::none;
-    if (settings_.head.targets == Targets::values && targets_input_) {
-        targets = ScaledTargets::input;
-    } else if (settings_.head.targets == Targets::values &&
-               source_.labelling == Labelling::values) {
-        targets = ScaledTargets::values;
-    }
-    std::ranges::move(settle_scaling(spec_.description, settings_, targets, measured),
-                      std::back_inserter(notes_));
-
-    const Normalization& by = spec_.description.normalization;
-    for (std::size_t channel = 0; targets_input_ && channel < by.mean.size(); ++channel) {
-        const auto normalized = [&](float value) {
-            return static_cast<float>((value - by.mean[channel]) / by.deviation.at(channel));
-        };
-        spec_.min_target = std::min(spec_.min_target, normalized(training.inputs.min));
-        spec_.max_target = std::max(spec_.max_target, normalized(training.inputs.max));
-    }
-}
-
-void Dataset::count_classes(const BySplit<SplitScan>& scans, const Partition& parts) {
-    for (const Split split : all_splits) {
-        std::vector<std::int64_t>& counts = class_counts_[split];
-        counts.resize(classes_.names.size());
-        const auto add = [&](float label, std::int64_t count) {
-            if (const float number = counts.empty() ? -1 : classes_.number_of(label); number >= 0) {
-                counts.at(static_cast<std::size_t>(number)) += count;
-            }
-        };
-        for (const std::int64_t place : parts.parts[split].places) {
-            const ScannedSample& sample = scans[parts.parts[split].from].samples[place];
-            for (const auto& [label, count] : sample.labels) {
-                add(label, count);
-            }
-            if (element_count(spec_.target) == 1) {
-                add(sample.label, 1);
-            }
-        }
-    }
-    spec_.class_counts = class_counts_[Split::training];
-}
-
-void Dataset::take_parts(const BySplit<SplitScan>& scans, Partition parts) {
-    const BySplit<Samples> own = source_.splits;
-    for (const Split split : all_splits) {
-        const Partition::Part& part = parts.parts[split];
-        std::vector<std::int64_t> indices;
-        for (const std::int64_t place : part.places) {
-            indices.push_back(scans[part.from].samples[place].index);
-            if (spec_.fit == Fit::patches) {
-                sizes_[split].push_back(scans[part.from].sizes[place]);
-            }
-        }
-        source_.splits[split] = subset(own[part.from], std::move(indices));
-        is_own_[split] = split != Split::training && part.from == split;
-        trained_[split] = part.trained;
-    }
-    to_score_ = parts.to_score;
-    ledger_ = std::move(parts.ledger);
-}
-
-void Dataset::count_examples() {
-    for (const Split split : all_splits) {
-        first_examples_[split] = {0};
-        for (const Shape& whole : sizes_[split]) {
-            first_examples_[split].push_back(first_examples_[split].back() +
-                                             Tiling(whole, without_batch(spec_.input)).count());
-        }
-    }
-    if (spec_.fit == Fit::patches) {
-        double positions = 1;
-        if (const std::vector<Shape>& sizes = sizes_[Split::training]; !sizes.empty()) {
-            positions = std::transform_reduce(sizes.begin(), sizes.end(), 0.0, std::plus{},
-                                              [](const Shape& size) {
-                                                  return static_cast<double>(element_count(size));
-                                              }) /
-                        static_cast<double>(sizes.size());
-        }
-        const std::int64_t covering = std::llround(
-            positions / static_cast<double>(element_count(without_batch(spec_.input))));
-        draws_per_sample_ = settings_.patches.value_or(std::max<std::int64_t>(covering, 1));
-        const Bytes usual = bytes_for<float>((spec_.input.front() + 1) * std::llround(positions));
-        samples_at_a_time_ = std::max<std::int64_t>(max_cached_bytes / 2 / usual, 2);
-        cache_ = std::make_shared<SampleCache>(max_cached_bytes);
-    }
-    spec_.training_samples = size(Split::training) * draws_per_sample_;
-    spec_.validation_samples = first_example(Split::validation, size(Split::validation));
-}
-
-void Dataset::describe(const DataUse& use) {
-    std::vector<std::string> sizes;
-    std::int64_t total = 0;
-    for (const Split split : all_splits) {
-        total += size(split);
-        if (size(split) > 0) {
-            sizes.push_back(fmt::format("{} {}", format_count(size(split)), name_of(split)));
-        }
-    }
-    std::vector<std::string> notes{fmt::format(
-        "Read {} as {}: {}{}.", settings_.path.string(), source_.format, counted(total, "sample"),
-        sizes.size() > 1 ? " (" + joined(sizes, ", ") + ")" : "")};
-    if (const std::string input = to_string(spec_.input); spec_.fit == Fit::resize) {
-        notes.push_back(
-            fmt::format("Samples are converted to {}; the input block's shape sets that.", input));
-    } else if (spec_.fit == Fit::patches) {
-        notes.push_back(
-            fmt::format("Samples are taken in patches of {}, {} from each in an epoch, and "
-                        "predicted in overlapping tiles; the input block's shape sets the size.",
-                        input, draws_per_sample_));
-    }
-    notes.insert(notes.end(), source_.notes.begin(), source_.notes.end());
-    const std::vector<std::string>& classes = classes_.names;
-    if (!classes.empty()) {
-        notes.push_back(fmt::format("Classes: {}.", joined_at_most(classes, max_named, ", ")));
-    }
-    notes.insert(notes.end(), classes_.notes.begin(), classes_.notes.end());
-    if (const std::vector<std::string> absent = absent_classes(Split::training);
-        !absent.empty() && use.purpose == DataUse::Purpose::training) {
-        notes.push_back(fmt::format("No training sample has the class {}.",
-                                    joined_at_most(absent, max_named, ", ")));
-    }
-    notes_.insert(notes_.begin(), notes.begin(), notes.end());
-    if (!unreadable_.empty()) {
-        notes_.push_back(
-            fmt::format("Skipped as unreadable: {}.", counted(std::ssize(unreadable_), "sample")));
-    }
-}
 
 std::vector<std::string> Dataset::absent_classes(Split split) const {
     std::vector<std::string> absent;
@@ -429,8 +42,7 @@ std::vector<std::string> Dataset::absent_classes(Split split) const {
 }
 
 Sample Dataset::read_fitted(Split split, std::int64_t index) const {
-    Sample sample =
-        source_.splits[split].read(index, spec_.fit == Fit::resize ? spec_.input : Shape{});
+    Sample sample = source_.splits[split].read(index, spec_.fit == Fit::resize ? input_ : Shape{});
     if (source_.labelling == Labelling::none) {
         sample.target = {};
         sample.exact_target.clear();
@@ -439,8 +51,7 @@ Sample Dataset::read_fitted(Split split, std::int64_t index) const {
         sample.exact_input.clear();
         sample.exact_target.clear();
     }
-    return fit_to(std::move(sample), spec_.input, spec_.fit,
-                  source_.labelling != Labelling::values);
+    return fit_to(std::move(sample), input_, spec_.fit, source_.labelling != Labelling::values);
 }
 
 Sample Dataset::sample(Split split, std::int64_t index) const {
@@ -476,21 +87,21 @@ std::int64_t Dataset::first_example(Split split, std::int64_t index) const {
 }
 
 std::optional<Tiling> Dataset::tiling(Split split, std::int64_t index) const {
-    if (spec_.fit != Fit::patches || sizes_[split].at(index) == without_batch(spec_.input)) {
+    if (spec_.fit != Fit::patches || sizes_[split].at(index) == without_batch(input_)) {
         return std::nullopt;
     }
-    return Tiling(sizes_[split][index], without_batch(spec_.input));
+    return Tiling(sizes_[split][index], without_batch(input_));
 }
 
-Sample Dataset::example(Split split, std::int64_t number) const {
+NamedTensors Dataset::example(Split split, std::int64_t number) const {
     if (spec_.fit != Fit::patches) {
-        return finish(sample(split, number));
+        return fields_of(finish(sample(split, number)));
     }
     const std::vector<std::int64_t>& firsts = first_examples_[split];
     const std::int64_t index = std::ranges::upper_bound(firsts, number) - firsts.begin() - 1;
-    const Tiling tiles(sizes_[split].at(index), without_batch(spec_.input));
-    return finish(cut_sample(*cached_sample(split, index),
-                             Frame{tiles.tile(), tiles.corner(number - firsts[index])}));
+    const Tiling tiles(sizes_[split].at(index), without_batch(input_));
+    return fields_of(finish(cut_sample(*cached_sample(split, index),
+                                       Frame{tiles.tile(), tiles.corner(number - firsts[index])})));
 }
 
 std::vector<std::int64_t> Dataset::shuffled_draws(std::int64_t epoch) const {
@@ -511,11 +122,11 @@ std::vector<std::int64_t> Dataset::shuffled_draws(std::int64_t epoch) const {
     return draws;
 }
 
-Sample Dataset::draw(std::int64_t number, std::int64_t epoch) const {
+NamedTensors Dataset::draw(std::int64_t number, std::int64_t epoch) const {
     const Augmentation& augmentation = settings_.augmentation;
     const std::int64_t index = drawn_sample(number / draws_per_sample_);
     Random random(settings_.seed, fmt::format("draw {} {}", epoch, number));
-    Frame frame{without_batch(spec_.input)};
+    Frame frame{without_batch(input_)};
     Sample drawn;
     if (spec_.fit == Fit::patches) {
         const auto whole = cached_sample(Split::training, index);
@@ -530,14 +141,14 @@ Sample Dataset::draw(std::int64_t number, std::int64_t epoch) const {
         }
     }
     relight_at_random(drawn.input, augmentation, random);
-    return drawn;
+    return fields_of(std::move(drawn));
 }
 
 Sample Dataset::finish(Sample sample) const {
     if (const std::int64_t channels = std::ssize(spec_.description.normalization.mean);
-        channels > 0 && channels != spec_.input.front()) {
+        channels > 0 && channels != input_.front()) {
         reject("{}: its samples are {}, but the model's data has {}", settings_.path.string(),
-               to_string(spec_.input), counted(channels, "channel"));
+               to_string(input_), counted(channels, "channel"));
     }
     normalize(sample.input, std::exchange(sample.exact_input, {}), spec_.description.normalization);
     normalize(sample.target, std::exchange(sample.exact_target, {}),
@@ -546,56 +157,6 @@ Sample Dataset::finish(Sample sample) const {
         sample.target = sample.input;
     }
     return sample;
-}
-
-Dataset load_dataset(const DataSettings& settings, const Monitor& monitor, const DataUse& use) {
-    return load_source(open_source(settings, true), settings, use, monitor);
-}
-
-Dataset load_inputs(DataSettings settings, const Monitor& monitor, std::optional<Split> only) {
-    Source source = open_source(settings, false);
-    settings.target.clear();
-    source.labelling = Labelling::none;
-    if (only && source.splits[*only].count == 0) {
-        reject("{}: brings no {} split", settings.path.string(), name_of(*only));
-    }
-    Samples samples = only ? source.splits[*only] : concatenated(source.splits);
-    if (!only && std::ranges::count(source.splits.items, 0, &Samples::count) < 2) {
-        source.notes.emplace_back(
-            "Its splits are all predicted, one after the other; --split takes one.");
-    }
-    source.splits = {};
-    source.splits[Split::training] = std::move(samples);
-    return load_source(std::move(source), settings, {DataUse::Purpose::whole}, monitor);
-}
-
-void place_in_batch(const Sample& example, std::int64_t row, Tensor& input, Tensor& target) {
-    const std::span inputs = example.input.floats();
-    std::ranges::copy(inputs, input.floats().subspan(row * inputs.size(), inputs.size()).begin());
-    if (target.shape().empty()) {
-        return;
-    }
-    const std::span values = example.target.floats();
-    const std::size_t size = target.type().elements() / target.shape().front();
-    if (target.type().dtype == DType::i32) {
-        std::ranges::transform(values, &target.integers()[row * size],
-                               [](float value) { return static_cast<std::int32_t>(value); });
-    } else if (size == values.size()) {
-        std::ranges::copy(values, &target.floats()[row * size]);
-    } else {
-        const std::span one_hot = target.floats().subspan(row * size, size);
-        std::ranges::fill(one_hot, 0);
-        for (std::size_t position = 0; position < values.size(); ++position) {
-            if (values[position] >= 0) {
-                one_hot[static_cast<std::size_t>(values[position]) * values.size() + position] = 1;
-            }
-            // An ignored position stays negative in every channel.
-            for (std::size_t place = position; values[position] < 0 && place < size;
-                 place += values.size()) {
-                one_hot[place] = -1;
-            }
-        }
-    }
 }
 
 }  // namespace tidemark

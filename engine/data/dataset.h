@@ -39,6 +39,9 @@ public:
     Dataset(Source source, DataSettings settings, const DataUse& use, const Monitor& monitor);
 
     const DataSpec& spec() const { return spec_; }
+    /// Of an example.
+    const Shape& input_shape() const { return input_; }
+    const Shape& target_shape() const { return target_.shape; }
     /// What was found, inferred and left out, a sentence each.
     const std::vector<std::string>& notes() const { return notes_; }
     /// Those that the settings said to skip.
@@ -76,8 +79,8 @@ public:
     std::int64_t first_example(Split split, std::int64_t index) const;
     /// Empty if the sample is one example of the input's size.
     std::optional<Tiling> tiling(Split split, std::int64_t index) const;
-    /// Ready for the model.
-    Sample example(Split split, std::int64_t number) const;
+    /// Ready for the model, under the names that spec() gives the fields.
+    NamedTensors example(Split split, std::int64_t number) const;
     /// The index of the training sample that has this rank among the draws.
     std::int64_t drawn_sample(std::int64_t rank) const { return order_.at(rank); }
     /// The numbers of an epoch's draws, in a seeded order. Patches are mixed among only as many
@@ -85,7 +88,7 @@ public:
     std::vector<std::int64_t> shuffled_draws(std::int64_t epoch) const;
     /// One of an epoch's spec().training_samples, augmented and ready for the model. It depends
     /// only on these two numbers and the seed.
-    Sample draw(std::int64_t number, std::int64_t epoch) const;
+    NamedTensors draw(std::int64_t number, std::int64_t epoch) const;
 
 private:
     void choose_fit(const Monitor& monitor);
@@ -99,6 +102,7 @@ private:
     void count_classes(const BySplit<SplitScan>& scans, const Partition& parts);
     void take_parts(const BySplit<SplitScan>& scans, Partition parts);
     void count_examples();
+    void declare_fields();
     void describe(const DataUse& use);
 
     Sample read_fitted(Split split, std::int64_t index) const;
@@ -110,6 +114,8 @@ private:
     DataSettings settings_;
     bool targets_input_;
     DataSpec spec_;
+    Shape input_;
+    TargetSpec target_;
     Classes classes_;
     std::vector<std::string> notes_;
     std::vector<Unreadable> unreadable_;
@@ -135,9 +141,5 @@ Dataset load_dataset(const DataSettings& settings, const Monitor& monitor = {},
 /// that brings splits it takes them all, one after the other, or `only` one.
 Dataset load_inputs(DataSettings settings, const Monitor& monitor = {},
                     std::optional<Split> only = {});
-
-/// Writes an example into a row of a batch. The target's type and shape say whether classes go in
-/// as they are or one-hot.
-void place_in_batch(const Sample& example, std::int64_t row, Tensor& input, Tensor& target);
 
 }  // namespace tidemark

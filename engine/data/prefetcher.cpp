@@ -12,7 +12,7 @@ Prefetcher::Prefetcher(const Dataset& data, Make make, std::int64_t first, std::
     }
     constexpr Bytes max_held = 32 * mebibyte;
     const Bytes example =
-        bytes_for<float>(element_count(data.spec().input) + element_count(data.spec().target));
+        bytes_for<float>(element_count(data.input_shape()) + element_count(data.target_shape()));
     ahead_ = std::clamp<std::int64_t>(max_held / example, 1, 2 * batch);
     // The other cores are busy training.
     for (unsigned count = std::clamp(std::thread::hardware_concurrency() / 4, 1U, 8U); count > 0;
@@ -21,13 +21,13 @@ Prefetcher::Prefetcher(const Dataset& data, Make make, std::int64_t first, std::
     }
 }
 
-Sample Prefetcher::take(std::int64_t place) {
+NamedTensors Prefetcher::take(std::int64_t place) {
     if (workers_.empty() || place != next_to_take_) {
         return make_(place);
     }
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return started_.contains(place); });
-    std::future<Sample> example = std::move(started_.extract(place).mapped());
+    std::future<NamedTensors> example = std::move(started_.extract(place).mapped());
     ++next_to_take_;
     lock.unlock();
     changed_.notify_all();
@@ -40,7 +40,7 @@ void Prefetcher::work(const std::stop_token& stop) {
         return next_to_make_ < std::min(end_, next_to_take_ + ahead_);
     }) && !stop.stop_requested()) {
         const std::int64_t place = next_to_make_++;
-        std::packaged_task<Sample()> task([&] { return make_(place); });
+        std::packaged_task<NamedTensors()> task([&] { return make_(place); });
         started_[place] = task.get_future();
         lock.unlock();
         changed_.notify_all();

@@ -15,14 +15,14 @@ namespace tidemark {
 /// memory. It holds two batches or 32 MiB at most, whatever the data's size.
 class Prefetcher {
 public:
-    using Make = std::function<Sample(std::int64_t place)>;
+    using Make = std::function<NamedTensors(std::int64_t place)>;
 
     /// For the places from `first` up to `end`, which are taken `batch` at a time.
     Prefetcher(const Dataset& data, Make make, std::int64_t first, std::int64_t end,
                std::int64_t batch);
 
     /// Throws what making it threw. Any but the next in order is made on the spot.
-    Sample take(std::int64_t place);
+    NamedTensors take(std::int64_t place);
 
 private:
     void work(const std::stop_token& stop);
@@ -34,7 +34,7 @@ private:
     std::condition_variable_any changed_;
     std::int64_t next_to_take_;
     std::int64_t next_to_make_;
-    std::map<std::int64_t, std::future<Sample>> started_;
+    std::map<std::int64_t, std::future<NamedTensors>> started_;
     /// Last, so that they end before the rest is gone.
     std::vector<std::jthread> workers_;
 };

@@ -1,6 +1,7 @@
 #include "engine/infer/evaluation.h"
 
 #include "engine/infer/forward_session.h"
+#include "engine/infer/postprocessor.h"
 
 namespace tidemark {
 
@@ -17,19 +18,17 @@ Evaluation evaluate(const RunConfig& config, const Dataset& data, Split split,
     Session session = open_forward_session(config, sized_by_weights(config), data.spec(),
                                            Mode::evaluation, range.examples(data), backend);
     const Postprocessor postprocessor(config.model, data.spec().description);
-    Scorer scorer(postprocessor);
-    const double loss =
-        infer(session, data, range, std::bind_front(&Scorer::add, &scorer), monitor);
+    const Scorer scorer = score(session, data, range, monitor).front();
 
     Evaluation evaluation{.split = split,
-                          .metrics = scorer.metrics(loss),
+                          .metrics = scorer.metrics(),
                           .coverage = coverage_of(data, split),
                           .confusion = scorer.confusion(),
                           .mistakes = scorer.mistakes()};
     if (const StepPlan& step = session.plan().steps.front();
         postprocessor.targets != Targets::values) {
-        evaluation.classes =
-            postprocessor.names(without_batch(step.program.shape(step.signature.prediction)));
+        evaluation.classes = postprocessor.names(
+            without_batch(step.program.shape(step.signature.only_output().prediction)));
     }
     return evaluation;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/infer/scorer.h"
+#include "engine/infer/inference.h"
 #include "engine/runtime/run_config.h"
 
 namespace tidemark {

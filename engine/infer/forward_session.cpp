@@ -29,7 +29,7 @@ Session open_forward_session(const RunConfig& config, const Model& model, const 
         initialize(session.parameters(), TrainingSettings(model).seed, prefix.value_or(""));
     } else {
         WeightFile file = open_weights(config);
-        check_weights(file, session.parameters(), prefix);
+        check_weights(file, session.plan().persistent_tensors, prefix);
         load_weights(session.parameters(), file, prefix.value_or(""));
     }
     return session;

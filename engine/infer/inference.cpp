@@ -3,116 +3,137 @@
 #include <algorithm>
 #include <map>
 
-#include "engine/runtime/loss_accumulator.h"
+#include "engine/data/collate.h"
 
 namespace tidemark {
 
 namespace {
 
-/// One sample's part of a result, in floats.
-Tensor read_row(const Session& session, const StepPlan& step, ValueId result, std::int64_t row) {
-    Tensor stored(sample_of(step.program.values[result].type));
-    session.read(step, result, stored, row);
-    Tensor sample(TensorType{without_batch(stored.shape())});
-    std::ranges::copy(stored.floats(), sample.floats().begin());
-    std::ranges::copy(stored.integers(), sample.floats().begin());
-    return sample;
+/// Calls `visit(step, the examples before it)` after each step, while its results are there.
+template <class Visit>
+void run_batches(Session& session, Mode mode, const Dataset& data, const SampleRange& range,
+                 const Monitor& monitor, const Visit& visit) {
+    const Plan& plan = session.plan();
+    const std::int64_t batch = plan.steps.front().batch;
+    const std::int64_t first = data.first_example(range.split, range.first);
+    const std::int64_t total = range.examples(data);
+    Prefetcher examples(
+        data, [&](std::int64_t number) { return data.example(range.split, number); }, first,
+        first + total, batch);
+    std::map<const StepPlan*, InputWriter> writers;
+    for (std::int64_t done = 0; done < total; done += batch) {
+        monitor.report(done, total);
+        const StepPlan& step = *plan.find_step(mode, std::min(batch, total - done));
+        writers.try_emplace(&step, step)
+            .first->second.write_samples(session, batch_from(examples, first + done, step.batch),
+                                         0);
+        session.run(step);
+        visit(step, done);
+    }
+    monitor.report(total, total);
 }
 
-/// Takes examples in order, and hands on whole samples.
-class Assembler {
+/// Reads a step's results example by example, and hands on those of whole samples, in floats and
+/// with their tiles joined.
+class SampleAssembler {
 public:
-    Assembler(const Dataset& data, const SampleRange& range, std::function<void(Inference)> sink)
+    using Sink = std::function<void(std::int64_t index, std::vector<Tensor> results)>;
+
+    SampleAssembler(const Dataset& data, const SampleRange& range, Sink sink)
         : data_(data), split_(range.split), index_(range.first), sink_(std::move(sink)) {}
 
-    void add(Tensor output, Tensor target) {
-        const std::optional<Tiling> tiling = data_.tiling(split_, index_);
-        if (!tiling) {
-            sink_({index_++, std::move(output), std::move(target)});
-            return;
-        }
-        if (const Shape& shape = output.shape(); without_batch(shape) != tiling->tile()) {
-            reject(
-                R"(tiles need a model whose output has its input's size, but this one makes {} of {}; set "fit": "resize")",
-                to_string(shape), to_string(data_.spec().input));
-        }
-        if (stitchers_.empty()) {
-            stitchers_.assign(target.floats().empty() ? 1 : 2, Stitcher(*tiling));
-        }
-        const bool has_target = stitchers_.size() > 1;
-        if (has_target) {
-            stitchers_.back().add(target);
-        }
-        if (stitchers_.front().add(output)) {
-            Inference whole{index_++, std::move(stitchers_.front()).finish()};
-            if (has_target) {
-                whole.target = std::move(stitchers_.back()).finish();
+    void add(const Session& session, const StepPlan& step) {
+        for (std::int64_t row = 0; row < step.batch; ++row) {
+            std::vector<Tensor> results;
+            for (const ValueId result : step.program.results) {
+                Tensor stored(sample_of(step.program.values[result].type));
+                session.read(step, result, stored, row);
+                Tensor& floats = results.emplace_back(TensorType{without_batch(stored.shape())});
+                std::ranges::copy(stored.floats(), floats.floats().begin());
+                std::ranges::copy(stored.integers(), floats.floats().begin());
             }
-            stitchers_.clear();
-            sink_(std::move(whole));
+            if (const std::optional<Tiling> tiling = data_.tiling(split_, index_)) {
+                add_tile(*tiling, results);
+            } else {
+                sink_(index_++, std::move(results));
+            }
         }
     }
 
 private:
+    void add_tile(const Tiling& tiling, const std::vector<Tensor>& results) {
+        if (const Shape& shape = results.front().shape(); without_batch(shape) != tiling.tile()) {
+            reject(
+                R"(tiles need a model whose output has its input's size, but this one makes {} of {}; set "fit": "resize")",
+                to_string(shape), to_string(data_.input_shape()));
+        }
+        stitchers_.resize(results.size(), Stitcher(tiling));
+        bool is_whole = false;
+        for (std::size_t index = 0; index < results.size(); ++index) {
+            is_whole = stitchers_[index].add(results[index]);
+        }
+        if (is_whole) {
+            std::vector<Tensor> whole;
+            for (Stitcher& stitcher : std::exchange(stitchers_, {})) {
+                whole.push_back(std::move(stitcher).finish());
+            }
+            sink_(index_++, std::move(whole));
+        }
+    }
+
     const Dataset& data_;
     Split split_;
     std::int64_t index_;
-    std::function<void(Inference)> sink_;
-    /// Of the sample in hand: for its output, and for any target.
+    Sink sink_;
+    /// By result, for the sample in hand.
     std::vector<Stitcher> stitchers_;
 };
 
 }  // namespace
 
 Batch batch_from(Prefetcher& examples, std::int64_t first, std::int64_t samples) {
-    return {samples, [&examples, first](std::int64_t from, Tensor& input, Tensor& target) {
-                for (std::int64_t row = 0; row < input.shape().front(); ++row) {
-                    place_in_batch(examples.take(first + from + row), row, input, target);
+    return {samples, [&examples, first](std::int64_t from, NamedTensors& rows) {
+                for (std::int64_t row = 0; row < rows.begin()->second.shape().front(); ++row) {
+                    collate(examples.take(first + from + row), row, rows);
                 }
             }};
 }
 
-double infer(Session& session, const Dataset& data, const SampleRange& range,
-             const InferenceSink& sink, const Monitor& monitor) {
-    const Plan& plan = session.plan();
-    const Mode mode =
-        plan.steps.front().mode == Mode::prediction ? Mode::prediction : Mode::evaluation;
-    const std::int64_t batch = plan.steps.front().batch;
-    const std::int64_t first = data.first_example(range.split, range.first);
-    const std::int64_t total = range.examples(data);
-    Prefetcher examples(
-        data, [&](std::int64_t place) { return data.example(range.split, place); }, first,
-        first + total, batch);
-    const StepPlan& full = plan.steps.front();
-    LossAccumulator accumulator(full.signature.criterion);
-    Assembler assembler(data, range, [&](Inference sample) {
-        if (mode == Mode::evaluation) {
-            accumulator.add(sample.output, sample.target);
-            sample.deviations = data.spec().description.target_normalization.deviation;
-            sample.is_one_hot =
-                sample_of(full.program.values[full.signature.target].type).elements() >
-                element_count(data.spec().target);
-        }
-        sink(sample);
+void infer(Session& session, const Dataset& data, const SampleRange& range,
+           const InferenceSink& sink, const Monitor& monitor) {
+    session.plan().steps.front().signature.only_output();
+    SampleAssembler assembler(data, range, [&](std::int64_t index, std::vector<Tensor> results) {
+        sink({index, std::move(results.front())});
     });
-    std::map<std::int64_t, InputWriter> writers;
-    for (std::int64_t done = 0; done < total; done += batch) {
-        monitor.report(done, total);
-        const StepPlan& step = *plan.find_step(mode, std::min(batch, total - done));
-        writers.try_emplace(step.batch, step)
-            .first->second.write_samples(session, batch_from(examples, first + done, step.batch),
-                                         0);
-        session.run(step);
-        for (std::int64_t row = 0; row < step.batch; ++row) {
-            Tensor output = read_row(session, step, step.signature.prediction, row);
-            assembler.add(std::move(output),
-                          mode == Mode::evaluation
-                              ? read_row(session, step, step.signature.target, row)
-                              : Tensor());
-        }
+    run_batches(session, Mode::prediction, data, range, monitor,
+                [&](const StepPlan& step, std::int64_t) { assembler.add(session, step); });
+}
+
+std::vector<Scorer> score(Session& session, const Dataset& data, const SampleRange& range,
+                          const Monitor& monitor) {
+    std::vector<Scorer> scorers;
+    for (const ModelOutput& output : session.plan().steps.front().signature.outputs) {
+        scorers.emplace_back(output.criterion);
     }
-    monitor.report(total, total);
-    return accumulator.loss();
+    // A step on tiles gives each output's prediction and target.
+    SampleAssembler assembler(data, range, [&](std::int64_t index, std::vector<Tensor> results) {
+        for (std::size_t output = 0; output < scorers.size(); ++output) {
+            scorers[output].add(index, std::move(results[2 * output]),
+                                std::move(results[2 * output + 1]));
+        }
+    });
+    run_batches(session, Mode::evaluation, data, range, monitor,
+                [&](const StepPlan& step, std::int64_t before) {
+                    const std::vector<ModelOutput>& outputs = step.signature.outputs;
+                    if (outputs.front().metrics.empty()) {
+                        assembler.add(session, step);
+                        return;
+                    }
+                    for (std::size_t output = 0; output < scorers.size(); ++output) {
+                        scorers[output].add(range.first + before, session, step, outputs[output]);
+                    }
+                });
+    return scorers;
 }
 
 }  // namespace tidemark

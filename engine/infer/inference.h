@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/data/prefetcher.h"
+#include "engine/infer/scorer.h"
 #include "engine/runtime/inputs.h"
 
 namespace tidemark {
@@ -13,12 +14,6 @@ struct Inference {
     std::int64_t index = 0;
     /// What the output block received.
     Tensor output;
-    /// As the loss takes it, but in floats. It has no elements in a plan that only predicts.
-    Tensor target;
-    /// How the data came by that target: what it was standardised by, and whether it is a class
-    /// that was spread over the channels.
-    std::span<const double> deviations;
-    bool is_one_hot = false;
 };
 
 using InferenceSink = std::function<void(const Inference&)>;
@@ -37,10 +32,14 @@ struct SampleRange {
     std::int64_t end;
 };
 
-/// Runs the session's forward steps, which must be planned for that many examples, and hands the
-/// samples over in order. Returns the loss of them all together, with tiles joined and in the
-/// user's units, or 0 for a plan that only predicts. The monitor counts examples.
-double infer(Session& session, const Dataset& data, const SampleRange& range,
-             const InferenceSink& sink, const Monitor& monitor = {});
+// The session must be planned for that many examples, which the monitor counts.
+
+/// Runs the prediction steps, and hands the samples over in order.
+void infer(Session& session, const Dataset& data, const SampleRange& range,
+           const InferenceSink& sink, const Monitor& monitor = {});
+
+/// Runs the evaluation steps, and returns a scorer for each output.
+std::vector<Scorer> score(Session& session, const Dataset& data, const SampleRange& range,
+                          const Monitor& monitor = {});
 
 }  // namespace tidemark

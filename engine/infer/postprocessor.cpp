@@ -4,6 +4,25 @@
 #include <cmath>
 
 namespace tidemark {
+namespace {
+
+/// At each position of a sample, the number of the first of its highest channels.
+Tensor highest_channels(const Tensor& sample) {
+    Tensor found(TensorType{without_batch(sample.shape())});
+    const std::span values = sample.floats();
+    const std::size_t positions = found.floats().size();
+    for (std::size_t position = 0; position < positions; ++position) {
+        std::size_t best = position;
+        for (std::size_t place = position; place < values.size(); place += positions) {
+            best = values[place] > values[best] ? place : best;
+        }
+        const std::size_t channel = best / positions;
+        found.floats()[position] = static_cast<float>(channel);
+    }
+    return found;
+}
+
+}  // namespace
 
 Postprocessor::Postprocessor(const Model& model, const DataDescription& known)
     : classes(known.classes),
@@ -116,21 +135,6 @@ std::vector<std::string> Postprocessor::names(const Shape& output) const {
         found.push_back(std::to_string(found.size()));
     }
     found.resize(count);
-    return found;
-}
-
-Tensor highest_channels(const Tensor& sample) {
-    Tensor found(TensorType{without_batch(sample.shape())});
-    const std::span values = sample.floats();
-    const std::size_t positions = found.floats().size();
-    for (std::size_t position = 0; position < positions; ++position) {
-        std::size_t best = position;
-        for (std::size_t place = position; place < values.size(); place += positions) {
-            best = values[place] > values[best] ? place : best;
-        }
-        const std::size_t channel = best / positions;
-        found.floats()[position] = static_cast<float>(channel);
-    }
     return found;
 }
 

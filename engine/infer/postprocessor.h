@@ -40,7 +40,4 @@ private:
     std::vector<double> in_users_units(const Tensor& output) const;
 };
 
-/// At each position of a sample, the number of the first of its highest channels.
-Tensor highest_channels(const Tensor& sample);
-
 }  // namespace tidemark

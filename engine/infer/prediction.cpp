@@ -94,7 +94,7 @@ Graph graph_that_inverts(Node block) {
 Shape write_all(Session& session, const Dataset& samples, const Postprocessor& postprocessor,
                 const std::filesystem::path& out, const Monitor& monitor) {
     const StepPlan& step = session.plan().steps.front();
-    const Shape output = without_batch(step.program.shape(step.signature.prediction));
+    const Shape output = without_batch(step.program.shape(step.signature.only_output().prediction));
     write_predictions(out, samples, output, postprocessor, [&](const InferenceSink& sink) {
         infer(session, samples, SampleRange(samples, Split::training), sink, monitor);
     });
@@ -105,7 +105,7 @@ Shape write_all(Session& session, const Dataset& samples, const Postprocessor& p
 
 Shape predict(const RunConfig& config, const Dataset& samples, DataSpec training,
               const Backend& backend, const std::filesystem::path& out, const Monitor& monitor) {
-    training.input = samples.spec().input;
+    training.inputs = samples.spec().inputs;
     Session session =
         open_forward_session(config, sized_by_weights(config), training, Mode::prediction,
                              SampleRange(samples, Split::training).examples(samples), backend);

@@ -194,7 +194,7 @@ std::vector<fs::path> mask_files(const fs::path& folder, const Dataset& samples)
 void write_masks(const fs::path& out, const Dataset& samples, const Shape& output,
                  const Postprocessor& postprocessor, const Produce& produce) {
     const fs::path first = samples.file(Split::training, 0);
-    if (!postprocessor.picks_one(output) || output.size() != samples.spec().input.size() ||
+    if (!postprocessor.picks_one(output) || output.size() != samples.input_shape().size() ||
         first.empty()) {
         reject(
             "--out: {} must end in .npy or .csv; masks need a model with a class for each "

@@ -4,65 +4,96 @@
 #include <cmath>
 #include <limits>
 
+#include "engine/backends/reference/reference_backend.h"
+#include "engine/ir/ops/metrics.h"
+
 namespace tidemark {
 
-namespace {
-
-/// A position that is left out is negative in every channel, and stays so.
-Tensor classes_of(const Tensor& one_hot) {
-    Tensor classes = highest_channels(one_hot);
-    std::ranges::transform(classes.floats(), one_hot.floats(), classes.floats().begin(),
-                           [](float label, float first) { return first < 0 ? -1 : label; });
-    return classes;
+void Scorer::add(std::int64_t first, const Session& session, const StepPlan& step,
+                 const ModelOutput& output) {
+    loss_.add(session.read(step, output.sums));
+    const Types types = step.program.types(output.metrics);
+    for_each_chunk(types.front(), [&](std::int64_t row, const Tensor& chunk) {
+        std::vector<Tensor> metrics;
+        for (TensorType type : types) {
+            type.shape.front() = chunk.shape().front();
+            const ValueId result = output.metrics[metrics.size()];
+            session.read(step, result, metrics.emplace_back(type), row);
+        }
+        add_rows(first + row, step.program.shape(output.prediction), metrics);
+    });
 }
 
-}  // namespace
-
-void Scorer::add(const Inference& sample) {
-    const Shape& shape = sample.output.shape();
-    const double compared_before = compared_;
-    has_positions_ = has_positions_ || element_count(shape) > shape.front();
-    Mistake mistake;
-    if (postprocessor_.targets == Targets::values) {
-        mistake = compare_values(sample);
-    } else if (postprocessor_.picks_one(shape)) {
-        mistake = compare_classes(sample, postprocessor_.labels(sample.output), sample.target);
-    } else if (sample.is_one_hot) {
-        // Label by label, a model that names no class at all would be right about most of them.
-        mistake =
-            compare_classes(sample, highest_channels(sample.output), classes_of(sample.target));
+void Scorer::add(std::int64_t index, Tensor prediction, Tensor target) {
+    const Shape shape = with_batch(1, prediction.shape());
+    std::vector<Tensor> inputs;
+    inputs.push_back(std::move(prediction).reshaped(shape));
+    if (const TensorType type = criterion_.target_for(shape); type.dtype == DType::i32) {
+        std::ranges::transform(
+            target.floats(), inputs.emplace_back(type).integers().begin(),
+            [](float label) { return static_cast<std::int32_t>(std::lrint(label)); });
     } else {
-        mistake = compare_labels(sample);
+        inputs.push_back(std::move(target).reshaped(shape));
     }
-    samples_ += compared_ > compared_before ? 1 : 0;
-    if (mistake.score > 0) {
-        mistakes_.insert(
-            std::ranges::upper_bound(mistakes_, mistake.score, std::greater<>{}, &Mistake::score),
-            mistake);
-        mistakes_.resize(std::min(mistakes_.size(), max_mistakes));
+
+    Program program;
+    const ValueId predicted = program.declare({inputs[0].type(), Role::input});
+    const ValueId wanted = program.declare({inputs[1].type(), Role::input});
+    Builder builder(program, {});
+    program.results = emit_loss(builder, criterion_, predicted, wanted).sums;
+    const std::size_t sums = program.results.size();
+    std::ranges::copy(emit_metrics(builder, criterion_, predicted, wanted),
+                      std::back_inserter(program.results));
+
+    const std::vector<Tensor> results = interpret(program, std::move(inputs));
+    loss_.add(std::span(results).first(sums));
+    add_rows(index, shape, std::span(results).subspan(sums));
+}
+
+void Scorer::add_rows(std::int64_t first, const Shape& prediction,
+                      std::span<const Tensor> metrics) {
+    const Extent x(prediction);
+    has_positions_ = has_positions_ || x.positions > 1;
+    for (std::int64_t row = 0; row < metrics.front().shape().front(); ++row) {
+        const double compared_before = compared_;
+        Mistake mistake;
+        switch (criterion_.metrics) {
+        case MetricKind::classes:
+            mistake = add_classes(x, metrics, row);
+            break;
+        case MetricKind::labels:
+            mistake = add_labels(x, metrics.front(), row);
+            break;
+        case MetricKind::values:
+            mistake = add_values(x, metrics.front(), row);
+            break;
+        }
+        samples_ += compared_ > compared_before ? 1 : 0;
+        if (mistake.score > 0) {
+            mistake.index = first + row;
+            mistakes_.insert(std::ranges::upper_bound(mistakes_, mistake.score, std::greater<>{},
+                                                      &Mistake::score),
+                             mistake);
+            mistakes_.resize(std::min(mistakes_.size(), max_mistakes));
+        }
     }
 }
 
-Mistake Scorer::compare_classes(const Inference& sample, const Tensor& labels,
-                                const Tensor& truth) {
-    const std::int64_t classes = std::max<std::int64_t>(sample.output.shape().front(), 2);
+Mistake Scorer::add_classes(const Extent& x, std::span<const Tensor> metrics, std::int64_t row) {
+    const std::int64_t classes = std::max<std::int64_t>(x.channels, 2);
     if (overlaps_.empty() && classes <= max_confused_classes) {
         confusion_.assign(classes, std::vector<std::int64_t>(classes));
     }
     overlaps_.resize(classes);
-    has_background_ = true;
-    const std::int64_t positions = std::ssize(labels.floats());
-    Mistake mistake{sample.index};
     double scored = 0;
     double wrong = 0;
-    for (std::int64_t position = 0; position < positions; ++position) {
-        // Rounded, because a target may be a probability, or have been joined from tiles.
-        const std::int64_t actual = std::llrint(truth.floats()[position]);
-        if (truth.floats()[position] < 0) {
+    for (std::int64_t at = row * x.positions; at < (row + 1) * x.positions; ++at) {
+        const std::int32_t predicted = metrics[0].integers()[at];
+        const std::int32_t actual = metrics[1].integers()[at];
+        if (actual < 0) {
             continue;
         }
         scored += 1;
-        const auto predicted = static_cast<std::int64_t>(labels.floats()[position]);
         ++overlaps_.at(actual).both;
         ++overlaps_[predicted].both;
         overlaps_[actual].shared += actual == predicted ? 1 : 0;
@@ -70,60 +101,58 @@ Mistake Scorer::compare_classes(const Inference& sample, const Tensor& labels,
         if (!confusion_.empty()) {
             ++confusion_[actual][predicted];
         }
-        if (positions == 1 && actual != predicted) {
-            mistake = {sample.index, actual, predicted, postprocessor_.confidence(sample.output)};
-        }
     }
     compared_ += scored;
     wrong_ += wrong;
-    mistake.score = positions == 1 ? mistake.score : ops::sums::mean(wrong, scored);
-    return mistake;
+    if (x.positions == 1 && wrong > 0) {
+        return {.actual = metrics[1].integers()[row],
+                .predicted = metrics[0].integers()[row],
+                .score = metrics[2].floats()[row]};
+    }
+    return {.score = ops::sums::mean(wrong, scored)};
 }
 
-Mistake Scorer::compare_labels(const Inference& sample) {
-    const std::span logits = sample.output.floats();
-    overlaps_.resize(sample.output.shape().front());
+Mistake Scorer::add_labels(const Extent& x, const Tensor& counts, std::int64_t row) {
+    using ops::CountLabels;
+    overlaps_.resize(x.channels);
     double scored = 0;
     double wrong = 0;
-    for (std::size_t place = 0; place < logits.size(); ++place) {
-        if (sample.target.floats()[place] < 0) {
-            continue;
-        }
-        scored += 1;
-        const int predicted = logits[place] > 0 ? 1 : 0;
-        const int actual = sample.target.floats()[place] > 0.5f ? 1 : 0;
-        Overlap& overlap = overlaps_[place / (logits.size() / overlaps_.size())];
-        overlap.shared += std::min(predicted, actual);
-        overlap.both += predicted + actual;
-        wrong += std::abs(predicted - actual);
+    for (std::int64_t c = 0; c < x.channels; ++c) {
+        const std::span own =
+            counts.integers().subspan((row * x.channels + c) * CountLabels::count);
+        const std::int64_t shared = own[CountLabels::true_positives];
+        overlaps_[c].shared += shared;
+        overlaps_[c].both += 2 * shared + own[CountLabels::errors];
+        scored += own[CountLabels::scored];
+        wrong += own[CountLabels::errors];
     }
     compared_ += scored;
     wrong_ += wrong;
-    return {.index = sample.index, .score = ops::sums::mean(wrong, scored)};
+    return {.score = ops::sums::mean(wrong, scored)};
 }
 
-Mistake Scorer::compare_values(const Inference& sample) {
-    const std::span values = sample.output.floats();
+Mistake Scorer::add_values(const Extent& x, const Tensor& errors, std::int64_t row) {
+    const std::vector<double>& deviations = criterion_.deviations;
+    const std::int64_t columns = errors.shape().at(1);
     double error = 0;
-    for (std::size_t place = 0; place < values.size(); ++place) {
+    for (std::int64_t column = 0; column < columns; ++column) {
         // The mean cancels, so it costs no digits however large it is.
         const double unit =
-            sample.deviations.empty()
-                ? 1
-                : sample.deviations[place * sample.deviations.size() / values.size()];
-        error += unit * std::abs(double{values[place]} - sample.target.floats()[place]);
+            deviations.empty() ? 1 : deviations[column * deviations.size() / columns];
+        error += unit * errors.floats()[row * columns + column];
     }
-    compared_ += static_cast<double>(values.size());
+    const auto count = static_cast<double>(x.channels * x.positions);
+    compared_ += count;
     wrong_ += error;
-    return {.index = sample.index, .score = error / static_cast<double>(values.size())};
+    return {.score = error / count};
 }
 
-Metrics Scorer::metrics(double loss) const {
-    Metrics found{.loss = loss, .samples = samples_};
+Metrics Scorer::metrics() const {
+    Metrics found{.loss = loss_.loss(), .samples = samples_};
     if (samples_ == 0) {
         return found;
     }
-    if (postprocessor_.targets == Targets::values) {
+    if (criterion_.metrics == MetricKind::values) {
         found.mae = wrong_ / compared_;
         return found;
     }
@@ -132,7 +161,8 @@ Metrics Scorer::metrics(double loss) const {
     int counted = 0;
     for (const Overlap& overlap :
          has_positions_ ? std::span(overlaps_) : std::span<const Overlap>()) {
-        const bool is_background = has_background_ && found.dice_by_class.empty();
+        const bool is_background =
+            criterion_.metrics == MetricKind::classes && found.dice_by_class.empty();
         found.dice_by_class.push_back(overlap.both == 0 ? std::numeric_limits<double>::quiet_NaN()
                                                         : 2 * static_cast<double>(overlap.shared) /
                                                               static_cast<double>(overlap.both));

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "engine/infer/inference.h"
-#include "engine/infer/postprocessor.h"
+#include "engine/runtime/loss_accumulator.h"
 #include "engine/runtime/reports.h"
+#include "engine/runtime/session.h"
 
 namespace tidemark {
 
@@ -20,18 +20,23 @@ struct Mistake {
 /// Counts by true class, and within that by predicted class.
 using Confusion = std::vector<std::vector<std::int64_t>>;
 
-/// Compares outputs with their targets, a sample at a time. It leaves out each position whose
-/// class is negative, and does not count a sample that has no other.
+/// Adds up what the loss's and the metrics' ops say of one output. A sample whose positions are all
+/// left out does not count.
 class Scorer {
 public:
     static constexpr std::size_t max_mistakes = 100;
     static constexpr std::int64_t max_confused_classes = 1000;
 
-    explicit Scorer(Postprocessor postprocessor) : postprocessor_(std::move(postprocessor)) {}
+    explicit Scorer(Criterion criterion) : criterion_(std::move(criterion)), loss_(criterion_) {}
 
-    void add(const Inference& sample);
+    /// The samples of the evaluation step just run, whose first has that index.
+    void add(std::int64_t first, const Session& session, const StepPlan& step,
+             const ModelOutput& output);
+    /// A sample that was joined from tiles, with its target in floats. The same ops run on the
+    /// host.
+    void add(std::int64_t index, Tensor prediction, Tensor target);
 
-    Metrics metrics(double loss) const;
+    Metrics metrics() const;
     /// Of samples or positions. Empty unless each gets one of not too many classes.
     const Confusion& confusion() const { return confusion_; }
     /// The worst first.
@@ -44,17 +49,20 @@ private:
         std::int64_t both = 0;
     };
 
-    Mistake compare_classes(const Inference& sample, const Tensor& labels, const Tensor& truth);
-    Mistake compare_labels(const Inference& sample);
-    Mistake compare_values(const Inference& sample);
+    /// `metrics` has a row for each sample from `first` on, and the batch of `prediction` is
+    /// ignored.
+    void add_rows(std::int64_t first, const Shape& prediction, std::span<const Tensor> metrics);
+    Mistake add_classes(const Extent& x, std::span<const Tensor> metrics, std::int64_t row);
+    Mistake add_labels(const Extent& x, const Tensor& counts, std::int64_t row);
+    Mistake add_values(const Extent& x, const Tensor& errors, std::int64_t row);
 
-    Postprocessor postprocessor_;
+    Criterion criterion_;
+    LossAccumulator loss_;
     std::int64_t samples_ = 0;
     /// What was compared, and how much of it was wrong: a count, or absolute errors.
     double compared_ = 0;
     double wrong_ = 0;
     bool has_positions_ = false;
-    bool has_background_ = false;
     std::vector<Overlap> overlaps_;
     Confusion confusion_;
     std::vector<Mistake> mistakes_;

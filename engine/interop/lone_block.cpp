@@ -8,24 +8,15 @@
 namespace tidemark::interop {
 
 LoneBlock lower_alone(Node node, const std::vector<Shape>& sources) {
-    // A model has only one input, so a dense block and a reshape make each source out of it.
     Model model;
     std::vector<Node>& nodes = model.graph.nodes;
-    nodes.push_back(
-        {.id = "input", .type = "input", .properties = {{"shape", PropertyValue(Shape{1})}}});
     node.id = "block";
     node.sources.clear();
     node.properties.erase("frozen");  // its layers are the same either way
     for (const Shape& shape : sources) {
         const std::string id = fmt::format("source{}", node.sources.size());
-        nodes.push_back({.id = id + "-values",
-                         .type = "dense",
-                         .sources = {"input"},
-                         .properties = {{"features", element_count(shape)}}});
-        nodes.push_back({.id = id,
-                         .type = "reshape",
-                         .sources = {id + "-values"},
-                         .properties = {{"shape", PropertyValue(shape)}}});
+        nodes.push_back(
+            {.id = id, .type = "input", .properties = {{"shape", PropertyValue(shape)}}});
         node.sources.push_back(id);
     }
     nodes.push_back(node);
@@ -38,11 +29,9 @@ LoneBlock lower_alone(Node node, const std::vector<Shape>& sources) {
     }
 
     LoneBlock block{.program = std::move(lowering.program),
-                    .output = lowering.signature.prediction};
-    for (const Instruction& instruction : block.program.instructions) {
-        if (std::ranges::count(node.sources, instruction.origin.instance) > 0) {
-            block.inputs.push_back(instruction.outputs.front());
-        }
+                    .output = lowering.signature.only_output().prediction};
+    for (const std::string& source : node.sources) {
+        block.inputs.push_back(lowering.signature.block_outputs.at(source));
     }
     const std::string prefix = node.id + ".";
     for (Value& value : block.program.values) {

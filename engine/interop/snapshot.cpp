@@ -23,14 +23,15 @@ Plan plan_for_sample(Model model, const Shape& input, const Backend& backend) {
     model.training = {{"batch", sample_count}};
     model.memory.clear();
     model.gpu.clear();
-    return compile_prediction(model, {.input = input, .has_targets = false}, sample_count, backend);
+    return compile_prediction(model, DataSpec{.inputs = {{input_field, TensorType{input}}}},
+                              sample_count, backend);
 }
 
 /// Noise around the training data's mean, so that the network works in the range that it knows.
 WorkedSample run_sample(Session& session, const Normalization& normalization,
                         const Postprocessor& answer) {
     const StepPlan& step = session.plan().steps.front();
-    Tensor input(step.program.values[step.signature.input].type);
+    Tensor input(step.program.values[step.signature.only_input().value].type);
     Random random(0, "sample");
     std::ranges::generate(input.floats(), [&] { return random.uniform(-1, 1); });
 
@@ -46,14 +47,14 @@ WorkedSample run_sample(Session& session, const Normalization& normalization,
         value = static_cast<float>(std::clamp(value * deviation + mean, -largest, largest));
         normalized.floats()[place] = static_cast<float>((value - mean) / deviation);
     }
-    session.write(step, step.signature.input, normalized);
+    session.write(step, step.signature.only_input().value, normalized);
     session.run(step);
 
-    Tensor output(sample_of(step.program.values[step.signature.prediction].type));
-    const Shape shape = without_batch(step.program.shape(step.signature.prediction));
+    Tensor output(sample_of(step.program.values[step.signature.only_output().prediction].type));
+    const Shape shape = without_batch(step.program.shape(step.signature.only_output().prediction));
     std::vector<float> answers;
     for (std::int64_t row = 0; row < sample_count; ++row) {
-        session.read(step, step.signature.prediction, output, row);
+        session.read(step, step.signature.only_output().prediction, output, row);
         const Tensor own(shape, {output.floats().begin(), output.floats().end()});
         std::ranges::transform(answer.values(own), std::back_inserter(answers),
                                [](double value) { return static_cast<float>(value); });
@@ -104,7 +105,7 @@ Snapshot take_snapshot(const RunConfig& config, const DataSpec* data, bool with_
     initialize(session.parameters(), TrainingSettings(model).seed);
     if (file) {
         if (!config.keeps_what_fits) {
-            check_weights(*file, session.parameters());
+            check_weights(*file, session.plan().persistent_tensors);
         }
         load_weights(session.parameters(), *file);
     }

@@ -5,6 +5,7 @@
 #include "engine/ir/ops/fused.h"
 #include "engine/ir/ops/linear.h"
 #include "engine/ir/ops/loss.h"
+#include "engine/ir/ops/metrics.h"
 #include "engine/ir/ops/normalization.h"
 #include "engine/ir/ops/optimizer.h"
 #include "engine/ir/ops/pooling.h"
@@ -28,6 +29,8 @@ using Primitives = OpSet<
     // loss.h
     ops::CrossEntropy, ops::CrossEntropyGrad, ops::Dice, ops::DiceGrad, ops::MeanDistance,
     ops::MeanDistanceGrad,
+    // metrics.h
+    ops::CompareClasses, ops::CountLabels, ops::AbsoluteError,
     // normalization.h
     ops::Moments, ops::Normalize, ops::BatchNormWeightGrad, ops::BatchNormGrad, ops::MovingAverage,
     ops::GroupNorm, ops::GroupNormGrad,

@@ -35,6 +35,14 @@ Tensor::Tensor(Shape shape, std::vector<float> values)
     }
 }
 
+Tensor Tensor::reshaped(Shape shape) && {
+    if (element_count(shape) != type_.elements()) {
+        throw std::logic_error("the values do not fill a tensor of shape " + to_string(shape));
+    }
+    type_.shape = std::move(shape);
+    return std::move(*this);
+}
+
 std::span<std::byte> Tensor::bytes() {
     if (!raw_.empty()) {
         return raw_;

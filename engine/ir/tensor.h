@@ -22,6 +22,9 @@ public:
     const TensorType& type() const { return type_; }
     const Shape& shape() const { return type_.shape; }
 
+    /// The same elements, which must fill the shape.
+    Tensor reshaped(Shape shape) &&;
+
     /// For float32 and int32. Whichever does not match the tensor's type is empty.
     std::span<float> floats() { return floats_; }
     std::span<const float> floats() const { return floats_; }
@@ -46,8 +49,9 @@ private:
     std::vector<std::byte> raw_;
 };
 
-/// Tensors by their `state_dict` names.
-using Weights = std::map<std::string, Tensor, std::less<>>;
+using NamedTensors = std::map<std::string, Tensor, std::less<>>;
+/// By their `state_dict` names.
+using Weights = NamedTensors;
 using WeightTypes = std::map<std::string, TensorType, std::less<>>;
 
 WeightTypes types_of(const Weights& weights);

@@ -21,21 +21,45 @@ enum class Fit {
 /// What a loss compares the prediction with.
 enum class Targets { values, classes, probabilities };
 
-/// What a model's lazy values are resolved from. Shapes have no batch.
-struct DataSpec {
-    Shape input;
-    /// False for samples to predict on.
-    bool has_targets = true;
-    Shape target;
-    /// The range of the targets, 0 included.
-    float min_target = 0;
-    float max_target = 0;
-    DataDescription description;
-    /// What passes through the model in an epoch. For patches, these count patches and tiles.
-    std::int64_t training_samples = 0;
-    std::int64_t validation_samples = 0;
+/// A sample consists of fields, each a tensor with a name.
+template <class T>
+using ByField = std::map<std::string, T, std::less<>>;
+
+/// Without the batch.
+using SampleShapes = ByField<Shape>;
+
+/// The names of the fields in data that has one input and one target.
+constexpr const char* input_field = "x";
+constexpr const char* target_field = "y";
+
+struct TargetSpec {
+    /// Of a sample, and without a class axis.
+    Shape shape;
+    /// The range of its values, 0 included.
+    float min = 0;
+    float max = 0;
+    /// Empty unless its values are the numbers of classes.
+    std::vector<std::string> classes;
     /// For each class, its samples or positions in the training split.
     std::vector<std::int64_t> class_counts;
+    /// What its values were divided by, for each of as many equal parts of a sample; or nothing.
+    std::vector<double> deviations;
+};
+
+/// What the compiler knows of the data. An input or output block takes the field that has its id
+/// or, where there is one block and one field of a kind, that field.
+struct DataSpec {
+    /// The type of a sample.
+    ByField<TensorType> inputs;
+    /// None for samples to predict on.
+    ByField<TargetSpec> targets;
+    /// Other shapes that a batch's fields may have, as with sequences that are grouped by length.
+    /// Each gets steps of its own.
+    std::vector<SampleShapes> buckets;
+    DataDescription description;
+    /// The examples in an epoch: samples, or their patches and tiles.
+    std::int64_t training_samples = 0;
+    std::int64_t validation_samples = 0;
     Fit fit = Fit::exact;
 };
 

@@ -68,7 +68,7 @@ std::optional<std::string> find_id_fault(const Graph& graph, std::string_view id
 /// Throws an InputError if the wires form a cycle.
 std::vector<std::size_t> dependency_order(const Graph& graph);
 
-/// The ids of `last` and of everything that inputs it.
+/// The ids of `last` and of everything that leads to it.
 std::set<std::string, std::less<>> upstream_of(const Graph& graph, std::string_view last);
 
 /// What the paths of a nested list's nodes begin with: "stage." or "body.f.".

@@ -23,7 +23,7 @@ void load_frozen_weights(ParameterStore& store, const std::filesystem::path& wei
                          const std::string& hash) {
     within("the run's frozen weights", [&] {
         WeightFile file(weights);
-        check_weights(file, store);
+        check_weights(file, store.tensors());
         for (const auto& [name, type] : store.types(is_frozen)) {
             load_tensor(store, name, file);
         }

@@ -253,11 +253,10 @@ private:
             }
         };
         try {
-            Scorer scorer(Postprocessor(job_.config.model, {}));
-            const double loss =
-                infer(trainer_.session(), data_, SampleRange(data_, Split::validation),
-                      std::bind_front(&Scorer::add, &scorer), {.progress = between_batches});
-            state_.validation = state_.last.validation = scorer.metrics(loss);
+            const std::vector<Scorer> scorers =
+                score(trainer_.session(), data_, SampleRange(data_, Split::validation),
+                      {.progress = between_batches});
+            state_.validation = state_.last.validation = scorers.front().metrics();
         } catch (const Stopped&) {
             state_.last.validation.reset();
         }

@@ -9,27 +9,24 @@
 
 namespace tidemark {
 
-InputWriter::InputWriter(const StepPlan& step) : step_(&step) {
-    if (step.batch == 0) {
-        return;
+InputWriter::InputWriter(const StepPlan& step)
+    : step_(&step), fields_(step.signature.fields()), chunk_rows_(step.batch) {
+    for (const TensorType& type : step.program.types(fields_)) {
+        chunk_rows_ = std::min(chunk_rows_, chunk_of(type).shape.front());
     }
-    const TensorType& input = step.program.values[step.signature.input].type;
-    if (step.mode == Mode::prediction) {
-        input_ = Tensor(chunk_of(input));
-        return;
+    for (const ValueId field : fields_) {
+        TensorType type = step.program.values[field].type;
+        type.shape.front() = chunk_rows_;
+        chunks_[step.program.values[field].name] = Tensor(type);
     }
-    const TensorType& target = step.program.values[step.signature.target].type;
-    input_ = Tensor(chunk_beside(input, target));
-    target_ = Tensor(chunk_beside(target, input));
 }
 
 void InputWriter::write_samples(Session& session, const Batch& batch, std::int64_t first) {
     const StepPlan& step = *step_;
-    for (std::int64_t row = 0; row < step.batch; row += input_.shape().front()) {
-        batch.read(first + row, input_, target_);
-        session.write(step, step.signature.input, input_, row);
-        if (step.mode != Mode::prediction) {
-            session.write(step, step.signature.target, target_, row);
+    for (std::int64_t row = 0; row < step.batch; row += chunk_rows_) {
+        batch.read(first + row, chunks_);
+        for (const ValueId field : fields_) {
+            session.write(step, field, chunks_.at(step.program.values[field].name), row);
         }
     }
 }
@@ -56,11 +53,6 @@ void InputWriter::write(Session& session, const Batch& batch, std::int64_t first
         key.integers().back() = static_cast<std::int32_t>(first);
         session.write(step, *signature.rng_key, key);
     }
-}
-
-TensorType chunk_beside(TensorType type, const TensorType& other) {
-    type.shape.front() = std::min(chunk_of(type).shape.front(), chunk_of(other).shape.front());
-    return type;
 }
 
 }  // namespace tidemark

@@ -8,9 +8,11 @@ namespace tidemark {
 /// The samples of one step, wherever they are.
 struct Batch {
     std::int64_t samples = 0;
-    /// Fills as many rows as the tensors have, from the sample at `first` on. The target has no
-    /// shape if the step takes none.
-    std::function<void(std::int64_t first, Tensor& input, Tensor& target)> read;
+    /// Fills each tensor from the field of its name, with as many samples as it has rows, from the
+    /// one at `first` on.
+    std::function<void(std::int64_t first, NamedTensors& rows)> read;
+    /// Of the fields that are not shaped as the plan's first step has them.
+    SampleShapes shapes;
 };
 
 /// Writes all that one of a plan's steps reads from the host. Samples pass through a small chunk of
@@ -29,11 +31,9 @@ public:
 
 private:
     const StepPlan* step_;
-    Tensor input_;
-    Tensor target_;
+    std::vector<ValueId> fields_;
+    std::int64_t chunk_rows_;
+    NamedTensors chunks_;
 };
-
-/// A type with its batch changed to that of the smaller chunk of it and of `other`.
-TensorType chunk_beside(TensorType type, const TensorType& other);
 
 }  // namespace tidemark

@@ -15,16 +15,6 @@ ParameterStore::ParameterStore(const Plan& plan, const Backend& backend,
       bytes_(plan.persistent_bytes),
       memory_(bytes_ == 0 ? nullptr : pool_->allocator().allocate(backend, bytes_)) {}
 
-WeightTypes ParameterStore::types(bool (*wanted)(Role)) const {
-    WeightTypes found;
-    for (const auto& [name, tensor] : tensors_) {
-        if (wanted(tensor.value.role)) {
-            found[name] = tensor.value.type;
-        }
-    }
-    return found;
-}
-
 std::byte* ParameterStore::address(const Value& value) const {
     const PersistentTensor& tensor = find(value.name);
     if (tensor.value.type != value.type) {

@@ -16,8 +16,9 @@ public:
     ParameterStore(const Plan& plan, const Backend& backend, std::shared_ptr<DevicePool> pool);
 
     const PersistentTensors& tensors() const { return tensors_; }
-    /// Those whose role passes the test.
-    WeightTypes types(bool (*wanted)(Role) = is_persistent) const;
+    WeightTypes types(bool (*wanted)(Role) = is_persistent) const {
+        return types_of(tensors_, wanted);
+    }
     Bytes bytes() const { return bytes_; }
     const Backend& backend() const { return *backend_; }
     const std::shared_ptr<DevicePool>& pool() const { return pool_; }

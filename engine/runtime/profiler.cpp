@@ -65,7 +65,7 @@ Profiler::Profiler(const Session& session, const StepPlan& step, const Watch& wa
             gradients_.insert(entry.gradient);
         }
     }
-    if (step.signature.outputs.contains(watch.block)) {
+    if (step.signature.block_outputs.contains(watch.block)) {
         find_view(watch.block);
     }
 }
@@ -110,9 +110,9 @@ void Profiler::after(std::size_t place) {
 
 void Profiler::find_view(const std::string& block) {
     const Program& program = step_.program;
-    const ValueId output = viewed_ = step_.signature.outputs.at(block);
+    const ValueId output = viewed_ = step_.signature.block_outputs.at(block);
     view_.block = block;
-    view_.is_output = output == step_.signature.input;
+    view_.is_output = program.values[output].role == Role::input;
     viewed_after_ = view_.is_output ? std::optional<std::size_t>(0) : std::nullopt;
     std::string instance;
     for (std::size_t place = 0; place < program.instructions.size() && !view_.is_output; ++place) {

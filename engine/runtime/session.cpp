@@ -71,6 +71,15 @@ void Session::read(const StepPlan& step, ValueId result, Tensor& to, std::int64_
                       to);
 }
 
+std::vector<Tensor> Session::read(const StepPlan& step, const std::vector<ValueId>& results) const {
+    std::vector<Tensor> tensors;
+    tensors.reserve(results.size());
+    for (const ValueId result : results) {
+        read(step, result, tensors.emplace_back(step.program.values.at(result).type));
+    }
+    return tensors;
+}
+
 void Session::peek(const StepPlan& step, ValueId value, Tensor& to, std::int64_t row) const {
     const auto buffer = step.buffers.of_value.at(value);
     if (!buffer) {

@@ -61,6 +61,8 @@ public:
     /// trace but its results. It ends early once `last` is written, if that is given.
     void dry_run(const StepPlan& step, std::optional<ValueId> last = {});
     void read(const StepPlan& step, ValueId result, Tensor& to, std::int64_t row = 0) const;
+    /// Whole, so for small ones.
+    std::vector<Tensor> read(const StepPlan& step, const std::vector<ValueId>& results) const;
 
     /// For an InstructionHook: a computed value or an input that the instruction just run has read
     /// or written.

@@ -56,9 +56,9 @@ std::int64_t load_weights(ParameterStore& store, WeightFile& file, const std::st
     return loaded;
 }
 
-void check_weights(const WeightFile& file, const ParameterStore& store,
+void check_weights(const WeightFile& file, const PersistentTensors& tensors,
                    const std::optional<std::string>& prefix) {
-    const WeightTypes needed = store.types(is_weight);
+    const WeightTypes needed = types_of(tensors, is_weight);
     std::vector<std::string> faults;
     for (const auto& [own_name, type] : needed) {
         const std::string name = prefix.value_or("") + own_name;

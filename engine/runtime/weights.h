@@ -19,9 +19,9 @@ void load_tensor(ParameterStore& store, const std::string& name, WeightFile& fil
 /// Reads each weight that the file has under its name and shape, and returns how many that was.
 std::int64_t load_weights(ParameterStore& store, WeightFile& file, const std::string& prefix = "");
 
-/// Throws an InputError that lists each weight that is missing or misshapen and, unless the store
-/// is of a part (which may have an empty prefix), each that is unknown.
-void check_weights(const WeightFile& file, const ParameterStore& store,
+/// Throws an InputError that lists each weight that is missing or misshapen and, unless the tensors
+/// are of a part (which may have an empty prefix), each that is unknown.
+void check_weights(const WeightFile& file, const PersistentTensors& tensors,
                    const std::optional<std::string>& prefix = {});
 
 /// All at once, for an export.

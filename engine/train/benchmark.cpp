@@ -7,38 +7,45 @@
 
 namespace tidemark {
 
-Batch random_batch(const Plan& plan, std::uint64_t seed) {
-    const StepPlan& step = plan.steps.front();
-    const auto whole = [&](ValueId input) {
-        TensorType type = step.program.values[input].type;
+Batch random_batch(const Plan& plan, std::uint64_t seed, const SampleShapes& shapes) {
+    const StepPlan* step =
+        plan.find_step(plan.steps.front().mode, plan.steps.front().batch, shapes);
+    expect(step != nullptr, "shapes that the plan has a step for");
+    const auto fields = std::make_shared<NamedTensors>();
+    const auto add_field = [&](ValueId id) -> Tensor& {
+        TensorType type = step->program.values[id].type;
         type.shape.front() = plan.batch;
-        return std::make_shared<Tensor>(type);
+        return (*fields)[step->program.values[id].name] = Tensor(type);
     };
-    const auto inputs = whole(step.signature.input);
-    const auto targets = whole(step.signature.target);
     Random random(seed, "batch");
     const auto noise = [&] {
         constexpr float unit_variance = std::numbers::sqrt3_v<float>;
         return random.uniform(-unit_variance, unit_variance);
     };
-    const std::int64_t classes = step.program.shape(step.signature.prediction).at(1);
-    std::ranges::generate(inputs->floats(), noise);
-    std::ranges::generate(targets->floats(), [&] {
-        return step.signature.criterion.targets == Targets::probabilities ? random.uniform(0, 1)
-                                                                          : noise();
-    });
-    std::ranges::generate(targets->integers(),
-                          [&] { return static_cast<std::int32_t>(random.below(classes)); });
-    return {
-        plan.batch, [=, samples = plan.batch](std::int64_t first, Tensor& input, Tensor& target) {
-            const auto copy = [&](const Tensor& from, Tensor& to) {
-                std::ranges::copy(
-                    from.bytes().subspan(from.bytes().size() / samples * first, to.bytes().size()),
-                    to.bytes().begin());
-            };
-            copy(*inputs, input);
-            copy(*targets, target);
-        }};
+    for (const ModelInput& input : step->signature.inputs) {
+        std::ranges::generate(add_field(input.value).floats(), noise);
+    }
+    for (const ModelOutput& output : step->signature.outputs) {
+        if (!output.target) {
+            continue;
+        }
+        Tensor& targets = add_field(*output.target);
+        const std::int64_t classes = step->program.shape(output.prediction).at(1);
+        std::ranges::generate(targets.floats(), [&] {
+            return output.criterion.targets == Targets::probabilities ? random.uniform(0, 1)
+                                                                      : noise();
+        });
+        std::ranges::generate(targets.integers(),
+                              [&] { return static_cast<std::int32_t>(random.below(classes)); });
+    }
+    const auto read = [fields, samples = plan.batch](std::int64_t first, NamedTensors& rows) {
+        for (auto& [name, to] : rows) {
+            const std::span from = fields->at(name).bytes();
+            std::ranges::copy(from.subspan(from.size() / samples * first, to.bytes().size()),
+                              to.bytes().begin());
+        }
+    };
+    return {plan.batch, read, shapes};
 }
 
 RunSummary run_benchmark(const RunConfig& config, const DataSpec* data, std::int64_t steps,

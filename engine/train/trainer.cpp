@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <functional>
+#include <numeric>
 #include <stdexcept>
 
 #include "engine/backends/selftest/first_use.h"
 #include "engine/compiler/compile.h"
+#include "engine/runtime/loss_accumulator.h"
 #include "engine/runtime/profiler.h"
 #include "engine/runtime/weights.h"
 #include "engine/support/error.h"
@@ -28,6 +31,31 @@ void keep_largest(PerBlock& largest, const PerBlock& figures) {
         largest[block] = std::max(largest[block], figure);
     }
 }
+
+/// A LossAccumulator for each output.
+class Losses {
+public:
+    explicit Losses(const Signature& signature) {
+        for (const ModelOutput& output : signature.outputs) {
+            each_.emplace_back(output.criterion);
+        }
+    }
+
+    /// The sums of the step just run, which must keep them.
+    void add(const Session& session, const StepPlan& step) {
+        for (std::size_t index = 0; index < each_.size(); ++index) {
+            each_[index].add(session.read(step, step.signature.outputs[index].sums));
+        }
+    }
+    double total() const {
+        return std::transform_reduce(each_.begin(), each_.end(), 0.0, std::plus{},
+                                     std::mem_fn(&LossAccumulator::loss));
+    }
+    const std::vector<LossAccumulator>& each() const { return each_; }
+
+private:
+    std::vector<LossAccumulator> each_;
+};
 
 /// Ends a step before its updates spoil the weights that would show the cause.
 struct LossIsNotFinite {};
@@ -70,7 +98,7 @@ Trainer::Trainer(const RunConfig& config, const DataSpec* data, const Backend& b
 
 std::int64_t Trainer::trainable(std::int64_t samples) const {
     std::int64_t count = 0;
-    for (const Part& part : parts_of(samples)) {
+    for (const Part& part : parts_of(samples, {})) {
         count += part.step->batch;
     }
     return count;
@@ -189,7 +217,7 @@ void Trainer::open(Plan plan, const std::shared_ptr<ParameterStore>& store) {
 void Trainer::load(const RunConfig& config) {
     WeightFile file = open_weights(config);
     if (!config.keeps_what_fits) {
-        check_weights(file, parameters());
+        check_weights(file, plan().persistent_tensors);
     }
     const std::int64_t kept = load_weights(session_->parameters(), file);
     if (const std::int64_t all = std::ssize(parameters().types(is_weight));
@@ -202,11 +230,12 @@ void Trainer::load(const RunConfig& config) {
     }
 }
 
-std::vector<Trainer::Part> Trainer::parts_of(std::int64_t samples) const {
+std::vector<Trainer::Part> Trainer::parts_of(std::int64_t samples,
+                                             const SampleShapes& shapes) const {
     std::vector<Part> parts;
     std::int64_t first = 0;
     for (const std::int64_t size : micro_batches(samples, plan().steps.front().batch)) {
-        if (const StepPlan* step = plan().find_step(Mode::training, size)) {
+        if (const StepPlan* step = plan().find_step(Mode::training, size, shapes)) {
             parts.push_back({step, first});
             first += size;
         }
@@ -218,52 +247,62 @@ void Trainer::write_inputs(const Part& part, const Batch& batch, const StepRepor
     const StepPlan& step = *part.step;
     writers_[&step - plan().steps.data()].write(*session_, batch, part.first, settings_,
                                                 report.step, report.learning_rate, gradient_scale_);
-    for (std::size_t place = 0; place < step.signature.batch_sums.size(); ++place) {
-        session_->write(step, step.signature.batch_sums[place], batch_sums_[place]);
+    for (std::size_t output = 0; output < step.signature.outputs.size(); ++output) {
+        const std::vector<ValueId>& inputs = step.signature.outputs[output].batch_sums;
+        for (std::size_t index = 0; index < inputs.size(); ++index) {
+            session_->write(step, inputs[index], batch_sums_[output][index]);
+        }
     }
 }
 
-/// A mean can divide by a guess, the count of the batch's targets, which the update corrects. A
-/// Dice score is not linear in its sums, so those take a forward pass over all the parts.
+/// One mean can divide by a guess, the count of the batch's targets, which the update corrects. One
+/// factor cannot correct several, and a Dice score is not linear in its sums, so those take a
+/// forward pass over all the parts.
 void Trainer::find_batch_sums(const Batch& batch, const StepReport& report) {
-    const StepPlan& step = plan().steps.front();
-    if (step.signature.batch_sums.empty()) {
+    const std::vector<Part> parts = parts_of(batch.samples, batch.shapes);
+    expect(!parts.empty(), "a batch that the plan has a step for");
+    const StepPlan& step = *parts.front().step;
+    const std::vector<ModelOutput>& outputs = step.signature.outputs;
+    if (outputs.front().batch_sums.empty()) {
         return;
     }
     batch_sums_.clear();
-    for (const ValueId sums : step.signature.batch_sums) {
-        batch_sums_.emplace_back(step.program.values[sums].type);
+    for (const ModelOutput& output : outputs) {
+        const Types types = step.program.types(output.batch_sums);
+        const TensorType target =
+            output.criterion.target_for(step.program.shape(output.prediction));
+        batch_sums_.emplace_back(types.begin(), types.end()).front().floats()[ops::sums::weight] =
+            static_cast<float>(batch.samples * sample_of(target).elements());
     }
-    float& weight = batch_sums_.front().floats()[ops::sums::weight];
-    weight = static_cast<float>(
-        batch.samples * sample_of(step.program.values[step.signature.target].type).elements());
-    if (step.signature.criterion.adds_dice) {
-        LossAccumulator accumulator(step.signature.criterion);
-        for (const Part& part : parts_of(batch.samples)) {
+    if (outputs.size() > 1 || outputs.front().criterion.adds_dice) {
+        Losses losses(step.signature);
+        for (const Part& part : parts) {
             write_inputs(part, batch, report);
             session_->dry_run(*part.step, part.step->signature.loss);
-            accumulator.add(*session_, *part.step);
+            losses.add(*session_, *part.step);
         }
-        weight = static_cast<float>(accumulator.weight());
-        batch_sums_.back() = accumulator.dice_sums();
+        std::ranges::transform(losses.each(), batch_sums_.begin(), &LossAccumulator::sums);
     }
 }
 
 void Trainer::run_parts(const Batch& batch, StepReport& report, bool profiles) {
     const Signature& signature = plan().steps.front().signature;
-    LossAccumulator accumulator(signature.criterion);
-    for (const Part& part : parts_of(batch.samples)) {
+    const bool has_sums = !signature.outputs.front().sums.empty();
+    Losses losses(signature);
+    for (const Part& part : parts_of(batch.samples, batch.shapes)) {
         run_counted(part, batch, report, profiles);
         report.samples += part.step->batch;
-        if (!signature.sums.empty()) {
-            accumulator.add(*session_, *part.step);
+        if (has_sums) {
+            losses.add(*session_, *part.step);
         }
         keep_largest(report.reconstruction_errors, measure_reconstruction(*session_, *part.step));
     }
-    report.loss = signature.sums.empty() ? loss_.floats().front() : accumulator.loss();
+    report.loss = has_sums ? losses.total() : loss_.floats().front();
     if (const StepPlan* update = plan().find_step(Mode::update, 0)) {
-        gradient_scale_ = ops::sums::mean<double>(batch_sums_.front().floats()[ops::sums::weight],
-                                                  accumulator.weight());
+        const float divisor = batch_sums_.front().front().floats()[ops::sums::weight];
+        gradient_scale_ = signature.outputs.size() > 1
+                              ? 1
+                              : ops::sums::mean<double>(divisor, losses.each().front().weight());
         run_counted({update, report.samples}, batch, report, profiles);
     }
 }
@@ -337,7 +376,7 @@ void Trainer::measure_memory(StepReport& report) {
 /// error is known. A dry run tells the error beforehand.
 void Trainer::dry_run_reconstruction(const Batch& batch, const StepReport& report) {
     PerBlock errors;
-    for (const Part& part : parts_of(batch.samples)) {
+    for (const Part& part : parts_of(batch.samples, batch.shapes)) {
         write_inputs(part, batch, report);
         session_->dry_run(*part.step);
         session_->read(*part.step, part.step->signature.loss, loss_);

@@ -7,7 +7,6 @@
 #include "engine/io/safetensors/safetensors.h"
 #include "engine/model/settings.h"
 #include "engine/runtime/inputs.h"
-#include "engine/runtime/loss_accumulator.h"
 #include "engine/runtime/reports.h"
 #include "engine/runtime/run_config.h"
 #include "engine/runtime/session.h"
@@ -71,7 +70,7 @@ private:
     void save(const std::filesystem::path& file, const WeightTypes& types,
               const std::string& metadata) const;
     /// Those that train.
-    std::vector<Part> parts_of(std::int64_t samples) const;
+    std::vector<Part> parts_of(std::int64_t samples, const SampleShapes& shapes) const;
     void write_inputs(const Part& part, const Batch& batch, const StepReport& report);
     void find_batch_sums(const Batch& batch, const StepReport& report);
     void run_parts(const Batch& batch, StepReport& report, bool profiles);
@@ -97,9 +96,9 @@ private:
     std::vector<InputWriter> writers_;
     std::vector<std::string> notices_;
     Tensor loss_;
-    /// What the gradients of this batch's parts divide by, and what the update then corrects that
-    /// by.
-    std::vector<Tensor> batch_sums_;
+    /// By output: what the gradients of this batch's parts divide by.
+    std::vector<std::vector<Tensor>> batch_sums_;
+    /// What the update corrects that by.
     double gradient_scale_ = 1;
     DriftRecord drift_;
     RunSummary summary_;

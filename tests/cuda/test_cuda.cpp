@@ -358,10 +358,9 @@ private slots:
             Trainer trainer({small_model(name)}, nullptr, *gpu_);
             const Weights before = weights_after_steps(trainer, 3);
             const Batch sound = random_batch(trainer.plan(), 0);
-            const Batch spoilt{sound.samples,
-                               [&](std::int64_t first, Tensor& input, Tensor& target) {
-                                   sound.read(first, input, target);
-                                   input.floats().back() = NAN;
+            const Batch spoilt{sound.samples, [&](std::int64_t first, NamedTensors& rows) {
+                                   sound.read(first, rows);
+                                   rows.at("x").floats().back() = NAN;
                                }};
             const std::int64_t replays = counts().replays;
             VERIFY_CONTAINS(

@@ -61,6 +61,13 @@ Model network(const Shape& input, std::string_view nodes, std::string_view rest,
                     rest);
 }
 
+DataSpec data_spec(const Shape& input, const TargetSpec& target, std::int64_t training_samples) {
+    return {.inputs = {{input_field, {input}}},
+            .targets = {{target_field, target}},
+            .description = {.classes = target.classes},
+            .training_samples = training_samples};
+}
+
 Model workload(std::string_view name) {
     return parse_model(contents(project_file(fmt::format("resources/workloads/{}.json", name))));
 }
@@ -69,6 +76,20 @@ Model three_blocks() {
     return network({4, 8, 8}, R"({'id': 'a', 'type': 'conv', 'channels': 6, 'kernel': 1},
         {'id': 'b', 'type': 'batch_norm', 'activation': 'relu'},
         {'id': 'c', 'type': 'conv', 'channels': 6, 'kernel': 3, 'padding': 1})");
+}
+
+Model two_heads() {
+    return model_of(R"({'id': 'image', 'type': 'input', 'shape': [2, 4, 4]},
+        {'id': 'conv', 'type': 'conv', 'channels': 3, 'kernel': 3, 'activation': 'tanh'},
+        {'id': 'flat', 'type': 'flatten'},
+        {'id': 'columns', 'type': 'input', 'shape': [3]},
+        {'id': 'both', 'type': 'concat', 'from': ['flat', 'columns']},
+        {'id': 'trunk', 'type': 'dense', 'features': 6, 'activation': 'tanh'},
+        {'id': 'logits', 'type': 'dense', 'features': 3},
+        {'id': 'kind', 'type': 'output', 'loss': 'cross_entropy'},
+        {'id': 'value', 'type': 'dense', 'features': 1, 'from': ['trunk']},
+        {'id': 'price', 'type': 'output', 'loss': 'mse'})",
+                    "'training': {'batch': 5, 'optimizer': 'sgd', 'lr': 0.1}");
 }
 
 Model residual_chain(int blocks) {

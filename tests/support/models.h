@@ -18,10 +18,16 @@ Model model_of(std::string_view nodes, std::string_view rest = "");
 Model network(const Shape& input, std::string_view nodes, std::string_view rest = "",
               std::string_view loss = "mse");
 
+/// Of data with one input and one target.
+DataSpec data_spec(const Shape& input, const TargetSpec& target, std::int64_t training_samples = 9);
+
 Model workload(std::string_view name);
 
 /// The blocks a, b and c in a row: two convolutions around a norm.
 Model three_blocks();
+
+/// The inputs "image" and "columns", joined, and the outputs "kind", a class, and "price".
+Model two_heads();
 
 /// About that many blocks in one list, with no positions: residual units of four, and their ends.
 Model residual_chain(int blocks);

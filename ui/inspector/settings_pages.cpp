@@ -47,7 +47,7 @@ QString describe(const Analyzer& analyzer) {
     const Dataset& data = *analyzer.data();
     return QObject::tr("%1 for training and %2 for validation, each %3. The Data panel shows them.")
         .arg(qt(counted(data.size(Split::training), "sample")),
-             qt(format_count(data.size(Split::validation))), shape_text(data.spec().input));
+             qt(format_count(data.size(Split::validation))), shape_text(data.input_shape()));
 }
 
 QLayout* make_data_buttons(QWidget* page, Document& document, Analyzer& analyzer) {

@@ -24,7 +24,7 @@ namespace {
 constexpr std::size_t max_listed = 1000;
 
 std::int64_t page_size(const Dataset& data) {
-    return data.spec().input.size() == 4 ? 6 : 24;
+    return data.input_shape().size() == 4 ? 6 : 24;
 }
 
 Tile tile_of(const Dataset& data, Split split, std::int64_t index, const Theme& theme) {
@@ -145,7 +145,7 @@ void DataPanel::show_balance() {
         const Theme& theme = Theme::of(QApplication::palette());
         const std::vector<std::int64_t>& counts =
             data_->class_counts(all_splits.at(split_->currentIndex()));
-        const bool are_masks = element_count(data_->spec().target) > 1;
+        const bool are_masks = element_count(data_->target_shape()) > 1;
         const auto max = static_cast<double>(counts.empty() ? 0 : std::ranges::max(counts));
         for (std::int64_t label = 0; label < std::ssize(counts) && bars.size() < max_listed;
              ++label) {

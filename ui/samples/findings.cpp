@@ -102,7 +102,7 @@ Findings evaluate_run(const TrainedModel& trained, const Theme& theme, const Mon
                     class_name(classes, mistake.actual) + " → " +
                         class_name(classes, mistake.predicted),
                     qt(data.name(split, mistake.index)) + ", " + percent(mistake.score)};
-        } else if (findings.mistakes.size() < (data.spec().input.size() == 4 ? 4 : 12)) {
+        } else if (findings.mistakes.size() < (data.input_shape().size() == 4 ? 4 : 12)) {
             // Each of these is predicted again, so they are fewer.
             const Prediction prediction =
                 predict_sample(config, data, split, mistake.index, *backend, {monitor.stop});

@@ -91,6 +91,11 @@ Kernel choose(const ops::DiceGrad& op, const Request& request);
 Kernel choose(const ops::MeanDistance& op, const Request& request);
 Kernel choose(const ops::MeanDistanceGrad& op, const Request& request);
 
+// metrics.cpp
+Kernel choose(const ops::CompareClasses& op, const Request& request);
+Kernel choose(const ops::CountLabels& op, const Request& request);
+Kernel choose(const ops::AbsoluteError& op, const Request& request);
+
 // updates.cpp
 Kernel choose(const ops::MovingAverage& op, const Request& request);
 Kernel choose(const ops::Accumulate& op, const Request& request);

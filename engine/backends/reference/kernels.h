@@ -114,6 +114,11 @@ void compute(const ops::DiceGrad& op, Call& call);
 void compute(const ops::MeanDistance& op, Call& call);
 void compute(const ops::MeanDistanceGrad& op, Call& call);
 
+// metrics.cpp
+void compute(const ops::CompareClasses& op, Call& call);
+void compute(const ops::CountLabels& op, Call& call);
+void compute(const ops::AbsoluteError& op, Call& call);
+
 // optimizer.cpp
 void compute(const ops::Accumulate& op, Call& call);
 void compute(const ops::SquareSum& op, Call& call);

@@ -27,9 +27,9 @@ void for_each_class(Call& call, const Visit& visit) {
         for (std::int64_t c = 0; c < extent.channels; ++c) {
             sum += std::exp(logits[place(c)] - largest);
         }
+        const double log_sum = std::log(sum);
         for (std::int64_t c = 0; c < extent.channels; ++c) {
-            visit(place(c), logits[place(c)] - largest - std::log(sum),
-                  c == call.in[1].integers()[row]);
+            visit(place(c), logits[place(c)] - largest - log_sum, c == call.in[1].integers()[row]);
         }
     }
 }

@@ -32,21 +32,37 @@ void launch(const ReferenceBackend& backend, const Op& op, const Types& types,
 
 }  // namespace
 
-void reference::compute(const ops::FusedOp& op, Call& call) {
-    std::vector<Tensor> values = call.in;
-    for (const Instruction& member : op.body->instructions) {
-        Call inner;
-        for (const ValueId id : member.inputs) {
-            inner.in.push_back(values[id]);
+std::vector<Tensor> interpret(const Program& program, std::vector<Tensor> inputs) {
+    std::vector<Tensor> values = std::move(inputs);
+    values.resize(program.values.size());
+    for (const Instruction& instruction : program.instructions) {
+        // The operands are lent and not copied, as they may be whole volumes.
+        reference::Call call;
+        for (const ValueId id : instruction.inputs) {
+            const bool is_repeated = std::ranges::count(instruction.inputs, id) > 1;
+            call.in.push_back(is_repeated ? Tensor(values[id]) : std::move(values[id]));
         }
-        for (const TensorType& type : op.body->types(member.outputs)) {
-            inner.out.emplace_back(type);
+        for (const TensorType& type : program.types(instruction.outputs)) {
+            call.out.emplace_back(type);
         }
-        compute_any(member.op, inner);
-        values.insert(values.end(), inner.out.begin(), inner.out.end());
+        compute_any(instruction.op, call);
+        for (std::size_t index = 0; index < call.in.size(); ++index) {
+            values[instruction.inputs[index]] = std::move(call.in[index]);
+        }
+        for (std::size_t index = 0; index < call.out.size(); ++index) {
+            values[instruction.outputs[index]] = std::move(call.out[index]);
+        }
     }
-    std::ranges::transform(op.body->results, call.out.begin(),
-                           [&](ValueId id) { return values[id]; });
+    std::vector<Tensor> results;
+    results.reserve(program.results.size());
+    for (const ValueId id : program.results) {
+        results.push_back(std::move(values[id]));
+    }
+    return results;
+}
+
+void reference::compute(const ops::FusedOp& op, Call& call) {
+    call.out = interpret(*op.body, call.in);
 }
 
 Kernel ReferenceBackend::choose_kernel(const Op& op, const Types& inputs) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/backends/backend.h"
+#include "engine/ir/program.h"
 
 namespace tidemark {
 
@@ -13,5 +14,8 @@ public:
     void upload(const Tensor& from, std::byte* to) const override;
     void download(const std::byte* from, Tensor& to) const override;
 };
+
+/// Runs a program of primitives on the host, with no plan. Its first values are the inputs.
+std::vector<Tensor> interpret(const Program& program, std::vector<Tensor> inputs);
 
 }  // namespace tidemark

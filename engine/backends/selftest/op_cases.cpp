@@ -28,6 +28,7 @@ public:
         add_rearrangements();
         add_slices();
         add_losses();
+        add_metrics();
         add_updates();
         add_fused_op(1);
         add_fused_op(20);
@@ -334,6 +335,17 @@ private:
         add(ops::CrossEntropy{}, {noise(x), none});
         add(ops::CrossEntropyGrad{},
             {noise(x), none, Tensor(TensorType{{ops::sums::count}}), noise({1})});
+    }
+
+    void add_metrics() {
+        std::vector<Shape> shapes = shapes_;
+        shapes.insert(shapes.end(), {{7, 1}, {2, 1, 130, 110}});
+        for (const Shape& x : shapes) {
+            add(ops::CompareClasses{}, {coarse_noise(x), some_classes(x)});
+            add(ops::CompareClasses{}, {noise(x, -4, 4), coarse_noise(x)});
+            add(ops::CountLabels{}, {coarse_noise(x), coarse_noise(x)});
+            add(ops::AbsoluteError{}, {noise(x), noise(x)});
+        }
     }
 
     void add_updates() {

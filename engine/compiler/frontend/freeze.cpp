@@ -66,13 +66,16 @@ void resolve(Graph& graph, const std::string& prefix, const WeightTypes& weights
 Model freeze(const Model& model, const DataSpec* data) {
     const Lowering lowering = analyze(model, data);
     reject_errors(lowering.diagnostics);
+    // A description has room for one of each.
+    const ValueId input = lowering.signature.only_input().value;
+    lowering.signature.only_output();
     Model frozen = model;
     remove_nodes_if(frozen.graph, &Node::is_bypassed);
     drop_unused(frozen.graph, "", lowering);
     resolve_lazy_values(frozen.graph, lowering);
     frozen.frozen = Frozen{lowering.blocks};
     frozen.description = model.description.value_or(
-        DataDescription{.input = without_batch(lowering.program.shape(lowering.signature.input))});
+        DataDescription{.input = without_batch(lowering.program.shape(input))});
     if (data != nullptr) {
         // Data that names fewer classes than the model has takes none of its names away.
         std::vector<std::string> known = std::move(frozen.description->classes);
@@ -100,7 +103,8 @@ void check_frozen(const Frozen& frozen, const DataDescription& description, Lowe
              "its shapes or weights are not those that 'frozen' records; to change a frozen "
              "model, remove that section"});
     }
-    const std::int64_t channels = lowering.program.shape(lowering.signature.input).at(1);
+    const std::int64_t channels =
+        lowering.program.shape(lowering.signature.inputs.at(0).value).at(1);
     if (const std::int64_t means = std::ssize(description.normalization.mean);
         means != 0 && means != channels) {
         lowering.diagnostics.push_back(

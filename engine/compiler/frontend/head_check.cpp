@@ -26,10 +26,10 @@ bool squashes(const Op& op, Targets targets) {
 }
 
 /// The instructions that make the prediction, from the last back to the one that sets its values.
-std::vector<const Instruction*> trace_head(const Lowering& lowering) {
+std::vector<const Instruction*> trace_head(const Lowering& lowering, ValueId prediction) {
     const std::vector<Uses> uses = find_uses(lowering.program);
     std::vector<const Instruction*> head;
-    for (ValueId value = lowering.signature.prediction; const auto writer = uses[value].writer;) {
+    for (ValueId value = prediction; const auto writer = uses[value].writer;) {
         const Instruction& instruction =
             *head.emplace_back(&lowering.program.instructions[*writer]);
         if (!instruction.op.traits().preserves_range && !instruction.op.is<ops::Activate>()) {
@@ -41,11 +41,11 @@ std::vector<const Instruction*> trace_head(const Lowering& lowering) {
 }
 
 /// Labels are numbered without gaps, or else have many samples each. A measurement has neither.
-bool is_measurement(const DataSpec& data) {
+bool is_measurement(const TargetSpec& target) {
     constexpr double min_values = 20;
     constexpr double samples_of_a_class = 20;
-    const std::vector<std::string>& names = data.description.classes;
-    if (element_count(data.target) != 1 || data.class_counts.size() != names.size()) {
+    const std::vector<std::string>& names = target.classes;
+    if (element_count(target.shape) != 1 || target.class_counts.size() != names.size()) {
         return false;
     }
     double values = 0;
@@ -57,23 +57,21 @@ bool is_measurement(const DataSpec& data) {
             std::from_chars(name.begin(), name.end(), number).ptr != name.end()) {
             return false;
         }
-        if (const auto count = static_cast<double>(data.class_counts[label]); count > 0) {
+        if (const auto count = static_cast<double>(target.class_counts[label]); count > 0) {
             values += 1;
             samples += count;
             span = number >= 0 && number == std::floor(number) ? std::max(span, number) : HUGE_VAL;
         }
     }
-    const auto lone = static_cast<double>(std::ranges::count(data.class_counts, 1));
+    const auto lone = static_cast<double>(std::ranges::count(target.class_counts, 1));
     return values >= min_values && values < 0.85 * span && lone >= 0.1 * values &&
            samples < samples_of_a_class * values;
 }
 
-}  // namespace
-
-void check_head(Lowering& lowering, const DataSpec* data, Severity severity) {
-    const Targets targets = lowering.signature.criterion.targets;
-    const std::string output = lowering.program.instructions.back().origin.block;
-    const std::vector<const Instruction*> head = trace_head(lowering);
+void check_output(Lowering& lowering, const ModelOutput& output, const TargetSpec* target,
+                  Severity severity) {
+    const Targets targets = output.criterion.targets;
+    const std::vector<const Instruction*> head = trace_head(lowering, output.prediction);
     for (const Instruction* instruction : head) {
         if (targets != Targets::values && squashes(instruction->op, targets)) {
             lowering.diagnostics.push_back(
@@ -81,16 +79,16 @@ void check_head(Lowering& lowering, const DataSpec* data, Severity severity) {
                  fmt::format(
                      "its activation squashes the logits that '{}' takes, whose loss applies "
                      "the {} itself; remove the activation",
-                     output, targets == Targets::classes ? "softmax" : "sigmoid")});
+                     output.name, targets == Targets::classes ? "softmax" : "sigmoid")});
         }
     }
-    if (data == nullptr || data->description.classes.empty()) {
+    if (target == nullptr || target->classes.empty()) {
         return;
     }
-    if (targets == Targets::classes && is_measurement(*data)) {
-        const std::vector<std::int64_t>& counts = data->class_counts;
+    if (targets == Targets::classes && is_measurement(*target)) {
+        const std::vector<std::int64_t>& counts = target->class_counts;
         lowering.diagnostics.push_back(
-            {severity, output,
+            {severity, output.name,
              fmt::format("the target has {} different numbers in {} training samples, so it is a "
                          "measurement and not a class; use the loss mse. If they are classes, "
                          "number them from 0 or give them names",
@@ -98,22 +96,34 @@ void check_head(Lowering& lowering, const DataSpec* data, Severity severity) {
                          std::accumulate(counts.begin(), counts.end(), std::int64_t{0}))});
         return;
     }
-    if (const std::vector<std::int64_t>& counts = data->class_counts;
-        element_count(data->target) == 1 && counts.size() >= 20 && std::ranges::max(counts) == 1) {
+    if (const std::vector<std::int64_t>& counts = target->class_counts;
+        element_count(target->shape) == 1 && counts.size() >= 20 && std::ranges::max(counts) == 1) {
         lowering.diagnostics.push_back(
-            {severity, output,
+            {severity, output.name,
              "every sample has a class of its own, so the target may be an id; 'target' names "
              "another column"});
     }
-    const Shape prediction = without_batch(lowering.program.shape(lowering.signature.prediction));
-    const std::int64_t classes = std::ssize(data->description.classes);
+    const Shape prediction = without_batch(lowering.program.shape(output.prediction));
+    const std::int64_t classes = std::ssize(target->classes);
     // A few too many may be classes that only this sample of the data lacks.
-    if (element_count(prediction) > element_count(data->target) && prediction.front() > classes) {
+    if (element_count(prediction) > element_count(target->shape) && prediction.front() > classes) {
         lowering.diagnostics.push_back(
             {prediction.front() > 2 * classes ? severity : Severity::warning,
-             head.empty() ? output : head.back()->origin.block,
+             head.empty() ? output.name : head.back()->origin.block,
              fmt::format(R"(gives {} outputs, but the data has {} classes; set its size to "auto")",
                          prediction.front(), classes)});
+    }
+}
+
+}  // namespace
+
+void check_head(Lowering& lowering, const DataSpec* data, Severity severity) {
+    for (const ModelOutput& output : lowering.signature.outputs) {
+        const TargetSpec* target =
+            data == nullptr || !output.target
+                ? nullptr
+                : &data->targets.at(lowering.program.values[*output.target].name);
+        check_output(lowering, output, target, severity);
     }
 }
 

@@ -69,11 +69,12 @@ std::set<std::string> find_lenders(const Graph& graph,
 
 Lowering Lowerer::run(const Model& model) && {
     check_declarations(model.graph, "");
-    find_terminal(model.graph, "input");
+    input_blocks_ = find_terminals(model.graph, "input");
+    output_blocks_ = find_terminals(model.graph, "output");
     try {
         lower_graph({.graph = &model.graph,
                      .storage = stated_storage(model.memory).value_or(Storage::shared)},
-                    find_terminal(model.graph, "output"));
+                    output_blocks_);
     } catch (const TooManyBlocks&) {
         report(Severity::error, "",
                fmt::format("the model has more than {} blocks once its repeats are written out",
@@ -99,27 +100,28 @@ void Lowerer::check_declarations(const Graph& graph, const std::string& prefix) 
     }
 }
 
-/// The id of the one node of that type; empty if there is none.
-std::string Lowerer::find_terminal(const Graph& graph, std::string_view type) {
-    std::string first;
+/// The ids of the nodes of that type, of which there must be some.
+std::vector<std::string> Lowerer::find_terminals(const Graph& graph, std::string_view type) {
+    std::vector<std::string> ids;
     for (const Node& node : graph.nodes) {
-        if (node.type == type && first.empty()) {
-            first = node.id;
-        } else if (node.type == type) {
-            report(Severity::error, node.id,
-                   fmt::format("a model has one {} block, and that is '{}'", type, first));
+        if (node.type == type) {
+            ids.push_back(node.id);
         }
     }
-    if (first.empty()) {
+    if (ids.empty()) {
         report(Severity::error, "", fmt::format("the model needs an {} block", type));
     }
-    return first;
+    return ids;
 }
 
-std::optional<ValueId> Lowerer::lower_graph(const Scope& scope, std::string_view result) {
+std::optional<ValueId> Lowerer::lower_graph(const Scope& scope,
+                                            const std::vector<std::string>& results) {
     count_block();
     const Graph& graph = *scope.graph;
-    const auto leads_to_result = upstream_of(graph, result);
+    std::set<std::string, std::less<>> leads_to_result;
+    for (const std::string& result : results) {
+        leads_to_result.merge(upstream_of(graph, result));
+    }
     const std::set<std::string> lenders = find_lenders(graph, leads_to_result);
     for (const std::string& id : lenders) {
         lent_.insert(scope.instance + id);
@@ -141,7 +143,7 @@ std::optional<ValueId> Lowerer::lower_graph(const Scope& scope, std::string_view
             continue;
         }
         // Until there is an output block, nothing is the worse for not reaching it.
-        const bool stray = !result.empty() && !leads_to_result.contains(node.id);
+        const bool stray = !results.empty() && !leads_to_result.contains(node.id);
         const auto output = lower_node(node, stray ? stray_scope : scope, inputs);
         if (output) {
             outputs[node.id] = *output;
@@ -151,7 +153,7 @@ std::optional<ValueId> Lowerer::lower_graph(const Scope& scope, std::string_view
                    "does not lead to the output, so it is left out");
         }
     }
-    const auto found = outputs.find(result);
+    const auto found = results.empty() ? outputs.end() : outputs.find(results.front());
     return found == outputs.end() ? std::nullopt : std::optional(found->second);
 }
 
@@ -173,7 +175,7 @@ std::optional<ValueId> Lowerer::lower_node(const Node& node, const Scope& scope,
         }
         if (scope.used) {
             done_.blocks.push_back(std::move(info));
-            done_.signature.outputs.try_emplace(scope.path + node.id, output);
+            done_.signature.block_outputs.try_emplace(scope.path + node.id, output);
         }
         return output;
     } catch (const InputError& error) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/blocks/context.h"
+#include "engine/compiler/frontend/signature.h"
 #include "engine/ir/program.h"
 #include "engine/model/diagnostic.h"
 #include "engine/model/model.h"
@@ -19,47 +19,6 @@ enum class Mode {
     update,
     evaluation,
     prediction
-};
-
-/// A sample of what a reversible block dropped, and the same sample of what it rebuilt.
-struct ReconstructionProbe {
-    std::string block;
-    ValueId dropped = 0;
-    ValueId rebuilt = 0;
-};
-
-struct ParameterGradient {
-    ValueId parameter;
-    ValueId gradient;
-};
-
-/// The values through which the host and a program meet.
-struct Signature {
-    ValueId input = 0;
-    /// What the output block receives.
-    ValueId prediction = 0;
-    OutputFormat output_format;
-    /// These two mean nothing in a program that only predicts.
-    ValueId target = 0;
-    Criterion criterion;
-    /// Only a training step gives it.
-    ValueId loss = 0;
-    /// Those of the loss's mean, and then of any Dice score. A step keeps them only if its loss is
-    /// not the one to report.
-    std::vector<ValueId> sums;
-    /// For a micro-batch: the inputs that its gradient reads in their place.
-    std::vector<ValueId> batch_sums;
-    /// Set in a program that updates weights.
-    std::optional<ValueId> rates;
-    /// Set in a program that draws random numbers.
-    std::optional<ValueId> rng_key;
-    std::vector<ReconstructionProbe> probes;
-
-    // These live only for a while, so a hook must catch them.
-
-    /// Each block's, in its first repeat, by path. Fusion may leave one unwritten.
-    std::map<std::string, ValueId, std::less<>> outputs;
-    std::vector<ParameterGradient> gradients;
 };
 
 /// What lowering learnt about one node of the model, taking all its repeats together.

@@ -43,8 +43,9 @@ private:
     friend class Context;
 
     void check_declarations(const Graph& graph, const std::string& prefix);
-    std::string find_terminal(const Graph& graph, std::string_view type);
-    std::optional<ValueId> lower_graph(const Scope& scope, std::string_view result);
+    std::vector<std::string> find_terminals(const Graph& graph, std::string_view type);
+    /// Returns the value of the first result.
+    std::optional<ValueId> lower_graph(const Scope& scope, const std::vector<std::string>& results);
     std::optional<ValueId> lower_node(const Node& node, const Scope& scope,
                                       const std::vector<ValueId>& inputs);
     void record(const std::string& path, NodeInfo info);
@@ -55,6 +56,11 @@ private:
     Mode mode_;
     std::int64_t batch_;
     Lowering done_;
+    /// Their ids.
+    std::vector<std::string> input_blocks_;
+    std::vector<std::string> output_blocks_;
+    /// Of the latest input block.
+    std::int64_t input_channels_ = 0;
     /// Paths of nodes.
     std::set<std::string> malformed_;
     std::set<std::string> warned_;
@@ -79,11 +85,10 @@ public:
     bool is_training() const override { return lowerer_.mode_ == Mode::training; }
     bool is_frozen() const override;
     bool has_targets() const override { return lowerer_.mode_ != Mode::prediction; }
-    std::int64_t list_channels() const override {
-        return shape(scope_.input.value_or(signature().input)).at(1);
-    }
+    std::int64_t list_channels() const override;
     const std::string& instance() const override { return origin_.instance; }
-    const DataSpec* data() const override { return lowerer_.data_; }
+    const TensorType* data_input() const override;
+    const TargetSpec* data_target() const override;
 
     std::vector<ValueId> emit_all(Op op, std::vector<ValueId> operands) override;
     ValueId weight(std::string_view name, Role role, Shape sizes, Initializer first) override;
@@ -92,11 +97,9 @@ public:
                      ValueId (*lower)(BlockContext&)) override;
     void resolve(std::string_view property, PropertyValue value) override;
 
-    ValueId declare_input(Shape sizes) override;
-    ValueId declare_target(TensorType type) override;
+    ValueId declare_input(TensorType type) override;
+    void declare_output(OutputFormat format, std::optional<Criterion> criterion) override;
     ValueId declare_rng_key() override;
-    void set_prediction(ValueId prediction, OutputFormat output_format) override;
-    void set_loss(ValueId loss, std::vector<ValueId> sums, Criterion criterion) override;
 
     std::size_t next_instruction() const override { return program().instructions.size(); }
     void add_unit(ReversibleUnit unit) override;
@@ -109,6 +112,8 @@ public:
 private:
     Program& program() const { return lowerer_.done_.program; }
     Signature& signature() const { return lowerer_.done_.signature; }
+    /// The name of the field that this input or output block takes.
+    std::string field() const;
 
     Lowerer& lowerer_;
     const Node& node_;

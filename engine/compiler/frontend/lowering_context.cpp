@@ -6,6 +6,27 @@
 
 namespace tidemark::detail {
 
+namespace {
+
+template <class Spec>
+std::string bind_field(const ByField<Spec>& fields, const Node& block, std::size_t blocks,
+                       std::string_view kind) {
+    if (fields.size() == 1 && blocks == 1) {
+        return fields.begin()->first;
+    }
+    if (fields.size() < blocks) {
+        reject("the model has {}, but the data has {}",
+               counted(static_cast<std::int64_t>(blocks), block.type + " block"),
+               counted(std::ssize(fields), kind));
+    }
+    if (!fields.contains(block.id)) {
+        reject("the data has no {} of that name", kind);
+    }
+    return block.id;
+}
+
+}  // namespace
+
 std::optional<Storage> stated_storage(const Properties& properties) {
     const auto stated = properties.find("buffers");
     if (stated == properties.end()) {
@@ -31,6 +52,44 @@ Context::Context(Lowerer& lowerer, const Node& node, Scope scope,
 bool Context::is_frozen() const {
     const PropertyValue* stated = properties().find("frozen");
     return scope_.frozen || (stated != nullptr && stated->flag());
+}
+
+std::int64_t Context::list_channels() const {
+    if (scope_.input) {
+        return shape(*scope_.input).at(1);
+    }
+    if (lowerer_.input_blocks_.size() > 1) {
+        reject(R"("in" has no meaning outside a nested list, as the model has several inputs)");
+    }
+    return lowerer_.input_channels_;
+}
+
+std::string Context::field() const {
+    const DataSpec* data = lowerer_.data_;
+    if (data == nullptr) {
+        return node_.id;
+    }
+    return node_.type == "input"
+               ? bind_field(data->inputs, node_, lowerer_.input_blocks_.size(), "input")
+               : bind_field(data->targets, node_, lowerer_.output_blocks_.size(), "target");
+}
+
+const TensorType* Context::data_input() const {
+    return lowerer_.data_ == nullptr ? nullptr : &lowerer_.data_->inputs.at(field());
+}
+
+const TargetSpec* Context::data_target() const {
+    const DataSpec* data = lowerer_.data_;
+    if (data != nullptr && node_.type == "output") {
+        return &data->targets.at(field());
+    }
+    if (data == nullptr || data->targets.empty()) {
+        return nullptr;
+    }
+    if (data->targets.size() > 1) {
+        reject("cannot take its size from the data, which has several targets");
+    }
+    return &data->targets.begin()->second;
 }
 
 std::vector<ValueId> Context::emit_all(Op op, std::vector<ValueId> operands) {
@@ -72,7 +131,9 @@ ValueId Context::lower_list(std::string_view list, std::int64_t repeat, ValueId 
     inner.input = x;
     inner.frozen = is_frozen();
     inner.storage = origin_.storage;
-    if (const auto result = lowerer_.lower_graph(inner, inner.graph->result)) {
+    std::vector results{inner.graph->result};
+    std::erase(results, "");
+    if (const auto result = lowerer_.lower_graph(inner, results)) {
         return *result;
     }
     throw AlreadyReported{};
@@ -113,18 +174,40 @@ void Context::resolve(std::string_view property, PropertyValue value) {
     resolved_.emplace(property, std::move(value));
 }
 
-ValueId Context::declare_input(Shape sizes) {
-    return signature().input = program().declare({.type = {std::move(sizes)},
-                                                  .role = Role::input,
-                                                  .name = "input",
-                                                  .is_batched = true});
+ValueId Context::declare_input(TensorType type) {
+    lowerer_.input_channels_ = type.shape.at(0);
+    type.shape = with_batch(batch(), type.shape);
+    // One that leads nowhere gets no buffer.
+    const ValueId value = program().declare({.type = std::move(type),
+                                             .role = scope_.used ? Role::input : Role::activation,
+                                             .name = field(),
+                                             .is_batched = true});
+    if (scope_.used) {
+        signature().inputs.push_back({node_.id, value});
+    }
+    return value;
 }
 
-ValueId Context::declare_target(TensorType type) {
-    return signature().target = program().declare({.type = std::move(type),
-                                                   .role = Role::input,
-                                                   .name = "target",
-                                                   .is_batched = true});
+void Context::declare_output(OutputFormat format, std::optional<Criterion> criterion) {
+    ModelOutput output{node_.id, input(), format};
+    if (criterion) {
+        const ValueId target = program().declare({.type = criterion->target_for(shape(input())),
+                                                  .role = Role::input,
+                                                  .name = field(),
+                                                  .is_batched = true});
+        Builder builder(program(), origin_);
+        const auto [loss, sums] = emit_loss(builder, *criterion, input(), target);
+        signature().loss =
+            signature().outputs.empty() ? loss : builder.emit(ops::add, {signature().loss, loss});
+        const bool has_tiles = lowerer_.data_ != nullptr && lowerer_.data_->fit == Fit::patches;
+        if (lowerer_.mode_ == Mode::evaluation && !has_tiles) {
+            output.metrics = emit_metrics(builder, *criterion, input(), target);
+        }
+        output.target = target;
+        output.criterion = std::move(*criterion);
+        output.sums = sums;
+    }
+    signature().outputs.push_back(std::move(output));
 }
 
 ValueId Context::declare_rng_key() {
@@ -132,17 +215,6 @@ ValueId Context::declare_rng_key() {
     return rng_key ? *rng_key
                    : rng_key.emplace(program().declare(
                          {{{ops::Dropout::key_size}, DType::i32}, Role::input, "rng_key"}));
-}
-
-void Context::set_prediction(ValueId prediction, OutputFormat output_format) {
-    signature().prediction = prediction;
-    signature().output_format = output_format;
-}
-
-void Context::set_loss(ValueId loss, std::vector<ValueId> sums, Criterion criterion) {
-    signature().loss = loss;
-    signature().sums = std::move(sums);
-    signature().criterion = std::move(criterion);
 }
 
 void Context::add_unit(ReversibleUnit unit) {

@@ -14,8 +14,8 @@ namespace {
 constexpr double level_saving = 0.02;
 
 std::vector<StepPlan> draft_training(const Model& model, const TrainingSettings& settings,
-                                     const DataSpec* data, std::int64_t batch,
-                                     const Backend& backend) {
+                                     const DataSpec* data, const SampleShapes& bucket,
+                                     std::int64_t batch, const Backend& backend) {
     const std::vector<std::int64_t> parts = micro_batches(batch, settings.micro_batch);
     std::set<std::int64_t, std::greater<>> sizes(parts.begin(), parts.end());
     if (const std::int64_t rest = data == nullptr ? 0 : data->training_samples % batch; rest > 0) {
@@ -25,7 +25,7 @@ std::vector<StepPlan> draft_training(const Model& model, const TrainingSettings&
     std::vector<StepPlan> steps;
     for (const std::int64_t size : sizes) {
         // A lone last sample may be too few for a batch norm. The trainer then leaves it out.
-        if (Lowering lowering = lower_and_check(model, data, Mode::training, size);
+        if (Lowering lowering = lower_bucket(model, data, bucket, Mode::training, size);
             size >= parts.back() || !has_errors(lowering.diagnostics)) {
             steps.push_back(draft_step(std::move(lowering), Mode::training, settings, backend,
                                        parts.size() > 1));
@@ -42,42 +42,61 @@ RematerializationPlans::RematerializationPlans(const Model& model, const Compile
     : monitor_{std::move(stop)},
       kernels_(backend),
       reuse_(reuse),
-      batch_(settings.full_batch(data)),
-      training_(draft_training(model, settings.training, data, batch_, backend)),
-      rematerializer_(training_.front().program, kernels_),
-      levels_{{rematerializer_.order(), rematerializer_.live_peak(), rematerializer_.cost()}} {
-    const std::int64_t largest = training_.front().batch;
-    if (largest < batch_) {
-        auto [program, rates] = accumulated_updates(training_.front().program, settings.training);
+      batch_(settings.full_batch(data)) {
+    for (const SampleShapes& bucket : buckets_of(data)) {
+        std::vector<StepPlan> drafts =
+            draft_training(model, settings.training, data, bucket, batch_, backend);
+        Rematerializer rematerializer(drafts.front().program, kernels_);
+        training_.push_back({std::move(drafts), std::move(rematerializer)});
+    }
+    add_level();
+    const StepPlan& first = training_.front().drafts.front();
+    if (first.batch < batch_) {
+        auto [program, rates] = accumulated_updates(first.program, settings.training);
         StepPlan update{.mode = Mode::update, .program = std::move(program)};
         update.signature.rates = rates;
         others_.push_back(finish_step(std::move(update), kernels_, reuse_));
     }
-    for (const std::int64_t size :
-         batch_sizes(data == nullptr ? largest : data->validation_samples, largest)) {
-        others_.push_back(finish_step(draft_step(lower(model, data, Mode::evaluation, size),
-                                                 Mode::evaluation, settings.training, backend),
-                                      kernels_, reuse_));
+    const std::int64_t validated = data == nullptr ? first.batch : data->validation_samples;
+    for (const SampleShapes& bucket : buckets_of(data)) {
+        for (const std::int64_t size : batch_sizes(validated, first.batch)) {
+            others_.push_back(
+                finish_step(draft_step(lower_bucket(model, data, bucket, Mode::evaluation, size),
+                                       Mode::evaluation, settings.training, backend),
+                            kernels_, reuse_));
+        }
     }
-    std::vector<StepPlan> unplaced{training_.front()};
+    std::vector<StepPlan> unplaced{first};
     unplaced.insert(unplaced.end(), others_.begin(), others_.end());
     const Plan floor = make_plan(std::move(unplaced));
     persistent_bytes_ = floor.persistent_bytes;
     floor_bytes_ = floor.peak_bytes;
 }
 
+Rematerializer& RematerializationPlans::fullest() {
+    const auto peak_of = [](const Bucket& bucket) { return bucket.rematerializer.live_peak(); };
+    return std::ranges::max_element(training_, {}, peak_of)->rematerializer;
+}
+
+void RematerializationPlans::add_level() {
+    Level& level = levels_.emplace_back(Level{.live_peak = fullest().live_peak()});
+    for (const Bucket& bucket : training_) {
+        level.orders.push_back(bucket.rematerializer.order());
+        level.cost += bucket.rematerializer.cost();
+    }
+}
+
 bool RematerializationPlans::reach(std::size_t level) {
     while (level >= levels_.size() && !exhausted_) {
         const Bytes last = levels_.back().live_peak;
         const auto wanted = static_cast<Bytes>(static_cast<double>(last) * (1 - level_saving));
-        while (!exhausted_ && rematerializer_.live_peak() > wanted) {
+        while (!exhausted_ && fullest().live_peak() > wanted) {
             monitor_.check();
-            exhausted_ = persistent_bytes_ + rematerializer_.live_peak() <= floor_bytes_ ||
-                         !rematerializer_.drop_more();
+            exhausted_ =
+                persistent_bytes_ + fullest().live_peak() <= floor_bytes_ || !fullest().drop_more();
         }
-        if (rematerializer_.live_peak() < last) {
-            levels_.push_back(
-                {rematerializer_.order(), rematerializer_.live_peak(), rematerializer_.cost()});
+        if (fullest().live_peak() < last) {
+            add_level();
         }
     }
     return level < levels_.size();
@@ -89,12 +108,13 @@ Bytes RematerializationPlans::min_peak(std::size_t level) const {
 
 Plan RematerializationPlans::plan(std::size_t level) {
     std::vector<StepPlan> steps;
-    steps.reserve(training_.size() + others_.size());
-    for (const StepPlan& draft : training_) {
-        steps.push_back(
-            finish_step({draft.mode, draft.batch, reordered(draft.program, levels_.at(level).order),
-                         draft.signature},
-                        kernels_, reuse_));
+    for (std::size_t bucket = 0; bucket < training_.size(); ++bucket) {
+        for (const StepPlan& draft : training_[bucket].drafts) {
+            Program program = reordered(draft.program, levels_.at(level).orders[bucket]);
+            steps.push_back(finish_step(
+                {draft.mode, draft.batch, draft.shapes, std::move(program), draft.signature},
+                kernels_, reuse_));
+        }
     }
     steps.insert(steps.end(), others_.begin(), others_.end());
     Plan plan = make_plan(std::move(steps));

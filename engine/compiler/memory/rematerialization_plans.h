@@ -29,21 +29,31 @@ public:
     Plan fit(Bytes budget);
 
 private:
+    /// The training steps on one shape of the inputs.
+    struct Bucket {
+        /// They differ in their batch alone, so one order serves them all.
+        std::vector<StepPlan> drafts;
+        Rematerializer rematerializer;
+    };
+
     struct Level {
-        OpOrder order;
+        /// By bucket.
+        std::vector<OpOrder> orders;
         Bytes live_peak = 0;
         double cost = 0;
     };
+
+    /// That of the bucket which sets the peak. The others recompute only once they do.
+    Rematerializer& fullest();
+    void add_level();
 
     Monitor monitor_;
     KernelCache kernels_;
     Reuse reuse_;
     std::int64_t batch_;
-    /// Drafts. They differ in their batch alone, so one order serves them all.
-    std::vector<StepPlan> training_;
+    std::vector<Bucket> training_;
     /// Finished.
     std::vector<StepPlan> others_;
-    Rematerializer rematerializer_;
     std::vector<Level> levels_;
     Bytes persistent_bytes_ = 0;
     /// What the steps that recompute nothing need.

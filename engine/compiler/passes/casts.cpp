@@ -12,7 +12,7 @@ namespace tidemark {
 namespace {
 
 std::vector<bool> find_narrowed(const Program& program, std::span<const ReversibleUnit> units,
-                                ValueId prediction) {
+                                std::span<const ModelOutput> outputs) {
     const std::vector<Uses> uses = find_uses(program);
     const auto phase_at = [&](std::size_t time) { return program.instructions[time].origin.phase; };
     std::vector<bool> narrowed(uses.size());
@@ -28,7 +28,9 @@ std::vector<bool> find_narrowed(const Program& program, std::span<const Reversib
             narrowed[instruction.outputs[output]] = false;
         }
     }
-    narrowed[prediction] = false;
+    for (const ModelOutput& output : outputs) {
+        narrowed[output.prediction] = false;
+    }
     // Rounding would spoil the subtraction that rebuilds a unit's input.
     for (const ReversibleUnit& unit : units) {
         for (const ValueId id : {unit.input[0], unit.input[1], unit.output[0], unit.output[1],
@@ -42,8 +44,8 @@ std::vector<bool> find_narrowed(const Program& program, std::span<const Reversib
 }  // namespace
 
 void cast_kept_activations(Program& program, std::span<const ReversibleUnit> units,
-                           ValueId prediction) {
-    const std::vector<bool> narrowed = find_narrowed(program, units, prediction);
+                           std::span<const ModelOutput> outputs) {
+    const std::vector<bool> narrowed = find_narrowed(program, units, outputs);
     std::map<ValueId, ValueId> rounded;
     for (Instruction& instruction : std::exchange(program.instructions, {})) {
         for (ValueId& input : instruction.inputs) {

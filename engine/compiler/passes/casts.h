@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/compiler/frontend/signature.h"
 #include "engine/ir/reversible.h"
 
 namespace tidemark {
@@ -8,6 +9,6 @@ namespace tidemark {
 /// both passes then see the rounded values. The streams of reversible units, an LSTM's gates and
 /// cells, and the prediction stay as they are.
 void cast_kept_activations(Program& program, std::span<const ReversibleUnit> units,
-                           ValueId prediction);
+                           std::span<const ModelOutput> outputs);
 
 }  // namespace tidemark

@@ -42,9 +42,9 @@ void stage_split(Staging& staging, const Dataset& data, Split split,
         needs_doubles(description.normalization) && !first.exact_input.empty();
     const bool has_wide_target =
         needs_doubles(description.target_normalization) && !first.exact_target.empty();
-    ArrayDraft inputs(staging.add(name + "-x.npy"), with_batch(count, data.spec().input),
+    ArrayDraft inputs(staging.add(name + "-x.npy"), with_batch(count, data.input_shape()),
                       has_wide_input);
-    ArrayDraft targets(staging.add(name + "-y.npy"), with_batch(count, data.spec().target),
+    ArrayDraft targets(staging.add(name + "-y.npy"), with_batch(count, data.target_shape()),
                        has_wide_target);
     for (std::int64_t rank = 0; rank < data.size(split); ++rank) {
         monitor.report(rank, data.size(split));
@@ -53,9 +53,9 @@ void stage_split(Staging& staging, const Dataset& data, Split split,
             has_wide_input || has_wide_target ? data.sample(split, index) : Sample{};
         for (std::int64_t number = data.first_example(split, index);
              number < data.first_example(split, index + 1); ++number) {
-            const Sample example = data.example(split, number);
-            inputs.append(example.input, exact.exact_input);
-            targets.append(example.target, exact.exact_target);
+            const NamedTensors example = data.example(split, number);
+            inputs.append(example.at(input_field), exact.exact_input);
+            targets.append(example.at(target_field), exact.exact_target);
         }
     }
     inputs.finish();

@@ -104,24 +104,17 @@ private slots:
     void binary_cross_entropy_refuses_targets_beyond_one() {
         const Model model = network({3}, "{'id': 'fc', 'type': 'dense', 'features': 1}", "",
                                     "binary_cross_entropy");
-        DataSpec data{.input = {3},
-                      .max_target = 1,
-                      .description = {.classes = {"0", "1"}},
-                      .training_samples = 9};
+        DataSpec data = data_spec({3}, {.max = 1, .classes = {"0", "1"}});
         QVERIFY(analyze(model, &data).diagnostics.empty());
-        data.description.classes.emplace_back("2");
-        data.max_target = 2;
+        data = data_spec({3}, {.max = 2, .classes = {"0", "1", "2"}});
         VERIFY_REJECTS(reject_errors(analyze(model, &data).diagnostics), "are from 0 to 2");
     }
 
     void auto_tells_labels_by_position_from_several_labels_for_each_sample() {
         const auto resolved = [](const Shape& input, const Shape& target,
                                  const std::string& block) {
-            const DataSpec data{.input = input,
-                                .target = target,
-                                .max_target = 1,
-                                .description = {.classes = {"0", "1"}},
-                                .training_samples = 9};
+            const DataSpec data =
+                data_spec(input, {.shape = target, .max = 1, .classes = {"0", "1"}});
             return analyze(single(input, block), &data).nodes.at("b").output.front();
         };
         const std::string dense = "'dense', 'features': 'auto'";
@@ -134,10 +127,9 @@ private slots:
     }
 
     void a_frozen_model_keeps_the_classes_that_new_data_lacks() {
-        DataSpec data{
-            .input = {7}, .description = {.classes = {"0", "1", "2"}}, .training_samples = 9};
+        DataSpec data = data_spec({7}, {.classes = {"0", "1", "2"}});
         const Model frozen = freeze(single({7}, "'dense', 'features': 'auto'"), &data);
-        data.description.classes.pop_back();
+        data = data_spec({7}, {.classes = {"0", "1"}});
         QCOMPARE(freeze(frozen, &data).description->classes.size(), 3);
     }
 

@@ -8,6 +8,7 @@
 #include "engine/backends/cpu/cpu_backend.h"
 #include "engine/compiler/compile.h"
 #include "engine/compiler/frontend/freeze.h"
+#include "engine/infer/postprocessor.h"
 #include "engine/infer/scorer.h"
 #include "engine/runtime/weights.h"
 #include "engine/support/random.h"
@@ -26,9 +27,12 @@ namespace {
 /// Random samples, with that share of their classes or probabilities left out.
 Batch batch_ignoring(const Plan& plan, double share) {
     const Batch whole = random_batch(plan, 0);
-    const bool has_values = plan.steps.front().signature.criterion.targets == Targets::values;
-    return {whole.samples, [=](std::int64_t first, Tensor& input, Tensor& target) {
-                whole.read(first, input, target);
+    const StepPlan& step = plan.steps.front();
+    const std::string name = step.program.values[step.signature.fields().back()].name;
+    const bool has_values = step.signature.only_output().criterion.targets == Targets::values;
+    return {whole.samples, [=](std::int64_t first, NamedTensors& rows) {
+                whole.read(first, rows);
+                Tensor& target = rows.at(name);
                 const std::int64_t size = sample_of(target.type()).elements();
                 for (std::int64_t place = 0; !has_values && place < target.type().elements();
                      ++place) {
@@ -70,11 +74,19 @@ Model segmenter(std::string_view loss, std::int64_t batch) {
 
 DataSpec table_of(const std::vector<std::int64_t>& counts, std::int64_t first = 0,
                   std::int64_t step = 1) {
-    DataSpec data{.input = {2}, .training_samples = 200, .class_counts = counts};
+    TargetSpec target{.class_counts = counts};
     for (std::int64_t label = 0; label < std::ssize(counts); ++label) {
-        data.description.classes.push_back(std::to_string(first + label * step));
+        target.classes.push_back(std::to_string(first + label * step));
     }
-    return data;
+    return data_spec({2}, target, 200);
+}
+
+/// That of four logits.
+Criterion logistic_criterion(const TargetSpec& target) {
+    const DataSpec data = data_spec({4}, target);
+    const Model model =
+        network({4}, "{'id': 'same', 'type': 'flatten'}", "", "binary_cross_entropy");
+    return analyze(model, &data).signature.only_output().criterion;
 }
 
 std::string errors_with(const Model& model, const DataSpec& data) {
@@ -162,11 +174,11 @@ private slots:
 
     void the_loss_is_in_the_users_units_and_the_gradient_is_not() {
         const CpuBackend cpu;
-        DataSpec data{.input = {2}, .target = {2}, .training_samples = 4};
-        data.description.target_normalization = {{3e5, 0.5}, {1e25, 1e24}};
+        const DataSpec data = data_spec({2}, {.shape = {2}, .deviations = {1e25, 1e24}}, 4);
         // With no weights, the errors are what is fed: 1 in the first channel, and 3 in the second.
-        const Batch batch{4, [](std::int64_t, Tensor& input, Tensor& target) {
-                              std::ranges::fill(target.floats(), 0.0f);
+        const Batch batch{4, [](std::int64_t, NamedTensors& rows) {
+                              Tensor& input = rows.at(input_field);
+                              std::ranges::fill(rows.at(target_field).floats(), 0.0f);
                               for (std::size_t place = 0; place < input.floats().size(); ++place) {
                                   input.floats()[place] = place % 2 == 0 ? 1 : 3;
                               }
@@ -179,9 +191,9 @@ private slots:
                 Trainer trainer({model}, &data, cpu);
                 QVERIFY(std::abs(trainer.train(batch, 1).loss / expected - 1) < 1e-6);
 
-                LossAccumulator accumulator(trainer.plan().steps.front().signature.criterion);
-                accumulator.add(Tensor({2}, {1, 3}), Tensor({2}, {0, 0}));
-                QVERIFY(std::abs(accumulator.loss() / expected - 1) < 1e-6);
+                Scorer scorer(trainer.plan().steps.front().signature.only_output().criterion);
+                scorer.add(0, Tensor({2}, {1, 3}), Tensor({2}, {0, 0}));
+                QVERIFY(std::abs(scorer.metrics().loss / expected - 1) < 1e-6);
             }
         }
         const Model dense =
@@ -198,36 +210,35 @@ private slots:
                  (std::vector<double>{1.7e9 + 1, 1.7e9 - 16, 0, -1.5}));
         QCOMPARE(postprocessor.scores(output).floats().back(), -1.5f);
 
-        Scorer scorer(postprocessor);
-        scorer.add(
-            {0, output, Tensor({2, 2}, {0, -1, 0, 1}), description.target_normalization.deviation});
-        QCOMPARE(scorer.metrics(0).mae, std::optional((1 + 2) / 4.0));
+        Scorer scorer({.deviations = description.target_normalization.deviation});
+        scorer.add(0, output, Tensor({2, 2}, {0, -1, 0, 1}));
+        QCOMPARE(scorer.metrics().mae, std::optional((1 + 2) / 4.0));
         QCOMPARE(scorer.mistakes().at(0).score, 0.75);
     }
 
     void ignored_labels_are_in_no_metric() {
-        Scorer scorer(Postprocessor(segmenter("cross_entropy", 1), {}));
+        Scorer scorer({.targets = Targets::classes, .metrics = MetricKind::classes});
         const Tensor logits({2, 4}, {1, 0, 0, 0, 0, 1, 1, 1});
-        scorer.add({0, logits, Tensor({4}, {0, 1, 0, -1})});
-        scorer.add({1, logits, Tensor({4}, {-1, -1, -1, -1})});
-        const Metrics metrics = scorer.metrics(0);
+        scorer.add(0, logits, Tensor({4}, {0, 1, 0, -1}));
+        scorer.add(1, logits, Tensor({4}, {-1, -1, -1, -1}));
+        const Metrics metrics = scorer.metrics();
         QCOMPARE(metrics.samples, 1);
         QCOMPARE(metrics.accuracy, std::optional(2 / 3.0));
         QCOMPARE(metrics.dice, std::optional(2 / 3.0));
         QCOMPARE(scorer.confusion(), (Confusion{{1, 1}, {0, 1}}));
         QCOMPARE(scorer.mistakes().size(), 1);
 
-        Scorer labels(Postprocessor(segmenter("binary_cross_entropy", 1), {}));
-        labels.add({0, Tensor({3}, {1, -1, -1}), Tensor({3}, {1, 1, -1})});
-        QCOMPARE(labels.metrics(0).accuracy, std::optional(0.5));
+        Scorer labels(logistic_criterion({.shape = {4}, .max = 1}));
+        labels.add(0, Tensor({4}, {1, -1, -1, 1}), Tensor({4}, {1, 1, -1, -1}));
+        QCOMPARE(labels.metrics().accuracy, std::optional(0.5));
     }
 
     void a_class_under_binary_cross_entropy_is_right_or_wrong_as_a_whole() {
-        Scorer scorer(Postprocessor(segmenter("binary_cross_entropy", 1), {}));
+        Scorer scorer(logistic_criterion({.max = 3, .classes = {"a", "b", "c", "d"}}));
         const Tensor names_none({4}, {-1, -2, -3, -4});
-        scorer.add({.output = names_none, .target = Tensor({4}, {0, 0, 1, 0}), .is_one_hot = true});
-        scorer.add({.output = names_none, .target = Tensor({4}, {1, 0, 0, 0}), .is_one_hot = true});
-        QCOMPARE(scorer.metrics(0).accuracy, std::optional(0.5));
+        scorer.add(0, names_none, Tensor({4}, {0, 0, 1, 0}));
+        scorer.add(1, names_none, Tensor({4}, {1, 0, 0, 0}));
+        QCOMPARE(scorer.metrics().accuracy, std::optional(0.5));
     }
 
     void squashed_logits_are_an_error_with_a_fix() {

@@ -169,10 +169,8 @@ private slots:
     }
 
     void validation_and_the_short_batch_fit_where_training_just_does() {
-        const DataSpec data{.input = {3, 32, 32},
-                            .description = {.classes = std::vector<std::string>(10)},
-                            .training_samples = 199,
-                            .validation_samples = 150};
+        DataSpec data = data_spec({3, 32, 32}, {.classes = std::vector<std::string>(10)}, 199);
+        data.validation_samples = 150;
         const Bytes min = compile(within_budget(workload("resnet-32"), 1), &data, cpu_).peak_bytes;
         const Plan plan = compile(within_budget(workload("resnet-32"), min), &data, cpu_);
         QCOMPARE(plan.steps.size(), 4);
@@ -203,10 +201,10 @@ private slots:
         Trainer trainer({network({100'000}, "{'id': 'same', 'type': 'dropout', 'rate': 0}",
                                  "'training': {'batch': 6}")},
                         nullptr, cpu_);
-        const Batch batch{6, [](std::int64_t first, Tensor& input, Tensor& target) {
-                              QCOMPARE(input.shape().front(), 2);
-                              std::ranges::fill(input.floats(), static_cast<float>(first));
-                              std::ranges::fill(target.floats(), 1.0f);
+        const Batch batch{6, [](std::int64_t first, NamedTensors& rows) {
+                              QCOMPARE(rows.at("x").shape().front(), 2);
+                              std::ranges::fill(rows.at("x").floats(), static_cast<float>(first));
+                              std::ranges::fill(rows.at("out").floats(), 1.0f);
                           }};
         QCOMPARE(static_cast<float>(trainer.train(batch, 1).loss), (1 + 1 + 9) / 3.0f);
     }

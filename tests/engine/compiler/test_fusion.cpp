@@ -63,8 +63,8 @@ private slots:
     void a_norm_and_its_activation_are_not_written_between_two_convolutions() {
         const Plan plan = compile(layered(8), nullptr, CpuBackend(2));
         const StepPlan& step = plan.steps.front();
-        QVERIFY(!step.buffers.of_value[step.signature.outputs.at("stage.bn1")]);
-        QVERIFY(step.buffers.of_value[step.signature.outputs.at("stage.dense3")]);
+        QVERIFY(!step.buffers.of_value[step.signature.block_outputs.at("stage.bn1")]);
+        QVERIFY(step.buffers.of_value[step.signature.block_outputs.at("stage.dense3")]);
         QVERIFY(std::ranges::any_of(step.kernels, [](const Kernel& kernel) {
             return kernel.implementation == "simd + simd + winograd + simd";
         }));

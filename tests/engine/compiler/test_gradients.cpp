@@ -169,12 +169,14 @@ double error_of(const Model& model) {
     const Lowering lowering = analyze(model, nullptr);
     reject_errors(lowering.diagnostics);
     const Signature& signature = lowering.signature;
+    const Batch batch = random_batch(compile(model, nullptr, ReferenceBackend()), 0);
     Inputs inputs;
-    for (const ValueId id : {signature.input, signature.target}) {
-        inputs[id] = Tensor(lowering.program.values[id].type);
+    for (const ValueId id : signature.fields()) {
+        const Value& field = lowering.program.values[id];
+        NamedTensors rows{{field.name, Tensor(field.type)}};
+        batch.read(0, rows);
+        inputs[id] = rows.at(field.name);
     }
-    random_batch(compile(model, nullptr, ReferenceBackend()), 0)
-        .read(0, inputs[signature.input], inputs[signature.target]);
     if (signature.rng_key) {
         inputs[*signature.rng_key] = Tensor(lowering.program.values[*signature.rng_key].type);
     }
@@ -224,6 +226,8 @@ class TestGradients : public QObject {
     Q_OBJECT
 
 private slots:
+    void two_inputs_and_two_outputs() { QVERIFY(error_of(two_heads()) < tolerance); }
+
     void each_rule_matches_finite_differences() {
         std::set<std::string_view> with_rule;
         std::set<std::string_view> checked;

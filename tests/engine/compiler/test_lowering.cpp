@@ -16,9 +16,7 @@ using namespace tidemark::testing;
 namespace {
 
 DataSpec images() {
-    return {.input = {3, 8, 6},
-            .description = {.classes = {"a", "b", "c", "d"}},
-            .training_samples = 50};
+    return data_spec({3, 8, 6}, {.classes = {"a", "b", "c", "d"}}, 50);
 }
 
 Model lazy_model() {
@@ -150,7 +148,7 @@ private slots:
         const Lowering lowering = analyze(lazy_model(), &data);
         QCOMPARE(lowering.diagnostics.size(), 1);
         QCOMPARE(lowering.diagnostics.front().severity, Severity::warning);
-        QCOMPARE(lowering.nodes.at("stray").output, data.input);
+        QCOMPARE(lowering.nodes.at("stray").output, (Shape{3, 8, 6}));
         QCOMPARE(lowering.parameters, 5 * 3 * 4 * 3 + 5 + 4 * 240 + 4);
         QVERIFY(!compile(lazy_model(), &data, ReferenceBackend())
                      .persistent_tensors.contains("stray.running_mean"));
@@ -165,9 +163,9 @@ private slots:
             "{'id': 'f', 'type': 'flatten'}, {'id': 'fc', 'type': 'dense', 'features': 3}";
         VERIFY_REJECTS(check(workload("mlp")),
                        "block 'x': expects samples of [1, 28, 28], but the data's are [3, 8, 6]");
-        VERIFY_REJECTS(check(network(data.input, head, "", "cross_entropy")),
+        VERIFY_REJECTS(check(network({3, 8, 6}, head, "", "cross_entropy")),
                        "block 'out': receives [3], but the data's 4 classes need [4]");
-        VERIFY_REJECTS(check(network(data.input, head)), "but the data's targets are [1]");
+        VERIFY_REJECTS(check(network({3, 8, 6}, head)), "but the data's targets are [1]");
     }
 
     void freezing_resolves_every_lazy_value() {

@@ -153,7 +153,7 @@ private slots:
             const CpuBackend cpu;
             const StepPlan step = compile(model, nullptr, cpu).steps.front();
             const auto buffer_of = [&](const char* block) {
-                return step.buffers.of_value[step.signature.outputs.at(block)];
+                return step.buffers.of_value[step.signature.block_outputs.at(block)];
             };
             QCOMPARE(buffer_of("view") == buffer_of("a"), is_view);
 

@@ -2,6 +2,7 @@
 #include <numeric>
 #include <set>
 
+#include "engine/data/collate.h"
 #include "engine/data/dataset.h"
 #include "engine/data/prefetcher.h"
 #include "engine/io/arrays/array.h"
@@ -44,12 +45,14 @@ struct Everything {
 
 Everything read_all(const Dataset& data, Split split = Split::training, const Shape& target = {}) {
     const std::int64_t samples = data.size(split);
-    Tensor x(TensorType{with_batch(samples, data.spec().input)});
-    Tensor y(TensorType{with_batch(samples, target)});
+    NamedTensors batch{{input_field, Tensor(TensorType{with_batch(samples, data.input_shape())})},
+                       {target_field, Tensor(TensorType{with_batch(samples, target)})}};
     for (std::int64_t row = 0; row < samples; ++row) {
-        place_in_batch(data.example(split, row), row, x, y);
+        collate(data.example(split, row), row, batch);
     }
-    return {{x.floats().begin(), x.floats().end()}, {y.floats().begin(), y.floats().end()}};
+    const std::span x = batch.at(input_field).floats();
+    const std::span y = batch.at(target_field).floats();
+    return {{x.begin(), x.end()}, {y.begin(), y.end()}};
 }
 
 using Floats = std::vector<float>;
@@ -72,7 +75,7 @@ private slots:
         scratch_.write("f/t10k-images.idx3-ubyte.gz", gzipped(idx({1, 1, 2}, "\xff\x33"s)));
         scratch_.write("f/t10k-labels.idx1-ubyte", idx({1}, "\2"));
         const Dataset data = load(scratch_ / "f");
-        QCOMPARE(data.spec().input, (Shape{1, 1, 2}));
+        QCOMPARE(data.input_shape(), (Shape{1, 1, 2}));
         QCOMPARE(data.spec().description.classes.size(), 3);
         QCOMPARE(read_all(data).x, (Floats{0, 0.2f, 0.4f, 1}));
         QCOMPARE(read_all(data).y, (Floats{1, 0}));
@@ -209,10 +212,11 @@ private slots:
                  "'normalize': 'none', 'shift': 0.34, 'augment': [" + augment.toStdString() + "]");
         std::set<Floats> seen;
         for (int epoch = 1; epoch <= 200; ++epoch) {
-            const Sample drawn = data.draw(0, epoch);
-            QVERIFY(std::ranges::equal(drawn.input.floats(), drawn.target.floats()));
-            QVERIFY(drawn.input == data.draw(0, epoch).input);
-            seen.emplace(drawn.input.floats().begin(), drawn.input.floats().end());
+            const NamedTensors drawn = data.draw(0, epoch);
+            const std::span input = drawn.at(input_field).floats();
+            QVERIFY(std::ranges::equal(input, drawn.at(target_field).floats()));
+            QVERIFY(drawn == data.draw(0, epoch));
+            seen.emplace(input.begin(), input.end());
         }
         QCOMPARE(std::ssize(seen), variants);
         QCOMPARE(seen.contains({6, 3, 0, 7, 4, 1, 8, 5, 2}), augment.contains("turn"));
@@ -233,8 +237,8 @@ private slots:
         QCOMPARE(std::set(draws.begin(), draws.end()).size(), 300);
         QVERIFY(draws != data.shuffled_draws(2));
         const auto hits = std::ranges::count_if(draws, [&](std::int64_t number) {
-            const Sample patch = data.draw(number, 1);
-            return std::ranges::max(patch.target.floats()) == 1;
+            const NamedTensors patch = data.draw(number, 1);
+            return std::ranges::max(patch.at(target_field).floats()) == 1;
         });
         QVERIFY2(hits > 75 && hits < 130, qPrintable(QString::number(hits)));
     }
@@ -243,9 +247,9 @@ private slots:
         const Dataset data = load("synthetic:shapes-2d", "'augment': 'intensity'");
         VERIFY_CONTAINS(data.notes().front(), "synthetic");
         QCOMPARE(data.spec().description.classes.back(), "ring");
-        const Sample plain = data.example(Split::training, data.drawn_sample(5));
-        QVERIFY(data.draw(5, 1).input != plain.input);
-        QVERIFY(data.draw(5, 1).target == plain.target);
+        const NamedTensors plain = data.example(Split::training, data.drawn_sample(5));
+        QVERIFY(data.draw(5, 1).at(input_field) != plain.at(input_field));
+        QVERIFY(data.draw(5, 1).at(target_field) == plain.at(target_field));
     }
 
     void loading_reports_its_progress_and_can_be_stopped() {
@@ -274,14 +278,14 @@ private slots:
             if (place == 7) {
                 reject("the eighth");
             }
-            return Sample{Tensor({1}, {static_cast<float>(place)})};
+            return NamedTensors{{input_field, Tensor({1}, {static_cast<float>(place)})}};
         };
         Prefetcher examples(data, make, 3, 100, 2);
         QTRY_COMPARE(made.load(), 4);
         QTest::qWait(20);
         QCOMPARE(made.load(), 4);
         for (const int place : {3, 4, 3, 5, 6}) {
-            QCOMPARE(examples.take(place).input.floats()[0], place);
+            QCOMPARE(examples.take(place).at(input_field).floats()[0], place);
         }
         VERIFY_REJECTS(examples.take(7), "the eighth");
     }

@@ -4,6 +4,7 @@
 #include "engine/backends/cuda/kernels/convolution.h"
 #include "engine/backends/cuda/kernels/elementwise.h"
 #include "engine/backends/cuda/kernels/loss.h"
+#include "engine/backends/cuda/kernels/metrics.h"
 #include "engine/backends/cuda/kernels/normalization.h"
 #include "engine/backends/cuda/kernels/pooling.h"
 #include "engine/backends/cuda/kernels/rearrange.h"

@@ -30,8 +30,8 @@ std::optional<Sized> translate_for(const Snapshot& snapshot, const Shape& input)
         return std::nullopt;
     }
     return Sized{input,
-                 lowering.signature.output_format.shape_for(
-                     without_batch(lowering.program.shape(lowering.signature.prediction))),
+                 lowering.signature.only_output().format.shape_for(without_batch(
+                     lowering.program.shape(lowering.signature.only_output().prediction))),
                  translate(lowering, snapshot)};
 }
 

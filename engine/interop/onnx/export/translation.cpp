@@ -295,7 +295,7 @@ OnnxGraph translate(const Lowering& lowering, const Snapshot& snapshot) {
     const Weights& weights = snapshot.weights;
     const Signature& signature = lowering.signature;
     Program program = lowering.program;
-    program.results = {signature.prediction};
+    program.results = {signature.only_output().prediction};
     inline_composites(program, OnnxOps::contains);
     eliminate_dead_code(program);
     const Dataflow flow(program);
@@ -303,8 +303,8 @@ OnnxGraph translate(const Lowering& lowering, const Snapshot& snapshot) {
     GraphBuilder graph;
     std::vector<std::string> tensors(program.values.size());
     std::ranges::transform(program.values, tensors.begin(), &Value::name);
-    tensors[signature.input] =
-        write_preparation(graph, snapshot.description, program.shape(signature.input).size());
+    tensors[signature.only_input().value] = write_preparation(
+        graph, snapshot.description, program.shape(signature.only_input().value).size());
     for (const Instruction& instruction : program.instructions) {
         graph.enter(instruction.origin.instance);
         tensors[instruction.outputs.at(0)] =
@@ -315,10 +315,11 @@ OnnxGraph translate(const Lowering& lowering, const Snapshot& snapshot) {
             });
     }
     graph.enter(lowering.blocks.back().id);
-    const std::size_t rank = program.shape(signature.prediction).size();
+    const std::size_t rank = program.shape(signature.only_output().prediction).size();
     const std::string answer = write_output_format(
-        graph, write_units(graph, tensors[signature.prediction], snapshot.answer, rank),
-        signature.output_format, rank);
+        graph,
+        write_units(graph, tensors[signature.only_output().prediction], snapshot.answer, rank),
+        signature.only_output().format, rank);
     return std::move(graph).finish(answer);
 }
 

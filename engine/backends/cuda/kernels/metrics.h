@@ -1,0 +1,108 @@
+#pragma once
+
+#include "engine/backends/cuda/kernels/loss.h"
+#include "engine/ir/ops/metrics.h"
+
+namespace tidemark::cuda {
+
+/// A thread for each row. One of the two kinds of target is null.
+struct CompareClasses {
+    Logits logits;
+    In probabilities;
+    Pointer<std::int32_t> predicted;
+    Pointer<std::int32_t> actual;
+    Out confidence;
+    Index positions;
+
+    TIDEMARK_DEVICE void operator()(Index row) const {
+        const bool has_classes = probabilities.is_null();
+        const bool is_binary = !has_classes && logits.classes == 1;
+        const Index best = highest(logits.values, row);
+        const float logit = logits.at(row, best);
+        predicted[row] = is_binary ? static_cast<Index>(logit > 0) : best;
+        if (has_classes) {
+            actual[row] = logits.is_ignored(row) ? -1 : logits.labels[row];
+        } else if (const float first = probabilities[row * logits.classes]; first < 0) {
+            actual[row] = -1;
+        } else {
+            actual[row] =
+                is_binary ? static_cast<Index>(first > 0.5f) : highest(probabilities, row);
+        }
+        if (row % positions != 0) {
+            return;
+        }
+        if (has_classes) {
+            confidence[row / positions] = logits.softmax(row).probability(logit);
+        } else {
+            confidence[row / positions] = sigmoid(is_binary ? std::abs(logit) : logit);
+        }
+    }
+    TIDEMARK_DEVICE Index highest(In values, Index row) const {
+        const Index first = row * logits.classes;
+        Index best = 0;
+        for (Index c = 1; c < logits.classes; ++c) {
+            best = values[first + c] > values[first + best] ? c : best;
+        }
+        return best;
+    }
+};
+
+/// A prediction and its target, read along the positions of one sample's channel.
+struct ComparedPlanes {
+    In prediction;
+    In target;
+    Index positions;
+    Index channels;
+
+    TIDEMARK_DEVICE Pair at(Index plane, Index position) const {
+        const Index index = (plane / channels * positions + position) * channels + plane % channels;
+        return {prediction[index], target[index]};
+    }
+};
+
+struct CountLabels {
+    struct Sum {
+        Index true_positives;
+        Index errors;
+        Index scored;
+
+        TIDEMARK_DEVICE Sum operator+(Sum other) const {
+            return {true_positives + other.true_positives, errors + other.errors,
+                    scored + other.scored};
+        }
+    };
+
+    ComparedPlanes planes;
+    Pointer<std::int32_t> counts;
+
+    TIDEMARK_DEVICE Sum operator()(Index plane, Index position) const {
+        const Pair pair = planes.at(plane, position);
+        if (pair.second < 0) {
+            return {0, 0, 0};
+        }
+        const bool is_predicted = pair.first > 0;
+        const bool is_present = pair.second > 0.5f;
+        return {is_predicted && is_present ? 1 : 0, is_predicted != is_present ? 1 : 0, 1};
+    }
+    TIDEMARK_DEVICE void finish(Index plane, Sum sum) const {
+        const Index first = plane * ops::CountLabels::count;
+        counts[first + ops::CountLabels::true_positives] = sum.true_positives;
+        counts[first + ops::CountLabels::errors] = sum.errors;
+        counts[first + ops::CountLabels::scored] = sum.scored;
+    }
+};
+
+struct AbsoluteError {
+    using Sum = float;
+
+    ComparedPlanes planes;
+    Out sums;
+
+    TIDEMARK_DEVICE Sum operator()(Index plane, Index position) const {
+        const Pair pair = planes.at(plane, position);
+        return std::abs(pair.first - pair.second);
+    }
+    TIDEMARK_DEVICE void finish(Index plane, Sum sum) const { sums[plane] = sum; }
+};
+
+}  // namespace tidemark::cuda

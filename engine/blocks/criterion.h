@@ -1,0 +1,50 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/ir/builder.h"
+#include "engine/ir/ops/loss.h"
+#include "engine/model/data_spec.h"
+
+namespace tidemark {
+
+/// What metrics make of a prediction. Each kind has its op in ir/ops/metrics.h.
+enum class MetricKind {
+    classes,  ///< one class for a sample, or for each of its positions
+    labels,   ///< any number of them
+    values,
+};
+
+/// How a prediction is compared with its targets.
+struct Criterion {
+    Targets targets = Targets::values;
+    MetricKind metrics = MetricKind::values;
+    /// These two are for classes.
+    ops::CrossEntropy cross_entropy;
+    bool adds_dice = false;
+    /// For all other targets.
+    ops::MeanDistance distance;
+    /// What takes the distance's total to the user's units. A float could not hold every such one.
+    double unit = 1;
+    /// As the data's TargetSpec has them.
+    std::vector<double> deviations;
+
+    TensorType target_for(const Shape& prediction) const {
+        return targets == Targets::classes ? ops::classes_for(prediction) : TensorType{prediction};
+    }
+};
+
+struct LossValues {
+    ValueId loss = 0;
+    /// Those of its mean, and then of any Dice score.
+    std::vector<ValueId> sums;
+};
+
+LossValues emit_loss(Builder& builder, const Criterion& criterion, ValueId prediction,
+                     ValueId target);
+
+/// The outputs of the metric's op. Errors in values have a column for each deviation at least.
+std::vector<ValueId> emit_metrics(Builder& builder, const Criterion& criterion, ValueId prediction,
+                                  ValueId target);
+
+}  // namespace tidemark
