@@ -5,8 +5,9 @@
 namespace tidemark {
 
 void LossAccumulator::add(std::span<const Tensor> sums) {
-    total_ += sums.front().floats()[ops::sums::total];
-    weight_ += sums.front().floats()[ops::sums::weight];
+    const std::span mean = sums.front().floats();
+    total_ += double{mean[ops::sums::total]} + mean[ops::sums::total_residual];
+    weight_ += double{mean[ops::sums::weight]} + mean[ops::sums::weight_residual];
     if (sums.size() > 1) {
         const std::span dice = sums.back().floats();
         dice_.resize(dice.size());
@@ -28,8 +29,8 @@ double LossAccumulator::loss() const {
 }
 
 std::vector<Tensor> LossAccumulator::sums() const {
-    std::vector sums{
-        Tensor({ops::sums::count}, {static_cast<float>(total_), static_cast<float>(weight_)})};
+    std::vector sums{Tensor(TensorType{{ops::sums::count}})};
+    std::ranges::copy(ops::sums::pack(total_, weight_), sums.front().floats().begin());
     if (!dice_.empty()) {
         Tensor& dice = sums.emplace_back(TensorType{{2, std::ssize(dice_) / 2}});
         std::ranges::transform(dice_, dice.floats().begin(), [](double sum) {

@@ -39,8 +39,7 @@ float target_share(const ops::CrossEntropy& op, std::int64_t c, std::int32_t tar
 
 void store_mean(const Operands& operands, double sum, double total, double weight) {
     *operands.output() = static_cast<float>(ops::sums::mean(sum, weight));
-    operands.output(1)[ops::sums::total] = static_cast<float>(total);
-    operands.output(1)[ops::sums::weight] = static_cast<float>(weight);
+    std::ranges::copy(ops::sums::pack(total, weight), operands.output(1));
 }
 
 /// The slope of the loss along its total.

@@ -83,7 +83,7 @@ void compute(const ops::CrossEntropy& op, Call& call) {
     });
     const double weight = weight_of_targets(op, call);
     store({ops::sums::mean(sum, weight)}, call.output());
-    store({sum, weight}, call.output(1));
+    std::ranges::copy(ops::sums::pack(sum, weight), call.output(1).begin());
 }
 
 void compute(const ops::CrossEntropyGrad& op, Call& call) {
@@ -151,7 +151,7 @@ void compute(const ops::MeanDistance& op, Call& call) {
         }
     }
     store({ops::sums::mean(sum, count)}, call.output());
-    store({total, count}, call.output(1));
+    std::ranges::copy(ops::sums::pack(total, count), call.output(1).begin());
 }
 
 void compute(const ops::MeanDistanceGrad& op, Call& call) {

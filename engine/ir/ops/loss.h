@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "engine/ir/ops/common.h"
@@ -15,7 +16,19 @@ namespace tidemark::ops {
 namespace sums {
 constexpr std::size_t total = 0;
 constexpr std::size_t weight = 1;  ///< what the total is divided by
-constexpr std::int64_t count = 2;
+/// What rounding those two to floats lost, or 0 from a back end that sums in floats. With them a
+/// split's loss does not depend on which samples shared a batch.
+constexpr std::size_t total_residual = 2;
+constexpr std::size_t weight_residual = 3;
+constexpr std::int64_t count = 4;
+
+inline std::array<float, count> pack(double sum, double of) {
+    const auto residual = [](double value) {
+        const auto rounded = static_cast<float>(value);
+        return std::isfinite(rounded) ? static_cast<float>(value - rounded) : 0;
+    };
+    return {static_cast<float>(sum), static_cast<float>(of), residual(sum), residual(of)};
+}
 
 /// A mean over nothing is 0.
 template <class Number>

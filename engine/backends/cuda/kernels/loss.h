@@ -57,6 +57,8 @@ struct Mean {
         loss[0] = ops::sums::mean(sum, weight);
         sums[ops::sums::total] = total;
         sums[ops::sums::weight] = weight;
+        sums[ops::sums::total_residual] = 0;
+        sums[ops::sums::weight_residual] = 0;
     }
 };
 
