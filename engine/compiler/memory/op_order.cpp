@@ -48,12 +48,16 @@ OrderCostModel::OrderCostModel(const Program& program, KernelCache& kernels)
     : recomputers_(program.values.size()), results_(program.results) {
     for (const Value& value : program.values) {
         sizes_.push_back(aligned(value.type.bytes()));
+        aliases_.push_back({bases_.size()});
         bases_.push_back(bases_.size());
     }
     for (const Instruction& instruction : program.instructions) {
         if (kernels.choose(program, instruction).is_view &&
             !is_persistent(program.values[instruction.inputs.front()].role)) {
-            bases_[instruction.outputs.front()] = bases_[instruction.inputs.front()];
+            const ValueId view = instruction.outputs.front();
+            bases_[view] = bases_[instruction.inputs.front()];
+            aliases_[view].clear();
+            aliases_[bases_[view]].push_back(view);
         }
         firsts_.push_back(describe(program, instruction, kernels));
         recomputations_.push_back(can_recompute(program, instruction)

@@ -45,6 +45,9 @@ public:
     }
     Bytes size(ValueId value) const { return sizes_[value]; }
 
+    /// The values that share this one's buffer: itself, and then its views. Empty for a view.
+    const std::vector<ValueId>& aliases(ValueId value) const { return aliases_[value]; }
+
     /// The instruction whose recomputation gives this value, if one does.
     std::optional<std::size_t> recomputer(ValueId value) const { return recomputers_[value]; }
 
@@ -58,6 +61,7 @@ private:
     std::vector<Bytes> sizes_;
     /// By value: the one whose buffer it is a view of, or else itself.
     std::vector<ValueId> bases_;
+    std::vector<std::vector<ValueId>> aliases_;
     std::vector<std::optional<std::size_t>> recomputers_;
     std::vector<Task> firsts_;
     /// Empty for an instruction that cannot be recomputed.

@@ -68,16 +68,22 @@ void Rematerializer::index_touches() {
     }
 }
 
-/// The first at or after a place; null if there is none.
-const Rematerializer::Touch* Rematerializer::next_touch(ValueId value, std::size_t from) const {
+/// The first at or after a place, unless the value is written before that.
+std::optional<std::size_t> Rematerializer::next_read(ValueId value, std::size_t from) const {
     const auto found = std::ranges::lower_bound(touches_[value], from, {}, &Touch::place);
-    return found == touches_[value].end() ? nullptr : &*found;
+    return found == touches_[value].end() || found->writes ? std::nullopt
+                                                           : std::optional(found->place);
 }
 
-/// Whether the value is in memory as the run at that place begins.
-bool Rematerializer::is_held(ValueId value, std::size_t place) const {
-    const Touch* next = next_touch(value, place);
-    return next != nullptr && !next->writes;
+/// The same, of the value or any view of it.
+std::optional<std::size_t> Rematerializer::next_use(ValueId value, std::size_t from) const {
+    std::optional<std::size_t> first = next_read(value, from);
+    for (const ValueId alias : model_.aliases(value)) {
+        if (const auto read = alias == value ? std::nullopt : next_read(alias, from)) {
+            first = std::min(*read, first.value_or(*read));
+        }
+    }
+    return first;
 }
 
 /// Adds the recomputation of a value, after those of whatever it reads that is gone by then. What
@@ -91,7 +97,7 @@ bool Rematerializer::add_recomputation(Move& move, ValueId value, std::size_t pe
     if (std::ranges::count(move.instructions, *instruction) == 0) {
         ++move.depth;
         for (const ValueId input : model_.task({*instruction, true}).reads) {
-            if (!is_held(input, move.before) && !is_held(input, peak_place)) {
+            if (!next_use(input, move.before) && !next_use(input, peak_place)) {
                 add_recomputation(move, input, peak_place);
             }
         }
@@ -104,12 +110,17 @@ bool Rematerializer::add_recomputation(Move& move, ValueId value, std::size_t pe
 std::vector<Rematerializer::Move> Rematerializer::find_moves(std::size_t peak_place) const {
     std::vector<Move> moves;
     for (ValueId value = 0; value < touches_.size(); ++value) {
-        const Touch* next = model_.recomputer(value) ? next_touch(value, peak_place) : nullptr;
-        if (next == nullptr || next->writes || next->place == peak_place) {
+        // A buffer is freed only if its views are dropped with it.
+        const std::vector<ValueId>& aliases = model_.aliases(value);
+        const auto next = model_.recomputer(value) && !aliases.empty() ? next_use(value, peak_place)
+                                                                       : std::nullopt;
+        if (!next || *next == peak_place) {
             continue;
         }
-        Move move{.dropped = value, .before = next->place};
-        if (!add_recomputation(move, value, peak_place)) {
+        Move move{.dropped = value, .before = *next};
+        if (!std::ranges::all_of(aliases, [&](ValueId alias) {
+                return add_recomputation(move, alias, peak_place);
+            })) {
             continue;
         }
         // The recomputations that it would join count against it, so that runs of them stay short.

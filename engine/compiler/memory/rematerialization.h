@@ -41,8 +41,8 @@ private:
     };
 
     void index_touches();
-    const Touch* next_touch(ValueId value, std::size_t from) const;
-    bool is_held(ValueId value, std::size_t place) const;
+    std::optional<std::size_t> next_read(ValueId value, std::size_t from) const;
+    std::optional<std::size_t> next_use(ValueId value, std::size_t from) const;
     bool add_recomputation(Move& move, ValueId value, std::size_t peak_place) const;
     std::vector<Move> find_moves(std::size_t peak_place) const;
     std::vector<Move> independent(const std::vector<Move>& moves, std::size_t max) const;

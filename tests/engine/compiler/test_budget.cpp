@@ -168,6 +168,25 @@ private slots:
         QCOMPARE(session->allocator().peak_bytes(), session->plan().peak_bytes);
     }
 
+    void a_view_is_dropped_with_what_it_is_a_view_of() {
+        const auto stack = [](const std::string& view) {
+            return within_budget(
+                network({256},
+                        "{'id': 'stage', 'type': 'group', 'repeat': 16, 'nodes': ["
+                        "{'id': 'd', 'type': 'dense', 'features': 64, 'activation': 'relu'}" +
+                            view + "]}",
+                        "'training': {'batch': 512, 'optimizer': 'sgd'}"),
+                1);
+        };
+        Model viewed = stack(
+            ", {'id': 'f', 'type': 'flatten'}, {'id': 'r', 'type': 'reshape', 'shape': [64]}");
+        QVERIFY(compile(viewed, nullptr, cpu_).peak_bytes <=
+                compile(stack(""), nullptr, cpu_).peak_bytes * 102 / 100);
+        const Weights recomputed = weights_after(viewed, cpu_, 2, Reuse::planned, true);
+        viewed.memory.clear();
+        QVERIFY(recomputed == weights_after(viewed, cpu_, 2));
+    }
+
     void validation_and_the_short_batch_fit_where_training_just_does() {
         DataSpec data = data_spec({3, 32, 32}, {.classes = std::vector<std::string>(10)}, 199);
         data.validation_samples = 150;
