@@ -1,6 +1,7 @@
 #include "engine/runs/frozen_weights.h"
 
 #include "engine/data/identity.h"
+#include "engine/runs/run_folder.h"
 #include "engine/runtime/weights.h"
 #include "engine/support/error.h"
 
@@ -19,21 +20,28 @@ std::string hash_frozen_weights(const ParameterStore& store) {
     return frozen.empty() ? "" : fmt::format("{:016x}", hash_of_chunks(produce));
 }
 
-void load_frozen_weights(ParameterStore& store, const std::filesystem::path& weights,
+void load_frozen_weights(ParameterStore& store, const std::filesystem::path& run,
                          const std::string& hash) {
-    within("the run's frozen weights", [&] {
+    const auto load = [&](const std::filesystem::path& weights) {
         WeightFile file(weights);
         check_weights(file, store.tensors());
         for (const auto& [name, type] : store.types(is_frozen)) {
             load_tensor(store, name, file);
         }
         if (hash_frozen_weights(store) != hash) {
-            reject(
-                "{}: has others than the checkpoint was trained with; put the run's own file "
-                "back, or a copy of its best.safetensors",
-                weights.string());
+            reject("{}: has others than the checkpoint was trained with", weights.string());
         }
-    });
+    };
+    try {
+        load(RunFolder::weights_in(run));
+    } catch (const InputError& latest) {
+        try {
+            load(RunFolder::best_in(run));
+        } catch (const InputError& best) {
+            reject("the run's frozen weights are in neither of its files:\n{}\n{}", latest.what(),
+                   best.what());
+        }
+    }
 }
 
 }  // namespace tidemark

@@ -176,8 +176,7 @@ private:
         }
         trainer_.restore(checkpoint, state_.last, state_.epoch_loss, state_.epoch_samples);
         if (!state_.frozen_hash.empty()) {
-            load_frozen_weights(trainer_.session().parameters(), RunFolder::weights_in(job_.folder),
-                                state_.frozen_hash);
+            load_frozen_weights(trainer_.session().parameters(), job_.folder, state_.frozen_hash);
         }
         folder.rewind(state_.last.step, frozen_);
     }

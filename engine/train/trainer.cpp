@@ -146,7 +146,7 @@ void Trainer::save_checkpoint(const std::filesystem::path& file,
 void Trainer::restore(WeightFile& checkpoint, const StepReport& last, double epoch_loss,
                       std::int64_t epoch_samples) {
     drift_ = DriftRecord(checkpoint);
-    // A checkpoint of format version 1 has the frozen weights too.
+    // A checkpoint may hold the frozen weights too, as those of the first release do.
     WeightTypes all = checkpoint_types();
     all.merge(parameters().types(is_frozen));
     if (checkpoint.types() != checkpoint_types() && checkpoint.types() != all) {

@@ -6,7 +6,8 @@
 namespace tidemark::reference {
 namespace {
 
-/// Calls `visit(place, log_probability, is_target)` for every logit at a position that has a class.
+/// Calls `visit(place, c, log_probability, is_target)` for every logit at a position that has a
+/// class.
 template <class Visit>
 void for_each_class(Call& call, const Visit& visit) {
     const Extent extent(call.in[0].shape());
@@ -15,10 +16,10 @@ void for_each_class(Call& call, const Visit& visit) {
         if (call.in[1].integers()[row] < 0) {
             continue;
         }
-        const auto place = [&](std::int64_t c) {
-            return (row / extent.positions * extent.channels + c) * extent.positions +
-                   row % extent.positions;
-        };
+        const std::int64_t first =
+            row / extent.positions * extent.channels * extent.positions + row % extent.positions;
+        const std::int32_t target = call.in[1].integers()[row];
+        const auto place = [&](std::int64_t c) { return first + c * extent.positions; };
         double largest = logits[place(0)];
         for (std::int64_t c = 0; c < extent.channels; ++c) {
             largest = std::max<double>(largest, logits[place(c)]);
@@ -29,7 +30,7 @@ void for_each_class(Call& call, const Visit& visit) {
         }
         const double log_sum = std::log(sum);
         for (std::int64_t c = 0; c < extent.channels; ++c) {
-            visit(place(c), logits[place(c)] - largest - log_sum, c == call.in[1].integers()[row]);
+            visit(place(c), c, logits[place(c)] - largest - log_sum, c == target);
         }
     }
 }
@@ -52,12 +53,10 @@ std::int64_t row_of(std::int64_t place, const Extent& x) {
     return place / x.positions / x.channels * x.positions + place % x.positions;
 }
 
-/// The smoothed one-hot target at a logit's place, times its class's weight.
-double soft_target(const ops::CrossEntropy& op, const Extent& x, std::int64_t place,
-                   bool is_target) {
-    return op.weight(static_cast<std::int64_t>(channel_of(place, x))) *
-           std::lerp(is_target ? 1.0 : 0.0, 1 / static_cast<double>(x.channels),
-                     double{op.smoothing});
+/// A class's share of the smoothed one-hot target, times its weight.
+double soft_target(const ops::CrossEntropy& op, const Extent& x, std::int64_t c, bool is_target) {
+    return op.weight(c) * ((is_target ? 1.0 - op.smoothing : 0.0) +
+                           op.smoothing / static_cast<double>(x.channels));
 }
 
 double weight_of_targets(const ops::CrossEntropy& op, const Call& call) {
@@ -78,8 +77,8 @@ double scale_of_gradient(Call& call) {
 void compute(const ops::CrossEntropy& op, Call& call) {
     const Extent x(call.in[0].shape());
     double sum = 0;
-    for_each_class(call, [&](auto place, double log_probability, bool is_target) {
-        sum -= soft_target(op, x, place, is_target) * log_probability;
+    for_each_class(call, [&](auto, auto c, double log_probability, bool is_target) {
+        sum -= soft_target(op, x, c, is_target) * log_probability;
     });
     const double weight = weight_of_targets(op, call);
     store({ops::sums::mean(sum, weight)}, call.output());
@@ -90,12 +89,12 @@ void compute(const ops::CrossEntropyGrad& op, Call& call) {
     const Extent x(call.in[0].shape());
     const double scale = scale_of_gradient(call);
     std::vector<double> sums(x.rows());
-    for_each_class(call, [&](auto place, double, bool is_target) {
-        sums[row_of(place, x)] += soft_target(op.loss, x, place, is_target);
+    for_each_class(call, [&](auto place, auto c, double, bool is_target) {
+        sums[row_of(place, x)] += soft_target(op.loss, x, c, is_target);
     });
-    for_each_class(call, [&](auto place, double log_probability, bool is_target) {
+    for_each_class(call, [&](auto place, auto c, double log_probability, bool is_target) {
         const double error = sums[row_of(place, x)] * std::exp(log_probability) -
-                             soft_target(op.loss, x, place, is_target);
+                             soft_target(op.loss, x, c, is_target);
         call.output()[place] = static_cast<float>(scale * error);
     });
 }
@@ -104,10 +103,11 @@ void compute(const ops::Dice& /*op*/, Call& call) {
     const Extent extent(call.in[0].shape());
     const std::size_t classes = extent.channels;
     std::vector<double> sums(2 * classes, ops::Dice::smoothing);
-    for_each_class(call, [&](auto place, double log_probability, bool is_target) {
+    for_each_class(call, [&](auto, auto c, double log_probability, bool is_target) {
         const double y = is_target ? 1 : 0;
-        sums[channel_of(place, extent)] += 2 * std::exp(log_probability) * y;
-        sums[classes + channel_of(place, extent)] += std::exp(log_probability) + y;
+        const double probability = std::exp(log_probability);
+        sums[c] += 2 * probability * y;
+        sums[classes + c] += probability + y;
     });
     double loss = 1;
     for (std::size_t c = 0; c < classes; ++c) {
@@ -120,19 +120,19 @@ void compute(const ops::Dice& /*op*/, Call& call) {
 void compute(const ops::DiceGrad& /*op*/, Call& call) {
     const Extent x(call.in[0].shape());
     // The loss's slope along a probability, which the softmax then mixes within each row.
-    const auto slope = [&](std::int64_t place, bool is_target) {
-        const double top = call.input(2)[channel_of(place, x)];
-        const double bottom = call.input(2)[x.channels + channel_of(place, x)];
+    const auto slope = [&](std::int64_t c, bool is_target) {
+        const double top = call.input(2)[c];
+        const double bottom = call.input(2)[x.channels + c];
         return (top / bottom - (is_target ? 2 : 0)) / bottom / static_cast<double>(x.channels);
     };
     std::vector<double> mean_slopes(x.rows());
-    for_each_class(call, [&](auto place, double log_probability, bool is_target) {
-        mean_slopes[row_of(place, x)] += std::exp(log_probability) * slope(place, is_target);
+    for_each_class(call, [&](auto place, auto c, double log_probability, bool is_target) {
+        mean_slopes[row_of(place, x)] += std::exp(log_probability) * slope(c, is_target);
     });
-    for_each_class(call, [&](auto place, double log_probability, bool is_target) {
+    for_each_class(call, [&](auto place, auto c, double log_probability, bool is_target) {
         call.output()[place] =
             static_cast<float>(call.input(3)[0] * std::exp(log_probability) *
-                               (slope(place, is_target) - mean_slopes[row_of(place, x)]));
+                               (slope(c, is_target) - mean_slopes[row_of(place, x)]));
     });
 }
 

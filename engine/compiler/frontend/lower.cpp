@@ -65,12 +65,23 @@ std::set<std::string> find_lenders(const Graph& graph,
     return lenders;
 }
 
+std::set<std::string, std::less<>> upstream_of_all(const Graph& graph,
+                                                   const std::vector<std::string>& ids) {
+    std::set<std::string, std::less<>> found;
+    for (const std::string& id : ids) {
+        found.merge(upstream_of(graph, id));
+    }
+    return found;
+}
+
 }  // namespace
 
 Lowering Lowerer::run(const Model& model) && {
     check_declarations(model.graph, "");
     input_blocks_ = find_terminals(model.graph, "input");
     output_blocks_ = find_terminals(model.graph, "output");
+    const auto used = upstream_of_all(model.graph, output_blocks_);
+    std::erase_if(input_blocks_, [&](const std::string& id) { return !used.contains(id); });
     try {
         lower_graph({.graph = &model.graph,
                      .storage = stated_storage(model.memory).value_or(Storage::shared)},
@@ -118,10 +129,7 @@ std::optional<ValueId> Lowerer::lower_graph(const Scope& scope,
                                             const std::vector<std::string>& results) {
     count_block();
     const Graph& graph = *scope.graph;
-    std::set<std::string, std::less<>> leads_to_result;
-    for (const std::string& result : results) {
-        leads_to_result.merge(upstream_of(graph, result));
-    }
+    const auto leads_to_result = upstream_of_all(graph, results);
     const std::set<std::string> lenders = find_lenders(graph, leads_to_result);
     for (const std::string& id : lenders) {
         lent_.insert(scope.instance + id);

@@ -56,7 +56,7 @@ private:
     Mode mode_;
     std::int64_t batch_;
     Lowering done_;
-    /// Their ids.
+    /// The ids of those that lead to an output.
     std::vector<std::string> input_blocks_;
     std::vector<std::string> output_blocks_;
     /// Of the latest input block.

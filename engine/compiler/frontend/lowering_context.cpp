@@ -11,7 +11,7 @@ namespace {
 template <class Spec>
 std::string bind_field(const ByField<Spec>& fields, const Node& block, std::size_t blocks,
                        std::string_view kind) {
-    if (fields.size() == 1 && blocks == 1) {
+    if (fields.size() == 1 && blocks <= 1) {
         return fields.begin()->first;
     }
     if (fields.size() < blocks) {
@@ -175,7 +175,9 @@ void Context::resolve(std::string_view property, PropertyValue value) {
 }
 
 ValueId Context::declare_input(TensorType type) {
-    lowerer_.input_channels_ = type.shape.at(0);
+    if (scope_.used || lowerer_.input_channels_ == 0) {
+        lowerer_.input_channels_ = type.shape.at(0);
+    }
     type.shape = with_batch(batch(), type.shape);
     // One that leads nowhere gets no buffer.
     const ValueId value = program().declare({.type = std::move(type),

@@ -123,6 +123,17 @@ private slots:
                        "the model has 2 input blocks, but this takes one");
     }
 
+    void an_input_that_leads_nowhere_is_left_out() {
+        const DataSpec data = data_spec({3}, {.shape = {3}});
+        const Lowering lowering =
+            analyze(model_of(R"({'id': 'a', 'type': 'input'}, {'id': 'b', 'type': 'input'},
+            {'id': 'd', 'type': 'dense', 'features': 'in', 'from': ['a']}, {'id': 'out', 'type': 'output', 'loss': 'mse'})"),
+                    &data);
+        QCOMPARE(lowering.diagnostics.size(), 1);
+        VERIFY_CONTAINS(to_string(lowering.diagnostics.front()),
+                        "block 'b': does not lead to the output");
+    }
+
     void buckets_share_one_arena_which_the_longest_sizes() {
         const DataSpec longest = sequences({512});
         const DataSpec mixed = sequences({64, 512, 128});

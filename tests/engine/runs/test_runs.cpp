@@ -130,10 +130,11 @@ private slots:
         Weights others = load_safetensors(weights);
         others.at("conv.bias").floats()[0] += 1;
         save_safetensors(weights, others);
+        std::filesystem::remove(RunFolder::best_in(scratch_ / "frozen"));
         RunObserver silent;
         VERIFY_REJECTS(run_training(resumption(scratch_ / "frozen"), cpu_, silent),
                        "has others than the checkpoint was trained with");
-        scratch_.write("frozen/weights.safetensors", own);
+        scratch_.write("frozen/best.safetensors", own);
         run_training(resumption(scratch_ / "frozen"), cpu_, never);
         QVERIFY(load_safetensors(weights) ==
                 load_safetensors(RunFolder::weights_in(scratch_ / "whole-frozen")));
