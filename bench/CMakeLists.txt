@@ -1,6 +1,6 @@
 add_compile_options(${TIDEMARK_LIGHT_OPTIMIZATION})
 
-foreach(name scale window)
+foreach(name scale screenshots window)
     add_executable(bench_${name} ${name}.cpp)
     target_link_libraries(bench_${name} PRIVATE tidemark_driver)
     target_precompile_headers(bench_${name} REUSE_FROM window_headers)

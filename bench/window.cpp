@@ -5,10 +5,13 @@
 #include <fmt/core.h>
 
 #include "bench/stopwatch.h"
+#include "engine/backends/cpu/cpu_backend.h"
 #include "engine/model/model_file.h"
 #include "engine/support/text.h"
+#include "engine/train/benchmark.h"
 #include "tests/support/models.h"
 #include "tests/ui/driver.h"
+#include "ui/document/selection_commands.h"
 
 // Prints the figures of docs/window.md. It judges none of them.
 
@@ -42,17 +45,86 @@ void measure_large_graph() {
         }
         print_spread(fmt::format("pan a frame at {:.0f}%", 100 * zoom), times);
     }
+}
 
-    times.clear();
-    user.document().select({"conv100"});
-    for (int edit = 0; edit < 20; ++edit) {
-        times.push_back(milliseconds_of([&] {
-            user.trigger("Bypass");
-            user.window().repaint();
-        }));
+double median_of(std::vector<double> values) {
+    std::ranges::sort(values);
+    return values[values.size() / 2];
+}
+
+/// Each until the window has drawn the new shapes.
+void measure_edits() {
+    Driver user;
+    user.window().resize(1920, 1080);
+    user.document().reset({residual_chain(500)});
+    const auto time_edit = [&](const std::function<void()>& edit) {
         user.settle();
+        return milliseconds_of([&] {
+            edit();
+            user.window().repaint();
+        });
+    };
+    std::vector<double> times(20);
+    user.document().select({"conv100"});
+    std::ranges::generate(times, [&] { return time_edit([&] { user.trigger("Bypass"); }); });
+    print_spread("edit one of 500 blocks", times);
+
+    for (const int count : {200, 800, 3200}) {
+        const QString copied = QString::fromStdString(format_model(residual_chain(count)));
+        std::vector<double> pastes;
+        std::vector<double> deletions;
+        for (int round = 0; round < 5; ++round) {
+            pastes.push_back(time_edit([&] { ui::commands::paste(user.document(), copied, {}); }));
+            deletions.push_back(time_edit([&] { ui::commands::remove(user.document()); }));
+        }
+        print_spread(fmt::format("paste {} among them", count), pastes);
+        print_spread("and delete those", deletions);
     }
-    print_spread("edit a block", times);
+}
+
+/// The time of steps that are watched as the window watches them, over that of steps that are not.
+void measure_profiling(std::string_view name) {
+    const CpuBackend cpu;
+    Trainer trainer({workload(name)}, nullptr, cpu);
+    const Batch batch = random_batch(trainer.plan(), 0);
+    std::vector<double> ratios;
+    for (int round = 0; round < 101; ++round) {
+        // A change of the watch has the next step profiled; the one after it is not.
+        const Watch watch{.block = round % 2 == 0 ? "" : "none", .times = true};
+        const StepReport profiled = trainer.train(batch, 1, watch);
+        const StepReport plain = trainer.train(batch, 1, watch);
+        if (!plain.profile) {
+            ratios.push_back(profiled.milliseconds / plain.milliseconds);
+        }
+    }
+    fmt::print("a profiled step of {} takes {:.3f} times as long as the next ({} pairs)\n", name,
+               median_of(ratios), ratios.size());
+}
+
+/// The gaps between a 1 ms timer's ticks, each of which is a frame or other work of the window's.
+void measure_frames(std::string_view name) {
+    Model model = workload(name);
+    model.graph.nodes.front().properties.erase("shape");
+    model.data["path"] = "/usr/share/datasets/fashion-mnist";
+    model.training["batch"] = 32;
+    Driver user({model});
+    user.window().resize(1920, 1080);
+    user.settle();
+    user.press_button("train");
+    QTest::qWait(5'000);
+    std::vector<double> gaps;
+    QElapsedTimer since_tick;
+    QTimer ticks;
+    QEventLoop loop;
+    QObject::connect(&ticks, &QTimer::timeout, [&] {
+        gaps.push_back(static_cast<double>(since_tick.nsecsElapsed()) / 1e6);
+        since_tick.start();
+    });
+    QTimer::singleShot(15'000, &loop, &QEventLoop::quit);
+    since_tick.start();
+    ticks.start(1);
+    loop.exec();
+    print_spread(fmt::format("a 1 ms timer's gaps, training {}", name), gaps);
 }
 
 /// A network so small that a million real steps take a minute or two.
@@ -97,6 +169,10 @@ int main(int argc, char** argv) {
     try {
         fmt::print("platform: {}\n", QApplication::platformName().toStdString());
         measure_large_graph();
+        measure_edits();
+        measure_profiling("mlp");
+        measure_profiling("small-cnn");
+        measure_frames("resnet-110");
         measure_long_run();
     } catch (const std::exception& error) {
         qFatal("%s", error.what());

@@ -22,6 +22,7 @@ struct Options {
     std::string buffers;
     std::string target;
     std::string split;
+    std::string trace;
     /// Each as SECTION.KEY=VALUE.
     std::vector<std::string> settings;
     std::optional<std::int64_t> batch;

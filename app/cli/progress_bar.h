@@ -9,7 +9,7 @@ namespace tidemark {
 
 /// Shows a run on standard error: a bar on a terminal, a line now and then in a log.
 /// While it exists, Ctrl-C and SIGTERM stop the run in good order; a second one ends the process.
-class ProgressBar final : public RunObserver {
+class ProgressBar : public RunObserver {
 public:
     ProgressBar();
     ProgressBar(const ProgressBar&) = delete;

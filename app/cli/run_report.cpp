@@ -2,12 +2,33 @@
 
 #include "app/cli/progress_bar.h"
 #include "app/cli/terminal.h"
+#include "engine/runs/trace.h"
+#include "engine/support/files.h"
 #include "engine/support/json.h"
 #include "engine/support/text.h"
 
 namespace tidemark::commands {
 
 namespace {
+
+/// Also keeps the latest profile of a full batch, if it is asked to.
+class TracingBar final : public ProgressBar {
+public:
+    explicit TracingBar(bool traces) : traces_(traces) {}
+
+    Watch watch() override { return {.times = traces_}; }
+    void stepped(const StepReport& report) override {
+        ProgressBar::stepped(report);
+        if (report.profile && (report.profile->is_full || !profile_)) {
+            profile_ = report.profile;
+        }
+    }
+    const std::optional<StepProfile>& profile() const { return profile_; }
+
+private:
+    bool traces_;
+    std::optional<StepProfile> profile_;
+};
 
 Json to_json(const std::optional<BestEpoch>& best) {
     if (!best) {
@@ -107,11 +128,38 @@ void print_as_text(const RunSummary& summary, const std::string& folder) {
 
 }  // namespace
 
+void check_trace_file(const Options& options) {
+    namespace fs = std::filesystem;
+    if (options.trace.empty()) {
+        return;
+    }
+    const fs::path file = fs::weakly_canonical(fs::absolute(options.trace));
+    const bool is_in_run =
+        !options.out.empty() &&
+        file.parent_path() / "" == fs::weakly_canonical(fs::absolute(options.out)) / "";
+    if (fs::is_directory(file) || !(is_in_run || fs::is_directory(file.parent_path()))) {
+        reject("--trace: {} must be a file, in a folder that is there", options.trace);
+    }
+    if (constexpr std::string_view start = R"({"traceEvents")";
+        fs::exists(file) && !start.starts_with(read_file_start(file, std::ssize(start)))) {
+        reject("--trace: {} is not an earlier trace, so it is not replaced", options.trace);
+    }
+}
+
 void run_and_report(const Options& options, const std::function<RunSummary(RunObserver&)>& work) {
+    std::optional<StepProfile> profile;
     const RunSummary summary = [&] {
-        ProgressBar bar;
-        return work(bar);
+        TracingBar bar(!options.trace.empty());
+        RunSummary done = work(bar);
+        profile = bar.profile();
+        return done;
     }();
+    if (profile) {
+        check_trace_file(options);  // the run may have made a file of that name
+        write_file_atomically(options.trace, format_trace(*profile));
+    } else if (!options.trace.empty()) {
+        fmt::print(stderr, "No step ran, so there is no trace.\n");
+    }
     if (options.json) {
         print_as_json(summary);
     } else {

@@ -10,6 +10,7 @@ void bench(const Options& options) {
     const auto backend = open_device(options.device);
     OpenedModel opened = open_with_overrides(options);
     const std::optional<DataSpec> spec = find_data_spec(opened, options);
+    check_trace_file(options);
     run_and_report(options, [&](RunObserver& bar) {
         return run_benchmark(config_of(opened), spec ? &*spec : nullptr,
                              options.steps.value_or(default_steps), *backend, bar);
@@ -21,6 +22,7 @@ void bench(const Options& options) {
 void add_bench(CLI::App& app, Options& options) {
     CLI::App& verb =
         add_verb(app, "bench", "Time training steps on one random batch", options, bench);
+    add_text(verb, "--trace", options.trace, "FILE", "Write one measured step, for Perfetto");
     add_count(verb, "--steps", options.steps, "How many steps to time (default: 20)");
 }
 

@@ -65,6 +65,7 @@ void train(const Options& options) {
         train(in_place);
         return;
     }
+    check_trace_file(options);
     const auto backend = open_device(options.device);
     const TrainingJob job = prepare_job(options);
     print_warnings(job.config.origin, analyze(job.config.model, &job.data->spec()).diagnostics);
@@ -80,6 +81,7 @@ void add_train(CLI::App& app, Options& options) {
     verb.add_flag("--resume", options.resume, "Go on from the run's checkpoint, if it has begun");
     verb.add_flag("--partial-weights", options.partial_weights,
                   "Take the weights that fit by name and shape, and seed the rest");
+    add_text(verb, "--trace", options.trace, "FILE", "Write one measured step, for Perfetto");
     add_count(verb, "--epochs", options.epochs, "Passes over the training split");
     add_count(verb, "--steps", options.steps, "Stop after this many steps", 0);
     add_count(verb, "--seed", options.seed, "Decides the first weights, the split and the order",

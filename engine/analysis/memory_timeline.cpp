@@ -12,16 +12,27 @@ namespace tidemark {
 
 namespace {
 
+std::string ops_of(const Instruction& instruction) {
+    return joined(members_of(instruction), " + ",
+                  [](const Instruction& member) { return member.op.name(); });
+}
+
+Phase phase_of(const Instruction& instruction) {
+    const auto recomputes = [](const Instruction& member) {
+        return member.origin.phase == Phase::recompute;
+    };
+    return std::ranges::any_of(members_of(instruction), recomputes) ? Phase::recompute
+                                                                    : instruction.origin.phase;
+}
+
 std::string label_of(const Buffer& buffer, const Program& program) {
     if (buffer.kind == BufferKind::batch) {
         return "the batch";
     }
     const Origin& origin = buffer.origin;
-    const auto name_of_member = [](const Instruction& member) { return member.op.name(); };
-    return fmt::format(
-        "{}{} of {}", origin.phase == Phase::recompute ? "recomputed " : "",
-        joined(members_of(program.instructions[buffer.life.first]), " + ", name_of_member),
-        origin.instance.empty() ? "the loss" : origin.instance);
+    return fmt::format("{}{} of {}", origin.phase == Phase::recompute ? "recomputed " : "",
+                       ops_of(program.instructions[buffer.life.first]),
+                       origin.instance.empty() ? "the loss" : origin.instance);
 }
 
 /// Gives addresses from `start` up.
@@ -66,12 +77,13 @@ BlockCosts find_block_costs(const Plan& plan) {
     return costs;
 }
 
-MemoryTimeline memory_timeline(const Plan& plan) {
-    const StepPlan& step = plan.steps.front();
+MemoryTimeline memory_timeline(const Plan& plan, const StepPlan& step) {
     const std::size_t last = step.program.instructions.size() - 1;
-    MemoryTimeline timeline{.peak_moment = std::min(find_live_peak(plan).moment, last)};
+    MemoryTimeline timeline{.samples = step.batch, .batch = plan.batch};
     for (const Instruction& instruction : step.program.instructions) {
-        timeline.phases.push_back(instruction.origin.phase);
+        timeline.instructions.push_back({phase_of(instruction), ops_of(instruction),
+                                         instruction.origin.instance,
+                                         cost_of(step.program, instruction)});
     }
     for (const auto& [name, persistent] : plan.persistent_tensors) {
         timeline.allocations.push_back({{aligned(persistent.value.type.bytes()), 0, last},
@@ -107,7 +119,19 @@ MemoryTimeline memory_timeline(const Plan& plan) {
         timeline.allocations.push_back(scratch);
     }
     stack_fresh(std::move(fresh), top, timeline.allocations);
+    const std::vector<Bytes> live = live_bytes(timeline);
+    timeline.peak_moment = std::ranges::max_element(live) - live.begin();
     return timeline;
+}
+
+std::vector<Bytes> live_bytes(const MemoryTimeline& timeline, std::optional<BufferKind> kind) {
+    std::vector<Interval> lives;
+    for (const Allocation& allocation : timeline.allocations) {
+        if (allocation.kind == kind.value_or(allocation.kind)) {
+            lives.push_back(allocation.life);
+        }
+    }
+    return live_bytes(lives, timeline.instructions.size());
 }
 
 }  // namespace tidemark

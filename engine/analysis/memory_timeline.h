@@ -37,14 +37,32 @@ struct Allocation {
     std::string name;
 };
 
+/// One instruction of a step.
+struct TimelineEntry {
+    /// A fused op counts as a recomputation if any of its members is one.
+    Phase phase = Phase::forward;
+    /// "batch_norm + conv".
+    std::string ops;
+    /// "stage.3.conv1"; empty for the model's own work.
+    std::string instance;
+    /// As cost_of() predicts it.
+    double cost = 0;
+};
+
 struct MemoryTimeline {
-    /// By instruction.
-    std::vector<Phase> phases;
+    std::vector<TimelineEntry> instructions;
     /// Those of one cached block's scratch count as one.
     std::vector<Allocation> allocations;
     std::size_t peak_moment = 0;
+    /// The samples that the step takes, and those of a whole batch.
+    std::int64_t samples = 0;
+    std::int64_t batch = 0;
 };
 
-MemoryTimeline memory_timeline(const Plan& plan);
+/// `step` is one of the plan's.
+MemoryTimeline memory_timeline(const Plan& plan, const StepPlan& step);
+
+/// At each instruction, of the buffers of one kind or of all.
+std::vector<Bytes> live_bytes(const MemoryTimeline& timeline, std::optional<BufferKind> kind = {});
 
 }  // namespace tidemark

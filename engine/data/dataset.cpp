@@ -124,7 +124,7 @@ std::vector<std::int64_t> Dataset::shuffled_draws(std::int64_t epoch) const {
 
 NamedTensors Dataset::draw(std::int64_t number, std::int64_t epoch) const {
     const Augmentation& augmentation = settings_.augmentation;
-    const std::int64_t index = drawn_sample(number / draws_per_sample_);
+    const std::int64_t index = sample_of_draw(number);
     Random random(settings_.seed, fmt::format("draw {} {}", epoch, number));
     Frame frame{without_batch(input_)};
     Sample drawn;

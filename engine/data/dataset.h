@@ -83,6 +83,9 @@ public:
     NamedTensors example(Split split, std::int64_t number) const;
     /// The index of the training sample that has this rank among the draws.
     std::int64_t drawn_sample(std::int64_t rank) const { return order_.at(rank); }
+    std::int64_t sample_of_draw(std::int64_t number) const {
+        return drawn_sample(number / draws_per_sample_);
+    }
     /// The numbers of an epoch's draws, in a seeded order. Patches are mixed among only as many
     /// samples at a time as the cache holds.
     std::vector<std::int64_t> shuffled_draws(std::int64_t epoch) const;

@@ -24,6 +24,7 @@ Evaluation evaluate(const RunConfig& config, const Dataset& data, Split split,
                           .metrics = scorer.metrics(),
                           .coverage = coverage_of(data, split),
                           .confusion = scorer.confusion(),
+                          .f1_by_class = scorer.f1_by_class(),
                           .mistakes = scorer.mistakes()};
     if (const StepPlan& step = session.plan().steps.front();
         postprocessor.targets != Targets::values) {

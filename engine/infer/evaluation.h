@@ -13,6 +13,7 @@ struct Evaluation {
     /// A name for each row of the confusion matrix and each Dice score. Empty for values.
     std::vector<std::string> classes;
     Confusion confusion;
+    std::vector<double> f1_by_class;
     /// The worst first. Dataset::sample() and predict_sample() take their indices.
     std::vector<Mistake> mistakes;
 };

@@ -128,29 +128,30 @@ Shape predict_inverse(const RunConfig& config, const Dataset& samples, std::stri
     return write_all(session, samples, Postprocessor(model, {}), out, monitor);
 }
 
-Prediction predict_sample(const RunConfig& config, const Dataset& data, Split split,
-                          std::int64_t index, const Backend& backend, const Monitor& monitor) {
-    const SampleRange range(split, index);
+void predict_each(const RunConfig& config, const Dataset& data, const SampleRange& range,
+                  const Backend& backend, const std::function<void(Prediction)>& take,
+                  const Monitor& monitor) {
     const Postprocessor postprocessor(config.model, data.spec().description);
     Session session = open_forward_session(config, sized_by_weights(config), data.spec(),
                                            Mode::prediction, range.examples(data), backend);
-    Prediction prediction{data.name(split, index)};
-    prediction.sample = data.sample(split, index);
-    const auto keep = [&](const Inference& inference) {
+    const auto hand_over = [&](const Inference& inference) {
+        Prediction prediction{data.name(range.split, inference.index)};
+        prediction.sample = data.sample(range.split, inference.index);
         prediction.scores = postprocessor.scores(inference.output);
         prediction.labels = postprocessor.labels(inference.output);
+        prediction.classes = postprocessor.names(prediction.scores.shape());
+        take(std::move(prediction));
     };
-    infer(session, data, range, keep, monitor);
-    prediction.classes = postprocessor.names(prediction.scores.shape());
-    return prediction;
+    infer(session, data, range, hand_over, monitor);
 }
 
-Prediction predict_file(const RunConfig& config, const std::filesystem::path& file,
-                        const Backend& backend, const Monitor& monitor) {
-    DataSettings settings(config.model);
-    settings.path = file;
-    return predict_sample(config, load_inputs(settings, {monitor.stop}), Split::training, 0,
-                          backend, monitor);
+Prediction predict_sample(const RunConfig& config, const Dataset& data, Split split,
+                          std::int64_t index, const Backend& backend, const Monitor& monitor) {
+    Prediction only;
+    predict_each(
+        config, data, SampleRange(split, index), backend,
+        [&](Prediction made) { only = std::move(made); }, monitor);
+    return only;
 }
 
 }  // namespace tidemark

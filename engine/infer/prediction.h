@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/data/dataset.h"
+#include "engine/infer/inference.h"
 #include "engine/runtime/run_config.h"
 
 namespace tidemark {
@@ -35,13 +35,13 @@ struct Prediction {
     std::vector<std::string> classes;
 };
 
-/// The data must be loaded with the settings of the config's model.
+/// Hands over one for each sample of the range, in order. The data must be loaded with the settings
+/// of the config's model.
+void predict_each(const RunConfig& config, const Dataset& data, const SampleRange& range,
+                  const Backend& backend, const std::function<void(Prediction)>& take,
+                  const Monitor& monitor = {});
+
 Prediction predict_sample(const RunConfig& config, const Dataset& data, Split split,
                           std::int64_t index, const Backend& backend, const Monitor& monitor = {});
-
-/// For an image or a volume; of a file that holds several samples, for the first. The config's
-/// model must be frozen, as a run's is.
-Prediction predict_file(const RunConfig& config, const std::filesystem::path& file,
-                        const Backend& backend, const Monitor& monitor = {});
 
 }  // namespace tidemark

@@ -157,21 +157,27 @@ Metrics Scorer::metrics() const {
         return found;
     }
     found.accuracy = (compared_ - wrong_) / compared_;
+    found.dice_by_class = has_positions_ ? f1_by_class() : std::vector<double>();
     double sum = 0;
     int counted = 0;
-    for (const Overlap& overlap :
-         has_positions_ ? std::span(overlaps_) : std::span<const Overlap>()) {
-        const bool is_background =
-            criterion_.metrics == MetricKind::classes && found.dice_by_class.empty();
-        found.dice_by_class.push_back(overlap.both == 0 ? std::numeric_limits<double>::quiet_NaN()
-                                                        : 2 * static_cast<double>(overlap.shared) /
-                                                              static_cast<double>(overlap.both));
-        if (overlap.both > 0 && !is_background) {
-            sum += found.dice_by_class.back();
+    const std::size_t first_object = criterion_.metrics == MetricKind::classes ? 1 : 0;
+    for (std::size_t c = first_object; c < found.dice_by_class.size(); ++c) {
+        if (!std::isnan(found.dice_by_class[c])) {
+            sum += found.dice_by_class[c];
             found.dice = sum / ++counted;
         }
     }
     return found;
+}
+
+std::vector<double> Scorer::f1_by_class() const {
+    std::vector<double> scores(overlaps_.size());
+    std::ranges::transform(overlaps_, scores.begin(), [](const Overlap& overlap) {
+        return overlap.both == 0
+                   ? std::numeric_limits<double>::quiet_NaN()
+                   : 2 * static_cast<double>(overlap.shared) / static_cast<double>(overlap.both);
+    });
+    return scores;
 }
 
 }  // namespace tidemark

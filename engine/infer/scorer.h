@@ -39,6 +39,9 @@ public:
     Metrics metrics() const;
     /// Of samples or positions. Empty unless each gets one of not too many classes.
     const Confusion& confusion() const { return confusion_; }
+    /// For each class or label; NaN for one that neither occurs nor is predicted. Over positions it
+    /// is the Dice score.
+    std::vector<double> f1_by_class() const;
     /// The worst first.
     const std::vector<Mistake>& mistakes() const { return mistakes_; }
 

@@ -11,7 +11,7 @@ namespace {
 
 using Links = std::vector<std::vector<std::size_t>>;
 
-/// For each node, the places of the nodes that input it.
+/// For each node, the places of its sources.
 Links source_places(const Graph& graph) {
     std::map<std::string_view, std::size_t> places;
     for (const Node& node : graph.nodes) {

@@ -35,6 +35,11 @@ void EngineThread::set_watch(Watch watch) {
     watch_ = std::move(watch);
 }
 
+void EngineThread::set_memory_settings(Model edited) {
+    const std::scoped_lock lock(mutex_);
+    memory_settings_ = std::move(edited);
+}
+
 std::vector<RunEvent> EngineThread::take_events() {
     const std::scoped_lock lock(mutex_);
     return std::exchange(events_, {});
@@ -71,6 +76,11 @@ bool EngineThread::proceed() {
 Watch EngineThread::watch() {
     const std::scoped_lock lock(mutex_);
     return watch_;
+}
+
+std::optional<Model> EngineThread::take_memory_settings() {
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(memory_settings_, {});
 }
 
 }  // namespace tidemark

@@ -24,7 +24,7 @@ struct RunFailure {
 };
 
 /// A run's last event is a RunSummary or a RunFailure.
-using RunEvent = std::variant<RunStart, StepReport, RunNotice, RunSummary, RunFailure>;
+using RunEvent = std::variant<RunStart, StepReport, PlanChange, RunNotice, RunSummary, RunFailure>;
 
 /// One run on a thread of its own, which alone touches the session. Commands go in and values come
 /// out, and no call here waits for the run, except that destruction stops it and lets it save.
@@ -37,6 +37,8 @@ public:
     void stop();
     void clear_cache();
     void set_watch(Watch watch);
+    /// Of several before one step, the last counts.
+    void set_memory_settings(Model edited);
 
     /// The events since the last call, in order.
     std::vector<RunEvent> take_events();
@@ -50,12 +52,15 @@ private:
     void notice(const std::string& text) override { post(RunNotice{text}); }
     bool proceed() override;
     Watch watch() override;
+    std::optional<Model> take_memory_settings() override;
+    void replanned(const PlanChange& change) override { post(change); }
 
     std::mutex mutex_;
     std::condition_variable_any resumed_;
     bool paused_ = false;
     bool clears_cache_ = false;
     Watch watch_;
+    std::optional<Model> memory_settings_;
     std::shared_ptr<DevicePool> pool_;
     std::vector<RunEvent> events_;
     std::stop_token stop_;

@@ -155,6 +155,10 @@ void RunFolder::rewind(std::int64_t step, const Model& frozen) {
     if (size == 0) {
         metrics_->append(metrics_header());
     }
+    record_model(frozen);
+}
+
+void RunFolder::record_model(const Model& frozen) {
     write_file_atomically(model_in(folder_), format_model(frozen));
 }
 

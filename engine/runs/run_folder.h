@@ -46,6 +46,7 @@ public:
     const Path& path() const { return folder_; }
     /// Forgets what was logged from that step on, and records the model that the run goes on with.
     void rewind(std::int64_t step, const Model& frozen);
+    void record_model(const Model& frozen);
     /// To metrics.csv and to a TensorBoard event file.
     void log(const StepReport& report);
     void flush_metrics() const { metrics_->flush_to_disk(); }

@@ -9,6 +9,7 @@
 #include "engine/infer/evaluation.h"
 #include "engine/infer/inference.h"
 #include "engine/infer/scorer.h"
+#include "engine/model/memory_settings.h"
 #include "engine/model/property_text.h"
 #include "engine/runs/frozen_weights.h"
 #include "engine/runs/metrics_file.h"
@@ -215,12 +216,35 @@ private:
             data_, [&](std::int64_t at) { return data_.draw(order[at], epoch); }, place,
             std::ssize(order), batch);
         for (; state_.last.step < end && proceed(); place += batch) {
+            if (const std::optional<Model> edited = observer_.take_memory_settings()) {
+                replan(*edited);
+            }
             state_.last = trainer_.train(
                 batch_from(examples, place, std::min(batch, std::ssize(order) - place)), epoch,
                 observer_.watch());
             close_step();
             observer_.stepped(state_.last);
         }
+    }
+
+    /// The folder records the change with a checkpoint, so that a resumed run takes the same plans
+    /// at the same steps.
+    void replan(const Model& edited) {
+        try {
+            trainer_.change_memory_settings(edited);
+        } catch (const InputError& error) {
+            observer_.notice(fmt::format("The run keeps its plan: {}.", error.what()));
+            return;
+        } catch (const Stopped&) {
+            return;  // the next batch ends the run
+        }
+        const Model former = std::exchange(frozen_, with_memory_settings(frozen_, edited));
+        save();
+        if (folder_) {
+            folder_->record_model(frozen_);
+        }
+        observer_.replanned({state_.last.step + 1, describe_memory_change(former, frozen_),
+                             trainer_.planned_peak_bytes(), frozen_});
     }
 
     /// Validates and judges if the last step ends an epoch or the run, and logs it.

@@ -88,6 +88,7 @@ void Profiler::after(std::size_t place) {
     const Instruction& instruction = step_.program.instructions[place];
     const double milliseconds =
         std::chrono::duration<double, std::milli>(Clock::now() - last_).count();
+    milliseconds_.push_back(milliseconds);
     report_.block_milliseconds[instruction.origin.block] +=
         std::max(milliseconds - std::exchange(event_milliseconds_, 0), 0.0);
     if (!gradients_.empty()) {

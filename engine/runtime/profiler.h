@@ -18,6 +18,9 @@ public:
     void within(const ProfileEvent& event);
     void after(std::size_t place);
 
+    /// Of each instruction that has run, without the time that looking into it took.
+    const std::vector<double>& milliseconds() const { return milliseconds_; }
+
 private:
     using Clock = std::chrono::steady_clock;
 
@@ -41,6 +44,7 @@ private:
     std::size_t place_ = 0;
     double event_milliseconds_ = 0;
     Clock::time_point last_;
+    std::vector<double> milliseconds_;
 };
 
 /// Hands a value to `take` chunk by chunk, from within an InstructionHook.

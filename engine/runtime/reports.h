@@ -10,11 +10,14 @@
 
 #include "engine/ir/tensor.h"
 #include "engine/model/diagnostic.h"
+#include "engine/model/model.h"
 #include "engine/support/bytes.h"
 
 // What a run tells the outside, as plain values that can cross threads.
 
 namespace tidemark {
+
+struct MemoryTimeline;
 
 /// A number for each of some blocks, by path.
 using PerBlock = std::map<std::string, double, std::less<>>;
@@ -68,7 +71,7 @@ struct Watch {
     /// A block's path, or empty for none.
     std::string block;
     bool gradients = false;
-    /// The blocks' times. On the CPU they cost nothing, and are always taken.
+    /// A StepProfile, a few times a second.
     bool times = false;
 
     bool operator==(const Watch&) const = default;
@@ -97,6 +100,33 @@ struct BlockView {
     std::vector<std::int64_t> histogram;
 };
 
+/// When each instruction of a step ran, beside what it held.
+struct StepProfile {
+    struct Part {
+        /// The same object for as long as the plan is the same.
+        std::shared_ptr<const MemoryTimeline> timeline;
+        /// By instruction.
+        std::vector<double> milliseconds;
+    };
+
+    /// One; or each micro-batch, and then their update.
+    std::vector<Part> parts;
+    /// False for an epoch's short last batch.
+    bool is_full = true;
+    /// As Plan::relative_time.
+    double relative_time = 1;
+};
+
+/// A run has taken other memory settings.
+struct PlanChange {
+    /// The first on the new plan.
+    std::int64_t step = 0;
+    /// "budget 96.0 MiB".
+    std::string description;
+    Bytes planned_peak_bytes = 0;
+    Model model;
+};
+
 struct StepReport {
     /// Both from 1.
     std::int64_t step = 0;
@@ -123,12 +153,13 @@ struct StepReport {
     std::int64_t cache_rebuilds = 0;
     /// Of each reversible block that rebuilds its input.
     PerBlock reconstruction_errors;
-    /// Measured in about one step a second, and empty in the others. Without inner blocks.
+    /// Measured in a few steps a second, and empty in the others. Without inner blocks.
     PerBlock block_milliseconds;
     /// In those same steps, if they are watched: the squared length of each block's weight
     /// gradients, and the block's output.
     PerBlock gradient_squares;
     std::shared_ptr<const BlockView> view;
+    std::optional<StepProfile> profile;
     /// Each is given once in a run.
     Diagnostics warnings;
     /// Set on the last step of an epoch or of the run.
@@ -172,6 +203,9 @@ public:
     virtual bool proceed() { return true; }
     /// Asked before each training step.
     virtual Watch watch() { return {}; }
+    /// Likewise: a model whose memory settings the run is to go on with, if they have changed.
+    virtual std::optional<Model> take_memory_settings() { return {}; }
+    virtual void replanned(const PlanChange& /*change*/) {}
 };
 
 }  // namespace tidemark

@@ -55,7 +55,7 @@ RunSummary run_benchmark(const RunConfig& config, const DataSpec* data, std::int
     observer.started({backend.description(), 1, steps, trainer.planned_peak_bytes(), {}});
     double seconds = 0;
     for (std::int64_t step = 0; step < steps && observer.proceed(); ++step) {
-        StepReport report = trainer.train(batch, 1);
+        StepReport report = trainer.train(batch, 1, observer.watch());
         seconds += report.milliseconds / 1000;
         report.elapsed_seconds = seconds;
         observer.stepped(report);

@@ -7,8 +7,10 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "engine/analysis/memory_timeline.h"
 #include "engine/backends/selftest/first_use.h"
 #include "engine/compiler/compile.h"
+#include "engine/model/memory_settings.h"
 #include "engine/runtime/loss_accumulator.h"
 #include "engine/runtime/profiler.h"
 #include "engine/runtime/weights.h"
@@ -110,13 +112,13 @@ StepReport Trainer::train(const Batch& batch, std::int64_t epoch, const Watch& w
     report.learning_rate = steps_per_epoch_ == 0
                                ? settings_.learning_rate
                                : scheduled_rate(settings_, report.step, steps_per_epoch_);
-    // The first step also pays for touching its memory.
     if (watch != watch_) {
         watch_ = watch;
         next_profile_ = start;
     }
-    // Looking into a step makes an accelerator wait, so there it is done only when asked for.
-    const bool profiles = report.step > 1 && start >= next_profile_ &&
+    // Looking into a step makes an accelerator wait, so there it is done only when asked for. The
+    // first step also pays for touching its memory.
+    const bool profiles = start >= next_profile_ && (report.step > 1 || watch.times) &&
                           (session_->accelerator() == nullptr || watch != Watch{});
     store_drifting_inputs(report);
     find_batch_sums(batch, report);
@@ -126,12 +128,18 @@ StepReport Trainer::train(const Batch& batch, std::int64_t epoch, const Watch& w
     }
     run_parts(batch, report, profiles);
     report.milliseconds = Milliseconds(Clock::now() - start).count();
-    next_profile_ = profiles ? start + std::chrono::seconds(1) : next_profile_;
+    if (profiles) {
+        schedule_profile(report, start);
+    }
 
     measure_memory(report);
     watch_reconstruction(report);
     record(report);
     return report;
+}
+
+void Trainer::change_memory_settings(const Model& edited) {
+    replan(with_memory_settings(config_.model, edited));
 }
 
 void Trainer::save_weights(const std::filesystem::path& file, const std::string& metadata) const {
@@ -197,6 +205,8 @@ RunSummary Trainer::summary() const {
 
 void Trainer::open(Plan plan, const std::shared_ptr<ParameterStore>& store) {
     writers_.clear();
+    timelines_.assign(plan.steps.size(), nullptr);
+    next_profile_ = {};
     session_.reset();
     DevicePool& pool = *config_.pool;
     pool.move_to(*backend_);
@@ -316,7 +326,9 @@ void Trainer::run_counted(const Part& part, const Batch& batch, StepReport& repo
     }
     const auto after_each = [&](std::size_t place) {
         if (profiler) {
+            const Clock::time_point before = Clock::now();
             profiler->after(place);
+            profiling_time_ += Clock::now() - before;
         }
         const std::vector<ValueId>& outputs = step.program.instructions[place].outputs;
         if (step.mode == Mode::training && !outputs.empty() &&
@@ -344,11 +356,36 @@ void Trainer::run_counted(const Part& part, const Batch& batch, StepReport& repo
         write_inputs(part, batch, report);
         trace_divergence(*session_, step, report.step);
     }
+    if (profiler && watch_.times) {
+        keep_profile(step, *profiler, report);
+    }
     report.requested_bytes += usage.requested;
     report.occupied_bytes = std::max(report.occupied_bytes, usage.occupied);
     report.allocations += usage.allocations;
     report.cache_hits += usage.cache_hits;
     report.cache_rebuilds += usage.cache_rebuilds;
+}
+
+void Trainer::keep_profile(const StepPlan& step, const Profiler& profiler, StepReport& report) {
+    std::shared_ptr<const MemoryTimeline>& timeline = timelines_[&step - plan().steps.data()];
+    if (!timeline) {
+        timeline = std::make_shared<MemoryTimeline>(memory_timeline(plan(), step));
+    }
+    StepProfile& profile = report.profile ? *report.profile : report.profile.emplace();
+    profile.parts.push_back({timeline, profiler.milliseconds()});
+    profile.relative_time = plan().relative_time;
+    profile.is_full = report.samples + step.batch == plan().batch;
+}
+
+/// Profiling may take a hundredth of the time. On an accelerator all of a profiled step counts, as
+/// its kernels wait for each other.
+void Trainer::schedule_profile(const StepReport& report, Clock::time_point start) {
+    const Clock::duration cost =
+        session_->accelerator() != nullptr ? Clock::now() - start : profiling_time_;
+    profiling_time_ = {};
+    const bool is_typical = report.step > first_step_ && report.samples == plan().batch;
+    const Clock::duration shortest = std::chrono::milliseconds(watch_.times ? 250 : 1000);
+    next_profile_ = is_typical ? start + std::max(shortest, 100 * cost) : start;
 }
 
 void Trainer::check_loss(const StepPlan& step) {

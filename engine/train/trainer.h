@@ -7,6 +7,7 @@
 #include "engine/io/safetensors/safetensors.h"
 #include "engine/model/settings.h"
 #include "engine/runtime/inputs.h"
+#include "engine/runtime/profiler.h"
 #include "engine/runtime/reports.h"
 #include "engine/runtime/run_config.h"
 #include "engine/runtime/session.h"
@@ -43,6 +44,10 @@ public:
     /// weights.
     StepReport train(const Batch& batch, std::int64_t epoch, const Watch& watch = {});
 
+    /// Goes on with that model's memory settings, in a new session. Throws an InputError or Stopped
+    /// if there is no such plan, and is then as it was.
+    void change_memory_settings(const Model& edited);
+
     /// These two throw a Divergence if a weight is not finite, and then leave the file as it is.
     void save_weights(const std::filesystem::path& file, const std::string& metadata = "") const;
     /// All that training changes: no frozen weight, but the optimizer's state.
@@ -76,6 +81,8 @@ private:
     void run_parts(const Batch& batch, StepReport& report, bool profiles);
     /// A training step leaves its loss in `loss_`.
     void run_counted(const Part& part, const Batch& batch, StepReport& report, bool profiles);
+    void keep_profile(const StepPlan& step, const Profiler& profiler, StepReport& report);
+    void schedule_profile(const StepReport& report, Clock::time_point start);
     void dry_run_reconstruction(const Batch& batch, const StepReport& report);
     void store_drifting_inputs(StepReport& report);
     void replan(Model model);
@@ -94,6 +101,8 @@ private:
     std::int64_t first_step_ = 1;
     /// By step.
     std::vector<InputWriter> writers_;
+    /// Likewise, each made when it is first wanted.
+    std::vector<std::shared_ptr<const MemoryTimeline>> timelines_;
     std::vector<std::string> notices_;
     Tensor loss_;
     /// By output: what the gradients of this batch's parts divide by.
@@ -105,6 +114,8 @@ private:
     std::int64_t epoch_samples_ = 0;
     std::deque<double> recent_milliseconds_;
     Clock::time_point next_profile_;
+    /// What the profiler itself has taken of this step.
+    Clock::duration profiling_time_{};
     Clock::time_point next_driver_query_;
     Watch watch_;
 };

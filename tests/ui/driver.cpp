@@ -158,12 +158,20 @@ void Driver::press_keys(const QKeySequence& keys) {
     QTest::keySequence(window_.focusWidget(), keys);
 }
 
+void Driver::enter(ui::Workspace workspace) {
+    QTabBar* tabs = window_.workspaces().tabs();
+    QTest::mouseClick(tabs, Qt::LeftButton, {},
+                      tabs->tabRect(static_cast<int>(workspace)).center());
+    QApplication::processEvents();
+}
+
 void Driver::open_panel(const QString& title) {
     window_.findChild<QDockWidget*>(title)->raise();
     QApplication::processEvents();
 }
 
 void Driver::open_page(const QString& title) {
+    enter(ui::Workspace::build);
     QTabBar* tabs = window_.findChild<ui::Inspector*>()->tabBar();
     for (int index = 0; index < tabs->count(); ++index) {
         if (tabs->tabText(index) == title) {
@@ -220,7 +228,10 @@ bool Driver::wait_until_idle() {
 
 bool Driver::train_to_the_end(const QString& button) {
     press_button(button.toLower());
-    return window_.runs().state() != ui::RunController::State::idle && wait_until_idle();
+    const bool has_trained =
+        window_.runs().state() != ui::RunController::State::idle && wait_until_idle();
+    enter(ui::Workspace::build);
+    return has_trained;
 }
 
 }  // namespace tidemark::testing

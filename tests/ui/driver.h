@@ -59,8 +59,11 @@ public:
     void enter_text(const QString& text);
     /// With Tab, after the selected block.
     void add(const QString& query);
-    /// One of the docks at the bottom.
+    /// By its tab.
+    void enter(ui::Workspace workspace);
+    /// A dock, in the workspace that is open.
     void open_panel(const QString& title);
+    /// Of the inspector, in Build.
     void open_page(const QString& title);
     void type_into(const QString& field, const QString& text);
     void choose(const QString& field, const QString& choice);
@@ -72,7 +75,7 @@ public:
     /// Waits for the data to be loaded and the memory planned.
     bool settle();
     bool wait_until_idle();
-    /// Presses that button of the toolbar, and waits for the run to end.
+    /// Presses that button of the toolbar, waits for the run to end, and goes back to Build.
     bool train_to_the_end(const QString& button = "Train");
 
 private:

@@ -197,6 +197,7 @@ private slots:
         VERIFY_CONTAINS(user.canvas().graph().legend(), "Train to measure");
         user.press_button("train");
         QTRY_VERIFY_WITH_TIMEOUT(user.block("logits").card().measured.startsWith("|g|"), 60'000);
+        user.enter(ui::Workspace::build);
         user.press_keys(QKeySequence("Ctrl+3"));
         QVERIFY(user.block("conv").card().measured.endsWith(" ms"));
 
@@ -269,7 +270,7 @@ private slots:
         QCOMPARE(analyzer.forecast()->peak_bytes, on_cpu);
     }
 
-    void a_level_stretch_is_kept_as_its_ends_and_loses_nothing() {
+    void a_short_curve_loses_nothing() {
         const std::vector<QPointF> points{{1, 5}, {2, 5}, {3, 5}, {4, 5},
                                           {5, 7}, {6, 7}, {9, 7}, {10, 2}};
         ui::Curve curve;
@@ -277,15 +278,12 @@ private slots:
             curve.add(point);
         }
         QCOMPARE(curve.points(), points);
-        QCOMPARE(curve.outline(0, 11, 400).size(), 6);
-        for (const QPointF point : points) {
-            QCOMPARE(curve.at(point.x()), point);
-        }
+        QCOMPARE(curve.outline(0, 11, 400), points);
         QCOMPARE(curve.at(0), points.front());
         QCOMPARE(curve.at(8), QPointF(6, 7));
     }
 
-    void an_outline_is_short_and_keeps_every_spike() {
+    void a_long_curve_stops_growing_and_keeps_every_spike() {
         ui::Curve curve;
         for (int step = 1; step <= 300'000; ++step) {
             curve.add({static_cast<double>(step), step % 70'001 == 0 ? 9.0 : std::sin(step)});
@@ -296,7 +294,8 @@ private slots:
             QCOMPARE(std::ranges::count(outline, 9.0, &QPointF::y), static_cast<int>(to) / 70'001);
             QVERIFY(std::ranges::is_sorted(outline, {}, &QPointF::x));
         }
-        QCOMPARE(curve.outline(10, 20, 400).size(), 12);
+        QVERIFY(curve.points().size() <= ui::Curve::capacity);
+        QCOMPARE(curve.at(300'000), QPointF(300'000, std::sin(300'000)));
         QVERIFY(ui::Curve().outline(0, 1, 400).empty());
     }
 };

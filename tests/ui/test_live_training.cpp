@@ -74,7 +74,7 @@ private slots:
         user.choose("activation", "relu");
         user.click("dense");
         user.type_into("features", "auto");
-        user.open_page("Data");
+        user.enter(ui::Workspace::data);
         user.type_into("path",
                        as_text(user.scratch().write("data.npz", stripes_npz(200)).string()));
         user.open_page("Training");
@@ -96,6 +96,9 @@ private slots:
         QCOMPARE(curve(user, "Loss", "validation").size(), 6);
         QCOMPARE(rounded(curve(user, "Loss", "validation")),
                  rounded(logged(run, "validation_loss")));
+        QCOMPARE(rounded(curve(user, "Step time", "measured")), rounded(logged(run, "step_ms")));
+        QVERIFY(std::abs(curve(user, "Score", "validation").at(5) -
+                         logged(run, "validation_accuracy", 0.01).at(5)) < 1e-4);
         QCOMPARE(curve(user, "Peak memory", "measured"),
                  logged(run, "measured_peak_bytes", mebibyte));
         QCOMPARE(curve(user, "Peak memory", "whole process"),
@@ -103,11 +106,11 @@ private slots:
         QCOMPARE(curve(user, "Peak memory", "predicted"), curve(user, "Peak memory", "measured"));
         QCOMPARE(curve(user, "Peak memory", "measured").back() * mebibyte,
                  static_cast<double>(user.window().analyzer().forecast()->peak_bytes));
-        QCOMPARE(curve(user, "Buffer reuse", "asked for"),
+        QCOMPARE(curve(user, "Bytes written", "asked for"),
                  logged(run, "requested_bytes", mebibyte));
-        QCOMPARE(curve(user, "Buffer reuse", "occupied"), logged(run, "occupied_bytes", mebibyte));
-        QVERIFY(curve(user, "Buffer reuse", "occupied").front() <
-                curve(user, "Buffer reuse", "asked for").front());
+        QCOMPARE(curve(user, "Bytes written", "occupied"), logged(run, "occupied_bytes", mebibyte));
+        QVERIFY(curve(user, "Bytes written", "occupied").front() <
+                curve(user, "Bytes written", "asked for").front());
     }
 
     void an_edit_keeps_the_trained_weights_that_still_fit() {
@@ -234,16 +237,19 @@ private slots:
     void a_run_pauses_resumes_and_stops_while_the_model_is_edited() {
         const Scratch scratch;
         Driver user(stripes(scratch, "'epochs': 100000000"));
-        const auto steps = [&] { return curve(user, "Loss", "training").size(); };
+        const auto steps = [&] {
+            return user.window().findChild<ui::LiveChart*>("Loss")->curve("training")->count();
+        };
         user.press_button("train");  // before the data has loaded
         QTRY_VERIFY_WITH_TIMEOUT(steps() > 0, 60'000);
 
+        user.enter(ui::Workspace::build);
         user.click("conv");
         user.type_into("channels", "9");
         VERIFY_CONTAINS(user.shown<QLabel>("notice").text(), "next run");
         user.press_button("pause");
         QTest::qWait(300);
-        const std::size_t paused_at = steps();
+        const std::int64_t paused_at = steps();
         QTest::qWait(300);
         QVERIFY(steps() <= paused_at + 1);
 
@@ -251,7 +257,7 @@ private slots:
         QTRY_VERIFY_WITH_TIMEOUT(steps() > paused_at + 5, 60'000);
         user.press_button("stop");
         QVERIFY(user.wait_until_idle());
-        QCOMPARE(steps(), logged(only_run(scratch / ""), "loss").size());
+        QCOMPARE(steps(), std::ssize(logged(only_run(scratch / ""), "loss")));
         QCOMPARE(load_safetensors(only_run(scratch / "") / "weights.safetensors")
                      .at("conv.bias")
                      .shape(),

@@ -16,7 +16,7 @@ namespace {
 /// What the process holds.
 struct Holdings {
     Bytes heap = 0;
-    Bytes persistent = 0;
+    Bytes resident = 0;
     std::ptrdiff_t files = 0;
     std::ptrdiff_t threads = 0;
 };
@@ -32,10 +32,10 @@ Holdings holdings() {
 
 void check_growth(const Holdings& before, const Holdings& after, Bytes max_heap) {
     qInfo("The heap grew by %s, and the process from %s to %s.",
-          format_bytes(after.heap - before.heap).c_str(), format_bytes(before.persistent).c_str(),
-          format_bytes(after.persistent).c_str());
+          format_bytes(after.heap - before.heap).c_str(), format_bytes(before.resident).c_str(),
+          format_bytes(after.resident).c_str());
     QVERIFY(after.heap - before.heap < max_heap);
-    QVERIFY(after.persistent - before.persistent < 16 * mebibyte);
+    QVERIFY(after.resident - before.resident < 16 * mebibyte);
     QVERIFY(after.files <= before.files);
     QVERIFY(after.threads <= before.threads + 2);  // Qt's pools come and go
 }
@@ -53,11 +53,11 @@ private slots:
         connect(&user.window().runs(), &ui::RunController::stepped,
                 [&](const std::vector<StepReport>& reports) { step = reports.back().step; });
         user.press_button("train");
-        QVERIFY(QTest::qWaitFor([&] { return step >= 10'000; }, 200'000));
+        QVERIFY(QTest::qWaitFor([&] { return step >= 20'000; }, 200'000));
+        // By now each curve has all the points that it will keep.
         const Holdings before = holdings();
-        QVERIFY(QTest::qWaitFor([&] { return step >= 110'000; }, 600'000));
-        // The loss chart keeps 16 bytes for each step.
-        check_growth(before, holdings(), Bytes{100'000} * 32);
+        QVERIFY(QTest::qWaitFor([&] { return step >= 120'000; }, 600'000));
+        check_growth(before, holdings(), mebibyte);
     }
 
     void memory_is_flat_over_200_starts_and_stops() {

@@ -1,13 +1,15 @@
-#include <QDockWidget>
-
 #include <qcustomplot.h>
 
 #include "engine/model/model_file.h"
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
+#include "tests/support/program.h"
 #include "tests/support/suite.h"
+#include "tests/support/weights.h"
 #include "tests/ui/driver.h"
-#include "ui/memory/box_chart.h"
+#include "ui/charts/live_chart.h"
+#include "ui/memory/memory_panel.h"
+#include "ui/memory/timeline_chart.h"
 #include "ui/memory/trade_off_chart.h"
 #include "ui/theme/text.h"
 
@@ -25,13 +27,44 @@ OpenedModel residual() {
         {'id': 'pool', 'type': 'global_avg_pool'})")};
 }
 
-void click_at(ui::Chart& chart, QPointF point) {
+QPoint pixel_of(ui::Chart& chart, QPointF point) {
     auto* plot = chart.findChild<QCustomPlot*>();
     plot->replot();
-    QTest::mouseClick(
-        plot, Qt::LeftButton, {},
-        QPointF(plot->xAxis->coordToPixel(point.x()), plot->yAxis->coordToPixel(point.y()))
-            .toPoint());
+    return QPointF(plot->xAxis->coordToPixel(point.x()), plot->yAxis->coordToPixel(point.y()))
+        .toPoint();
+}
+
+void click_at(ui::Chart& chart, QPointF point) {
+    QTest::mouseClick(chart.findChild<QCustomPlot*>(), Qt::LeftButton, {}, pixel_of(chart, point));
+}
+
+ui::TimelineChart& stack_of(Driver& user) {
+    return *user.window().findChild<ui::TimelineChart*>();
+}
+
+/// A residual classifier that is deep enough for budgets to matter, or a reversible one.
+OpenedModel deep_stripes(const Scratch& scratch, const std::string& body) {
+    scratch.write("data.npz", stripes_npz(300));
+    return open_model(scratch.write(
+        "m.json",
+        model_text(
+            "{'id': 'x', 'type': 'input'}, {'id': 'stem', 'type': 'conv', 'channels': 16, "
+            "'kernel': 1}, {'id': 'body', 'repeat': 12, " +
+                body +
+                R"(: [{'id': 'conv', 'type': 'conv', 'channels': 'in', 'kernel': 3, 'padding': 1, 'activation': 'tanh'}]},
+        {'id': 'pool', 'type': 'global_avg_pool'}, {'id': 'logits', 'type': 'dense', 'features': 'auto'},
+        {'id': 'out', 'type': 'output', 'loss': 'cross_entropy'})",
+            "'data': {'path': 'data.npz'}, 'training': {'batch': 128, 'epochs': 100000000}")));
+}
+
+const ui::LiveChart& peaks_of(Driver& user) {
+    return *user.window().findChild<ui::LiveChart*>("Peak memory");
+}
+
+/// In the latest step; 0 before the first.
+Bytes measured_peak(Driver& user) {
+    const std::vector<QPointF>& points = peaks_of(user).curve("measured")->points();
+    return points.empty() ? 0 : std::llround(points.back().y() * mebibyte);
 }
 
 Bytes predicted_peak(Driver& user) {
@@ -46,16 +79,15 @@ class TestMemoryPanel : public QObject {
 private slots:
     void a_budget_typed_in_the_toolbar_is_met_and_drawn() {
         Driver user(residual());
-        user.open_panel("Memory");
+        user.enter(ui::Workspace::train);
         QVERIFY(predicted_peak(user) > 10 * mebibyte);
         QVERIFY(!user.window().analyzer().forecast()->costs.at("stage.conv").recomputed);
         user.type_into("toolbar_budget", "10");
         QVERIFY(predicted_peak(user) <= 10 * mebibyte);
         QVERIFY(user.window().analyzer().forecast()->costs.at("stage.conv").recomputed);
         VERIFY_CONTAINS(user.block("stage").card().badge, "↻");
-        const auto& boxes = user.shown<ui::BoxChart>("Timeline").boxes();
-        QCOMPARE(boxes.back().label, "budget");
-        QCOMPARE(boxes.back().area.top(), 10);
+        QCOMPARE(stack_of(user).budget_height(), 10);
+        VERIFY_CONTAINS(stack_of(user).budget_text(), "budget 10.0 MiB");
 
         user.type_into("toolbar_budget", "plenty");
         VERIFY_CONTAINS(user.shown<QLabel>("notice").text(), "A budget is a size");
@@ -64,9 +96,9 @@ private slots:
 
     void the_map_and_the_canvas_share_their_selection() {
         Driver user(residual());
-        user.open_panel("Memory");
+        user.enter(ui::Workspace::train);
         const Bytes peak = predicted_peak(user);
-        auto& map = user.shown<ui::BoxChart>("Arena map");
+        auto& map = user.shown<ui::BoxChart>("Buffer reuse");
         const auto top =
             std::ranges::max(map.boxes(), {}, [](const ui::Box& box) { return box.area.bottom(); });
         QCOMPARE(top.area.bottom(), ui::mebibytes(peak));
@@ -78,29 +110,96 @@ private slots:
         const auto largest = std::ranges::max(map.boxes(), {}, [](const ui::Box& box) {
             return box.block == "stage.sum" ? box.area.width() * box.area.height() : 0;
         });
-        click_at(map, largest.area.center());
+        click_at(map, {map.times().time_of(largest.area.center().x()), largest.area.center().y()});
         QCOMPARE(path_prefix(user.document().scope()), "stage.");
         QCOMPARE(user.document().selection(), ui::Selection{"sum"});
 
         user.document().enter({});
-        click_at(
-            user.shown<ui::BoxChart>("Timeline"),
-            {static_cast<double>(user.window().analyzer().forecast()->timeline->peak_moment), 1});
+        const auto moment =
+            static_cast<double>(user.window().analyzer().forecast()->timeline->peak_moment);
+        click_at(stack_of(user), {map.times().time_of(moment + 0.5), 1});
         // The pool's gradient is on its way back through the stage.
         QCOMPARE(user.document().selection(), (ui::Selection{"pool", "stage", "stem"}));
     }
 
-    void the_panels_can_be_made_taller() {
+    void one_cursor_runs_through_both_charts_and_fills_the_cards() {
         Driver user(residual());
-        user.open_panel("Memory");
-        auto* dock = user.window().findChild<QDockWidget*>("Memory");
-        user.window().resizeDocks({dock}, {400}, Qt::Vertical);
-        QTRY_VERIFY(user.shown<ui::BoxChart>("Timeline").height() > 300);
+        user.enter(ui::Workspace::train);
+        QVERIFY(user.settle());
+        auto& map = user.shown<ui::BoxChart>("Buffer reuse");
+        QVERIFY(user.block("stage").fill() > 0.8);
+        QTest::mouseMove(map.findChild<QCustomPlot*>(), pixel_of(map, {5, 1}));
+        const double early = user.block("stage").fill();
+        QVERIFY(early > 0 && early < 0.4);
+        QCOMPARE(user.block("pool").fill(), 0);
+        QCOMPARE(stack_of(user).cursor_instruction(), map.cursor_instruction());
+        QVERIFY(std::abs(map.times().time_of(map.cursor_instruction()) - 5) < 0.2);
+
+        user.press_keys(QKeySequence("Alt+6"));
+        user.press_keys(QKeySequence(Qt::Key_PageDown));
+        QVERIFY(user.block("stage").fill() > early);
+        user.enter(ui::Workspace::build);
+        QCOMPARE(user.block("stage").fill(), 0);
+    }
+
+    void dragging_the_budget_replans_the_run_and_changes_no_bit() {
+        const Scratch scratch;
+        Driver user(deep_stripes(scratch, "'type': 'group', 'nodes'"));
+        user.press_button("train");
+        const auto& plans = user.window().findChild<ui::MemoryPanel*>()->trade_offs();
+        ui::TimelineChart& stack = stack_of(user);
+        QTRY_VERIFY_WITH_TIMEOUT(stack.caption().contains(" ms, ") && plans.size() > 3, 60'000);
+        const Bytes wanted = plans[3].peak_bytes;
+        QCOMPARE(measured_peak(user), plans.front().peak_bytes);
+
+        auto* plot = stack.findChild<QCustomPlot*>();
+        const double x = stack.times().end() / 2;
+        const QPoint to = pixel_of(stack, {x, ui::mebibytes(wanted + plans[2].peak_bytes) / 2});
+        QTest::mousePress(plot, Qt::LeftButton, {}, pixel_of(stack, {x, stack.budget_height()}));
+        QTest::mouseMove(plot, to);
+        VERIFY_CONTAINS(stack.budget_text(), "peak " + format_bytes(wanted));
+        VERIFY_CONTAINS(stack.budget_text(), "× the step time, about");
+        QVERIFY(!memory_budget(user.document().model()));
+        QTest::mouseRelease(plot, Qt::LeftButton, {}, to);
+        QTRY_COMPARE_WITH_TIMEOUT(measured_peak(user), wanted, 60'000);
+        QCOMPARE(peaks_of(user).marks().begin()->second, as_text("budget " + format_bytes(wanted)));
+
+        user.type_into("toolbar_budget", "1KiB");
+        QTRY_VERIFY_WITH_TIMEOUT(user.shown<QLabel>("notice").text().contains("keeps its plan"),
+                                 60'000);
+        user.type_into("toolbar_budget", "");
+        user.choose("plan_buffers", "fresh");
+        QTRY_VERIFY_WITH_TIMEOUT(peaks_of(user).marks().rbegin()->second.contains("fresh"), 60'000);
+        user.press_button("stop");
+        QVERIFY(user.wait_until_idle());
+
+        const std::string steps = std::to_string(peaks_of(user).curve("measured")->count());
+        json_of({"train", scratch / "m.json", "--steps", steps, "--out", scratch / "plain"});
+        QVERIFY(load_safetensors(user.document().weights()) ==
+                load_safetensors(scratch / "plain/weights.safetensors"));
+        QVERIFY(open_model(user.document().run()).model.memory.at("buffers") == "fresh");
+    }
+
+    void a_reversible_block_keeps_memory_level_until_it_is_told_to_store() {
+        const Scratch scratch;
+        Driver user(deep_stripes(scratch, "'type': 'reversible', 'f'"));
+        user.press_button("train");
+        QTRY_VERIFY_WITH_TIMEOUT(measured_peak(user) > 0 && !stack_of(user).stored_curve().empty(),
+                                 60'000);
+        const Bytes reversed = measured_peak(user);
+        QVERIFY(std::ranges::max(stack_of(user).stored_curve(), {}, &QPointF::y).y() >
+                2 * ui::mebibytes(reversed));
+        user.choose("plan_implementation", "store");
+        QTRY_VERIFY_WITH_TIMEOUT(measured_peak(user) > 2 * reversed, 60'000);
+        QCOMPARE(peaks_of(user).marks().rbegin()->second, "body: store");
+        QCOMPARE(peaks_of(user).curve("predicted")->points(),
+                 peaks_of(user).curve("measured")->points());
     }
 
     void a_point_of_the_trade_off_becomes_the_budget() {
         Driver user(residual());
-        user.open_panel("Memory");
+        user.enter(ui::Workspace::train);
+        user.open_panel("Trade-offs");
         auto& chart = user.shown<ui::TradeOffChart>("Trade-off");
         QTRY_VERIFY_WITH_TIMEOUT(chart.points().size() > 2, 60'000);
         const TradeOff point = chart.points().at(2);
@@ -111,7 +210,7 @@ private slots:
 
     void an_offer_fits_the_budget_and_can_be_undone() {
         Driver user(residual());
-        user.open_panel("Memory");
+        user.enter(ui::Workspace::train);
         user.type_into("toolbar_budget", "2MiB");
         QVERIFY(predicted_peak(user) > 2 * mebibyte);
         QTRY_VERIFY_WITH_TIMEOUT(user.shown<QLabel>("verdict").text().contains("These fit"),

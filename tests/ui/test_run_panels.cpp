@@ -21,6 +21,7 @@
 #include "ui/samples/results_panel.h"
 #include "ui/samples/tile_view.h"
 #include "ui/theme/text.h"
+#include "ui/theme/theme.h"
 
 using namespace tidemark;
 using namespace tidemark::testing;
@@ -61,6 +62,13 @@ void drop_on(QWidget& widget, const std::filesystem::path& file) {
     QApplication::sendEvent(widget.window()->windowHandle(), &drop);
 }
 
+/// But for the rounding of a level.
+bool looks_alike(const QImage& a, const QImage& b) {
+    const auto is_near = [](uchar left, uchar right) { return std::abs(left - right) <= 1; };
+    return std::equal(a.constBits(), a.constBits() + a.sizeInBytes(), b.constBits(),
+                      b.constBits() + b.sizeInBytes(), is_near);
+}
+
 void click_run(Driver& user, const QString& name, Qt::KeyboardModifiers modifiers = {}) {
     auto& list = user.shown<QTreeWidget>("runs");
     QTest::mouseClick(
@@ -68,8 +76,8 @@ void click_run(Driver& user, const QString& name, Qt::KeyboardModifiers modifier
         list.visualItemRect(list.findItems(name, Qt::MatchExactly, 1).at(0)).center());
 }
 
-std::size_t charted(Driver& user, const QString& chart, const QString& series) {
-    return user.window().findChild<ui::LiveChart*>(chart)->curve(series)->points().size();
+std::int64_t charted(Driver& user, const QString& chart, const QString& series) {
+    return user.window().findChild<ui::LiveChart*>(chart)->curve(series)->count();
 }
 
 }  // namespace
@@ -98,7 +106,7 @@ private slots:
         const Scratch scratch;
         Driver user(
             open_model(write_classifier(scratch, "'data': {'path': 'synthetic:shapes-3d'}")));
-        user.open_panel("Data");
+        user.enter(ui::Workspace::data);
         const auto& tiles = user.shown<ui::TileView>("Samples").tiles();
         QTRY_VERIFY_WITH_TIMEOUT(!tiles.empty(), patience);
         QVERIFY(!std::ranges::all_of(tiles.front().slices, &QImage::allGray));
@@ -118,13 +126,17 @@ private slots:
                                                 "'training': {'epochs': 60, 'lr': 0.003}")));
         user.press_button("train");
         QTRY_VERIFY_WITH_TIMEOUT(!user.document().run().empty(), patience);
-        user.open_panel("Results");
+        user.enter(ui::Workspace::results);
         QTRY_VERIFY_WITH_TIMEOUT(user.shown<QLabel>("summary").text().contains("accuracy 94.44%"),
                                  patience);
         const QAbstractItemModel& matrix = *user.shown<QTableView>("confusion").model();
         QCOMPARE(matrix.index(0, 0).data(), "12");
         QCOMPARE(matrix.index(0, 1).data(), "1");
         QCOMPARE(matrix.index(1, 0).data(), "");
+        const QTreeWidgetItem& light = *user.shown<QTreeWidget>("classes").topLevelItem(1);
+        QCOMPARE((QStringList{light.text(0), light.text(1), light.text(2), light.text(3),
+                              light.text(4)}),
+                 (QStringList{"light", "5", "0.833", "1.000", "0.909"}));
         const auto& mistakes = user.shown<ui::TileView>("Worst mistakes").tiles();
         QCOMPARE(mistakes.size(), 1);
         QCOMPARE(mistakes.front().caption, "dark → light");
@@ -132,12 +144,89 @@ private slots:
 
         auto& panel = *user.window().findChild<ui::ResultsPanel*>();
         drop_on(panel, scratch / "pictures/light/17.png");
-        QTRY_COMPARE_WITH_TIMEOUT(user.shown<QTreeWidget>("Scores").topLevelItemCount(), 2,
+        QTRY_COMPARE_WITH_TIMEOUT(panel.findChild<QTreeWidget*>("Scores")->topLevelItemCount(), 2,
                                   patience);
         QCOMPARE(user.shown<QTreeWidget>("Scores").topLevelItem(0)->text(0), "light");
         drop_on(panel, scratch.write("note.png", "text"));
         QTRY_VERIFY_WITH_TIMEOUT(panel.findChild<QLabel*>("hint")->text().contains("note.png"),
                                  patience);
+
+        drop_on(panel, scratch / "pictures");
+        QTRY_COMPARE_WITH_TIMEOUT(user.shown<ui::TileView>("Predictions").tiles().size(), 18,
+                                  patience);
+        user.on_file_dialog(scratch / "saved.csv");
+        QTest::mouseClick(&user.shown<QPushButton>("save_predictions"), Qt::LeftButton);
+        QTRY_VERIFY_WITH_TIMEOUT(user.shown<QLabel>("notice").text().contains("saved.csv"),
+                                 patience);
+        json_of({"predict", user.document().run(), "--data", scratch / "pictures", "--out",
+                 scratch / "cli.csv"});
+        QCOMPARE(contents(scratch / "saved.csv"), contents(scratch / "cli.csv"));
+    }
+
+    void a_table_is_shown_as_one_and_its_predictions_stand_against_the_truth() {
+        const Scratch scratch;
+        std::string table = "day,town,size,price\n";
+        for (int row = 0; row < 28; ++row) {
+            table += fmt::format("2024-02-{:02},{},{},{}\n", row + 1,
+                                 row % 2 == 0 ? "<b>Oslo" : "Bergen", row * row % 11,
+                                 500 + 40 * (row * row % 11));
+        }
+        scratch.write("t.csv", table);
+        Driver user(open_model(scratch.write(
+            "m.json", model_text("{'id': 'x', 'type': 'input'}, {'id': 'd', 'type': 'dense', "
+                                 "'features': 1}, {'id': 'out', 'type': 'output', 'loss': 'mse'}",
+                                 "'data': {'path': 't.csv', 'validation': 0}, 'training': "
+                                 "{'epochs': 200, 'lr': 0.05}"))));
+        QVERIFY(user.settle());
+        user.enter(ui::Workspace::data);
+        const QAbstractItemModel& rows = *user.shown<QTableView>("rows").model();
+        QCOMPARE(rows.rowCount(), 28);
+        QCOMPARE(rows.headerData(0, Qt::Horizontal), "price (target)");
+        QCOMPARE((QVariantList{rows.index(2, 0).data(), rows.index(2, 1).data(),
+                               rows.index(2, 2).data(), rows.index(2, 3).data()}),
+                 (QVariantList{"660", "2024-02-03", "<b>Oslo", "4"}));
+
+        QVERIFY(user.train_to_the_end());
+        user.enter(ui::Workspace::results);
+        const auto& estimates = user.window().findChild<ui::ScatterChart*>()->estimates();
+        QTRY_COMPARE_WITH_TIMEOUT(estimates.size(), 28, patience);
+        QCOMPARE(estimates[2].actual, 660);
+        QVERIFY(std::abs(estimates[2].predicted - 660) < 1);
+
+        const ui::TrainedModel trained{user.document().run()};
+        VERIFY_REJECTS(ui::save_predictions(trained, scratch / "t.csv", scratch / "t.csv", {}),
+                       "is part of the data");
+        QCOMPARE(contents(scratch / "t.csv"), table);
+    }
+
+    void samples_are_shown_as_training_draws_them() {
+        const Scratch scratch;
+        Driver user(open_model(write_classifier(
+            scratch, "'data': {'path': 'synthetic:shapes-2d', 'augment': ['flip_all']}")));
+        QVERIFY(user.settle());
+        user.enter(ui::Workspace::data);
+        const auto& tiles = user.shown<ui::TileView>("Samples").tiles();
+        QTRY_VERIFY_WITH_TIMEOUT(!tiles.empty(), patience);
+        const std::vector<ui::Tile> drawn = tiles;
+        const Dataset& data = *user.window().analyzer().data();
+        const std::int64_t pages = (data.size(Split::training) - 1) / 96 + 1;
+        int mirrored = 0;
+        for (std::int64_t place = 0; place < 12; ++place) {
+            const std::int64_t index = data.drawn_sample(place * pages);
+            const Sample own = data.sample(Split::training, index);
+            const QImage plain =
+                ui::draw_sample(own.input, own.target, ui::Theme::of(QApplication::palette()))
+                    .front();
+            QCOMPARE(drawn.at(place).detail, as_text(data.name(Split::training, index)));
+            const QImage& shown = drawn.at(place).slices.front();
+            const std::array ways{plain, plain.mirrored(true, false), plain.mirrored(false, true),
+                                  plain.mirrored(true, true)};
+            const auto way = std::ranges::find_if(
+                ways, [&](const QImage& image) { return looks_alike(image, shown); });
+            QVERIFY(way != ways.end());
+            mirrored += way == ways.begin() ? 0 : 1;
+        }
+        QVERIFY(mirrored > 4);
     }
 
     void runs_are_listed_overlaid_compared_restored_and_resumed() {
@@ -150,7 +239,7 @@ private slots:
         json_of({"train", model, "--out", scratch / "runs/cut", "--batch", "9", "--steps", "13"});
         json_of({"train", model, "--out", scratch / "runs/other", "--batch", "27"});
         Driver user(open_model(model));
-        user.open_panel("Runs");
+        user.enter(ui::Workspace::runs);
         const QTreeWidgetItem* row =
             user.shown<QTreeWidget>("runs").findItems("whole", Qt::MatchExactly, 1).at(0);
         QCOMPARE(row->text(2), "finished");
@@ -191,11 +280,11 @@ private slots:
         QTRY_VERIFY_WITH_TIMEOUT(RunFolder::holds_run(scratch / "run"), patience);
         Driver user(open_model(scratch / "run"));
         QTRY_VERIFY_WITH_TIMEOUT(charted(user, "Loss", "training") > 0, patience);
-        const std::size_t so_far = charted(user, "Loss", "training");
+        const std::int64_t so_far = charted(user, "Loss", "training");
         QTRY_VERIFY_WITH_TIMEOUT(charted(user, "Loss", "training") > so_far, patience);
         trainer.terminate();
         QVERIFY(trainer.waitForFinished(patience));
-        const std::size_t steps =
+        const std::int64_t steps =
             Json::parse(trainer.readAllStandardOutput().toStdString()).at("steps");
         QTRY_COMPARE_WITH_TIMEOUT(charted(user, "Loss", "training"), steps, patience);
     }

@@ -74,6 +74,14 @@ void BlockItem::set_card(Card card) {
     setToolTip(tooltip(card_.tooltip));
 }
 
+void BlockItem::set_fill(double share, const QString& text) {
+    if (share != fill_ || text != fill_text_) {
+        fill_ = share;
+        fill_text_ = text;
+        update();
+    }
+}
+
 QRectF BlockItem::body() const {
     return local_body().translated(pos());
 }
@@ -158,6 +166,14 @@ void BlockItem::paint_frame(QPainter& painter, const Theme& theme) const {
     QPainterPath outline;
     outline.addRoundedRect(body, radius, radius);
     painter.fillPath(outline, ground(theme));
+    if (fill_ > 0) {
+        painter.save();
+        painter.setClipRect(
+            QRectF(body.topLeft(), QSizeF(5 + (body.width() - 5) * fill_, body.height())),
+            Qt::IntersectClip);
+        painter.fillPath(outline, theme.tinted(1));
+        painter.restore();
+    }
 
     painter.setPen(Qt::NoPen);
     painter.setBrush(theme.color_of(card_.kind));
@@ -184,14 +200,16 @@ void BlockItem::paint_frame(QPainter& painter, const Theme& theme) const {
 }
 
 void BlockItem::paint_details(QPainter& painter, const Theme& theme) const {
+    const bool is_tinted = card_.tint > 0 || fill_ > 0;
+    const QString& measured = fill_text_.isEmpty() ? card_.measured : fill_text_;
     const auto note = [&](QRectF& line, Qt::Alignment side, const QString& text) {
-        write(painter, line, side, text, detail_font(), card_.tint > 0 ? theme.text : theme.muted);
+        write(painter, line, side, text, detail_font(), is_tinted ? theme.text : theme.muted);
     };
     if (is_pill()) {
         QRectF line = local_body().adjusted(26, 0, -12, 0);
         write(painter, line, Qt::AlignLeft, card_.title, title_font(), theme.text);
-        if (!card_.measured.isEmpty()) {
-            note(line, Qt::AlignRight, card_.measured);
+        if (!measured.isEmpty()) {
+            note(line, Qt::AlignRight, measured);
             return;
         }
         const QString both = card_.type + " · " + card_.settings;
@@ -205,7 +223,7 @@ void BlockItem::paint_details(QPainter& painter, const Theme& theme) const {
     QRectF second = first.translated(0, 17);
     QRectF third = first.translated(0, 32);
     write(painter, first, Qt::AlignRight, card_.badge, pixel_font(12, QFont::Bold),
-          card_.tint > 0 ? theme.text : theme.accent);
+          is_tinted ? theme.text : theme.accent);
     write(painter, first, Qt::AlignLeft, card_.title, title_font(), theme.text);
     if (QFontMetricsF(detail_font()).horizontalAdvance(card_.type) <= first.width()) {
         note(first, Qt::AlignRight, card_.type);
@@ -220,7 +238,7 @@ void BlockItem::paint_details(QPainter& painter, const Theme& theme) const {
         write(painter, chip, Qt::AlignLeft, card_.branches[index], detail_font(), theme.text);
     }
     note(third, Qt::AlignRight, card_.parameters);
-    note(third, Qt::AlignLeft, card_.measured.isEmpty() ? card_.inferred : card_.measured);
+    note(third, Qt::AlignLeft, measured.isEmpty() ? card_.inferred : measured);
 
     const QRectF track(inside.left(), inside.bottom() - 8, inside.width(), 2);
     painter.fillRect(track, theme.canvas);

@@ -17,6 +17,9 @@ public:
     const std::string& id() const { return id_; }
     const Card& card() const { return card_; }
     void set_card(Card card);
+    /// Fills that share of the card, with the text in place of its measured figure.
+    void set_fill(double share, const QString& text);
+    double fill() const { return fill_; }
 
     /// These three are in the scene's coordinates.
     QRectF body() const;
@@ -49,6 +52,8 @@ private:
     std::string id_;
     Card card_;
     QRectF callout_;
+    double fill_ = 0;
+    QString fill_text_;
 };
 
 }  // namespace tidemark::ui

@@ -2,6 +2,7 @@
 
 #include <QScopedValueRollback>
 #include <algorithm>
+#include <cmath>
 
 #include "ui/document/analyzer.h"
 #include "ui/document/layout.h"
@@ -75,6 +76,32 @@ void GraphScene::set_tint(Tint tint) {
     update_cards();
 }
 
+void GraphScene::set_holdings(const PerBlock& bytes, double full_bytes) {
+    if (bytes != holdings_ || full_bytes != full_bytes_) {
+        holdings_ = bytes;
+        full_bytes_ = full_bytes;
+        fill_cards();
+    }
+}
+
+QString GraphScene::legend() const {
+    return full_bytes_ > 0 && legend_.isEmpty() ? tr("Fill: bytes held at the cursor") : legend_;
+}
+
+void GraphScene::fill_cards() {
+    const std::string prefix = path_prefix(document_.scope());
+    for (const auto& [id, item] : blocks_) {
+        // A tint is asked for, so it goes first.
+        const auto held = tint_ == Tint::none ? holdings_.find(prefix + id) : holdings_.end();
+        if (held == holdings_.end()) {
+            item->set_fill(0, {});
+        } else {
+            item->set_fill(std::min(held->second / full_bytes_, 1.0),
+                           qt(format_bytes(std::llround(held->second))));
+        }
+    }
+}
+
 void GraphScene::rebuild() {
     const QScopedValueRollback guard(following_, true);
     const Graph& list = document_.list();
@@ -124,6 +151,7 @@ void GraphScene::update_cards() {
         item->set_label(label_for(item->wire().source));
     }
     legend_ = scale.legend();
+    fill_cards();
     Q_EMIT updated();
 }
 

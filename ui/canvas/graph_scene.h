@@ -44,7 +44,9 @@ public:
     void highlight(const std::optional<Wire>& wire);
 
     void set_tint(Tint tint);
-    const QString& legend() const { return legend_; }
+    /// Fills each card by its block's bytes, which fill it whole at `full_bytes`. They are by path.
+    void set_holdings(const PerBlock& bytes, double full_bytes);
+    QString legend() const;
 
 signals:
     /// The items have followed the document, or what is known of it.
@@ -53,6 +55,7 @@ signals:
 private:
     void rebuild();
     void update_cards();
+    void fill_cards();
     void add_terminals();
     void add_wires();
     BlockItem& show_block(std::string_view id, QPointF position);
@@ -70,6 +73,8 @@ private:
     bool following_ = false;
     Tint tint_ = Tint::none;
     QString legend_;
+    PerBlock holdings_;
+    double full_bytes_ = 0;
 };
 
 }  // namespace tidemark::ui

@@ -47,9 +47,11 @@ QRectF ZoomView::visible_rect() const {
 }
 
 void ZoomView::fit() {
-    fit_into(viewport()->rect());
+    // The last line is the legend's.
+    const QRect room = viewport()->rect().adjusted(0, 0, 0, -fontMetrics().height() - 6);
+    fit_into(room);
     if (const QRect covered = covered_rect(); !covered.isEmpty() && !items(covered).isEmpty()) {
-        fit_into(viewport()->rect().adjusted(0, 0, covered.left() - viewport()->width(), 0));
+        fit_into(room.adjusted(0, 0, covered.left() - viewport()->width(), 0));
     }
     keeps_fitting_ = true;
 }

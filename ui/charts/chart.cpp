@@ -15,7 +15,9 @@ Chart::Chart(const QString& title, const QString& x_label, const QString& y_labe
     setObjectName(title);
     setAccessibleName(title);
     plot_->setAccessibleName(title);
-    setMinimumSize(260, 180);
+    setMinimumSize(200, 90);
+    plot_->setFocusPolicy(Qt::StrongFocus);
+    setFocusProxy(plot_);
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
     layout->addWidget(plot_);
@@ -23,45 +25,133 @@ Chart::Chart(const QString& title, const QString& x_label, const QString& y_labe
     plot_->yAxis->setLabel(y_label);
     arrange(title);
     watch_mouse();
+    add_actions();
+}
+
+QPointF Chart::point_of(const QMouseEvent& event) const {
+    return {plot_->xAxis->pixelToCoord(event.position().x()),
+            plot_->yAxis->pixelToCoord(event.position().y())};
+}
+
+bool Chart::is_inside(const QMouseEvent& event) const {
+    return placeholder_->isHidden() &&
+           plot_->axisRect()->rect().adjusted(-6, -6, 6, 6).contains(event.pos());
 }
 
 void Chart::watch_mouse() {
-    const auto point_of = [this](const QMouseEvent* event) {
-        return QPointF(plot_->xAxis->pixelToCoord(event->position().x()),
-                       plot_->yAxis->pixelToCoord(event->position().y()));
-    };
-    const auto is_inside = [this](const QMouseEvent* event) {
-        return plot_->axisRect()->rect().adjusted(-6, -6, 6, 6).contains(event->pos());
-    };
     plot_->setInteractions(QCP::iRangeDrag | QCP::iRangeZoom);
     connect(plot_, &QCustomPlot::mouseWheel, this, [this] { follows_ = false; });
-    connect(plot_, &QCustomPlot::mousePress, this,
-            [this](const QMouseEvent* event) { pressed_at_ = event->pos(); });
-    connect(plot_, &QCustomPlot::mouseMove, this, [=, this](const QMouseEvent* event) {
-        follows_ = follows_ && !event->buttons().testFlag(Qt::LeftButton);
-        QToolTip::showText(event->globalPosition().toPoint(),
-                           is_inside(event) ? tooltip(describe(point_of(event))) : QString(),
-                           plot_);
+    connect(plot_, &QCustomPlot::mousePress, this, [this](const QMouseEvent* event) {
+        pressed_at_ = event->pos();
+        is_dragging_ =
+            event->button() == Qt::LeftButton && is_inside(*event) && can_grab(point_of(*event));
+        plot_->setInteraction(QCP::iRangeDrag, !is_dragging_);
     });
-    connect(plot_, &QCustomPlot::mouseRelease, this, [=, this](const QMouseEvent* event) {
-        if (event->button() == Qt::LeftButton && is_inside(event) &&
-            (event->pos() - pressed_at_).manhattanLength() < 4) {
-            click(point_of(event));
+    connect(plot_, &QCustomPlot::mouseMove, this,
+            [this](const QMouseEvent* event) { follow_mouse(*event); });
+    connect(plot_, &QCustomPlot::mouseRelease, this, [this](const QMouseEvent* event) {
+        if (std::exchange(is_dragging_, false)) {
+            drop();
+        } else if (event->button() == Qt::LeftButton && is_inside(*event) &&
+                   (event->pos() - pressed_at_).manhattanLength() < 4) {
+            click(point_of(*event));
         }
     });
+    connect(plot_, &QCustomPlot::legendClick, this,
+            [this](QCPLegend*, QCPAbstractLegendItem* item) {
+                if (auto* entry = qobject_cast<QCPPlottableLegendItem*>(item)) {
+                    entry->plottable()->setVisible(!entry->plottable()->visible());
+                    style_legend();
+                    refresh();
+                }
+            });
+}
+
+void Chart::follow_mouse(const QMouseEvent& event) {
+    const QPointF point = point_of(event);
+    if (is_dragging_) {
+        QToolTip::hideText();
+        drag(point);
+        return;
+    }
+    const bool pans = event.buttons().testFlag(Qt::LeftButton) &&
+                      (event.pos() - pressed_at_).manhattanLength() >= 4;
+    follows_ = follows_ && !pans;
+    plot_->setCursor(is_inside(event) && can_grab(point) ? Qt::SizeVerCursor : Qt::ArrowCursor);
+    if (is_inside(event)) {
+        hover(point);
+    }
+    QToolTip::showText(event.globalPosition().toPoint(),
+                       is_inside(event) ? tooltip(describe(point)) : QString(), plot_);
+}
+
+void Chart::add_actions() {
+    const auto add = [this](const QString& text, Qt::Key key, const std::function<void()>& act) {
+        plot_->addAction(text, key, this, act)->setShortcutContext(Qt::WidgetShortcut);
+    };
+    const auto zoom = [this](double factor) {
+        follows_ = false;
+        plot_->xAxis->scaleRange(1 / factor);
+        refresh();
+    };
     const auto reset_zoom = [this] {
         follows_ = true;
-        redraw(caption_->text());
+        refresh();
     };
     connect(plot_, &QCustomPlot::mouseDoubleClick, this, reset_zoom);
     plot_->setContextMenuPolicy(Qt::ActionsContextMenu);
-    plot_->addAction(tr("Reset zoom"), this, reset_zoom);
-    plot_->addAction(tr("Save as PNG, PDF or CSV…"), this, &Chart::ask_to_save);
+    add(tr("Zoom in"), Qt::Key_Plus, [zoom] { zoom(1.5); });
+    add(tr("Zoom out"), Qt::Key_Minus, [zoom] { zoom(1 / 1.5); });
+    add(tr("Reset zoom"), Qt::Key_0, reset_zoom);
+    add(tr("Save as PNG, PDF or CSV…"), Qt::Key_S, [this] { ask_to_save(); });
 }
 
 void Chart::redraw(const QString& caption) {
     caption_->setText(caption);
-    if (follows_) {
+    plot_->setAccessibleDescription(caption);
+    show_axes(true);
+    refresh();
+}
+
+void Chart::show_placeholder(const QString& text) {
+    redraw({});
+    placeholder_->setText(text);
+    plot_->setAccessibleDescription(text);
+    show_axes(false);
+}
+
+void Chart::show_axes(bool shown) {
+    placeholder_->setVisible(!shown);
+    for (const char* layer : {"grid", "main", "axes", "legend"}) {
+        plot_->layer(layer)->setVisible(shown);
+    }
+}
+
+void Chart::set_title(const QString& title) {
+    title_->setText(title);
+}
+
+QString Chart::caption() const {
+    return caption_->text();
+}
+
+void Chart::share_x_axis(Chart& other) {
+    for (const auto& [from, to] : {std::pair{this, &other}, {&other, this}}) {
+        from->plot_->axisRect()->setAutoMargins(QCP::msTop | QCP::msBottom);
+        from->plot_->axisRect()->setMargins({64, 8, 20, 0});
+        connect(from->plot_->xAxis, qOverload<const QCPRange&>(&QCPAxis::rangeChanged), to,
+                [from, to](const QCPRange& range) {
+                    if (to->plot_->xAxis->range() != range) {
+                        to->follows_ = from->follows_;
+                        to->plot_->xAxis->setRange(range);
+                        to->plot_->replot(QCustomPlot::rpQueuedReplot);
+                    }
+                });
+    }
+}
+
+void Chart::refresh() {
+    if (follows_ && !is_dragging_) {
         fit_axes();
     }
     if (isVisible()) {
@@ -101,6 +191,14 @@ void Chart::arrange(const QString& title) {
     caption_ = new QCPTextElement(plot_, "", pixel_font(11));
     title_->setTextFlags(Qt::AlignLeft | Qt::AlignVCenter);
     caption_->setTextFlags(Qt::AlignRight | Qt::AlignVCenter);
+    // A long caption is cut, rather than pushing the plot out of the widget.
+    caption_->setMinimumSize(1, 0);
+    placeholder_ = make_label(Tone::muted);
+    placeholder_->setAlignment(Qt::AlignCenter);
+    placeholder_->setAttribute(Qt::WA_TransparentForMouseEvents);
+    placeholder_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
+    (new QVBoxLayout(plot_))->addWidget(placeholder_);
+    placeholder_->hide();
     auto* heading = new QCPLayoutGrid;
     QCPLayoutGrid& page = *plot_->plotLayout();
     page.insertRow(0);
@@ -108,6 +206,11 @@ void Chart::arrange(const QString& title) {
     heading->addElement(0, 0, title_);
     heading->addElement(0, 1, caption_);
     heading->setColumnStretchFactor(0, 0.001);
+    // This layer stays while a placeholder is up.
+    for (QCPLayerable* part :
+         std::initializer_list<QCPLayerable*>{&page, heading, title_, caption_}) {
+        part->setLayer("background");
+    }
     heading->setMargins({10, 2, 12, 0});
 
     QCPLegend& legend = *plot_->legend;
@@ -121,6 +224,7 @@ void Chart::arrange(const QString& title) {
     page.setRowStretchFactors({0.001, 1, 0.001});
     page.setRowSpacing(0);
     legend.setVisible(true);
+    legend.setLayer("legend");
     legend.setFillOrder(QCPLayoutGrid::foColumnsFirst);
     legend.setFont(pixel_font(11));
     legend.setIconSize(16, 10);
@@ -161,6 +265,16 @@ void Chart::apply_theme() {
     }
     style_graphs(theme);
     plot_->replot(QCustomPlot::rpQueuedReplot);
+}
+
+void Chart::style_legend() {
+    for (int index = 0; index < plot_->legend->itemCount(); ++index) {
+        if (auto* entry = qobject_cast<QCPPlottableLegendItem*>(plot_->legend->item(index))) {
+            QFont font = plot_->legend->font();
+            font.setStrikeOut(!entry->plottable()->visible());
+            entry->setFont(font);
+        }
+    }
 }
 
 void Chart::ask_to_save() {

@@ -7,13 +7,29 @@
 
 #include <qcustomplot.h>
 
+#include "engine/support/text.h"
+#include "ui/charts/log_ticker.h"
+#include "ui/theme/text.h"
 #include "ui/theme/theme.h"
 
 namespace tidemark::ui {
 
-LiveChart::LiveChart(const QString& title, const QString& unit, std::vector<Series> series)
-    : Chart(title, tr("step"), unit) {
+LiveChart::LiveChart(const QString& title, const QString& unit, std::vector<Series> series,
+                     Scale scale)
+    : Chart(title, tr("step"), unit), scale_(scale) {
     connect(&plot(), &QCustomPlot::beforeReplot, this, &LiveChart::outline_curves);
+    plot().xAxis->ticker()->setTickCount(3);
+    if (scale == Scale::logarithmic) {
+        plot().yAxis->setTicker(QSharedPointer<LogTicker>::create());
+        QAction* toggle = plot().addAction(tr("Logarithmic"), Qt::Key_L, this, [this] {
+            scale_ = scale_ == Scale::logarithmic ? Scale::fitted : Scale::logarithmic;
+            follow();
+            refresh();
+        });
+        toggle->setShortcutContext(Qt::WidgetShortcut);
+        toggle->setCheckable(true);
+        toggle->setChecked(true);
+    }
     set_series(std::move(series));
 }
 
@@ -35,14 +51,27 @@ void LiveChart::restart(double steps) {
     curves_.assign(series_.size(), {});
     steps_ = steps;
     last_step_ = 0;
-    highest_ = 0;
+    marks_.clear();
+    for (QCPItemStraightLine* line : plot().findChildren<QCPItemStraightLine*>()) {
+        plot().removeItem(line);
+    }
     follow();
 }
 
 void LiveChart::add(int series, double step, double value) {
-    curves_.at(series).add({step, value});
-    last_step_ = std::max(last_step_, step);
-    highest_ = std::isfinite(value) ? std::max(highest_, value) : highest_;
+    if (std::isfinite(value)) {
+        curves_.at(series).add({step, value});
+    }
+    reach(step);
+}
+
+void LiveChart::mark(double step, const QString& text) {
+    marks_[step] = text;
+    auto* line = new QCPItemStraightLine(&plot());
+    line->point1->setCoords(step - 0.5, 1);
+    line->point2->setCoords(step - 0.5, 2);
+    line->setAntialiased(false);
+    apply_theme();
 }
 
 const Curve* LiveChart::curve(const QString& name) const {
@@ -64,18 +93,52 @@ void LiveChart::outline_curves() {
 
 void LiveChart::fit_axes() {
     // The axis grows in jumps, so that the curve is not forever sliding.
-    const double reach = std::exp2(std::ceil(2 * std::log2(std::max(last_step_, 100.0))) / 2);
-    plot().xAxis->setRange(0, std::min(reach, 1.02 * std::max(steps_, last_step_)));
-    plot().yAxis->setRange(0, highest_ > 0 ? highest_ * 1.08 : 4);
+    const double end = std::exp2(std::ceil(2 * std::log2(std::max(last_step_, 100.0))) / 2);
+    plot().xAxis->setRange(0, std::min(end, 1.02 * std::max(steps_, last_step_)));
+    fit_values();
+}
+
+void LiveChart::fit_values() {
+    std::optional<QCPRange> found;
+    for (int index = 0; index < plot().graphCount(); ++index) {
+        if (const std::vector<QPointF>& points = curves_[index].points();
+            plot().graph(index)->visible() && !points.empty()) {
+            const auto [low, high] = std::ranges::minmax(points, {}, &QPointF::y);
+            const QCPRange own(low.y(), high.y());
+            found = found.value_or(own).expanded(own);
+        }
+    }
+    const QCPRange values = found.value_or(QCPRange(0, 0));
+    QCPAxis& axis = *plot().yAxis;
+    const bool is_logarithmic = scale_ == Scale::logarithmic && values.lower > 0;
+    axis.setScaleType(is_logarithmic ? QCPAxis::stLogarithmic : QCPAxis::stLinear);
+    if (const auto ticker = axis.ticker().dynamicCast<LogTicker>()) {
+        ticker->set_logarithmic(is_logarithmic);
+    }
+    if (is_logarithmic) {
+        axis.setRange(values.lower / 1.1, values.upper * 1.1);
+    } else if (scale_ == Scale::from_zero || values.upper == 0) {
+        axis.setRange(0, values.upper > 0 ? values.upper * 1.08 : 4);
+    } else {
+        const double margin = std::max(0.12 * values.size(), 0.01 * std::abs(values.upper));
+        axis.setRange(values.lower - margin, values.upper + margin);
+    }
 }
 
 void LiveChart::style_graphs(const Theme& theme) {
+    for (QCPItemStraightLine* line : plot().findChildren<QCPItemStraightLine*>()) {
+        line->setPen(QPen(theme.text, 1, Qt::DotLine));
+    }
     for (int index = 0; index < plot().graphCount(); ++index) {
         using enum Series::Style;
         const auto& [name, style, number] = series_.at(index);
         const QColor color = number ? theme.nth_color(*number) : theme.series.at(index);
         QCPGraph& graph = *plot().graph(index);
-        QPen pen(color, style == thin ? 1 : 2, Qt::SolidLine, Qt::FlatCap);
+        QPen pen(color, style == thin || style == faint ? 1 : 2, Qt::SolidLine, Qt::FlatCap);
+        if (style == faint) {
+            pen.setColor(theme.tinted(0.7));
+            graph.setLayer("grid");  // below every other curve
+        }
         if (style == dashed || style == dashed_with_points) {
             pen.setDashPattern({3, 3});
         }
@@ -95,8 +158,14 @@ QString LiveChart::describe(QPointF point) const {
         if (const std::optional<QPointF> nearest = curves_[index].at(std::round(point.x()))) {
             lines << tr("%1: %2 at step %3")
                          .arg(series_[index].name, QString::number(nearest->y(), 'g', 5),
-                              QString::number(nearest->x(), 'f', 0));
+                              qt(format_count(std::llround(nearest->x()))));
         }
+    }
+    const double slack = 6 * plot().xAxis->range().size() / plot().axisRect()->width() + 0.5;
+    for (auto near = marks_.lower_bound(point.x() - slack);
+         near != marks_.upper_bound(point.x() + slack); ++near) {
+        lines << tr("from step %1: %2")
+                     .arg(qt(format_count(std::llround(near->first))), near->second);
     }
     return lines.join('\n');
 }

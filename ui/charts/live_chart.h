@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -9,7 +10,7 @@
 namespace tidemark::ui {
 
 struct Series {
-    enum class Style { thin, solid, dashed, dashed_with_points };
+    enum class Style { faint, thin, solid, dashed, dashed_with_points };
 
     QString name;
     Style style = Style::solid;
@@ -22,7 +23,15 @@ class LiveChart final : public Chart {
     Q_OBJECT
 
 public:
-    LiveChart(const QString& title, const QString& unit, std::vector<Series> series);
+    enum class Scale {
+        from_zero,
+        fitted,
+        /// Fitted, where a value is not positive or the user says so.
+        logarithmic,
+    };
+
+    LiveChart(const QString& title, const QString& unit, std::vector<Series> series,
+              Scale scale = Scale::from_zero);
 
     /// Starts over with other series.
     void set_series(std::vector<Series> series);
@@ -30,6 +39,11 @@ public:
     void restart(double steps);
     void clear(int series) { curves_.at(series) = {}; }
     void add(int series, double step, double value);
+    /// Makes the axis go that far, with no point there.
+    void reach(double step) { last_step_ = std::max(last_step_, step); }
+    /// A line before that step, which hovering explains.
+    void mark(double step, const QString& text);
+    const std::map<double, QString>& marks() const { return marks_; }
     /// Null if no series has that name.
     const Curve* curve(const QString& name) const;
 
@@ -40,13 +54,15 @@ private:
     QByteArray csv() const override;
 
     void outline_curves();
+    void fit_values();
 
     std::vector<Series> series_;
     /// The graphs hold only what is drawn of these.
     std::vector<Curve> curves_;
     double steps_ = 1;
     double last_step_ = 0;
-    double highest_ = 0;
+    Scale scale_;
+    std::map<double, QString> marks_;
 };
 
 }  // namespace tidemark::ui

@@ -13,20 +13,20 @@ namespace {
 /// Each fix is tried on the whole model, on the window's thread.
 constexpr int max_blocks_to_fix = 3;
 
-Forecast make_forecast(const Model& model, const std::shared_ptr<const Dataset>& data,
-                       const DeviceChoice& device, const std::stop_token& stop) {
+Forecast make_forecast(const PlanningTask& task, const std::stop_token& stop) {
     Forecast forecast;
     try {
-        const Plan plan = compile(model, data ? &data->spec() : nullptr, *open_device(device),
-                                  Reuse::planned, stop);
+        const Plan plan =
+            compile(task.model, task.spec.get(), *open_device(task.device), Reuse::planned, stop);
         forecast.peak_bytes = plan.peak_bytes;
         forecast.relative_time = plan.relative_time;
         forecast.costs = find_block_costs(plan);
-        forecast.timeline = std::make_shared<MemoryTimeline>(memory_timeline(plan));
-        check_budget(model, plan);
+        forecast.timeline =
+            std::make_shared<MemoryTimeline>(memory_timeline(plan, plan.steps.front()));
+        check_budget(task.model, plan);
     } catch (const std::exception& error) {
         forecast.refusal = std::string(error.what()) +
-                           (forecast.timeline ? "; the Memory panel has changes that fit" : "");
+                           (forecast.timeline ? "; the Train workspace has changes that fit" : "");
     }
     return forecast;
 }
@@ -79,6 +79,11 @@ void Analyzer::set_device(DeviceChoice device) {
     forecast_.reset();
     infer();
     Q_EMIT device_changed();
+}
+
+PlanningTask Analyzer::task() const {
+    return {document_.model(),
+            data() ? std::shared_ptr<const DataSpec>(data(), &data()->spec()) : nullptr, device_};
 }
 
 void Analyzer::reload_data() {
@@ -159,8 +164,7 @@ void Analyzer::infer() {
 void Analyzer::plan() {
     if (!revision_in_planning_ && !is_loading_ && !has_errors(lowering_.diagnostics)) {
         revision_in_planning_ = revision_;
-        planning_.setFuture(QtConcurrent::run(make_forecast, document_.model(), data(), device_,
-                                              stop_planning_.get_token()));
+        planning_.setFuture(QtConcurrent::run(make_forecast, task(), stop_planning_.get_token()));
     }
 }
 

@@ -18,6 +18,14 @@
 
 namespace tidemark::ui {
 
+/// All that a plan is made from, as a value that can go to another thread.
+struct PlanningTask {
+    Model model;
+    /// Null without data.
+    std::shared_ptr<const DataSpec> spec;
+    DeviceChoice device;
+};
+
 /// What the plan says of the model as it stands.
 struct Forecast {
     Bytes peak_bytes = 0;
@@ -56,6 +64,7 @@ public:
     /// Plans anew, for that one.
     void set_device(DeviceChoice device);
     const Lowering& lowering() const { return lowering_; }
+    PlanningTask task() const;
     /// Null while the model has mistakes.
     const Forecast* forecast() const { return forecast_ ? &*forecast_ : nullptr; }
 

@@ -1,5 +1,6 @@
 #include "ui/document/document.h"
 
+#include <QSignalBlocker>
 #include <utility>
 
 #include "engine/model/model_file.h"
@@ -9,6 +10,7 @@
 #include "engine/support/error.h"
 #include "ui/document/folders.h"
 #include "ui/document/layout.h"
+#include "ui/document/model_delta.h"
 #include "ui/theme/text.h"
 
 namespace tidemark::ui {
@@ -20,27 +22,80 @@ public:
     Edit(Document& document, const QString& description, Model after)
         : QUndoCommand(description),
           document_(document),
-          other_(std::move(after)),
+          other_(std::move(after), document.model_),
           other_folder_(document.folder()),
           scope_(document.scope_) {}
 
-    void redo() override { swap(); }
-    void undo() override { swap(); }
+    /// For another stack, where pushing it must do nothing.
+    explicit Edit(const Edit* done)
+        : QUndoCommand(done->text()),
+          document_(done->document_),
+          other_(done->other_),
+          other_folder_(done->other_folder_),
+          scope_(done->scope_),
+          is_done_(true) {}
+
+    void redo() override {
+        if (!std::exchange(is_done_, true)) {
+            swap();
+        }
+    }
+    void undo() override {
+        is_done_ = false;
+        swap();
+    }
+
+    /// In blocks. A model's settings take about as much as ten.
+    std::int64_t size() const { return other_.blocks() + 10; }
 
 private:
     void swap() {
         // The document may have been saved to another folder since.
-        Model next =
-            moved(std::exchange(other_, document_.model_), other_folder_, document_.folder());
+        Model next = moved(other_.applied_to(document_.model_), other_folder_, document_.folder());
+        other_ = ModelDelta(document_.model_, next);
         other_folder_ = document_.folder();
         document_.restore(std::move(next), scope_);
     }
 
     Document& document_;
-    Model other_;
+    ModelDelta other_;
     fs::path other_folder_;
     ListPath scope_;
+    bool is_done_ = false;
 };
+
+/// A QUndoStack can only limit its number of steps, so it is built anew from the later ones.
+void Document::forget_oldest_edits() {
+    const auto edit_at = [this](int index) {
+        return dynamic_cast<const Edit*>(undo_stack_.command(index));
+    };
+    const int count = undo_stack_.index();
+    int first_kept = count;
+    std::int64_t blocks = 0;
+    for (int index = count; index-- > 0;) {
+        blocks += edit_at(index)->size();
+        first_kept = blocks <= max_undo_blocks / 2 ? index : first_kept;
+    }
+    if (blocks <= max_undo_blocks) {
+        return;
+    }
+    std::vector<std::unique_ptr<Edit>> kept;
+    for (int index = first_kept; index < count; ++index) {
+        kept.push_back(std::make_unique<Edit>(edit_at(index)));
+    }
+    const QSignalBlocker blocker(undo_stack_);
+    const int clean = undo_stack_.cleanIndex() - first_kept;
+    undo_stack_.clear();
+    if (clean != 0) {
+        undo_stack_.resetClean();
+    }
+    for (std::unique_ptr<Edit>& edit : kept) {
+        undo_stack_.push(edit.release());
+        if (undo_stack_.index() == clean) {
+            undo_stack_.setClean();
+        }
+    }
+}
 
 Model Document::anchored_model() const {
     return anchored(model_, folder());
@@ -140,6 +195,7 @@ void Document::edit(const QString& description, const std::function<void(Model&)
         return;
     }
     if (after != model_) {
+        forget_oldest_edits();
         undo_stack_.push(new Edit(*this, description, std::move(after)));
     }
 }

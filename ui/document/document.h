@@ -26,6 +26,9 @@ class Document : public QObject {
     Q_OBJECT
 
 public:
+    /// What Undo may keep beside the latest step, counted in blocks. Beyond it the older half goes.
+    static constexpr std::int64_t max_undo_blocks = 100'000;
+
     const Model& model() const { return model_; }
     /// With the data's path made absolute, as the engine wants it.
     Model anchored_model() const;
@@ -92,6 +95,7 @@ private:
     class Edit;
 
     std::filesystem::path folder() const;
+    void forget_oldest_edits();
     void take_weights(const KeptWeights& weights);
     void restore(Model model, ListPath scope);
 

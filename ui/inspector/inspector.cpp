@@ -12,24 +12,18 @@ namespace tidemark::ui {
 namespace {
 
 constexpr int block_page = 0;
-constexpr int data_page = 1;
 
 }  // namespace
 
 Inspector::Inspector(Document& document, Analyzer& analyzer, const RunController& runs) {
     setAccessibleName(tr("Inspector"));
     add_page(tr("Block"), new BlockPage(document, analyzer, new OutputView(document, runs)));
-    add_page(tr("Data"), make_data_page(document, analyzer));
     add_page(tr("Training"), make_training_page(document));
     connect(&document, &Document::selection_changed, this, [this, &document] {
         if (!document.selection().empty()) {
             setCurrentIndex(block_page);
         }
     });
-}
-
-void Inspector::show_data_page() {
-    setCurrentIndex(data_page);
 }
 
 void Inspector::focus_properties() {
@@ -44,12 +38,16 @@ void Inspector::focus_properties() {
 }
 
 void Inspector::add_page(const QString& title, QWidget* page) {
+    addTab(scrolled(title, page), title);
+}
+
+QWidget* scrolled(const QString& title, QWidget* page) {
     auto* area = new QScrollArea;
     area->setAccessibleName(title);
     area->setWidget(page);
     area->setWidgetResizable(true);
     area->setFrameShape(QFrame::NoFrame);
-    addTab(area, title);
+    return area;
 }
 
 }  // namespace tidemark::ui

@@ -45,7 +45,7 @@ QString describe(const Analyzer& analyzer) {
             "Dropping one on the window works too.");
     }
     const Dataset& data = *analyzer.data();
-    return QObject::tr("%1 for training and %2 for validation, each %3. The Data panel shows them.")
+    return QObject::tr("%1 for training and %2 for validation, each %3.")
         .arg(qt(counted(data.size(Split::training), "sample")),
              qt(format_count(data.size(Split::validation))), shape_text(data.input_shape()));
 }

@@ -1,32 +1,45 @@
 #include "ui/memory/adviser.h"
 
-#include "ui/document/analyzer.h"
-#include "ui/document/document.h"
+#include "engine/compiler/compile.h"
+#include "engine/model/memory_settings.h"
 
 namespace tidemark::ui {
 
-Adviser::Adviser(const Document& document, const Analyzer& analyzer)
-    : document_(document), analyzer_(analyzer) {
-    connect(&document_, &Document::changed, &work_, &Job::drop);
-    // The forecast of the same model says why.
-    connect(&work_, &Job::failed, this, [this] { Q_EMIT answered({}); });
+Adviser::Adviser() {
+    connect(&alternatives_, &Job::failed, this, [this] { Q_EMIT found_alternatives({}); });
+    connect(&offers_, &Job::failed, this, [this] { Q_EMIT found_offers({}); });
 }
 
-void Adviser::ask() {
-    const auto advise = [model = document_.model(), data = analyzer_.data(),
-                         device = analyzer_.device(),
-                         peak = analyzer_.forecast()->peak_bytes](const Monitor& monitor) {
-        const auto backend = open_device(device);
-        const DataSpec* spec = data ? &data->spec() : nullptr;
-        Advice advice{find_trade_offs(model, spec, *backend, monitor.stop)};
-        if (const auto budget = memory_budget(model); budget && peak > *budget) {
-            advice.remedies = find_remedies(model, spec, *backend, monitor.stop);
-        } else if (budget) {
-            advice.largest_batch = largest_batch(model, spec, *backend, monitor.stop);
-        }
-        return advice;
+void Adviser::find_alternatives(const PlanningTask& task) {
+    const auto work = [task](const Monitor& monitor) {
+        const auto backend = open_device(task.device);
+        Alternatives found{find_trade_offs(task.model, task.spec.get(), *backend, monitor.stop)};
+        const Plan stored = compile(storing_everything(task.model), task.spec.get(), *backend,
+                                    Reuse::planned, monitor.stop);
+        found.stored =
+            std::make_shared<MemoryTimeline>(memory_timeline(stored, stored.steps.front()));
+        return found;
     };
-    work_.start(tr("Planning"), advise, [this](const Advice& advice) { Q_EMIT answered(advice); });
+    alternatives_.start(tr("Planning"), work,
+                        [this](const Alternatives& found) { Q_EMIT found_alternatives(found); });
+}
+
+void Adviser::find_offers(const PlanningTask& task, Bytes peak_bytes) {
+    const auto work = [task, peak_bytes](const Monitor& monitor) {
+        const auto backend = open_device(task.device);
+        return peak_bytes > memory_budget(task.model)
+                   ? Offers{.remedies =
+                                find_remedies(task.model, task.spec.get(), *backend, monitor.stop)}
+                   : Offers{.largest_batch =
+                                largest_batch(task.model, task.spec.get(), *backend, monitor.stop)};
+    };
+    offers_.start(tr("Planning"), work,
+                  [this](const Offers& found) { Q_EMIT found_offers(found); });
+}
+
+void Adviser::drop() {
+    alternatives_.drop();
+    offers_.drop();
 }
 
 }  // namespace tidemark::ui

@@ -1,39 +1,46 @@
 #pragma once
 
 #include "engine/analysis/advice.h"
-#include "ui/document/job.h"
+#include "engine/analysis/memory_timeline.h"
+#include "ui/document/analyzer.h"
 
 namespace tidemark::ui {
 
-class Analyzer;
-class Document;
-
-struct Advice {
+/// The other plans that a model could have.
+struct Alternatives {
     std::vector<TradeOff> trade_offs;
+    /// Without recomputation or reversal.
+    std::shared_ptr<const MemoryTimeline> stored;
+};
+
+struct Offers {
     /// For a model that is over its budget.
     std::vector<Remedy> remedies;
     /// For one that is within its budget; else 0.
     std::int64_t largest_batch = 0;
 };
 
-/// Works out the answers that take many plans, off the window's thread, and only when asked.
+/// Works out the answers that take many plans, off the window's thread, and only when asked. A
+/// model that cannot be planned gets empty ones, as its forecast says why.
 class Adviser : public QObject {
     Q_OBJECT
 
 public:
-    Adviser(const Document& document, const Analyzer& analyzer);
+    Adviser();
 
-    /// For the document as it stands, which the analyzer has settled on and has a forecast for.
-    void ask();
+    void find_alternatives(const PlanningTask& task);
+    /// For a model with a budget, whose plan has that peak.
+    void find_offers(const PlanningTask& task, Bytes peak_bytes);
+    /// No answer that is under way is sent.
+    void drop();
 
 signals:
-    /// Not sent if the document changes first.
-    void answered(const tidemark::ui::Advice& advice);
+    void found_alternatives(const tidemark::ui::Alternatives& alternatives);
+    void found_offers(const tidemark::ui::Offers& offers);
 
 private:
-    const Document& document_;
-    const Analyzer& analyzer_;
-    Job work_;
+    Job alternatives_;
+    Job offers_;
 };
 
 }  // namespace tidemark::ui

@@ -1,171 +1,267 @@
 #include "ui/memory/memory_panel.h"
 
-#include <QHBoxLayout>
-#include <QLabel>
-#include <QPushButton>
+#include <QVBoxLayout>
 #include <cmath>
 
-#include "ui/document/analyzer.h"
-#include "ui/document/document.h"
-#include "ui/document/layout.h"
+#include "engine/support/text.h"
+#include "ui/memory/plan_bar.h"
 #include "ui/memory/step_boxes.h"
-#include "ui/memory/trade_off_chart.h"
-#include "ui/theme/labels.h"
+#include "ui/memory/timeline_chart.h"
+#include "ui/runs/run_controller.h"
 #include "ui/theme/text.h"
 
 namespace tidemark::ui {
 
-MemoryPanel::MemoryPanel(Document& document, const Analyzer& analyzer)
+MemoryPanel::MemoryPanel(Document& document, const Analyzer& analyzer, const RunController& runs)
     : document_(document),
       analyzer_(analyzer),
-      adviser_(document, analyzer),
-      timeline_chart_(new BoxChart(tr("Timeline"), tr("live MiB"), true)),
-      map_(new BoxChart(tr("Arena map"), tr("address, MiB"), false)),
-      trade_offs_(new TradeOffChart),
-      verdict_(make_label(Tone::muted)),
-      offers_(new QHBoxLayout) {
-    auto* charts = new QHBoxLayout;
-    for (const auto& [chart, stretch] :
-         {std::pair<Chart*, int>{timeline_chart_, 11}, {map_, 8}, {trade_offs_, 6}}) {
-        charts->addWidget(chart, stretch);
-        connect(chart, &Chart::failed, this, &MemoryPanel::failed);
-    }
-    verdict_->setObjectName("verdict");
-    verdict_->setWordWrap(false);
-    offers_->setContentsMargins(10, 0, 10, 0);
-    offers_->setSpacing(8);
-    offers_->addWidget(verdict_);
-    offers_->addStretch();
+      runs_(runs),
+      bar_(new PlanBar(document)),
+      stack_(new TimelineChart),
+      map_(new BoxChart(tr("Buffer reuse"), tr("address, MiB"))) {
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
-    layout->setSpacing(2);
-    layout->addLayout(offers_);
-    layout->addLayout(charts, 1);
+    layout->setSpacing(0);
+    layout->addWidget(bar_);
+    layout->addWidget(stack_, 6);
+    layout->addWidget(map_, 5);
+    setFocusProxy(stack_);
+    stack_->share_x_axis(*map_);
+    watch_charts();
+    watch_sources();
+}
 
-    connect(&analyzer_, &Analyzer::updated, this, &MemoryPanel::follow_forecast);
-    connect(&document_, &Document::selection_changed, this, &MemoryPanel::show_selection);
-    connect(&document_, &Document::changed, this, [this] { clear_offers(verdict_->text()); });
-    connect(&adviser_, &Adviser::answered, this, &MemoryPanel::show_advice);
-    connect(timeline_chart_, &BoxChart::clicked, this, &MemoryPanel::select_holders);
-    connect(map_, &BoxChart::clicked, this, [this](double, double, const Box* box) {
-        if (box == nullptr || box->block.empty()) {
+void MemoryPanel::watch_charts() {
+    for (const BoxChart* chart : std::initializer_list<BoxChart*>{stack_, map_}) {
+        connect(chart, &Chart::failed, this, &MemoryPanel::failed);
+        connect(chart, &BoxChart::cursor_moved, this, &MemoryPanel::move_cursor);
+    }
+    connect(stack_, &BoxChart::clicked, this, &MemoryPanel::select_holders);
+    connect(stack_, &TimelineChart::budget_dragged, this, &MemoryPanel::preview_budget);
+    connect(stack_, &TimelineChart::budget_dropped, this, &MemoryPanel::set_budget);
+    connect(map_, &BoxChart::clicked, this, [this](const Box* box) {
+        if (box == nullptr || box->block.empty() || !is_of_document()) {
             document_.select({});
         } else {
             document_.reveal(std::string(box->block));
         }
     });
-    connect(trade_offs_, &TradeOffChart::chosen, this, [this](Bytes peak) {
-        document_.edit(tr("Set budget"), [&](Model& model) { model.memory["budget"] = peak; });
+}
+
+void MemoryPanel::watch_sources() {
+    const auto forget_run = [this] {
+        if (runs_.state() == RunController::State::idle) {
+            measured_.reset();
+        }
+    };
+    connect(&document_, &Document::changed, this, [this, forget_run] {
+        forget_run();
+        refresh();
+    });
+    connect(&analyzer_, &Analyzer::device_changed, this, [this, forget_run] {
+        forget_run();
+        alternatives_of_.reset();
+    });
+    connect(&analyzer_, &Analyzer::updated, this, &MemoryPanel::refresh);
+    connect(&document_, &Document::selection_changed, this, &MemoryPanel::show_selection);
+    connect(&runs_, &RunController::started, this, [this] { measured_.reset(); });
+    connect(&runs_, &RunController::profiled, this, [this](const StepProfile& profile) {
+        measured_ = profile.parts.front();
+        refresh();
+        show_times();
+    });
+    connect(&adviser_, &Adviser::found_alternatives, this, [this](const Alternatives& found) {
+        alternatives_ = found;
+        show_stored_curve();
+    });
+    connect(&adviser_, &Adviser::found_offers, this, [this](const Offers& offers) {
+        if (const Forecast* forecast = analyzer_.forecast();
+            forecast != nullptr && analyzer_.is_settled() && forecast->timeline == timeline_) {
+            bar_->show_offers(offers, *forecast);
+        }
     });
 }
 
 void MemoryPanel::showEvent(QShowEvent* event) {
     QWidget::showEvent(event);
-    follow_forecast();
+    timeline_.reset();
+    refresh();
+}
+
+void MemoryPanel::hideEvent(QHideEvent* event) {
+    QWidget::hideEvent(event);
+    adviser_.drop();
+    if (alternatives_.trade_offs.empty()) {
+        alternatives_of_.reset();
+    }
+    Q_EMIT held({}, 0);
+}
+
+bool MemoryPanel::is_of_document() const {
+    return !measured_ || runs_.state() == RunController::State::idle || runs_.trains_open_model();
+}
+
+void MemoryPanel::refresh() {
+    if (!isVisible()) {
+        return;
+    }
+    if (!measured_ && !analyzer_.is_settled() && timeline_) {
+        return;  // the former plan stays up for the moment that the next one takes
+    }
+    const Forecast* forecast = analyzer_.is_settled() ? analyzer_.forecast() : nullptr;
+    const auto predicted = forecast == nullptr ? nullptr : forecast->timeline;
+    if (const auto next = measured_ ? measured_->timeline : predicted; next && next != timeline_) {
+        timeline_ = next;
+        show_plan();
+    } else if (!next) {
+        timeline_.reset();
+        adviser_.drop();
+        alternatives_of_.reset();
+        bar_->show_verdict({});
+        const QString reason = analyzer_.is_settled()
+                                   ? tr("The plan appears here once the model has no mistakes.")
+                                   : tr("Planning…");
+        stack_->show_placeholder(reason);
+        map_->show_placeholder({});
+        Q_EMIT held({}, 0);
+    }
+}
+
+void MemoryPanel::show_plan() {
+    PlanningTask task = measured_ ? runs_.task() : analyzer_.task();
+    const std::optional<Bytes> budget = memory_budget(task.model);
+    live_ = live_bytes(*timeline_);
+    stack_->set_boxes(timeline_boxes(*timeline_));
+    stack_->set_budget(budget);
+    map_->set_boxes(map_boxes(*timeline_));
+    stack_->set_cursor(static_cast<double>(timeline_->peak_moment) + 0.5);
+
+    // Offers take many plans, which would slow a run down.
+    const bool makes_offers = budget && !measured_ && runs_.state() == RunController::State::idle;
+    bar_->show_verdict(makes_offers ? tr("Planning…") : QString());
+    if (makes_offers) {
+        adviser_.find_offers(task, analyzer_.forecast()->peak_bytes);
+    }
+    task.model.memory.erase("budget");
+    if (task.model != alternatives_of_ || task.spec != alternatives_data_) {
+        alternatives_ = {};
+        alternatives_of_ = task.model;
+        alternatives_data_ = task.spec;
+        adviser_.find_alternatives(task);
+    }
+    show_times();
+    show_stored_curve();
     show_selection();
 }
 
-void MemoryPanel::follow_forecast() {
-    const Forecast* forecast = analyzer_.forecast();
-    const auto timeline = forecast == nullptr ? nullptr : forecast->timeline;
-    if (!isVisible() || !analyzer_.is_settled() || (timeline && timeline == timeline_)) {
+void MemoryPanel::show_times() {
+    if (!isVisible() || !timeline_) {
         return;
     }
-    timeline_ = timeline;
-    if (!timeline) {
-        timeline_chart_->set_boxes({});
-        map_->set_boxes({});
-        trade_offs_->set_points({}, {});
-        for (Chart* chart : std::initializer_list<Chart*>{timeline_chart_, map_, trade_offs_}) {
-            chart->redraw({});
-        }
-        clear_offers(tr("The plan appears here once the model has no mistakes."));
-        return;
+    const TimeAxis times =
+        measured_ ? TimeAxis(measured_->milliseconds) : TimeAxis::predicted(*timeline_);
+    stack_->set_times(times, {});
+    stack_->set_draggable(is_of_document());
+    stack_->set_title(timeline_->samples < timeline_->batch ? tr("Memory in one micro-batch")
+                                                            : tr("Memory in this step"));
+    map_->set_times(times,
+                    measured_ ? tr("measured time, ms") : tr("predicted time, % of the step"));
+    map_->redraw(tr("the planned arena, with a box for each buffer"));
+    move_cursor(stack_->cursor_instruction());
+}
+
+void MemoryPanel::show_stored_curve() {
+    if (timeline_) {
+        stack_->set_stored_curve(alternatives_.stored
+                                     ? aligned_curve(*alternatives_.stored, *timeline_)
+                                     : std::vector<QPointF>());
+        stack_->redraw(stack_->caption());
     }
-    const std::optional<Bytes> budget = memory_budget(document_.model());
-    timeline_chart_->set_boxes(timeline_boxes(*timeline, budget));
-    timeline_chart_->redraw(tr("predicted; click to select the blocks that hold it"));
-    map_->set_boxes(map_boxes(*timeline));
-    show_selection();
-    trade_offs_->redraw(tr("planning…"));
-    clear_offers(budget ? tr("Planning…") : QString());
-    adviser_.ask();
 }
 
 void MemoryPanel::show_selection() {
     std::vector<std::string> paths;
-    for (const std::string& id : document_.selection()) {
+    for (const std::string& id : is_of_document() ? document_.selection() : Selection()) {
         paths.push_back(path_prefix(document_.scope()) + id);
     }
     map_->highlight(std::move(paths));
-    map_->redraw(timeline_ ? tr("predicted; a box for each buffer") : QString());
+    map_->set_cursor(stack_->cursor_instruction());
 }
 
-void MemoryPanel::show_advice(const Advice& advice) {
-    const Forecast* forecast = analyzer_.forecast();
-    if (forecast == nullptr) {
-        return;
-    }
-    trade_offs_->set_points(advice.trade_offs,
-                            TradeOff{forecast->peak_bytes, forecast->relative_time});
-    trade_offs_->redraw(tr("click to set the budget"));
-    if (!forecast->refusal.empty()) {
-        clear_offers((advice.remedies.empty()
-                          ? tr("The least peak is %1, and no smaller batch fits.")
-                          : tr("Least peak %1. These fit:"))
-                         .arg(qt(format_bytes(forecast->peak_bytes))));
-    } else if (advice.largest_batch > 0) {
-        clear_offers(tr("It fits, at a predicted %1× the step time.")
-                         .arg(forecast->relative_time, 0, 'f', 2));
-        add_offer(tr("use the largest batch that fits, %1: changes the numerics")
-                      .arg(advice.largest_batch),
-                  tr("Set batch"), with_whole_batch(document_.model(), advice.largest_batch));
-    }
-    for (const Remedy& remedy : advice.remedies) {
-        add_offer(qt(describe(remedy, forecast->peak_bytes)), tr("Fit the budget"), remedy.model);
-    }
-}
-
-void MemoryPanel::clear_offers(const QString& text) {
-    show_text(*verdict_, text);
-    for (QPushButton* button : findChildren<QPushButton*>()) {
-        button->hide();
-        button->deleteLater();  // it may be what is calling
-    }
-}
-
-void MemoryPanel::add_offer(const QString& text, const QString& description, const Model& changed) {
-    auto* button = new QPushButton(text);
-    button->setObjectName("offer");
-    button->setFont(pixel_font(11));
-    button->setMinimumWidth(1);
-    connect(button, &QPushButton::clicked, this, [this, description, changed] {
-        document_.edit(description, [&](Model& model) {
-            model = changed;
-            place_unplaced(model.graph);
-        });
-    });
-    offers_->insertWidget(offers_->count() - 1, button);
-}
-
-void MemoryPanel::select_holders(double instruction, double slack) {
+void MemoryPanel::move_cursor(double instruction) {
     if (!timeline_) {
         return;
     }
-    const bool is_peak =
-        std::abs(instruction - static_cast<double>(timeline_->peak_moment) - 0.5) <= slack;
-    const std::size_t moment =
-        is_peak ? timeline_->peak_moment : static_cast<std::size_t>(std::max(instruction, 0.0));
+    const auto moment = std::min(static_cast<std::size_t>(instruction), live_.size() - 1);
+    const TimelineEntry& entry = timeline_->instructions[moment];
+    const double time = stack_->times().time_of(instruction);
+    stack_->set_cursor(instruction);
+    map_->set_cursor(instruction);
+    const QString when =
+        measured_ ? tr("%1 ms").arg(time, 0, 'f', 1) : tr("%1%, predicted").arg(time, 0, 'f', 0);
+    stack_->redraw(tr("%1 at %2, in %3")
+                       .arg(qt(format_bytes(live_[moment])), when,
+                            qt(entry.instance.empty() ? entry.ops : entry.instance)));
+
+    double at_peak = 0;
+    for (const auto& [block, bytes] : held_at(*timeline_, timeline_->peak_moment)) {
+        at_peak += bytes;
+    }
+    Q_EMIT held(is_of_document() ? with_enclosing(held_at(*timeline_, moment)) : PerBlock(),
+                at_peak);
+}
+
+void MemoryPanel::select_holders() {
+    if (!timeline_ || !is_of_document()) {
+        return;
+    }
     const std::string prefix = path_prefix(document_.scope());
+    const auto moment = static_cast<std::size_t>(stack_->cursor_instruction());
     Selection ids;
-    for (const Allocation& allocation : timeline_->allocations) {
-        if (allocation.life.first <= moment && moment <= allocation.life.last &&
-            allocation.kind != BufferKind::statistics && allocation.block.starts_with(prefix)) {
-            ids.insert(allocation.block.substr(
-                prefix.size(), allocation.block.find('.', prefix.size()) - prefix.size()));
+    for (const auto& [path, bytes] : with_enclosing(held_at(*timeline_, moment))) {
+        if (path.starts_with(prefix)) {
+            ids.insert(path.substr(prefix.size()));  // what is nested deeper is no id of this list
         }
     }
     document_.select(std::move(ids));
+}
+
+const TradeOff* MemoryPanel::trade_off_at(Bytes line) const {
+    const std::vector<TradeOff>& points = alternatives_.trade_offs;
+    const auto fitting = std::ranges::find_if(
+        points, [&](const TradeOff& point) { return point.peak_bytes <= line; });
+    return points.empty() ? nullptr : &*std::min(fitting, points.end() - 1);
+}
+
+void MemoryPanel::preview_budget(Bytes line) {
+    const TradeOff* point = trade_off_at(line);
+    if (point == nullptr) {
+        stack_->set_preview(tr("budget %1: planning…").arg(qt(format_bytes(line))));
+        return;
+    }
+    QString text = (point == trade_offs().data() ? tr("no budget: peak %1")
+                    : point->peak_bytes > line   ? tr("the least: peak %1")
+                                                 : tr("peak %1"))
+                       .arg(qt(format_bytes(point->peak_bytes)));
+    text += tr(", a predicted %1× the step time").arg(point->relative_time, 0, 'f', 2);
+    if (measured_) {
+        text += tr(", about %1 ms")
+                    .arg(runs_.step_milliseconds() * point->relative_time / runs_.relative_time(),
+                         0, 'f', 1);
+    }
+    stack_->set_preview(text);
+}
+
+/// The budget becomes the peak that was previewed, so that this very plan is chosen.
+void MemoryPanel::set_budget(Bytes line) {
+    const TradeOff* point = trade_off_at(line);
+    document_.edit(tr("Set budget"), [&](Model& model) {
+        model.memory.erase("budget");
+        if (point == nullptr || point != trade_offs().data()) {
+            model.memory["budget"] =
+                point == nullptr ? std::max<Bytes>(line, 1) : point->peak_bytes;
+        }
+    });
 }
 
 }  // namespace tidemark::ui

@@ -2,48 +2,70 @@
 
 #include <QWidget>
 
-#include "engine/analysis/memory_timeline.h"
 #include "ui/memory/adviser.h"
-
-class QHBoxLayout;
-class QLabel;
 
 namespace tidemark::ui {
 
 class BoxChart;
-class TradeOffChart;
+class PlanBar;
+class RunController;
+class TimelineChart;
 
-/// Where the predicted peak goes, and what would lower it. It does no work while it is hidden.
+/// The memory inside one training step: a real one while there is a run, and else the one that is
+/// predicted for the document. It does no work while it is hidden.
 class MemoryPanel : public QWidget {
     Q_OBJECT
 
 public:
-    MemoryPanel(Document& document, const Analyzer& analyzer);
+    MemoryPanel(Document& document, const Analyzer& analyzer, const RunController& runs);
+
+    /// Empty until they are worked out.
+    const std::vector<TradeOff>& trade_offs() const { return alternatives_.trade_offs; }
 
 signals:
     void failed(const QString& reason);
+    /// What each block holds at the cursor, and what all of them hold at the peak. Empty if there
+    /// is no cursor on show.
+    void held(const tidemark::PerBlock& bytes, double peak_bytes);
 
 protected:
     void showEvent(QShowEvent* event) override;
+    void hideEvent(QHideEvent* event) override;
 
 private:
-    void follow_forecast();
+    void watch_charts();
+    void watch_sources();
+    void refresh();
+    void show_plan();
+    void show_times();
+    void show_stored_curve();
     void show_selection();
-    void show_advice(const Advice& advice);
-    void clear_offers(const QString& text);
-    void add_offer(const QString& text, const QString& description, const Model& changed);
-    void select_holders(double instruction, double slack);
+    void move_cursor(double instruction);
+    void select_holders();
+
+    /// Whether the step on show is of the open model, so that edits and the canvas go with it.
+    bool is_of_document() const;
+    /// The plan that the budget line selects there; null until the trade-offs are known.
+    const TradeOff* trade_off_at(Bytes line) const;
+    void preview_budget(Bytes line);
+    void set_budget(Bytes line);
 
     Document& document_;
     const Analyzer& analyzer_;
+    const RunController& runs_;
     Adviser adviser_;
-    BoxChart* timeline_chart_;
+    PlanBar* bar_;
+    TimelineChart* stack_;
     BoxChart* map_;
-    TradeOffChart* trade_offs_;
-    QLabel* verdict_;
-    QHBoxLayout* offers_;
-    /// Null while there is no plan.
+    /// The run's latest, until the run is over and the document changes.
+    std::optional<StepProfile::Part> measured_;
+    /// What the charts show; null while there is no plan.
     std::shared_ptr<const MemoryTimeline> timeline_;
+    std::vector<Bytes> live_;
+    Alternatives alternatives_;
+    /// The model that those are of, or are being found for, less its budget.
+    std::optional<Model> alternatives_of_;
+    std::shared_ptr<const DataSpec> alternatives_data_;
 };
 
 }  // namespace tidemark::ui

@@ -30,28 +30,24 @@ void append(std::vector<Box>& boxes, Box box) {
     }
 }
 
-void add_phases(std::vector<Box>& boxes, const std::vector<Phase>& phases, Bytes top) {
-    const std::size_t turn = std::ranges::count(phases, Phase::forward);
-    const Bytes height = top / 6;
+void add_passes(std::vector<Box>& boxes, const MemoryTimeline& timeline) {
+    const std::size_t turn = forward_length(timeline);
+    const std::size_t length = timeline.instructions.size();
     const QString forward = BoxChart::tr("forward");
-    const QString backward = BoxChart::tr("backward");
-    boxes.push_back({area_of({height, 0, turn - 1}, -height * 3 / 2)
-                         .adjusted(0, 0, -0.004 * static_cast<double>(phases.size()), 0),
-                     BoxChart::phase, forward, forward});
-    boxes.push_back({area_of({height, turn, phases.size() - 1}, -height * 3 / 2), BoxChart::phase,
-                     backward, backward});
-    for (std::size_t time = 0; time < phases.size(); ++time) {
-        if (phases[time] == Phase::recompute) {
-            append(boxes, {area_of({height / 3, time, time}, -height / 2), BoxChart::recompute,
-                           BoxChart::name_of(BoxChart::recompute)});
+    const QString backward = BoxChart::tr("backward, with the updates");
+    boxes.push_back({area_of({0, 0, turn - 1}, 0), BoxChart::phase, forward, forward});
+    boxes.push_back({area_of({0, turn, length - 1}, 0), BoxChart::phase, backward, backward});
+    for (std::size_t time = 0; time < length; ++time) {
+        if (timeline.instructions[time].phase == Phase::recompute) {
+            append(boxes, {area_of({0, time, time}, 0), BoxChart::recompute});
         }
     }
 }
 
 }  // namespace
 
-std::vector<Box> timeline_boxes(const MemoryTimeline& timeline, std::optional<Bytes> budget) {
-    const std::size_t length = timeline.phases.size();
+std::vector<Box> timeline_boxes(const MemoryTimeline& timeline) {
+    const std::size_t length = timeline.instructions.size();
     std::vector<Box> boxes;
     std::vector<Bytes> below(length);
     for (std::size_t series = 0; series < BoxChart::recompute; ++series) {
@@ -69,17 +65,19 @@ std::vector<Box> timeline_boxes(const MemoryTimeline& timeline, std::optional<By
             below[time] += live[time];
         }
     }
-    const Bytes peak = below[timeline.peak_moment];
-    // A budget far above the peak would flatten all else.
-    const Bytes line = budget && *budget <= 3 * peak ? *budget : 0;
-    add_phases(boxes, timeline.phases, std::max(peak, line));
-    boxes.push_back({{static_cast<double>(timeline.peak_moment) + 0.5, 0, 0, 1.1 * mebibytes(peak)},
-                     BoxChart::line});
-    if (line > 0) {
-        boxes.push_back(
-            {area_of({0, 0, length - 1}, line), BoxChart::line, {}, BoxChart::tr("budget")});
-    }
+    add_passes(boxes, timeline);
     return boxes;
+}
+
+PerBlock held_at(const MemoryTimeline& timeline, std::size_t instruction) {
+    PerBlock held;
+    for (const Allocation& allocation : timeline.allocations) {
+        if (allocation.life.first <= instruction && instruction <= allocation.life.last &&
+            !allocation.block.empty() && allocation.kind != BufferKind::statistics) {
+            held[allocation.block] += static_cast<double>(allocation.life.size);
+        }
+    }
+    return held;
 }
 
 std::vector<Box> map_boxes(const MemoryTimeline& timeline) {

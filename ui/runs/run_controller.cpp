@@ -1,8 +1,10 @@
 #include "ui/runs/run_controller.h"
 
+#include "engine/model/memory_settings.h"
 #include "engine/model/model_file.h"
 #include "engine/runs/run_data.h"
 #include "engine/runs/run_info.h"
+#include "engine/support/text.h"
 #include "ui/document/analyzer.h"
 #include "ui/document/folders.h"
 #include "ui/theme/text.h"
@@ -32,6 +34,7 @@ RunController::RunController(Document& document, Analyzer& analyzer)
     connect(&document_, &Document::renamed, this,
             [this](const Renames& renames) { renames_ = chained(std::move(renames_), renames); });
     connect(&document_, &Document::changed, this, &RunController::bring_runs_along);
+    connect(&document_, &Document::changed, this, &RunController::follow_edit);
     connect(&document_, &Document::replaced, this, [this] {
         stray_runs_.clear();
         if (state_ == State::awaiting_data && !preparing_.is_running()) {
@@ -132,6 +135,28 @@ void RunController::send_watch() {
     }
 }
 
+void RunController::follow_edit() {
+    if (state_ != State::running && state_ != State::paused) {
+        return;
+    }
+    Model wanted = with_memory_settings(requested_, document_.model());
+    if (!trains_open_model() || wanted == requested_) {
+        Q_EMIT noticed(tr("This run goes on unchanged. Edits apply to the next run."));
+        return;
+    }
+    requested_ = std::move(wanted);
+    engine_->set_memory_settings(requested_);
+    Q_EMIT noticed(tr("The run changes its plan before its next step."));
+}
+
+void RunController::note_plan(const PlanChange& change) {
+    task_.model = with_memory_settings(std::move(task_.model), change.model);
+    Q_EMIT replanned(change);
+    Q_EMIT noticed(tr("From step %1: %2. The peak is %3.")
+                       .arg(qt(format_count(change.step)), qt(change.description),
+                            qt(format_bytes(change.planned_peak_bytes))));
+}
+
 void RunController::start() {
     folder_ = new_run_folder(document_, document_.stem());
     if (document_.file().empty()) {
@@ -169,6 +194,8 @@ void RunController::start() {
 
 void RunController::launch(TrainingJob job) {
     job.config.pool = pool_;
+    task_ = {job.config.model, std::make_shared<DataSpec>(job.data->spec()), analyzer_.device()};
+    requested_ = with_memory_settings(task_.model, document_.model());
     engine_ = std::make_unique<EngineThread>(std::move(job), analyzer_.device());
     send_watch();
     timer_.start(drain_interval);
@@ -194,6 +221,9 @@ void RunController::drain() {
             note_findings(*report);
         } else if (const auto* start = std::get_if<RunStart>(&event)) {
             Q_EMIT started(*start);
+        } else if (const auto* change = std::get_if<PlanChange>(&event)) {
+            flush();
+            note_plan(*change);
         } else if (const auto* notice = std::get_if<RunNotice>(&event)) {
             Q_EMIT noticed(qt(notice->text));
         } else if (const auto* summary = std::get_if<RunSummary>(&event)) {
@@ -216,6 +246,11 @@ void RunController::note_findings(const StepReport& report) {
         findings_.block_milliseconds = report.block_milliseconds;
         findings_.gradient_squares = report.gradient_squares;
     }
+    if (report.profile && report.profile->is_full) {
+        relative_time_ = report.profile->relative_time;
+        step_milliseconds_ = report.milliseconds;
+        Q_EMIT profiled(*report.profile);
+    }
     if (report.view) {
         Q_EMIT viewed(report.view);
     }
@@ -224,7 +259,10 @@ void RunController::note_findings(const StepReport& report) {
         Q_EMIT noticed(
             tr("Block '%1' stores its inputs from now on: see Problems.").arg(qt(warning.block)));
     }
-    if (!folder_.empty() && (was_watched || !report.warnings.empty())) {
+    // Every card follows these, which is slow in a large model.
+    if (!folder_.empty() && ((was_watched && (next_findings_.hasExpired() || report.step <= 2)) ||
+                             !report.warnings.empty())) {
+        next_findings_.setRemainingTime(std::chrono::seconds(1));
         analyzer_.set_run_findings(findings_);
     }
 }

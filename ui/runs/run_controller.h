@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QDeadlineTimer>
 #include <QObject>
 #include <QTimer>
 #include <memory>
@@ -23,6 +24,12 @@ public:
     RunController(Document& document, Analyzer& analyzer);
 
     State state() const { return state_; }
+    /// Whether the run began as the open model, and so takes its changes of memory settings.
+    bool trains_open_model() const { return engine_ && !folder_.empty(); }
+    /// These three are of the run's present plan, or the last run's.
+    const PlanningTask& task() const { return task_; }
+    double relative_time() const { return relative_time_; }
+    double step_milliseconds() const { return step_milliseconds_; }
 
     /// Starts a run from the document's start, or resumes a paused one.
     void train();
@@ -44,6 +51,9 @@ signals:
     void blocked_by_missing_data();
     void started(const tidemark::RunStart& start);
     void stepped(const std::vector<tidemark::StepReport>& reports);
+    /// A few times a second, for a full batch.
+    void profiled(const tidemark::StepProfile& profile);
+    void replanned(const tidemark::PlanChange& change);
     void noticed(const QString& text);
     void finished(const tidemark::RunSummary& summary);
     /// The reason is among the analyzer's problems.
@@ -56,6 +66,8 @@ private:
     void launch(TrainingJob job);
     void drain();
     void send_watch();
+    void follow_edit();
+    void note_plan(const PlanChange& change);
     void note_findings(const StepReport& report);
     void note_failure(const RunFailure& failure);
     void keep_results(const RunSummary& summary);
@@ -70,12 +82,18 @@ private:
     std::unique_ptr<EngineThread> engine_;
     /// Empty while the run's model is not the one that is open.
     std::filesystem::path folder_;
+    PlanningTask task_;
+    double relative_time_ = 1;
+    double step_milliseconds_ = 0;
+    /// The run's model with the document's memory settings, as it was last told of them.
+    Model requested_;
     bool goes_further_ = false;
     /// Of the blocks, since the run's model was the open one.
     Renames renames_;
     /// Those made before the model had a file, beside which they belong.
     std::vector<std::filesystem::path> stray_runs_;
     RunFindings findings_;
+    QDeadlineTimer next_findings_;
     bool watches_gradients_ = false;
 
     QTimer timer_;

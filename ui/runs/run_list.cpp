@@ -83,6 +83,14 @@ void RunList::refresh(const std::set<std::filesystem::path>& folders) {
     }
 }
 
+void RunList::select(const std::filesystem::path& run) {
+    std::error_code ignored;
+    if (const auto found = rows_.find(std::filesystem::weakly_canonical(run, ignored));
+        found != rows_.end()) {
+        setCurrentItem(found->second.item.get());
+    }
+}
+
 std::vector<const RunList::Entry*> RunList::selected() const {
     std::vector<const Entry*> entries;
     for (const auto& [run, row] : rows_) {

@@ -25,6 +25,8 @@ public:
 
     /// Looks again, and rereads only the runs that may have changed.
     void refresh(const std::set<std::filesystem::path>& folders);
+    /// Does nothing for a run that is not listed.
+    void select(const std::filesystem::path& run);
     /// In the order of their numbers.
     std::vector<const Entry*> selected() const;
 

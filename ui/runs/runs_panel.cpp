@@ -1,6 +1,7 @@
 #include "ui/runs/runs_panel.h"
 
 #include <QFileDialog>
+#include <QGridLayout>
 #include <QHeaderView>
 #include <QLabel>
 #include <QPushButton>
@@ -39,7 +40,7 @@ RunsPanel::RunsPanel(Document& document, RunController& runs)
     : document_(document),
       runs_(runs),
       list_(new RunList),
-      chart_(new LiveChart(tr("Losses"), tr("mean loss"), {})),
+      chart_(new LiveChart(tr("Losses"), tr("mean loss"), {}, LiveChart::Scale::logarithmic)),
       heading_(make_label(Tone::title)),
       hint_(make_label(Tone::muted)),
       differences_(new QTreeWidget) {
@@ -57,8 +58,7 @@ RunsPanel::RunsPanel(Document& document, RunController& runs)
                           tr("Goes on from the run's checkpoint, as if it had never stopped."),
                           [this, &runs] { runs.resume(list_->selected().at(0)->record.folder); });
     follow_ = make_button(
-        tr("Follow"),
-        tr("Shows the run in the Training charts, live if another process is training it."),
+        tr("Follow"), tr("Shows the run under Train, live if another process is training it."),
         [this] { Q_EMIT follow_requested(list_->selected().at(0)->record.folder); });
     QPushButton* add = make_button(tr("Folder…"), tr("Lists the runs in another folder too."),
                                    [this] { add_folder(); });
@@ -72,13 +72,19 @@ RunsPanel::RunsPanel(Document& document, RunController& runs)
     differences_->header()->setSectionResizeMode(0, QHeaderView::ResizeToContents);
     hint_->setAlignment(Qt::AlignTop);
 
-    auto* layout = new QHBoxLayout(this);
-    layout->setContentsMargins(10, 0, 10, 0);
-    layout->addLayout(make_column(heading_, {restore_, resume_, follow_, add}, {list_}), 10);
-    layout->addWidget(chart_, 6);
+    auto* layout = new QGridLayout(this);
+    layout->setContentsMargins(14, 8, 14, 8);
+    layout->setSpacing(14);
+    layout->addLayout(make_column(heading_, {restore_, resume_, follow_, add}, {list_}), 0, 0);
     layout->addLayout(make_column(make_label(Tone::title, differences_->accessibleName()), {},
                                   {hint_, differences_}),
-                      5);
+                      0, 1);
+    layout->addWidget(chart_, 1, 0, 1, 2);
+    layout->setColumnStretch(0, 2);
+    layout->setColumnStretch(1, 1);
+    layout->setRowStretch(0, 2);
+    layout->setRowStretch(1, 3);
+    setFocusProxy(list_);
 
     connect(&timer_, &QTimer::timeout, this, &RunsPanel::refresh);
     connect(chart_, &Chart::failed, this, &RunsPanel::failed);
@@ -108,6 +114,10 @@ void RunsPanel::showEvent(QShowEvent* event) {
     QWidget::showEvent(event);
     timer_.start(std::chrono::seconds(1));
     refresh();
+    if (list_->selected().empty() && !document_.run().empty()) {
+        const QSignalBlocker blocker(this);  // Results has that run already
+        list_->select(document_.run());
+    }
     show_curves();
 }
 
@@ -168,7 +178,8 @@ void RunsPanel::show_curves() {
     }
     chart_->set_series(std::move(series));
     chart_->restart(selected.empty() ? 100 : 1);
-    chart_->redraw(selected.empty() ? tr("Select runs to overlay them") : QString());
+    chart_->show_placeholder(selected.empty() ? tr("Select runs to overlay their losses.")
+                                              : QString());
     for (std::size_t index = 0; index < selected.size(); ++index) {
         followers_[index]->follow(selected[index]->record.folder);
     }

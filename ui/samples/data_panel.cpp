@@ -1,6 +1,7 @@
 #include "ui/samples/data_panel.h"
 
 #include <QApplication>
+#include <QCheckBox>
 #include <QComboBox>
 #include <QLabel>
 #include <QPlainTextEdit>
@@ -11,6 +12,7 @@
 #include "ui/document/analyzer.h"
 #include "ui/document/job_bar.h"
 #include "ui/samples/bar_list.h"
+#include "ui/samples/sample_table.h"
 #include "ui/samples/tile_view.h"
 #include "ui/theme/column.h"
 #include "ui/theme/labels.h"
@@ -24,15 +26,39 @@ namespace {
 constexpr std::size_t max_listed = 1000;
 
 std::int64_t page_size(const Dataset& data) {
-    return data.input_shape().size() == 4 ? 6 : 24;
+    return data.input_shape().size() == 4 ? 12 : 96;
 }
 
-Tile tile_of(const Dataset& data, Split split, std::int64_t index, const Theme& theme) {
+/// Whether training sees other pictures than the data's own.
+bool varies_samples(const Dataset& data) {
+    return data.input_shape().size() > 1 &&
+           (data.settings().augmentation != Augmentation{} || data.spec().fit == Fit::patches);
+}
+
+/// Undoes the normalisation, which would shift colours.
+Tensor in_own_units(Tensor values, const Normalization& normalization) {
+    const std::span all = values.floats();
+    for (std::size_t place = 0; !normalization.mean.empty() && place < all.size(); ++place) {
+        const std::size_t channel = place * normalization.mean.size() / all.size();
+        all[place] = static_cast<float>(all[place] * normalization.deviation[channel] +
+                                        normalization.mean[channel]);
+    }
+    return values;
+}
+
+Sample drawn_sample(const Dataset& data, std::int64_t number) {
+    const DataDescription& description = data.spec().description;
+    NamedTensors fields = data.draw(number, 1);
+    return {in_own_units(std::move(fields[input_field]), description.normalization),
+            in_own_units(std::move(fields[target_field]), description.target_normalization)};
+}
+
+Tile tile_of(const Dataset& data, const Sample& sample, const std::string& name,
+             const Theme& theme) {
     const DataSpec& spec = data.spec();
-    const Sample sample = data.sample(split, index);
     Tile tile{draw_sample(sample.input, spec.description.classes.empty() ? Tensor() : sample.target,
                           theme),
-              qt(data.name(split, index)), qt(data.name(split, index))};
+              qt(name), qt(name)};
     if (const std::span target = sample.target.floats();
         target.size() == 1 && !spec.description.classes.empty()) {
         tile.caption =
@@ -53,7 +79,11 @@ DataPanel::DataPanel(Document& document, Analyzer& analyzer)
       notes_(new QPlainTextEdit),
       skip_(new QPushButton(tr("Skip unreadable"))),
       split_(new QComboBox),
+      augmented_(new QCheckBox(tr("As training draws them"))),
       heading_(make_label(Tone::title)),
+      rows_(new SampleTable),
+      splits_(new BarList(tr("Splits"))),
+      balance_heading_(make_label(Tone::title, tr("Class balance"))),
       samples_(new TileView(tr("Samples"))),
       balance_(new BarList(tr("Class balance"))) {
     notes_->setObjectName("notes");
@@ -67,28 +97,12 @@ DataPanel::DataPanel(Document& document, Analyzer& analyzer)
     for (const Split split : all_splits) {
         split_->addItem(qt(name_of(split)));
     }
-    const auto make_arrow = [this](const QString& text, const QString& name, int step) {
-        auto* button = new QToolButton;
-        button->setText(text);
-        button->setObjectName(name);
-        button->setAccessibleName(name);
-        connect(button, &QToolButton::clicked, this, [this, step] { turn_to(page_ + step); });
-        return button;
-    };
-    auto* layout = new QHBoxLayout(this);
-    layout->setContentsMargins(10, 0, 10, 0);
-    layout->setSpacing(14);
-    layout->addLayout(make_column(make_label(Tone::title, notes_->accessibleName()),
-                                  {make_job_bar(analyzer.loading()), skip_}, {notes_}),
-                      6);
-    layout->addLayout(make_column(heading_,
-                                  {split_, make_arrow("‹", tr("Previous samples"), -1),
-                                   make_arrow("›", tr("Next samples"), 1)},
-                                  {samples_}),
-                      10);
-    layout->addLayout(
-        make_column(make_label(Tone::title, balance_->accessibleName()), {}, {balance_}), 4);
+    augmented_->setObjectName("augmented");
+    augmented_->setToolTip(tr("With the augmentation and the patches of the first epoch"));
+    augmented_->setChecked(true);
+    lay_out_parts();
 
+    connect(augmented_, &QCheckBox::toggled, this, [this] { turn_to(page_); });
     connect(&analyzer_, &Analyzer::updated, this, &DataPanel::follow_data);
     connect(&drawing_, &Job::failed, this, &DataPanel::failed);
     connect(split_, &QComboBox::activated, this, [this] {
@@ -100,6 +114,36 @@ DataPanel::DataPanel(Document& document, Analyzer& analyzer)
     });
 }
 
+void DataPanel::lay_out_parts() {
+    const auto make_arrow = [this](const QString& text, const QString& name, int step) {
+        auto* button = new QToolButton;
+        button->setText(text);
+        button->setObjectName(name);
+        button->setAccessibleName(name);
+        connect(button, &QToolButton::clicked, this, [this, step] { turn_to(page_ + step); });
+        return arrows_.emplace_back(button);
+    };
+    splits_->setFixedHeight(3 * (splits_->fontMetrics().height() + 6));
+    auto* findings = new QVBoxLayout;
+    findings->setSpacing(10);
+    findings->addLayout(make_column(make_label(Tone::title, notes_->accessibleName()),
+                                    {make_job_bar(analyzer_.loading()), skip_}, {notes_}),
+                        1);
+    findings->addLayout(
+        make_column(make_label(Tone::title, splits_->accessibleName()), {}, {splits_}));
+    findings->addLayout(make_column(balance_heading_, {}, {balance_}), 1);
+    auto* layout = new QHBoxLayout(this);
+    layout->setContentsMargins(14, 8, 14, 8);
+    layout->setSpacing(18);
+    layout->addLayout(make_column(heading_,
+                                  {augmented_, split_, make_arrow("‹", tr("Previous samples"), -1),
+                                   make_arrow("›", tr("Next samples"), 1)},
+                                  {samples_, rows_}),
+                      7);
+    layout->addLayout(findings, 3);
+    setFocusProxy(split_);
+}
+
 void DataPanel::showEvent(QShowEvent* event) {
     QWidget::showEvent(event);
     follow_data();
@@ -107,11 +151,15 @@ void DataPanel::showEvent(QShowEvent* event) {
 
 void DataPanel::follow_data() {
     if (!isVisible()) {
-        data_ = data_ == analyzer_.data() ? data_ : nullptr;  // old data is not kept alive
+        if (data_ && data_ != analyzer_.data()) {  // old data is not kept alive
+            data_.reset();
+            rows_->set_samples(nullptr, Split::training);
+        }
         return;
     }
     show_notes();
     if (std::exchange(data_, analyzer_.data()) != analyzer_.data() || !data_) {
+        show_splits();
         show_balance();
         turn_to(0);
     }
@@ -123,7 +171,7 @@ void DataPanel::show_notes() {
         lines << qt(joined(analyzer_.data()->notes(), "\n"));
     } else if (!analyzer_.is_loading()) {
         lines << (analyzer_.data_error().empty() ? tr("Drop a folder or a file on the window, or "
-                                                      "choose one on the inspector's Data page.")
+                                                      "choose one under Source.")
                                                  : qt(analyzer_.data_error()));
     }
     const std::span unreadable(analyzer_.unreadable());
@@ -137,6 +185,21 @@ void DataPanel::show_notes() {
         notes_->setPlainText(text);
     }
     skip_->setVisible(!analyzer_.data() && !unreadable.empty());
+}
+
+void DataPanel::show_splits() {
+    std::vector<Bar> bars;
+    if (data_) {
+        const auto all =
+            static_cast<double>(data_->size(Split::training) + data_->size(Split::validation) +
+                                data_->size(Split::test));
+        for (const Split split : all_splits) {
+            bars.push_back({qt(name_of(split)), static_cast<double>(data_->size(split)) / all,
+                            qt(format_count(data_->size(split))),
+                            Theme::of(QApplication::palette()).accent});
+        }
+    }
+    splits_->set_bars(bars);
 }
 
 void DataPanel::show_balance() {
@@ -155,18 +218,29 @@ void DataPanel::show_balance() {
                             qt(format_count(counts[label])), are_masks ? in_mask : theme.accent});
         }
     }
-    if (data_ && bars.empty()) {
-        bars.push_back({tr("No classes")});
-    }
+    balance_heading_->setVisible(!bars.empty());
+    balance_->setVisible(!bars.empty());
     balance_->set_bars(bars);
 }
 
 void DataPanel::turn_to(std::int64_t page) {
     const Split split = all_splits.at(split_->currentIndex());
-    const std::int64_t count = data_ ? data_->size(split) : 0;
+    const bool can_vary = data_ && split == Split::training && varies_samples(*data_);
+    const bool draws = can_vary && augmented_->isChecked();
+    const bool has_rows = data_ && SampleTable::suits(*data_);
+    const std::int64_t count = draws   ? data_->spec().training_samples
+                               : data_ ? data_->size(split)
+                                       : 0;
     drawing_.drop();
-    if (count == 0) {
-        heading_->setText(tr("No samples"));
+    augmented_->setVisible(can_vary);
+    rows_->setVisible(has_rows);
+    rows_->set_samples(has_rows ? data_ : nullptr, split);
+    samples_->setVisible(!has_rows);
+    for (QWidget* arrow : arrows_) {
+        arrow->setVisible(!has_rows && count > 0);
+    }
+    if (count == 0 || has_rows) {
+        heading_->setText(count == 0 ? tr("No samples") : qt(counted(count, "row")));
         samples_->set_tiles({});
         return;
     }
@@ -176,12 +250,14 @@ void DataPanel::turn_to(std::int64_t page) {
     heading_->setText(tr("%1, page %2 of %3")
                           .arg(qt(counted(count, "sample")), qt(format_count(page_ + 1)),
                                qt(format_count(pages))));
-    const auto draw = [dataset = data_, split, count, pages, first = page_,
+    const auto draw = [dataset = data_, split, count, pages, draws, first = page_,
                        theme = Theme::of(QApplication::palette())](const Monitor& monitor) {
         std::vector<Tile> tiles;
         for (std::int64_t index = first; index < count; index += pages) {
             monitor.check();
-            tiles.push_back(tile_of(*dataset, split, index, theme));
+            tiles.push_back(tile_of(
+                *dataset, draws ? drawn_sample(*dataset, index) : dataset->sample(split, index),
+                dataset->name(split, draws ? dataset->sample_of_draw(index) : index), theme));
         }
         return tiles;
     };

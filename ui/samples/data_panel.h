@@ -5,6 +5,7 @@
 
 #include "ui/document/job.h"
 
+class QCheckBox;
 class QComboBox;
 class QLabel;
 class QPlainTextEdit;
@@ -19,9 +20,11 @@ namespace tidemark::ui {
 class Analyzer;
 class BarList;
 class Document;
+class SampleTable;
 class TileView;
 
-/// What was found in the data, some of its samples, and the balance of its classes.
+/// What was found in the data, its samples as the network gets them, its splits and the balance of
+/// its classes.
 class DataPanel : public QWidget {
     Q_OBJECT
 
@@ -37,7 +40,9 @@ protected:
 private:
     void follow_data();
     void show_notes();
+    void show_splits();
     void show_balance();
+    void lay_out_parts();
     void turn_to(std::int64_t page);
 
     Analyzer& analyzer_;
@@ -46,7 +51,12 @@ private:
     QPlainTextEdit* notes_;
     QPushButton* skip_;
     QComboBox* split_;
+    QCheckBox* augmented_;
+    std::vector<QWidget*> arrows_;
     QLabel* heading_;
+    SampleTable* rows_;
+    BarList* splits_;
+    QLabel* balance_heading_;
     TileView* samples_;
     BarList* balance_;
     Job drawing_;

@@ -3,8 +3,11 @@
 #include <algorithm>
 
 #include "engine/infer/prediction.h"
+#include "engine/infer/prediction_files.h"
+#include "engine/runs/protected_files.h"
 #include "engine/runs/run_data.h"
 #include "engine/runs/run_folder.h"
+#include "engine/support/text.h"
 #include "ui/theme/text.h"
 #include "ui/theme/theme.h"
 
@@ -78,6 +81,44 @@ std::vector<Bar> bars_of(const Prediction& prediction, const Theme& theme) {
     return bars;
 }
 
+std::vector<Estimate> find_estimates(const RunConfig& config, const Dataset& data, Split split,
+                                     const Backend& backend, const Monitor& monitor) {
+    constexpr std::size_t max_targets = 6;
+    SampleRange range(data, split);
+    range.end = std::min(range.end, max_estimated_samples);
+    std::vector<Estimate> estimates;
+    const auto take = [&](const Prediction& prediction) {
+        const std::span actual = prediction.sample.target.floats();
+        const std::span predicted = prediction.scores.floats();
+        for (std::size_t place = 0;
+             actual.size() == predicted.size() && place < std::min(actual.size(), max_targets);
+             ++place) {
+            estimates.push_back(
+                {qt(prediction.name), static_cast<int>(place), actual[place], predicted[place]});
+        }
+    };
+    predict_each(config, data, range, backend, take, monitor);
+    return estimates;
+}
+
+DataSettings settings_for(const RunConfig& config, const std::filesystem::path& samples) {
+    DataSettings settings(config.model);
+    settings.path = samples;
+    settings.skips_unreadable = false;  // a row that is skipped would shift the answers after it
+    return settings;
+}
+
+Tile tile_for(const Prediction& prediction, const Theme& theme) {
+    Tile tile{draw_prediction(prediction, theme), qt(prediction.name), qt(prediction.name)};
+    if (prediction.labels.floats().size() == 1) {
+        const Bar likeliest = bars_of(prediction, theme).front();
+        tile.caption = likeliest.name + " " + likeliest.figure;
+    } else if (prediction.scores.shape().size() == 1) {
+        tile.caption = describe_values(prediction.scores);
+    }
+    return tile;
+}
+
 }  // namespace
 
 Findings evaluate_run(const TrainedModel& trained, const Theme& theme, const Monitor& monitor) {
@@ -119,18 +160,40 @@ Findings evaluate_run(const TrainedModel& trained, const Theme& theme, const Mon
         findings.mistakes.push_back(std::move(tile));
         monitor.check();
     }
+    if (findings.evaluation.metrics.mae && data.target_shape().size() < 2) {
+        findings.estimates = find_estimates(config, data, split, *backend, {monitor.stop});
+    }
     return findings;
 }
 
-Verdict judge_file(const TrainedModel& trained, const std::filesystem::path& file,
-                   const Theme& theme, const Monitor& monitor) {
-    const Prediction prediction =
-        predict_file(config_for(trained), file, *open_device(trained.device), monitor);
-    Verdict verdict;
-    verdict.tile = {draw_prediction(prediction, theme), path_text(file.filename()),
-                    qt(prediction.name)};
-    verdict.bars = bars_of(prediction, theme);
-    return verdict;
+Predictions preview_predictions(const TrainedModel& trained, const std::filesystem::path& samples,
+                                const Theme& theme, const Monitor& monitor) {
+    const RunConfig config = config_for(trained);
+    const Dataset data = load_inputs(settings_for(config, samples), monitor);
+    Predictions predictions;
+    predictions.samples = data.size(Split::training);
+    predictions.notes = qt(joined(data.notes(), "\n"));
+    SampleRange range(data, Split::training);
+    range.end = std::min<std::int64_t>(range.end, data.input_shape().size() == 4 ? 4 : 60);
+    const auto take = [&](const Prediction& prediction) {
+        predictions.tiles.push_back(tile_for(prediction, theme));
+        predictions.are_masks = prediction.labels.floats().size() > 1;
+        if (predictions.samples == 1) {
+            predictions.bars = bars_of(prediction, theme);
+        }
+    };
+    predict_each(config, data, range, *open_device(trained.device), take, monitor);
+    return predictions;
+}
+
+void save_predictions(const TrainedModel& trained, const std::filesystem::path& samples,
+                      const std::filesystem::path& out, const Monitor& monitor) {
+    const RunConfig config = config_for(trained);
+    const DataSettings settings = settings_for(config, samples);
+    check_destination(out);
+    check_replaces_nothing({&out, 1}, DataSettings(config.model));
+    check_spares_samples(out, settings);
+    predict(config, load_inputs(settings, monitor), {}, *open_device(trained.device), out, monitor);
 }
 
 }  // namespace tidemark::ui

@@ -2,12 +2,13 @@
 
 #include "engine/backends/devices/devices.h"
 #include "engine/infer/evaluation.h"
+#include "ui/charts/scatter_chart.h"
 #include "ui/samples/bar_list.h"
 #include "ui/samples/tile.h"
 
 namespace tidemark::ui {
 
-// What the Results panel shows, worked out off the window's thread. Both throw as evaluate() does.
+// What the Results panel shows, worked out off the window's thread. All throw as evaluate() does.
 
 struct TrainedModel {
     std::filesystem::path run;
@@ -16,22 +17,36 @@ struct TrainedModel {
     DeviceChoice device;
 };
 
+constexpr std::int64_t max_estimated_samples = 2'000;
+
 struct Findings {
     Evaluation evaluation;
     std::vector<Tile> mistakes;
     /// What the mistakes' images and captions are.
     QString key;
+    /// Of the first samples, where each has a few values.
+    std::vector<Estimate> estimates;
 };
 
 Findings evaluate_run(const TrainedModel& trained, const Theme& theme, const Monitor& monitor);
 
-struct Verdict {
-    Tile tile;
-    /// The likeliest classes, the shares of a mask, or the first values.
+struct Predictions {
+    /// Of the first samples.
+    std::vector<Tile> tiles;
+    std::int64_t samples = 0;
+    /// For a single sample: the likeliest classes, the shares of a mask, or the first values.
     std::vector<Bar> bars;
+    /// What the reader found and guessed.
+    QString notes;
+    bool are_masks = false;
 };
 
-Verdict judge_file(const TrainedModel& trained, const std::filesystem::path& file,
-                   const Theme& theme, const Monitor& monitor);
+/// For a file or a folder.
+Predictions preview_predictions(const TrainedModel& trained, const std::filesystem::path& samples,
+                                const Theme& theme, const Monitor& monitor);
+
+/// Of all the samples, as `tidemark predict` writes them.
+void save_predictions(const TrainedModel& trained, const std::filesystem::path& samples,
+                      const std::filesystem::path& out, const Monitor& monitor);
 
 }  // namespace tidemark::ui

@@ -3,17 +3,16 @@
 #include <QApplication>
 #include <QComboBox>
 #include <QDropEvent>
-#include <QFileDialog>
 #include <QLabel>
 #include <QMimeData>
-#include <QPushButton>
-#include <cmath>
 
 #include "engine/runs/progress.h"
 #include "engine/runs/run_info.h"
 #include "engine/support/text.h"
 #include "ui/document/job_bar.h"
+#include "ui/samples/class_table.h"
 #include "ui/samples/confusion_view.h"
+#include "ui/samples/prediction_panel.h"
 #include "ui/samples/tile_view.h"
 #include "ui/theme/column.h"
 #include "ui/theme/labels.h"
@@ -27,47 +26,69 @@ ResultsPanel::ResultsPanel(DeviceChoice device)
       weights_(new QComboBox),
       summary_(make_label(Tone::title)),
       mistakes_heading_(make_label(Tone::title)),
-      hint_(make_label(Tone::muted)),
+      message_(make_label(Tone::muted)),
+      findings_(new QWidget),
+      confusion_column_(new QWidget),
+      classes_column_(new QWidget),
       confusion_(new ConfusionView),
-      dice_(new BarList(tr("Dice by class"))),
+      classes_(new ClassTable),
+      scatter_(new ScatterChart),
       mistakes_(new TileView(tr("Worst mistakes"))),
-      dropped_(new TileView(tr("Dropped file"))),
-      scores_(new BarList(tr("Scores"))) {
+      predictions_(new PredictionPanel) {
     setAcceptDrops(true);
     summary_->setObjectName("summary");
-    hint_->setObjectName("hint");
-    hint_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
-    dropped_->setFixedHeight(100);
+    message_->setObjectName("message");
+    message_->setAlignment(Qt::AlignCenter);
+    message_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Expanding);
     weights_->setObjectName("weights");
     weights_->setAccessibleName(tr("Weights"));
     weights_->addItems({tr("latest weights"), tr("best weights")});
-    auto* choose = new QPushButton(tr("File…"));
-
-    auto* layout = new QHBoxLayout(this);
-    layout->setContentsMargins(10, 0, 10, 0);
-    layout->setSpacing(14);
-    layout->addLayout(make_column(summary_, {}, {confusion_, dice_}), 8);
-    layout->addLayout(
-        make_column(mistakes_heading_, {make_job_bar(evaluating_), weights_}, {mistakes_}), 9);
-    layout->addLayout(make_column(make_label(Tone::title, tr("Prediction")),
-                                  {make_job_bar(predicting_), choose}, {hint_, dropped_, scores_}),
-                      4);
+    lay_out_parts();
 
     connect(weights_, &QComboBox::activated, this, [this](int index) {
         trained_.best = index == 1;
         start_over();
     });
-    connect(choose, &QPushButton::clicked, this, [this] {
-        predict_on(QFileDialog::getOpenFileName(this, tr("Choose a file to predict on")));
-    });
     connect(&evaluating_, &Job::failed, this, [this](const QString& reason) {
         summary_->setText(tr("Not evaluated"));
-        mistakes_->set_tiles({{.caption = summary_->text(), .detail = reason}});
+        show_message(reason);
         is_due_ = true;
     });
-    connect(&predicting_, &Job::failed, this,
-            [this](const QString& reason) { show_text(*hint_, reason); });
+    connect(scatter_, &Chart::failed, this, &ResultsPanel::noticed);
+    connect(predictions_, &PredictionPanel::noticed, this, &ResultsPanel::noticed);
     set_run({});
+}
+
+void ResultsPanel::lay_out_parts() {
+    confusion_column_->setLayout(make_column(
+        make_label(Tone::title, tr("Confusion: true down, predicted across")), {}, {confusion_}));
+    classes_column_->setLayout(
+        make_column(make_label(Tone::title, classes_->accessibleName()), {}, {classes_}));
+    auto* figures = new QHBoxLayout;
+    figures->setSpacing(18);
+    figures->addWidget(confusion_column_, 4);
+    figures->addWidget(classes_column_, 3);
+    figures->addWidget(scatter_, 1);
+    auto* found = new QVBoxLayout(findings_);
+    found->addLayout(figures, 1);
+    found->addLayout(make_column(mistakes_heading_, {}, {mistakes_}), 1);
+    for (QWidget* part : {findings_, confusion_column_, classes_column_}) {
+        part->layout()->setContentsMargins({});
+    }
+    findings_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Expanding);
+    auto* layout = new QHBoxLayout(this);
+    layout->setContentsMargins(14, 8, 14, 8);
+    layout->setSpacing(18);
+    layout->addLayout(
+        make_column(summary_, {make_job_bar(evaluating_), weights_}, {message_, findings_}), 3);
+    layout->addWidget(predictions_, 1);
+    setFocusProxy(weights_);
+}
+
+void ResultsPanel::show_message(const QString& text) {
+    findings_->hide();
+    message_->setText(text);
+    message_->show();
 }
 
 void ResultsPanel::set_device(DeviceChoice device) {
@@ -90,15 +111,11 @@ void ResultsPanel::start_over() {
     const std::filesystem::path& run = trained_.run;
     is_due_ = true;
     evaluating_.drop();
-    predicting_.drop();
-    show_findings({});
-    mistakes_heading_->clear();
-    summary_->setText(run.empty() ? tr("Train, or select a run under Runs, to see its results.")
-                                  : path_text(run.filename()));
+    summary_->setText(run.empty() ? tr("No run yet") : path_text(run.filename()));
     summary_->setToolTip({});
-    show_text(*hint_, tr("Drop an image or a volume here."));
-    dropped_->hide();
-    scores_->set_bars({});
+    show_message(run.empty() ? tr("Train, or select a run under Runs, to see its results.")
+                             : tr("Evaluating…"));
+    predictions_->set_model(trained_);
     evaluate_if_due();
 }
 
@@ -114,7 +131,7 @@ void ResultsPanel::dragEnterEvent(QDragEnterEvent* event) {
 
 void ResultsPanel::dropEvent(QDropEvent* event) {
     event->acceptProposedAction();
-    predict_on(event->mimeData()->urls().front().toLocalFile());
+    predictions_->predict_on(event->mimeData()->urls().front().toLocalFile());
 }
 
 void ResultsPanel::evaluate_if_due() {
@@ -130,47 +147,23 @@ void ResultsPanel::show_findings(const Findings& findings) {
     const Evaluation& evaluation = findings.evaluation;
     const QString figures = qt(to_string(evaluation.metrics, name_of(evaluation.split)) +
                                to_string(evaluation.coverage));
-    summary_->setText(figures.left(1).toUpper() + figures.mid(1));
-    summary_->setToolTip(tooltip(
-        tr("%1, on %2. The matrix has a row for each true class, and a column for each predicted "
-           "one.")
-            .arg(path_text(trained_.run), qt(counted(evaluation.metrics.samples, "sample")))));
+    summary_->setText(tr("%1: %2").arg(path_text(trained_.run.filename()), figures));
+    summary_->setToolTip(tooltip(tr("%1: %2").arg(path_text(trained_.run), figures)));
     confusion_->set_counts(evaluation.confusion, evaluation.classes);
-
-    std::vector<Bar> bars;
-    const Theme& theme = Theme::of(QApplication::palette());
-    for (const double dice : evaluation.metrics.dice_by_class) {
-        const std::int64_t label = std::ssize(bars);
-        bars.push_back({class_name(evaluation.classes, label), std::isnan(dice) ? 0 : dice,
-                        std::isnan(dice) ? tr("absent") : tr("Dice %1").arg(dice, 0, 'f', 3),
-                        theme.mask_color(label)});
-    }
-    dice_->set_bars(bars);
-    dice_->setVisible(!bars.empty());
+    confusion_column_->setVisible(!evaluation.confusion.empty());
+    classes_->set_evaluation(evaluation);
+    classes_column_->setVisible(!evaluation.f1_by_class.empty());
+    scatter_->set_estimates(findings.estimates);
+    scatter_->setVisible(!findings.estimates.empty());
+    message_->hide();
+    findings_->show();
+    scatter_->redraw(evaluation.metrics.samples > max_estimated_samples
+                         ? tr("the first %1 samples").arg(qt(format_count(max_estimated_samples)))
+                         : QString());
     mistakes_->set_tiles(findings.mistakes);
     mistakes_heading_->setText(findings.mistakes.empty()
                                    ? tr("No mistakes to show")
                                    : tr("Worst mistakes: %1").arg(findings.key));
-}
-
-void ResultsPanel::predict_on(const QString& file) {
-    if (file.isEmpty()) {
-        return;
-    }
-    dropped_->hide();
-    scores_->set_bars({});
-    show_text(*hint_,
-              trained_.run.empty() ? tr("There is no run to predict with yet.") : QString());
-    if (!trained_.run.empty()) {
-        predicting_.start(tr("Predicting"),
-                          std::bind_front(judge_file, trained_, to_path(file),
-                                          Theme::of(QApplication::palette())),
-                          [this](const Verdict& verdict) {
-                              dropped_->set_tiles({verdict.tile});
-                              dropped_->show();
-                              scores_->set_bars(verdict.bars);
-                          });
-    }
 }
 
 }  // namespace tidemark::ui

@@ -10,11 +10,13 @@ class QLabel;
 
 namespace tidemark::ui {
 
+class ClassTable;
 class ConfusionView;
+class PredictionPanel;
 class TileView;
 
-/// How a run does on samples that it was not trained on, and what it makes of a file that is
-/// dropped here.
+/// How a run does on samples that it was not trained on, and what it makes of a file or a folder
+/// that is dropped here.
 class ResultsPanel : public QWidget {
     Q_OBJECT
 
@@ -25,6 +27,9 @@ public:
     void set_run(const std::filesystem::path& run);
     void set_device(DeviceChoice device);
 
+signals:
+    void noticed(const QString& text);
+
 protected:
     void showEvent(QShowEvent* event) override;
     void dragEnterEvent(QDragEnterEvent* event) override;
@@ -34,21 +39,26 @@ private:
     void start_over();
     void evaluate_if_due();
     void show_findings(const Findings& findings);
-    void predict_on(const QString& file);
+    void lay_out_parts();
+    /// In place of the findings.
+    void show_message(const QString& text);
 
     TrainedModel trained_;
     bool is_due_ = true;
     QComboBox* weights_;
     QLabel* summary_;
     QLabel* mistakes_heading_;
-    QLabel* hint_;
+    QLabel* message_;
+    /// All that is known only after an evaluation.
+    QWidget* findings_;
+    QWidget* confusion_column_;
+    QWidget* classes_column_;
     ConfusionView* confusion_;
-    BarList* dice_;
+    ClassTable* classes_;
+    ScatterChart* scatter_;
     TileView* mistakes_;
-    TileView* dropped_;
-    BarList* scores_;
+    PredictionPanel* predictions_;
     Job evaluating_;
-    Job predicting_;
 };
 
 }  // namespace tidemark::ui

@@ -30,8 +30,8 @@ TileView::TileView(const QString& name)
 }
 
 void TileView::set_tiles(std::vector<Tile> tiles) {
-    constexpr int height = 62;
     tiles_ = std::move(tiles);
+    const int height = tiles_.size() > 24 ? 84 : 128;
     const bool has_images = !tiles_.empty() && !tiles_.front().slices.empty();
     const QSize size = has_images ? tiles_.front().slices.front().size().scaled(
                                         2 * height + 2, height, Qt::KeepAspectRatio)
@@ -41,7 +41,8 @@ void TileView::set_tiles(std::vector<Tile> tiles) {
     list_->setMovement(QListView::Static);
     list_->setResizeMode(QListView::Adjust);
     list_->setIconSize(size);
-    list_->setGridSize(has_images ? QSize(std::max(size.width(), height) + 16, size.height() + 20)
+    list_->setWordWrap(has_images);
+    list_->setGridSize(has_images ? QSize(std::max(size.width(), height) + 20, size.height() + 36)
                                   : QSize());
     for (const Tile& tile : tiles_) {
         auto* item = new QListWidgetItem(

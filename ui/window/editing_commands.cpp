@@ -30,6 +30,7 @@ void MainWindow::register_edit_actions() {
     });
     register_selection_action("edit.copy", tr("&Copy"), {QKeySequence::Copy}, copy);
     actions_.add("edit.paste", tr("&Paste"), {QKeySequence::Paste}, [this] {
+        show_canvas();
         commands::paste(document_, QApplication::clipboard()->text(), canvas_->cursor_point());
     });
     register_selection_action("edit.duplicate", tr("Dup&licate"), {{"Ctrl+D"}},
@@ -50,8 +51,12 @@ void MainWindow::register_edit_actions() {
 }
 
 void MainWindow::register_block_actions() {
-    actions_.add("blocks.add", tr("&Add…") + "\tTab", {}, [this] { canvas_->pick_block(); });
+    actions_.add("blocks.add", tr("&Add…") + "\tTab", {}, [this] {
+        show_canvas();
+        canvas_->pick_block();
+    });
     actions_.add("blocks.search", tr("Search the &Palette"), {{"Ctrl+B"}}, [this] {
+        workspaces_.enter(Workspace::build);
         docks_.at(Panel::blocks)->show();
         docks_.at(Panel::blocks)->widget()->setFocus();
     });
@@ -112,8 +117,11 @@ void MainWindow::register_selection_action(const QString& id, const QString& tex
                                            const QList<QKeySequence>& keys,
                                            const std::function<void()>& act) {
     QAction& action = actions_.add(id, text, keys, act);
-    connect(&document_, &Document::selection_changed, &action,
-            [this, &action] { action.setEnabled(!document_.selection().empty()); });
+    const auto enable = [this, &action] {
+        action.setEnabled(!document_.selection().empty() && canvas_->isVisibleTo(this));
+    };
+    connect(&document_, &Document::selection_changed, &action, enable);
+    connect(&workspaces_, &Workspaces::entered, &action, enable);
 }
 
 void MainWindow::save_group() {

@@ -11,6 +11,7 @@
 #include "ui/window/action_registry.h"
 #include "ui/window/file_actions.h"
 #include "ui/window/interop_actions.h"
+#include "ui/window/workspaces.h"
 
 class QLabel;
 
@@ -18,6 +19,7 @@ namespace tidemark::ui {
 
 class Canvas;
 class Inspector;
+class MemoryPanel;
 
 /// Puts the panels together, and gives them their menus and toolbar.
 class MainWindow : public QMainWindow {
@@ -30,6 +32,7 @@ public:
     Document& document() { return document_; }
     const Analyzer& analyzer() const { return analyzer_; }
     const RunController& runs() const { return runs_; }
+    Workspaces& workspaces() { return workspaces_; }
     const ActionRegistry& action_registry() const { return actions_; }
 
 protected:
@@ -38,25 +41,42 @@ protected:
     void dropEvent(QDropEvent* event) override;
 
 private:
-    enum class Panel { blocks, inspector, training, memory, costs, data, runs, results, problems };
+    enum class Panel {
+        history,
+        plan,
+        costs,
+        problems,
+        blocks,
+        inspector,
+        source,
+        allocator,
+        trade_offs
+    };
 
+    /// In the workspace that is open.
     void bring_up(Panel panel);
+    /// In Build, unless the canvas is on show already.
+    void show_canvas();
+    void open_dropped(const QString& path);
+    void add_status_bar();
+
+    // In panels.cpp.
     QDockWidget* add_dock(Panel panel, const QString& title, QWidget* content,
                           Qt::DockWidgetArea area);
     /// At the bottom. Its content is hidden, and so does no work, while another tab is in front.
     QDockWidget* add_idling_dock(Panel panel, const QString& title, QWidget* content);
-    void add_canvas();
+    void add_workspaces();
+    QWidget* make_canvas_page(MemoryPanel* memory);
     void add_palette();
-    void add_inspector();
-    void add_bottom_panels();
-    QDockWidget* add_charts_panel();
-    QDockWidget* add_problems_panel();
-    void open_dropped(const QString& path);
-    void add_status_bar();
+    void add_side_panels();
+    void add_history_panels();
+    void add_plan_panels();
+    void add_problems_panel();
 
     // In window_commands.cpp.
     void register_file_actions();
     void register_view_actions();
+    void register_workspace_actions();
     void register_tint_actions();
     void register_theme_actions();
     void register_run_actions();
@@ -67,7 +87,7 @@ private:
     void register_edit_actions();
     void register_block_actions();
     void register_model_actions();
-    /// It is enabled while blocks are selected.
+    /// It is enabled while blocks are selected and on show.
     void register_selection_action(const QString& id, const QString& text,
                                    const QList<QKeySequence>& keys,
                                    const std::function<void()>& act);
@@ -93,6 +113,7 @@ private:
     Autosave autosave_;
     Library library_;
     ActionRegistry actions_;
+    Workspaces workspaces_;
     Canvas* canvas_ = nullptr;
     Inspector* inspector_ = nullptr;
     QToolBar* toolbar_ = nullptr;

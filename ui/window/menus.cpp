@@ -1,5 +1,6 @@
 #include <QDockWidget>
 #include <QMenuBar>
+#include <QTabBar>
 #include <QToolBar>
 #include <QToolButton>
 
@@ -40,12 +41,16 @@ void MainWindow::add_menus() {
     actions_.place(tints, {"tint.none", "tint.memory", "tint.time", "tint.gradient"});
     view.addSeparator();
     QMenu& go = *view.addMenu(tr("&Go To"));
-    actions_.place(go, {"go.canvas"});
+    for (const Workspaces::Layout& layout : workspaces_.all()) {
+        actions_.place(go, {"workspace." + layout.id});
+    }
+    actions_.place(go, {gap, "go.canvas", "go.step"});
+    QMenu& panels = *view.addMenu(tr("&Panels"));
     for (const auto& [panel, dock] : docks_) {
-        actions_.place(view, {"show." + dock->objectName()});
+        actions_.place(panels, {"show." + dock->objectName()});
         actions_.place(go, {"go." + dock->objectName()});
     }
-    view.addSeparator();
+    actions_.place(view, {"workspace.reset", gap});
     actions_.place(*view.addMenu(tr("&Theme")), {"theme.system", "theme.light", "theme.dark"});
 
     add_menu(tr("&Run"), {"run.train", "run.further", "run.pause", "run.stop"});
@@ -76,12 +81,14 @@ void MainWindow::add_canvas_menu(QMenu& tints) {
 }
 
 void MainWindow::fill_toolbar() {
-    actions_.place(*toolbar_, {"file.examples", "file.open", "file.save", "edit.undo", "edit.redo",
-                               "view.fit", gap});
+    toolbar_->addWidget(workspaces_.tabs());
+    toolbar_->addSeparator();
     for (const char* id : {"run.train", "run.further", "run.pause", "run.stop"}) {
         toolbar_->addAction(&actions_[id]);
         auto* button = qobject_cast<QToolButton*>(toolbar_->widgetForAction(&actions_[id]));
-        button->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+        if (button == toolbar_->widgetForAction(&actions_["run.train"])) {
+            button->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+        }
         button->setObjectName(QString(id).section('.', 1));  // for the style sheet
     }
 }

@@ -53,7 +53,6 @@ QLineEdit* make_budget_field(Document& document) {
 QWidget* make_peak_meter(Document& document, const Analyzer& analyzer,
                          const std::function<void()>& show_remedies) {
     auto* meter = new QWidget;
-    QLabel* parameters = make_label(Tone::muted);
     QLabel* peak = make_label(Tone::title);
     QLabel* over = make_label(Tone::error, QObject::tr("over budget"));
     QLabel* caption = make_label(Tone::muted, QObject::tr("budget"));
@@ -68,7 +67,7 @@ QWidget* make_peak_meter(Document& document, const Analyzer& analyzer,
     layout->setContentsMargins(0, 0, 6, 0);
     layout->setSpacing(10);
     layout->addStretch();
-    for (QLabel* label : {parameters, peak, caption, over}) {
+    for (QLabel* label : {peak, caption, over}) {
         label->setWordWrap(false);
         layout->addWidget(label);
     }
@@ -80,8 +79,6 @@ QWidget* make_peak_meter(Document& document, const Analyzer& analyzer,
     QObject::connect(&analyzer, &Analyzer::updated, meter, [=, &document, &analyzer] {
         const Bytes bytes = analyzer.forecast() == nullptr ? 0 : analyzer.forecast()->peak_bytes;
         const Bytes budget = memory_budget(document.model()).value_or(0);
-        show_text(*parameters,
-                  bytes > 0 ? qt(counted(analyzer.lowering().parameters, "parameter")) : QString());
         peak->setText(
             QObject::tr("Predicted peak %1").arg(bytes > 0 ? qt(format_bytes(bytes)) : "—"));
         peak->setToolTip(bytes > 0 ? qt(counted(bytes, "byte"))

@@ -5,10 +5,12 @@
 #include <QMessageBox>
 #include <QProcess>
 #include <QSettings>
+#include <QTabBar>
 
 #include "ui/canvas/canvas.h"
 #include "ui/canvas/navigation.h"
 #include "ui/canvas/scene_image.h"
+#include "ui/memory/memory_panel.h"
 #include "ui/theme/icons.h"
 #include "ui/theme/text.h"
 #include "ui/theme/theme.h"
@@ -58,8 +60,10 @@ void MainWindow::register_view_actions() {
                  [this] { canvas_->zoom_by(0.8); });
     actions_.add("view.fit", tr("Show &All"), {{"Ctrl+0"}}, [this] { canvas_->fit(); });
     actions_["view.fit"].setIcon(icon("fit"));
-    actions_.add("view.find", tr("&Find Block…"), {QKeySequence::Find},
-                 [this] { find_block_by_name(document_, canvas_); });
+    actions_.add("view.find", tr("&Find Block…"), {QKeySequence::Find}, [this] {
+        show_canvas();
+        find_block_by_name(document_, canvas_);
+    });
 
     QAction& minimap = actions_.add("view.minimap", tr("Mi&nimap"), {{"Ctrl+M"}}, [this] {
         const bool shown = actions_["view.minimap"].isChecked();
@@ -69,15 +73,34 @@ void MainWindow::register_view_actions() {
     minimap.setCheckable(true);
     minimap.setChecked(QSettings().value("minimap", true).toBool());
     canvas_->show_minimap(minimap.isChecked());
+}
 
-    actions_.add("go.canvas", tr("Canvas"), {{"Alt+0"}}, [this] { canvas_->setFocus(); });
+void MainWindow::register_workspace_actions() {
+    int number = 0;
+    for (const Workspaces::Layout& layout : workspaces_.all()) {
+        const QKeySequence keys(QString("Alt+%1").arg(number + 1));
+        actions_.add("workspace." + layout.id, layout.title, {keys},
+                     [this, number] { workspaces_.enter(static_cast<Workspace>(number)); });
+        workspaces_.tabs()->setTabToolTip(number++, keys.toString(QKeySequence::NativeText));
+    }
+    actions_.add("workspace.reset", tr("&Reset This Workspace"), {},
+                 [this] { workspaces_.reset(); });
+    actions_.add("go.canvas", tr("Canvas"), {{"Alt+0"}}, [this] {
+        show_canvas();
+        canvas_->setFocus();
+    });
+    actions_.add("go.step", tr("Memory in the Step"), {{"Alt+6"}}, [this] {
+        workspaces_.enter(Workspace::train);
+        findChild<MemoryPanel*>()->setFocus();
+    });
+    std::map<Panel, QList<QKeySequence>> keys{
+        {Panel::history, {{"Alt+7"}}}, {Panel::costs, {{"Alt+8"}}}, {Panel::problems, {{"Alt+9"}}}};
     for (const auto& [panel, dock] : docks_) {
         actions_.adopt("show." + dock->objectName(), *dock->toggleViewAction());
-        actions_.add("go." + dock->objectName(), dock->windowTitle(),
-                     {{QString("Alt+%1").arg(static_cast<int>(panel) + 1)}}, [this, panel] {
-                         bring_up(panel);
-                         docks_.at(panel)->widget()->setFocus();
-                     });
+        actions_.add("go." + dock->objectName(), dock->windowTitle(), keys[panel], [this, panel] {
+            bring_up(panel);
+            docks_.at(panel)->widget()->setFocus();
+        });
     }
 }
 

@@ -1,5 +1,7 @@
 #include "engine/io/images/image_structure.h"
 
+#include <algorithm>
+
 #include "engine/io/arrays/byte_source.h"
 
 namespace tidemark {
@@ -25,7 +27,11 @@ bool is_whole_bmp(std::string_view bytes, std::size_t width, std::size_t height)
 }
 
 /// Extensions and images are chains of blocks, each with its length before it.
-bool is_whole_gif(std::string_view bytes) {
+bool is_whole_gif(std::string_view bytes, std::size_t pixels) {
+    // No byte of LZW stands for more pixels than this. A small screen may be mostly left blank.
+    if (pixels > std::max<std::size_t>(4096 * bytes.size(), 1 << 22)) {
+        return false;
+    }
     const auto palette_size = [&](std::size_t flags_place) -> std::size_t {
         const std::size_t flags = little_at(bytes, flags_place);
         return flags < 0x80 ? 0 : std::size_t{6} << (flags % 8);
@@ -88,7 +94,7 @@ bool has_overlong_png_chunk(std::string_view file) {
 
 bool is_cut_short(std::string_view bytes, std::int64_t width, std::int64_t height) {
     return (bytes.starts_with("BM") && !is_whole_bmp(bytes, width, height)) ||
-           (bytes.starts_with("GIF") && !is_whole_gif(bytes));
+           (bytes.starts_with("GIF") && !is_whole_gif(bytes, width * height));
 }
 
 }  // namespace tidemark

@@ -109,7 +109,7 @@ private slots:
                 const QByteArray where =
                     QString("seed %1, budget %2").arg(seed).arg(budget).toUtf8();
                 QVERIFY2(plan.peak_bytes <= budget, where);
-                QVERIFY2(!allocations_overlap(memory_timeline(plan)), where);
+                QVERIFY2(!allocations_overlap(memory_timeline(plan, plan.steps.front())), where);
                 QVERIFY2(weights_after(tight, cpu_, 2, Reuse::planned, true) == expected, where);
                 QCOMPARE(convolution_kernels(plan), convolution_kernels(free));
                 recomputing += plan.relative_time > 1 ? 1 : 0;
@@ -257,7 +257,7 @@ private slots:
     void the_timeline_and_the_costs_agree_with_the_plan() {
         for (std::uint64_t seed = 0; seed < 6; ++seed) {
             const Plan plan = compile(roomy_model(seed), nullptr, cpu_);
-            const MemoryTimeline timeline = memory_timeline(plan);
+            const MemoryTimeline timeline = memory_timeline(plan, plan.steps.front());
             Bytes held = 0;
             for (const Allocation& allocation : timeline.allocations) {
                 held += allocation.life.first <= timeline.peak_moment &&

@@ -224,7 +224,9 @@ private slots:
 
         const Tensor first = weak.data->sample(Split::validation, 0).input;
         const fs::path file = scratch_.write("one.npy", npy("<f4", {1, 1, 8, 8}, first.chars()));
-        QVERIFY(predict_file(config, file, cpu_).scores ==
+        DataSettings settings(config.model);
+        settings.path = file;
+        QVERIFY(predict_sample(config, load_inputs(settings), Split::training, 0, cpu_).scores ==
                 predict_sample(config, *weak.data, Split::validation, 0, cpu_).scores);
 
         const std::stop_source stop;

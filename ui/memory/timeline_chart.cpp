@@ -1,0 +1,142 @@
+#include "ui/memory/timeline_chart.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include <qcustomplot.h>
+
+#include "ui/theme/labels.h"
+#include "ui/theme/text.h"
+#include "ui/theme/theme.h"
+
+namespace tidemark::ui {
+
+namespace {
+
+/// What is more than this many times the peak would flatten the stack, so it runs off the chart.
+constexpr double max_headroom = 4;
+
+}  // namespace
+
+TimelineChart::TimelineChart() : BoxChart(tr("Memory in this step"), tr("live MiB")) {
+    add_legend();
+    stored_ = plot().addGraph();
+    stored_->setLayer("grid");
+    plot().axisRect()->setRangeDrag(Qt::Horizontal);
+    plot().axisRect()->setRangeZoom(Qt::Horizontal);
+    connect(&plot(), &QCustomPlot::beforeReplot, this, &TimelineChart::place_stored_curve);
+    set_stored_curve({});
+    apply_theme();
+}
+
+void TimelineChart::set_stored_curve(std::vector<QPointF> curve) {
+    stored_curve_ = std::move(curve);
+    const QString name = tr("all stored, predicted");
+    stored_->setName(
+        stored_curve_.empty()
+            ? name
+            : name + ": " +
+                  qt(format_bytes(std::llround(
+                      std::ranges::max(stored_curve_, {}, &QPointF::y).y() * mebibyte))));
+}
+
+void TimelineChart::place_stored_curve() {
+    QVector<QCPGraphData> points;
+    for (const QPointF point : stored_curve_) {
+        points.append({times().time_of(point.x()), point.y()});
+    }
+    stored_->data()->set(points, true);
+}
+
+void TimelineChart::set_budget(std::optional<Bytes> budget) {
+    budget_ = budget;
+}
+
+double TimelineChart::top() const {
+    double wanted = std::max(highest(), mebibytes(budget_.value_or(0)));
+    if (stored_->visible() && !stored_curve_.empty()) {
+        wanted = std::max(wanted, std::ranges::max(stored_curve_, {}, &QPointF::y).y());
+    }
+    return std::min(wanted, max_headroom * highest());
+}
+
+double TimelineChart::budget_height() const {
+    if (dragged_) {
+        return mebibytes(*dragged_);
+    }
+    return budget_ ? std::min(mebibytes(*budget_), top()) : 1.06 * top();
+}
+
+QString TimelineChart::budget_text() const {
+    if (dragged_) {
+        return preview_;
+    }
+    const QString text =
+        budget_ ? tr("budget %1").arg(qt(format_bytes(*budget_))) : tr("no budget");
+    return is_draggable_ ? tr("%1 ↕ drag").arg(text) : text;
+}
+
+void TimelineChart::draw_marks(QCPPainter& painter, const Theme& theme) const {
+    const QRect area = plot().axisRect()->rect();
+    const int y = qRound(plot().yAxis->coordToPixel(budget_height()));
+    painter.setPen(QPen(theme.accent, dragged_ ? 2 : 1, Qt::DashLine));
+    painter.drawLine(QLineF(area.left(), y, area.right(), y));
+    painter.setFont(pixel_font(11, dragged_ ? QFont::DemiBold : QFont::Normal));
+    QRect label = painter.fontMetrics().boundingRect(budget_text()).adjusted(-4, 0, 4, 0);
+    label.moveBottomRight({area.right(), y - 2});
+    label.moveTop(std::max(label.top(), area.top()));
+    painter.fillRect(label, theme.window);
+    painter.setPen(theme.accent);
+    painter.drawText(label, Qt::AlignCenter, budget_text());
+}
+
+void TimelineChart::fit_axes() {
+    BoxChart::fit_axes();
+    fit_memory_axis(1.2 * top());
+}
+
+void TimelineChart::style_graphs(const Theme& theme) {
+    BoxChart::style_graphs(theme);
+    stored_->setPen(QPen(theme.wire, 1));
+    QColor fill = theme.wire;
+    fill.setAlpha(45);
+    stored_->setBrush(fill);
+}
+
+QString TimelineChart::describe(QPointF point) const {
+    if (can_grab(point)) {
+        return tr("Drag to set the budget");
+    }
+    const QString stacked = BoxChart::describe(point);
+    const auto near =
+        std::ranges::lower_bound(stored_curve_, times().instruction_at(point.x()), {}, &QPointF::x);
+    if (!stacked.isEmpty() || near == stored_curve_.end() || point.y() > near->y() ||
+        point.y() < 0) {
+        return stacked;
+    }
+    return tr("Without recomputation or reversal: %1, predicted")
+        .arg(qt(format_bytes(std::llround(near->y() * mebibyte))));
+}
+
+bool TimelineChart::can_grab(QPointF point) const {
+    const QCPAxis& axis = *plot().yAxis;
+    return is_draggable_ &&
+           std::abs(axis.coordToPixel(point.y()) - axis.coordToPixel(budget_height())) <= 6;
+}
+
+void TimelineChart::drag(QPointF point) {
+    const Bytes bytes =
+        std::llround(std::clamp(point.y(), 0.0, plot().yAxis->range().upper) * mebibyte);
+    dragged_ = bytes;
+    Q_EMIT budget_dragged(bytes);
+    refresh();
+}
+
+void TimelineChart::drop() {
+    if (const std::optional<Bytes> bytes = std::exchange(dragged_, {})) {
+        Q_EMIT budget_dropped(*bytes);
+    }
+    refresh();
+}
+
+}  // namespace tidemark::ui

@@ -1,0 +1,135 @@
+#include "ui/samples/sample_table.h"
+
+#include <QDateTime>
+#include <QHeaderView>
+#include <cmath>
+
+#include "ui/samples/tile.h"
+#include "ui/theme/labels.h"
+#include "ui/theme/text.h"
+
+namespace tidemark::ui {
+
+namespace {
+
+QString cell_text(const Column& column, const Tensor& values, const std::vector<double>& exact,
+                  std::size_t place) {
+    if (!column.categories.empty()) {
+        const std::span own = values.floats().subspan(place, column.categories.size());
+        const auto set = std::ranges::find(own, 1.0f);
+        return set == own.end() ? QString() : qt(column.categories[set - own.begin()]);
+    }
+    const double value = exact.empty() ? values.floats()[place] : exact[place];
+    if (column.type == ColumnType::time) {
+        const QDateTime time = QDateTime::fromSecsSinceEpoch(std::llround(value * 86'400), Qt::UTC);
+        return time.toString(value == std::floor(value) ? "yyyy-MM-dd" : "yyyy-MM-dd HH:mm");
+    }
+    return QString::number(value, 'g', exact.empty() ? 7 : 15);
+}
+
+class SampleModel final : public QAbstractTableModel {
+public:
+    SampleModel(std::shared_ptr<const Dataset> samples, Split split, QObject* parent)
+        : QAbstractTableModel(parent),
+          samples_(std::move(samples)),
+          split_(split),
+          columns_(samples_->spec().description.columns) {
+        // Arrays have numbers in place of names.
+        for (std::int64_t place = 0; samples_->spec().description.columns.empty() &&
+                                     place < samples_->input_shape().front();
+             ++place) {
+            columns_.push_back({.name = std::to_string(place)});
+        }
+        std::size_t place = 0;
+        for (const Column& column : columns_) {
+            places_.push_back(
+                std::exchange(place, place + std::max<std::size_t>(column.categories.size(), 1)));
+        }
+    }
+
+    int rowCount(const QModelIndex& /*parent*/) const override {
+        return static_cast<int>(samples_->size(split_));
+    }
+    int columnCount(const QModelIndex& /*parent*/) const override {
+        return static_cast<int>(columns_.size()) + 1;
+    }
+
+    QVariant data(const QModelIndex& index, int role) const override {
+        if (role == Qt::FontRole && index.column() == 0) {
+            return pixel_font(12, QFont::DemiBold);
+        }
+        if (role == Qt::TextAlignmentRole) {
+            const bool is_text = index.column() == 0
+                                     ? !samples_->spec().description.classes.empty()
+                                     : !columns_[index.column() - 1].categories.empty();
+            return QVariant::fromValue(Qt::AlignVCenter |
+                                       (is_text ? Qt::AlignLeft : Qt::AlignRight));
+        }
+        if (role != Qt::DisplayRole) {
+            return {};
+        }
+        const Sample sample = samples_->sample(split_, index.row());
+        return index.column() == 0 ? target_text(sample)
+                                   : cell_text(columns_[index.column() - 1], sample.input,
+                                               sample.exact_input, places_[index.column() - 1]);
+    }
+
+    QVariant headerData(int section, Qt::Orientation side, int role) const override {
+        if (role != Qt::DisplayRole) {
+            return {};
+        }
+        if (side == Qt::Vertical) {
+            return qt(samples_->name(split_, section)).left(24);
+        }
+        const std::optional<Column>& target = samples_->spec().description.target_column;
+        return section > 0 ? qt(columns_[section - 1].name)
+               : target    ? SampleTable::tr("%1 (target)").arg(qt(target->name))
+                           : SampleTable::tr("target");
+    }
+
+private:
+    QString target_text(const Sample& sample) const {
+        const DataDescription& description = samples_->spec().description;
+        if (sample.target.floats().size() != 1) {
+            return describe_values(sample.target);
+        }
+        if (!description.classes.empty()) {
+            return class_name(description.classes, std::llround(sample.target.floats().front()));
+        }
+        return cell_text({.type = description.target_column.value_or(Column{}).type}, sample.target,
+                         sample.exact_target, 0);
+    }
+
+    std::shared_ptr<const Dataset> samples_;
+    Split split_;
+    std::vector<Column> columns_;
+    /// By column: its first input.
+    std::vector<std::size_t> places_;
+};
+
+}  // namespace
+
+SampleTable::SampleTable() {
+    setObjectName("rows");
+    setAccessibleName(tr("Rows"));
+    setFont(pixel_font(12));
+    setTabKeyNavigation(false);
+    setWordWrap(false);
+    verticalHeader()->setDefaultSectionSize(22);
+    horizontalHeader()->setResizeContentsPrecision(30);
+}
+
+bool SampleTable::suits(const Dataset& data) {
+    return data.input_shape().size() == 1 && data.is_in_memory();
+}
+
+void SampleTable::set_samples(std::shared_ptr<const Dataset> samples, Split split) {
+    const std::unique_ptr<QAbstractItemModel> old(model());
+    const std::unique_ptr<QItemSelectionModel> old_selection(selectionModel());
+    setModel(samples ? new SampleModel(std::move(samples), split, this) : nullptr);
+    for (int column = 0; column < std::min(horizontalHeader()->count(), 40); ++column) {
+        resizeColumnToContents(column);
+    }
+}
+
+}  // namespace tidemark::ui
