@@ -134,10 +134,13 @@ void check_trace_file(const Options& options) {
         return;
     }
     const fs::path file = fs::weakly_canonical(fs::absolute(options.trace));
-    const bool is_in_run =
-        !options.out.empty() &&
-        file.parent_path() / "" == fs::weakly_canonical(fs::absolute(options.out)) / "";
-    if (fs::is_directory(file) || !(is_in_run || fs::is_directory(file.parent_path()))) {
+    // The run's folder is yet to be made.
+    const auto is_folder = [&](const fs::path& path) {
+        return fs::is_directory(path) ||
+               (!options.out.empty() &&
+                path / "" == fs::weakly_canonical(fs::absolute(options.out)) / "");
+    };
+    if (is_folder(file) || !is_folder(file.parent_path())) {
         reject("--trace: {} must be a file, in a folder that is there", options.trace);
     }
     if (constexpr std::string_view start = R"({"traceEvents")";
@@ -154,16 +157,16 @@ void run_and_report(const Options& options, const std::function<RunSummary(RunOb
         profile = bar.profile();
         return done;
     }();
+    if (options.json) {
+        print_as_json(summary);
+    } else {
+        print_as_text(summary, options.out);
+    }
     if (profile) {
         check_trace_file(options);  // the run may have made a file of that name
         write_file_atomically(options.trace, format_trace(*profile));
     } else if (!options.trace.empty()) {
         fmt::print(stderr, "No step ran, so there is no trace.\n");
-    }
-    if (options.json) {
-        print_as_json(summary);
-    } else {
-        print_as_text(summary, options.out);
     }
 }
 

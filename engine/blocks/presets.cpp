@@ -1,5 +1,7 @@
 #include "engine/blocks/presets.h"
 
+#include <algorithm>
+
 #include "engine/blocks/catalogue.h"
 #include "engine/model/model_file.h"
 
@@ -86,6 +88,45 @@ void add_affine(std::vector<Preset>& all) {
     node.lists.at("f").nodes.back().properties["channels"] = "in*2";
 }
 
+void add_stages(std::vector<Preset>& all) {
+    all.push_back(
+        {"Stages", "Residual stage", BlockKind::group,
+         "ResNet's basic block, twice: two convolutions with batch norms, added to their input.",
+         group_of("residual", R"([
+        {"id": "conv1", "type": "conv", "channels": "in", "kernel": 3, "padding": "same", "bias": false},
+        {"id": "bn1", "type": "batch_norm", "activation": "relu"},
+        {"id": "conv2", "type": "conv", "channels": "in", "kernel": 3, "padding": "same", "bias": false},
+        {"id": "bn2", "type": "batch_norm"},
+        {"id": "sum", "type": "add", "activation": "relu", "from": ["in", "bn2"]}])")});
+    all.back().node.properties["repeat"] = 2;
+    all.push_back(
+        {"Stages", "U-Net stage", BlockKind::group,
+         "Halves the size, filters at twice the width, doubles the size again and joins its input. "
+         "It keeps a shape of even sizes. Put another after its middle for each further level.",
+         group_of("unet", R"([
+        {"id": "down", "type": "max_pool", "kernel": 2},
+        {"id": "middle", "type": "conv", "channels": "in*2", "kernel": 3, "padding": "same", "activation": "relu"},
+        {"id": "up", "type": "conv_transpose", "channels": "in", "kernel": 2, "stride": 2},
+        {"id": "skip", "type": "concat", "from": ["in", "up"]},
+        {"id": "mix", "type": "conv", "channels": "in", "kernel": 3, "padding": "same", "activation": "relu"}])")});
+}
+
+/// After the plain block, which is a ReLU.
+void add_activations(std::vector<Preset>& all) {
+    auto place = std::ranges::find_if(
+        all, [](const Preset& preset) { return preset.node.type == "activation"; });
+    const Preset plain = *place;
+    for (const auto& [function, title] : {std::pair{"leaky_relu", "Leaky ReLU"},
+                                          {"gelu", "GELU"},
+                                          {"silu", "SiLU"},
+                                          {"sigmoid", "Sigmoid"},
+                                          {"tanh", "Tanh"}}) {
+        place = all.insert(place + 1, variant_of("activation", plain.section, title, plain.help,
+                                                 {{"function", function}}));
+        place->node.id = function;
+    }
+}
+
 std::vector<Preset> make_presets() {
     std::vector<Preset> all;
     const auto add_plain = [&](const auto& is_wanted) {
@@ -101,9 +142,11 @@ std::vector<Preset> make_presets() {
     add_depthwise(all);
     add_plain([](BlockKind kind) { return kind == BlockKind::reversible; });
     add_affine(all);
+    add_stages(all);
     add_plain([](BlockKind kind) {
         return kind != BlockKind::terminal && kind != BlockKind::reversible;
     });
+    add_activations(all);
     return all;
 }
 

@@ -18,7 +18,7 @@ struct Preset {
 };
 
 /// In the palette's order: the input and output; the lazy, cached, depthwise and reversible blocks;
-/// then the catalogue by kind.
+/// the stages; then the catalogue by kind.
 const std::vector<Preset>& presets();
 
 }  // namespace tidemark

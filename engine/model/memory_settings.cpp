@@ -13,23 +13,29 @@ namespace {
 
 constexpr std::array memory_keys{"buffers", "implementation", "implementation_inverse"};
 
-/// Calls `visit(node, its namesake)` for the nodes that both graphs have, at any depth.
+/// Calls `visit(node, its counterpart)` for the nodes that both graphs have, at any depth. A node
+/// whose id is gone goes with one that has taken its place under a new id.
 template <class SomeGraph, class Visit>
 void for_each_pair(SomeGraph& graph, const Graph& other, const Visit& visit) {
     std::map<std::string_view, const Node*> others;
     for (const Node& node : other.nodes) {
         others[node.id] = &node;
     }
-    for (auto& node : graph.nodes) {
-        const auto found = others.find(node.id);
-        if (found == others.end() || found->second->type != node.type) {
+    const IdSet own = ids_of(graph);
+    for (std::size_t place = 0; place < graph.nodes.size(); ++place) {
+        auto& node = graph.nodes[place];
+        const bool is_renamed = !others.contains(node.id) &&
+                                other.nodes.size() == graph.nodes.size() &&
+                                !own.contains(other.nodes[place].id);
+        const Node* found = is_renamed ? &other.nodes[place] : others[node.id];
+        if (found == nullptr || found->type != node.type) {
             continue;
         }
-        const Node& namesake = *found->second;
-        visit(node, namesake);
+        const Node& counterpart = *found;
+        visit(node, counterpart);
         for (auto& [key, list] : node.lists) {
-            if (namesake.lists.contains(key)) {
-                for_each_pair(list, namesake.lists.at(key), visit);
+            if (counterpart.lists.contains(key)) {
+                for_each_pair(list, counterpart.lists.at(key), visit);
             }
         }
     }

@@ -114,6 +114,7 @@ public:
 
     /// Null for a property that is left out and has no default.
     const PropertyValue* find(std::string_view name) const;
+    bool declares(std::string_view name) const { return find_spec(*specs_, name) != nullptr; }
     const PropertyValue& operator[](std::string_view name) const;
 
     /// What `read` makes of a property that may be absent: `get("clip", &PropertyValue::number)`.

@@ -134,6 +134,9 @@ PropertyValue from_text(const PropertySpec& spec, std::string_view text) {
     case PropertyKind::choice:
     case PropertyKind::bytes:
         return std::string(text);
+    case PropertyKind::flag:
+        return text == "true" || text == "false" ? PropertyValue(text == "true")
+                                                 : std::string(text);
     case PropertyKind::names:
         return names_from_text(text);
     case PropertyKind::numbers:

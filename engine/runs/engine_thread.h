@@ -17,6 +17,12 @@ struct RunNotice {
     std::string text;
 };
 
+struct RunReplanned {
+    PlanChange change;
+    /// With the memory settings that now hold.
+    Model model;
+};
+
 struct RunFailure {
     std::string message;
     /// The path of the block at fault, if one is.
@@ -24,7 +30,8 @@ struct RunFailure {
 };
 
 /// A run's last event is a RunSummary or a RunFailure.
-using RunEvent = std::variant<RunStart, StepReport, PlanChange, RunNotice, RunSummary, RunFailure>;
+using RunEvent =
+    std::variant<RunStart, StepReport, RunReplanned, RunNotice, RunSummary, RunFailure>;
 
 /// One run on a thread of its own, which alone touches the session. Commands go in and values come
 /// out, and no call here waits for the run, except that destruction stops it and lets it save.
@@ -53,7 +60,9 @@ private:
     bool proceed() override;
     Watch watch() override;
     std::optional<Model> take_memory_settings() override;
-    void replanned(const PlanChange& change) override { post(change); }
+    void replanned(const PlanChange& change, const Model& model) override {
+        post(RunReplanned{change, model});
+    }
 
     std::mutex mutex_;
     std::condition_variable_any resumed_;

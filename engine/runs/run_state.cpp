@@ -43,6 +43,12 @@ RunState parse_run_state(std::string_view text) {
         RunState state{.last = row("last")};
         state.validation = row("validation").validation;
         state.frozen_hash = json.value("frozen_hash", "");
+        for (const Json& change : json.value("plan_changes", Json::array())) {
+            state.plan_changes.push_back({count_from(change.at("step")),
+                                          change.at("description").get<std::string>(),
+                                          count_from(change.at("former_peak_bytes")),
+                                          count_from(change.at("planned_peak_bytes"))});
+        }
         if (json.contains("best")) {
             const StepReport best = row("best");
             state.best = BestEpoch{best.epoch, best.validation.value_or(Metrics{})};
@@ -72,6 +78,12 @@ std::string format_run_state(const RunState& state) {
               {"validation", format_metrics_row({.validation = state.validation})}};
     if (!state.frozen_hash.empty()) {
         json["frozen_hash"] = state.frozen_hash;
+    }
+    for (const PlanChange& change : state.plan_changes) {
+        json["plan_changes"].push_back({{"step", change.step},
+                                        {"description", change.description},
+                                        {"former_peak_bytes", change.former_peak_bytes},
+                                        {"planned_peak_bytes", change.planned_peak_bytes}});
     }
     if (state.best) {
         json["best"] =

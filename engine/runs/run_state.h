@@ -17,6 +17,7 @@ struct RunState {
     std::int64_t validation_samples = 0;
     /// Of the frozen weights that the checkpoint leaves out; else empty.
     std::string frozen_hash;
+    std::vector<PlanChange> plan_changes;
 
     /// Of the last step's epoch so far.
     double epoch_loss = 0;

@@ -186,7 +186,7 @@ private:
         const StepReport& last = state_.last;
         observer_.started({backend.description(), trainer_.settings().epochs,
                            std::max(last_step_, last.step), trainer_.planned_peak_bytes(),
-                           job_.folder, last.step, last.elapsed_seconds});
+                           job_.folder, last.step, last.elapsed_seconds, state_.plan_changes});
         if (job_.resumes) {
             observer_.notice(
                 fmt::format("The run goes on after step {}.", format_count(last.step)));
@@ -230,6 +230,7 @@ private:
     /// The folder records the change with a checkpoint, so that a resumed run takes the same plans
     /// at the same steps.
     void replan(const Model& edited) {
+        const Bytes former_peak = trainer_.planned_peak_bytes();
         try {
             trainer_.change_memory_settings(edited);
         } catch (const InputError& error) {
@@ -239,12 +240,14 @@ private:
             return;  // the next batch ends the run
         }
         const Model former = std::exchange(frozen_, with_memory_settings(frozen_, edited));
+        state_.plan_changes.push_back({state_.last.step + 1,
+                                       describe_memory_change(former, frozen_), former_peak,
+                                       trainer_.planned_peak_bytes()});
         save();
         if (folder_) {
             folder_->record_model(frozen_);
         }
-        observer_.replanned({state_.last.step + 1, describe_memory_change(former, frozen_),
-                             trainer_.planned_peak_bytes(), frozen_});
+        observer_.replanned(state_.plan_changes.back(), frozen_);
     }
 
     /// Validates and judges if the last step ends an epoch or the run, and logs it.

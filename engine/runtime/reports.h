@@ -53,6 +53,16 @@ struct BestEpoch {
     Metrics metrics;
 };
 
+/// A run has taken other memory settings.
+struct PlanChange {
+    /// The first on the new plan.
+    std::int64_t step = 0;
+    /// "budget 96.0 MiB".
+    std::string description;
+    Bytes former_peak_bytes = 0;
+    Bytes planned_peak_bytes = 0;
+};
+
 struct RunStart {
     std::string device;
     std::int64_t epochs = 0;
@@ -64,6 +74,7 @@ struct RunStart {
     /// What a resumed run has behind it.
     std::int64_t steps_before = 0;
     double seconds_before = 0;
+    std::vector<PlanChange> plan_changes;
 };
 
 /// What a run is asked to look at, beyond what it always measures.
@@ -115,16 +126,6 @@ struct StepProfile {
     bool is_full = true;
     /// As Plan::relative_time.
     double relative_time = 1;
-};
-
-/// A run has taken other memory settings.
-struct PlanChange {
-    /// The first on the new plan.
-    std::int64_t step = 0;
-    /// "budget 96.0 MiB".
-    std::string description;
-    Bytes planned_peak_bytes = 0;
-    Model model;
 };
 
 struct StepReport {
@@ -205,7 +206,7 @@ public:
     virtual Watch watch() { return {}; }
     /// Likewise: a model whose memory settings the run is to go on with, if they have changed.
     virtual std::optional<Model> take_memory_settings() { return {}; }
-    virtual void replanned(const PlanChange& /*change*/) {}
+    virtual void replanned(const PlanChange& /*change*/, const Model& /*model*/) {}
 };
 
 }  // namespace tidemark

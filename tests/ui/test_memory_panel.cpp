@@ -8,6 +8,7 @@
 #include "tests/support/weights.h"
 #include "tests/ui/driver.h"
 #include "ui/charts/live_chart.h"
+#include "ui/document/selection_commands.h"
 #include "ui/memory/memory_panel.h"
 #include "ui/memory/timeline_chart.h"
 #include "ui/memory/trade_off_chart.h"
@@ -178,6 +179,46 @@ private slots:
         QVERIFY(load_safetensors(user.document().weights()) ==
                 load_safetensors(scratch / "plain/weights.safetensors"));
         QVERIFY(open_model(user.document().run()).model.memory.at("buffers") == "fresh");
+    }
+
+    void a_runs_step_goes_once_the_document_differs_from_it() {
+        const Scratch scratch;
+        Driver user(deep_stripes(scratch, "'type': 'group', 'nodes'"));
+        user.press_button("train");
+        QTRY_VERIFY_WITH_TIMEOUT(stack_of(user).caption().contains(" ms, "), 60'000);
+        user.press_button("pause");
+        user.type_into("toolbar_budget", "64KiB");
+        VERIFY_CONTAINS(stack_of(user).budget_text(), "64.0 KiB");
+        user.press_button("stop");
+        QVERIFY(user.wait_until_idle());
+        QTRY_VERIFY_WITH_TIMEOUT(user.shown<QLabel>("verdict").text().contains("east peak"),
+                                 60'000);
+        VERIFY_CONTAINS(stack_of(user).caption(), "predicted");
+    }
+
+    void a_resumed_run_keeps_its_marks_and_takes_the_documents_settings() {
+        const Scratch scratch;
+        Driver user(deep_stripes(scratch, "'type': 'reversible', 'f'"));
+        user.press_button("train");
+        QTRY_VERIFY_WITH_TIMEOUT(measured_peak(user) > 0, 60'000);
+        const Bytes first = measured_peak(user);
+        user.document().select({"body"});
+        ui::commands::rename(user.document(), "renamed");
+        user.choose("plan_implementation", "store");
+        QTRY_VERIFY_WITH_TIMEOUT(measured_peak(user) > 2 * first, 60'000);
+        user.press_button("stop");
+        QVERIFY(user.wait_until_idle());
+        const std::int64_t steps = peaks_of(user).curve("measured")->count();
+        const std::size_t marks = peaks_of(user).marks().size();
+
+        user.choose("plan_implementation", "gomez");
+        user.enter(ui::Workspace::runs);
+        QTest::mouseClick(&user.shown<QPushButton>("Resume"), Qt::LeftButton);
+        QTRY_VERIFY_WITH_TIMEOUT(peaks_of(user).curve("measured")->count() > steps + 1, 60'000);
+        QCOMPARE(measured_peak(user), first);
+        QCOMPARE(peaks_of(user).marks().size(), marks + 1);
+        QCOMPARE(peaks_of(user).curve("predicted")->points(),
+                 peaks_of(user).curve("measured")->points());
     }
 
     void a_reversible_block_keeps_memory_level_until_it_is_told_to_store() {

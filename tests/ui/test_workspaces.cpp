@@ -69,6 +69,16 @@ private slots:
         QCOMPARE(docks_on_show(next), first);
     }
 
+    void build_keeps_its_zoom() {
+        Driver user({three_blocks()});
+        user.canvas().zoom_by(2);
+        const double zoom = user.canvas().zoom();
+        user.enter(ui::Workspace::train);
+        QVERIFY(user.canvas().zoom() < zoom);
+        user.enter(ui::Workspace::build);
+        QCOMPARE(user.canvas().zoom(), zoom);
+    }
+
     void no_key_edits_blocks_that_are_out_of_sight() {
         Driver user({three_blocks()});
         user.click("b");

@@ -56,22 +56,34 @@ void BlockItem::set_card(Card card) {
     }
     prepareGeometryChange();
     card_ = std::move(card);
-    callout_ = {};
+    setToolTip(tooltip(card_.tooltip));
+}
+
+void BlockItem::place_callout(const std::function<bool(const QRectF&)>& is_free) {
+    QRectF place;
     if (!card_.callout.isEmpty()) {
-        const QPointF corner = card_.has_room_beside
-                                   ? local_body().topRight() + QPointF(10, 0)
-                                   : QPointF(-card_size.width() / 2, local_body().bottom() + 7);
-        const QRectF room(corner + QPointF(callout_padding, callout_padding),
-                          QSizeF(callout_width, 0));
-        const double height = QFontMetricsF(detail_font())
-                                  .boundingRect(room, Qt::TextWordWrap, card_.callout)
-                                  .height();
-        callout_ = room.adjusted(
-            -callout_padding, -callout_padding, callout_padding,
-            height + callout_padding + fix_pitch * static_cast<double>(card_.fixes.size()));
+        const double text_height =
+            QFontMetricsF(detail_font())
+                .boundingRect(QRectF(0, 0, callout_width, 0), Qt::TextWordWrap, card_.callout)
+                .height();
+        const QSizeF size(callout_width + 2 * callout_padding,
+                          text_height + 2 * callout_padding +
+                              fix_pitch * static_cast<double>(card_.fixes.size()));
+        const QRectF own = local_body();
+        const double beside = card_size.width() / 2 + 10;
+        for (const QPointF corner :
+             {QPointF(beside, own.top()), QPointF(-beside - size.width(), own.top()),
+              QPointF(-size.width() / 2, own.bottom() + 7)}) {
+            if (place.isNull() && is_free(QRectF(corner + pos(), size))) {
+                place = {corner, size};
+            }
+        }
+    }
+    if (place != callout_) {
+        prepareGeometryChange();
+        callout_ = place;
     }
     setZValue(callout_.isNull() ? 1 : 2);
-    setToolTip(tooltip(card_.tooltip));
 }
 
 void BlockItem::set_fill(double share, const QString& text) {

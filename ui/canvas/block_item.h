@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QGraphicsItem>
+#include <functional>
 #include <string>
 
 #include "ui/canvas/card.h"
@@ -17,6 +18,11 @@ public:
     const std::string& id() const { return id_; }
     const Card& card() const { return card_; }
     void set_card(Card card);
+    /// Puts any callout in the first place whose rectangle in the scene `is_free`, or else hides
+    /// it.
+    void place_callout(const std::function<bool(const QRectF&)>& is_free);
+    /// In the scene; null if there is none on show.
+    QRectF callout_rect() const { return callout_.translated(pos()); }
     /// Fills that share of the card, with the text in place of its measured figure.
     void set_fill(double share, const QString& text);
     double fill() const { return fill_; }

@@ -218,6 +218,9 @@ void Canvas::mouseDoubleClickEvent(QMouseEvent* event) {
         const bool on_g = item->card().branches.size() > 1 &&
                           item->branch_rect(1).adjusted(12, 0, 0, 0).contains(point);
         enter(*node, on_g ? "g" : node->lists.begin()->first);
+    } else if (event->button() == Qt::LeftButton && node != nullptr &&
+               node == document_.selected_node()) {
+        edit_in_place();
     } else {
         mousePressEvent(event);
     }
@@ -240,6 +243,8 @@ void Canvas::keyPressEvent(QKeyEvent* event) {
         enter(*node, node->lists.contains("f") && event->modifiers().testFlag(Qt::ShiftModifier)
                          ? "g"
                          : node->lists.begin()->first);
+    } else if ((key == Qt::Key_Return || key == Qt::Key_Enter) && node != nullptr) {
+        edit_in_place();
     } else if (!direction_of(key).isNull()) {
         press_arrow(direction_of(key), event->modifiers());
     } else {
@@ -310,7 +315,8 @@ void Canvas::pick_block_for(const commands::Placement& placement) {
 bool Canvas::press_fix(QPointF point) {
     for (const auto& [id, item] : scene_.blocks()) {
         for (qsizetype index = 0; index < item->card().fixes.size(); ++index) {
-            if (BlockItem::shows_details(zoom()) && item->fix_rect(index).contains(point)) {
+            if (BlockItem::shows_details(zoom()) && !item->callout_rect().isNull() &&
+                item->fix_rect(index).contains(point)) {
                 commands::apply(document_,
                                 *analyzer_.fixes_in(path_prefix(document_.scope()) + id).at(index));
                 return true;
@@ -327,6 +333,13 @@ std::optional<Wire> Canvas::wire_under_moved_block() const {
 
 void Canvas::enter(const Node& node, const std::string& list) {
     commands::enter_list(document_, document_.scope(), {node.id, list});
+}
+
+void Canvas::edit_in_place() {
+    if (const QString text = commands::settings_text(*document_.selected_node()); !text.isEmpty()) {
+        ask(tr("settings"), text,
+            [this](const QString& typed) { commands::set_settings(document_, typed); });
+    }
 }
 
 void Canvas::press_arrow(QPoint direction, Qt::KeyboardModifiers modifiers) {

@@ -58,6 +58,7 @@ private:
     /// The wire that the one block being moved would go into.
     std::optional<Wire> wire_under_moved_block() const;
     void enter(const Node& node, const std::string& list);
+    void edit_in_place();
     void press_arrow(QPoint direction, Qt::KeyboardModifiers modifiers);
     void reveal_selection();
 

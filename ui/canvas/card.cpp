@@ -99,6 +99,10 @@ Card card_for(const Node& node) {
         card.type = card.settings;  // the badge and the branches say what it is
         card.tooltip += QObject::tr("\nDouble-click F or G to edit it.");
     }
+    if (const auto frozen = node.properties.find("frozen");
+        frozen != node.properties.end() && frozen->second == true) {
+        card.badge = (QObject::tr("frozen") + " " + card.badge).trimmed();
+    }
     if (card.is_bypassed) {
         card.measured = QObject::tr("bypassed");
     }

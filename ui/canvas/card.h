@@ -35,7 +35,7 @@ struct Card {
     /// Of the predicted peak, from 0 to 1.
     double memory_share = 0;
     std::optional<Severity> problem;
-    /// Shown under the card, or beside it.
+    /// Shown beside the card or under it, where there is room.
     QString callout;
     /// The buttons under the callout.
     QStringList fixes;
@@ -43,7 +43,6 @@ struct Card {
     bool has_input = true;
     bool has_output = true;
     bool is_bypassed = false;
-    bool has_room_beside = false;
 
     bool operator==(const Card&) const = default;
 };

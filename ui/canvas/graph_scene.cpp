@@ -88,6 +88,26 @@ QString GraphScene::legend() const {
     return full_bytes_ > 0 && legend_.isEmpty() ? tr("Fill: bytes held at the cursor") : legend_;
 }
 
+void GraphScene::place_callouts() {
+    // Each takes a pass over the cards, and more of them would be no help.
+    constexpr std::size_t max_callouts = 20;
+    std::vector<QRectF> callouts;
+    const auto is_free = [&](const QRectF& place) {
+        return callouts.size() < max_callouts &&
+               std::ranges::none_of(
+                   callouts, [&](const QRectF& other) { return other.intersects(place); }) &&
+               std::ranges::none_of(
+                   blocks_,
+                   [&](const auto& entry) { return entry.second->body().intersects(place); });
+    };
+    for (const auto& [id, item] : blocks_) {
+        item->place_callout(is_free);
+        if (!item->card().callout.isEmpty()) {
+            callouts.push_back(item->callout_rect());
+        }
+    }
+}
+
 void GraphScene::fill_cards() {
     const std::string prefix = path_prefix(document_.scope());
     for (const auto& [id, item] : blocks_) {
@@ -131,7 +151,6 @@ void GraphScene::rebuild() {
 void GraphScene::update_cards() {
     const std::string prefix = path_prefix(document_.scope());
     const TintScale scale(tint_, analyzer_);
-    const bool is_one_column = bounds_of(document_.list()).width() < 1.5 * card_size.width();
     double max = 0;
     for (const Node& node : document_.list().nodes) {
         max = std::max(max, scale.figure(prefix + node.id));
@@ -143,7 +162,6 @@ void GraphScene::update_cards() {
                 card.tint = scale.strength(figure, max);
                 card.measured = scale.text(figure);
             }
-            card.has_room_beside = is_one_column;
             item->set_card(std::move(card));
         }
     }
@@ -152,6 +170,7 @@ void GraphScene::update_cards() {
     }
     legend_ = scale.legend();
     fill_cards();
+    place_callouts();
     Q_EMIT updated();
 }
 

@@ -56,6 +56,7 @@ private:
     void rebuild();
     void update_cards();
     void fill_cards();
+    void place_callouts();
     void add_terminals();
     void add_wires();
     BlockItem& show_block(std::string_view id, QPointF position);

@@ -2,6 +2,7 @@
 
 #include <QKeyEvent>
 #include <QLineEdit>
+#include <algorithm>
 
 namespace tidemark::ui {
 
@@ -46,8 +47,11 @@ void ask_inline(QWidget& parent, QPoint centre, const QString& name, const QStri
     field->setAccessibleName(name);
     field->setPlaceholderText(name);
     field->setText(text);
-    field->resize(170, field->sizeHint().height());
-    field->move(centre - field->rect().center());
+    const int width =
+        std::min(std::max(field->fontMetrics().horizontalAdvance(text) + 40, 170), parent.width());
+    field->resize(width, field->sizeHint().height());
+    field->move(std::clamp(centre.x() - width / 2, 0, parent.width() - width),
+                centre.y() - field->height() / 2);
     field->show();
     field->setFocus();
     field->selectAll();

@@ -19,6 +19,7 @@ constexpr double max_fitted_zoom = 1.25;
 ZoomView::ZoomView() {
     setRenderHints(QPainter::Antialiasing | QPainter::TextAntialiasing);
     setFrameShape(NoFrame);
+    setResizeAnchor(AnchorViewCenter);
     setViewportUpdateMode(FullViewportUpdate);
     setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
@@ -46,7 +47,28 @@ QRectF ZoomView::visible_rect() const {
     return mapToScene(viewport()->rect()).boundingRect();
 }
 
+void ZoomView::set_view_aside() {
+    if (!keeps_fitting_ && !view_aside_) {
+        view_aside_ = {zoom(), visible_rect().center()};
+    }
+    fit_all();
+}
+
+void ZoomView::restore_view() {
+    if (const auto view = std::exchange(view_aside_, {})) {
+        zoom_by(view->first / zoom());
+        look_at(view->second);
+    } else if (keeps_fitting_) {
+        fit_all();
+    }
+}
+
 void ZoomView::fit() {
+    view_aside_.reset();
+    fit_all();
+}
+
+void ZoomView::fit_all() {
     // The last line is the legend's.
     const QRect room = viewport()->rect().adjusted(0, 0, 0, -fontMetrics().height() - 6);
     fit_into(room);
@@ -119,7 +141,7 @@ void ZoomView::contextMenuEvent(QContextMenuEvent* event) {
 void ZoomView::resizeEvent(QResizeEvent* event) {
     QGraphicsView::resizeEvent(event);
     if (keeps_fitting_) {
-        fit();
+        fit_all();
     }
 }
 

@@ -23,6 +23,10 @@ public:
     void fit();
     void stop_fitting() { keeps_fitting_ = false; }
 
+    /// Fits everything, until restore_view() or the next fit().
+    void set_view_aside();
+    void restore_view();
+
 signals:
     /// The right button was let go without panning, or the menu key pressed.
     void menu_requested(QPoint global);
@@ -44,6 +48,7 @@ protected:
     void resizeEvent(QResizeEvent* event) override;
 
 private:
+    void fit_all();
     void fit_into(QRect room);
     void hold_space(bool held);
 
@@ -51,6 +56,8 @@ private:
     int panned_pixels_ = 0;
     bool space_is_held_ = false;
     bool keeps_fitting_ = true;
+    /// Its zoom and its centre, unless it was fitted.
+    std::optional<std::pair<double, QPointF>> view_aside_;
 };
 
 }  // namespace tidemark::ui

@@ -107,7 +107,7 @@ void Chart::add_actions() {
 }
 
 void Chart::redraw(const QString& caption) {
-    caption_->setText(caption);
+    caption_text_ = caption;
     plot_->setAccessibleDescription(caption);
     show_axes(true);
     refresh();
@@ -131,8 +131,11 @@ void Chart::set_title(const QString& title) {
     title_->setText(title);
 }
 
-QString Chart::caption() const {
-    return caption_->text();
+void Chart::fit_caption() {
+    const int room =
+        plot_->width() - QFontMetrics(title_->font()).horizontalAdvance(title_->text()) - 44;
+    caption_->setText(
+        QFontMetrics(caption_->font()).elidedText(caption_text_, Qt::ElideRight, room));
 }
 
 void Chart::share_x_axis(Chart& other) {
@@ -191,8 +194,7 @@ void Chart::arrange(const QString& title) {
     caption_ = new QCPTextElement(plot_, "", pixel_font(11));
     title_->setTextFlags(Qt::AlignLeft | Qt::AlignVCenter);
     caption_->setTextFlags(Qt::AlignRight | Qt::AlignVCenter);
-    // A long caption is cut, rather than pushing the plot out of the widget.
-    caption_->setMinimumSize(1, 0);
+    connect(plot_, &QCustomPlot::beforeReplot, this, &Chart::fit_caption);
     placeholder_ = make_label(Tone::muted);
     placeholder_->setAlignment(Qt::AlignCenter);
     placeholder_->setAttribute(Qt::WA_TransparentForMouseEvents);
@@ -239,6 +241,7 @@ void Chart::arrange(const QString& title) {
     whole_steps->setScaleStrategy(QCPAxisTickerFixed::ssMultiples);
     plot_->xAxis->setTicker(whole_steps);
     plot_->xAxis->setNumberPrecision(9);
+    plot_->yAxis->setNumberPrecision(9);
     for (QCPAxis* axis : {plot_->xAxis, plot_->yAxis}) {
         axis->setLabelFont(pixel_font(11));
         axis->setTickLabelFont(pixel_font(11));
@@ -285,8 +288,11 @@ void Chart::ask_to_save() {
         if (!file.isEmpty()) {
             save(file);
         }
+        if (file.endsWith(".csv", Qt::CaseInsensitive) && !csv_omissions().isEmpty()) {
+            Q_EMIT noticed(csv_omissions());
+        }
     } catch (const std::exception& error) {
-        Q_EMIT failed(error.what());
+        Q_EMIT noticed(error.what());
     }
 }
 

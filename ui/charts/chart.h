@@ -22,14 +22,15 @@ public:
     /// Shows that text in place of the axes, until the next redraw().
     void show_placeholder(const QString& text);
     void set_title(const QString& title);
-    QString caption() const;
+    const QString& caption() const { return caption_text_; }
     /// Zooming or panning either chart then moves both, and their plots line up.
     void share_x_axis(Chart& other);
     /// As PNG, PDF or CSV, by the file's suffix. Throws if it cannot be written.
     void save(const QString& file) const;
 
 signals:
-    void failed(const QString& reason);
+    /// Saving failed, or left something out.
+    void noticed(const QString& text);
 
 protected:
     Chart(const QString& title, const QString& x_label, const QString& y_label);
@@ -56,6 +57,8 @@ private:
     virtual void drag(QPointF /*point*/) {}
     virtual void drop() {}
     virtual QByteArray csv() const = 0;
+    /// What that table lacks; empty for nothing.
+    virtual QString csv_omissions() const { return {}; }
 
     void arrange(const QString& title);
     void watch_mouse();
@@ -64,6 +67,7 @@ private:
     QPointF point_of(const QMouseEvent& event) const;
     bool is_inside(const QMouseEvent& event) const;
     void style_legend();
+    void fit_caption();
     void show_axes(bool shown);
     void ask_to_save();
 
@@ -71,6 +75,7 @@ private:
     QCPTextElement* title_ = nullptr;
     QCPTextElement* caption_ = nullptr;
     QLabel* placeholder_ = nullptr;
+    QString caption_text_;
     QPoint pressed_at_;
     bool is_dragging_ = false;
     bool follows_ = true;

@@ -18,7 +18,6 @@ LiveChart::LiveChart(const QString& title, const QString& unit, std::vector<Seri
                      Scale scale)
     : Chart(title, tr("step"), unit), scale_(scale) {
     connect(&plot(), &QCustomPlot::beforeReplot, this, &LiveChart::outline_curves);
-    plot().xAxis->ticker()->setTickCount(3);
     if (scale == Scale::logarithmic) {
         plot().yAxis->setTicker(QSharedPointer<LogTicker>::create());
         QAction* toggle = plot().addAction(tr("Logarithmic"), Qt::Key_L, this, [this] {
@@ -81,13 +80,21 @@ const Curve* LiveChart::curve(const QString& name) const {
 
 void LiveChart::outline_curves() {
     const QCPRange range = plot().xAxis->range();
+    const int label_width =
+        fontMetrics().horizontalAdvance(qt(format_count(std::llround(range.upper)))) + 36;
+    plot().xAxis->ticker()->setTickCount(std::clamp((plot().width() - 90) / label_width, 1, 5));
     for (int index = 0; index < plot().graphCount(); ++index) {
         QVector<QCPGraphData> drawn;
         for (const QPointF point :
              curves_[index].outline(range.lower, range.upper, std::max(plot().width(), 1))) {
             drawn.append({point.x(), point.y()});
         }
-        plot().graph(index)->data()->set(drawn, true);
+        QCPGraph& graph = *plot().graph(index);
+        graph.data()->set(drawn, true);
+        // Dots that touch would hide the other curves.
+        constexpr int dot_pitch = 16;
+        graph.setScatterSkip(static_cast<int>(drawn.size()) * dot_pitch /
+                             std::max(plot().width(), 1));
     }
 }
 
@@ -168,6 +175,16 @@ QString LiveChart::describe(QPointF point) const {
                      .arg(qt(format_count(std::llround(near->first))), near->second);
     }
     return lines.join('\n');
+}
+
+QString LiveChart::csv_omissions() const {
+    const auto is_whole = [](const Curve& curve) {
+        return curve.count() == std::ssize(curve.points());
+    };
+    return std::ranges::all_of(curves_, is_whole)
+               ? QString()
+               : tr("Of earlier steps the table has the lowest and the highest. The run's "
+                    "metrics.csv has all.");
 }
 
 QByteArray LiveChart::csv() const {

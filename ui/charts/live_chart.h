@@ -52,6 +52,7 @@ private:
     void style_graphs(const Theme& theme) override;
     QString describe(QPointF point) const override;
     QByteArray csv() const override;
+    QString csv_omissions() const override;
 
     void outline_curves();
     void fit_values();

@@ -12,7 +12,6 @@ namespace tidemark::ui {
 
 ScatterChart::ScatterChart() : Chart(tr("Predicted against true"), tr("true"), tr("predicted")) {
     plot().xAxis->setTicker(plot().yAxis->ticker());
-    plot().yAxis->setNumberPrecision(9);
     new QCPItemStraightLine(&plot());  // the plot owns it, and it begins as the diagonal
     apply_theme();
 }

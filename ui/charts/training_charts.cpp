@@ -26,7 +26,7 @@ Score score_of(const Metrics& metrics) {
         return {QObject::tr("Dice"), *metrics.dice, QString::number(*metrics.dice, 'f', 3)};
     }
     if (metrics.mae) {
-        return {QObject::tr("MAE"), *metrics.mae, QString::number(*metrics.mae, 'g', 4)};
+        return {QObject::tr("MAE"), *metrics.mae, number_text(*metrics.mae)};
     }
     const double percent = 100 * metrics.accuracy.value_or(0);
     return {QObject::tr("Accuracy"), percent, QString::number(percent, 'f', 2) + "%"};
@@ -45,17 +45,22 @@ HistoryCharts::HistoryCharts() {
 
 LiveChart* HistoryCharts::place(LiveChart* chart, int stretch) {
     qobject_cast<QHBoxLayout*>(layout())->addWidget(chart, stretch);
-    connect(chart, &LiveChart::failed, this, &HistoryCharts::failed);
+    connect(chart, &Chart::noticed, this, &HistoryCharts::failed);
     charts_.push_back(chart);
     setFocusProxy(charts_.front());
     return chart;
 }
 
 void HistoryCharts::restart(const RunStart& start) {
-    planned_peaks_ = {{0, start.planned_peak_bytes}};
+    planned_peaks_ = {{0, start.plan_changes.empty()
+                              ? start.planned_peak_bytes
+                              : start.plan_changes.front().former_peak_bytes}};
     last_.reset();
     for (LiveChart* each : charts_) {
         each->restart(static_cast<double>(start.steps));
+    }
+    for (const PlanChange& change : start.plan_changes) {
+        note(change);
     }
     redraw();
 }
@@ -81,7 +86,7 @@ void HistoryCharts::note(const PlanChange& change) {
 }
 
 Bytes HistoryCharts::planned_peak_at(std::int64_t step) const {
-    return std::prev(planned_peaks_.upper_bound(step))->second;
+    return std::prev(planned_peaks_.upper_bound(std::max<std::int64_t>(step, 0)))->second;
 }
 
 void HistoryCharts::showEvent(QShowEvent* event) {
@@ -147,7 +152,7 @@ void TrainingCharts::chart(const StepReport& report, bool is_first) {
 }
 
 void TrainingCharts::redraw_after(const StepReport& last) {
-    loss_->redraw(QString::number(smoothed_loss_, 'g', 3));
+    loss_->redraw(number_text(smoothed_loss_));
     score_->set_title(validation_ ? score_of(*validation_).name : tr("Score"));
     if (validation_) {
         score_->redraw(score_of(*validation_).text);
@@ -158,7 +163,7 @@ void TrainingCharts::redraw_after(const StepReport& last) {
                                ? tr("process %1").arg(qt(format_bytes(last.process_bytes)))
                                : tr("driver %1").arg(qt(format_bytes(last.driver_bytes)));
     memory_->redraw(qt(format_bytes(last.measured_peak_bytes)) + " · " + beside);
-    time_->redraw(tr("%1 ms").arg(last.milliseconds, 0, 'f', 1));
+    time_->redraw(tr("%1 ms").arg(number_text(last.milliseconds)));
 }
 
 AllocatorCharts::AllocatorCharts()

@@ -3,6 +3,7 @@
 #include <QtConcurrentRun>
 #include <utility>
 
+#include "engine/analysis/linearity.h"
 #include "engine/compiler/compile.h"
 #include "ui/document/examples.h"
 #include "ui/document/layout.h"
@@ -157,6 +158,13 @@ void Analyzer::infer() {
         forecast_->refusal.clear();  // the old figures may stay up for a moment, but must not block
     }
     find_all_fixes();
+    if (auto fix = lowering_.diagnostics.empty() ? find_missing_activation(document_.model())
+                                                 : std::nullopt) {
+        lowering_.diagnostics.push_back(
+            {Severity::warning, fix->block,
+             "no block has an activation, so the layers add up to a linear one"});
+        fixes_.push_back(std::move(*fix));
+    }
     plan();
     announce();
 }

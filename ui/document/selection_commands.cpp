@@ -7,6 +7,7 @@
 #include "engine/model/nesting.h"
 #include "engine/model/property_text.h"
 #include "engine/support/error.h"
+#include "engine/support/text.h"
 #include "ui/document/layout.h"
 #include "ui/theme/text.h"
 
@@ -185,6 +186,48 @@ void edit_each(Document& document, const QString& description,
         for (Node& node : graph.nodes) {
             if (document.selection().contains(node.id)) {
                 change(node);
+            }
+        }
+    });
+}
+
+QString settings_text(const Node& node) {
+    const Block* block = find_block(node.type);
+    if (block == nullptr) {
+        return {};
+    }
+    QStringList parts;
+    for (const PropertySpec& spec : block->properties) {
+        if (const auto stated = node.properties.find(spec.name); stated != node.properties.end()) {
+            parts << qt(spec.name) + " " + qt(to_text(stated->second));
+        }
+    }
+    if (const PropertySpec& first = block->properties.front(); parts.empty() && first.fallback) {
+        parts << qt(first.name) + " " + qt(to_text(*first.fallback));
+    }
+    return parts.join("; ");
+}
+
+void set_settings(Document& document, const QString& text) {
+    edit_each(document, Document::tr("Edit settings"), [&](Node& node) {
+        const PropertySpecs& specs = find_block(node.type)->properties;
+        std::vector<std::string_view> known(specs.size());
+        std::ranges::transform(specs, known.begin(), &PropertySpec::name);
+        std::erase_if(node.properties,
+                      [&](const auto& entry) { return find_spec(specs, entry.first) != nullptr; });
+        for (const QString& part : text.split(';')) {
+            const QString words = QString(part).replace('=', ' ').simplified();
+            const std::string key = words.section(' ', 0, 0).toStdString();
+            const PropertySpec* spec = find_spec(specs, key);
+            if (spec == nullptr && !key.empty()) {
+                throw InputError(unknown_name("setting", key, known));
+            }
+            if (spec != nullptr) {
+                const PropertyValue& value = node.properties[key] =
+                    from_text(*spec, words.section(' ', 1).toStdString());
+                if (const auto fault = find_fault(*spec, value)) {
+                    throw InputError(*fault);
+                }
             }
         }
     });

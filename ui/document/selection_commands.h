@@ -23,6 +23,11 @@ void rename(Document& document, const QString& id);
 void edit_each(Document& document, const QString& description,
                const std::function<void(Node&)>& change);
 /// If all are bypassed already, brings them back.
+/// "channels 32; kernel 3": what the block states or, if that is nothing, its first default.
+QString settings_text(const Node& node);
+/// Gives the selected block the settings of such a text, and no others.
+void set_settings(Document& document, const QString& text);
+
 void toggle_bypass(Document& document);
 void nudge(Document& document, QPointF by);
 /// Wires each to the next one down.

@@ -153,6 +153,7 @@ void BlockPage::show_form(const std::vector<const Node*>& nodes) {
                 });
     }
     form_->display(stated);
+    form_->adapt_to(stated, nullptr);
 }
 
 void BlockPage::show_properties() {

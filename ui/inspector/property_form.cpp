@@ -1,12 +1,15 @@
 #include "ui/inspector/property_form.h"
 
 #include <QCheckBox>
-#include <QComboBox>
 #include <QFormLayout>
 #include <QLabel>
 #include <QLineEdit>
+#include <QMenu>
+#include <map>
 
 #include "engine/model/property_text.h"
+#include "ui/inspector/form_layout.h"
+#include "ui/theme/combo_box.h"
 #include "ui/theme/labels.h"
 #include "ui/theme/text.h"
 
@@ -14,26 +17,101 @@ namespace tidemark::ui {
 
 PropertyForm::PropertyForm(PropertySpecs specs) : specs_(std::move(specs)) {
     QFormLayout& form = *make_form_layout(this);
-    for (const PropertySpec& spec : specs_) {
-        if (spec.kind == PropertyKind::choice && spec.choices.size() < 2) {
-            continue;
+    for (const auto& [title, members] : in_sections(specs_)) {
+        QLabel* heading = title.isEmpty() ? nullptr : make_label(Tone::title, title);
+        if (heading != nullptr) {
+            heading->setContentsMargins(0, 8, 0, 0);
+            form.addRow(heading);
         }
-        QLabel* fault = nullptr;
-        QWidget* editor = nullptr;
-        if (spec.kind == PropertyKind::flag && spec.absent.empty()) {
-            editor = make_check_box(spec);
-        } else if (spec.kind == PropertyKind::choice || spec.kind == PropertyKind::flag) {
-            editor = make_combo_box(spec);
-        } else {
-            fault = make_label(Tone::error);
-            editor = make_line_edit(spec, fault);
-        }
-        add_row(form, qt(spec.name), editor, qt(spec.help));
-        if (fault != nullptr) {
-            form.addRow(fault);
-            form.setRowVisible(fault, false);
+        for (const PropertySpec* spec : members) {
+            add_editor(*spec, heading);
         }
     }
+}
+
+void PropertyForm::add_editor(const PropertySpec& spec, QLabel* heading) {
+    if (spec.kind == PropertyKind::choice && spec.choices.size() < 2) {
+        return;
+    }
+    QLabel* fault = nullptr;
+    QWidget* editor = nullptr;
+    if (spec.kind == PropertyKind::flag && spec.absent.empty()) {
+        editor = make_check_box(spec);
+    } else if (spec.kind == PropertyKind::choice || spec.kind == PropertyKind::flag) {
+        editor = make_combo_box(spec);
+    } else {
+        fault = make_label(Tone::error);
+        editor = make_line_edit(spec, fault);
+    }
+    QFormLayout& form = *qobject_cast<QFormLayout*>(layout());
+    add_row(form, spec.name, editor, qt(spec.help));
+    if (fault != nullptr) {
+        form.addRow(fault);
+        form.setRowVisible(fault, false);
+    }
+    rows_.push_back({&spec, editor, heading, fault});
+}
+
+void PropertyForm::adapt_to(const std::vector<const Properties*>& all, const Dataset* samples) {
+    QFormLayout& form = *qobject_cast<QFormLayout*>(layout());
+    std::map<QLabel*, bool> headings;
+    for (const Row& row : rows_) {
+        const bool is_shown = std::ranges::any_of(all, [&](const Properties* stated) {
+            return stated->contains(row.spec->name) ||
+                   has_effect(row.spec->name, {specs_, *stated}, samples);
+        });
+        if (row.editor->isHidden() == is_shown) {
+            form.setRowVisible(row.editor, is_shown);
+        }
+        headings[row.heading] = headings[row.heading] || is_shown;
+        if (auto* field = qobject_cast<QLineEdit*>(row.editor)) {
+            offer(*field, suggestions_for(row.spec->name, samples));
+        }
+    }
+    headings.erase(nullptr);
+    for (const auto& [heading, is_shown] : headings) {
+        form.setRowVisible(heading, is_shown);
+    }
+}
+
+void PropertyForm::offer(QLineEdit& field, const QStringList& values) {
+    constexpr qsizetype max_values = 200;
+    if (field.property("offered").toStringList() == values) {
+        return;
+    }
+    field.setProperty("offered", values);
+    for (QAction* former : field.actions()) {
+        field.removeAction(former);
+        former->deleteLater();  // its menu may be what is calling
+    }
+    if (values.empty()) {
+        return;
+    }
+    QAction* button = field.addAction(QIcon(":/icons/sort-down.svg"), QLineEdit::TrailingPosition);
+    button->setText(tr("Choose"));
+    button->setShortcut(QKeySequence("Alt+Down"));
+    button->setShortcutContext(Qt::WidgetShortcut);
+    connect(button, &QAction::triggered, this, [&field, values] {
+        auto* menu = new QMenu(&field);
+        menu->setAttribute(Qt::WA_DeleteOnClose);
+        for (const QString& value : values.mid(0, max_values)) {
+            menu->addAction(QString(value).replace("&", "&&"), &field, [&field, value] {
+                field.setText(value);
+                field.setModified(true);
+                Q_EMIT field.editingFinished();
+            });
+        }
+        menu->popup(field.mapToGlobal(field.rect().bottomLeft()));
+    });
+}
+
+QString PropertyForm::refusal() const {
+    for (const Row& row : rows_) {
+        if (row.fault != nullptr && !row.fault->text().isEmpty()) {
+            return row.editor->accessibleName() + ": " + row.fault->text();
+        }
+    }
+    return {};
 }
 
 void PropertyForm::display(const std::vector<const Properties*>& all) {
@@ -59,7 +137,7 @@ QWidget* PropertyForm::make_check_box(const PropertySpec& spec) {
 }
 
 QWidget* PropertyForm::make_combo_box(const PropertySpec& spec) {
-    auto* box = new QComboBox;
+    auto* box = new ComboBox;
     // Its longest choice must not widen the inspector.
     box->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
     box->setMinimumContentsLength(6);
@@ -126,13 +204,14 @@ QFormLayout* make_form_layout(QWidget* owner) {
     return form;
 }
 
-void add_row(QFormLayout& form, const QString& label, QWidget* editor, const QString& help) {
-    auto* caption = new QLabel(label);
-    caption->setMinimumWidth(caption->fontMetrics().horizontalAdvance("skip_unreadable "));
-    caption->setToolTip(tooltip(help));
-    editor->setToolTip(tooltip(help));
-    editor->setObjectName(label);
-    editor->setAccessibleName(label);
+void add_row(QFormLayout& form, std::string_view key, QWidget* editor, const QString& help) {
+    auto* caption = new QLabel(label_of(key));
+    caption->setMinimumWidth(caption->fontMetrics().horizontalAdvance("Warm-up epochs "));
+    const QString tip = tooltip(QObject::tr("%1\nIn the model's file: %2").arg(help, qt(key)));
+    caption->setToolTip(tip);
+    editor->setToolTip(tip);
+    editor->setObjectName(qt(key));
+    editor->setAccessibleName(caption->text());
     form.addRow(caption, editor);
 }
 

@@ -23,7 +23,7 @@ void set_setting(Document& document, const Section& section, const std::string& 
                   [&](Model& model) { set_property(model.*section.stated, name, value); });
 }
 
-QWidget* make_form(Document& document, const Section& section) {
+PropertyForm* make_form(Document& document, const Section& section) {
     auto* form = new PropertyForm(section.specs);
     QObject::connect(form, &PropertyForm::edited, &document,
                      [&](const std::string& name, const auto& value) {
@@ -31,6 +31,9 @@ QWidget* make_form(Document& document, const Section& section) {
                      });
     QObject::connect(&document, &Document::changed, form, [form, &document, &section] {
         form->display({&(document.model().*section.stated)});
+        if (&section != &data_section()) {
+            form->adapt_to({&(document.model().*section.stated)}, nullptr);
+        }
     });
     return form;
 }
@@ -45,7 +48,7 @@ QString describe(const Analyzer& analyzer) {
             "Dropping one on the window works too.");
     }
     const Dataset& data = *analyzer.data();
-    return QObject::tr("%1 for training and %2 for validation, each %3.")
+    return QObject::tr("%1 for training and %2 for validation, each of shape %3.")
         .arg(qt(counted(data.size(Split::training), "sample")),
              qt(format_count(data.size(Split::validation))), shape_text(data.input_shape()));
 }
@@ -88,9 +91,14 @@ QWidget* make_data_page(Document& document, Analyzer& analyzer) {
     layout->addLayout(make_data_buttons(page, document, analyzer));
     layout->addWidget(error);
     layout->addWidget(summary);
-    layout->addWidget(make_form(document, data_section()));
+    PropertyForm* form = make_form(document, data_section());
+    layout->addWidget(form);
     layout->addStretch();
-    QObject::connect(&analyzer, &Analyzer::updated, page, [=, &analyzer] {
+    QObject::connect(&analyzer, &Analyzer::updated, page, [=, &document, &analyzer] {
+        // While other data loads, the fields stay where they are.
+        if (!analyzer.is_loading()) {
+            form->adapt_to({&document.model().data}, analyzer.data().get());
+        }
         show_text(*error, qt(analyzer.data_error()));
         show_text(*summary, describe(analyzer));
     });
@@ -108,7 +116,9 @@ QWidget* make_training_page(Document& document) {
     layout->addWidget(make_form(document, memory_section()));
     layout->addWidget(start);
     layout->addWidget(forget);
-    layout->addWidget(make_label(Tone::title, QObject::tr("On a GPU")));
+    QLabel* gpu = make_label(Tone::title, QObject::tr("On a GPU"));
+    gpu->setContentsMargins(0, 8, 0, 0);
+    layout->addWidget(gpu);
     layout->addWidget(make_form(document, gpu_section()));
     layout->addStretch();
     QObject::connect(forget, &QPushButton::clicked, &document,

@@ -33,7 +33,7 @@ MemoryPanel::MemoryPanel(Document& document, const Analyzer& analyzer, const Run
 
 void MemoryPanel::watch_charts() {
     for (const BoxChart* chart : std::initializer_list<BoxChart*>{stack_, map_}) {
-        connect(chart, &Chart::failed, this, &MemoryPanel::failed);
+        connect(chart, &Chart::noticed, this, &MemoryPanel::failed);
         connect(chart, &BoxChart::cursor_moved, this, &MemoryPanel::move_cursor);
     }
     connect(stack_, &BoxChart::clicked, this, &MemoryPanel::select_holders);
@@ -49,22 +49,30 @@ void MemoryPanel::watch_charts() {
 }
 
 void MemoryPanel::watch_sources() {
-    const auto forget_run = [this] {
-        if (runs_.state() == RunController::State::idle) {
-            measured_.reset();
+    connect(&document_, &Document::changed, this, [this] {
+        forget_run();
+        // The line goes where it was put, though a paused run takes its plan later.
+        if (is_of_document()) {
+            stack_->set_budget(memory_budget(document_.model()));
         }
-    };
-    connect(&document_, &Document::changed, this, [this, forget_run] {
-        forget_run();
-        refresh();
+        show_times();
     });
-    connect(&analyzer_, &Analyzer::device_changed, this, [this, forget_run] {
-        forget_run();
+    connect(&runs_, &RunController::state_changed, this, [this] {
+        if (!runs_.matches_document()) {
+            forget_run();
+        }
+    });
+    connect(&analyzer_, &Analyzer::device_changed, this, [this] {
         alternatives_of_.reset();
+        forget_run();
     });
     connect(&analyzer_, &Analyzer::updated, this, &MemoryPanel::refresh);
     connect(&document_, &Document::selection_changed, this, &MemoryPanel::show_selection);
-    connect(&runs_, &RunController::started, this, [this] { measured_.reset(); });
+    connect(&runs_, &RunController::started, this, [this] {
+        measured_.reset();
+        timeline_.reset();
+        refresh();
+    });
     connect(&runs_, &RunController::profiled, this, [this](const StepProfile& profile) {
         measured_ = profile.parts.front();
         refresh();
@@ -80,6 +88,14 @@ void MemoryPanel::watch_sources() {
             bar_->show_offers(offers, *forecast);
         }
     });
+}
+
+void MemoryPanel::forget_run() {
+    if (runs_.state() == RunController::State::idle && measured_) {
+        measured_.reset();
+        timeline_.reset();
+    }
+    refresh();
 }
 
 void MemoryPanel::showEvent(QShowEvent* event) {
@@ -122,7 +138,7 @@ void MemoryPanel::refresh() {
                                    ? tr("The plan appears here once the model has no mistakes.")
                                    : tr("Planning…");
         stack_->show_placeholder(reason);
-        map_->show_placeholder({});
+        map_->show_placeholder(tr("Each of its buffers will be a box here."));
         Q_EMIT held({}, 0);
     }
 }
@@ -132,7 +148,7 @@ void MemoryPanel::show_plan() {
     const std::optional<Bytes> budget = memory_budget(task.model);
     live_ = live_bytes(*timeline_);
     stack_->set_boxes(timeline_boxes(*timeline_));
-    stack_->set_budget(budget);
+    stack_->set_budget(is_of_document() ? memory_budget(document_.model()) : budget);
     map_->set_boxes(map_boxes(*timeline_));
     stack_->set_cursor(static_cast<double>(timeline_->peak_moment) + 0.5);
 
@@ -198,7 +214,7 @@ void MemoryPanel::move_cursor(double instruction) {
     stack_->set_cursor(instruction);
     map_->set_cursor(instruction);
     const QString when =
-        measured_ ? tr("%1 ms").arg(time, 0, 'f', 1) : tr("%1%, predicted").arg(time, 0, 'f', 0);
+        measured_ ? tr("%1 ms").arg(number_text(time)) : tr("%1%, predicted").arg(time, 0, 'f', 0);
     stack_->redraw(tr("%1 at %2, in %3")
                        .arg(qt(format_bytes(live_[moment])), when,
                             qt(entry.instance.empty() ? entry.ops : entry.instance)));
@@ -246,8 +262,8 @@ void MemoryPanel::preview_budget(Bytes line) {
     text += tr(", a predicted %1× the step time").arg(point->relative_time, 0, 'f', 2);
     if (measured_) {
         text += tr(", about %1 ms")
-                    .arg(runs_.step_milliseconds() * point->relative_time / runs_.relative_time(),
-                         0, 'f', 1);
+                    .arg(number_text(runs_.step_milliseconds() * point->relative_time /
+                                     runs_.relative_time()));
     }
     stack_->set_preview(text);
 }

@@ -22,6 +22,9 @@ public:
     /// Empty until they are worked out.
     const std::vector<TradeOff>& trade_offs() const { return alternatives_.trade_offs; }
 
+    /// Goes back to the prediction, unless a run is under way.
+    void forget_run();
+
 signals:
     void failed(const QString& reason);
     /// What each block holds at the cursor, and what all of them hold at the peak. Empty if there
@@ -57,7 +60,7 @@ private:
     PlanBar* bar_;
     TimelineChart* stack_;
     BoxChart* map_;
-    /// The run's latest, until the run is over and the document changes.
+    /// The run's latest, until the run is over and the document differs from it.
     std::optional<StepProfile::Part> measured_;
     /// What the charts show; null while there is no plan.
     std::shared_ptr<const MemoryTimeline> timeline_;

@@ -1,6 +1,5 @@
 #include "ui/memory/plan_bar.h"
 
-#include <QComboBox>
 #include <QHBoxLayout>
 #include <QLabel>
 #include <QPushButton>
@@ -8,6 +7,7 @@
 #include "engine/blocks/catalogue.h"
 #include "engine/model/property_text.h"
 #include "ui/document/layout.h"
+#include "ui/theme/combo_box.h"
 #include "ui/theme/labels.h"
 #include "ui/theme/text.h"
 
@@ -20,7 +20,7 @@ const PropertySpec& implementation_spec() {
 }
 
 QComboBox* make_choice(const PropertySpec& spec, const QString& name) {
-    auto* box = new QComboBox;
+    auto* box = new ComboBox;
     box->setObjectName("plan_" + qt(spec.name));
     box->setAccessibleName(name);
     box->setToolTip(tooltip(qt(spec.help)));

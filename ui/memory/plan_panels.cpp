@@ -19,7 +19,7 @@ void ForecastPanel::fill_with(Chart* chart) {
     layout->setContentsMargins({});
     layout->addWidget(chart);
     setFocusProxy(chart);
-    connect(chart, &Chart::failed, this, &ForecastPanel::failed);
+    connect(chart, &Chart::noticed, this, &ForecastPanel::failed);
     chart->show_placeholder(tr("Planning…"));
 }
 

@@ -1,6 +1,7 @@
 #include "ui/palette/block_list.h"
 
 #include <QApplication>
+#include <QLabel>
 #include <QLineEdit>
 #include <QMenu>
 #include <QMouseEvent>
@@ -184,7 +185,11 @@ QWidget* with_search_box(BlockList* list) {
     search->setPlaceholderText(BlockList::tr("Search blocks"));
     search->setAccessibleName(search->placeholderText());
     search->setClearButtonEnabled(true);
-    QObject::connect(search, &QLineEdit::textChanged, list, &BlockList::filter);
+    QLabel* nothing = make_no_match_label();
+    QObject::connect(search, &QLineEdit::textChanged, list, [=](const QString& text) {
+        list->filter(text);
+        nothing->setVisible(!text.isEmpty() && list->currentItem() == nullptr);
+    });
     QObject::connect(search, &QLineEdit::returnPressed, list, [=] {
         list->choose_current();
         search->clear();
@@ -194,6 +199,7 @@ QWidget* with_search_box(BlockList* list) {
     auto* layout = new QVBoxLayout(panel);
     layout->setContentsMargins(6, 2, 6, 0);
     layout->addWidget(search);
+    layout->addWidget(nothing);
     layout->addWidget(list);
     return panel;
 }

@@ -3,14 +3,17 @@
 #include <QApplication>
 #include <QHeaderView>
 #include <QKeyEvent>
+#include <QLabel>
 #include <QLineEdit>
 #include <QScreen>
 #include <QTreeWidget>
 #include <QVBoxLayout>
 #include <array>
+#include <map>
 
 #include "engine/blocks/catalogue.h"
 #include "ui/theme/icons.h"
+#include "ui/theme/labels.h"
 #include "ui/theme/text.h"
 #include "ui/theme/theme.h"
 
@@ -20,6 +23,40 @@ namespace {
 
 constexpr int max_matches = 200;
 
+/// What PyTorch and Keras call a type of block. A '#' stands for each number of axes.
+QStringList aliases_of(const std::string& type) {
+    const std::map<std::string, QString> known{
+        {"dense", "linear lazylinear fc"},
+        {"conv", "conv#d"},
+        {"conv_transpose", "convtranspose#d conv#dtranspose deconv"},
+        {"depthwise_conv", "depthwiseconv#d"},
+        {"batch_norm", "bn batchnorm#d batchnormalization"},
+        {"group_norm", "gn groupnormalization"},
+        {"layer_norm", "ln layernormalization"},
+        {"activation", "relu"},
+        {"max_pool", "maxpool#d maxpooling#d"},
+        {"avg_pool", "avgpool#d averagepooling#d"},
+        {"global_avg_pool", "gap adaptiveavgpool#d globalaveragepooling#d"},
+        {"upsample", "interpolate upsampling#d"},
+        {"space_to_depth", "pixelunshuffle"},
+        {"depth_to_space", "pixelshuffle"},
+        {"reshape", "view unflatten"},
+        {"permute", "transpose"},
+        {"concat", "cat concatenate"},
+        {"group", "sequential"},
+        {"lstm1", "lstm"},
+        {"output", "loss"}};
+    QStringList aliases{qt(type).remove('_')};
+    for (const QString& name :
+         (known.contains(type) ? known.at(type) : QString()).split(' ', Qt::SkipEmptyParts)) {
+        for (const char* axes : {"1", "2", "3"}) {
+            aliases << QString(name).replace('#', axes);
+        }
+    }
+    aliases.removeDuplicates();
+    return aliases;
+}
+
 class SearchPopup final : public QFrame {
 public:
     SearchPopup(QWidget* parent, const QString& prompt, std::vector<SearchEntry> entries,
@@ -28,6 +65,7 @@ public:
           entries_(std::move(entries)),
           choose_(std::move(choose)),
           field_(new QLineEdit),
+          nothing_(make_no_match_label()),
           list_(new QTreeWidget) {
         setObjectName("search_popup");
         setAttribute(Qt::WA_DeleteOnClose);
@@ -43,6 +81,7 @@ public:
         auto* layout = new QVBoxLayout(this);
         layout->setContentsMargins(6, 6, 6, 6);
         layout->addWidget(field_);
+        layout->addWidget(nothing_);
         layout->addWidget(list_);
         connect(field_, &QLineEdit::textChanged, this, &SearchPopup::show_matches);
         connect(list_, &QTreeWidget::itemClicked, this, &SearchPopup::choose_current);
@@ -85,6 +124,7 @@ private:
             item->setData(0, Qt::UserRole, qulonglong{index});
         }
         list_->setCurrentItem(list_->topLevelItem(0));
+        nothing_->setVisible(matches.empty());
     }
 
     void choose_current() {
@@ -97,6 +137,7 @@ private:
     std::vector<SearchEntry> entries_;
     std::function<void(std::size_t)> choose_;
     QLineEdit* field_;
+    QLabel* nothing_;
     QTreeWidget* list_;
 };
 
@@ -106,15 +147,23 @@ SearchEntry search_entry(const Preset& preset) {
     // Only a plain block answers to its bare type, so that "conv" finds the convolution first.
     const Block* block = find_block(preset.node.type);
     const bool is_plain = block != nullptr && block->title == preset.title;
-    return {qt(preset.title), qt(preset.section),
+    return {qt(preset.title),
+            qt(preset.section),
             qt(preset.node.type) + (is_plain ? "" : " " + qt(preset.node.id)),
-            swatch(Theme::of(QApplication::palette()).color_of(preset.kind)), qt(preset.help)};
+            swatch(Theme::of(QApplication::palette()).color_of(preset.kind)),
+            qt(preset.help),
+            is_plain ? aliases_of(preset.node.type)
+                     : QStringList{qt(preset.title).toLower().remove(' ')}};
 }
 
 std::optional<int> match_rank(const SearchEntry& entry, const QString& query) {
     const QString wanted = query.simplified().toLower();
     const QString title = entry.title.toLower();
-    const QString all = title + " " + entry.detail.toLower() + " " + entry.keywords.toLower();
+    const QString all =
+        (QStringList{title, entry.detail, entry.keywords} + entry.aliases).join(' ').toLower();
+    if (entry.aliases.contains(QString(wanted).remove('_'))) {
+        return 0;
+    }
     if (!std::ranges::all_of(wanted.split(' '),
                              [&](const QString& word) { return all.contains(word); })) {
         return std::nullopt;
@@ -122,6 +171,13 @@ std::optional<int> match_rank(const SearchEntry& entry, const QString& query) {
     const std::array tests{title == wanted || entry.keywords.toLower() == wanted,
                            title.startsWith(wanted), title.contains(wanted)};
     return static_cast<int>(std::ranges::find(tests, true) - tests.begin());
+}
+
+QLabel* make_no_match_label() {
+    QLabel* label = make_label(Tone::muted, QObject::tr("Nothing matches."));
+    label->setObjectName("no_match");
+    label->hide();
+    return label;
 }
 
 void pop_up_search(QWidget* parent, QPoint global, const QString& prompt,

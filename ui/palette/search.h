@@ -7,6 +7,8 @@
 
 #include "engine/blocks/presets.h"
 
+class QLabel;
+
 namespace tidemark::ui {
 
 /// Something that a search can find.
@@ -18,12 +20,17 @@ struct SearchEntry {
     QString keywords;
     QIcon icon;
     QString help;
+    /// Other names for it, in lower case and without underscores. One of them finds it first.
+    QStringList aliases;
 };
 
 SearchEntry search_entry(const Preset& preset);
 
 /// Lower is better. Empty unless each word of the query is somewhere in the entry.
 std::optional<int> match_rank(const SearchEntry& entry, const QString& query);
+
+/// Hidden, until a search finds nothing.
+QLabel* make_no_match_label();
 
 /// Opens a field over a list at a point of the screen. Enter or a click chooses; Esc or a click
 /// elsewhere closes it.

@@ -135,6 +135,11 @@ void RunController::send_watch() {
     }
 }
 
+bool RunController::matches_document() const {
+    return !folder_.empty() && task_.model == requested_ &&
+           with_memory_settings(document_at_launch_, document_.model()) == document_.model();
+}
+
 void RunController::follow_edit() {
     if (state_ != State::running && state_ != State::paused) {
         return;
@@ -149,8 +154,8 @@ void RunController::follow_edit() {
     Q_EMIT noticed(tr("The run changes its plan before its next step."));
 }
 
-void RunController::note_plan(const PlanChange& change) {
-    task_.model = with_memory_settings(std::move(task_.model), change.model);
+void RunController::note_plan(const PlanChange& change, const Model& model) {
+    task_.model = with_memory_settings(std::move(task_.model), model);
     Q_EMIT replanned(change);
     Q_EMIT noticed(tr("From step %1: %2. The peak is %3.")
                        .arg(qt(format_count(change.step)), qt(change.description),
@@ -197,6 +202,10 @@ void RunController::launch(TrainingJob job) {
     task_ = {job.config.model, std::make_shared<DataSpec>(job.data->spec()), analyzer_.device()};
     requested_ = with_memory_settings(task_.model, document_.model());
     engine_ = std::make_unique<EngineThread>(std::move(job), analyzer_.device());
+    document_at_launch_ = document_.model();
+    if (trains_open_model() && requested_ != task_.model) {
+        engine_->set_memory_settings(requested_);  // a resumed run has its own until now
+    }
     send_watch();
     timer_.start(drain_interval);
     set_state(State::running);
@@ -221,9 +230,9 @@ void RunController::drain() {
             note_findings(*report);
         } else if (const auto* start = std::get_if<RunStart>(&event)) {
             Q_EMIT started(*start);
-        } else if (const auto* change = std::get_if<PlanChange>(&event)) {
+        } else if (const auto* replan = std::get_if<RunReplanned>(&event)) {
             flush();
-            note_plan(*change);
+            note_plan(replan->change, replan->model);
         } else if (const auto* notice = std::get_if<RunNotice>(&event)) {
             Q_EMIT noticed(qt(notice->text));
         } else if (const auto* summary = std::get_if<RunSummary>(&event)) {

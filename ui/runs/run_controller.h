@@ -26,6 +26,8 @@ public:
     State state() const { return state_; }
     /// Whether the run began as the open model, and so takes its changes of memory settings.
     bool trains_open_model() const { return engine_ && !folder_.empty(); }
+    /// Whether the run, as it is planned now, is the document as it stands.
+    bool matches_document() const;
     /// These three are of the run's present plan, or the last run's.
     const PlanningTask& task() const { return task_; }
     double relative_time() const { return relative_time_; }
@@ -67,7 +69,7 @@ private:
     void drain();
     void send_watch();
     void follow_edit();
-    void note_plan(const PlanChange& change);
+    void note_plan(const PlanChange& change, const Model& model);
     void note_findings(const StepReport& report);
     void note_failure(const RunFailure& failure);
     void keep_results(const RunSummary& summary);
@@ -87,6 +89,7 @@ private:
     double step_milliseconds_ = 0;
     /// The run's model with the document's memory settings, as it was last told of them.
     Model requested_;
+    Model document_at_launch_;
     bool goes_further_ = false;
     /// Of the blocks, since the run's model was the open one.
     Renames renames_;

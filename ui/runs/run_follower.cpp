@@ -19,7 +19,8 @@ void RunFollower::follow(const std::filesystem::path& folder) {
         start_ = {.epochs = TrainingSettings(record.model).epochs,
                   .steps = std::max<std::int64_t>(state.scheduled_steps, 1),
                   .planned_peak_bytes = state.planned_peak_bytes,
-                  .folder = folder};
+                  .folder = folder,
+                  .plan_changes = state.plan_changes};
     } catch (const InputError&) {
         return;
     }

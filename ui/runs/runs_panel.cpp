@@ -87,7 +87,7 @@ RunsPanel::RunsPanel(Document& document, RunController& runs)
     setFocusProxy(list_);
 
     connect(&timer_, &QTimer::timeout, this, &RunsPanel::refresh);
-    connect(chart_, &Chart::failed, this, &RunsPanel::failed);
+    connect(chart_, &Chart::noticed, this, &RunsPanel::failed);
     connect(&runs, &RunController::state_changed, this, &RunsPanel::enable_buttons);
     connect(&document_, &Document::weights_changed, this, [this] {
         if (const std::filesystem::path run = document_.run(); !run.empty()) {

@@ -83,7 +83,8 @@ DataPanel::DataPanel(Document& document, Analyzer& analyzer)
       heading_(make_label(Tone::title)),
       rows_(new SampleTable),
       splits_(new BarList(tr("Splits"))),
-      balance_heading_(make_label(Tone::title, tr("Class balance"))),
+      splits_column_(new QWidget),
+      balance_column_(new QWidget),
       samples_(new TileView(tr("Samples"))),
       balance_(new BarList(tr("Class balance"))) {
     notes_->setObjectName("notes");
@@ -129,9 +130,13 @@ void DataPanel::lay_out_parts() {
     findings->addLayout(make_column(make_label(Tone::title, notes_->accessibleName()),
                                     {make_job_bar(analyzer_.loading()), skip_}, {notes_}),
                         1);
-    findings->addLayout(
-        make_column(make_label(Tone::title, splits_->accessibleName()), {}, {splits_}));
-    findings->addLayout(make_column(balance_heading_, {}, {balance_}), 1);
+    findings->addWidget(splits_column_);
+    findings->addWidget(balance_column_, 1);
+    for (const auto& [column, list] :
+         {std::pair{splits_column_, splits_}, {balance_column_, balance_}}) {
+        column->setLayout(make_column(make_label(Tone::title, list->accessibleName()), {}, {list}));
+        column->layout()->setContentsMargins({});
+    }
     auto* layout = new QHBoxLayout(this);
     layout->setContentsMargins(14, 8, 14, 8);
     layout->setSpacing(18);
@@ -200,6 +205,7 @@ void DataPanel::show_splits() {
         }
     }
     splits_->set_bars(bars);
+    splits_column_->setVisible(!bars.empty());
 }
 
 void DataPanel::show_balance() {
@@ -218,8 +224,7 @@ void DataPanel::show_balance() {
                             qt(format_count(counts[label])), are_masks ? in_mask : theme.accent});
         }
     }
-    balance_heading_->setVisible(!bars.empty());
-    balance_->setVisible(!bars.empty());
+    balance_column_->setVisible(!bars.empty());
     balance_->set_bars(bars);
 }
 

@@ -56,7 +56,8 @@ private:
     QLabel* heading_;
     SampleTable* rows_;
     BarList* splits_;
-    QLabel* balance_heading_;
+    QWidget* splits_column_;
+    QWidget* balance_column_;
     TileView* samples_;
     BarList* balance_;
     Job drawing_;

@@ -31,8 +31,9 @@ PredictionPanel::PredictionPanel()
     for (QPushButton* button : {file, folder, save_}) {
         row->addWidget(button);
     }
-    QLayout* column = make_column(make_label(Tone::title, tr("Predictions")), {make_job_bar(work_)},
-                                  {buttons, hint_, tiles_, scores_});
+    QLayout* column =
+        make_column(make_label(Tone::title, tr("Predictions")), {},
+                    {buttons, make_job_bar(work_), make_job_bar(saving_), hint_, tiles_, scores_});
     column->setContentsMargins({});
     setLayout(column);
 
@@ -43,6 +44,10 @@ PredictionPanel::PredictionPanel()
         predict_on(QFileDialog::getExistingDirectory(this, tr("Choose a folder to predict on")));
     });
     connect(save_, &QPushButton::clicked, this, &PredictionPanel::ask_to_save);
+    connect(&saving_, &Job::failed, this, [this](const QString& reason) {
+        hint_->setText(reason);
+        Q_EMIT noticed(tr("The predictions are not saved: %1").arg(reason));
+    });
     connect(&work_, &Job::failed, hint_, &QLabel::setText);
 }
 
@@ -94,7 +99,11 @@ void PredictionPanel::show_predictions(const Predictions& predictions) {
 }
 
 void PredictionPanel::ask_to_save() {
-    const QString out =
+    if (saving_.is_running()) {
+        Q_EMIT noticed(tr("The earlier predictions are still being saved."));
+        return;
+    }
+    QString out =
         are_masks_
             ? QFileDialog::getExistingDirectory(this, tr("Choose a folder for the masks"))
             : QFileDialog::getSaveFileName(this, tr("Save the predictions"), "predictions.csv",
@@ -102,11 +111,20 @@ void PredictionPanel::ask_to_save() {
     if (out.isEmpty()) {
         return;
     }
+    // The dialog has asked before replacing the name as typed, but not one with an ending added.
+    if (!are_masks_ && QFileInfo(out).suffix().isEmpty()) {
+        out += ".csv";
+        if (QFileInfo::exists(out)) {
+            hint_->setText(
+                tr("%1 is there already. Choose it by its whole name to replace it.").arg(out));
+            return;
+        }
+    }
     const auto save = [trained = trained_, samples = samples_, out](const Monitor& monitor) {
         save_predictions(trained, samples, to_path(out), monitor);
         return out;
     };
-    work_.start(tr("Saving"), save, [this](const QString& saved) {
+    saving_.start(tr("Saving"), save, [this](const QString& saved) {
         Q_EMIT noticed(tr("The predictions are in %1").arg(saved));
     });
 }

@@ -39,6 +39,8 @@ private:
     TileView* tiles_;
     BarList* scores_;
     Job work_;
+    /// It goes on whatever the panel turns to.
+    Job saving_;
 };
 
 }  // namespace tidemark::ui

@@ -54,7 +54,7 @@ ResultsPanel::ResultsPanel(DeviceChoice device)
         show_message(reason);
         is_due_ = true;
     });
-    connect(scatter_, &Chart::failed, this, &ResultsPanel::noticed);
+    connect(scatter_, &Chart::noticed, this, &ResultsPanel::noticed);
     connect(predictions_, &PredictionPanel::noticed, this, &ResultsPanel::noticed);
     set_run({});
 }

@@ -69,6 +69,9 @@ public:
             return {};
         }
         const Sample sample = samples_->sample(split_, index.row());
+        if (index.column() > 0 && is_gap(sample, index.column() - 1)) {
+            return SampleTable::tr("(the mean)");
+        }
         return index.column() == 0 ? target_text(sample)
                                    : cell_text(columns_[index.column() - 1], sample.input,
                                                sample.exact_input, places_[index.column() - 1]);
@@ -88,6 +91,17 @@ public:
     }
 
 private:
+    /// The reader has filled it. A value that just equals the mean cannot be told from one.
+    bool is_gap(const Sample& sample, std::size_t column) const {
+        const double fill = columns_[column].fill;
+        const std::size_t place = places_[column];
+        return !samples_->spec().description.columns.empty() &&
+               columns_[column].categories.empty() &&
+               (sample.exact_input.empty()
+                    ? sample.input.floats()[place] == static_cast<float>(fill)
+                    : sample.exact_input[place] == fill);
+    }
+
     QString target_text(const Sample& sample) const {
         const DataDescription& description = samples_->spec().description;
         if (sample.target.floats().size() != 1) {

@@ -1,6 +1,8 @@
 #include "ui/theme/text.h"
 
+#include <QLocale>
 #include <QStringList>
+#include <cmath>
 
 namespace tidemark::ui {
 
@@ -14,6 +16,12 @@ QString path_text(const std::filesystem::path& path) {
 
 std::filesystem::path to_path(const QString& text) {
     return text.toStdString();
+}
+
+QString number_text(double value) {
+    const bool is_whole = std::abs(value) >= 100 && std::abs(value) < 1e12;
+    return is_whole ? QLocale(QLocale::English).toString(value, 'f', 0)
+                    : QString::number(value, 'g', 3);
 }
 
 QString shape_text(const Shape& shape) {

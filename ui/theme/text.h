@@ -17,6 +17,9 @@ constexpr double mebibytes(Bytes size) {
     return static_cast<double>(size) / mebibyte;
 }
 
+/// To three digits or the units, with separators: "0.0302", "70,612".
+QString number_text(double value);
+
 /// "32×28×28".
 QString shape_text(const Shape& shape);
 

@@ -82,6 +82,8 @@ private:
     void register_run_actions();
     void register_help_actions();
     void save_canvas();
+    /// Commits what is being typed. If any field refuses its text, it says so and returns false.
+    bool accept_typing();
 
     // In editing_commands.cpp.
     void register_edit_actions();

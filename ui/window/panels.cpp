@@ -95,7 +95,9 @@ void MainWindow::add_workspaces() {
                      {{dock(Panel::history), 0, 0.3},
                       {dock(Panel::allocator)},
                       {dock(Panel::trade_offs)},
-                      {dock(Panel::costs)}}});
+                      {dock(Panel::costs)},
+                      {dock(Panel::problems)}},
+                     true});
     workspaces_.add({"runs", tr("Runs"), {runs}});
     workspaces_.add({"results", tr("Results"), {results}});
 
@@ -104,7 +106,12 @@ void MainWindow::add_workspaces() {
         focus.at(static_cast<std::size_t>(workspace))->setFocus();
         canvas_->show_minimap(workspace == Workspace::build &&
                               actions_["view.minimap"].isChecked());
-        canvas_->fit();
+        // Train shows the whole network, and Build gets its own view back.
+        if (workspace == Workspace::train) {
+            canvas_->set_view_aside();
+        } else if (workspace == Workspace::build) {
+            canvas_->restore_view();
+        }
     });
     connect(memory, &MemoryPanel::failed, this, &MainWindow::tell);
     connect(samples, &DataPanel::failed, this, &MainWindow::tell);
@@ -113,10 +120,12 @@ void MainWindow::add_workspaces() {
     connect(runs, &RunsPanel::chosen, results, &ResultsPanel::set_run);
     connect(&analyzer_, &Analyzer::device_changed, results,
             [this, results] { results->set_device(analyzer_.device()); });
-    connect(runs, &RunsPanel::follow_requested, this, [this](const std::filesystem::path& run) {
-        follower_.follow(run);
-        workspaces_.enter(Workspace::train);
-    });
+    connect(runs, &RunsPanel::follow_requested, this,
+            [this, memory](const std::filesystem::path& run) {
+                memory->forget_run();
+                follower_.follow(run);
+                workspaces_.enter(Workspace::train);
+            });
     connect(&document_, &Document::weights_changed, results,
             [this, results] { results->set_run(document_.run()); });
 }

@@ -10,6 +10,7 @@
 #include "ui/canvas/canvas.h"
 #include "ui/canvas/navigation.h"
 #include "ui/canvas/scene_image.h"
+#include "ui/inspector/property_form.h"
 #include "ui/memory/memory_panel.h"
 #include "ui/theme/icons.h"
 #include "ui/theme/text.h"
@@ -141,14 +142,31 @@ void MainWindow::register_theme_actions() {
     add("theme.dark", tr("&Dark"), "dark", Theme::dark());
 }
 
+bool MainWindow::accept_typing() {
+    QString refusal;
+    const QObject listener;
+    connect(&document_, &Document::refused, &listener,
+            [&](const QString& reason) { refusal = reason; });
+    commit_typing(*this);
+    for (const PropertyForm* form : findChildren<PropertyForm*>()) {
+        refusal = refusal.isEmpty() && !form->isHidden() ? form->refusal() : refusal;
+    }
+    if (!refusal.isEmpty()) {
+        tell(tr("No run starts while a field is refused. %1").arg(refusal));
+    }
+    return refusal.isEmpty();
+}
+
 void MainWindow::register_run_actions() {
     QAction& train = actions_.add("run.train", tr("&Train"), {Qt::Key_F5}, [this] {
-        commit_typing(*this);
-        runs_.train();
+        if (runs_.state() == RunController::State::paused || accept_typing()) {
+            runs_.train();
+        }
     });
     QAction& further = actions_.add("run.further", tr("Train &Further"), {{"Ctrl+F5"}}, [this] {
-        commit_typing(*this);
-        runs_.train_further();
+        if (accept_typing()) {
+            runs_.train_further();
+        }
     });
     QAction& pause = actions_.add("run.pause", tr("&Pause"), {Qt::Key_F6},
                                   [this] { runs_.set_paused(actions_["run.pause"].isChecked()); });

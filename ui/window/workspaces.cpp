@@ -39,7 +39,7 @@ void Workspaces::enter(Workspace workspace) {
     }
     if (current_) {
         states_[layout().id] = window_.saveState();
-        heights_[*current_] = window_.height();
+        note_shares(window_.height());
     }
     current_ = workspace;
     tabs_->setCurrentIndex(static_cast<int>(workspace));
@@ -56,25 +56,31 @@ void Workspaces::enter(Workspace workspace) {
     for (QWidget* page : layout().pages) {
         page->show();
     }
-    if (heights_.contains(workspace)) {
-        rescale(heights_.at(workspace));
-    }
+    apply_shares();
     Q_EMIT entered(workspace);
 }
 
 bool Workspaces::eventFilter(QObject* /*watched*/, QEvent* event) {
-    if (const auto* resize = dynamic_cast<QResizeEvent*>(event); resize != nullptr && current_) {
-        rescale(resize->oldSize().height());
+    if (const auto* resize = dynamic_cast<QResizeEvent*>(event);
+        resize != nullptr && current_ && resize->oldSize().isValid()) {
+        note_shares(resize->oldSize().height());
+        apply_shares();
     }
     return false;
 }
 
-void Workspaces::rescale(int former) {
+void Workspaces::note_shares(int window_height) {
     for (const auto& [dock, width, height] : layout().docks) {
-        if (former > 0 && former != window_.height() && height > 0 && height < 1 &&
-            dock->isVisible()) {
-            const double share = static_cast<double>(dock->height()) / former;
-            window_.resizeDocks({dock}, {qRound(share * window_.height())}, Qt::Vertical);
+        if (height > 0 && height < 1 && dock->isVisible()) {
+            shares_[{current(), dock}] = static_cast<double>(dock->height()) / window_height;
+        }
+    }
+}
+
+void Workspaces::apply_shares() {
+    for (const auto& [key, share] : shares_) {
+        if (key.first == current()) {
+            window_.resizeDocks({key.second}, {qRound(share * window_.height())}, Qt::Vertical);
         }
     }
 }
@@ -87,6 +93,9 @@ void Workspaces::arrange() {
     window_.restoreState(first_state_);
     for (QDockWidget* dock : window_.findChildren<QDockWidget*>()) {
         dock->setVisible(std::ranges::count(layout().docks, dock, &DockPlace::dock) > 0);
+    }
+    for (std::size_t place = 1; layout().are_tabs && place < layout().docks.size(); ++place) {
+        window_.tabifyDockWidget(layout().docks[place - 1].dock, layout().docks[place].dock);
     }
     const auto resize = [this](QDockWidget* dock, double size, int whole, Qt::Orientation side) {
         if (size > 0) {

@@ -30,6 +30,7 @@ public:
         std::vector<QWidget*> pages;
         /// Until the user arranges them. The first is in front.
         std::vector<DockPlace> docks;
+        bool are_tabs = false;
     };
 
     explicit Workspaces(QMainWindow& window);
@@ -56,8 +57,9 @@ protected:
 private:
     const Layout& layout() const { return layouts_.at(static_cast<std::size_t>(current())); }
     void arrange();
-    /// For docks whose height is a share of the window's, which was `former`.
-    void rescale(int former);
+    // For docks whose height is a share of the window's.
+    void note_shares(int window_height);
+    void apply_shares();
 
     QMainWindow& window_;
     QTabBar* tabs_;
@@ -66,8 +68,7 @@ private:
     /// As QMainWindow::saveState() gives them: before any workspace, and then by id.
     QByteArray first_state_;
     QVariantMap states_;
-    /// The window's, when each workspace was left.
-    std::map<Workspace, int> heights_;
+    std::map<std::pair<Workspace, QDockWidget*>, double> shares_;
 };
 
 }  // namespace tidemark::ui

@@ -150,7 +150,9 @@ private slots:
                 continue;
             }
             ++count;
-            for (const Shape& input : {Shape{6, 9}, Shape{10, 5, 4, 3}}) {
+            const bool halves_sizes = preset.title == "U-Net stage";
+            for (const Shape& input : halves_sizes ? std::array{Shape{6, 8}, Shape{10, 6, 4, 2}}
+                                                   : std::array{Shape{6, 9}, Shape{10, 5, 4, 3}}) {
                 Model model = single(input, "'flatten'");
                 model.graph.nodes[1] = preset.node;
                 model.graph.nodes[1].id = std::string("b");
@@ -161,7 +163,7 @@ private slots:
                         !as_text(format_model(frozen)).contains(": \"in\""));
             }
         }
-        QCOMPARE(count, 5);
+        QCOMPARE(count, 7);
     }
 
     void a_size_from_the_lists_input_is_the_same_in_every_repeat() {
