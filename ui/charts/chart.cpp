@@ -17,6 +17,8 @@ Chart::Chart(const QString& title, const QString& x_label, const QString& y_labe
     plot_->setAccessibleName(title);
     setMinimumSize(200, 90);
     plot_->setFocusPolicy(Qt::StrongFocus);
+    // Charts of one step are then painted together.
+    plot_->setPlottingHint(QCP::phImmediateRefresh, false);
     setFocusProxy(plot_);
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
@@ -141,7 +143,7 @@ void Chart::fit_caption() {
 void Chart::share_x_axis(Chart& other) {
     for (const auto& [from, to] : {std::pair{this, &other}, {&other, this}}) {
         from->plot_->axisRect()->setAutoMargins(QCP::msTop | QCP::msBottom);
-        from->plot_->axisRect()->setMargins({64, 8, 20, 0});
+        from->plot_->axisRect()->setMargins({72, 8, 20, 0});
         connect(from->plot_->xAxis, qOverload<const QCPRange&>(&QCPAxis::rangeChanged), to,
                 [from, to](const QCPRange& range) {
                     if (to->plot_->xAxis->range() != range) {

@@ -13,6 +13,21 @@
 
 namespace tidemark::ui {
 
+namespace {
+
+/// What lies below 0 is no memory, but the strip of the passes.
+class MemoryTicker final : public QCPAxisTicker {
+public:
+    MemoryTicker() { setTickCount(4); }
+
+private:
+    QString getTickLabel(double tick, const QLocale& locale, QChar format, int precision) override {
+        return tick < 0 ? QString() : QCPAxisTicker::getTickLabel(tick, locale, format, precision);
+    }
+};
+
+}  // namespace
+
 /// One layer for all boxes: thousands of QCustomPlot's own items would be slow to make and draw.
 class BoxChart::Layer final : public QCPLayerable {
 public:
@@ -76,6 +91,7 @@ private:
 BoxChart::BoxChart(const QString& title, const QString& y_label) : Chart(title, {}, y_label) {
     plot().xAxis->setTicker(QSharedPointer<QCPAxisTicker>::create());
     plot().xAxis->setNumberPrecision(6);
+    plot().yAxis->setTicker(QSharedPointer<MemoryTicker>::create());
     plot().legend->setVisible(false);
     new Layer(*this);  // the plot owns it
     // The marks keep their height in pixels, so the axis depends on the chart's.

@@ -260,7 +260,7 @@ void MemoryPanel::preview_budget(Bytes line) {
                                                  : tr("peak %1"))
                        .arg(qt(format_bytes(point->peak_bytes)));
     text += tr(", a predicted %1× the step time").arg(point->relative_time, 0, 'f', 2);
-    if (measured_) {
+    if (measured_ && runs_.step_milliseconds() > 0) {
         text += tr(", about %1 ms")
                     .arg(number_text(runs_.step_milliseconds() * point->relative_time /
                                      runs_.relative_time()));

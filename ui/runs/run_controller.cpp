@@ -135,6 +135,12 @@ void RunController::send_watch() {
     }
 }
 
+double RunController::step_milliseconds() const {
+    std::vector times(recent_milliseconds_.begin(), recent_milliseconds_.end());
+    std::ranges::sort(times);
+    return times.empty() ? 0 : times[times.size() / 2];
+}
+
 bool RunController::matches_document() const {
     return !folder_.empty() && task_.model == requested_ &&
            with_memory_settings(document_at_launch_, document_.model()) == document_.model();
@@ -156,6 +162,7 @@ void RunController::follow_edit() {
 
 void RunController::note_plan(const PlanChange& change, const Model& model) {
     task_.model = with_memory_settings(std::move(task_.model), model);
+    recent_milliseconds_.clear();
     Q_EMIT replanned(change);
     Q_EMIT noticed(tr("From step %1: %2. The peak is %3.")
                        .arg(qt(format_count(change.step)), qt(change.description),
@@ -203,6 +210,7 @@ void RunController::launch(TrainingJob job) {
     requested_ = with_memory_settings(task_.model, document_.model());
     engine_ = std::make_unique<EngineThread>(std::move(job), analyzer_.device());
     document_at_launch_ = document_.model();
+    recent_milliseconds_.clear();
     if (trains_open_model() && requested_ != task_.model) {
         engine_->set_memory_settings(requested_);  // a resumed run has its own until now
     }
@@ -257,7 +265,8 @@ void RunController::note_findings(const StepReport& report) {
     }
     if (report.profile && report.profile->is_full) {
         relative_time_ = report.profile->relative_time;
-        step_milliseconds_ = report.milliseconds;
+        recent_milliseconds_.push_front(report.milliseconds);
+        recent_milliseconds_.resize(std::min<std::size_t>(recent_milliseconds_.size(), 15));
         Q_EMIT profiled(*report.profile);
     }
     if (report.view) {

@@ -3,6 +3,7 @@
 #include <QDeadlineTimer>
 #include <QObject>
 #include <QTimer>
+#include <deque>
 #include <memory>
 #include <vector>
 
@@ -31,7 +32,8 @@ public:
     /// These three are of the run's present plan, or the last run's.
     const PlanningTask& task() const { return task_; }
     double relative_time() const { return relative_time_; }
-    double step_milliseconds() const { return step_milliseconds_; }
+    /// The median of the latest measured steps.
+    double step_milliseconds() const;
 
     /// Starts a run from the document's start, or resumes a paused one.
     void train();
@@ -86,7 +88,7 @@ private:
     std::filesystem::path folder_;
     PlanningTask task_;
     double relative_time_ = 1;
-    double step_milliseconds_ = 0;
+    std::deque<double> recent_milliseconds_;
     /// The run's model with the document's memory settings, as it was last told of them.
     Model requested_;
     Model document_at_launch_;

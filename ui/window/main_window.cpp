@@ -137,6 +137,7 @@ void MainWindow::add_status_bar() {
     notice_->setObjectName("notice");
     notice_->setWordWrap(false);
     notice_->setMinimumWidth(1);
+    notice_->setContentsMargins(0, 0, 8, 0);
     notice_timer_.setSingleShot(true);
     connect(&notice_timer_, &QTimer::timeout, notice_, &QLabel::clear);
     statusBar()->addPermanentWidget(new RunStatus(runs_, follower_), 1);
