@@ -139,6 +139,8 @@ private slots:
         user.press_keys(QKeySequence("Alt+6"));
         user.press_keys(QKeySequence(Qt::Key_PageDown));
         QVERIFY(user.block("stage").fill() > early);
+        user.press_keys(QKeySequence(Qt::Key_Return));
+        QVERIFY(user.document().selection().contains("stage"));
         user.enter(ui::Workspace::build);
         QCOMPARE(user.block("stage").fill(), 0);
     }

@@ -221,7 +221,7 @@ private slots:
             const QImage& shown = drawn.at(place).slices.front();
             const std::array ways{plain, plain.mirrored(true, false), plain.mirrored(false, true),
                                   plain.mirrored(true, true)};
-            const auto way = std::ranges::find_if(
+            const auto* const way = std::ranges::find_if(
                 ways, [&](const QImage& image) { return looks_alike(image, shown); });
             QVERIFY(way != ways.end());
             mirrored += way == ways.begin() ? 0 : 1;

@@ -255,10 +255,12 @@ void MemoryPanel::preview_budget(Bytes line) {
         stack_->set_preview(tr("budget %1: planning…").arg(qt(format_bytes(line))));
         return;
     }
-    QString text = (point == trade_offs().data() ? tr("no budget: peak %1")
-                    : point->peak_bytes > line   ? tr("the least: peak %1")
-                                                 : tr("peak %1"))
-                       .arg(qt(format_bytes(point->peak_bytes)));
+    QString text = tr("peak %1").arg(qt(format_bytes(point->peak_bytes)));
+    if (point == trade_offs().data()) {
+        text.prepend(tr("no budget: "));
+    } else if (point->peak_bytes > line) {
+        text.prepend(tr("the least: "));
+    }
     text += tr(", a predicted %1× the step time").arg(point->relative_time, 0, 'f', 2);
     if (measured_ && runs_.step_milliseconds() > 0) {
         text += tr(", about %1 ms")

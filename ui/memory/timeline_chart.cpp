@@ -25,6 +25,10 @@ TimelineChart::TimelineChart() : BoxChart(tr("Memory in this step"), tr("live Mi
     plot().axisRect()->setRangeDrag(Qt::Horizontal);
     plot().axisRect()->setRangeZoom(Qt::Horizontal);
     connect(&plot(), &QCustomPlot::beforeReplot, this, &TimelineChart::place_stored_curve);
+    plot()
+        .addAction(tr("Select the blocks that hold memory here"), Qt::Key_Return, this,
+                   [this] { Q_EMIT clicked(nullptr); })
+        ->setShortcutContext(Qt::WidgetShortcut);
     set_stored_curve({});
     apply_theme();
 }
@@ -107,7 +111,7 @@ QString TimelineChart::describe(QPointF point) const {
     if (can_grab(point)) {
         return tr("Drag to set the budget");
     }
-    const QString stacked = BoxChart::describe(point);
+    QString stacked = BoxChart::describe(point);
     const auto near =
         std::ranges::lower_bound(stored_curve_, times().instruction_at(point.x()), {}, &QPointF::x);
     if (!stacked.isEmpty() || near == stored_curve_.end() || point.y() > near->y() ||

@@ -233,9 +233,8 @@ void DataPanel::turn_to(std::int64_t page) {
     const bool can_vary = data_ && split == Split::training && varies_samples(*data_);
     const bool draws = can_vary && augmented_->isChecked();
     const bool has_rows = data_ && SampleTable::suits(*data_);
-    const std::int64_t count = draws   ? data_->spec().training_samples
-                               : data_ ? data_->size(split)
-                                       : 0;
+    const std::int64_t whole_samples = data_ ? data_->size(split) : 0;
+    const std::int64_t count = draws ? data_->spec().training_samples : whole_samples;
     drawing_.drop();
     augmented_->setVisible(can_vary);
     rows_->setVisible(has_rows);

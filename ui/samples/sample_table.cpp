@@ -84,10 +84,12 @@ public:
         if (side == Qt::Vertical) {
             return qt(samples_->name(split_, section)).left(24);
         }
+        if (section > 0) {
+            return qt(columns_[section - 1].name);
+        }
         const std::optional<Column>& target = samples_->spec().description.target_column;
-        return section > 0 ? qt(columns_[section - 1].name)
-               : target    ? SampleTable::tr("%1 (target)").arg(qt(target->name))
-                           : SampleTable::tr("target");
+        return target ? SampleTable::tr("%1 (target)").arg(qt(target->name))
+                      : SampleTable::tr("target");
     }
 
 private:
