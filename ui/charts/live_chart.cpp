@@ -35,13 +35,10 @@ LiveChart::LiveChart(const QString& title, const QString& unit, std::vector<Seri
 void LiveChart::set_series(std::vector<Series> series) {
     series_ = std::move(series);
     restart(steps_);
+    plot().legend->setWrap(6);
     plot().clearGraphs();
     for (const Series& curve : series_) {
         plot().addGraph()->setName(curve.name);
-        // Of a pair in one colour, the legend needs only the first.
-        if (curve.color && curve.style == Series::Style::dashed_with_points) {
-            plot().graph()->removeFromLegend();
-        }
     }
     apply_theme();
 }
@@ -143,7 +140,9 @@ void LiveChart::style_graphs(const Theme& theme) {
         QCPGraph& graph = *plot().graph(index);
         QPen pen(color, style == thin || style == faint ? 1 : 2, Qt::SolidLine, Qt::FlatCap);
         if (style == faint) {
-            pen.setColor(theme.tinted(0.7));
+            QColor pale = number ? color : theme.series.front();
+            pale.setAlpha(100);
+            pen.setColor(pale);
             graph.setLayer("grid");  // below every other curve
         }
         if (style == dashed || style == dashed_with_points) {

@@ -156,7 +156,7 @@ void RunsPanel::show_curves() {
     followers_.clear();
     for (const RunList::Entry* entry : selected) {
         const int color = static_cast<int>(followers_.size());
-        series.push_back({tr("#%1").arg(entry->number), Series::Style::thin, color});
+        series.push_back({tr("#%1").arg(entry->number), Series::Style::faint, color});
         series.push_back(
             {tr("#%1 validation").arg(entry->number), Series::Style::dashed_with_points, color});
         const RunFollower& follower = *followers_.emplace_back(std::make_unique<RunFollower>());
@@ -173,7 +173,7 @@ void RunsPanel::show_curves() {
                                         report.validation->loss);
                         }
                     }
-                    chart_->redraw(tr("validation is dashed"));
+                    chart_->redraw({});
                 });
     }
     chart_->set_series(std::move(series));

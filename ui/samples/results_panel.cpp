@@ -66,8 +66,8 @@ void ResultsPanel::lay_out_parts() {
         make_column(make_label(Tone::title, classes_->accessibleName()), {}, {classes_}));
     auto* figures = new QHBoxLayout;
     figures->setSpacing(18);
-    figures->addWidget(confusion_column_, 4);
-    figures->addWidget(classes_column_, 3);
+    figures->addWidget(confusion_column_, 1);
+    figures->addWidget(classes_column_, 1);
     figures->addWidget(scatter_, 1);
     auto* found = new QVBoxLayout(findings_);
     found->addLayout(figures, 1);
