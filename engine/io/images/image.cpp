@@ -131,10 +131,12 @@ bool is_image(std::string_view start) {
     const auto holds = [&](std::size_t at, std::string_view bytes) {
         return part_of(start, at).starts_with(bytes);
     };
-    const bool is_os2_bitmap = holds(14, "\x0c");
+    // Windows' headers have these sizes. Qt takes any other for OS/2's, whose fields lie elsewhere.
+    constexpr std::array<std::size_t, 5> bitmap_headers{40, 52, 56, 108, 124};
+    const std::size_t header = unsigned_from(part_of(start, 14, 4), std::endian::little);
     return std::ranges::any_of(magics, [&](std::string_view known) { return holds(0, known); }) ||
            is_tiff(start) || (holds(0, "RIFF") && holds(8, "WEBP")) ||
-           (holds(0, "BM") && holds(15, "\0\0\0"sv) && !is_os2_bitmap);
+           (holds(0, "BM") && std::ranges::count(bitmap_headers, header) > 0);
 }
 
 Raster read_image(const std::filesystem::path& file, Pages pages, std::int64_t min_side) {

@@ -27,11 +27,7 @@ bool is_whole_bmp(std::string_view bytes, std::size_t width, std::size_t height)
 }
 
 /// Extensions and images are chains of blocks, each with its length before it.
-bool is_whole_gif(std::string_view bytes, std::size_t pixels) {
-    // No byte of LZW stands for more pixels than this. A small screen may be mostly left blank.
-    if (pixels > std::max<std::size_t>(4096 * bytes.size(), 1 << 22)) {
-        return false;
-    }
+bool is_whole_gif(std::string_view bytes) {
     const auto palette_size = [&](std::size_t flags_place) -> std::size_t {
         const std::size_t flags = little_at(bytes, flags_place);
         return flags < 0x80 ? 0 : std::size_t{6} << (flags % 8);
@@ -93,8 +89,11 @@ bool has_overlong_png_chunk(std::string_view file) {
 }
 
 bool is_cut_short(std::string_view bytes, std::int64_t width, std::int64_t height) {
-    return (bytes.starts_with("BM") && !is_whole_bmp(bytes, width, height)) ||
-           (bytes.starts_with("GIF") && !is_whole_gif(bytes, width * height));
+    // No byte of LZW or of a run stands for more pixels than this. A small image may be left blank.
+    const bool is_hollow =
+        width * height > std::max<std::int64_t>(4096 * std::ssize(bytes), 1 << 22);
+    return (bytes.starts_with("BM") && (is_hollow || !is_whole_bmp(bytes, width, height))) ||
+           (bytes.starts_with("GIF") && (is_hollow || !is_whole_gif(bytes)));
 }
 
 }  // namespace tidemark
