@@ -52,12 +52,20 @@ private slots:
         std::int64_t step = 0;
         connect(&user.window().runs(), &ui::RunController::stepped,
                 [&](const std::vector<StepReport>& reports) { step = reports.back().step; });
+        // A run that is not paused may have a checkpoint's file open.
+        const auto holdings_in_pause = [&] {
+            user.press_button("pause");
+            QTest::qWait(1'000);
+            const Holdings held = holdings();
+            user.press_button("pause");
+            return held;
+        };
         user.press_button("train");
         QVERIFY(QTest::qWaitFor([&] { return step >= 20'000; }, 200'000));
         // By now each curve has all the points that it will keep.
-        const Holdings before = holdings();
+        const Holdings before = holdings_in_pause();
         QVERIFY(QTest::qWaitFor([&] { return step >= 120'000; }, 600'000));
-        check_growth(before, holdings(), mebibyte);
+        check_growth(before, holdings_in_pause(), mebibyte);
     }
 
     void memory_is_flat_over_200_starts_and_stops() {
