@@ -33,6 +33,7 @@ public:
     void find_offers(const PlanningTask& task, Bytes peak_bytes);
     /// No answer that is under way is sent.
     void drop();
+    void drop_offers() { offers_.drop(); }
 
 signals:
     void found_alternatives(const tidemark::ui::Alternatives& alternatives);

@@ -50,6 +50,7 @@ void MemoryPanel::watch_charts() {
 
 void MemoryPanel::watch_sources() {
     connect(&document_, &Document::changed, this, [this] {
+        adviser_.drop_offers();  // each holds the model that it was made from
         forget_run();
         // The line goes where it was put, though a paused run takes its plan later.
         if (is_of_document()) {
