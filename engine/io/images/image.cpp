@@ -48,7 +48,8 @@ QImage decode_with_qt(const std::string& bytes, Pages pages) {
         reject(R"(is an animation of {} frames; "pages": "first" reads only the first)", frames);
     }
     check_room(width * height * (4 + bytes_for<float>(4)), "decoding it");
-    QImage image = reader.read();
+    // Qt may decode what it could tell no size of, which would pass all the checks above.
+    QImage image = width > 0 && height > 0 ? reader.read() : QImage();
     if (reader.error() == QImageReader::UnsupportedFormatError) {
         reject("is damaged, or needs one of Qt's image plug-ins (qt6-image-formats-plugins)");
     }
