@@ -53,7 +53,8 @@ QImage decode_with_qt(const std::string& bytes, Pages pages) {
     if (reader.error() == QImageReader::UnsupportedFormatError) {
         reject("is damaged, or needs one of Qt's image plug-ins (qt6-image-formats-plugins)");
     }
-    if (image.isNull()) {
+    // A damaged GIF may decode to another size than it was checked for.
+    if (image.isNull() || std::int64_t{image.width()} * image.height() > width * height) {
         reject("is damaged, too large, or of a kind that cannot be decoded");
     }
     return image;
