@@ -62,7 +62,9 @@ void LiveChart::add(int series, double step, double value) {
 }
 
 void LiveChart::mark(double step, const QString& text) {
-    marks_[step] = text;
+    if (!marks_.insert_or_assign(step, text).second) {
+        return;
+    }
     auto* line = new QCPItemStraightLine(&plot());
     line->point1->setCoords(step - 0.5, 1);
     line->point2->setCoords(step - 0.5, 2);

@@ -1,5 +1,7 @@
 #include "ui/runs/run_follower.h"
 
+#include <algorithm>
+
 #include "engine/model/settings.h"
 #include "engine/runs/run_folder.h"
 #include "engine/runs/run_record.h"
@@ -34,6 +36,17 @@ void RunFollower::stop() {
     reader_.reset();
 }
 
+void RunFollower::read_plan_changes() {
+    try {
+        const std::vector<PlanChange> changes = read_run_record(start_.folder).state.plan_changes;
+        while (start_.plan_changes.size() < changes.size()) {
+            Q_EMIT replanned(start_.plan_changes.emplace_back(changes[start_.plan_changes.size()]));
+        }
+    } catch (const InputError&) {
+        return;  // the rows are still worth showing
+    }
+}
+
 void RunFollower::read_on() {
     // Few enough rows that the window stays responsive while a long run is caught up with.
     constexpr std::size_t rows_at_once = 4000;
@@ -46,6 +59,14 @@ void RunFollower::read_on() {
         Q_EMIT started(start_);
     }
     if (!news.reports.empty()) {
+        // A new plan is in the checkpoint before its first step is logged.
+        const auto has_other_peak = [this](const StepReport& report) {
+            return report.measured_peak_bytes != last_peak_;
+        };
+        if (std::ranges::any_of(news.reports, has_other_peak)) {
+            read_plan_changes();
+        }
+        last_peak_ = news.reports.back().measured_peak_bytes;
         Q_EMIT stepped(news.reports);
     } else if (!is_training) {
         stop();

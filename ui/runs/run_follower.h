@@ -25,13 +25,17 @@ signals:
     /// Again if the run goes back to its checkpoint.
     void started(const tidemark::RunStart& start);
     void stepped(const std::vector<tidemark::StepReport>& reports);
+    /// Before the steps that it applies to.
+    void replanned(const tidemark::PlanChange& change);
     /// It has told all, and nobody trains the run.
     void ended();
 
 private:
     void read_on();
+    void read_plan_changes();
 
     RunStart start_;
+    Bytes last_peak_ = 0;
     std::optional<MetricsReader> reader_;
     QTimer timer_;
 };

@@ -173,6 +173,7 @@ void MainWindow::add_history_panels() {
     for (HistoryCharts* charts : std::initializer_list<HistoryCharts*>{training, allocator}) {
         connect(charts, &HistoryCharts::failed, this, &MainWindow::tell);
         connect(&follower_, &RunFollower::started, charts, &HistoryCharts::restart);
+        connect(&follower_, &RunFollower::replanned, charts, &HistoryCharts::note);
         connect(&follower_, &RunFollower::stepped, charts, &HistoryCharts::add);
         connect(&runs_, &RunController::started, charts, &HistoryCharts::restart);
         connect(&runs_, &RunController::replanned, charts, &HistoryCharts::note);
