@@ -39,8 +39,9 @@ int run_command_line(int argc, char** argv) {
         "Exit status: 0 for success, 2 for a mistake in the input, 1 for any other failure.");
     Options options;
     using namespace commands;
-    for (const auto add : {add_plan, add_train, add_eval, add_predict, add_bench, add_selftest,
-                           add_reference, add_export, add_import}) {
+    for (const auto add :
+         {add_plan, add_train, add_sweep, add_find_lr, add_queue, add_eval, add_predict, add_bench,
+          add_selftest, add_reference, add_export, add_import}) {
         add(app, options);
     }
     for (CLI::App* verb : app.get_subcommands({})) {

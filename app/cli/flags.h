@@ -23,6 +23,9 @@ void add_device_options(CLI::App& app, Options& options);
 void add_shared_options(CLI::App& app, Options& options);
 void add_json_flag(CLI::App& verb, Options& options);
 void add_untrained_flag(CLI::App& verb, Options& options);
+void add_threshold_flag(CLI::App& verb, Options& options);
+/// Those of `train` and `sweep`, but for --out.
+void add_training_flags(CLI::App& verb, Options& options);
 
 CLI::App& add_bare_verb(CLI::App& app, const std::string& name, const std::string& help,
                         Options& options, void (*run)(const Options&));

@@ -5,12 +5,13 @@
 
 #include "app/cli/loading.h"
 #include "app/cli/terminal.h"
+#include "engine/analysis/weight_match.h"
+#include "engine/blocks/assignment.h"
 #include "engine/compiler/frontend/freeze.h"
 #include "engine/io/safetensors/safetensors.h"
 #include "engine/model/property_text.h"
 #include "engine/runs/provenance.h"
 #include "engine/runs/run_data.h"
-#include "engine/support/json.h"
 #include "engine/support/text.h"
 
 namespace tidemark {
@@ -19,39 +20,12 @@ namespace {
 std::filesystem::path weights_of_run(const OpenedModel& opened, bool best) {
     const std::filesystem::path run = opened.file.parent_path();
     std::filesystem::path file = best ? RunFolder::best_in(run) : RunFolder::weights_in(run);
-    if (std::error_code ignored;
-        opened.weights.empty() || !std::filesystem::exists(file, ignored)) {
+    if (std::error_code ignored; opened.weights.empty() || opened.keeps_what_fits ||
+                                 !std::filesystem::exists(file, ignored)) {
         reject("--{} needs a run folder that training has written, and {} is not in one",
                best ? "best" : "latest", opened.file.string());
     }
     return file;
-}
-
-/// SECTION.KEY=VALUE, with the value in JSON or else as text.
-void apply_setting(Model& model, std::string_view assignment) {
-    const std::string_view key = assignment.substr(0, assignment.find('='));
-    const std::vector<const Section*> sections = all_sections();
-    const std::vector<std::string_view> parts = split(key, '.');
-    const auto section = std::ranges::find(sections, parts.front(), &Section::name);
-    if (key == assignment || parts.size() != 2 || section == sections.end()) {
-        reject("needs SECTION.KEY=VALUE, where SECTION is one of {}",
-               joined(sections, ", ", [](const Section* known) { return known->name; }));
-    }
-    const std::string text(assignment.substr(key.size() + 1));
-    const std::string name(parts.back());
-    const PropertySpec* spec = find_spec((*section)->specs, name);
-    Json value = Json::parse(text, nullptr, false);
-    // A column may be called 2023.
-    if (value.is_discarded() ||
-        (spec != nullptr && value.is_number() &&
-         (spec->kind == PropertyKind::text || spec->kind == PropertyKind::names))) {
-        value = text;
-    }
-    Properties& stated = model.*(*section)->stated;
-    const Properties given =
-        parse_section({{name, spec == nullptr ? Json(text) : value}}, **section);
-    stated.erase(name);
-    stated.insert(given.begin(), given.end());
 }
 
 /// A model with mistakes has none, so that those are told first.
@@ -92,8 +66,9 @@ void apply_overrides(OpenedModel& opened, const Options& options) {
                                  ? options.data
                                  : std::filesystem::absolute(options.data).string();
     }
-    if (!options.target.empty()) {
-        model.data["target"] = options.target;
+    if (const std::vector<std::string>& names = options.targets; !names.empty()) {
+        model.data["target"] = names.size() == 1 ? PropertyValue(names.front())
+                                                 : PropertyValue::List(names.begin(), names.end());
     }
     if (options.skip_unreadable) {
         model.data["skip_unreadable"] = true;
@@ -108,9 +83,12 @@ void apply_overrides(OpenedModel& opened, const Options& options) {
         opened.weights = weights_of_run(opened, options.best);
     }
     if (!options.weights.empty()) {
-        opened.weights = options.weights;
+        opened.weights = weights_at(options.weights);
         opened.renames = renames_since(opened.weights, model);
+        opened.keeps_what_fits = false;
+        model.weights = {};
     }
+    opened.keeps_what_fits = opened.keeps_what_fits || options.partial_weights;
     if (!options.budget.empty()) {
         override_setting(model, memory_section(), "budget", options.budget);
     }
@@ -125,8 +103,17 @@ void apply_overrides(OpenedModel& opened, const Options& options) {
             override_setting(model, training_section(), name, *value);
         }
     }
+    const Graph written = model.graph;
     for (const std::string& setting : options.settings) {
-        within("--set " + printable(setting), [&] { apply_setting(model, setting); });
+        within("--set " + printable(setting), [&] { assign(model, setting); });
+    }
+    if (!options.threshold.empty()) {
+        for (const std::string& setting : threshold_settings(model, options.threshold)) {
+            within("--threshold", [&] { assign(model, setting); });
+        }
+    }
+    if (model.graph != written) {
+        renew_frozen_record(model);
     }
 }
 
@@ -136,6 +123,30 @@ OpenedModel open_with_overrides(const Options& options) {
     opened.model = with_description(anchored(std::move(opened.model), opened.file.parent_path()),
                                     opened.weights, options.partial_weights);
     return opened;
+}
+
+void settle_own_weights(OpenedModel& opened, const Options& options) {
+    if (!opened.keeps_what_fits) {
+        return;
+    }
+    Options own = options;
+    own.data.clear();
+    Model& model = opened.model;
+    // The head may be for other classes than the weights know, which only the data can tell.
+    if (const Model trained = open_with_overrides(own).model;
+        !model.frozen && DataSettings(trained).exists()) {
+        const DataSpec spec = load_for_training(trained, opened.weights, counter("reading")).spec();
+        resolve_lazy_values(model.graph, lower(model, &spec, Mode::prediction, 1));
+        model.description = spec.description;
+    }
+    OpenedModel sized = opened;
+    size_by_weights(sized);
+    if (const Lowering lowering = lower(sized.model, nullptr, Mode::prediction, 1);
+        !has_errors(lowering.diagnostics)) {
+        std::ranges::for_each(
+            describe(match_weights(weights_of(lowering), open_weights(config_of(opened)).types())),
+            tell);
+    }
 }
 
 void size_by_weights(OpenedModel& opened) {
@@ -194,7 +205,9 @@ bool announce_weights(const OpenedModel& opened, const Options& options) {
     }
     const std::filesystem::path run = options.weights.empty() ? run_of(opened.weights) : "";
     std::string which;
-    if (!run.empty() && opened.weights.filename() != RunFolder::best_in("")) {
+    if (!opened.model.weights.file.empty()) {
+        which = ", which the model names";
+    } else if (!run.empty() && opened.weights.filename() != RunFolder::best_in("")) {
         which = ", the run's latest";
     } else if (!run.empty()) {
         which = options.best ? ", the run's best"

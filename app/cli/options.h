@@ -7,6 +7,7 @@
 #include "engine/backends/devices/devices.h"
 #include "engine/data/dataset.h"
 #include "engine/runs/run_folder.h"
+#include "engine/runs/sweep/search_space.h"
 #include "engine/runtime/run_config.h"
 
 namespace tidemark {
@@ -20,16 +21,21 @@ struct Options {
     std::string out;
     std::string inverse;
     std::string buffers;
-    std::string target;
+    std::vector<std::string> targets;
+    std::string threshold;
     std::string split;
     std::string trace;
-    /// Each as SECTION.KEY=VALUE.
+    /// Each as KEY=VALUE.
     std::vector<std::string> settings;
     std::optional<std::int64_t> batch;
     std::optional<std::int64_t> micro_batch;
     std::optional<std::int64_t> epochs;
     std::optional<std::int64_t> steps;
     std::optional<std::int64_t> seed;
+    std::optional<std::int64_t> resamples;
+    SearchSpace search;
+    std::optional<std::int64_t> halving;
+    std::optional<std::int64_t> only;
     DeviceChoice device;
     bool tf32 = false;
     bool deterministic = false;
@@ -42,6 +48,7 @@ struct Options {
     bool skip_unreadable = false;
     bool largest_batch = false;
     bool trade_offs = false;
+    bool plans_only = false;
 };
 
 /// Whether --data is given, and is not the model's own.
@@ -52,6 +59,10 @@ void apply_overrides(OpenedModel& opened, const Options& options);
 
 /// MODEL with the flags applied, its data's path made absolute, and its weights' description.
 OpenedModel open_with_overrides(const Options& options);
+
+/// For verbs that do not train. If the model names weights of its own, it is sized and described as
+/// training would have it, and the blocks that they do not cover are named on standard error.
+void settle_own_weights(OpenedModel& opened, const Options& options);
 
 /// Gives "auto" and the input's shape the values that the weights, if there are any, were trained
 /// with.

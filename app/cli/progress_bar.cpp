@@ -35,6 +35,7 @@ ProgressBar::~ProgressBar() {
 
 void ProgressBar::started(const RunStart& start) {
     progress_ = Progress(start);
+    next_draw_seconds_ = 0;
     notice(fmt::format("{} on {}, in {}", counted(start.steps, "step"), start.device,
                        format_bytes(start.planned_peak_bytes)));
 }

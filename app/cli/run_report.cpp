@@ -1,6 +1,5 @@
 #include "app/cli/run_report.h"
 
-#include "app/cli/progress_bar.h"
 #include "app/cli/terminal.h"
 #include "engine/runs/trace.h"
 #include "engine/support/files.h"
@@ -10,25 +9,6 @@
 namespace tidemark::commands {
 
 namespace {
-
-/// Also keeps the latest profile of a full batch, if it is asked to.
-class TracingBar final : public ProgressBar {
-public:
-    explicit TracingBar(bool traces) : traces_(traces) {}
-
-    Watch watch() override { return {.times = traces_}; }
-    void stepped(const StepReport& report) override {
-        ProgressBar::stepped(report);
-        if (report.profile && (report.profile->is_full || !profile_)) {
-            profile_ = report.profile;
-        }
-    }
-    const std::optional<StepProfile>& profile() const { return profile_; }
-
-private:
-    bool traces_;
-    std::optional<StepProfile> profile_;
-};
 
 Json to_json(const std::optional<BestEpoch>& best) {
     if (!best) {
@@ -162,6 +142,10 @@ void run_and_report(const Options& options, const std::function<RunSummary(RunOb
     } else {
         print_as_text(summary, options.out);
     }
+    write_trace(options, profile);
+}
+
+void write_trace(const Options& options, const std::optional<StepProfile>& profile) {
     if (profile) {
         check_trace_file(options);  // the run may have made a file of that name
         write_file_atomically(options.trace, format_trace(*profile));

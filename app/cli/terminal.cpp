@@ -10,16 +10,25 @@
 
 namespace tidemark {
 
+namespace {
+
+/// In characters, as fmt pads them.
+std::size_t width_of(std::string_view text) {
+    return std::ranges::count_if(text, [](unsigned char byte) { return byte >> 6U != 2; });
+}
+
+}  // namespace
+
 void tell(std::string_view text) {
     fmt::print(stderr, "{}\n", printable(text));
 }
 
-void print_table(Table table, std::size_t first_numeric) {
+void print_table(Table table, std::size_t first_numeric, std::FILE* to) {
     std::vector<std::size_t> widths(table.front().size());
     for (auto& row : table) {
         for (std::size_t column = 0; column < row.size(); ++column) {
             row[column] = printable(row[column]);
-            widths[column] = std::max(widths[column], row[column].size());
+            widths[column] = std::max(widths[column], width_of(row[column]));
         }
     }
     for (const auto& row : table) {
@@ -28,7 +37,7 @@ void print_table(Table table, std::size_t first_numeric) {
             line += column < first_numeric ? fmt::format("{:<{}}  ", row[column], widths[column])
                                            : fmt::format("{:>{}}  ", row[column], widths[column]);
         }
-        fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
+        fmt::print(to, "{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
     }
 }
 
@@ -43,6 +52,9 @@ Json metrics_as_json(const Metrics& metrics) {
         if (value) {
             object[key] = *value;
         }
+    }
+    for (const auto& [key, value] : metrics.others) {
+        object[key] = value;
     }
     if (!metrics.dice_by_class.empty()) {
         object["dice_by_class"] = metrics.dice_by_class;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdio>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -18,7 +19,7 @@ using Table = std::vector<std::vector<std::string>>;
 void tell(std::string_view text);
 
 /// Columns from `first_numeric` on are aligned to the right.
-void print_table(Table table, std::size_t first_numeric);
+void print_table(Table table, std::size_t first_numeric, std::FILE* to = stdout);
 
 void print_json(const nlohmann::ordered_json& object);
 

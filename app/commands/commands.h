@@ -9,6 +9,9 @@ namespace tidemark::commands {
 
 void add_plan(CLI::App& app, Options& options);
 void add_train(CLI::App& app, Options& options);
+void add_sweep(CLI::App& app, Options& options);
+void add_find_lr(CLI::App& app, Options& options);
+void add_queue(CLI::App& app, Options& options);
 void add_eval(CLI::App& app, Options& options);
 void add_predict(CLI::App& app, Options& options);
 void add_bench(CLI::App& app, Options& options);

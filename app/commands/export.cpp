@@ -19,6 +19,7 @@ struct ExportFlags {
 void export_to(const Options& options, const ExportFlags& flags) {
     const auto backend = open_device(options.device);
     OpenedModel opened = open_with_overrides(options);
+    settle_own_weights(opened, options);
     ExportJob job{.format = flags.format,
                   .out = options.out,
                   .with_sample = flags.sample,

@@ -42,7 +42,7 @@ Shape predict_backwards(const OpenedModel& opened, const Options& options, const
 void run_predict(const Options& options) {
     const auto backend = open_device(options.device);
     const OpenedModel unchanged = open_model(options.model);
-    const OpenedModel opened = open_with_overrides(options);
+    OpenedModel opened = open_with_overrides(options);
     check_destination(options.out);
     const std::array out{std::filesystem::path(options.out)};
     check_replaces_nothing(out, DataSettings(config_of(unchanged).model));
@@ -51,6 +51,7 @@ void run_predict(const Options& options) {
         check_replaces_nothing(out, DataSettings(config_of(open_model(run)).model));
     }
     check_spares_samples(options.out, DataSettings(opened.model));
+    settle_own_weights(opened, options);
     Shape shape;
     run_interruptibly([&](const std::stop_token& stop) {
         shape = options.inverse.empty() ? predict_forwards(opened, options, *backend, stop)
@@ -79,6 +80,7 @@ void add_predict(CLI::App& app, Options& options) {
              "Of data that brings splits, take this one only")
         ->check(CLI::IsMember({"training", "validation", "test", "all"}));
     add_untrained_flag(verb, options);
+    add_threshold_flag(verb, options);
     add_text(verb, "--inverse", options.inverse, "ID",
              "Run this reversible block alone, from output to input");
 }

@@ -4,6 +4,7 @@
 #include "app/commands/commands.h"
 #include "engine/compiler/compile.h"
 #include "engine/runs/run_data.h"
+#include "engine/runs/run_info.h"
 #include "engine/runs/training_run.h"
 #include "engine/support/error.h"
 
@@ -23,6 +24,11 @@ OpenedModel open_to_resume(Options options) {
             options.model, options.out);
     }
     options.model = options.out;
+    // The run's model has these already, and may have lost the blocks that they name.
+    std::erase_if(options.settings, [applied = read_run_info(options.out).settings](
+                                        const std::string& setting) {
+        return setting.starts_with("nodes.") && std::ranges::count(applied, setting) > 0;
+    });
     OpenedModel opened = open_model(options.model);
     apply_overrides(opened, options);
     opened.model = anchored(std::move(opened.model), opened.file.parent_path());
@@ -45,7 +51,7 @@ TrainingJob prepare_job(const Options& options) {
         RunFolder::check_vacant(options.out);  // before the wait for the data
     }
     job.config = config_of(opened);
-    job.config.keeps_what_fits = options.partial_weights;
+    job.settings = options.settings;
     job.source = opened.text;
     job.data = std::make_shared<Dataset>(announced(
         job.resumes
@@ -78,14 +84,7 @@ void add_train(CLI::App& app, Options& options) {
     CLI::App& verb = add_verb(app, "train", "Train, and write a run folder", options, train);
     add_text(verb, "--out", options.out, "RUN",
              "The folder to make; an existing run is never replaced");
-    verb.add_flag("--resume", options.resume, "Go on from the run's checkpoint, if it has begun");
-    verb.add_flag("--partial-weights", options.partial_weights,
-                  "Take the weights that fit by name and shape, and seed the rest");
-    add_text(verb, "--trace", options.trace, "FILE", "Write one measured step, for Perfetto");
-    add_count(verb, "--epochs", options.epochs, "Passes over the training split");
-    add_count(verb, "--steps", options.steps, "Stop after this many steps", 0);
-    add_count(verb, "--seed", options.seed, "Decides the first weights, the split and the order",
-              0);
+    add_training_flags(verb, options);
 }
 
 }  // namespace tidemark::commands

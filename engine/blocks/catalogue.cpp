@@ -29,6 +29,13 @@ Block with_common_properties(Block block) {
              .help = "Keeps the weights of the block, and of those inside it, as they are. A "
                      "frozen batch norm uses its running statistics.",
              .fallback = false});
+        block.properties.push_back(
+            {.name = "lr_factor",
+             .kind = PropertyKind::number,
+             .help = "Multiplies the learning rate for the block, and for those inside it.",
+             .fallback = 1,
+             .min = 0,
+             .max = 1e6});
     }
     PropertySpec buffers = *find_spec(memory_section().specs, "buffers");
     buffers.fallback.reset();

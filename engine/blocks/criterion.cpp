@@ -23,9 +23,9 @@ std::vector<ValueId> emit_metrics(Builder& builder, const Criterion& criterion, 
                                   ValueId target) {
     switch (criterion.metrics) {
     case MetricKind::classes:
-        return builder.emit_all(ops::CompareClasses{}, {prediction, target});
+        return builder.emit_all(ops::CompareClasses{criterion.margin}, {prediction, target});
     case MetricKind::labels:
-        return builder.emit_all(ops::CountLabels{}, {prediction, target});
+        return builder.emit_all(ops::CountLabels{criterion.margin}, {prediction, target});
     case MetricKind::values:
         break;
     }

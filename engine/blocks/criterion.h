@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <vector>
 
 #include "engine/ir/builder.h"
@@ -28,11 +29,20 @@ struct Criterion {
     double unit = 1;
     /// As the data's TargetSpec has them.
     std::vector<double> deviations;
+    /// The log-odds above which a label, or the second of two classes, is predicted.
+    float margin = 0;
+    /// Under mixup, classes come as probabilities.
+    bool is_mixed = false;
 
     TensorType target_for(const Shape& prediction) const {
-        return targets == Targets::classes ? ops::classes_for(prediction) : TensorType{prediction};
+        return targets == Targets::classes && !is_mixed ? ops::classes_for(prediction)
+                                                        : TensorType{prediction};
     }
 };
+
+inline float log_odds(double probability) {
+    return static_cast<float>(std::log(probability / (1 - probability)));
+}
 
 struct LossValues {
     ValueId loss = 0;

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "engine/blocks/common.h"
+#include "engine/support/text.h"
 
 namespace tidemark::blocks {
 namespace {
@@ -87,6 +88,51 @@ ops::CrossEntropy stated_cross_entropy(BlockContext& block) {
     return op;
 }
 
+/// For each channel, how many negative targets there are to each positive one; 1 where either kind
+/// is lacking.
+PropertyValue balanced_positives(const Shape& prediction, const TargetSpec* target) {
+    const std::size_t channels = prediction.front();
+    if (target == nullptr || target->positives.empty()) {
+        reject(R"('class_weights' is "balanced", but there is no data to count the classes in)");
+    }
+    std::vector<LabelCount> counts(channels);
+    if (element_count(prediction) > element_count(target->shape)) {  // one-hot
+        const std::vector<std::int64_t>& classes = target->class_counts;
+        const double all = std::accumulate(classes.begin(), classes.end(), 0.0);
+        std::ranges::transform(classes, counts.begin(), [&](std::int64_t count) {
+            return LabelCount{static_cast<double>(count), all};
+        });
+    } else {
+        for (std::size_t part = 0; part < target->positives.size(); ++part) {
+            counts[part * channels / target->positives.size()].include(target->positives[part]);
+        }
+    }
+    PropertyValue::List weights;
+    for (const auto [positive, all] : counts) {
+        weights.emplace_back(positive > 0 && positive < all ? (all - positive) / positive : 1);
+    }
+    return weights;
+}
+
+std::vector<float> stated_positive_weights(BlockContext& block, const Shape& prediction) {
+    const PropertyValue* stated = block.properties().find("class_weights");
+    if (stated == nullptr) {
+        return {};
+    }
+    const PropertyValue resolved =
+        *stated == "balanced" ? balanced_positives(prediction, block.data_target()) : *stated;
+    block.resolve("class_weights", resolved);
+    const std::vector<double> weights = resolved.numbers();
+    if (prediction.front() == 1 && weights.size() == 2) {
+        return {static_cast<float>(weights[1] / weights[0])};
+    }
+    if (std::ssize(weights) != prediction.front()) {
+        reject("has {} class weights, but receives {}", weights.size(),
+               counted(prediction.front(), "channel"));
+    }
+    return {weights.begin(), weights.end()};
+}
+
 Criterion compare_with_classes(BlockContext& block) {
     if (const TargetSpec* target = block.data_target()) {
         check_classes(without_batch(block.shape(block.input())), *target);
@@ -112,15 +158,15 @@ void undo_standardization(Criterion& criterion, const std::vector<double>& devia
     }
 }
 
-Criterion compare_with_values(const BlockContext& block, ops::Distance distance) {
+Criterion compare_with_values(BlockContext& block, ops::Distance distance) {
     const Shape prediction = without_batch(block.shape(block.input()));
     const bool logistic = distance == ops::Distance::logistic;
-    if (block["label_smoothing"].number() > 0 ||
-        block.properties().find("class_weights") != nullptr) {
-        reject(
-            "'label_smoothing' and 'class_weights' need the loss cross_entropy or "
-            "dice_cross_entropy, not {}",
-            block["loss"].text());
+    if (block["label_smoothing"].number() > 0) {
+        reject("'label_smoothing' needs the loss cross_entropy or dice_cross_entropy, not {}",
+               block["loss"].text());
+    }
+    if (!logistic && block.properties().find("class_weights") != nullptr) {
+        reject("'class_weights' needs one of the cross-entropies, not {}", block["loss"].text());
     }
     Criterion criterion{.targets = logistic ? Targets::probabilities : Targets::values,
                         .distance = ops::MeanDistance{distance}};
@@ -129,6 +175,7 @@ Criterion compare_with_values(const BlockContext& block, ops::Distance distance)
         if (target != nullptr) {
             check_probabilities(prediction, *target);
         }
+        criterion.distance.positive_weights = stated_positive_weights(block, prediction);
         // Label by label, a model that names no class at all would be right about most of them.
         const bool is_one_hot =
             target != nullptr && element_count(prediction) > element_count(target->shape);
@@ -163,10 +210,27 @@ Link stated_link(const BlockContext& block) {
     return block["loss"] == "binary_cross_entropy" ? Link::sigmoid : Link::softmax;
 }
 
+float stated_margin(const BlockContext& block, MetricKind metrics) {
+    const double threshold = block["threshold"].number();
+    const std::int64_t channels = block.shape(block.input()).at(1);
+    if (threshold != 0.5 &&
+        (metrics == MetricKind::values || (metrics == MetricKind::classes && channels > 2))) {
+        reject(
+            "'threshold' decides between two classes or for each of several labels, but this model "
+            "gives {}",
+            metrics == MetricKind::values ? "values" : fmt::format("one of {} classes", channels));
+    }
+    return log_odds(threshold);
+}
+
 ValueId lower_output(BlockContext& block) {
     const OutputFormat format{stated_link(block), block["channels_last"].flag()};
-    block.declare_output(
-        format, block.has_targets() ? std::optional(stated_criterion(block)) : std::nullopt);
+    std::optional<Criterion> criterion;
+    if (block.has_targets()) {
+        criterion = stated_criterion(block);
+        criterion->margin = stated_margin(block, criterion->metrics);
+    }
+    block.declare_output(format, std::move(criterion));
     return block.input();
 }
 
@@ -197,8 +261,16 @@ Block output_block() {
              {.name = "class_weights",
               .kind = PropertyKind::weights,
               .help = "How much each class counts in a cross-entropy. Balanced weighs each by how "
-                      "rare it is in the training split.",
+                      "rare it is in the training split. Under binary_cross_entropy each weighs a "
+                      "channel's positive targets against its negative ones.",
               .absent = "all alike"},
+             {.name = "threshold",
+              .kind = PropertyKind::number,
+              .help = "The probability above which a label, or the second of two classes, is "
+                      "predicted.",
+              .fallback = 0.5,
+              .min = 1e-6,
+              .max = 1 - 1e-6},
              {.name = "probabilities",
               .kind = PropertyKind::flag,
               .help = "Predicted arrays and exports give the softmax of the logits or, under "

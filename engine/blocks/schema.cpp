@@ -198,6 +198,7 @@ Json frozen_schema() {
                       {"normalization", any_of({of_type("null"), normalization})},
                       {"target_normalization", normalization},
                       {"target_column", column},
+                      {"target_columns", array_of(column)},
                       {"classes", array_of(of_type("string"))},
                       {"columns", array_of(column)},
                       {"blocks", array_of(block)}},
@@ -235,6 +236,8 @@ std::string model_schema() {
         properties[std::string(section->name)] = definition(section->name);
         definitions[std::string(section->name)] = record_of(properties_of(section->specs));
     }
+    properties["weights"] = of_type("string");
+    properties["renamed"] = {{"type", "object"}, {"additionalProperties", of_type("string")}};
     properties["frozen"] = definition("frozen");
     for (const Block& block : catalogue()) {
         definitions[fmt::format("{}_block", block.type)] = schema_of(block);

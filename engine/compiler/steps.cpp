@@ -38,10 +38,13 @@ std::vector<ValueId> results_of(const Signature& signature, Mode mode) {
         if (mode == Mode::training || !output.metrics.empty()) {
             add(output.sums);
             add(output.metrics);
-        } else if (output.target) {
-            add({output.prediction, *output.target});
-        } else {
+        }
+        // The metrics read these last, so leaving them for the host takes no memory.
+        if (mode != Mode::training) {
             add({output.prediction});
+        }
+        if (mode != Mode::training && output.target) {
+            add({*output.target});
         }
     }
     if (mode == Mode::training) {

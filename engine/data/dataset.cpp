@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "engine/data/sampling.h"
 #include "engine/data/transforms/augment.h"
 #include "engine/data/transforms/fitting.h"
 #include "engine/data/transforms/scaling.h"
@@ -104,12 +105,18 @@ NamedTensors Dataset::example(Split split, std::int64_t number) const {
                                        Frame{tiles.tile(), tiles.corner(number - firsts[index])})));
 }
 
-std::vector<std::int64_t> Dataset::shuffled_draws(std::int64_t epoch) const {
-    std::vector<std::int64_t> samples(size(Split::training));
-    std::iota(samples.begin(), samples.end(), 0);
+std::vector<std::int64_t> Dataset::draws_of(std::int64_t epoch) const {
     Random random(settings_.seed, fmt::format("epoch {}", epoch));
-    random.shuffle(std::span(samples));
+    if (!ranked_classes_.empty()) {
+        return balanced_draws(ranked_classes_, random);
+    }
     std::vector<std::int64_t> draws(spec_.training_samples);
+    std::iota(draws.begin(), draws.end(), 0);
+    if (!settings_.shuffles) {
+        return draws;
+    }
+    std::vector<std::int64_t> samples(draws.begin(), draws.begin() + size(Split::training));
+    random.shuffle(std::span(samples));
     for (std::int64_t place = 0; place < std::ssize(draws); ++place) {
         draws[place] =
             samples[place / draws_per_sample_] * draws_per_sample_ + place % draws_per_sample_;

@@ -60,6 +60,10 @@ public:
     Split split_to_score() const { return to_score_; }
     /// How many of a split's samples are training samples.
     std::int64_t trained_on(Split split) const { return trained_[split]; }
+    /// The places in the source's training split of the samples that were held out from it.
+    const std::vector<std::int64_t>& held_out() const { return held_out_; }
+    /// For each sample, what it shares with the others of its group; 0 if it is in none.
+    const std::vector<SampleId>& subjects(Split split) const { return subjects_[split]; }
     const DataSettings& settings() const { return settings_; }
     bool is_in_memory() const { return source_.is_in_memory; }
 
@@ -84,11 +88,11 @@ public:
     /// The index of the training sample that has this rank among the draws.
     std::int64_t drawn_sample(std::int64_t rank) const { return order_.at(rank); }
     std::int64_t sample_of_draw(std::int64_t number) const {
-        return drawn_sample(number / draws_per_sample_);
+        return drawn_sample(number / draws_per_sample_ % std::ssize(order_));
     }
-    /// The numbers of an epoch's draws, in a seeded order. Patches are mixed among only as many
-    /// samples at a time as the cache holds.
-    std::vector<std::int64_t> shuffled_draws(std::int64_t epoch) const;
+    /// The numbers of an epoch's draws, in a seeded order if the settings shuffle. Patches are
+    /// mixed among only as many samples at a time as the cache holds.
+    std::vector<std::int64_t> draws_of(std::int64_t epoch) const;
     /// One of an epoch's spec().training_samples, augmented and ready for the model. It depends
     /// only on these two numbers and the seed.
     NamedTensors draw(std::int64_t number, std::int64_t epoch) const;
@@ -103,6 +107,8 @@ private:
     void settle_scales(const SplitScan& training, const Partition::Part& part,
                        const Monitor& monitor);
     void count_classes(const BySplit<SplitScan>& scans, const Partition& parts);
+    void count_positives(const Monitor& monitor);
+    void rank_classes(const SplitScan& training, const Partition::Part& part);
     void take_parts(const BySplit<SplitScan>& scans, Partition parts);
     void count_examples();
     void declare_fields();
@@ -125,6 +131,10 @@ private:
     BySplit<std::vector<std::int64_t>> class_counts_;
     SampleLedger ledger_;
     std::vector<std::int64_t> order_;
+    /// In that order, for balanced sampling.
+    std::vector<float> ranked_classes_;
+    std::vector<std::int64_t> held_out_;
+    BySplit<std::vector<SampleId>> subjects_;
     Split to_score_ = Split::training;
     BySplit<bool> is_own_{};
     BySplit<std::int64_t> trained_{};

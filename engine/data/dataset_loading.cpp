@@ -7,6 +7,7 @@
 
 #include "engine/data/binary_masks.h"
 #include "engine/data/dataset.h"
+#include "engine/data/file_groups.h"
 #include "engine/data/hold_out.h"
 #include "engine/data/repeats.h"
 #include "engine/data/sources/formats.h"
@@ -85,11 +86,11 @@ Dataset load_source(Source source, const DataSettings& settings, const DataUse& 
 Dataset::Dataset(Source source, DataSettings settings, const DataUse& use, const Monitor& monitor)
     : source_(std::move(source)),
       settings_(std::move(settings)),
-      targets_input_(settings_.target == "input" && source_.columns.empty()) {
-    if (!settings_.target.empty() && !targets_input_ && source_.columns.empty()) {
+      targets_input_(settings_.targets_input() && source_.columns.empty()) {
+    if (!settings_.targets.empty() && !targets_input_ && source_.columns.empty()) {
         reject(
             R"('target' is "{}", but only a table has columns; other data takes "input" or no target)",
-            settings_.target);
+            joined(settings_.targets, ", "));
     }
     if (targets_input_) {
         source_.labelling = Labelling::none;
@@ -105,19 +106,30 @@ Dataset::Dataset(Source source, DataSettings settings, const DataUse& use, const
     }
     spec_.description = {.settings = source_.settings,
                          .columns = source_.columns,
-                         .target_column = source_.target_column};
+                         .target_columns = source_.target_columns};
     choose_fit(monitor);
     BySplit<SplitScan> scans = scan_splits(monitor);
     check_readable(scans);
     settle_pixels(scans);
     settle_targets(scans);
+    const bool trains = use.purpose == DataUse::Purpose::training;
+    if (!settings_.group.empty() && source_.columns.empty() &&
+        (trains || use.purpose == DataUse::Purpose::scoring_own_data)) {
+        group_files(scans[Split::training], source_.splits[Split::training], settings_.group);
+    }
 
     Partition parts = partition(scans, settle_repeats(scans[Split::training], use), settings_, use);
     order_ = std::move(parts.order);
     std::ranges::move(parts.notes, std::back_inserter(notes_));
     settle_scales(scans[Split::training], parts.parts[Split::training], monitor);
     count_classes(scans, parts);
+    if (trains && settings_.balances_classes) {
+        rank_classes(scans[Split::training], parts.parts[Split::training]);
+    }
     take_parts(scans, std::move(parts));
+    if (settings_.head.balances_labels && source_.labelling != Labelling::none) {
+        count_positives(monitor);
+    }
     count_examples();
     declare_fields();
     describe(use);
@@ -323,6 +335,45 @@ void Dataset::count_classes(const BySplit<SplitScan>& scans, const Partition& pa
     target_.class_counts = class_counts_[Split::training];
 }
 
+void Dataset::count_positives(const Monitor& monitor) {
+    std::vector<LabelCount>& counts = target_.positives;
+    // A mask has no channel axis, and its size may differ from sample to sample.
+    counts.resize(target_.shape.size() == input_.size() || target_.shape.size() == 1
+                      ? target_.shape.front()
+                      : 1);
+    if (const std::vector<std::int64_t>& classes = target_.class_counts;
+        counts.size() == 1 && classes.size() > 1) {
+        counts.front() = {static_cast<double>(classes[1]),
+                          static_cast<double>(classes[0] + classes[1])};
+        return;
+    }
+    for (std::int64_t index = 0; index < size(Split::training); ++index) {
+        monitor.check();
+        const Tensor target = sample(Split::training, index).target;
+        const std::span values = target.floats();
+        for (std::size_t place = 0; place < values.size(); ++place) {
+            if (values[place] >= 0) {
+                counts[place * counts.size() / values.size()].include({values[place], 1});
+            }
+        }
+    }
+}
+
+void Dataset::rank_classes(const SplitScan& training, const Partition::Part& part) {
+    if (element_count(target_.shape) != 1 ||
+        (classes_.names.empty() && settings_.head.targets != Targets::probabilities)) {
+        reject(R"('sampling' is "balanced", which needs one class for each sample)");
+    }
+    for (const std::int64_t index : order_) {
+        const float label = training.samples[part.places[index]].label;
+        ranked_classes_.push_back(classes_.names.empty() ? std::round(label)
+                                                         : classes_.number_of(label));
+    }
+    if (std::ranges::max(ranked_classes_) < 0) {
+        reject(R"('sampling' is "balanced", but no training sample has a class)");
+    }
+}
+
 void Dataset::take_parts(const BySplit<SplitScan>& scans, Partition parts) {
     const BySplit<Samples> own = source_.splits;
     for (const Split split : all_splits) {
@@ -330,9 +381,13 @@ void Dataset::take_parts(const BySplit<SplitScan>& scans, Partition parts) {
         std::vector<std::int64_t> indices;
         for (const std::int64_t place : part.places) {
             indices.push_back(scans[part.from].samples[place].index);
+            subjects_[split].push_back(scans[part.from].samples[place].identity.subject);
             if (spec_.fit == Fit::patches) {
                 sizes_[split].push_back(scans[part.from].sizes[place]);
             }
+        }
+        if (split == Split::validation && part.from == Split::training) {
+            held_out_ = indices;
         }
         source_.splits[split] = subset(own[part.from], std::move(indices));
         is_own_[split] = split != Split::training && part.from == split;
@@ -424,7 +479,7 @@ Dataset load_dataset(const DataSettings& settings, const Monitor& monitor, const
 
 Dataset load_inputs(DataSettings settings, const Monitor& monitor, std::optional<Split> only) {
     Source source = open_source(settings, false);
-    settings.target.clear();
+    settings.targets.clear();
     source.labelling = Labelling::none;
     if (only && source.splits[*only].count == 0) {
         reject("{}: brings no {} split", settings.path.string(), name_of(*only));

@@ -6,15 +6,17 @@
 #include <numeric>
 
 #include "engine/data/subsets.h"
+#include "engine/support/error.h"
 #include "engine/support/random.h"
+#include "engine/support/text.h"
 
 namespace tidemark {
 
 namespace {
 
-/// Copies of one sample.
-struct CopyGroup {
-    std::span<const std::size_t> members;
+/// Samples that stay together.
+struct SampleGroup {
+    std::vector<std::size_t> members;
     History history = History::unseen;
 
     std::int64_t size() const { return std::ssize(members); }
@@ -22,7 +24,7 @@ struct CopyGroup {
 
 struct Stratum {
     /// In a seeded order.
-    std::vector<CopyGroup> groups;
+    std::vector<SampleGroup> groups;
     std::int64_t size = 0;
     std::int64_t quota = 0;
 
@@ -63,36 +65,30 @@ void apportion(std::map<float, Stratum>& strata, double share, std::int64_t samp
 void fill_quota(Stratum& stratum) {
     std::int64_t taken = 0;
     std::int64_t staying = 0;
-    std::vector<CopyGroup*> unseen;
-    for (CopyGroup& group : stratum.groups) {
+    std::vector<SampleGroup*> unseen;
+    for (SampleGroup& group : stratum.groups) {
         taken += group.history == History::held_out ? group.size() : 0;
         staying += group.history == History::held_out ? 0 : 1;
         if (group.history == History::unseen) {
             unseen.push_back(&group);
         }
     }
-    const auto take = [&](CopyGroup& group) {
+    const auto take = [&](SampleGroup& group) {
         group.history = History::held_out;
         taken += group.size();
         --staying;
     };
-    for (CopyGroup* group : unseen) {
+    for (SampleGroup* group : unseen) {
         if (staying > 1 && 2 * (stratum.quota - taken) >= group->size()) {
             take(*group);
         }
     }
     if (taken == 0 && stratum.quota > 0 && staying > 1 && !unseen.empty()) {
-        take(**std::ranges::min_element(unseen, {}, &CopyGroup::size));
+        take(**std::ranges::min_element(unseen, {}, &SampleGroup::size));
     }
 }
 
-}  // namespace
-
-std::vector<bool> hold_out(std::span<const Candidate> samples, double share, std::uint64_t seed) {
-    std::vector<bool> is_held(samples.size());
-    if (share == 0) {
-        return is_held;
-    }
+std::map<float, Stratum> stratify(std::span<const Candidate> samples, std::uint64_t seed) {
     // A table's row has the same upper half in any order of its columns.
     const std::uint64_t salt = Random(seed, "split").next();
     std::vector<std::pair<std::uint64_t, SampleId>> ranks;
@@ -107,24 +103,69 @@ std::vector<bool> hold_out(std::span<const Candidate> samples, double share, std
     for (auto first = order.begin(); first != order.end();) {
         const auto end = std::find_if(
             first, order.end(), [&](std::size_t index) { return ranks[index] != ranks[*first]; });
-        CopyGroup group{{first, end}};
+        SampleGroup group{{first, end}};
         float label = samples[*first].stratum;
         for (const std::size_t index : group.members) {
             group.history = std::max(group.history, samples[index].history);
             label = std::min(label, samples[index].stratum);
         }
-        strata[label].groups.push_back(group);
         strata[label].size += group.size();
+        strata[label].groups.push_back(std::move(group));
         first = end;
     }
+    return strata;
+}
+
+}  // namespace
+
+std::vector<bool> hold_out(std::span<const Candidate> samples, double share, std::uint64_t seed) {
+    std::vector<bool> is_held(samples.size());
+    if (share == 0) {
+        return is_held;
+    }
+    std::map<float, Stratum> strata = stratify(samples, seed);
     apportion(strata, share, std::ssize(samples));
     for (auto& [label, stratum] : strata) {
         fill_quota(stratum);
-        for (const CopyGroup& group : stratum.groups) {
+        for (const SampleGroup& group : stratum.groups) {
             for (const std::size_t index : group.members) {
                 is_held[index] = group.history == History::held_out;
             }
         }
+    }
+    return is_held;
+}
+
+std::vector<bool> hold_out_fold(std::span<const Candidate> samples, std::int64_t folds,
+                                std::int64_t fold, std::uint64_t seed) {
+    std::vector<bool> is_held(samples.size());
+    if (std::ranges::count(samples, History::unseen, &Candidate::history) == 0) {
+        for (std::size_t index = 0; index < samples.size(); ++index) {
+            is_held[index] = samples[index].history == History::held_out;
+        }
+        return is_held;
+    }
+    // For each fold, its samples of the stratum in hand and of all so far.
+    std::vector<std::pair<std::int64_t, std::int64_t>> sizes(folds);
+    std::int64_t groups = 0;
+    for (auto& [label, stratum] : stratify(samples, seed)) {
+        std::ranges::stable_sort(stratum.groups, std::greater{}, &SampleGroup::size);
+        for (auto& size : sizes) {
+            size.first = 0;
+        }
+        for (const SampleGroup& group : stratum.groups) {
+            const auto smallest = std::ranges::min_element(sizes);
+            *smallest = {smallest->first + group.size(), smallest->second + group.size()};
+            for (const std::size_t index : group.members) {
+                is_held[index] =
+                    smallest - sizes.begin() == fold && group.history != History::trained;
+            }
+        }
+        groups += std::ssize(stratum.groups);
+    }
+    if (groups < folds) {
+        reject("has only {} that can be kept apart, too few for {} folds", counted(groups, "group"),
+               folds);
     }
     return is_held;
 }

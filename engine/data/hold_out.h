@@ -22,6 +22,12 @@ struct Candidate {
 /// groups or more is on both sides, unless the share is less than half a sample in all.
 std::vector<bool> hold_out(std::span<const Candidate> samples, double share, std::uint64_t seed);
 
+/// Whether each sample is in that fold, from 0. Groups go, the largest first, to the fold that has
+/// the least of their stratum. One that was trained on is in none, and if all have a history they
+/// keep their sides. Throws an InputError if there are fewer groups than folds.
+std::vector<bool> hold_out_fold(std::span<const Candidate> samples, std::int64_t folds,
+                                std::int64_t fold, std::uint64_t seed);
+
 /// The split of a run of format version 1, which went by row numbers.
 void hold_out_by_row(Source& source, double share, std::uint64_t seed);
 

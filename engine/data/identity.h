@@ -20,7 +20,7 @@ struct Identity {
     SampleId content = 0;
     /// Of a row as earlier weights received it, from other columns; else the same as `id`.
     SampleId former = 0;
-    /// Of a row's id, which other rows may share; 0 for none.
+    /// Of its group or else of a row's id, which other samples may share; 0 for none.
     SampleId subject = 0;
 };
 

@@ -8,6 +8,7 @@
 
 #include "engine/data/hold_out.h"
 #include "engine/data/repeats.h"
+#include "engine/support/error.h"
 #include "engine/support/random.h"
 #include "engine/support/text.h"
 
@@ -101,9 +102,12 @@ private:
                 {are_copies_ ? sample.identity.content : id_of(Split::training, place),
                  stratum_of(sample), history_of(Split::training, place)});
         }
+        const std::int64_t known =
+            std::ssize(candidates) -
+            std::ranges::count(candidates, History::unseen, &Candidate::history);
         join_subjects(candidates);
         const double share = brings(Split::validation) || use_.is_by_row ? 0 : settings_.validation;
-        const std::vector<bool> is_held = hold_out(candidates, share, settings_.seed);
+        const std::vector<bool> is_held = choose_held_out(candidates, share);
         for (std::int64_t place = 0; place < std::ssize(is_held); ++place) {
             found_.parts[is_held[place] ? Split::validation : Split::training].places.push_back(
                 place);
@@ -111,10 +115,31 @@ private:
         found_.to_score = size(Split::validation) > 0 ? Split::validation : Split::training;
         found_.parts[Split::training].trained = size(Split::training);
         record(Split::training, found_.ledger.trained);
-        if (share > 0) {
-            note_hold_out(std::ssize(candidates) -
-                          std::ranges::count(candidates, History::unseen, &Candidate::history));
+        if (share > 0 || settings_.folds) {
+            note_hold_out(known);
         }
+    }
+
+    std::vector<bool> choose_held_out(const std::vector<Candidate>& candidates,
+                                      double share) const {
+        if (settings_.fold > settings_.folds.value_or(1)) {
+            reject("'fold' is {}, and needs 'folds' of at least that", settings_.fold);
+        }
+        if (settings_.folds && brings(Split::validation)) {
+            reject(
+                "brings a validation split of its own, so 'folds' has nothing to choose; name its "
+                "training data alone");
+        }
+        if (use_.held_out.empty()) {
+            return settings_.folds ? hold_out_fold(candidates, *settings_.folds, settings_.fold - 1,
+                                                   settings_.seed)
+                                   : hold_out(candidates, share, settings_.seed);
+        }
+        std::vector<bool> is_held;
+        for (const ScannedSample& sample : scans_[Split::training].samples) {
+            is_held.push_back(std::ranges::binary_search(use_.held_out, sample.index));
+        }
+        return is_held;
     }
 
     /// Makes one group of all those that a subject links, as the visits of one patient.
@@ -140,7 +165,11 @@ private:
         for (Candidate& candidate : candidates) {
             candidate.group = root_of(candidate.group);
         }
-        if (!links.empty() && settings_.validation > 0 && !use_.is_by_row) {
+        if (!settings_.group.empty()) {
+            found_.notes.push_back(
+                fmt::format("The samples are in {}, and each stays on one side of the split.",
+                            counted(std::ssize(groups_by_subject), "group")));
+        } else if (!links.empty() && settings_.validation > 0 && !use_.is_by_row) {
             found_.notes.emplace_back("Rows with the same id stay on one side of the split.");
         }
     }
@@ -155,6 +184,9 @@ private:
             found_.notes.emplace_back(
                 "Nothing can be held out, as there are too few different samples that were not "
                 "trained on. So no score is of unseen data.");
+        } else if (settings_.folds && known < count(Split::training)) {
+            found_.notes.push_back(
+                fmt::format("Fold {} of {} is held out.", settings_.fold, *settings_.folds));
         } else if (known < count(Split::training)) {
             found_.notes.push_back(fmt::format(
                 "The data brings no validation split, so {:.3g}% is held out{}; 'validation' sets "

@@ -24,6 +24,8 @@ struct DataUse {
     SampleLedger ledger;
     /// Splits and orders the samples as format version 1 did.
     bool is_by_row = false;
+    /// For training: a split to keep, as Dataset::held_out() gives it. Empty to draw one.
+    std::vector<std::int64_t> held_out;
 };
 
 /// Which samples serve for what.

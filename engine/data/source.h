@@ -86,7 +86,7 @@ struct Source {
     /// Whether reading a sample takes no time to speak of.
     bool is_in_memory = false;
     std::vector<Column> columns;
-    std::optional<Column> target_column;
+    std::vector<Column> target_columns;
     /// The keys of the `data` section that it was read by, stated or inferred, as far as they must
     /// hold for other data too. They join the description.
     Properties settings;

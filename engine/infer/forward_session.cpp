@@ -3,7 +3,6 @@
 #include "engine/backends/selftest/first_use.h"
 #include "engine/compiler/frontend/freeze.h"
 #include "engine/model/settings.h"
-#include "engine/runtime/weights.h"
 #include "engine/support/error.h"
 
 namespace tidemark {
@@ -25,13 +24,7 @@ Session open_forward_session(const RunConfig& config, const Model& model, const 
         check_budget(model, plan);
         return Session(std::move(plan), backend);
     });
-    if (config.weights.empty()) {
-        initialize(session.parameters(), TrainingSettings(model).seed, prefix.value_or(""));
-    } else {
-        WeightFile file = open_weights(config);
-        check_weights(file, session.plan().persistent_tensors, prefix);
-        load_weights(session.parameters(), file, prefix.value_or(""));
-    }
+    load_start(session.parameters(), config, prefix);
     return session;
 }
 

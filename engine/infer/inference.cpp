@@ -33,8 +33,8 @@ void run_batches(Session& session, Mode mode, const Dataset& data, const SampleR
     monitor.report(total, total);
 }
 
-/// Reads a step's results example by example, and hands on those of whole samples, in floats and
-/// with their tiles joined.
+/// Reads a step's predictions, each with any target, example by example, and hands on those of
+/// whole samples, in floats and with their tiles joined.
 class SampleAssembler {
 public:
     using Sink = std::function<void(std::int64_t index, std::vector<Tensor> results)>;
@@ -43,9 +43,16 @@ public:
         : data_(data), split_(range.split), index_(range.first), sink_(std::move(sink)) {}
 
     void add(const Session& session, const StepPlan& step) {
+        std::vector<ValueId> wanted;
+        for (const ModelOutput& output : step.signature.outputs) {
+            wanted.push_back(output.prediction);
+            if (output.target) {
+                wanted.push_back(*output.target);
+            }
+        }
         for (std::int64_t row = 0; row < step.batch; ++row) {
             std::vector<Tensor> results;
-            for (const ValueId result : step.program.results) {
+            for (const ValueId result : wanted) {
                 Tensor stored(sample_of(step.program.values[result].type));
                 session.read(step, result, stored, row);
                 Tensor& floats = results.emplace_back(TensorType{without_batch(stored.shape())});
@@ -110,27 +117,30 @@ void infer(Session& session, const Dataset& data, const SampleRange& range,
 }
 
 std::vector<Scorer> score(Session& session, const Dataset& data, const SampleRange& range,
-                          const Monitor& monitor) {
+                          const Monitor& monitor, const InferenceSink& sink) {
     std::vector<Scorer> scorers;
     for (const ModelOutput& output : session.plan().steps.front().signature.outputs) {
         scorers.emplace_back(output.criterion);
     }
-    // A step on tiles gives each output's prediction and target.
+    // Tiles must be joined before they are scored, so their steps have no metrics.
+    const bool has_tiles = data.spec().fit == Fit::patches;
     SampleAssembler assembler(data, range, [&](std::int64_t index, std::vector<Tensor> results) {
-        for (std::size_t output = 0; output < scorers.size(); ++output) {
+        if (sink) {
+            sink({index, results[0], results[1]});
+        }
+        for (std::size_t output = 0; has_tiles && output < scorers.size(); ++output) {
             scorers[output].add(index, std::move(results[2 * output]),
                                 std::move(results[2 * output + 1]));
         }
     });
     run_batches(session, Mode::evaluation, data, range, monitor,
                 [&](const StepPlan& step, std::int64_t before) {
-                    const std::vector<ModelOutput>& outputs = step.signature.outputs;
-                    if (outputs.front().metrics.empty()) {
+                    if (has_tiles || sink) {
                         assembler.add(session, step);
-                        return;
                     }
-                    for (std::size_t output = 0; output < scorers.size(); ++output) {
-                        scorers[output].add(range.first + before, session, step, outputs[output]);
+                    for (std::size_t output = 0; !has_tiles && output < scorers.size(); ++output) {
+                        scorers[output].add(range.first + before, session, step,
+                                            step.signature.outputs[output]);
                     }
                 });
     return scorers;

@@ -14,6 +14,8 @@ struct Inference {
     std::int64_t index = 0;
     /// What the output block received.
     Tensor output;
+    /// From an evaluation: what that was compared with, in floats.
+    Tensor target;
 };
 
 using InferenceSink = std::function<void(const Inference&)>;
@@ -38,8 +40,9 @@ struct SampleRange {
 void infer(Session& session, const Dataset& data, const SampleRange& range,
            const InferenceSink& sink, const Monitor& monitor = {});
 
-/// Runs the evaluation steps, and returns a scorer for each output.
+/// Runs the evaluation steps, and returns a scorer for each output. Any sink gets the first
+/// output's samples, in order.
 std::vector<Scorer> score(Session& session, const Dataset& data, const SampleRange& range,
-                          const Monitor& monitor = {});
+                          const Monitor& monitor = {}, const InferenceSink& sink = {});
 
 }  // namespace tidemark

@@ -24,11 +24,30 @@ Tensor highest_channels(const Tensor& sample) {
 
 }  // namespace
 
+Tensor pick_classes(const Tensor& sample, float margin) {
+    if (sample.shape().front() > 2) {
+        return highest_channels(sample);
+    }
+    Tensor found(TensorType{without_batch(sample.shape())});
+    const std::span values = sample.floats();
+    const std::size_t positions = found.floats().size();
+    for (std::size_t place = 0; place < positions; ++place) {
+        const float odds =
+            values.size() == positions ? values[place] : values[positions + place] - values[place];
+        found.floats()[place] = odds > margin ? 1 : 0;
+    }
+    return found;
+}
+
 Postprocessor::Postprocessor(const Model& model, const DataDescription& known)
     : classes(known.classes),
       target_normalization((model.description ? *model.description : known).target_normalization) {
     if (model.description && !model.description->classes.empty()) {
         classes = model.description->classes;
+    }
+    if (const auto& named = (model.description ? *model.description : known).target_columns;
+        named.size() > 1) {
+        std::ranges::transform(named, std::back_inserter(columns), &Column::name);
     }
     const auto output = std::ranges::find(model.graph.nodes, "output", &Node::type);
     if (output == model.graph.nodes.end()) {
@@ -45,6 +64,10 @@ Postprocessor::Postprocessor(const Model& model, const DataDescription& known)
     }
     if (states("probabilities", true)) {
         output_format.link = targets == Targets::classes ? Link::softmax : Link::sigmoid;
+    }
+    if (const auto stated = output->properties.find("threshold");
+        stated != output->properties.end() && stated->second.is<double>()) {
+        margin = log_odds(stated->second.number());
     }
     output_format.channels_last = states("channels_last", true);
 }
@@ -107,30 +130,24 @@ bool Postprocessor::picks_one(const Shape& output) const {
 }
 
 Tensor Postprocessor::labels(const Tensor& output) const {
-    if (!picks_one(output.shape())) {
-        return {};
-    }
-    if (targets == Targets::classes) {
-        return highest_channels(output);
-    }
-    Tensor found(TensorType{without_batch(output.shape())});
-    std::ranges::transform(output.floats(), found.floats().begin(),
-                           [](float logit) { return logit > 0 ? 1.0f : 0.0f; });
-    return found;
+    return picks_one(output.shape()) ? pick_classes(output, margin) : Tensor();
 }
 
 float Postprocessor::confidence(const Tensor& output) const {
-    const float highest = std::ranges::max(scores(output).floats());
-    return targets == Targets::classes || output.shape().front() > 1
-               ? highest
-               : std::max(highest, 1 - highest);
+    const auto label = static_cast<std::size_t>(labels(output).floats().front());
+    const Tensor probabilities = scores(output);
+    const std::span all = probabilities.floats();
+    if (all.size() == 1) {
+        return label == 1 || targets == Targets::classes ? all.front() : 1 - all.front();
+    }
+    return all[label];
 }
 
 std::vector<std::string> Postprocessor::names(const Shape& output) const {
     const std::size_t count = std::max<std::int64_t>(output.front(), picks_one(output) ? 2 : 1);
     // Several labels are 0 or 1 each, and those two are not the names of the channels.
     std::vector<std::string> found =
-        picks_one(output) || classes.size() == count ? classes : std::vector<std::string>{};
+        picks_one(output) || classes.size() == count ? classes : columns;
     while (found.size() < count) {
         found.push_back(std::to_string(found.size()));
     }

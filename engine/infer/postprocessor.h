@@ -6,6 +6,10 @@
 
 namespace tidemark {
 
+/// The class at each position of a sample: the first of its highest channels. With one channel, or
+/// two, it is 1 where that channel, or the second's lead, is above the margin.
+Tensor pick_classes(const Tensor& sample, float margin);
+
 /// What a model's output means, which its loss decides.
 struct Postprocessor {
     /// `known` describes the data, unless the model records its own description.
@@ -14,6 +18,8 @@ struct Postprocessor {
     /// The model's answer, element by element: values in the user's units, and else the logits or,
     /// if the output block says so, their probabilities. Its shape is presentation.shape_for()'s.
     std::vector<double> values(const Tensor& output) const;
+    /// Undoes the targets' standardisation.
+    std::vector<double> in_users_units(const Tensor& output) const;
     /// Whether the network gives standardised values, which target_normalization undoes.
     bool scales_back() const {
         return targets == Targets::values && !target_normalization.mean.empty();
@@ -35,9 +41,10 @@ struct Postprocessor {
     std::vector<std::string> classes;
     Normalization target_normalization;
     OutputFormat output_format;
-
-private:
-    std::vector<double> in_users_units(const Tensor& output) const;
+    /// As the criterion's.
+    float margin = 0;
+    /// The names of a table's targets, if it has several.
+    std::vector<std::string> columns;
 };
 
 }  // namespace tidemark

@@ -95,10 +95,12 @@ Shape write_all(Session& session, const Dataset& samples, const Postprocessor& p
                 const std::filesystem::path& out, const Monitor& monitor) {
     const StepPlan& step = session.plan().steps.front();
     const Shape output = without_batch(step.program.shape(step.signature.only_output().prediction));
-    write_predictions(out, samples, output, postprocessor, [&](const InferenceSink& sink) {
-        infer(session, samples, SampleRange(samples, Split::training), sink, monitor);
-    });
-    return with_batch(samples.size(Split::training), whole_output(samples, 0, output));
+    write_predictions(
+        {out, samples, Split::training, output, postprocessor}, [&](const InferenceSink& sink) {
+            infer(session, samples, SampleRange(samples, Split::training), sink, monitor);
+        });
+    return with_batch(samples.size(Split::training),
+                      whole_output(samples, Split::training, 0, output));
 }
 
 }  // namespace

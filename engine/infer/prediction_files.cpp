@@ -1,6 +1,7 @@
 #include "engine/infer/prediction_files.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <utility>
 
@@ -47,30 +48,55 @@ void write_rows(const fs::path& out, std::string header, const Produce& produce,
     });
 }
 
-void write_npy(const fs::path& out, const Dataset& samples, const Shape& output,
-               const Postprocessor& postprocessor, const Produce& produce) {
+/// Classes by number, and values in their own units.
+Tensor truth_of(const PredictionFiles& to, std::int64_t index) {
+    Sample sample = to.samples.sample(to.split, index);
+    return std::move(sample.target.floats().empty() ? sample.input : sample.target);
+}
+
+void write_true_array(const PredictionFiles& to) {
+    const auto stored = [&](std::int64_t index) {
+        return on_source_grid(truth_of(to, index), to.samples.file(to.split, index),
+                              to.samples.spec().description,
+                              to.postprocessor.targets == Targets::values);
+    };
+    const std::int64_t count = to.samples.size(to.split);
+    const auto each_sample = [&](const InferenceSink& sink) {
+        for (std::int64_t index = 0; index < count; ++index) {
+            sink({index});
+        }
+    };
+    write_rows(truth_beside(to.out), format_npy_header(with_batch(count, stored(0).shape())),
+               each_sample,
+               [&](const Inference& sample) { return std::string(stored(sample.index).chars()); });
+}
+
+void write_npy(const PredictionFiles& to, const Produce& produce) {
     const auto shape_of = [&](std::int64_t index) {
-        return on_source_grid(whole_output(samples, index, output),
-                              samples.file(Split::training, index), samples.spec().description);
+        return on_source_grid(whole_output(to.samples, to.split, index, to.output),
+                              to.samples.file(to.split, index), to.samples.spec().description);
     };
     const Shape first = shape_of(0);
-    for (std::int64_t index = 0; index < samples.size(Split::training); ++index) {
+    for (std::int64_t index = 0; index < to.samples.size(to.split); ++index) {
         if (const Shape other = shape_of(index); other != first) {
             reject(
                 "--out: one array cannot hold {} for {} and {} for {}; give a folder for the masks",
-                to_string(first), samples.name(Split::training, 0), to_string(other),
-                samples.name(Split::training, index));
+                to_string(first), to.samples.name(to.split, 0), to_string(other),
+                to.samples.name(to.split, index));
         }
     }
-    write_rows(out,
-               format_npy_header(with_batch(samples.size(Split::training),
-                                            postprocessor.output_format.shape_for(first))),
+    write_rows(to.out,
+               format_npy_header(with_batch(to.samples.size(to.split),
+                                            to.postprocessor.output_format.shape_for(first))),
                produce, [&](const Inference& sample) {
-                   const std::vector<double> values = postprocessor.values(
-                       on_source_grid(sample.output, samples.file(Split::training, sample.index),
-                                      samples.spec().description));
+                   const std::vector<double> values = to.postprocessor.values(
+                       on_source_grid(sample.output, to.samples.file(to.split, sample.index),
+                                      to.samples.spec().description, true));
                    return std::string(Tensor(first, {values.begin(), values.end()}).chars());
                });
+    if (to.adds_truth) {
+        write_true_array(to);
+    }
 }
 
 /// The label; or, of several labels, those that apply.
@@ -81,7 +107,7 @@ std::string label_of(const Tensor& output, const Postprocessor& postprocessor,
     }
     std::vector<std::string> labels;
     for (std::size_t label = 0; label < names.size(); ++label) {
-        if (output.floats()[label] > 0) {
+        if (output.floats()[label] > postprocessor.margin) {
             labels.push_back(names[label]);
         }
     }
@@ -92,18 +118,19 @@ std::string label_of(const Tensor& output, const Postprocessor& postprocessor,
 /// under the table's own headings.
 class RowColumns {
 public:
-    RowColumns(const Dataset& samples, const std::string& header)
-        : is_table_(samples.row(Split::training, 0).has_value()) {
-        const DataSettings& settings = samples.settings();
-        const Properties& read_by = samples.spec().description.settings;
+    RowColumns(const PredictionFiles& to, const std::string& header)
+        : is_table_(to.samples.row(to.split, 0).has_value()) {
+        const DataSettings& settings = to.samples.settings();
+        const Properties& read_by = to.samples.spec().description.settings;
         const auto is_new = [taken = header + ",row,"](const std::string& name) {
             return !name.empty() && ("," + taken).find("," + name + ",") == std::string::npos;
         };
         if (const auto id = read_by.find("id"); id != read_by.end() && is_new(id->second.text())) {
             id_ = id->second.text();
         }
-        if (settings.description && settings.description->target_column) {
-            const std::string& name = settings.description->target_column->name;
+        if (settings.description && settings.description->target_columns.size() == 1 &&
+            !to.adds_truth) {
+            const std::string& name = settings.description->target_columns.front().name;
             target_ = is_new(name) ? name : "predicted_" + name;
         }
     }
@@ -142,35 +169,61 @@ std::string csv_header(const Shape& output, const Postprocessor& postprocessor) 
     return header;
 }
 
-void write_csv(const fs::path& out, const Dataset& samples, const Shape& output,
-               const Postprocessor& postprocessor, const Produce& produce) {
-    if (element_count(output) != output.front()) {
+/// Whether the truth is a class, though the model may give a value or a label for each.
+bool has_true_class(const PredictionFiles& to) {
+    return !to.samples.spec().description.classes.empty() &&
+           element_count(to.samples.target_shape()) == 1;
+}
+
+std::string truth_header(const PredictionFiles& to, const std::vector<std::string>& names) {
+    if (has_true_class(to) || to.output.front() == 1) {
+        return ",true";
+    }
+    return joined(names, "",
+                  [](const std::string& name) { return "," + format_text_cell("true_" + name); });
+}
+
+std::string truth_cells(const PredictionFiles& to, std::int64_t index,
+                        const std::vector<std::string>& names) {
+    const auto cell = [](auto number) { return fmt::format(",{}", number); };
+    const Tensor truth = truth_of(to, index);
+    if (has_true_class(to)) {
+        const float label = truth.floats().front();
+        return "," + (label < 0 ? "" : format_text_cell(names.at(static_cast<std::size_t>(label))));
+    }
+    const std::vector<double> exact = to.samples.sample(to.split, index).exact_target;
+    return exact.empty() ? joined(truth.floats(), "", cell) : joined(exact, "", cell);
+}
+
+void write_csv(const PredictionFiles& to, const Produce& produce) {
+    if (element_count(to.output) != to.output.front()) {
         reject(
             "--out: a .csv has a row for each sample, but the model gives {} for each; write an "
             ".npy, or give a folder for masks",
-            to_string(output));
+            to_string(to.output));
     }
-    const bool has_labels = postprocessor.targets != Targets::values;
-    const std::vector<std::string> names = postprocessor.names(output);
-    const std::string header = csv_header(output, postprocessor);
-    const RowColumns row_columns(samples, header);
-    write_rows(out, header + row_columns.header() + "\n", produce, [&](const Inference& sample) {
-        const std::optional<RowName> row = samples.row(Split::training, sample.index);
+    const bool has_labels = to.postprocessor.targets != Targets::values;
+    const std::vector<std::string> names = to.postprocessor.names(to.output);
+    const std::string header =
+        csv_header(to.output, to.postprocessor) + (to.adds_truth ? truth_header(to, names) : "");
+    const RowColumns row_columns(to, header);
+    write_rows(to.out, header + row_columns.header() + "\n", produce, [&](const Inference& sample) {
+        const std::optional<RowName> row = to.samples.row(to.split, sample.index);
         const auto shortest = [](auto number) { return fmt::format("{}", number); };
         const std::string values =
-            needs_doubles(postprocessor.target_normalization)
-                ? joined(postprocessor.values(sample.output), ",", shortest)
-                : joined(postprocessor.scores(sample.output).floats(), ",", shortest);
+            needs_doubles(to.postprocessor.target_normalization)
+                ? joined(to.postprocessor.values(sample.output), ",", shortest)
+                : joined(to.postprocessor.scores(sample.output).floats(), ",", shortest);
         const std::string label =
-            has_labels ? format_text_cell(label_of(sample.output, postprocessor, names)) : "";
+            has_labels ? format_text_cell(label_of(sample.output, to.postprocessor, names)) : "";
 
         std::string line = format_text_cell(
-            row && !row->id.empty() ? row->id : samples.name(Split::training, sample.index));
+            row && !row->id.empty() ? row->id : to.samples.name(to.split, sample.index));
         line += has_labels ? "," + label : "";
-        line += postprocessor.picks_one(output)
-                    ? fmt::format(",{}", postprocessor.confidence(sample.output))
+        line += to.postprocessor.picks_one(to.output)
+                    ? fmt::format(",{}", to.postprocessor.confidence(sample.output))
                     : "";
-        line += "," + values;
+        line += "," + values + (to.adds_truth ? truth_cells(to, sample.index, names) : "");
         if (row) {
             line += row_columns.cells(*row, has_labels || names.size() > 1 ? label : values);
         }
@@ -179,53 +232,72 @@ void write_csv(const fs::path& out, const Dataset& samples, const Shape& output,
 }
 
 /// Named as the images are or, where two of those share a name, after their whole paths.
-std::vector<fs::path> mask_files(const fs::path& folder, const Dataset& samples) {
+std::vector<fs::path> mask_files(const PredictionFiles& to) {
     std::vector<fs::path> plain;
     std::vector<fs::path> nested;
-    for (std::int64_t index = 0; index < samples.size(Split::training); ++index) {
-        const fs::path image = samples.file(Split::training, index);
-        const std::string ending = mask_ending(image, samples.spec().description);
-        plain.push_back(folder / (image_stem(image) + ending));
-        nested.push_back(folder / (samples.name(Split::training, index) + ending));
+    for (std::int64_t index = 0; index < to.samples.size(to.split); ++index) {
+        const fs::path image = to.samples.file(to.split, index);
+        const std::string ending = mask_ending(image, to.samples.spec().description);
+        plain.push_back(to.out / (image_stem(image) + ending));
+        nested.push_back(to.out / (to.samples.name(to.split, index) + ending));
     }
     return std::set(plain.begin(), plain.end()).size() == plain.size() ? plain : nested;
 }
 
-void write_masks(const fs::path& out, const Dataset& samples, const Shape& output,
-                 const Postprocessor& postprocessor, const Produce& produce) {
-    const fs::path first = samples.file(Split::training, 0);
-    if (!postprocessor.picks_one(output) || output.size() != samples.input_shape().size() ||
-        first.empty()) {
+void check_is_no_users_image(const fs::path& file) {
+    if (within(file.string(), [&] { return is_users_image(file); })) {
+        reject("--out: {} is no earlier prediction, and is never replaced; choose another place",
+               file.string());
+    }
+}
+
+/// A position that is left out becomes background.
+Tensor true_mask(const PredictionFiles& to, const Inference& sample) {
+    Tensor mask = truth_of(to, sample.index).reshaped(without_batch(sample.output.shape()));
+    for (float& label : mask.floats()) {
+        label = std::max(std::round(label), 0.0f);
+    }
+    return mask;
+}
+
+void write_masks(const PredictionFiles& to, const Produce& produce) {
+    const fs::path first = to.samples.file(to.split, 0);
+    if (!to.postprocessor.picks_one(to.output) ||
+        to.output.size() != to.samples.input_shape().size() || first.empty()) {
         reject(
             "--out: {} must end in .npy or .csv; masks need a model with a class for each "
             "position, and images or volumes as data",
-            out.string());
+            to.out.string());
     }
-    const bool is_single = destination_of(out) == Destination::mask;
-    if (is_single && (samples.size(Split::training) > 1 ||
-                      (mask_ending(first, samples.spec().description) == ".png") !=
-                          (lower_case(out.extension().string()) == ".png"))) {
+    const bool is_single = destination_of(to.out) == Destination::mask;
+    if (is_single && (to.samples.size(to.split) > 1 ||
+                      (mask_ending(first, to.samples.spec().description) == ".png") !=
+                          (lower_case(to.out.extension().string()) == ".png"))) {
         reject("--out: give a folder or, for a single sample, a {} file",
-               mask_ending(first, samples.spec().description));
+               mask_ending(first, to.samples.spec().description));
     }
-    const std::vector<fs::path> files = is_single ? std::vector{out} : mask_files(out, samples);
+    const std::vector<fs::path> files = is_single ? std::vector{to.out} : mask_files(to);
     for (std::int64_t index = 0; index < std::ssize(files); ++index) {
         const fs::path& file = files[index];
         if (std::error_code ignored;
-            fs::equivalent(file, samples.file(Split::training, index), ignored)) {
+            fs::equivalent(file, to.samples.file(to.split, index), ignored)) {
             reject("--out: the mask would replace its own image, {}", file.string());
         }
-        if (within(file.string(), [&] { return is_users_image(file); })) {
-            reject(
-                "--out: {} is no earlier prediction, and is never replaced; choose another place",
-                file.string());
+        check_is_no_users_image(file);
+        if (to.adds_truth) {
+            check_is_no_users_image(truth_beside(file));
         }
     }
     produce([&](const Inference& sample) {
         const fs::path& file = files.at(sample.index);
         fs::create_directories(fs::absolute(file).parent_path());
-        write_mask(postprocessor.labels(sample.output), samples.file(Split::training, sample.index),
-                   file, samples.spec().description);
+        const fs::path image = to.samples.file(to.split, sample.index);
+        write_mask(to.postprocessor.labels(sample.output), image, file,
+                   to.samples.spec().description);
+        if (to.adds_truth) {
+            write_mask(true_mask(to, sample), image, truth_beside(file),
+                       to.samples.spec().description);
+        }
     });
 }
 
@@ -253,20 +325,26 @@ void check_destination(const fs::path& out) {
         destination == Destination::folder ? "" : out.filename().string() + ".");
 }
 
-Shape whole_output(const Dataset& samples, std::int64_t index, const Shape& output) {
-    const std::optional<Tiling> tiling = samples.tiling(Split::training, index);
+Shape whole_output(const Dataset& samples, Split split, std::int64_t index, const Shape& output) {
+    const std::optional<Tiling> tiling = samples.tiling(split, index);
     return tiling ? with_batch(output.front(), tiling->whole()) : output;
 }
 
-void write_predictions(const fs::path& out, const Dataset& samples, const Shape& output,
-                       const Postprocessor& postprocessor, const Produce& produce) {
-    check_destination(out);
-    if (const Destination destination = destination_of(out); destination == Destination::npy) {
-        write_npy(out, samples, output, postprocessor, produce);
+fs::path truth_beside(const fs::path& file) {
+    const std::string ending =
+        (lower_case(file.extension().string()) == ".gz" ? file.stem().extension().string() : "") +
+        file.extension().string();
+    return file.string().insert(file.native().size() - ending.size(), ".truth");
+}
+
+void write_predictions(const PredictionFiles& to, const Produce& produce) {
+    check_destination(to.out);
+    if (const Destination destination = destination_of(to.out); destination == Destination::npy) {
+        write_npy(to, produce);
     } else if (destination == Destination::csv) {
-        write_csv(out, samples, output, postprocessor, produce);
+        write_csv(to, produce);
     } else {
-        write_masks(out, samples, output, postprocessor, produce);
+        write_masks(to, produce);
     }
 }
 

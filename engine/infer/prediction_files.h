@@ -9,17 +9,30 @@ namespace tidemark {
 void check_destination(const std::filesystem::path& out);
 
 /// The shape of a sample's output, given an example's.
-Shape whole_output(const Dataset& samples, std::int64_t index, const Shape& output);
+Shape whole_output(const Dataset& samples, Split split, std::int64_t index, const Shape& output);
 
-/// Writes what `produce` hands over for the training split, each file atomically. `output` is a
-/// example's shape. By its ending, `out` gets
+/// Where the truth goes that belongs to an array or a mask: "a.npy" has "a.truth.npy".
+std::filesystem::path truth_beside(const std::filesystem::path& file);
+
+/// What predictions are of, and where they go. By its ending, `out` gets
 ///   .npy                   the raw outputs, a row for each sample
 ///   .csv                   names, labels and scores
 ///   .png, .nii, .nii.gz    the mask of the one sample
 ///   none                   a mask for each sample, in that folder
-/// Throws an InputError, before anything is produced, if the outputs do not suit it.
-void write_predictions(const std::filesystem::path& out, const Dataset& samples,
-                       const Shape& output, const Postprocessor& postprocessor,
+struct PredictionFiles {
+    std::filesystem::path out;
+    const Dataset& samples;
+    Split split;
+    /// An example's shape.
+    Shape output;
+    const Postprocessor& postprocessor;
+    /// In more columns of a .csv, and else in files beside the others.
+    bool adds_truth = false;
+};
+
+/// Writes what `produce` hands over, each file atomically. Throws an InputError, before anything is
+/// produced, if the outputs do not suit the destination.
+void write_predictions(const PredictionFiles& files,
                        const std::function<void(const InferenceSink&)>& produce);
 
 }  // namespace tidemark

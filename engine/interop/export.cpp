@@ -1,5 +1,7 @@
 #include "engine/interop/export.h"
 
+#include <cmath>
+
 #include "engine/interop/onnx/export/network.h"
 #include "engine/interop/onnx/file.h"
 #include "engine/interop/pytorch/model_source.h"
@@ -14,6 +16,7 @@
 #include "engine/model/model_file.h"
 #include "engine/runs/protected_files.h"
 #include "engine/runs/run_folder.h"
+#include "engine/runs/run_state.h"
 #include "engine/support/error.h"
 #include "engine/support/files.h"
 #include "engine/support/json.h"
@@ -26,7 +29,8 @@ namespace fs = std::filesystem;
 using interop::Snapshot;
 using interop::Staging;
 
-constexpr std::array training_scripts{"recipe.py", "samples.py", "split.py", "train.py"};
+constexpr std::array training_scripts{"checkpoint.py", "recipe.py", "samples.py", "split.py",
+                                      "train.py"};
 
 /// Where an export's files go, and what they are called.
 struct Destination {
@@ -111,6 +115,26 @@ fs::path nearby_data(const Model& model, const Destination& to) {
     return ups <= 2 && std::ranges::distance(way) - ups <= 2 ? way : fs::path();
 }
 
+/// The run's checkpoint, for `train.py --resume`, if the export has that run's latest weights.
+void stage_checkpoint(Staging& staging, const RunConfig& config) {
+    const std::string name = "run-checkpoint.safetensors";
+    const fs::path run =
+        config.weights.empty() || config.keeps_what_fits ? "" : run_of(config.weights);
+    if (std::error_code ignored; run.empty() ||
+                                 config.weights.filename() != RunFolder::weights_in("") ||
+                                 !fs::exists(RunFolder::checkpoint_in(run), ignored)) {
+        staging.retire(name);
+        return;
+    }
+    WeightFile checkpoint(RunFolder::checkpoint_in(run));
+    const Json progress{{"step", read_run_state(checkpoint).last.step}};
+    checkpoint.rename(config.renames);
+    const auto read = [&](const std::string& tensor, std::int64_t row, Tensor& rows) {
+        checkpoint.read(tensor, row * sample_of(rows.type()).elements(), rows.floats());
+    };
+    save_safetensors(staging.add(name), checkpoint.types(), read, one_line(progress));
+}
+
 void stage_training(Staging& staging, const Snapshot& snapshot, const Destination& to,
                     const ExportJob& job, const Monitor& monitor) {
     Model model = snapshot.model;
@@ -156,6 +180,7 @@ void stage_network(Staging& staging, const Snapshot& snapshot, const Destination
         stage_weights(staging, "weights.safetensors", snapshot, to, job.config);
         stage_model(staging, "model.json", snapshot.model);
         stage_training(staging, snapshot, to, job, monitor);
+        stage_checkpoint(staging, job.config);
         staging.write(to.main_file,
                       of_model([&] { return interop::format_model_source(snapshot); }));
         break;
@@ -226,6 +251,11 @@ std::vector<std::string> notices_of(const ExportJob& job, const Snapshot& snapsh
         crop > 0 && job.format != ExportFormat::frozen) {
         notices.push_back(
             fmt::format("resize images and crop them to {} before they reach the export", crop));
+    }
+    if (snapshot.answer.margin != 0 && job.format != ExportFormat::frozen) {
+        notices.push_back(fmt::format(
+            "the export gives scores; say yes above a probability of {:.6g}, as the model does",
+            1 / (1 + std::exp(-snapshot.answer.margin))));
     }
     if (job.format == ExportFormat::pytorch && !job.with_data && DataSettings(model).exists() &&
         nearby_data(model, to).empty()) {

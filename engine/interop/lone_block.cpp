@@ -12,7 +12,9 @@ LoneBlock lower_alone(Node node, const std::vector<Shape>& sources) {
     std::vector<Node>& nodes = model.graph.nodes;
     node.id = "block";
     node.sources.clear();
-    node.properties.erase("frozen");  // its layers are the same either way
+    // Its layers are the same either way.
+    node.properties.erase("frozen");
+    node.properties.erase("lr_factor");
     for (const Shape& shape : sources) {
         const std::string id = fmt::format("source{}", node.sources.size());
         nodes.push_back(

@@ -102,13 +102,7 @@ Snapshot take_snapshot(const RunConfig& config, const DataSpec* data, bool with_
         return Session(plan_for_sample(frozen, snapshot.input, backend), backend);
     });
 
-    initialize(session.parameters(), TrainingSettings(model).seed);
-    if (file) {
-        if (!config.keeps_what_fits) {
-            check_weights(*file, session.plan().persistent_tensors);
-        }
-        load_weights(session.parameters(), *file);
-    }
+    load_start(session.parameters(), config);
     snapshot.weights = read_weights(session.parameters());
     if (with_sample) {
         snapshot.sample = run_sample(session, snapshot.description.normalization, snapshot.answer);

@@ -36,6 +36,7 @@ using Primitives = OpSet<
     ops::GroupNorm, ops::GroupNormGrad,
     // optimizer.h
     ops::Accumulate, ops::SquareSum, ops::Clip, ops::SgdUpdate, ops::AdamUpdate,
+    ops::AdafactorUpdate,
     // pooling.h
     ops::MaxPool, ops::MaxPoolGrad, ops::AvgPool, ops::AvgPoolGrad, ops::SpatialMean,
     ops::SpatialMeanGrad, ops::Upsample, ops::UpsampleGrad,

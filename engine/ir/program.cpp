@@ -114,9 +114,11 @@ std::vector<Instruction> members_of(const Instruction& instruction) {
 }
 
 std::optional<std::string> find_batch_norm(const Program& program) {
-    const auto found = std::ranges::find_if(
-        program.instructions,
-        [](const Instruction& instruction) { return instruction.op.is<ops::MovingAverage>(); });
+    const auto found =
+        std::ranges::find_if(program.instructions, [](const Instruction& instruction) {
+            return instruction.op.is<ops::MovingAverage>() &&
+                   instruction.origin.phase != Phase::update;
+        });
     return found == program.instructions.end() ? std::nullopt : std::optional(found->origin.block);
 }
 

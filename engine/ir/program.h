@@ -65,6 +65,8 @@ struct Value {
     /// Whether its first axis is the batch. An input declares that, and each op passes it on as its
     /// traits say.
     bool is_batched = false;
+    /// For a parameter: what its learning rate is multiplied by.
+    float rate_factor = 1;
 };
 
 struct Instruction {

@@ -89,6 +89,14 @@ Column parse_column(const Json& json) {
 
 }  // namespace
 
+PropertyValue target_names(const std::vector<Column>& columns) {
+    PropertyValue::List names;
+    for (const Column& column : columns) {
+        names.emplace_back(column.name);
+    }
+    return names.size() == 1 ? names.front() : PropertyValue(names);
+}
+
 Json describe_as_json(const DataDescription& description) {
     Json json = Json::object();
     for (const auto& [name, value] : description.settings) {
@@ -105,8 +113,12 @@ Json describe_as_json(const DataDescription& description) {
     for (const Column& column : description.columns) {
         json["columns"].push_back(column_as_json(column));
     }
-    if (description.target_column) {
-        json["target_column"] = column_as_json(*description.target_column);
+    for (const Column& column : description.target_columns) {
+        if (description.target_columns.size() == 1) {
+            json["target_column"] = column_as_json(column);
+        } else {
+            json["target_columns"].push_back(column_as_json(column));
+        }
     }
     return json;
 }
@@ -123,7 +135,10 @@ DataDescription parse_description(const Json& json) {
         description.columns.push_back(parse_column(column));
     }
     if (json.contains("target_column")) {
-        description.target_column = parse_column(json.at("target_column"));
+        description.target_columns.push_back(parse_column(json.at("target_column")));
+    }
+    for (const Json& column : json.value("target_columns", Json::array())) {
+        description.target_columns.push_back(parse_column(column));
     }
     return description;
 }

@@ -65,10 +65,13 @@ struct DataDescription {
     std::vector<std::string> classes;
     /// These two are empty unless the data is a table.
     std::vector<Column> columns;
-    std::optional<Column> target_column;
+    std::vector<Column> target_columns;
 
     bool operator==(const DataDescription&) const = default;
 };
+
+/// As the setting `target` has them: one name, or a list.
+PropertyValue target_names(const std::vector<Column>& columns);
 
 /// As the members of a JSON object.
 nlohmann::ordered_json describe_as_json(const DataDescription& description);

@@ -23,8 +23,9 @@ PropertySpecs general_specs() {
                  "synthetic:shapes-3d for generated images with masks.",
          .absent = "none"},
         {.name = "target",
-         .kind = Kind::text,
-         .help = "A table's column to predict. For other data, input makes each sample its own "
+         .kind = Kind::names,
+         .help = "A table's column to predict, or a list of them. For other data, input makes each "
+                 "sample its own "
                  "target, as an autoencoder needs.",
          .absent = "from the data"},
         {.name = "validation",
@@ -33,6 +34,19 @@ PropertySpecs general_specs() {
          .fallback = 0.1,
          .min = 0,
          .max = 0.99},
+        {.name = "group",
+         .kind = Kind::text,
+         .help = "Keeps the samples of one group, such as a patient, on one side of the split. It "
+                 "is a table's column, which is then no input; or, for files, a regular expression "
+                 "that finds the group's name in each one's path.",
+         .absent = "none"},
+        {.name = "folds",
+         .help = "Cuts the data into this many folds for cross-validation, and holds one out in "
+                 "place of the validation share.",
+         .absent = "none",
+         .min = 2,
+         .max = 1000},
+        {.name = "fold", .help = "Which of those is held out, from 1.", .fallback = 1, .max = 1000},
         {.name = "normalize",
          .kind = Kind::choice,
          .help = "Standard gives each channel mean 0 and deviation 1 over the training split.",
@@ -264,6 +278,7 @@ Head::Head(const Model& model) {
         targets = Targets::values;
     } else if (loss == "binary_cross_entropy") {
         targets = Targets::probabilities;
+        balances_labels = property_of(node, "class_weights") == "balanced";
     }
     // Back to the last block that sets its own width. The count guards against a cycle.
     const Graph* graph = &model.graph;
@@ -300,7 +315,8 @@ DataSettings::DataSettings(const Model& model, Use use)
 
 DataSettings::DataSettings(const Model& model, const PropertyView& data, bool fine_tunes)
     : path(data_path(model)),
-      target(data.get("target", &PropertyValue::text).value_or("")),
+      targets(stated_names(data, "target")),
+      group(data.get("group", &PropertyValue::text).value_or("")),
       input(stated_input(model)),
       fit(data.choice("fit", Fit::resize)),
       channels(data.choice<ChannelAxis>("channels")),
@@ -310,10 +326,13 @@ DataSettings::DataSettings(const Model& model, const PropertyView& data, bool fi
       classes(stated_names(data, "classes")),
       normalization(stated_normalization(data)),
       validation(data["validation"].number()),
+      folds(data.get("folds", &PropertyValue::integer)),
+      fold(data["fold"].integer()),
       normalize(data["normalize"] == "standard"),
       normalize_targets(data.get("normalize_targets", &PropertyValue::flag).value_or(normalize)),
       skips_unreadable(data["skip_unreadable"].flag()),
-      shuffles(training_section().view(model)["shuffle"].flag()),
+      balances_classes(training_section().view(model)["sampling"] == "balanced"),
+      shuffles(training_section().view(model)["shuffle"].flag() || balances_classes),
       seed(training_section().view(model)["seed"].integer()),
       augmentation(stated_augmentation(data)),
       table(data),
@@ -321,6 +340,7 @@ DataSettings::DataSettings(const Model& model, const PropertyView& data, bool fi
       head(model),
       description(model.description),
       is_fine_tuning(fine_tunes) {
+    std::erase(targets, "");
     if (input.empty() && description && !is_fine_tuning) {
         input = description->input;
     }

@@ -71,6 +71,8 @@ struct Head {
     Range range = Range::any;
     /// Whether it answers for each position. Empty if its last blocks do not tell.
     std::optional<bool> has_positions;
+    /// Whether its loss weighs positive targets by how rare they are.
+    bool balances_labels = false;
 
     bool operator==(const Head&) const = default;
 };
@@ -90,11 +92,14 @@ struct DataSettings {
     std::string synthetic() const;
     /// Whether there is anything at the path.
     bool exists() const;
+    /// Whether each sample is to be its own target. In a table, that is only a column's name.
+    bool targets_input() const { return targets == std::vector<std::string>{"input"}; }
 
     /// Empty if the model names no data.
     std::filesystem::path path;
     /// What is empty here is left to the data.
-    std::string target;
+    std::vector<std::string> targets;
+    std::string group;
     Shape input;
     std::optional<Fit> fit;
     std::optional<ChannelAxis> channels;
@@ -105,9 +110,12 @@ struct DataSettings {
     /// One number stands for every channel.
     Normalization normalization;
     double validation;
+    std::optional<std::int64_t> folds;
+    std::int64_t fold;
     bool normalize;
     bool normalize_targets;
     bool skips_unreadable;
+    bool balances_classes;
     bool shuffles;
     std::uint64_t seed;
     Augmentation augmentation;

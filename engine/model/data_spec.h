@@ -32,6 +32,14 @@ using SampleShapes = ByField<Shape>;
 constexpr const char* input_field = "x";
 constexpr const char* target_field = "y";
 
+/// Of targets that are probabilities: their sum, and how many there are.
+struct LabelCount {
+    double positive = 0;
+    double all = 0;
+
+    void include(const LabelCount& other) { *this = {positive + other.positive, all + other.all}; }
+};
+
 struct TargetSpec {
     /// Of a sample, and without a class axis.
     Shape shape;
@@ -44,6 +52,8 @@ struct TargetSpec {
     std::vector<std::int64_t> class_counts;
     /// What its values were divided by, for each of as many equal parts of a sample; or nothing.
     std::vector<double> deviations;
+    /// In the training split, along its first axis. Counted only for a loss that balances them.
+    std::vector<LabelCount> positives;
 };
 
 /// What the compiler knows of the data. An input or output block takes the field that has its id

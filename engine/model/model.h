@@ -1,13 +1,24 @@
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 
 #include "engine/model/data_spec.h"
 #include "engine/model/frozen.h"
 #include "engine/model/graph.h"
+#include "engine/model/renames.h"
 
 namespace tidemark {
+
+/// A file of weights, and what has become of their blocks' names since it was written.
+struct WeightSource {
+    /// Empty for none: the seed then gives them.
+    std::filesystem::path file;
+    Renames renames;
+
+    bool operator==(const WeightSource&) const = default;
+};
 
 /// The content of a model file. It may be unfinished: the compiler says what is wrong with it.
 struct Model {
@@ -17,6 +28,8 @@ struct Model {
     Properties training;
     Properties memory;
     Properties gpu;
+    /// What it starts from, as far as they fit. The file may be a run folder.
+    WeightSource weights;
     std::optional<Frozen> frozen;
     /// Of the data that it was trained on: from a frozen file, or from its weights. Only a frozen
     /// file saves it.

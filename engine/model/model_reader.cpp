@@ -178,6 +178,21 @@ void read_frozen(const Json& json, Model& model) {
     }
 }
 
+WeightSource read_weight_source(const Json& json) {
+    WeightSource source{text_member(json, "weights", "")};
+    if (const Json* renamed = member(json, "renamed")) {
+        if (!renamed->is_object() ||
+            !std::ranges::all_of(*renamed, std::mem_fn(&Json::is_string))) {
+            reject(
+                R"('renamed' must map blocks' former paths to their present ones, as {{"conv": "stage.0.conv"}} does)");
+        }
+        for (const auto& [former, present] : renamed->items()) {
+            source.renames[former] = present.get<std::string>();
+        }
+    }
+    return source;
+}
+
 void check_header(const Json& json) {
     if (const Json* format = member(json, "format");
         format == nullptr || *format != model_format_name) {
@@ -191,8 +206,9 @@ void check_header(const Json& json) {
         reject("has format version {}, and this Tidemark reads up to version {}",
                one_line(*version), model_format_version);
     }
-    const std::vector<std::string_view> known{"format",   "version", "name", "nodes", "data",
-                                              "training", "memory",  "gpu",  "frozen"};
+    const std::vector<std::string_view> known{"format",  "version",  "name",   "nodes",
+                                              "data",    "training", "memory", "gpu",
+                                              "weights", "renamed",  "frozen"};
     for (const auto& [key, value] : json.items()) {
         if (std::ranges::count(known, key) == 0) {
             throw InputError(unknown_name("key", key, known));
@@ -217,6 +233,7 @@ Model parse_model(std::string_view text) {
                 within(section->name, [&] { return parse_section(*settings, *section); });
         }
     }
+    model.weights = read_weight_source(json);
     if (const Json* frozen = member(json, "frozen")) {
         read_frozen(*frozen, model);
     }

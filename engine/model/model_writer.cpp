@@ -108,6 +108,12 @@ std::string format_model(const Model& model) {
             fields.push_back(entry(section->name, "{" + joined(entries(stated), ", ") + "}"));
         }
     }
+    if (!model.weights.file.empty()) {
+        fields.push_back(entry("weights", one_line(model.weights.file.string())));
+    }
+    if (!model.weights.renames.empty()) {
+        fields.push_back(entry("renamed", one_line(model.weights.renames)));
+    }
     if (model.frozen) {
         fields.push_back(entry(
             "frozen", format_frozen(*model.frozen, model.description.value_or(DataDescription{}))));

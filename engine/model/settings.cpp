@@ -14,6 +14,18 @@ const PropertyValue& training_setting(const Model& model, std::string_view name)
     return training_section().view(model)[name];
 }
 
+/// With what `change` makes of each path that the model names.
+template <class Change>
+Model with_paths(Model model, const Change& change) {
+    if (const auto path = data_path(model); !path.empty() && !is_synthetic(path.native())) {
+        model.data["path"] = change(path).string();
+    }
+    if (!model.weights.file.empty()) {
+        model.weights.file = change(model.weights.file);
+    }
+    return model;
+}
+
 }  // namespace
 
 bool is_synthetic(std::string_view path) {
@@ -56,9 +68,11 @@ const Section& training_section() {
             {.name = "epochs", .help = "Passes over the training split.", .fallback = 10},
             {.name = "optimizer",
              .kind = Kind::choice,
-             .help = "As PyTorch defines them.",
+             .help =
+                 "As PyTorch defines them. Adafactor keeps a number for each row and column of a "
+                 "matrix, and its learning rate is relative to the weights' size: 0.01 is usual.",
              .fallback = "adam",
-             .choices = {"adam", "adamw", "sgd"}},
+             .choices = {"adam", "adamw", "sgd", "adafactor"}},
             {.name = "lr",
              .kind = Kind::number,
              .help = "The learning rate.",
@@ -72,7 +86,7 @@ const Section& training_section() {
              .max = 1},
             {.name = "weight_decay",
              .kind = Kind::number,
-             .help = "An L2 penalty for SGD and Adam; decoupled decay for AdamW.",
+             .help = "An L2 penalty for SGD and Adam; decoupled decay for AdamW and Adafactor.",
              .fallback = 0,
              .min = 0},
             {.name = "schedule",
@@ -102,6 +116,33 @@ const Section& training_section() {
                      "holds them all in memory at once.",
              .absent = "none",
              .min = 1e-9},
+            {.name = "ema",
+             .kind = Kind::number,
+             .help = "Keeps an exponential moving average of the weights, with this decay in each "
+                     "step. Validation and the run's files of weights then take the average.",
+             .absent = "none",
+             .min = 0,
+             .max = 0.999999},
+            {.name = "mixup",
+             .kind = Kind::number,
+             .help = "Trains on mixtures of two samples and of their targets, in a proportion that "
+                     "each batch draws from Beta(mixup, mixup). 0.2 is usual.",
+             .fallback = 0,
+             .min = 0,
+             .max = 8},
+            {.name = "sampling",
+             .kind = Kind::choice,
+             .help = "An epoch takes each sample once or, if balanced, as many samples with equal "
+                     "numbers from each class.",
+             .fallback = "uniform",
+             .choices = {"uniform", "balanced"}},
+            {.name = "monitor",
+             .kind = Kind::choice,
+             .help = "The validation metric that chooses the best epoch, and that patience and "
+                     "sweeps go by.",
+             .absent = "Dice, accuracy or the loss",
+             .choices = {"loss", "accuracy", "balanced_accuracy", "f1", "roc_auc",
+                         "average_precision", "dice", "mae", "rmse", "r2"}},
             {.name = "patience",
              .help = "Ends the run after this many epochs without a better score.",
              .absent = "none"},
@@ -212,6 +253,9 @@ TrainingSettings::TrainingSettings(const Model& model)
       step_epochs(training_section().view(model).get("step_epochs", &PropertyValue::integer)),
       step_factor(training_setting(model, "step_factor").number()),
       clip(training_section().view(model).get("clip", &PropertyValue::number)),
+      ema(training_section().view(model).get("ema", &PropertyValue::number)),
+      mixup(training_setting(model, "mixup").number()),
+      monitor(training_section().view(model).get("monitor", &PropertyValue::text).value_or("")),
       patience(training_section().view(model).get("patience", &PropertyValue::integer)),
       shuffle(training_setting(model, "shuffle").flag()),
       seed(training_setting(model, "seed").integer()),
@@ -224,22 +268,19 @@ std::optional<Bytes> memory_budget(const Model& model) {
 }
 
 Model anchored(Model model, const std::filesystem::path& from) {
-    if (const auto stated = model.data.find("path");
-        stated != model.data.end() && !is_synthetic(stated->second.text())) {
-        const auto path = std::filesystem::absolute(from / stated->second.text());
+    return with_paths(std::move(model), [&](const std::filesystem::path& stated) {
+        const auto path = std::filesystem::absolute(from / stated);
         std::error_code failure;
         const auto resolved = std::filesystem::weakly_canonical(path, failure);
-        stated->second = (failure ? path : resolved).string();
-    }
-    return model;
+        return failure ? path : resolved;
+    });
 }
 
 Model moved(Model model, const std::filesystem::path& from, const std::filesystem::path& to) {
-    const std::filesystem::path path = data_path(model);
-    if (!path.empty() && path.is_relative() && !is_synthetic(path.native()) && from != to) {
-        model.data["path"] = std::filesystem::proximate(from / path, to).string();
-    }
-    return model;
+    return with_paths(std::move(model), [&](const std::filesystem::path& path) {
+        return path.is_relative() && from != to ? std::filesystem::proximate(from / path, to)
+                                                : path;
+    });
 }
 
 }  // namespace tidemark

@@ -38,7 +38,7 @@ bool is_synthetic(std::string_view path);
 /// Empty if the model names no data.
 std::filesystem::path data_path(const Model& model);
 
-enum class Optimizer { adam, adamw, sgd };
+enum class Optimizer { adam, adamw, sgd, adafactor };
 enum class Schedule { constant, cosine, step, one_cycle };
 
 enum class Precision { f32, bf16 };
@@ -59,6 +59,12 @@ struct TrainingSettings {
     double step_factor;
     /// The longest that all gradients together may be.
     std::optional<double> clip;
+    /// The decay of the weights' moving average.
+    std::optional<double> ema;
+    /// The alpha of its Beta distribution; 0 for none.
+    double mixup;
+    /// The name of the metric that chooses the best epoch; empty for the task's own.
+    std::string monitor;
     std::optional<std::int64_t> patience;
     bool shuffle;
     std::uint64_t seed;
@@ -67,10 +73,11 @@ struct TrainingSettings {
 
 std::optional<Bytes> memory_budget(const Model& model);
 
-/// The model with its data's path, which is relative to the folder `from`, made absolute.
+/// The model with the paths of its data and weights, which are relative to the folder `from`, made
+/// absolute.
 Model anchored(Model model, const std::filesystem::path& from);
 
-/// The model as it must read in the folder `to`, to mean the same data as it does in `from`.
+/// The model as it must read in the folder `to`, to mean the same files as it does in `from`.
 Model moved(Model model, const std::filesystem::path& from, const std::filesystem::path& to);
 
 }  // namespace tidemark

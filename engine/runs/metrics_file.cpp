@@ -116,6 +116,13 @@ const std::vector<MetricsColumn>& metrics_columns() {
     return columns;
 }
 
+constexpr std::string_view validation_prefix = "validation_";
+
+const MetricsColumn* find_column(std::string_view name) {
+    const auto found = std::ranges::find(metrics_columns(), name, &MetricsColumn::name);
+    return found == metrics_columns().end() ? nullptr : &*found;
+}
+
 /// False for a last line that is still being written.
 bool read_whole_line(std::istream& stream, std::string& line) {
     return std::getline(stream, line) && !stream.eof();
@@ -123,15 +130,26 @@ bool read_whole_line(std::istream& stream, std::string& line) {
 
 }  // namespace
 
-std::string metrics_header() {
-    return joined(metrics_columns(), ",", [](const MetricsColumn& column) { return column.name; }) +
-           "\n";
+std::string metrics_header(std::string_view monitor) {
+    std::string header =
+        joined(metrics_columns(), ",", [](const MetricsColumn& column) { return column.name; });
+    if (const std::string name = fmt::format("{}{}", validation_prefix, monitor);
+        !monitor.empty() && find_column(name) == nullptr) {
+        header += "," + name;
+    }
+    return header + "\n";
 }
 
-std::string format_metrics_row(const StepReport& report) {
-    return joined(metrics_columns(), ",",
-                  [&](const MetricsColumn& column) { return column.write(report); }) +
-           "\n";
+std::string format_metrics_row(const StepReport& report, std::string_view header) {
+    const auto write = [&](std::string_view name) {
+        if (const MetricsColumn* column = find_column(name)) {
+            return column->write(report);
+        }
+        return report.validation && name.starts_with(validation_prefix)
+                   ? cell_of(report.validation->find(name.substr(validation_prefix.size())))
+                   : "";
+    };
+    return joined(split(trimmed(header), ','), ",", write) + "\n";
 }
 
 StepReport parse_metrics_row(std::string_view row, std::string_view header) {
@@ -139,10 +157,15 @@ StepReport parse_metrics_row(std::string_view row, std::string_view header) {
     const std::vector<std::string_view> names = split(trimmed(header), ',');
     StepReport report;
     for (std::size_t place = 0; place < std::min(cells.size(), names.size()); ++place) {
-        const auto column =
-            std::ranges::find(metrics_columns(), names[place], &MetricsColumn::name);
-        if (column != metrics_columns().end() && !cells[place].empty()) {
+        if (cells[place].empty()) {
+            continue;
+        }
+        if (const MetricsColumn* column = find_column(names[place])) {
             column->read(cells[place], report);
+        } else if (report.validation && names[place].starts_with(validation_prefix)) {
+            read_cell(cells[place],
+                      report.validation
+                          ->others[std::string(names[place].substr(validation_prefix.size()))]);
         }
     }
     return report;
@@ -156,6 +179,19 @@ Bytes metrics_size_before(const std::filesystem::path& file, std::int64_t step) 
         size += std::ssize(line) + 1;
     }
     return size;
+}
+
+std::int64_t last_logged_step(const std::filesystem::path& file) {
+    constexpr std::streamoff tail = 16 * kibibyte;
+    std::ifstream stream(file, std::ios::binary | std::ios::ate);
+    std::string line;
+    // The header, or the rest of a row.
+    read_whole_line(stream.seekg(std::max<std::streamoff>(stream.tellg() - tail, 0)), line);
+    std::int64_t step = 0;
+    while (read_whole_line(stream, line)) {
+        step = number_from<std::int64_t>(line);
+    }
+    return step;
 }
 
 MetricsReader::NewRows MetricsReader::read(std::size_t max) {

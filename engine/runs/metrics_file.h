@@ -10,13 +10,17 @@ namespace tidemark {
 
 // A run's metrics.csv: a header, then a row for each step. Both end in a line break.
 
-std::string metrics_header();
-std::string format_metrics_row(const StepReport& report);
+/// With a column for the monitored metric, if it has none anyway.
+std::string metrics_header(std::string_view monitor = "");
+std::string format_metrics_row(const StepReport& report, std::string_view header);
 /// Columns are found by name. Of the reconstruction errors there is only the worst, under "worst".
 StepReport parse_metrics_row(std::string_view row, std::string_view header);
 
 /// The size of the file's start that holds only whole rows of steps before this one.
 Bytes metrics_size_before(const std::filesystem::path& file, std::int64_t step);
+
+/// Of the file's last whole row; 0 without one.
+std::int64_t last_logged_step(const std::filesystem::path& file);
 
 /// Follows a metrics file while another process writes it.
 class MetricsReader {

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/metrics/report.h"
 #include "engine/support/text.h"
 
 namespace tidemark {
@@ -43,6 +44,9 @@ std::string to_string(const Metrics& metrics, std::string_view split) {
     }
     if (metrics.mae) {
         text += fmt::format(", MAE {:#.4g}", *metrics.mae);
+    }
+    for (const auto& [name, value] : metrics.others) {
+        text += fmt::format(", {} {}", title_of_metric(name), format_metric(name, value));
     }
     return text + ", of " + counted(metrics.samples, "sample");
 }

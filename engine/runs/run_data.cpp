@@ -132,10 +132,16 @@ Model with_description(Model model, const std::filesystem::path& weights, bool a
     return model;
 }
 
+OpenedModel with_description(OpenedModel opened) {
+    opened.weights = weights_at(opened.weights);
+    opened.model = with_description(std::move(opened.model), opened.weights);
+    return opened;
+}
+
 Dataset load_for_training(const Model& model, const std::filesystem::path& weights,
-                          const Monitor& monitor) {
+                          const Monitor& monitor, std::vector<std::int64_t> held_out) {
     return load_dataset(DataSettings(model, DataSettings::Use::fine_tuning), monitor,
-                        {.ledger = ledger_of(weights, monitor)});
+                        {.ledger = ledger_of(weights, monitor), .held_out = std::move(held_out)});
 }
 
 Dataset load_for_resuming(const Model& model, const std::filesystem::path& run,

@@ -15,9 +15,12 @@ SampleLedger ledger_of(const std::filesystem::path& weights, const Monitor& moni
 /// frozen model's own goes first.
 Model with_description(Model model, const std::filesystem::path& weights, bool are_partial = false);
 
-/// No sample that the weights have trained on is held out.
+/// The same for a whole model, whose weights may be a run folder.
+OpenedModel with_description(OpenedModel opened);
+
+/// No sample that the weights have trained on is held out. `held_out` is as in DataUse.
 Dataset load_for_training(const Model& model, const std::filesystem::path& weights,
-                          const Monitor& monitor = {});
+                          const Monitor& monitor = {}, std::vector<std::int64_t> held_out = {});
 
 /// Refuses data that is not what the run began with.
 Dataset load_for_resuming(const Model& model, const std::filesystem::path& run,

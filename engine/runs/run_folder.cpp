@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <fstream>
 #include <system_error>
 
 #include <unistd.h>
@@ -40,6 +41,9 @@ EventFile::Scalars scalars_of(const StepReport& report) {
             scalars.emplace_back(fmt::format("validation/{}", name), *value);
         }
     }
+    for (const auto& [name, value] : metrics.others) {
+        scalars.emplace_back("validation/" + name, value);
+    }
     for (std::size_t label = 0; label < metrics.dice_by_class.size(); ++label) {
         scalars.emplace_back(fmt::format("validation_dice/class_{}", label),
                              metrics.dice_by_class[label]);
@@ -66,8 +70,8 @@ bool RunFolder::holds_run(const Path& folder) {
 
 void RunFolder::clear_false_start(const Path& folder) {
     std::error_code ignored;
-    if (fs::file_size(metrics_in(folder), ignored) > metrics_header().size() ||
-        is_locked(metrics_in(folder))) {
+    if (!fs::exists(metrics_in(folder), ignored) || is_locked(metrics_in(folder)) ||
+        !MetricsReader(metrics_in(folder)).read(1).reports.empty()) {
         return;
     }
     const std::array own{metrics_in(folder), source_in(folder),     weights_in(folder),
@@ -85,7 +89,7 @@ void RunFolder::clear_false_start(const Path& folder) {
 
 RunFolder::RunFolder(Path folder, const Model& frozen, std::string_view source,
                      const std::function<void(const Path&)>& write_weights)
-    : folder_(std::move(folder)) {
+    : folder_(std::move(folder)), header_(metrics_header(TrainingSettings(frozen).monitor)) {
     check_vacant(folder_);
     // A new folder appears whole or not at all. One that the user has made is filled where it is.
     std::error_code ignored;
@@ -107,7 +111,7 @@ RunFolder::RunFolder(Path folder, const Model& frozen, std::string_view source,
         // there.
         metrics_ = std::make_unique<NewFile>(metrics_in(place));
         metrics_->try_lock();
-        metrics_->append(metrics_header());
+        metrics_->append(header_);
         write_file_atomically(source_in(place), source);
         if (write_weights) {
             write_weights(place);
@@ -153,8 +157,9 @@ void RunFolder::rewind(std::int64_t step, const Model& frozen) {
     const Bytes size = metrics_size_before(metrics_in(folder_), step);
     metrics_->truncate(size);
     if (size == 0) {
-        metrics_->append(metrics_header());
+        metrics_->append(metrics_header(TrainingSettings(frozen).monitor));
     }
+    std::getline(std::ifstream(metrics_in(folder_)), header_);
     record_model(frozen);
 }
 
@@ -163,19 +168,29 @@ void RunFolder::record_model(const Model& frozen) {
 }
 
 void RunFolder::log(const StepReport& report) {
-    metrics_->append(format_metrics_row(report));
+    metrics_->append(format_metrics_row(report, header_));
     (events_ ? *events_ : events_.emplace(folder_, report.step))
         .write(report.step, scalars_of(report));
+}
+
+fs::path weights_at(const fs::path& path) {
+    std::error_code ignored;
+    if (!fs::is_directory(path, ignored)) {
+        return path;
+    }
+    return read_run_info(path).stopped_early && fs::exists(RunFolder::best_in(path), ignored)
+               ? RunFolder::best_in(path)
+               : RunFolder::weights_in(path);
 }
 
 OpenedModel open_model(const fs::path& path) {
     OpenedModel opened{.file = path};
     if (std::error_code ignored; fs::is_directory(path, ignored)) {
         opened.file = RunFolder::model_in(path);
-        opened.weights = RunFolder::weights_in(path);
         if (!fs::exists(opened.file, ignored)) {
             reject("{}: is a folder, but not a run: it has no model.json", path.string());
         }
+        opened.weights = weights_at(path);
     }
     within(opened.file.string(), [&] {
         opened.text = read_model_text(opened.file);
@@ -188,10 +203,12 @@ OpenedModel open_model(const fs::path& path) {
         if (!info.data.empty() && fs::exists(folder / info.data, ignored)) {
             opened.model.data["path"] = info.data.string();
         }
-        if (info.stopped_early && !opened.weights.empty() &&
-            fs::exists(RunFolder::best_in(folder), ignored)) {
-            opened.weights = RunFolder::best_in(folder);
-        }
+    }
+    if (const WeightSource& own = opened.model.weights;
+        opened.weights.empty() && !own.file.empty()) {
+        opened.weights = weights_at(opened.file.parent_path() / own.file);
+        opened.renames = own.renames;
+        opened.keeps_what_fits = true;
     }
     const fs::path beside = fs::path(opened.file).replace_extension(".safetensors");
     if (std::error_code ignored;
@@ -205,6 +222,7 @@ RunConfig config_of(const OpenedModel& opened) {
     return {.model = anchored(opened.model, opened.file.parent_path()),
             .origin = opened.file.string(),
             .weights = opened.weights,
+            .keeps_what_fits = opened.keeps_what_fits,
             .renames = opened.renames};
 }
 

@@ -35,6 +35,7 @@ public:
     static Path source_in(const Path& folder) { return folder / "source.json"; }
     static Path ledger_in(const Path& folder) { return folder / "samples.json"; }
     static Path info_in(const Path& folder) { return folder / "run.json"; }
+    static Path notes_in(const Path& folder) { return folder / "notes.json"; }
 
     /// Makes a run. `write_weights` is given the place to write them, and the folder counts as a
     /// run only once it has.
@@ -54,8 +55,18 @@ public:
 private:
     Path folder_;
     std::unique_ptr<NewFile> metrics_;
+    /// That file's, which its rows must follow.
+    std::string header_;
     std::optional<EventFile> events_;
 };
+
+/// What marks a folder as a sweep's.
+inline std::filesystem::path sweep_file_in(const std::filesystem::path& folder) {
+    return folder / "sweep.json";
+}
+
+/// For a run folder, its latest weights or, if `patience` ended it, its best. A file is itself.
+std::filesystem::path weights_at(const std::filesystem::path& path);
 
 /// What a user can give as MODEL: a model file, or a run folder.
 struct OpenedModel {
@@ -64,11 +75,13 @@ struct OpenedModel {
     std::filesystem::path file;
     /// The file as it was written.
     std::string text;
-    /// A run's latest weights or, if `patience` ended it, its best; or those of the same name
-    /// beside a frozen file; else empty.
+    /// A run's; or those that the file names; or those of the same name beside a frozen file; else
+    /// empty.
     std::filesystem::path weights;
     /// Of the blocks, since those weights were written.
     Renames renames;
+    /// As in RunConfig. It holds for the weights that a file names.
+    bool keeps_what_fits = false;
 };
 
 /// Throws an InputError that names the file.

@@ -22,7 +22,9 @@ RunInfo read_run_info(const std::filesystem::path& folder) {
     return within(file.string(), [&] {
         return read_json(read_file(file, mebibyte), [](const Json& json) {
             return RunInfo{json.value("data", ""), json.value("started_from", ""),
-                           json.value("stopped_early", false)};
+                           json.value("stopped_early", false),
+                           json.value("settings", std::vector<std::string>{}),
+                           json.value("failure", "")};
         });
     });
 }
@@ -31,7 +33,9 @@ void write_run_info(const std::filesystem::path& folder, const RunInfo& info) {
     write_file_atomically(RunFolder::info_in(folder),
                           one_line({{"data", info.data.string()},
                                     {"started_from", info.started_from.string()},
-                                    {"stopped_early", info.stopped_early}}) +
+                                    {"stopped_early", info.stopped_early},
+                                    {"settings", info.settings},
+                                    {"failure", info.failure}}) +
                               "\n");
 }
 

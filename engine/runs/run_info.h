@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
+#include <vector>
 
 namespace tidemark {
 
@@ -12,6 +14,10 @@ struct RunInfo {
     std::filesystem::path started_from;
     /// Whether `patience` ended it, so that its best weights stand for it.
     bool stopped_early = false;
+    /// Each KEY=VALUE that was applied to its source.
+    std::vector<std::string> settings;
+    /// How it diverged, if it did.
+    std::string failure;
 };
 
 /// Of a run that has no such file, what its checkpoint tells. Throws an InputError that names the

@@ -72,10 +72,11 @@ RunState parse_run_state(std::string_view text) {
 }  // namespace
 
 // Reports and metrics are kept as rows of metrics.csv, which can hold NaN where JSON cannot.
-std::string format_run_state(const RunState& state) {
-    Json json{{"columns", metrics_header()},
-              {"last", format_metrics_row(state.last)},
-              {"validation", format_metrics_row({.validation = state.validation})}};
+std::string format_run_state(const RunState& state, std::string_view monitor) {
+    const std::string header = metrics_header(monitor);
+    Json json{{"columns", header},
+              {"last", format_metrics_row(state.last, header)},
+              {"validation", format_metrics_row({.validation = state.validation}, header)}};
     if (!state.frozen_hash.empty()) {
         json["frozen_hash"] = state.frozen_hash;
     }
@@ -86,8 +87,8 @@ std::string format_run_state(const RunState& state) {
                                         {"planned_peak_bytes", change.planned_peak_bytes}});
     }
     if (state.best) {
-        json["best"] =
-            format_metrics_row({.epoch = state.best->epoch, .validation = state.best->metrics});
+        json["best"] = format_metrics_row(
+            {.epoch = state.best->epoch, .validation = state.best->metrics}, header);
     }
     for_each_figure(state, [&](const char* key, auto value) { json[key] = value; });
     return json.dump();

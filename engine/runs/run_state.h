@@ -31,9 +31,16 @@ struct RunState {
 
     double median_milliseconds = 0;
     Bytes planned_peak_bytes = 0;
+
+    /// Of the weights that stand for the run: its latest or, if patience ended it, its best.
+    /// Without a validation split they are the best epoch's training loss.
+    std::optional<Metrics> standing_metrics() const {
+        return best && (ran_out_of_patience || validation_samples == 0) ? best->metrics
+                                                                        : validation;
+    }
 };
 
-std::string format_run_state(const RunState& state);
+std::string format_run_state(const RunState& state, std::string_view monitor);
 /// Throws an InputError that names the file.
 RunState read_run_state(const WeightFile& checkpoint);
 

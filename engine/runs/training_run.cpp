@@ -2,22 +2,26 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <functional>
 #include <utility>
 
 #include "engine/compiler/frontend/freeze.h"
 #include "engine/infer/evaluation.h"
 #include "engine/infer/inference.h"
+#include "engine/infer/reporter.h"
 #include "engine/infer/scorer.h"
 #include "engine/model/memory_settings.h"
 #include "engine/model/property_text.h"
+#include "engine/runs/epoch_batches.h"
 #include "engine/runs/frozen_weights.h"
 #include "engine/runs/metrics_file.h"
 #include "engine/runs/provenance.h"
+#include "engine/runs/run_data.h"
 #include "engine/runs/run_folder.h"
 #include "engine/runs/run_info.h"
 #include "engine/runs/run_state.h"
 #include "engine/support/text.h"
+#include "engine/train/divergence.h"
 
 namespace tidemark {
 
@@ -25,15 +29,10 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-bool is_better(const Metrics& now, const std::optional<BestEpoch>& best) {
-    return std::isfinite(now.loss) &&
-           (!best || std::pair(now.score(), -now.loss) >
-                         std::pair(best->metrics.score(), -best->metrics.loss));
-}
-
 /// To the digits that a checkpoint keeps, so that a resumed run makes the same comparisons.
-Metrics as_recorded(const Metrics& metrics) {
-    return parse_metrics_row(format_metrics_row({.validation = metrics}), metrics_header())
+Metrics as_recorded(const Metrics& metrics, std::string_view monitor) {
+    const std::string header = metrics_header(monitor);
+    return parse_metrics_row(format_metrics_row({.validation = metrics}, header), header)
         .validation.value_or(metrics);
 }
 
@@ -62,9 +61,14 @@ public:
                  .validation_samples = data_.spec().validation_samples} {
         const std::int64_t scheduled = trainer_.steps_per_epoch() * trainer_.settings().epochs;
         last_step_ = std::min(scheduled, job.step_limit.value_or(scheduled));
+        if (const std::string& monitor = trainer_.settings().monitor; !monitor.empty()) {
+            within(job.config.origin,
+                   [&] { check_has_metric(trainer_.plan().steps.front(), monitor); });
+        }
         if (job.resumes) {
             restore();
         } else {
+            info_.settings = job.settings;
             info_.started_from = from_folder(job.config.weights);
             began_trained_ =
                 !job.config.weights.empty() && read_provenance(job.config.weights).is_trained;
@@ -94,11 +98,14 @@ public:
         while (state_.last.step < last_step_ && !stopped_ && !is_out_of_patience()) {
             try {
                 train_epoch(state_.last.step / trainer_.steps_per_epoch() + 1);
+                save();
             } catch (const NoRoomForInputs&) {
                 save();
                 throw;
+            } catch (const Divergence& error) {
+                record_failure(error.what());
+                throw;
             }
-            save();
         }
         if (job_.resumes) {
             save();
@@ -134,6 +141,13 @@ private:
         write_run_info(place, info_);
     }
 
+    void record_failure(const std::string& message) {
+        info_.failure = message;
+        if (folder_) {
+            write_run_info(job_.folder, info_);
+        }
+    }
+
     void save_weights(const std::filesystem::path& file) {
         if (const bool is_trained = began_trained_ || state_.last.step > 0;
             metadata_.empty() || is_trained != says_trained_) {
@@ -150,6 +164,12 @@ private:
         const Model model = open_model(job_.folder).model;
         within(job_.folder.string(), [&] {
             check_same_training(model, job_.config.model);
+            if (with_memory_settings(freeze(model, &data_.spec()), frozen_).graph !=
+                frozen_.graph) {
+                reject(
+                    "its blocks cannot change in the middle of the run, but for their memory "
+                    "settings");
+            }
             if (recorded.training_samples != state_.training_samples) {
                 reject("its data has changed: it had {} for training, and now has {}",
                        counted(recorded.training_samples, "sample"),
@@ -166,6 +186,7 @@ private:
             }
         });
         info_ = read_run_info(job_.folder);
+        info_.failure.clear();
         began_trained_ = !info_.started_from.empty();
         const std::int64_t validation_samples = state_.validation_samples;
         state_ = recorded;
@@ -195,8 +216,12 @@ private:
                 observer_.notice(notice);
             }
         }
+        if (!trainer_.settings().monitor.empty() && state_.validation_samples == 0) {
+            observer_.notice(
+                "There is no validation split to monitor, so the training loss decides.");
+        }
         if (const std::int64_t rest = state_.training_samples % trainer_.plan().batch;
-            rest > 0 && trainer_.trainable(rest) < rest) {
+            rest > 0 && trainable_samples(trainer_.plan(), rest) < rest) {
             observer_.notice(
                 "In each epoch one sample would reach a batch norm alone, so it is left out.");
         }
@@ -204,24 +229,14 @@ private:
 
     /// From wherever in it the run is.
     void train_epoch(std::int64_t epoch) {
-        std::vector<std::int64_t> order(state_.training_samples);
-        std::iota(order.begin(), order.end(), 0);
-        if (trainer_.settings().shuffle) {
-            order = data_.shuffled_draws(epoch);
-        }
-        const std::int64_t batch = trainer_.plan().batch;
         const std::int64_t end = std::min(last_step_, epoch * trainer_.steps_per_epoch());
-        std::int64_t place = state_.last.step % trainer_.steps_per_epoch() * batch;
-        Prefetcher examples(
-            data_, [&](std::int64_t at) { return data_.draw(order[at], epoch); }, place,
-            std::ssize(order), batch);
-        for (; state_.last.step < end && proceed(); place += batch) {
+        EpochBatches batches(data_, epoch, trainer_.plan().batch,
+                             state_.last.step % trainer_.steps_per_epoch());
+        while (state_.last.step < end && proceed()) {
             if (const std::optional<Model> edited = observer_.take_memory_settings()) {
                 replan(*edited);
             }
-            state_.last = trainer_.train(
-                batch_from(examples, place, std::min(batch, std::ssize(order) - place)), epoch,
-                observer_.watch());
+            state_.last = trainer_.train(batches.next(), epoch, observer_.watch());
             close_step();
             observer_.stepped(state_.last);
         }
@@ -279,20 +294,37 @@ private:
             }
         };
         try {
-            const std::vector<Scorer> scorers =
-                score(trainer_.session(), data_, SampleRange(data_, Split::validation),
-                      {.progress = between_batches});
-            state_.validation = state_.last.validation = scorers.front().metrics();
+            state_.validation = state_.last.validation = measure({.progress = between_batches});
         } catch (const Stopped&) {
             state_.last.validation.reset();
         }
     }
 
+    /// The scorer gives the usual metrics. Another that is monitored needs the predictions.
+    Metrics measure(const Monitor& monitor) {
+        const SampleRange range(data_, Split::validation);
+        const std::string& name = trainer_.settings().monitor;
+        if (metrics_header(name) == metrics_header()) {
+            return score(trainer_.session(), data_, range, monitor).front().metrics();
+        }
+        const Postprocessor postprocessor(frozen_, data_.spec().description);
+        Reporter reporter(data_, range.split, trainer_.plan().steps.front(), postprocessor, true);
+        Metrics metrics = score(trainer_.session(), data_, range, monitor,
+                                std::bind_front(&Reporter::add, &reporter))
+                              .front()
+                              .metrics();
+        metrics.others[name] = reporter.figure(name);
+        return metrics;
+    }
+
     void judge_epoch() {
+        const std::string& monitor = trainer_.settings().monitor;
         const Metrics metrics = as_recorded(
-            state_.last.validation.value_or(Metrics{.loss = trainer_.summary().epoch_loss}));
+            state_.last.validation.value_or(Metrics{.loss = trainer_.summary().epoch_loss}),
+            monitor);
         state_.judged_epochs = state_.last.epoch;
-        if (is_better(metrics, state_.best)) {
+        if (std::isfinite(metrics.loss) &&
+            (!state_.best || metrics.rank(monitor) > state_.best->metrics.rank(monitor))) {
             state_.best = BestEpoch{state_.last.epoch, metrics};
             if (folder_) {
                 save_weights(RunFolder::best_in(job_.folder));
@@ -338,7 +370,8 @@ private:
         if (!state_.best) {
             save_weights(RunFolder::best_in(place));
         }
-        trainer_.save_checkpoint(RunFolder::checkpoint_in(place), format_run_state(state_));
+        trainer_.save_checkpoint(RunFolder::checkpoint_in(place),
+                                 format_run_state(state_, trainer_.settings().monitor));
         if (std::exchange(info_.stopped_early, state_.ran_out_of_patience) !=
             state_.ran_out_of_patience) {
             write_run_info(place, info_);
@@ -382,6 +415,17 @@ void score_test_split(const TrainingJob& job, const Backend& backend, RunObserve
 }
 
 }  // namespace
+
+TrainingJob job_to_resume(const std::filesystem::path& run, const Monitor& monitor,
+                          const Model* edited) {
+    TrainingJob job{.config = config_of(open_model(run)), .folder = run, .resumes = true};
+    job.config.weights.clear();  // they are in the checkpoint
+    if (edited != nullptr) {
+        job.config.model = with_memory_settings(std::move(job.config.model), *edited);
+    }
+    job.data = std::make_shared<Dataset>(load_for_resuming(job.config.model, run, monitor));
+    return job;
+}
 
 RunSummary run_training(const TrainingJob& job, const Backend& backend, RunObserver& observer) {
     std::optional<TrainingRun> run(std::in_place, job, backend, observer);

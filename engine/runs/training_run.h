@@ -14,6 +14,8 @@ struct TrainingJob {
     RunConfig config;
     /// The model as its user wrote it, to be kept with the run.
     std::string source;
+    /// Each KEY=VALUE that was applied to that.
+    std::vector<std::string> settings;
     /// From load_for_training() or load_for_resuming().
     std::shared_ptr<const Dataset> data;
     /// The run folder to make. If it is empty, nothing is written.
@@ -27,6 +29,11 @@ struct TrainingJob {
     /// A checkpoint is written after each epoch, at the end, and this often in between.
     std::chrono::milliseconds checkpoint_interval = std::chrono::seconds(30);
 };
+
+/// Goes on with a run as it is, or with the memory settings of `edited`. Throws an InputError, or
+/// Stopped.
+TrainingJob job_to_resume(const std::filesystem::path& run, const Monitor& monitor,
+                          const Model* edited = nullptr);
 
 /// Trains epoch by epoch. After each one, and at the end, it validates. A run that reaches its end
 /// scores the data's test split, once. An InputError comes

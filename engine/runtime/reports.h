@@ -22,6 +22,11 @@ struct MemoryTimeline;
 /// A number for each of some blocks, by path.
 using PerBlock = std::map<std::string, double, std::less<>>;
 
+/// Whether less of a metric that can be monitored is better.
+constexpr bool is_error(std::string_view metric) {
+    return metric == "loss" || metric == "mae" || metric == "rmse";
+}
+
 struct Metrics {
     double loss = 0;
     /// From 0 to 1, over samples and positions. Set where the loss is a cross-entropy.
@@ -34,8 +39,15 @@ struct Metrics {
     /// The mean absolute error. Set where the targets are values.
     std::optional<double> mae;
 
-    /// What the task is judged by: Dice, or else accuracy, or else minus the loss. More is better.
-    double score() const { return dice.value_or(accuracy.value_or(-loss)); }
+    /// The one that training monitors, by name, if it is none of those.
+    std::map<std::string, double, std::less<>> others;
+
+    /// By the name that `monitor` has for it. Empty if it was not measured.
+    std::optional<double> find(std::string_view name) const;
+    /// The one that is monitored, if that was measured; else Dice, accuracy or the loss.
+    std::string_view deciding(std::string_view monitor) const;
+    /// That metric, negated if less is better, and then minus the loss. More is better.
+    std::pair<double, double> rank(std::string_view monitor) const;
 };
 
 /// What a reader of a score should know of its samples.
@@ -46,7 +58,7 @@ struct Coverage {
     std::int64_t trained_on = 0;
 };
 
-/// The epoch with the highest score or, among equals, the lowest loss. Without a validation split
+/// The epoch with the highest Metrics::rank(). Without a validation split
 /// the metrics hold only that epoch's training loss.
 struct BestEpoch {
     std::int64_t epoch = 0;

@@ -1,6 +1,8 @@
 #include "engine/runtime/run_config.h"
 
 #include "engine/analysis/advice.h"
+#include "engine/model/settings.h"
+#include "engine/runtime/weights.h"
 #include "engine/support/error.h"
 
 namespace tidemark {
@@ -9,6 +11,19 @@ WeightFile open_weights(const RunConfig& config) {
     WeightFile file(config.weights);
     file.rename(config.renames);
     return file;
+}
+
+void load_start(ParameterStore& store, const RunConfig& config,
+                const std::optional<std::string>& prefix) {
+    std::optional<WeightFile> file;
+    if (!config.weights.empty()) {
+        file = open_weights(config);
+    }
+    if (file && !config.keeps_what_fits) {
+        check_weights(*file, store.tensors(), prefix);
+    }
+    initialize(store, TrainingSettings(config.model).seed, prefix.value_or(""),
+               file ? &*file : nullptr);
 }
 
 Plan compile_run(const RunConfig& config, const DataSpec* data, const Backend& backend) {

@@ -6,6 +6,7 @@
 #include "engine/io/safetensors/safetensors.h"
 #include "engine/model/renames.h"
 #include "engine/runtime/device_pool.h"
+#include "engine/runtime/parameter_store.h"
 
 namespace tidemark {
 
@@ -28,6 +29,11 @@ struct RunConfig {
 
 /// The config's weights, under the names that its model has for them. Throws as WeightFile does.
 WeightFile open_weights(const RunConfig& config);
+
+/// Fills a store with the config's weights, or from the seed where it has none that fit. Throws an
+/// InputError if they must match the model's, and do not. `prefix` is as in weights.h.
+void load_start(ParameterStore& store, const RunConfig& config,
+                const std::optional<std::string>& prefix = {});
 
 /// Throws an InputError that names the model's file if it has mistakes, or if no plan fits its
 /// budget; the message then lists the changes that would.

@@ -23,8 +23,15 @@ void write_in_chunks(ParameterStore& store, const Value& value, const Fill& fill
 
 }  // namespace
 
-void initialize(ParameterStore& store, std::uint64_t seed, const std::string& prefix) {
+void initialize(ParameterStore& store, std::uint64_t seed, const std::string& prefix,
+                WeightFile* file) {
     for (const auto& [name, tensor] : store.tensors()) {
+        if (file != nullptr && is_weight(tensor.value.role) &&
+            file->types().contains(prefix + name) &&
+            file->types().at(prefix + name) == tensor.value.type) {
+            load_tensor(store, name, *file, prefix);
+            continue;
+        }
         Random random(seed, prefix + name);
         const Initializer initializer = tensor.value.initializer;
         write_in_chunks(store, tensor.value, [&](std::int64_t, Tensor& rows) {
@@ -42,18 +49,6 @@ void load_tensor(ParameterStore& store, const std::string& name, WeightFile& fil
             reject("{}: '{}' holds NaN or infinity", file.path().string(), prefix + name);
         }
     });
-}
-
-std::int64_t load_weights(ParameterStore& store, WeightFile& file, const std::string& prefix) {
-    std::int64_t loaded = 0;
-    for (const auto& [name, type] : store.types(is_weight)) {
-        if (const auto given = file.types().find(prefix + name);
-            given != file.types().end() && given->second == type) {
-            load_tensor(store, name, file, prefix);
-            ++loaded;
-        }
-    }
-    return loaded;
 }
 
 void check_weights(const WeightFile& file, const PersistentTensors& tensors,

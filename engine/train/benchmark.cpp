@@ -32,8 +32,7 @@ Batch random_batch(const Plan& plan, std::uint64_t seed, const SampleShapes& sha
         Tensor& targets = add_field(*output.target);
         const std::int64_t classes = step->program.shape(output.prediction).at(1);
         std::ranges::generate(targets.floats(), [&] {
-            return output.criterion.targets == Targets::probabilities ? random.uniform(0, 1)
-                                                                      : noise();
+            return output.criterion.targets == Targets::values ? noise() : random.uniform(0, 1);
         });
         std::ranges::generate(targets.integers(),
                               [&] { return static_cast<std::int32_t>(random.below(classes)); });

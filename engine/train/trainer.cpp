@@ -8,16 +8,20 @@
 #include <stdexcept>
 
 #include "engine/analysis/memory_timeline.h"
+#include "engine/analysis/weight_match.h"
 #include "engine/backends/selftest/first_use.h"
 #include "engine/compiler/compile.h"
+#include "engine/compiler/passes/updates.h"
 #include "engine/model/memory_settings.h"
 #include "engine/runtime/loss_accumulator.h"
 #include "engine/runtime/profiler.h"
 #include "engine/runtime/weights.h"
 #include "engine/support/error.h"
+#include "engine/support/statistics.h"
 #include "engine/support/system_memory.h"
 #include "engine/support/text.h"
 #include "engine/train/divergence.h"
+#include "engine/train/mixup.h"
 #include "engine/train/schedule.h"
 
 namespace tidemark {
@@ -64,6 +68,19 @@ struct LossIsNotFinite {};
 
 }  // namespace
 
+std::int64_t trainable_samples(const Plan& plan, std::int64_t batch) {
+    std::int64_t count = 0;
+    for (const std::int64_t size : micro_batches(batch, plan.steps.front().batch)) {
+        count += plan.find_step(Mode::training, size) != nullptr ? size : 0;
+    }
+    return count;
+}
+
+std::int64_t count_steps_per_epoch(const Plan& plan, std::int64_t samples) {
+    const std::int64_t rest = samples % plan.batch;
+    return samples / plan.batch + (rest > 0 && trainable_samples(plan, rest) > 0 ? 1 : 0);
+}
+
 Trainer::Trainer(const RunConfig& config, const DataSpec* data, const Backend& backend)
     : config_(config),
       data_(data == nullptr ? std::nullopt : std::optional(*data)),
@@ -75,15 +92,30 @@ Trainer::Trainer(const RunConfig& config, const DataSpec* data, const Backend& b
     config_.pool = config.pool ? config.pool : std::make_shared<DevicePool>();
     open(std::move(first), nullptr);
     if (data != nullptr) {
-        const std::int64_t rest = data->training_samples % plan().batch;
-        steps_per_epoch_ =
-            data->training_samples / plan().batch + (rest > 0 && trainable(rest) > 0 ? 1 : 0);
+        steps_per_epoch_ = count_steps_per_epoch(plan(), data->training_samples);
     }
-    initialize(session_->parameters(), settings_.seed);
-    if (!config.weights.empty()) {
-        load(config);
-    }
+    load_start(session_->parameters(), config);
+    restart_averages();
     summary_.last.measured_peak_bytes = session_->allocator().peak_bytes();
+    add_notices();
+}
+
+void Trainer::add_notices() {
+    if (config_.keeps_what_fits && !config_.weights.empty()) {
+        notices_ =
+            describe(match_weights(parameters().types(is_weight), open_weights(config_).types()));
+        if (notices_.empty()) {
+            notices_.emplace_back("Training goes on from the trained weights.");
+        }
+    }
+    const auto steps = static_cast<double>(steps_per_epoch_ * settings_.epochs);
+    if (const double first = std::pow(settings_.ema.value_or(0), steps - 1);
+        steps > 1 && first > 0.05) {
+        notices_.push_back(
+            fmt::format("The run is short for its 'ema': at its end, the average is still {:.0f}% "
+                        "the weights of its first step.",
+                        100 * first));
+    }
     if (const Bytes surplus = planned_peak_bytes() - plan().peak_bytes; surplus > 0) {
         notices_.push_back(
             fmt::format("The cache holds {} more than this run needs.", format_bytes(surplus)));
@@ -98,20 +130,19 @@ Trainer::Trainer(const RunConfig& config, const DataSpec* data, const Backend& b
     }
 }
 
-std::int64_t Trainer::trainable(std::int64_t samples) const {
-    std::int64_t count = 0;
-    for (const Part& part : parts_of(samples, {})) {
-        count += part.step->batch;
-    }
-    return count;
-}
-
-StepReport Trainer::train(const Batch& batch, std::int64_t epoch, const Watch& watch) {
+StepReport Trainer::train(const Batch& samples, std::int64_t epoch, const Watch& watch,
+                          std::optional<double> learning_rate) {
     const Clock::time_point start = Clock::now();
     StepReport report{.step = summary_.last.step + 1, .epoch = epoch};
-    report.learning_rate = steps_per_epoch_ == 0
-                               ? settings_.learning_rate
-                               : scheduled_rate(settings_, report.step, steps_per_epoch_);
+    report.learning_rate = learning_rate.value_or(
+        steps_per_epoch_ == 0 ? settings_.learning_rate
+                              : scheduled_rate(settings_, report.step, steps_per_epoch_));
+    std::optional<Batch> mixture;
+    if (settings_.mixup > 0) {
+        mixture = mixed(samples, mixup_share(settings_.mixup, settings_.seed, report.step),
+                        plan().steps.front());
+    }
+    const Batch& batch = mixture ? *mixture : samples;
     if (watch != watch_) {
         watch_ = watch;
         next_profile_ = start;
@@ -127,6 +158,9 @@ StepReport Trainer::train(const Batch& batch, std::int64_t epoch, const Watch& w
         store_drifting_inputs(report);
     }
     run_parts(batch, report, profiles);
+    if (report.step == 1) {
+        restart_averages();  // as in PyTorch's AveragedModel, the first update is a copy
+    }
     report.milliseconds = Milliseconds(Clock::now() - start).count();
     if (profiles) {
         schedule_profile(report, start);
@@ -143,12 +177,12 @@ void Trainer::change_memory_settings(const Model& edited) {
 }
 
 void Trainer::save_weights(const std::filesystem::path& file, const std::string& metadata) const {
-    save(file, parameters().types(is_weight), metadata);
+    save(file, parameters().types(is_weight), metadata, true);
 }
 
 void Trainer::save_checkpoint(const std::filesystem::path& file,
                               const std::string& metadata) const {
-    save(file, checkpoint_types(), metadata);
+    save(file, checkpoint_types(), metadata, false);
 }
 
 void Trainer::restore(WeightFile& checkpoint, const StepReport& last, double epoch_loss,
@@ -179,13 +213,15 @@ WeightTypes Trainer::checkpoint_types() const {
 }
 
 void Trainer::save(const std::filesystem::path& file, const WeightTypes& types,
-                   const std::string& metadata) const {
+                   const std::string& metadata, bool takes_averages) const {
     const auto read = [&](const std::string& name, std::int64_t row, Tensor& rows) {
         if (const auto error = drift_.tensors().find(name); error != drift_.tensors().end()) {
             rows = error->second;
             return;
         }
-        parameters().read(name, rows, row);
+        const std::string average = average_name(name);
+        parameters().read(
+            takes_averages && parameters().tensors().contains(average) ? average : name, rows, row);
         if (!is_finite(rows)) {
             check_weights_are_finite(*session_, summary_.last.step);
         }
@@ -195,11 +231,7 @@ void Trainer::save(const std::filesystem::path& file, const WeightTypes& types,
 
 RunSummary Trainer::summary() const {
     RunSummary summary = summary_;
-    if (std::vector times(recent_milliseconds_.begin(), recent_milliseconds_.end());
-        !times.empty()) {
-        std::ranges::sort(times);
-        summary.median_milliseconds = (times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2;
-    }
+    summary.median_milliseconds = median(recent_milliseconds_);
     return summary;
 }
 
@@ -224,19 +256,15 @@ void Trainer::open(Plan plan, const std::shared_ptr<ParameterStore>& store) {
     summary_.planned_peak_bytes = session_->expected_peak_bytes();
 }
 
-void Trainer::load(const RunConfig& config) {
-    WeightFile file = open_weights(config);
-    if (!config.keeps_what_fits) {
-        check_weights(file, plan().persistent_tensors);
-    }
-    const std::int64_t kept = load_weights(session_->parameters(), file);
-    if (const std::int64_t all = std::ssize(parameters().types(is_weight));
-        config.keeps_what_fits) {
-        notices_.push_back(
-            kept == all
-                ? "Training goes on from the trained weights."
-                : fmt::format("{} of {} trained weights still fit; the rest start from the seed.",
-                              kept, all));
+void Trainer::restart_averages() {
+    for (const auto& entry : settings_.ema ? parameters().types(is_weight) : WeightTypes()) {
+        if (const std::string average = average_name(entry.first);
+            parameters().tensors().contains(average)) {
+            for_each_chunk(entry.second, [&](std::int64_t row, Tensor& rows) {
+                parameters().read(entry.first, rows, row);
+                session_->parameters().write(average, rows, row);
+            });
+        }
     }
 }
 

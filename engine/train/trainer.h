@@ -15,6 +15,11 @@
 
 namespace tidemark {
 
+/// How many of a batch's samples train: a last one that is too few for a batch norm does not.
+std::int64_t trainable_samples(const Plan& plan, std::int64_t batch);
+
+std::int64_t count_steps_per_epoch(const Plan& plan, std::int64_t samples);
+
 /// Trains a model on the batches that it is given, and keeps the score.
 class Trainer {
 public:
@@ -34,21 +39,21 @@ public:
     /// For evaluation, between steps.
     Session& session() { return *session_; }
 
-    /// How many of a batch's samples train: a last one that is too few for a batch norm does not.
-    std::int64_t trainable(std::int64_t samples) const;
     /// 0 without data, and the learning rate is then constant.
     std::int64_t steps_per_epoch() const { return steps_per_epoch_; }
     /// One step, in as many micro-batches as the plan has. Where a reversible block's input
     /// drifts, it changes to a plan that stores it, in a new session, or throws NoRoomForInputs.
     /// Throws a Divergence if the loss is not finite, or a rebuilt input that has reached the
-    /// weights.
-    StepReport train(const Batch& batch, std::int64_t epoch, const Watch& watch = {});
+    /// weights. The learning rate is the schedule's unless one is given.
+    StepReport train(const Batch& samples, std::int64_t epoch, const Watch& watch = {},
+                     std::optional<double> learning_rate = {});
 
     /// Goes on with that model's memory settings, in a new session. Throws an InputError or Stopped
     /// if there is no such plan, and is then as it was.
     void change_memory_settings(const Model& edited);
 
     /// These two throw a Divergence if a weight is not finite, and then leave the file as it is.
+    /// With `ema`, the first writes the averages.
     void save_weights(const std::filesystem::path& file, const std::string& metadata = "") const;
     /// All that training changes: no frozen weight, but the optimizer's state.
     void save_checkpoint(const std::filesystem::path& file, const std::string& metadata) const;
@@ -71,9 +76,10 @@ private:
     /// Makes a store, if there is none.
     void open(Plan plan, const std::shared_ptr<ParameterStore>& store);
     WeightTypes checkpoint_types() const;
-    void load(const RunConfig& config);
+    void add_notices();
+    void restart_averages();
     void save(const std::filesystem::path& file, const WeightTypes& types,
-              const std::string& metadata) const;
+              const std::string& metadata, bool takes_averages) const;
     /// Those that train.
     std::vector<Part> parts_of(std::int64_t samples, const SampleShapes& shapes) const;
     void write_inputs(const Part& part, const Batch& batch, const StepReport& report);

@@ -15,7 +15,7 @@ SETTINGS = json.loads((FOLDER / "settings.json").read_text(encoding="utf-8"))
 OUTPUT, DATA, TRAINING = (SETTINGS[section] for section in ("output", "data", "training"))
 
 # Of the data section, all else went into the description that this folder was made from.
-IGNORED = {"data": "patches", "training": "patience precision"}
+IGNORED = {"data": "patches", "training": "monitor patience precision"}
 
 
 def ignored_settings() -> list[str]:
@@ -37,14 +37,36 @@ def one_hot(classes: Tensor, like: Tensor) -> Tensor:
     return torch.zeros_like(like).scatter(1, classes.clamp(min=0), 1).masked_fill(classes < 0, -1)
 
 
+def like_output(target: Tensor, output: Tensor) -> Tensor:
+    return (target if target.numel() == output.numel() else one_hot(target, output)).view_as(output)
+
+
+def mix_targets(own: Tensor, other: Tensor, share: float, output: Tensor) -> Tensor:
+    """Classes become probabilities. What either leaves out stays out."""
+    own, other = like_output(own, output), like_output(other, output)
+    mixture = share * own + (1 - share) * other
+    has_gaps = OUTPUT["loss"] not in ("mse", "l1")
+    return mixture.masked_fill(has_gaps & (own.minimum(other) < 0), -1)
+
+
+def positive_weights(output: Tensor) -> Tensor:
+    """Two weights for a single logit are those of its two classes."""
+    weights = output.new_tensor(OUTPUT["class_weights"] or [1])
+    if (len(weights), output.shape[1]) == (2, 1):
+        weights = weights[1:] / weights[0]
+    return weights.view(-1, *[1] * (output.dim() - 2))
+
+
 def distance_sums(output: Tensor, target: Tensor) -> Tensor:
-    values = (target if target.numel() == output.numel() else one_hot(target, output)).view_as(
-        output
-    )
+    values = like_output(target, output)
     if OUTPUT["loss"] == "binary_cross_entropy":
         is_scored = values >= 0
         total = F.binary_cross_entropy_with_logits(
-            output, values.to(output), is_scored.to(output), reduction="sum"
+            output,
+            values.to(output),
+            is_scored.to(output),
+            pos_weight=positive_weights(output),
+            reduction="sum",
         )
         return torch.stack([total, total, is_scored.sum()])
     mean, std = (
@@ -58,15 +80,18 @@ def distance_sums(output: Tensor, target: Tensor) -> Tensor:
 
 
 def class_sums(output: Tensor, target: Tensor) -> Tensor:
-    classes = target.long().view_as(output[:, 0]).clamp(min=-1)
     weights = output.new_tensor(OUTPUT["class_weights"] or [1] * output.shape[1])
+    smoothing = OUTPUT["label_smoothing"]
+    if target.shape == output.shape:  # probabilities, from mixup
+        is_scored = target[:, 0] >= 0
+        losses = F.cross_entropy(
+            output, target.to(output), weights, reduction="none", label_smoothing=smoothing
+        )
+        total = losses[is_scored].sum()
+        return torch.stack([total, total, is_scored.sum()])
+    classes = target.long().view_as(output[:, 0]).clamp(min=-1)
     total = F.cross_entropy(
-        output,
-        classes,
-        weights,
-        ignore_index=-1,
-        reduction="sum",
-        label_smoothing=OUTPUT["label_smoothing"],
+        output, classes, weights, ignore_index=-1, reduction="sum", label_smoothing=smoothing
     )
     sums = torch.stack([total, total, weights[classes[classes >= 0]].sum()])
     if OUTPUT["loss"] != "dice_cross_entropy":
@@ -97,11 +122,16 @@ def reported_loss(sums: Tensor) -> float:
 
 
 def make_optimizer(network: nn.Module) -> torch.optim.Optimizer:
+    """Each group of weights has its `lr_factor`."""
+    by_factor: dict[float, list[Tensor]] = {}
+    for name, weight in network.named_parameters():
+        by_factor.setdefault(SETTINGS["lr_factors"].get(name, 1), []).append(weight)
+    groups = [{"params": weights, "lr_factor": factor} for factor, weights in by_factor.items()]
     common = {"lr": TRAINING["lr"], "weight_decay": TRAINING["weight_decay"]}
     if TRAINING["optimizer"] == "sgd":
-        return torch.optim.SGD(network.parameters(), momentum=TRAINING["momentum"], **common)
-    kind = torch.optim.AdamW if TRAINING["optimizer"] == "adamw" else torch.optim.Adam
-    return kind(network.parameters(), **common)
+        return torch.optim.SGD(groups, momentum=TRAINING["momentum"], **common)
+    kinds = {"adam": "Adam", "adamw": "AdamW", "adafactor": "Adafactor"}
+    return getattr(torch.optim, kinds[TRAINING["optimizer"]])(groups, **common)
 
 
 def glide(start: float, end: float, done: float, steps: float) -> float:

@@ -13,8 +13,8 @@ from typing import Any
 import model
 import numpy as np
 import torch
-from recipe import DATA, SETTINGS
-from split import Random, split
+from recipe import DATA, SETTINGS, TRAINING
+from split import Random, balanced_draws, split
 from torch import Tensor
 from torch.utils.data import Dataset, Subset
 
@@ -101,15 +101,23 @@ def hold_out(samples: Arrays) -> tuple[Dataset, Dataset]:
     return Subset(samples, training), Subset(samples, validation)
 
 
-def draw(samples: Dataset, place: int, epoch: int) -> tuple[Tensor, Tensor]:
+def draws_of(samples: Dataset, epoch: int) -> list[int]:
+    """The numbers of an epoch's draws, in their order."""
+    random, places = Random(f"epoch {epoch}"), range(len(samples))
+    if TRAINING["sampling"] == "balanced":
+        return balanced_draws([round(float(samples[place][1])) for place in places], random)
+    return random.permutation(len(places)) if TRAINING["shuffle"] else [*places]
+
+
+def draw(samples: Dataset, number: int, epoch: int) -> tuple[Tensor, Tensor]:
     """A training sample, augmented."""
-    x, y = samples[place]
+    x, y = samples[number % len(samples)]
     stated = DATA["augment"] or []
     changes = {stated} if isinstance(stated, str) else set(stated)
     changes -= {name for name in ("shift", "intensity") if not DATA[name]}
     if not changes:
         return x, y
-    random = Random(f"draw {epoch} {place}")
+    random = Random(f"draw {epoch} {number}")
     if changes != {"intensity"} and x.dim() > 1:
         x, y = move(x, y, changes, random)
     if "intensity" in changes:

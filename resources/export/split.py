@@ -4,8 +4,10 @@
 import base64
 import hashlib
 import json
+import math
 from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from recipe import DATA, FOLDER, TRAINING
@@ -41,6 +43,32 @@ class Random:
             other = self.below(left)
             order[left - 1], order[other] = order[other], order[left - 1]
         return order
+
+    def beta(self, alpha: float) -> float:
+        """A draw from Beta(alpha, alpha), by Jöhnk's method."""
+        while True:
+            own, other = (math.log(((self.next() >> 11) + 1) / 2**53) / alpha for _ in range(2))
+            if math.exp(own) + math.exp(other) <= 1:
+                return (1 + math.tanh((own - other) / 2)) / 2
+
+
+def balanced_draws(classes: list[int], random: Random) -> list[int]:
+    """Equal numbers from each class. A sample's nth repeat is its place plus n times their count."""
+    members: dict[int, list[int]] = {}
+    for place, label in enumerate(classes):
+        if label >= 0:
+            members.setdefault(label, []).append(place)
+
+    def shuffled(items: list[Any]) -> list[Any]:
+        return [items[place] for place in random.permutation(len(items))]
+
+    lists = shuffled([shuffled(members[label]) for label in sorted(members)])
+    draws = []
+    for place in range(len(classes)):
+        own = lists[place % len(lists)]
+        repeat, turn = divmod(place // len(lists), len(own))
+        draws.append(own[turn] + repeat * len(classes))
+    return shuffled(draws)
 
 
 def hash_of(values: Tensor) -> int:
@@ -83,4 +111,5 @@ def split(pairs: Iterable[tuple[Tensor, Tensor]]) -> tuple[list[int], list[int]]
         (validation if is_held else training).append(place)
         (held_out if is_held else trained).add(sample)
     LEDGER.update(trained=packed(trained), held_out=packed(held_out))
-    return sorted(training, key=ids.__getitem__) if TRAINING["shuffle"] else training, validation
+    shuffles = TRAINING["shuffle"] or TRAINING["sampling"] == "balanced"
+    return sorted(training, key=ids.__getitem__) if shuffles else training, validation

@@ -2,13 +2,13 @@
 """Goes on training the network of model.py, with the settings in settings.json.
 
     python train.py
+    python train.py --resume --epochs 20
     torchrun --nproc-per-node 4 train.py
 
 Processes share each batch, so their number changes the speed and not the settings.
 """
 
 import argparse
-import json
 import math
 import os
 import sys
@@ -17,6 +17,7 @@ from pathlib import Path
 
 import torch
 import torch.distributed as dist
+from checkpoint import TrainingState, save_atomically
 from model import WEIGHTS, load
 from recipe import (
     DATA,
@@ -26,13 +27,13 @@ from recipe import (
     TRAINING,
     dice_loss,
     ignored_settings,
-    make_optimizer,
+    mix_targets,
     rate_factor,
     reported_loss,
     sums_of,
 )
-from safetensors.torch import save_file
-from samples import draw, load_splits
+from safetensors import SafetensorError
+from samples import draw, draws_of, load_splits
 from split import LEDGER, Random
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
@@ -57,7 +58,16 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--epochs", type=int, default=TRAINING["epochs"])
     parser.add_argument("--weights", type=Path, default=WEIGHTS, help="those to start from")
     parser.add_argument("--out", type=Path, default=FOLDER / "trained.safetensors")
+    parser.add_argument(
+        "--resume",
+        action="store_true",
+        help="go on from this script's last epoch, or else from where the exported run stood",
+    )
     return parser.parse_args()
+
+
+def checkpoint_beside(out: Path) -> Path:
+    return out.with_name(f"{out.stem}-checkpoint.safetensors")
 
 
 def in_parts(places: list[int], most: int) -> Batch:
@@ -66,10 +76,10 @@ def in_parts(places: list[int], most: int) -> Batch:
     return [part.tolist() for part in parts]
 
 
-def batches_of(count: int, epoch: int) -> list[Batch]:
+def batches_of(samples: Dataset, epoch: int) -> list[Batch]:
     """Less any part that is too small to share among the processes."""
+    count, order = len(samples), draws_of(samples, epoch)
     size, least = min(TRAINING["batch"], count), SETTINGS["least_batch"] * PROCESSES
-    order = Random(f"epoch {epoch}").permutation(count) if TRAINING["shuffle"] else [*range(count)]
     # A Dice score needs the whole batch's sums before any gradient.
     most = OUTPUT["loss"] != "dice_cross_entropy" and TRAINING["micro_batch"]
     largest = len(in_parts(order[:size], most or size)[0])
@@ -88,12 +98,29 @@ class Trainer:
         layers = dict(network.named_modules())
         self.frozen = [layers[name].requires_grad_(False) for name in SETTINGS["frozen_layers"]]
         self.shared = DistributedDataParallel(network) if PROCESSES > 1 else network
-        self.optimizer = make_optimizer(network)
+        self.state = TrainingState(network)
 
-    def sums(self, network: nn.Module, pairs: list[tuple[Tensor, Tensor]]) -> Tensor:
+    def collated(self, pairs: list[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
         x, y = default_collate(pairs)
         kind = getattr(self.network, "input_mean", torch.zeros(())).dtype
-        return sums_of(network(x.to(self.device, kind)), y.to(self.device))
+        return x.to(self.device, kind), y.to(self.device)
+
+    def sums(self, network: nn.Module, pairs: list[tuple[Tensor, Tensor]]) -> Tensor:
+        x, y = self.collated(pairs)
+        return sums_of(network(x), y)
+
+    def training_sums(self, samples: Dataset, batch: Batch, own: list[int], epoch: int) -> Tensor:
+        """Under mixup each sample goes with the one before it in the batch."""
+        pairs = [draw(samples, number, epoch) for number in own]
+        if not TRAINING["mixup"]:
+            return self.sums(self.shared, pairs)
+        order = [number for part in batch for number in part]
+        before = dict(zip(order, [order[-1], *order], strict=False))
+        x, y = self.collated(pairs)
+        other_x, other_y = self.collated([draw(samples, before[number], epoch) for number in own])
+        share = Random(f"mixup {self.state.steps + 1}").beta(TRAINING["mixup"])
+        output = self.shared(share * x + (1 - share) * other_x)
+        return sums_of(output, mix_targets(y, other_y, share, output))
 
     def total(self, own: Tensor) -> Tensor:
         whole = own.detach().clone()
@@ -102,13 +129,12 @@ class Trainer:
         return whole
 
     def step(self, samples: Dataset, batch: Batch, epoch: int) -> float:
-        self.optimizer.zero_grad()
+        self.network.zero_grad()
         parts = []
         for part in batch:
-            pairs = [draw(samples, place, epoch) for place in part[RANK::PROCESSES]]
             waits = PROCESSES > 1 and part is not batch[-1]
             with self.shared.no_sync() if waits else nullcontext():
-                own = self.sums(self.shared, pairs)
+                own = self.training_sums(samples, batch, part[RANK::PROCESSES], epoch)
                 parts.append(self.total(own))
                 # The values of all the processes, with the gradient of this one's share.
                 whole = own - own.detach() + parts[-1]
@@ -120,7 +146,7 @@ class Trainer:
                 weight.grad *= PROCESSES / sums[2]
         if TRAINING["clip"]:
             nn.utils.clip_grad_norm_(self.network.parameters(), TRAINING["clip"])
-        self.optimizer.step()
+        self.state.step()
         return reported_loss(sums)
 
     def train_epoch(self, samples: Dataset, batches: list[Batch], epoch: int) -> float:
@@ -129,14 +155,16 @@ class Trainer:
             if hasattr(layer, "running_mean"):
                 layer.eval()
         losses = 0.0
-        for done, batch in enumerate(batches, (epoch - 1) * len(batches)):
-            for group in self.optimizer.param_groups:
-                group["lr"] = TRAINING["lr"] * rate_factor(done, len(batches), self.epochs)
+        left = batches[self.state.steps % len(batches) :]
+        for batch in left:
+            rate = TRAINING["lr"] * rate_factor(self.state.steps, len(batches), self.epochs)
+            for group in self.state.optimizer.param_groups:
+                group["lr"] = rate * group["lr_factor"]
             losses += self.step(samples, batch, epoch) * count_samples(batch)
         if PROCESSES > 1:  # each has moved its running statistics on its own last samples
-            for buffer in self.network.buffers():
+            for buffer in (*self.network.buffers(), *self.state.averages.values()):
                 dist.broadcast(buffer, 0)
-        return losses / count_samples(*batches)
+        return losses / count_samples(*left)
 
     @torch.no_grad()
     def validate(self, samples: Dataset) -> float:
@@ -148,30 +176,40 @@ class Trainer:
             sums += self.sums(self.network, [samples[place] for place in own[start : start + size]])
         return reported_loss(self.total(sums))
 
-    def save(self, out: Path) -> None:
-        draft = out.with_name(f"{out.name}.part")
-        # Copies, as on a GPU an LSTM's weights share one buffer.
-        weights = self.network.state_dict().items()
-        record = json.dumps({"description": SETTINGS["description"], "samples": LEDGER})
-        copies = {name: weight.to("cpu", copy=True) for name, weight in weights}
-        save_file(copies, draft, {"format": "pt", "tidemark": record})
-        draft.replace(out)
+    def resume(self, out: Path) -> None:
+        files = (checkpoint_beside(out), FOLDER / "run-checkpoint.safetensors")
+        if file := next(filter(Path.exists, files), None):
+            try:
+                self.state.restore(file)
+            except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+                sys.exit(f"{file}: {error}")
+            say(f"going on after step {self.state.steps}, from {file.name}")
+        else:
+            say("there is no checkpoint yet, so training starts at its first step")
 
     def run(self, training: Dataset, validation: Dataset, out: Path) -> None:
-        for epoch in range(1, self.epochs + 1):
-            batches = batches_of(len(training), epoch)
-            if not batches:
-                sys.exit(f"the batch is too small to share among {PROCESSES} processes")
-            if epoch == 1 and (left_out := len(training) - count_samples(*batches)):
-                say(f"each epoch leaves out {left_out} of its samples, too few for a step")
+        batches = batches_of(training, 1)
+        if not batches:
+            sys.exit(f"the batch is too small to share among {PROCESSES} processes")
+        if left_out := len(training) - count_samples(*batches):
+            say(f"each epoch leaves out {left_out} of its samples, too few for a step")
+        done = self.state.steps // len(batches)
+        if done >= self.epochs:
+            say(f"all {self.epochs} epochs are done; --epochs asks for more")
 
-            loss = self.train_epoch(training, batches, epoch)
+        for epoch in range(done + 1, self.epochs + 1):
+            loss = self.train_epoch(training, batches_of(training, epoch), epoch)
             if not math.isfinite(loss):
                 sys.exit(f"training diverged in epoch {epoch}; try a lower learning rate")
-            held_out = f"  validation loss {self.validate(validation):.6g}" if validation else ""
-            say(f"epoch {epoch}  loss {loss:.6g}{held_out}")
+            with self.state.averaged():
+                score = f"  validation loss {self.validate(validation):.6g}" if validation else ""
+                say(f"epoch {epoch}  loss {loss:.6g}{score}")
+                if RANK == 0:
+                    record = {"description": SETTINGS["description"], "samples": LEDGER}
+                    save_atomically(self.network.state_dict(), record, out)
             if RANK == 0:
-                self.save(out)
+                self.state.save(checkpoint_beside(out))
+        self.network.load_state_dict(self.state.averages, strict=False)
 
 
 def open_device() -> torch.device:
@@ -198,6 +236,8 @@ def main() -> nn.Module:
     if PROCESSES > 1:
         dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
     trainer = Trainer(load(arguments.weights), device, arguments.epochs)
+    if arguments.resume:
+        trainer.resume(arguments.out)
     trainer.run(training, validation, arguments.out)
     if PROCESSES > 1:
         dist.destroy_process_group()

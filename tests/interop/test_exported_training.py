@@ -130,12 +130,8 @@ def train_here(folder, monkeypatch):
     try:
         import_module(folder / "export/train.py").main()
     finally:
-        del (
-            sys.modules["model"],
-            sys.modules["recipe"],
-            sys.modules["samples"],
-            sys.modules["split"],
-        )
+        for name in ("checkpoint", "model", "recipe", "samples", "split"):
+            del sys.modules[name]
     return weights_of(load_file(folder / "export/trained.safetensors"))
 
 

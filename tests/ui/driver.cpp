@@ -41,7 +41,8 @@ Driver::Home::Home() {
                        ui::path_text(*this / "config"));
 }
 
-Driver::Driver(OpenedModel opened) : window_(std::move(opened)) {
+Driver::Driver(OpenedModel opened)
+    : window_(std::move(opened), {}, qEnvironmentVariable("TIDEMARK")) {
     window_.resize(1400, 1000);
     window_.show();
     window_.activateWindow();  // there may be no window manager to do it

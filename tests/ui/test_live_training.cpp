@@ -303,7 +303,7 @@ private slots:
         Driver user(stripes(scratch, "'epochs': 100000000"));
         user.press_button("train");
         QTRY_VERIFY_WITH_TIMEOUT(!curve(user, "Loss", "training").empty(), 60'000);
-        user.document().adopt_weights({"chosen"});
+        user.document().set_latest({"chosen"});
         user.press_button("stop");
         QVERIFY(user.wait_until_idle());
         QCOMPARE(user.document().weights(), "chosen");

@@ -17,6 +17,8 @@ namespace {
 constexpr double port_radius = 4;
 constexpr double callout_width = card_size.width() - 16;
 constexpr double callout_padding = 8;
+/// Of the tag that sits on a card's top edge.
+constexpr double origin_height = 14;
 constexpr double fix_pitch = 25;
 /// Below this zoom the small print cannot be read, so only titles are drawn.
 constexpr double detail_zoom = 0.55;
@@ -103,7 +105,7 @@ bool BlockItem::shows_details(double zoom) {
 }
 
 QRectF BlockItem::boundingRect() const {
-    return (local_body() | callout_).adjusted(-2, -port_radius - 2, 2, port_radius + 2);
+    return (local_body() | callout_).adjusted(-2, -origin_height, 2, port_radius + 2);
 }
 
 QPainterPath BlockItem::shape() const {
@@ -251,6 +253,18 @@ void BlockItem::paint_details(QPainter& painter, const Theme& theme) const {
     }
     note(third, Qt::AlignRight, card_.parameters);
     note(third, Qt::AlignLeft, measured.isEmpty() ? card_.inferred : measured);
+
+    if (!card_.origin.isEmpty()) {
+        const QFont font = pixel_font(11, QFont::DemiBold);
+        const double width = QFontMetricsF(font).horizontalAdvance(card_.origin) + 12;
+        const QRectF tag(inside.right() - width, local_body().top() - origin_height + 5, width,
+                         origin_height);
+        painter.setPen(theme.accent);
+        painter.setBrush(theme.card);
+        painter.drawRoundedRect(tag, origin_height / 2, origin_height / 2);
+        painter.setFont(font);
+        painter.drawText(tag, Qt::AlignCenter, card_.origin);
+    }
 
     const QRectF track(inside.left(), inside.bottom() - 8, inside.width(), 2);
     painter.fillRect(track, theme.canvas);

@@ -19,6 +19,9 @@ QString brief(const PropertySpec& spec, const PropertyValue& value) {
     if (value == spec.fallback || spec.name == "repeat") {
         return {};
     }
+    if (spec.name == "lr_factor") {
+        return "lr ×" + text;
+    }
     switch (spec.kind) {
     case PropertyKind::choice:
         return text;
@@ -72,6 +75,29 @@ void add_problems(Card& card, const Node& node, const std::string& path,
             const bool awaits_wire = card.has_input && node.sources.empty();
             card.callout = problem.severity == Severity::error && !awaits_wire ? text : QString();
         }
+    }
+}
+
+void add_origin(Card& card, const std::string& path, const StartWeights& weights) {
+    const QString file = qt(weights.name());
+    switch (weights.origin_of(path)) {
+    case StartWeights::Origin::none:
+        break;
+    case StartWeights::Origin::file:
+        card.origin = QObject::tr("pretrained");
+        card.tooltip += QObject::tr("\nIts weights come from %1.").arg(file);
+        break;
+    case StartWeights::Origin::partly_file:
+        card.origin = QObject::tr("partly new");
+        card.tooltip +=
+            QObject::tr("\nSome of its weights come from %1, and the rest from the seed.")
+                .arg(file);
+        break;
+    case StartWeights::Origin::seed:
+        card.origin = QObject::tr("new");
+        card.tooltip +=
+            QObject::tr("\nIts weights come from the seed: %1 has none that fit.").arg(file);
+        break;
     }
 }
 
@@ -140,6 +166,7 @@ Card card_for(const Node& node, const std::string& path, const Analyzer& analyze
         card.tooltip += QObject::tr("\nHolds %1 at the predicted peak, weights aside.")
                             .arg(qt(format_bytes(held)));
     }
+    add_origin(card, path, analyzer.start_weights());
     add_problems(card, node, path, analyzer.problems_in(path));
     for (const Fix* fix : analyzer.fixes_in(path)) {
         card.fixes << qt(fix->title);

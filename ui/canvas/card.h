@@ -28,6 +28,8 @@ struct Card {
     QString measured;
     /// "cached ×12".
     QString badge;
+    /// "pretrained": where its weights come from, if the model names any.
+    QString origin;
     /// For a block with more than one list: a caption for each, "F: 2 blocks".
     QStringList branches;
     /// How strongly it is coloured, from 0 to 1.

@@ -38,9 +38,14 @@ void LiveChart::set_series(std::vector<Series> series) {
     plot().legend->setWrap(6);
     plot().clearGraphs();
     for (const Series& curve : series_) {
+        plot().setAutoAddPlottableToLegend(curve.is_in_legend);
         plot().addGraph()->setName(curve.name);
     }
     apply_theme();
+}
+
+void LiveChart::set_unit(const QString& unit) {
+    plot().yAxis->setLabel(unit);
 }
 
 void LiveChart::restart(double steps) {
@@ -137,7 +142,7 @@ void LiveChart::style_graphs(const Theme& theme) {
     }
     for (int index = 0; index < plot().graphCount(); ++index) {
         using enum Series::Style;
-        const auto& [name, style, number] = series_.at(index);
+        const auto& [name, style, number, is_in_legend] = series_.at(index);
         const QColor color = number ? theme.nth_color(*number) : theme.series.at(index);
         QCPGraph& graph = *plot().graph(index);
         QPen pen(color, style == thin || style == faint ? 1 : 2, Qt::SolidLine, Qt::FlatCap);

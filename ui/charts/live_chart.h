@@ -16,6 +16,7 @@ struct Series {
     Style style = Style::solid;
     /// For Theme::nth_color(). Without it, the series takes the theme's own in its place.
     std::optional<int> color;
+    bool is_in_legend = true;
 };
 
 /// Curves over the steps of a run.
@@ -35,6 +36,7 @@ public:
 
     /// Starts over with other series.
     void set_series(std::vector<Series> series);
+    void set_unit(const QString& unit);
     /// Empties the curves, for a run of this many steps.
     void restart(double steps);
     void clear(int series) { curves_.at(series) = {}; }

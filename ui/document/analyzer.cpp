@@ -152,6 +152,7 @@ void Analyzer::infer() {
     ++revision_;
     std::exchange(stop_planning_, {}).request_stop();
     lowering_ = analyze(document_.model(), data() ? &data()->spec() : nullptr);
+    start_weights_.update(document_.start(), lowering_);
     if (has_errors(lowering_.diagnostics)) {
         forecast_.reset();
     } else if (forecast_) {
@@ -204,6 +205,9 @@ void Analyzer::announce() {
     if (!is_loading_) {
         if (!loaded_.error.empty()) {
             problems_.push_back({Severity::error, "", loaded_.error});
+        }
+        if (!start_weights_.error().empty()) {
+            problems_.push_back({Severity::error, "", start_weights_.error()});
         }
         problems_.insert(problems_.end(), lowering_.diagnostics.begin(),
                          lowering_.diagnostics.end());

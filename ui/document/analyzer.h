@@ -15,6 +15,7 @@
 #include "engine/runtime/reports.h"
 #include "ui/document/document.h"
 #include "ui/document/job.h"
+#include "ui/document/start_weights.h"
 
 namespace tidemark::ui {
 
@@ -64,6 +65,7 @@ public:
     /// Plans anew, for that one.
     void set_device(DeviceChoice device);
     const Lowering& lowering() const { return lowering_; }
+    const StartWeights& start_weights() const { return start_weights_; }
     PlanningTask task() const;
     /// Null while the model has mistakes.
     const Forecast* forecast() const { return forecast_ ? &*forecast_ : nullptr; }
@@ -115,6 +117,7 @@ private:
     bool is_loading_ = false;
     Loaded loaded_;
     Lowering lowering_;
+    StartWeights start_weights_;
     std::optional<Forecast> forecast_;
     RunFindings findings_;
     Diagnostics problems_;

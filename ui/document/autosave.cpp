@@ -34,8 +34,8 @@ QJsonObject renames_as_json(const Renames& renames) {
     return json;
 }
 
-KeptWeights read_kept(const QJsonValue& file, const QJsonValue& renames) {
-    KeptWeights kept{to_path(file.toString())};
+WeightSource read_weights(const QJsonValue& file, const QJsonValue& renames) {
+    WeightSource kept{to_path(file.toString())};
     for (const QString& former : renames.toObject().keys()) {
         kept.renames[former.toStdString()] = renames[former].toString().toStdString();
     }
@@ -81,13 +81,18 @@ QString Autosave::claim_orphan() {
 
 void Autosave::recover_orphan() {
     const QJsonObject copy = read_copy(orphan_->path);
+    const WeightSource latest = read_weights(copy["weights"], copy["renames"]);
+    // In older copies the model names no weights: they are under `start` or, without `renames`,
+    // follow from the latest.
     document_.recover({.model = parse_model(copy["model"].toString().toStdString()),
                        .file = to_path(copy["file"].toString()),
-                       .weights = to_path(copy["weights"].toString())});
-    if (copy.contains("start")) {
-        document_.set_weights(read_kept(copy["start"], copy["start_renames"]),
-                              read_kept(copy["weights"], copy["renames"]));
+                       .weights = copy.contains("renames") ? "" : latest.file});
+    if (!copy["start"].toString().isEmpty()) {
+        document_.edit(tr("Set weights"), [&](Model& model) {
+            model.weights = read_weights(copy["start"], copy["start_renames"]);
+        });
     }
+    document_.set_latest(latest);
     write();
     if (QFile::exists(own_.path)) {
         discard_orphan();
@@ -109,8 +114,6 @@ void Autosave::write() {
                            {"file", path_text(document_.file())},
                            {"weights", path_text(document_.weights())},
                            {"renames", renames_as_json(document_.latest().renames)},
-                           {"start", path_text(document_.start().file)},
-                           {"start_renames", renames_as_json(document_.start().renames)},
                            {"model", qt(format_model(model))}};
     try {
         std::filesystem::create_directories(to_path(own_.path).parent_path());

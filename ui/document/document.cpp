@@ -16,6 +16,22 @@
 namespace tidemark::ui {
 namespace fs = std::filesystem;
 
+namespace {
+
+WeightSource weights_to_start_from(const fs::path& run, const WeightSource& latest) {
+    try {
+        if (std::error_code ignored;
+            !run.empty() && fs::exists(RunFolder::checkpoint_in(run), ignored)) {
+            return starting_weights(run);
+        }
+    } catch (const InputError&) {
+        return latest;  // the run's record is damaged, so these are all that is known
+    }
+    return latest;
+}
+
+}  // namespace
+
 /// A model is a plain value, so every edit undoes in the same way: by putting the old one back.
 class Document::Edit final : public QUndoCommand {
 public:
@@ -130,7 +146,11 @@ void Document::reset(OpenedModel opened) {
     selection_.clear();
     scope_.clear();
     model_ = std::move(opened.model);
-    take_weights({opened.weights, opened.renames});
+    latest_ = {opened.weights.empty() ? opened.weights : fs::absolute(opened.weights),
+               opened.renames};
+    if (model_.weights.file.empty()) {
+        model_.weights = weights_to_start_from(run(), latest_);
+    }
     undo_stack_.clear();
     Q_EMIT replaced();
     Q_EMIT weights_changed();
@@ -161,29 +181,23 @@ void Document::save_as(const fs::path& file) {
     }
 }
 
-void Document::set_weights(KeptWeights start, KeptWeights latest) {
-    start_ = std::move(start);
-    latest_ = std::move(latest);
+WeightSource Document::start() const {
+    return anchored(Model{.weights = model_.weights}, folder()).weights;
+}
+
+void Document::set_latest(WeightSource weights) {
+    latest_ = std::move(weights);
     Q_EMIT weights_changed();
 }
 
-void Document::adopt_weights(const KeptWeights& weights) {
-    take_weights(weights);
-    Q_EMIT weights_changed();
-}
-
-void Document::take_weights(const KeptWeights& weights) {
-    start_ = latest_ = weights;
-    try {
-        if (std::error_code ignored;
-            !run().empty() && fs::exists(RunFolder::checkpoint_in(run()), ignored)) {
-            const fs::path origin = read_run_record(run()).started_from;
-            start_ =
-                origin.empty() ? KeptWeights{} : KeptWeights{origin, renames_since(origin, model_)};
+void Document::start_from(const fs::path& weights) {
+    edit(tr("Set weights"), [&](Model& model) {
+        model.weights = {};
+        if (!weights.empty()) {
+            model.weights = {file_.empty() ? weights : fs::proximate(weights, folder()),
+                             renames_since(weights_at(weights), model)};
         }
-    } catch (const InputError&) {
-        start_ = weights;  // the run's record is damaged, so these are all that is known
-    }
+    });
 }
 
 void Document::edit(const QString& description, const std::function<void(Model&)>& change) {
@@ -193,6 +207,9 @@ void Document::edit(const QString& description, const std::function<void(Model&)
     } catch (const InputError& error) {
         Q_EMIT refused(error.what());
         return;
+    }
+    if (WeightSource& own = after.weights; !own.file.empty() && own == model_.weights) {
+        own.renames = chained(std::move(own.renames), find_renames(model_.graph, after.graph));
     }
     if (after != model_) {
         forget_oldest_edits();
@@ -255,7 +272,6 @@ fs::path Document::folder() const {
 
 void Document::restore(Model model, ListPath scope) {
     if (const Renames renames = find_renames(model_.graph, model.graph); !renames.empty()) {
-        start_.renames = chained(std::move(start_.renames), renames);
         latest_.renames = chained(std::move(latest_.renames), renames);
         Q_EMIT renamed(renames);
     }
@@ -276,6 +292,16 @@ void Document::restore(Model model, ListPath scope) {
     if (deselected > 0) {
         Q_EMIT selection_changed();
     }
+}
+
+OpenedModel snapshot_of(const Document& document) {
+    const Model model = document.anchored_model();
+    return {.model = model,
+            .file = queue_folder() / to_path(document.title()).filename(),
+            .text = format_model(model),
+            .weights = model.weights.file,
+            .renames = model.weights.renames,
+            .keeps_what_fits = true};
 }
 
 }  // namespace tidemark::ui

@@ -14,12 +14,6 @@ namespace tidemark::ui {
 
 using Selection = IdSet;
 
-/// A file of weights, and what has become of their blocks' names since.
-struct KeptWeights {
-    std::filesystem::path file;
-    Renames renames;
-};
-
 /// The model being edited, its undo stack, and where in it the user is. All else in the window
 /// follows its signals, and changes it through edit().
 class Document : public QObject {
@@ -34,10 +28,10 @@ public:
     Model anchored_model() const;
     /// Empty until the model is saved.
     const std::filesystem::path& file() const { return file_; }
-    /// What Train starts from, as far as it still fits: with no file, the seed.
-    const KeptWeights& start() const { return start_; }
+    /// What Train starts from: the model's own weights, with their path made absolute.
+    WeightSource start() const;
     /// What Train Further starts from: the last run's, or those that came with the model.
-    const KeptWeights& latest() const { return latest_; }
+    const WeightSource& latest() const { return latest_; }
     const std::filesystem::path& weights() const { return latest_.file; }
     /// The run folder that the latest weights are in; empty if they are in none.
     std::filesystem::path run() const;
@@ -46,16 +40,17 @@ public:
     QString stem() const;
     QUndoStack& undo_stack() { return undo_stack_; }
 
-    /// Starts over. A frozen model opens as an unsaved copy, so that its record stays as it is.
+    /// Starts over. A run's model starts from what the run did, and any other from the weights that
+    /// came with it. A frozen model opens as an unsaved copy, so that its record stays as it is.
     void reset(OpenedModel opened);
     /// Starts over with changes that were never saved to `opened.file`.
     void recover(OpenedModel opened);
     /// Throws if the file cannot be written, and then changes nothing.
     void save_as(const std::filesystem::path& file);
-    void set_weights(KeptWeights start, KeptWeights latest);
-    /// Takes a trained run's weights as the latest, and what it started from as the start. Any
-    /// other weights, such as imported ones, serve as both.
-    void adopt_weights(const KeptWeights& weights);
+    void set_latest(WeightSource weights);
+    /// An edit that gives the model those weights, a file or a run folder; with an empty path,
+    /// none.
+    void start_from(const std::filesystem::path& weights);
 
     /// One undo step. If `change` throws an InputError, nothing changes and refused() says why.
     void edit(const QString& description, const std::function<void(Model&)>& change);
@@ -84,6 +79,7 @@ signals:
     void changed();
     /// Another model is open.
     void replaced();
+    /// The latest ones.
     void weights_changed();
     void renamed(const tidemark::Renames& renames);
     /// Another list is open, or another model.
@@ -96,16 +92,17 @@ private:
 
     std::filesystem::path folder() const;
     void forget_oldest_edits();
-    void take_weights(const KeptWeights& weights);
     void restore(Model model, ListPath scope);
 
     Model model_;
     std::filesystem::path file_;
-    KeptWeights start_;
-    KeptWeights latest_;
+    WeightSource latest_;
     ListPath scope_;
     Selection selection_;
     QUndoStack undo_stack_;
 };
+
+/// The document as a file of its own would open, wherever that lay.
+OpenedModel snapshot_of(const Document& document);
 
 }  // namespace tidemark::ui

@@ -119,6 +119,11 @@ Selection ungroup_one(Graph& graph, const std::string& id) {
     return added;
 }
 
+bool takes(const Node& node, std::string_view property) {
+    const Block* block = find_block(node.type);
+    return block != nullptr && find_spec(block->properties, property) != nullptr;
+}
+
 }  // namespace
 
 QString copy(const Document& document) {
@@ -242,6 +247,35 @@ void toggle_bypass(Document& document) {
         node.properties.erase("bypass");
         if (bypasses && can_bypass(node)) {
             node.properties["bypass"] = true;
+        }
+    });
+}
+
+void toggle_frozen(Document& document) {
+    const bool freezes = std::ranges::any_of(document.list().nodes, [&](const Node& node) {
+        const auto stated = node.properties.find("frozen");
+        return document.selection().contains(node.id) && takes(node, "frozen") &&
+               (stated == node.properties.end() || stated->second != true);
+    });
+    edit_each(document, freezes ? Document::tr("Freeze weights") : Document::tr("Unfreeze weights"),
+              [&](Node& node) {
+                  node.properties.erase("frozen");
+                  if (freezes && takes(node, "frozen")) {
+                      node.properties["frozen"] = true;
+                  }
+              });
+}
+
+void set_rate_factor(Document& document, const QString& factor) {
+    const PropertySpec& spec = *find_spec(find_block("group")->properties, "lr_factor");
+    const PropertyValue value = from_text(spec, factor.toStdString());
+    edit_each(document, Document::tr("Set learning-rate factor"), [&](Node& node) {
+        if (const auto fault = find_fault(spec, value)) {
+            throw InputError(*fault);
+        }
+        node.properties.erase("lr_factor");
+        if (value != spec.fallback && takes(node, "lr_factor")) {
+            node.properties["lr_factor"] = value;
         }
     });
 }

@@ -29,6 +29,9 @@ QString settings_text(const Node& node);
 void set_settings(Document& document, const QString& text);
 
 void toggle_bypass(Document& document);
+/// These two leave blocks without weights as they are.
+void toggle_frozen(Document& document);
+void set_rate_factor(Document& document, const QString& factor);
 void nudge(Document& document, QPointF by);
 /// Wires each to the next one down.
 void chain(Document& document);

@@ -38,6 +38,9 @@ bool suits_data(std::string_view key, const Dataset& data) {
         return data.target_shape().size() > 1 ||
                (key == "ignore_labels" && !data.spec().description.classes.empty());
     }
+    if (key == "group") {
+        return is_table || has_files;
+    }
     if (is_among(key, volume_keys)) {
         return has_files && data.input_shape().size() == 4;
     }
@@ -49,6 +52,9 @@ bool suits_data(std::string_view key, const Dataset& data) {
 QString label_of(std::string_view key) {
     const std::map<std::string_view, QString> labels{
         {"lr", QObject::tr("Learning rate")},
+        {"lr_factor", QObject::tr("Rate factor")},
+        {"ema", QObject::tr("Weight average")},
+        {"monitor", QObject::tr("Best epoch by")},
         {"batch", QObject::tr("Batch size")},
         {"micro_batch", QObject::tr("Micro-batch")},
         {"clip", QObject::tr("Gradient clip")},
@@ -82,9 +88,10 @@ std::vector<std::pair<QString, std::vector<const PropertySpec*>>> in_sections(
     Headings headings{
         {QObject::tr("Memory"),
          "buffers implementation keep_input implementation_inverse keep_input_inverse budget"},
-        {QObject::tr("Other"), "dims frozen bypass"}};
+        {QObject::tr("Other"), "dims frozen lr_factor bypass"}};
     if (find_spec(specs, "path") != nullptr) {
-        headings = {{QObject::tr("Normalisation"), "normalize mean std normalize_targets"},
+        headings = {{QObject::tr("Split"), "group folds fold"},
+                    {QObject::tr("Normalisation"), "normalize mean std normalize_targets"},
                     {QObject::tr("Augmentation"), augmentation_keys},
                     {QObject::tr("Table"), table_keys},
                     {QObject::tr("Images and arrays"), picture_keys},
@@ -92,7 +99,7 @@ std::vector<std::pair<QString, std::vector<const PropertySpec*>>> in_sections(
                     {QObject::tr("Masks and labels"), mask_keys},
                     {QObject::tr("Volumes"), volume_keys}};
     } else if (find_spec(specs, "lr") != nullptr) {
-        headings = {{QObject::tr("Optimizer"), "optimizer lr momentum weight_decay clip"},
+        headings = {{QObject::tr("Optimizer"), "optimizer lr momentum weight_decay clip ema"},
                     {QObject::tr("Schedule"), "schedule warmup step_epochs step_factor"}};
     }
     std::vector<std::pair<QString, std::vector<const PropertySpec*>>> sections(headings.size() + 1);
@@ -119,20 +126,22 @@ bool has_effect(std::string_view key, const PropertyView& properties, const Data
         (is_among(key, "mean std") && is_other_than("normalize", "standard")) ||
         (key == "adapter" && is_other_than("coupling", "affine")) ||
         (key == "keep_input" && is_other_than("implementation", "gomez direct")) ||
-        (is_among(key, "label_smoothing class_weights") &&
-         is_other_than("loss", "cross_entropy dice_cross_entropy"));
+        (key == "label_smoothing" && is_other_than("loss", "cross_entropy dice_cross_entropy")) ||
+        (is_among(key, "class_weights threshold") &&
+         is_other_than("loss", "cross_entropy dice_cross_entropy binary_cross_entropy")) ||
+        (key == "fold" && properties.find("folds") == nullptr);
     return !is_idle && (data == nullptr || suits_data(key, *data));
 }
 
 QStringList suggestions_for(std::string_view key, const Dataset* data) {
     QStringList names;
-    if (data != nullptr && is_among(key, "target id")) {
+    if (data != nullptr && is_among(key, "target id group")) {
         const DataDescription& description = data->spec().description;
         for (const Column& column : description.columns) {
             names << qt(column.name);
         }
-        if (description.target_column) {
-            names << qt(description.target_column->name);
+        for (const Column& column : description.target_columns) {
+            names << qt(column.name);
         }
     }
     return names;

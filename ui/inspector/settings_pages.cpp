@@ -122,9 +122,9 @@ QWidget* make_training_page(Document& document) {
     layout->addWidget(make_form(document, gpu_section()));
     layout->addStretch();
     QObject::connect(forget, &QPushButton::clicked, &document,
-                     [&document] { document.set_weights({}, document.latest()); });
-    QObject::connect(&document, &Document::weights_changed, page, [=, &document] {
-        const std::filesystem::path& file = document.start().file;
+                     [&document] { document.start_from({}); });
+    QObject::connect(&document, &Document::changed, page, [=, &document] {
+        const std::filesystem::path& file = document.model().weights.file;
         const QString weights =
             path_text(file.parent_path().filename() / file.filename()).replace("/", " / ");
         show_text(

@@ -4,6 +4,7 @@
 #include "engine/model/model_file.h"
 #include "engine/runs/run_data.h"
 #include "engine/runs/run_info.h"
+#include "engine/support/statistics.h"
 #include "engine/support/text.h"
 #include "ui/document/analyzer.h"
 #include "ui/document/folders.h"
@@ -65,15 +66,24 @@ void RunController::train_further() {
     }
 }
 
-void RunController::start_when_ready() {
-    analyzer_.set_run_findings({});  // the last run's failure does not bar this one
-    if (analyzer_.is_loading()) {
-        set_state(State::awaiting_data);
-    } else if (!analyzer_.data()) {
+bool RunController::check_trainable() {
+    if (state_ == State::idle) {
+        analyzer_.set_run_findings({});  // the last run's failure does not bar this one
+    }
+    if (!analyzer_.data()) {
         Q_EMIT blocked_by_missing_data();
     } else if (has_errors(analyzer_.problems())) {
         Q_EMIT blocked_by_problems();
     } else {
+        return true;
+    }
+    return false;
+}
+
+void RunController::start_when_ready() {
+    if (analyzer_.is_loading()) {
+        set_state(State::awaiting_data);
+    } else if (check_trainable()) {
         start();
     }
 }
@@ -85,12 +95,7 @@ void RunController::resume(const std::filesystem::path& run) {
     folder_ = run == document_.run() ? run : std::filesystem::path();
     renames_ = document_.latest().renames;
     findings_ = {};
-    const auto prepare = [run](const Monitor& monitor) {
-        TrainingJob job{.config = config_of(open_model(run)), .folder = run, .resumes = true};
-        job.config.weights.clear();  // they are in the checkpoint
-        job.data = std::make_shared<Dataset>(load_for_resuming(job.config.model, run, monitor));
-        return job;
-    };
+    const auto prepare = [run](const Monitor& monitor) { return job_to_resume(run, monitor); };
     preparing_.start(tr("Reading the run's data"), prepare,
                      [this](const TrainingJob& job) { launch(job); });
     set_state(State::awaiting_data);
@@ -136,9 +141,7 @@ void RunController::send_watch() {
 }
 
 double RunController::step_milliseconds() const {
-    std::vector times(recent_milliseconds_.begin(), recent_milliseconds_.end());
-    std::ranges::sort(times);
-    return times.empty() ? 0 : times[times.size() / 2];
+    return median(recent_milliseconds_);
 }
 
 bool RunController::matches_document() const {
@@ -177,13 +180,15 @@ void RunController::start() {
     renames_.clear();
     findings_ = {};
 
-    const KeptWeights& weights = goes_further_ ? document_.latest() : document_.start();
+    const WeightSource weights = goes_further_ ? document_.latest() : document_.start();
+    Model source = document_.model();
+    source.weights = goes_further_ ? weights : source.weights;
     TrainingJob job{.config = RunConfig{.model = document_.anchored_model(),
                                         .origin = document_.title().toStdString(),
                                         .weights = weights.file,
                                         .keeps_what_fits = true,
                                         .renames = weights.renames},
-                    .source = format_model(document_.model()),
+                    .source = format_model(source),
                     .data = analyzer_.data(),
                     .folder = folder_};
     if (weights.file.empty()) {
@@ -194,7 +199,8 @@ void RunController::start() {
     const auto prepare = [first = std::move(job)](const Monitor& monitor) {
         TrainingJob whole = first;
         RunConfig& config = whole.config;
-        config.model = with_description(std::move(config.model), config.weights, true);
+        config.weights = weights_at(config.weights);
+        config.model = with_description(std::move(config.model), config.weights);
         whole.data =
             std::make_shared<Dataset>(load_for_training(config.model, config.weights, monitor));
         return whole;
@@ -306,10 +312,9 @@ void RunController::keep_results(const RunSummary& summary) {
         findings_.reconstruction_errors.insert(summary.reconstruction_errors.begin(),
                                                summary.reconstruction_errors.end());
         analyzer_.set_run_findings(findings_);
-        document_.set_weights(document_.start(),
-                              {summary.ran_out_of_patience ? RunFolder::best_in(folder_)
-                                                           : RunFolder::weights_in(folder_),
-                               renames_});
+        document_.set_latest({summary.ran_out_of_patience ? RunFolder::best_in(folder_)
+                                                          : RunFolder::weights_in(folder_),
+                              renames_});
     }
 }
 
@@ -317,16 +322,17 @@ void RunController::bring_runs_along() {
     if (document_.file().empty() || state_ != State::idle || stray_runs_.empty()) {
         return;
     }
-    std::array kept{document_.start(), document_.latest()};
+    WeightSource latest = document_.latest();
+    std::filesystem::path start = document_.start().file;
     for (const std::filesystem::path& run : std::exchange(stray_runs_, {})) {
         const std::filesystem::path place = runs_folder(document_) / run.filename();
         try {
             if (RunFolder::holds_run(run) && !is_locked(RunFolder::metrics_in(run)) &&
                 !std::filesystem::exists(place)) {
                 move_run(run, place);
-                for (KeptWeights& weights : kept) {
-                    if (weights.file.parent_path() == run) {
-                        weights.file = place / weights.file.filename();
+                for (std::filesystem::path* file : {&latest.file, &start}) {
+                    if (*file == run || file->parent_path() == run) {
+                        *file = *file == run ? place : place / file->filename();
                     }
                 }
             }
@@ -334,7 +340,10 @@ void RunController::bring_runs_along() {
             Q_EMIT noticed(tr("The run stays in %1: %2").arg(path_text(run), error.what()));
         }
     }
-    document_.set_weights(kept[0], kept[1]);
+    document_.set_latest(latest);
+    if (start != document_.start().file) {
+        document_.start_from(start);
+    }
 }
 
 void RunController::set_state(State state) {

@@ -35,6 +35,8 @@ public:
     /// The median of the latest measured steps.
     double step_milliseconds() const;
 
+    /// Whether the document has its data and no mistake. If not, a signal says which.
+    bool check_trainable();
     /// Starts a run from the document's start, or resumes a paused one.
     void train();
     /// Starts a run from the document's latest weights.

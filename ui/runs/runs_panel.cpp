@@ -1,18 +1,19 @@
 #include "ui/runs/runs_panel.h"
 
 #include <QFileDialog>
-#include <QGridLayout>
-#include <QHeaderView>
 #include <QLabel>
-#include <QPushButton>
+#include <QLineEdit>
+#include <QSplitter>
 
-#include "engine/model/model_file.h"
-#include "ui/charts/live_chart.h"
+#include "engine/model/property_text.h"
+#include "engine/support/text.h"
 #include "ui/document/folders.h"
 #include "ui/document/layout.h"
-#include "ui/runs/differences.h"
+#include "ui/queue/queue_controller.h"
+#include "ui/queue/queue_panel.h"
+#include "ui/runs/run_comparison.h"
 #include "ui/runs/run_controller.h"
-#include "ui/runs/run_follower.h"
+#include "ui/theme/buttons.h"
 #include "ui/theme/column.h"
 #include "ui/theme/labels.h"
 
@@ -20,94 +21,140 @@ namespace tidemark::ui {
 
 namespace {
 
-constexpr std::size_t max_overlaid = 6;
-
-/// The blocks as their author wrote them, with the settings that the run really had.
-Model model_to_restore(const std::filesystem::path& run) {
-    Model model = anchored(open_model(run).model, run);
-    model.frozen.reset();
-    model.description.reset();
-    if (std::filesystem::exists(RunFolder::source_in(run))) {
-        model.graph = open_model(RunFolder::source_in(run)).model.graph;
-    }
-    place_unplaced(model.graph);
-    return model;
+QLineEdit* make_field(const QString& name, const QString& hint) {
+    auto* field = new QLineEdit;
+    field->setObjectName(name.toLower());
+    field->setAccessibleName(name);
+    field->setPlaceholderText(hint);
+    return field;
 }
 
 }  // namespace
 
-RunsPanel::RunsPanel(Document& document, RunController& runs)
+RunsPanel::RunsPanel(Document& document, const Analyzer& analyzer, RunController& runs,
+                     QueueController& queue)
     : document_(document),
       runs_(runs),
+      queue_(queue),
       list_(new RunList),
-      chart_(new LiveChart(tr("Losses"), tr("mean loss"), {}, LiveChart::Scale::logarithmic)),
+      comparison_(new RunComparison(*list_, analyzer)),
+      queue_panel_(new QueuePanel(queue)),
       heading_(make_label(Tone::title)),
-      hint_(make_label(Tone::muted)),
-      differences_(new QTreeWidget) {
-    const auto make_button = [this](const QString& text, const QString& help, const auto& act) {
-        auto* button = new QPushButton(text);
-        button->setObjectName(text);
-        button->setToolTip(tooltip(help));
-        connect(button, &QPushButton::clicked, this, act);
-        return button;
-    };
-    restore_ =
-        make_button(tr("Restore"), tr("Puts the run's blocks, settings and weights on the canvas."),
-                    [this] { restore(); });
-    resume_ = make_button(tr("Resume"),
-                          tr("Goes on from the run's checkpoint, as if it had never stopped."),
-                          [this, &runs] { runs.resume(list_->selected().at(0)->record.folder); });
-    follow_ = make_button(
-        tr("Follow"), tr("Shows the run under Train, live if another process is training it."),
-        [this] { Q_EMIT follow_requested(list_->selected().at(0)->record.folder); });
-    QPushButton* add = make_button(tr("Folder…"), tr("Lists the runs in another folder too."),
+      tags_(make_field(tr("Tags"), tr("tags, with commas"))),
+      note_(make_field(tr("Note"), tr("a note on the selected run"))) {
+    QLineEdit* filter = make_field(tr("Filter"), tr("filter by name, state, tag or note"));
+    filter->setClearButtonEnabled(true);
+    filter->setFixedWidth(260);
+    QPushButton* add = make_button(tr("Folder…"), tr("Lists the runs in another folder too."), this,
                                    [this] { add_folder(); });
-    differences_->setObjectName("differences");
-    differences_->setAccessibleName(tr("Differences"));
-    differences_->setFont(pixel_font(12));
-    differences_->setRootIsDecorated(false);
-    differences_->setColumnCount(3);
-    differences_->header()->setStretchLastSection(false);
-    differences_->header()->setSectionResizeMode(QHeaderView::Stretch);
-    differences_->header()->setSectionResizeMode(0, QHeaderView::ResizeToContents);
-    hint_->setAlignment(Qt::AlignTop);
-
-    auto* layout = new QGridLayout(this);
-    layout->setContentsMargins(14, 8, 14, 8);
-    layout->setSpacing(14);
-    layout->addLayout(make_column(heading_, {restore_, resume_, follow_, add}, {list_}), 0, 0);
-    layout->addLayout(make_column(make_label(Tone::title, differences_->accessibleName()), {},
-                                  {hint_, differences_}),
-                      0, 1);
-    layout->addWidget(chart_, 1, 0, 1, 2);
-    layout->setColumnStretch(0, 2);
-    layout->setColumnStretch(1, 1);
-    layout->setRowStretch(0, 2);
-    layout->setRowStretch(1, 3);
+    auto* table = new QWidget;
+    auto* column = new QVBoxLayout(table);
+    column->setContentsMargins(0, 0, 8, 4);
+    column->addLayout(make_column(heading_, {filter, add}, {list_}), 1);
+    column->addLayout(make_buttons());
+    column->addLayout(make_note_fields());
+    auto* top = new QSplitter;
+    auto* whole = new QSplitter(Qt::Vertical);
+    top->addWidget(table);
+    top->addWidget(queue_panel_);
+    whole->addWidget(top);
+    whole->addWidget(comparison_);
+    for (QSplitter* splitter : {top, whole}) {
+        splitter->setChildrenCollapsible(false);
+        splitter->setHandleWidth(1);
+    }
+    top->setSizes({6'900, 3'100});
+    whole->setSizes({5'600, 4'400});
+    auto* layout = new QVBoxLayout(this);
+    layout->setContentsMargins(14, 8, 14, 4);
+    layout->addWidget(whole);
     setFocusProxy(list_);
 
     connect(&timer_, &QTimer::timeout, this, &RunsPanel::refresh);
-    connect(chart_, &Chart::noticed, this, &RunsPanel::failed);
+    connect(filter, &QLineEdit::textChanged, list_, &RunList::set_filter);
+    connect(comparison_, &RunComparison::noticed, this, &RunsPanel::noticed);
+    connect(queue_panel_, &QueuePanel::action_requested, this, &RunsPanel::action_requested);
+    connect(queue_panel_, &QueuePanel::chosen, list_, &RunList::select);
     connect(&runs, &RunController::state_changed, this, &RunsPanel::enable_buttons);
     connect(&document_, &Document::weights_changed, this, [this] {
         if (const std::filesystem::path run = document_.run(); !run.empty()) {
             folders_.insert(run.parent_path());
         }
     });
-    connect(list_, &QTreeWidget::itemSelectionChanged, this, [this] {
-        enable_buttons();
-        show_curves();
-        show_differences();
-        if (const auto selected = list_->selected(); selected.size() == 1) {
-            Q_EMIT chosen(selected.front()->record.folder);
+    connect(&queue_, &QueueController::changed, this, [this] {
+        for (const QueueEntry& entry : queue_.state().entries) {
+            folders_.insert(entry.folder.parent_path());
         }
     });
-    show_curves();
-    show_differences();
+    connect(list_, &QTreeWidget::itemSelectionChanged, this, [this] {
+        enable_buttons();
+        show_notes();
+        if (list_->selected().size() == 1) {
+            Q_EMIT chosen(chosen_run());
+        }
+    });
+    show_notes();
 }
 
+// The list's rows deselect themselves as they go.
 RunsPanel::~RunsPanel() {
-    list_->disconnect(this);  // its rows deselect themselves as they go
+    for (QObject* sender : std::initializer_list<QObject*>{list_, tags_, note_}) {
+        sender->disconnect(this);
+    }
+    list_->disconnect(comparison_);
+}
+
+QLayout* RunsPanel::make_buttons() {
+    QPushButton* restore = make_button(
+        tr("Open"), tr("Puts the run's blocks, settings and weights on the canvas."), this, [this] {
+            if (open(chosen_run())) {
+                Q_EMIT noticed(tr("The run's model is on the canvas, under Build."));
+            }
+        });
+    resume_ = make_button(tr("Resume"),
+                          tr("Goes on from the run's checkpoint, as if it had never stopped. "
+                             "Several runs go to the queue."),
+                          this, [this] { resume(); });
+    QPushButton* further =
+        make_button(tr("Train Further"),
+                    tr("Opens the run, and starts a new one from its weights."), this, [this] {
+                        if (open(chosen_run())) {
+                            runs_.train_further();
+                        }
+                    });
+    QPushButton* start = make_button(
+        tr("Use Weights"),
+        tr("Makes the model on the canvas start from the run's weights, as far as they fit."), this,
+        [this] {
+            document_.start_from(chosen_run());
+            Q_EMIT started_from();
+        });
+    QPushButton* follow = make_button(
+        tr("Follow"), tr("Shows the run under Train, live if another process is training it."),
+        this, [this] { Q_EMIT follow_requested(chosen_run()); });
+    QPushButton* save = make_button(tr("Export…"), tr("Writes the run's model for another tool."),
+                                    this, [this] { Q_EMIT export_requested(chosen_run()); });
+    trash_ = make_button(tr("Trash"), tr("Moves the selected runs to the system's trash."), this,
+                         [this] { move_to_trash(); });
+    for_one_ = {restore, further, start, follow, save};
+    for_idle_ = {further, follow};
+    auto* row = new QHBoxLayout;
+    for (QPushButton* button : {restore, resume_, further, start, follow, save}) {
+        row->addWidget(button);
+    }
+    row->addStretch();
+    row->addWidget(trash_);
+    return row;
+}
+
+QLayout* RunsPanel::make_note_fields() {
+    auto* row = new QHBoxLayout;
+    row->addWidget(tags_, 1);
+    row->addWidget(note_, 3);
+    for (const QLineEdit* field : {tags_, note_}) {
+        connect(field, &QLineEdit::editingFinished, this, &RunsPanel::save_notes);
+    }
+    return row;
 }
 
 void RunsPanel::showEvent(QShowEvent* event) {
@@ -118,17 +165,18 @@ void RunsPanel::showEvent(QShowEvent* event) {
         const QSignalBlocker blocker(this);  // Results has that run already
         list_->select(document_.run());
     }
-    show_curves();
 }
 
 void RunsPanel::hideEvent(QHideEvent* event) {
     QWidget::hideEvent(event);
     timer_.stop();
-    followers_.clear();
 }
 
 void RunsPanel::refresh() {
     std::set<std::filesystem::path> folders{runs_folder(document_), working_folder() / "runs"};
+    if (!document_.file().empty()) {
+        folders.insert(document_.file().parent_path());
+    }
     folders.insert(folders_.begin(), folders_.end());
     std::set<std::filesystem::path> distinct;
     for (const std::filesystem::path& folder : folders) {
@@ -136,85 +184,105 @@ void RunsPanel::refresh() {
         distinct.insert(std::filesystem::weakly_canonical(folder, ignored));
     }
     list_->refresh(distinct);
-    heading_->setText(list_->topLevelItemCount() == 0 ? tr("No runs yet. Press Train.")
-                                                      : tr("Runs"));
+    heading_->setText(list_->topLevelItemCount() == 0
+                          ? tr("No runs yet. Press Train, or queue a sweep.")
+                          : tr("Runs"));
+    queue_panel_->set_training(list_->in_training());
     enable_buttons();
 }
 
 void RunsPanel::enable_buttons() {
     const auto selected = list_->selected();
-    const bool is_idle = runs_.state() == RunController::State::idle;
-    restore_->setEnabled(selected.size() == 1);
-    follow_->setEnabled(selected.size() == 1 && is_idle);
-    resume_->setEnabled(selected.size() == 1 && is_idle && selected.front()->record.can_resume);
+    const auto is_training = [](const ListedRun* run) { return run->record.is_training; };
+    for (QPushButton* button : for_one_) {
+        const bool must_wait = runs_.state() != RunController::State::idle &&
+                               std::ranges::count(for_idle_, button) > 0;
+        button->setEnabled(selected.size() == 1 && !must_wait);
+    }
+    resume_->setEnabled(
+        std::ranges::any_of(selected, [](const ListedRun* run) { return run->record.can_resume; }));
+    trash_->setEnabled(!selected.empty() && std::ranges::none_of(selected, is_training));
 }
 
-void RunsPanel::show_curves() {
-    auto selected = list_->selected();
-    selected.resize(std::min(selected.size(), max_overlaid));
-    std::vector<Series> series;
-    followers_.clear();
-    for (const RunList::Entry* entry : selected) {
-        const int color = static_cast<int>(followers_.size());
-        series.push_back({tr("#%1").arg(entry->number), Series::Style::faint, color});
-        series.push_back(
-            {tr("#%1 validation").arg(entry->number), Series::Style::dashed_with_points, color});
-        const RunFollower& follower = *followers_.emplace_back(std::make_unique<RunFollower>());
-        connect(&follower, &RunFollower::started, this, [this, color] {
-            chart_->clear(2 * color);
-            chart_->clear(2 * color + 1);
-        });
-        connect(&follower, &RunFollower::stepped, this,
-                [this, color](const std::vector<StepReport>& reports) {
-                    for (const StepReport& report : reports) {
-                        chart_->add(2 * color, static_cast<double>(report.step), report.loss);
-                        if (report.validation) {
-                            chart_->add(2 * color + 1, static_cast<double>(report.step),
-                                        report.validation->loss);
-                        }
-                    }
-                    chart_->redraw({});
-                });
-    }
-    chart_->set_series(std::move(series));
-    chart_->restart(selected.empty() ? 100 : 1);
-    chart_->show_placeholder(selected.empty() ? tr("Select runs to overlay their losses.")
-                                              : QString());
-    for (std::size_t index = 0; index < selected.size(); ++index) {
-        followers_[index]->follow(selected[index]->record.folder);
+bool RunsPanel::open(const std::filesystem::path& run) {
+    try {
+        Model restored = source_of_run(run);
+        place_unplaced(restored.graph);
+        document_.edit(tr("Open run"), [&](Model& model) { model = restored; });
+        document_.set_latest({weights_at(run)});
+        return true;
+    } catch (const std::exception& error) {
+        Q_EMIT noticed(error.what());
+        return false;
     }
 }
 
-void RunsPanel::show_differences() {
+void RunsPanel::resume() {
     const auto selected = list_->selected();
-    differences_->clear();
-    if (selected.size() == 2) {
-        differences_->setHeaderLabels(
-            {"", tr("#%1").arg(selected[0]->number), tr("#%1").arg(selected[1]->number)});
-        for (const auto& [what, first, second] :
-             find_differences(selected[0]->record, selected[1]->record)) {
-            auto* item = new QTreeWidgetItem(differences_, {qt(what), qt(first), qt(second)});
-            for (int column = 0; column < item->columnCount(); ++column) {
-                item->setToolTip(column, tooltip(item->text(column)));
-            }
+    if (selected.size() == 1 && runs_.state() == RunController::State::idle) {
+        runs_.resume(chosen_run());
+        return;
+    }
+    for (const ListedRun* run : selected) {
+        if (run->record.can_resume) {
+            queue_.add_resumption(run->record, run->name);
         }
     }
-    const bool differ = differences_->topLevelItemCount() > 0;
-    differences_->setVisible(differ);
-    hint_->setVisible(!differ);
-    hint_->setText(selected.size() == 2 ? tr("Their blocks and settings are the same.")
-                                        : tr("Select two runs, with Ctrl, to compare them."));
 }
 
-void RunsPanel::restore() {
-    const std::filesystem::path run = list_->selected().at(0)->record.folder;
-    try {
-        document_.edit(tr("Restore run"),
-                       [restored = model_to_restore(run)](Model& model) { model = restored; });
-        document_.adopt_weights({open_model(run).weights});
-    } catch (const std::exception& error) {
-        Q_EMIT failed(error.what());
+void RunsPanel::show_notes() {
+    const auto selected = list_->selected();
+    const bool is_one = selected.size() == 1 && selected.front()->damage.empty();
+    const RunNotes notes = is_one ? selected.front()->notes : RunNotes{};
+    const std::filesystem::path run = is_one ? selected.front()->record.folder : "";
+    if (run != noted_) {
+        save_notes();
+        noted_ = run;
+        tags_->setText(qt(joined(notes.tags, ", ")));
+        note_->setText(qt(notes.note));
     }
+    tags_->setEnabled(is_one);
+    note_->setEnabled(is_one);
+}
+
+void RunsPanel::save_notes() {
+    if (noted_.empty() || (!tags_->isModified() && !note_->isModified())) {
+        return;
+    }
+    tags_->setModified(false);
+    note_->setModified(false);
+    try {
+        write_run_notes(
+            noted_,
+            {note_->text().toStdString(),
+             from_text({.kind = PropertyKind::names}, tags_->text().toStdString()).names()});
+    } catch (const std::exception& error) {
+        Q_EMIT noticed(tr("The note was not saved: %1").arg(error.what()));
+    }
+    // Later, as this may be called while the list changes its selection.
+    QTimer::singleShot(0, list_, [this, run = noted_] { list_->reread(run); });
+}
+
+void RunsPanel::move_to_trash() {
+    std::int64_t moved = 0;
+    QString failure;
+    for (const ListedRun* run : list_->selected()) {
+        const std::filesystem::path& folder = run->record.folder;
+        std::error_code ignored;
+        const bool is_latest = std::filesystem::equivalent(folder, document_.run(), ignored);
+        QFile file(path_text(folder));
+        if (is_locked(RunFolder::metrics_in(folder)) || !file.moveToTrash()) {
+            failure = tr(" %1 stays, as it is in use or its disk has no trash.").arg(run->name);
+            continue;
+        }
+        ++moved;
+        queue_.cancel_run(folder);
+        if (is_latest) {
+            document_.set_latest({});
+        }
+    }
+    Q_EMIT noticed(tr("Moved %1 to the trash.").arg(qt(counted(moved, "run"))) + failure);
+    refresh();
 }
 
 void RunsPanel::add_folder() {

@@ -1,7 +1,9 @@
 #include "ui/samples/findings.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "engine/blocks/assignment.h"
 #include "engine/infer/prediction.h"
 #include "engine/infer/prediction_files.h"
 #include "engine/runs/protected_files.h"
@@ -19,7 +21,30 @@ RunConfig config_for(const TrainedModel& trained) {
     RunConfig config = config_of(open_model(trained.run));
     config.weights =
         trained.best ? RunFolder::best_in(trained.run) : RunFolder::weights_in(trained.run);
+    if (trained.threshold) {
+        for (const std::string& setting :
+             threshold_settings(config.model, fmt::format("{}", *trained.threshold))) {
+            assign(config.model, setting);
+        }
+    }
     return config;
+}
+
+Dataset load_held_out(const RunConfig& config, const Monitor& monitor) {
+    if (data_path(config.model).empty()) {
+        reject("{}: names no data to be evaluated on", config.origin);
+    }
+    return load_for_scoring(config.model, config.weights, DataUse::Purpose::scoring_own_data,
+                            monitor);
+}
+
+std::optional<double> threshold_of(const Model& model, const Evaluation& evaluation) {
+    const bool has_labels = !evaluation.classes.empty() && evaluation.confusion.empty() &&
+                            Head(model).targets == Targets::probabilities;
+    if (evaluation.confusion.size() != 2 && !has_labels) {
+        return std::nullopt;
+    }
+    return 1 / (1 + std::exp(-double{Postprocessor(model, {}).margin}));
 }
 
 QString percent(double share) {
@@ -123,16 +148,15 @@ Tile tile_for(const Prediction& prediction, const Theme& theme) {
 
 Findings evaluate_run(const TrainedModel& trained, const Theme& theme, const Monitor& monitor) {
     const RunConfig config = config_for(trained);
-    const DataSettings settings(config.model);
-    if (settings.path.empty()) {
-        reject("{}: names no data to be evaluated on", config.origin);
-    }
     const auto backend = open_device(trained.device);
-    const Dataset data =
-        load_for_scoring(config.model, config.weights, DataUse::Purpose::scoring_own_data, monitor);
+    const Dataset data = load_held_out(config, monitor);
     const Split split = data.split_to_score();
     Findings findings;
-    findings.evaluation = evaluate(config, data, split, *backend, monitor);
+    findings.evaluation = evaluate(config, data, split, *backend, monitor, {.reports = true});
+    findings.threshold = threshold_of(config.model, findings.evaluation);
+    for (const ScanFigures& scan : findings.evaluation.report.scans) {
+        findings.scan_names << qt(data.name(split, scan.sample));
+    }
     findings.key = QObject::tr("true → predicted");
     for (const Mistake& mistake : findings.evaluation.mistakes) {
         const Sample sample = data.sample(split, mistake.index);
@@ -164,6 +188,16 @@ Findings evaluate_run(const TrainedModel& trained, const Theme& theme, const Mon
         findings.estimates = find_estimates(config, data, split, *backend, {monitor.stop});
     }
     return findings;
+}
+
+void save_held_out(const TrainedModel& trained, const std::filesystem::path& out,
+                   const Monitor& monitor) {
+    const RunConfig config = config_for(trained);
+    check_destination(out);
+    check_replaces_nothing(std::array{out, truth_beside(out)}, DataSettings(config.model));
+    const Dataset data = load_held_out(config, monitor);
+    evaluate(config, data, data.split_to_score(), *open_device(trained.device), monitor,
+             {true, 0, out});
 }
 
 Predictions preview_predictions(const TrainedModel& trained, const std::filesystem::path& samples,

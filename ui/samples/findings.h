@@ -15,6 +15,8 @@ struct TrainedModel {
     /// Its best weights rather than its latest.
     bool best = false;
     DeviceChoice device;
+    /// In place of its own.
+    std::optional<double> threshold;
 };
 
 constexpr std::int64_t max_estimated_samples = 2'000;
@@ -26,9 +28,17 @@ struct Findings {
     QString key;
     /// Of the first samples, where each has a few values.
     std::vector<Estimate> estimates;
+    /// For each of the report's scans.
+    QStringList scan_names;
+    /// Set for a model that has one.
+    std::optional<double> threshold;
 };
 
 Findings evaluate_run(const TrainedModel& trained, const Theme& theme, const Monitor& monitor);
+
+/// Each held-out prediction beside its truth, as `tidemark eval --out` writes them.
+void save_held_out(const TrainedModel& trained, const std::filesystem::path& out,
+                   const Monitor& monitor);
 
 struct Predictions {
     /// Of the first samples.

@@ -2,18 +2,24 @@
 
 #include <QApplication>
 #include <QComboBox>
+#include <QDoubleSpinBox>
 #include <QDropEvent>
+#include <QFileDialog>
 #include <QLabel>
 #include <QMimeData>
+#include <QTabWidget>
 
 #include "engine/runs/progress.h"
 #include "engine/runs/run_info.h"
+#include "engine/runs/run_record.h"
 #include "engine/support/text.h"
 #include "ui/document/job_bar.h"
 #include "ui/samples/class_table.h"
 #include "ui/samples/confusion_view.h"
 #include "ui/samples/prediction_panel.h"
+#include "ui/samples/report_views.h"
 #include "ui/samples/tile_view.h"
+#include "ui/theme/buttons.h"
 #include "ui/theme/column.h"
 #include "ui/theme/labels.h"
 #include "ui/theme/text.h"
@@ -27,7 +33,11 @@ ResultsPanel::ResultsPanel(DeviceChoice device)
       summary_(make_label(Tone::title)),
       mistakes_heading_(make_label(Tone::title)),
       message_(make_label(Tone::muted)),
-      findings_(new QWidget),
+      findings_(new QTabWidget),
+      threshold_(new QDoubleSpinBox),
+      figures_(new FigureTable),
+      curves_(new ReportCharts),
+      scans_(new ScanTable),
       confusion_column_(new QWidget),
       classes_column_(new QWidget),
       confusion_(new ConfusionView),
@@ -54,6 +64,13 @@ ResultsPanel::ResultsPanel(DeviceChoice device)
         show_message(reason);
         is_due_ = true;
     });
+    connect(&saving_, &Job::failed, this, &ResultsPanel::noticed);
+    connect(curves_, &ReportCharts::noticed, this, &ResultsPanel::noticed);
+    connect(curves_, &ReportCharts::picked, this, [this](double threshold) {
+        if (threshold_->isVisible()) {
+            threshold_->setValue(threshold);
+        }
+    });
     connect(scatter_, &Chart::noticed, this, &ResultsPanel::noticed);
     connect(predictions_, &PredictionPanel::noticed, this, &ResultsPanel::noticed);
     set_run({});
@@ -69,24 +86,98 @@ void ResultsPanel::lay_out_parts() {
     figures->addWidget(confusion_column_, 1);
     figures->addWidget(classes_column_, 1);
     figures->addWidget(scatter_, 1);
-    auto* found = new QVBoxLayout(findings_);
+    figures_->setFixedWidth(400);
+    auto* lower = new QHBoxLayout;
+    lower->setSpacing(18);
+    lower->addLayout(
+        make_column(make_label(Tone::title, figures_->accessibleName()), {}, {figures_}));
+    lower->addLayout(make_column(mistakes_heading_, {}, {mistakes_}), 1);
+    auto* overview = new QWidget;
+    auto* found = new QVBoxLayout(overview);
     found->addLayout(figures, 1);
-    found->addLayout(make_column(mistakes_heading_, {}, {mistakes_}), 1);
-    for (QWidget* part : {findings_, confusion_column_, classes_column_}) {
+    found->addLayout(lower, 1);
+    for (QWidget* part : {overview, confusion_column_, classes_column_}) {
         part->layout()->setContentsMargins({});
     }
+    findings_->setObjectName("findings");
+    findings_->setAccessibleName(tr("Findings"));
+    findings_->addTab(overview, tr("Overview"));
+    findings_->addTab(curves_, tr("Curves"));
+    findings_->addTab(scans_, tr("Scans"));
+    threshold_controls_ = make_threshold_controls();
+    findings_->setCornerWidget(threshold_controls_);
+    save_ =
+        make_button(tr("Save Held-Out…"), tr("Writes each of these predictions beside its truth."),
+                    this, [this] { ask_to_save(); });
     findings_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Expanding);
     auto* layout = new QHBoxLayout(this);
     layout->setContentsMargins(14, 8, 14, 8);
     layout->setSpacing(18);
     layout->addLayout(
-        make_column(summary_, {make_job_bar(evaluating_), weights_}, {message_, findings_}), 3);
+        make_column(summary_, {make_job_bar(evaluating_), make_job_bar(saving_), save_, weights_},
+                    {message_, findings_}),
+        3);
     layout->addWidget(predictions_, 1);
     setFocusProxy(weights_);
 }
 
+QWidget* ResultsPanel::make_threshold_controls() {
+    threshold_->setObjectName("threshold");
+    threshold_->setAccessibleName(tr("Threshold"));
+    threshold_->setPrefix(tr("threshold "));
+    threshold_->setDecimals(4);
+    threshold_->setRange(0.0001, 0.9999);
+    threshold_->setSingleStep(0.05);
+    threshold_->setKeyboardTracking(false);
+    connect(threshold_, &QDoubleSpinBox::valueChanged, this, &ResultsPanel::set_threshold);
+    best_threshold_ =
+        make_button(tr("Best F1"), tr("Takes the threshold with the highest F1 on these samples."),
+                    this, [this] { threshold_->setValue(threshold_of_best_f1_.value_or(0.5)); });
+    QPushButton* keep = make_button(
+        tr("Keep"), tr("Makes it the run's own threshold, for eval and predict too."), this,
+        [this] {
+            try {
+                keep_threshold(trained_.run, threshold_->value());
+                Q_EMIT noticed(tr("The run's threshold is now %1.").arg(threshold_->value()));
+            } catch (const std::exception& error) {
+                Q_EMIT noticed(error.what());
+            }
+        });
+    auto* controls = new QWidget;
+    auto* row = new QHBoxLayout(controls);
+    row->setContentsMargins({});
+    for (QWidget* control : std::initializer_list<QWidget*>{threshold_, best_threshold_, keep}) {
+        row->addWidget(control);
+    }
+    return controls;
+}
+
+// The findings stay up meanwhile, so that the field keeps the focus.
+void ResultsPanel::set_threshold(double threshold) {
+    trained_.threshold = threshold;
+    predictions_->set_model(trained_);
+    is_due_ = true;
+    evaluate_if_due();
+}
+
+void ResultsPanel::ask_to_save() {
+    const QString out =
+        QFileDialog::getSaveFileName(this, tr("Save the held-out predictions"), "held-out.csv",
+                                     tr("Tables and arrays (*.csv *.npy);;Folders of masks (*)"));
+    if (out.isEmpty()) {
+        return;
+    }
+    const auto work = [trained = trained_, out](const Monitor& monitor) {
+        save_held_out(trained, to_path(out), monitor);
+        return out;
+    };
+    saving_.start(tr("Saving"), work,
+                  [this](const QString& file) { Q_EMIT noticed(tr("Wrote %1.").arg(file)); });
+}
+
 void ResultsPanel::show_message(const QString& text) {
     findings_->hide();
+    save_->hide();
     message_->setText(text);
     message_->show();
 }
@@ -98,6 +189,7 @@ void ResultsPanel::set_device(DeviceChoice device) {
 
 void ResultsPanel::set_run(const std::filesystem::path& run) {
     trained_.run = run;
+    trained_.threshold.reset();
     try {
         trained_.best = !run.empty() && read_run_info(run).stopped_early;
     } catch (const InputError&) {
@@ -157,6 +249,19 @@ void ResultsPanel::show_findings(const Findings& findings) {
     scatter_->setVisible(!findings.estimates.empty());
     message_->hide();
     findings_->show();
+    save_->show();
+    const Report& report = evaluation.report;
+    findings_->setTabVisible(findings_->indexOf(curves_),
+                             !report.curves.empty() && !report.curves.front().points.empty());
+    findings_->setTabVisible(findings_->indexOf(scans_), !report.scans.empty());
+    figures_->set_evaluation(evaluation);
+    curves_->set_evaluation(evaluation);
+    scans_->set_findings(findings);
+    threshold_controls_->setVisible(findings.threshold.has_value());
+    threshold_of_best_f1_ = report.best_threshold;
+    best_threshold_->setVisible(report.best_threshold.has_value());
+    const QSignalBlocker blocker(threshold_);
+    threshold_->setValue(findings.threshold.value_or(0.5));
     scatter_->redraw(evaluation.metrics.samples > max_estimated_samples
                          ? tr("the first %1 samples").arg(qt(format_count(max_estimated_samples)))
                          : QString());

@@ -6,13 +6,19 @@
 #include "ui/samples/findings.h"
 
 class QComboBox;
+class QDoubleSpinBox;
 class QLabel;
+class QPushButton;
+class QTabWidget;
 
 namespace tidemark::ui {
 
 class ClassTable;
 class ConfusionView;
+class FigureTable;
 class PredictionPanel;
+class ReportCharts;
+class ScanTable;
 class TileView;
 
 /// How a run does on samples that it was not trained on, and what it makes of a file or a folder
@@ -40,6 +46,9 @@ private:
     void evaluate_if_due();
     void show_findings(const Findings& findings);
     void lay_out_parts();
+    QWidget* make_threshold_controls();
+    void set_threshold(double threshold);
+    void ask_to_save();
     /// In place of the findings.
     void show_message(const QString& text);
 
@@ -50,7 +59,14 @@ private:
     QLabel* mistakes_heading_;
     QLabel* message_;
     /// All that is known only after an evaluation.
-    QWidget* findings_;
+    QTabWidget* findings_;
+    QDoubleSpinBox* threshold_;
+    QWidget* threshold_controls_ = nullptr;
+    QPushButton* best_threshold_ = nullptr;
+    QPushButton* save_ = nullptr;
+    FigureTable* figures_;
+    ReportCharts* curves_;
+    ScanTable* scans_;
     QWidget* confusion_column_;
     QWidget* classes_column_;
     ConfusionView* confusion_;
@@ -58,7 +74,9 @@ private:
     ScatterChart* scatter_;
     TileView* mistakes_;
     PredictionPanel* predictions_;
+    std::optional<double> threshold_of_best_f1_;
     Job evaluating_;
+    Job saving_;
 };
 
 }  // namespace tidemark::ui

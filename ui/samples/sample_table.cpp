@@ -4,6 +4,7 @@
 #include <QHeaderView>
 #include <cmath>
 
+#include "engine/model/property_text.h"
 #include "ui/samples/tile.h"
 #include "ui/theme/labels.h"
 #include "ui/theme/text.h"
@@ -87,9 +88,10 @@ public:
         if (section > 0) {
             return qt(columns_[section - 1].name);
         }
-        const std::optional<Column>& target = samples_->spec().description.target_column;
-        return target ? SampleTable::tr("%1 (target)").arg(qt(target->name))
-                      : SampleTable::tr("target");
+        const std::vector<Column>& targets = samples_->spec().description.target_columns;
+        return targets.empty()
+                   ? SampleTable::tr("target")
+                   : SampleTable::tr("%1 (target)").arg(qt(to_text(target_names(targets))));
     }
 
 private:
@@ -112,8 +114,9 @@ private:
         if (!description.classes.empty()) {
             return class_name(description.classes, std::llround(sample.target.floats().front()));
         }
-        return cell_text({.type = description.target_column.value_or(Column{}).type}, sample.target,
-                         sample.exact_target, 0);
+        return cell_text(
+            description.target_columns.empty() ? Column{} : description.target_columns.front(),
+            sample.target, sample.exact_target, 0);
     }
 
     std::shared_ptr<const Dataset> samples_;

@@ -25,7 +25,11 @@ public:
     bool operator<(const QTreeWidgetItem& other) const override {
         const int column = treeWidget()->sortColumn();
         const QVariant number = data(column, Qt::UserRole);
-        return number.isValid() ? number.toDouble() < other.data(column, Qt::UserRole).toDouble()
+        const QVariant others = other.data(column, Qt::UserRole);
+        if (number.isValid() != others.isValid()) {
+            return others.isValid();
+        }
+        return number.isValid() ? number.toDouble() < others.toDouble()
                                 : text(column) < other.text(column);
     }
 };

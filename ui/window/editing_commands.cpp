@@ -71,6 +71,17 @@ void MainWindow::register_block_actions() {
     });
     register_selection_action("blocks.bypass", tr("&Bypass"), {{"Ctrl+/"}},
                               [this] { commands::toggle_bypass(document_); });
+    register_selection_action("blocks.freeze", tr("Free&ze Weights"), {{"Ctrl+Shift+F"}},
+                              [this] { commands::toggle_frozen(document_); });
+    register_selection_action(
+        "blocks.rate", tr("&Learning-Rate Factor…"), {{"Ctrl+Shift+L"}}, [this] {
+            const Node* node = document_.selected_node();
+            const bool is_stated = node != nullptr && node->properties.contains("lr_factor");
+            canvas_->ask(
+                tr("learning-rate factor"),
+                is_stated ? qt(to_text(node->properties.at("lr_factor"))) : "1",
+                [this](const QString& factor) { commands::set_rate_factor(document_, factor); });
+        });
     register_selection_action("blocks.connect", tr("&Connect"), {{"Ctrl+J"}},
                               [this] { commands::chain(document_); });
     register_selection_action("blocks.disconnect", tr("&Disconnect Inputs"), {{"Ctrl+Shift+J"}},
@@ -105,12 +116,19 @@ void MainWindow::register_model_actions() {
                  [this] { freeze_lazy_values(document_, analyzer_); });
     actions_.add("model.cache_all", tr("Cache &All"), {}, [this] { cache_all(document_); });
     actions_.add("model.clear_cache", tr("&Clear Cache"), {}, [this] { runs_.clear_cache(); });
+    actions_.add("model.weights", tr("&Start from Weights…"), {},
+                 [this] { choose_weights(document_, this); });
     QAction& reset = actions_.add("model.reset_weights", tr("Reset &Weights"), {}, [this] {
-        document_.set_weights({}, {});
+        document_.start_from({});
+        document_.set_latest({});
         tell(tr("The next run starts from the seed."));
     });
-    connect(&document_, &Document::weights_changed, &reset,
-            [this, &reset] { reset.setEnabled(!document_.weights().empty()); });
+    for (const auto signal : {&Document::weights_changed, &Document::changed}) {
+        connect(&document_, signal, &reset, [this, &reset] {
+            reset.setEnabled(!document_.weights().empty() ||
+                             !document_.model().weights.file.empty());
+        });
+    }
 }
 
 void MainWindow::register_selection_action(const QString& id, const QString& text,

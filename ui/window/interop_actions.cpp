@@ -9,6 +9,7 @@
 #include <QInputDialog>
 #include <QMessageBox>
 
+#include "engine/analysis/weight_match.h"
 #include "engine/model/property_text.h"
 #include "engine/runs/run_data.h"
 #include "engine/support/text.h"
@@ -25,7 +26,8 @@ enum class Exportable { latest, best, canvas };
 
 class ExportDialog : public QDialog {
 public:
-    ExportDialog(const Document& document, QWidget* parent)
+    ExportDialog(const Document& document, const std::filesystem::path& run,
+                 const std::filesystem::path& weights, QWidget* parent)
         : QDialog(parent),
           what_(new QComboBox),
           format_(new QComboBox),
@@ -36,19 +38,18 @@ public:
         const auto offer = [this](const QString& text, Exportable what) {
             what_->addItem(text, static_cast<int>(what));
         };
-        if (const std::filesystem::path run = document.run(); !run.empty()) {
+        if (!run.empty()) {
             offer(tr("%1, with its latest weights").arg(path_text(run.filename())),
                   Exportable::latest);
             if (std::error_code ignored;
                 std::filesystem::exists(RunFolder::best_in(run), ignored)) {
                 offer(tr("%1, with its best weights").arg(path_text(run.filename())),
                       Exportable::best);
-                what_->setCurrentIndex(document.weights() == RunFolder::best_in(run) ? 1 : 0);
+                what_->setCurrentIndex(weights == RunFolder::best_in(run) ? 1 : 0);
             }
         }
-        offer(document.run().empty() && !document.weights().empty()
-                  ? tr("the canvas, with its weights")
-                  : tr("the canvas, untrained"),
+        offer(!document.model().weights.file.empty() ? tr("the canvas, with its weights")
+                                                     : tr("the canvas, untrained"),
               Exportable::canvas);
         format_->addItem(tr("ONNX"), static_cast<int>(ExportFormat::onnx));
         format_->addItem(tr("PyTorch folder"), static_cast<int>(ExportFormat::pytorch));
@@ -114,17 +115,30 @@ InteropActions::InteropActions(Document& document, const Analyzer& analyzer, Fil
 }
 
 void InteropActions::export_model() {
+    ask_to_export(document_.run(), document_.weights(), document_.stem());
+}
+
+void InteropActions::export_run(const std::filesystem::path& run) {
+    try {
+        ask_to_export(run, weights_at(run), path_text(run.filename()));
+    } catch (const InputError& error) {
+        files_.complain(tr("The model was not exported."), error.what());
+    }
+}
+
+void InteropActions::ask_to_export(const std::filesystem::path& run,
+                                   const std::filesystem::path& weights, const QString& stem) {
     if (exporting_.is_running()) {
         Q_EMIT noticed(tr("An export is still under way."));
         return;
     }
     commit_typing(window_);
-    ExportDialog dialog(document_, &window_);
+    ExportDialog dialog(document_, run, weights, &window_);
     if (dialog.exec() != QDialog::Accepted) {
         return;
     }
-    const QString suggestion = path_text(document_.file().parent_path() /
-                                         to_path(document_.stem() + ending_for(dialog.format())));
+    const QString suggestion =
+        path_text(document_.file().parent_path() / to_path(stem + ending_for(dialog.format())));
     const QString out = QFileDialog::getSaveFileName(&window_, tr("Export to"), suggestion);
     if (out.isEmpty()) {
         return;
@@ -134,7 +148,6 @@ void InteropActions::export_model() {
                   .with_sample = dialog.with_sample(),
                   .with_data = dialog.with_data(),
                   .allows_untrained = dialog.allows_untrained()};
-    const std::filesystem::path run = document_.run();
     if (dialog.what() != Exportable::canvas) {
         job.config.weights = dialog.what() == Exportable::best ? RunFolder::best_in(run)
                                                                : RunFolder::weights_in(run);
@@ -143,8 +156,9 @@ void InteropActions::export_model() {
     }
     job.config = {.model = document_.anchored_model(),
                   .origin = document_.title().toStdString(),
-                  .weights = run.empty() ? document_.weights() : std::filesystem::path(),
-                  .renames = document_.latest().renames};
+                  .weights = document_.start().file,
+                  .keeps_what_fits = true,
+                  .renames = document_.start().renames};
     job.data = analyzer_.data() ? std::optional(analyzer_.data()->spec()) : std::nullopt;
     if (analyzer_.is_loading()) {
         files_.complain(tr("The model was not exported."), tr("Its data is still loading."));
@@ -241,11 +255,17 @@ void InteropActions::start_export(ExportJob job, const std::filesystem::path& ru
             whole.config.weights = wanted.config.weights;
         }
         RunConfig& config = whole.config;
+        config.weights = weights_at(config.weights);
         config.model = with_description(std::move(config.model), config.weights);
-        if (whole.data && config.model.description) {
-            whole.data->description = *config.model.description;
+        std::vector<std::string> notices;
+        if (whole.data && !config.weights.empty()) {
+            whole.data = load_for_training(config.model, config.weights, monitor).spec();
+            notices = describe(match_weights(weights_of(analyze(config.model, &*whole.data)),
+                                             open_weights(config).types()));
         }
-        return tidemark::export_model(whole, *open_device(device), monitor);
+        Exported exported = tidemark::export_model(whole, *open_device(device), monitor);
+        std::ranges::move(notices, std::back_inserter(exported.notices));
+        return exported;
     };
     exporting_.start(tr("Exporting"), work, [this](const Exported& exported) {
         Q_EMIT noticed((tr("Wrote %1. ").arg(qt(counted(std::ssize(exported.files), "file"))) +

@@ -20,7 +20,9 @@ public:
     InteropActions(Document& document, const Analyzer& analyzer, FileActions& files,
                    QWidget& window);
 
+    /// Offers the document's last run, and the canvas.
     void export_model();
+    void export_run(const std::filesystem::path& run);
     void choose_import();
     /// Makes a run folder of an ONNX file, and opens it.
     void import_file(const QString& file, const Shape& input = {},
@@ -35,6 +37,9 @@ signals:
     void noticed(const QString& text);
 
 private:
+    /// `run` may be empty. `weights` are those to offer first.
+    void ask_to_export(const std::filesystem::path& run, const std::filesystem::path& weights,
+                       const QString& stem);
     void ask_for_shape(const QString& file);
     void ask_for_preprocessing(const QString& file, const Shape& input);
     void start_export(ExportJob job, const std::filesystem::path& run);

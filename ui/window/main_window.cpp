@@ -33,10 +33,12 @@ void MainWindow::show_canvas() {
     }
 }
 
-MainWindow::MainWindow(OpenedModel opened, const DeviceChoice& device)
+MainWindow::MainWindow(OpenedModel opened, const DeviceChoice& device, const QString& program)
     : system_palette_(QApplication::palette()),
       analyzer_(document_, device),
       runs_(document_, analyzer_),
+      queue_(document_, analyzer_,
+             program.isEmpty() ? QApplication::applicationFilePath() : program),
       files_(document_, *this),
       interop_(document_, analyzer_, files_, *this),
       autosave_(document_),
@@ -60,6 +62,7 @@ MainWindow::MainWindow(OpenedModel opened, const DeviceChoice& device)
     register_tint_actions();
     register_theme_actions();
     register_run_actions();
+    register_queue_actions();
     register_help_actions();
     add_menus();
     fill_toolbar();
@@ -72,6 +75,7 @@ MainWindow::MainWindow(OpenedModel opened, const DeviceChoice& device)
     connect(&document_, &Document::refused, this, &MainWindow::tell);
     connect(&document_, &Document::replaced, this, &MainWindow::show_canvas);
     connect(&runs_, &RunController::noticed, this, &MainWindow::tell);
+    connect(&queue_, &QueueController::noticed, this, &MainWindow::tell);
     connect(&interop_, &InteropActions::noticed, this, &MainWindow::tell);
     connect(&autosave_, &Autosave::failed, this, &MainWindow::tell);
     connect(&document_.undo_stack(), &QUndoStack::cleanChanged, this,
@@ -124,6 +128,8 @@ void MainWindow::dropEvent(QDropEvent* event) {
 void MainWindow::open_dropped(const QString& path) {
     if (path.endsWith(".json", Qt::CaseInsensitive) || RunFolder::holds_run(to_path(path))) {
         files_.open_path(path);
+    } else if (path.endsWith(".safetensors", Qt::CaseInsensitive)) {
+        document_.start_from(to_path(path));
     } else if (path.endsWith(".onnx", Qt::CaseInsensitive)) {
         interop_.import_file(path);
     } else {

@@ -6,6 +6,7 @@
 #include "ui/document/autosave.h"
 #include "ui/document/document.h"
 #include "ui/palette/library.h"
+#include "ui/queue/queue_controller.h"
 #include "ui/runs/run_controller.h"
 #include "ui/runs/run_follower.h"
 #include "ui/window/action_registry.h"
@@ -26,12 +27,15 @@ class MainWindow : public QMainWindow {
     Q_OBJECT
 
 public:
-    explicit MainWindow(OpenedModel opened, const DeviceChoice& device = {});
+    /// `program` is the tidemark that works off the queue: this process's own, unless it is given.
+    explicit MainWindow(OpenedModel opened, const DeviceChoice& device = {},
+                        const QString& program = {});
     ~MainWindow() override;
 
     Document& document() { return document_; }
     const Analyzer& analyzer() const { return analyzer_; }
     const RunController& runs() const { return runs_; }
+    const QueueController& queue() const { return queue_; }
     Workspaces& workspaces() { return workspaces_; }
     const ActionRegistry& action_registry() const { return actions_; }
 
@@ -80,10 +84,13 @@ private:
     void register_tint_actions();
     void register_theme_actions();
     void register_run_actions();
+    void register_queue_actions();
     void register_help_actions();
     void save_canvas();
     /// Commits what is being typed. If any field refuses its text, it says so and returns false.
     bool accept_typing();
+    /// The same, and for whatever else keeps the model from training now.
+    bool is_ready_to_train();
 
     // In editing_commands.cpp.
     void register_edit_actions();
@@ -110,6 +117,7 @@ private:
     Analyzer analyzer_;
     RunController runs_;
     RunFollower follower_;
+    QueueController queue_;
     FileActions files_;
     InteropActions interop_;
     Autosave autosave_;

@@ -28,12 +28,12 @@ void MainWindow::add_menus() {
                           gap, "file.import", "file.export", gap, "file.quit"});
     add_menu(tr("&Edit"), {"edit.undo", "edit.redo", gap, "edit.cut", "edit.copy", "edit.paste",
                            "edit.duplicate", "edit.delete", gap, "edit.select_all", "edit.tidy"});
-    add_menu(tr("&Blocks"),
-             {"blocks.add", "blocks.search", "blocks.properties", "blocks.rename", "blocks.bypass",
-              "blocks.connect", "blocks.disconnect", "blocks.fix", gap, "blocks.group",
-              "blocks.ungroup", "blocks.repeat", "blocks.wrap", "blocks.save"});
+    add_menu(tr("&Blocks"), {"blocks.add", "blocks.search", "blocks.properties", "blocks.rename",
+                             "blocks.bypass", "blocks.freeze", "blocks.rate", "blocks.connect",
+                             "blocks.disconnect", "blocks.fix", gap, "blocks.group",
+                             "blocks.ungroup", "blocks.repeat", "blocks.wrap", "blocks.save"});
     add_menu(tr("&Model"), {"model.replace", "model.delete", "model.freeze", gap, "model.cache_all",
-                            "model.clear_cache", gap, "model.reset_weights"});
+                            "model.clear_cache", gap, "model.weights", "model.reset_weights"});
 
     QMenu& view = add_menu(
         tr("&View"), {"view.zoom_in", "view.zoom_out", "view.fit", "view.find", "view.minimap"});
@@ -53,7 +53,8 @@ void MainWindow::add_menus() {
     actions_.place(view, {"workspace.reset", gap});
     actions_.place(*view.addMenu(tr("&Theme")), {"theme.system", "theme.light", "theme.dark"});
 
-    add_menu(tr("&Run"), {"run.train", "run.further", "run.pause", "run.stop"});
+    add_menu(tr("&Run"), {"run.train", "run.further", "run.pause", "run.stop", gap, "run.queue",
+                          "run.sweep", "run.find_rate"});
     add_menu(tr("&Help"), {"help.about", "help.about_qt"});
     add_canvas_menu(tints);
 }
@@ -72,10 +73,13 @@ void MainWindow::add_recent_menu(QMenu& file) {
 
 void MainWindow::add_canvas_menu(QMenu& tints) {
     auto* menu = new QMenu(this);
-    actions_.place(*menu, {"edit.cut", "edit.copy", "edit.paste", "edit.duplicate", "edit.delete",
-                           gap, "blocks.add", "blocks.properties", "blocks.rename", "blocks.bypass",
-                           "blocks.connect", "blocks.disconnect", gap, "blocks.group",
-                           "blocks.ungroup", "blocks.repeat", "blocks.wrap", "blocks.save", gap});
+    actions_.place(*menu, {"edit.cut",       "edit.copy",         "edit.paste",
+                           "edit.duplicate", "edit.delete",       gap,
+                           "blocks.add",     "blocks.properties", "blocks.rename",
+                           "blocks.bypass",  "blocks.freeze",     "blocks.rate",
+                           "blocks.connect", "blocks.disconnect", gap,
+                           "blocks.group",   "blocks.ungroup",    "blocks.repeat",
+                           "blocks.wrap",    "blocks.save",       gap});
     menu->addMenu(&tints);
     connect(canvas_, &Canvas::menu_requested, menu, [menu](QPoint global) { menu->popup(global); });
 }

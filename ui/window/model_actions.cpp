@@ -3,6 +3,7 @@
 #include <QComboBox>
 #include <QDialog>
 #include <QDialogButtonBox>
+#include <QFileDialog>
 #include <QFormLayout>
 #include <QPushButton>
 
@@ -11,6 +12,7 @@
 #include "engine/support/error.h"
 #include "ui/document/analyzer.h"
 #include "ui/document/document.h"
+#include "ui/document/folders.h"
 #include "ui/document/layout.h"
 #include "ui/theme/text.h"
 
@@ -83,6 +85,15 @@ void delete_blocks(Document& document, QWidget* parent) {
         dialog.exec() == QDialog::Accepted) {
         document.edit(dialog.windowTitle(),
                       [&](Model& model) { remove_nodes_of_type(model.graph, dialog.type()); });
+    }
+}
+
+void choose_weights(Document& document, QWidget* parent) {
+    const QString file = QFileDialog::getOpenFileName(
+        parent, QObject::tr("Start from weights"), path_text(runs_folder(document)),
+        QObject::tr("Weights (*.safetensors);;All files (*)"));
+    if (!file.isEmpty()) {
+        document.start_from(to_path(file));
     }
 }
 

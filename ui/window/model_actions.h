@@ -13,6 +13,9 @@ class Document;
 void replace_blocks(Document& document, QWidget* parent);
 void delete_blocks(Document& document, QWidget* parent);
 
+/// Asks for a file of weights, which the model then starts from.
+void choose_weights(Document& document, QWidget* parent);
+
 void cache_all(Document& document);
 
 /// Writes in what every lazy value has come to. The model must have no mistakes.

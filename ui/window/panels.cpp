@@ -69,7 +69,7 @@ QDockWidget* MainWindow::add_idling_dock(Panel panel, const QString& title, QWid
 void MainWindow::add_workspaces() {
     auto* memory = new MemoryPanel(document_, analyzer_, runs_);
     auto* samples = new DataPanel(document_, analyzer_);
-    auto* runs = new RunsPanel(document_, runs_);
+    auto* runs = new RunsPanel(document_, analyzer_, runs_, queue_);
     auto* results = new ResultsPanel(analyzer_.device());
     QWidget* network = make_canvas_page(memory);
     setCentralWidget(
@@ -116,7 +116,11 @@ void MainWindow::add_workspaces() {
     connect(memory, &MemoryPanel::failed, this, &MainWindow::tell);
     connect(samples, &DataPanel::failed, this, &MainWindow::tell);
     connect(results, &ResultsPanel::noticed, this, &MainWindow::tell);
-    connect(runs, &RunsPanel::failed, this, &MainWindow::tell);
+    connect(runs, &RunsPanel::noticed, this, &MainWindow::tell);
+    connect(runs, &RunsPanel::export_requested, &interop_, &InteropActions::export_run);
+    connect(runs, &RunsPanel::action_requested, this,
+            [this](const QString& id) { actions_[id].trigger(); });
+    connect(runs, &RunsPanel::started_from, this, [this] { workspaces_.enter(Workspace::build); });
     connect(runs, &RunsPanel::chosen, results, &ResultsPanel::set_run);
     connect(&analyzer_, &Analyzer::device_changed, results,
             [this, results] { results->set_device(analyzer_.device()); });

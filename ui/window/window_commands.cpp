@@ -12,6 +12,8 @@
 #include "ui/canvas/scene_image.h"
 #include "ui/inspector/property_form.h"
 #include "ui/memory/memory_panel.h"
+#include "ui/queue/sweep_dialog.h"
+#include "ui/runs/rate_dialog.h"
 #include "ui/theme/icons.h"
 #include "ui/theme/text.h"
 #include "ui/theme/theme.h"
@@ -180,14 +182,45 @@ void MainWindow::register_run_actions() {
         using enum RunController::State;
         const RunController::State state = runs_.state();
         train.setEnabled(state == idle || state == paused);
-        further.setEnabled(state == idle && document_.latest().file != document_.start().file);
+        further.setEnabled(state == idle && !document_.weights().empty() &&
+                           document_.weights() != document_.start().file);
         pause.setEnabled(state == running || state == paused);
         pause.setChecked(state == paused);
         stop.setEnabled(state != idle && state != stopping);
     };
     connect(&runs_, &RunController::state_changed, this, follow_state);
     connect(&document_, &Document::weights_changed, this, follow_state);
+    connect(&document_, &Document::changed, this, follow_state);
     follow_state();
+}
+
+bool MainWindow::is_ready_to_train() {
+    if (!accept_typing()) {
+        return false;
+    }
+    if (analyzer_.is_loading()) {
+        tell(tr("The data is still loading."));
+        return false;
+    }
+    return runs_.check_trainable();
+}
+
+void MainWindow::register_queue_actions() {
+    actions_.add("run.queue", tr("Add to the &Queue"), {Qt::Key_F7}, [this] {
+        if (is_ready_to_train()) {
+            queue_.add_run();
+        }
+    });
+    actions_.add("run.sweep", tr("S&weep…"), {{"Shift+F7"}}, [this] {
+        if (accept_typing() && SweepDialog(document_, queue_, this).exec() == QDialog::Accepted) {
+            workspaces_.enter(Workspace::runs);
+        }
+    });
+    actions_.add("run.find_rate", tr("Find a &Learning Rate…"), {}, [this] {
+        if (is_ready_to_train()) {
+            RateDialog(document_, analyzer_.device(), this).exec();
+        }
+    });
 }
 
 void MainWindow::register_help_actions() {

@@ -103,5 +103,6 @@ Kernel choose(const ops::SquareSum& op, const Request& request);
 Kernel choose(const ops::Clip& op, const Request& request);
 Kernel choose(const ops::SgdUpdate& op, const Request& request);
 Kernel choose(const ops::AdamUpdate& op, const Request& request);
+Kernel choose(const ops::AdafactorUpdate& op, const Request& request);
 
 }  // namespace tidemark::cpu

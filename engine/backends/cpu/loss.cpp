@@ -30,11 +30,45 @@ private:
     float log_sum_ = 0;
 };
 
-/// How much a class's log-probability counts in the loss of a row with that target.
-float target_share(const ops::CrossEntropy& op, std::int64_t c, std::int32_t target,
-                   std::int64_t classes) {
-    return op.weight(c) *
-           ((c == target ? 1 - op.smoothing : 0) + op.smoothing / static_cast<float>(classes));
+/// A cross-entropy's targets: a class for each row, or else each class's probability.
+class ClassTargets {
+public:
+    ClassTargets(const ops::CrossEntropy& op, const Operands& operands, DType type,
+                 std::int64_t classes)
+        : op_(op),
+          labels_(type == DType::i32 ? operands.input<std::int32_t>(1) : nullptr),
+          probabilities_(operands.input(1)),
+          classes_(classes) {}
+
+    bool is_ignored(std::int64_t row) const {
+        return labels_ != nullptr ? labels_[row] < 0 : probabilities_[row * classes_] < 0;
+    }
+    /// What the row adds to the mean's divisor.
+    float weight(std::int64_t row) const {
+        return labels_ != nullptr ? op_.weight(labels_[row]) : static_cast<float>(!is_ignored(row));
+    }
+    /// How much a class's log-probability counts in the row's loss.
+    float share(std::int64_t row, std::int64_t c) const {
+        const float truth = labels_ != nullptr ? static_cast<float>(c == labels_[row])
+                                               : probabilities_[row * classes_ + c];
+        return op_.weight(c) *
+               (truth * (1 - op_.smoothing) + op_.smoothing / static_cast<float>(classes_));
+    }
+
+private:
+    const ops::CrossEntropy& op_;
+    const std::int32_t* labels_;
+    const float* probabilities_;
+    std::int64_t classes_;
+};
+
+/// What `measure(target)` gives for one element, where a positive target may weigh more.
+template <class Measure>
+float weighing_positives(const std::vector<float>& weights, std::int64_t element, float target,
+                         const Measure& measure) {
+    return weights.empty() ? measure(target)
+                           : (1 - target) * measure(0.0f) +
+                                 target * weights[element % std::ssize(weights)] * measure(1.0f);
 }
 
 void store_mean(const Operands& operands, double sum, double total, double weight) {
@@ -62,41 +96,43 @@ float slope_of(ops::Distance distance, float y, float target) {
 }  // namespace
 
 Kernel choose(const ops::CrossEntropy& op, const Request& request) {
-    return loop_kernel([op, x = Extent(request.in[0].shape)](const Operands& operands) {
-        const auto* targets = operands.input<std::int32_t>(1);
+    return loop_kernel([op, x = Extent(request.in[0].shape),
+                        type = request.in[1].dtype](const Operands& operands) {
+        const ClassTargets targets(op, operands, type, x.channels);
         const double sum = parallel_sum(x.rows(), x.channels * exp_cost, [&](std::int64_t row) {
             float loss = 0;
-            if (targets[row] < 0) {
+            if (targets.is_ignored(row)) {
                 return loss;
             }
             const Softmax softmax(operands.input(0) + row * x.channels, x.channels);
             for (std::int64_t c = 0; c < x.channels; ++c) {
-                if (const float share = target_share(op, c, targets[row], x.channels); share > 0) {
+                if (const float share = targets.share(row, c); share > 0) {
                     loss -= share * softmax.log_probability(c);
                 }
             }
             return loss;
         });
         store_mean(operands, sum, sum, parallel_sum(x.rows(), 1, [&](std::int64_t row) {
-                       return op.weight(targets[row]);
+                       return targets.weight(row);
                    }));
     });
 }
 
 Kernel choose(const ops::CrossEntropyGrad& op, const Request& request) {
-    return loop_kernel([loss = op.loss, x = Extent(request.in[0].shape)](const Operands& operands) {
-        const auto* targets = operands.input<std::int32_t>(1);
+    return loop_kernel([op, x = Extent(request.in[0].shape),
+                        type = request.in[1].dtype](const Operands& operands) {
+        const ClassTargets targets(op.loss, operands, type, x.channels);
         const float scale = scale_of_gradient(operands);
         parallel_for(x.rows(), x.channels * exp_cost, [&](std::int64_t row) {
             float* dx = operands.output() + row * x.channels;
-            if (targets[row] < 0) {
+            if (targets.is_ignored(row)) {
                 std::fill_n(dx, x.channels, 0.0f);
                 return;
             }
             const Softmax softmax(operands.input(0) + row * x.channels, x.channels);
             float shares = 0;
             for (std::int64_t c = 0; c < x.channels; ++c) {
-                dx[c] = target_share(loss, c, targets[row], x.channels);
+                dx[c] = targets.share(row, c);
                 shares += dx[c];
             }
             for (std::int64_t c = 0; c < x.channels; ++c) {
@@ -174,8 +210,13 @@ Kernel choose(const ops::MeanDistance& op, const Request& request) {
     const std::int64_t stride = op.unit_stride(request.in[0].shape);
     return loop_kernel([op, count, stride](const Operands& operands) {
         const float* target = operands.input(1);
-        const auto distance = [kind = op.distance, y = operands.input(0), target](std::int64_t i) {
-            return ops::is_scored(kind, target[i]) ? ops::distance_of(kind, y[i], target[i]) : 0;
+        const auto distance = [&, y = operands.input(0)](std::int64_t i) {
+            const auto to = [&](float wanted) {
+                return ops::distance_of(op.distance, y[i], wanted);
+            };
+            return ops::is_scored(op.distance, target[i])
+                       ? weighing_positives(op.positive_weights, i, target[i], to)
+                       : 0;
         };
         const auto in_units = [&](std::int64_t i) {
             return op.units[i / stride % std::ssize(op.units)] * distance(i);
@@ -193,13 +234,16 @@ Kernel choose(const ops::MeanDistance& op, const Request& request) {
 Kernel choose(const ops::MeanDistanceGrad& op, const Request& request) {
     return loop_kernel([op, count = request.in[0].elements()](const Operands& operands) {
         const float scale = scale_of_gradient(operands);
-        parallel_for(count, 1,
-                     [op, scale, y = operands.input(0), target = operands.input(1),
-                      dy = operands.output()](auto i) {
-                         dy[i] = ops::is_scored(op.distance, target[i])
-                                     ? scale * slope_of(op.distance, y[i], target[i])
-                                     : 0;
-                     });
+        parallel_for(
+            count, 1,
+            [&, y = operands.input(0), target = operands.input(1), dy = operands.output()](auto i) {
+                const auto towards = [&](float wanted) {
+                    return slope_of(op.distance, y[i], wanted);
+                };
+                dy[i] = ops::is_scored(op.distance, target[i])
+                            ? scale * weighing_positives(op.positive_weights, i, target[i], towards)
+                            : 0;
+            });
     });
 }
 

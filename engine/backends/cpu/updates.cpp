@@ -49,7 +49,7 @@ Kernel choose(const ops::SgdUpdate& op, const Request& request) {
         float* weight = operands.input(0);
         const float* gradient = operands.input(operands.inputs.size() - 2);
         const float* rates = operands.input(operands.inputs.size() - 1);
-        const float rate = rates[ops::rates::learning_rate];
+        const float rate = op.rate_factor * rates[ops::rates::learning_rate];
         const float scale = rates[ops::rates::gradient_scale];
         if (op.momentum == 0) {
             for_each_element(count, [=](auto i) {
@@ -68,7 +68,7 @@ Kernel choose(const ops::SgdUpdate& op, const Request& request) {
 Kernel choose(const ops::AdamUpdate& op, const Request& request) {
     return loop_kernel([op, count = request.in[0].elements()](const Operands& operands) {
         const float* rates = operands.input(4);
-        const float rate = rates[ops::rates::learning_rate];
+        const float rate = op.rate_factor * rates[ops::rates::learning_rate];
         for_each_slice(count, 4, [&](Index, Index begin, Index end) {
             step_adam({.count = end - begin,
                        .weight = operands.input(0) + begin,

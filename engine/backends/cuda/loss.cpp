@@ -23,16 +23,21 @@ SoftTargets send_targets(const Queue& on, const ops::CrossEntropy& op, std::byte
     return {send(on, op.weights, place), op.smoothing};
 }
 
+PositiveWeights send_positives(const Queue& on, const std::vector<float>& weights,
+                               std::byte* place) {
+    return {send(on, weights, place), narrow(std::ssize(weights))};
+}
+
 }  // namespace
 
 Kernel choose(const ops::CrossEntropy& op, const Request& request) {
     const Index classes = channels_of(request.in[0]);
-    const ReduceShape rows = reduce_shape(1, request.in[1].elements(), 1);
+    const ReduceShape rows = reduce_shape(1, Extent(request.in[0].shape).rows(), 1);
     ScratchParts parts;
     parts.add(partial_bytes<CrossEntropy>(rows));
     const Bytes weights = parts.add(bytes_for<float>(std::ssize(op.weights)));
-    const auto body = [=](const Queue& on, const Operands& at) {
-        const Logits logits{at.inputs[0], at.inputs[1], classes};
+    const auto body = [=, type = request.in[1].dtype](const Queue& on, const Operands& at) {
+        const Logits logits = Logits::of(at.inputs[0], at.inputs[1], type, classes);
         on.reduce(
             rows,
             CrossEntropy{
@@ -44,9 +49,9 @@ Kernel choose(const ops::CrossEntropy& op, const Request& request) {
 
 Kernel choose(const ops::CrossEntropyGrad& op, const Request& request) {
     const Index classes = channels_of(request.in[0]);
-    const std::int64_t rows = request.in[1].elements();
-    const auto body = [=](const Queue& on, const Operands& at) {
-        const Logits logits{at.inputs[0], at.inputs[1], classes};
+    const std::int64_t rows = Extent(request.in[0].shape).rows();
+    const auto body = [=, type = request.in[1].dtype](const Queue& on, const Operands& at) {
+        const Logits logits = Logits::of(at.inputs[0], at.inputs[1], type, classes);
         const SoftTargets targets = send_targets(on, op.loss, at.scratch);
         on.each(rows,
                 CrossEntropyGrad{logits, targets, {at.inputs[2], at.inputs[3]}, at.outputs[0]});
@@ -86,6 +91,7 @@ Kernel choose(const ops::MeanDistance& op, const Request& request) {
     ScratchParts parts;
     parts.add(partial_bytes<MeanDistance>(all));
     const Bytes units = parts.add(bytes_for<float>(unit_count));
+    const Bytes weights = parts.add(bytes_for<float>(std::ssize(op.positive_weights)));
     const auto body = [=](const Queue& on, const Operands& at) {
         on.reduce(all,
                   MeanDistance{at.inputs[0],
@@ -95,17 +101,23 @@ Kernel choose(const ops::MeanDistance& op, const Request& request) {
                                op.distance,
                                elements,
                                unit_count,
-                               unit_stride},
+                               unit_stride,
+                               send_positives(on, op.positive_weights, at.scratch + weights)},
                   at.scratch);
     };
     return request.kernel(body, parts.total);
 }
 
 Kernel choose(const ops::MeanDistanceGrad& op, const Request& request) {
-    return request.each([distance = op.distance](const Operands& at) {
-        return MeanDistanceGrad{
-            at.inputs[0], at.inputs[1], {at.inputs[2], at.inputs[3]}, at.outputs[0], distance};
-    });
+    const auto body = [op, count = request.in[0].elements()](const Queue& on, const Operands& at) {
+        on.each(count, MeanDistanceGrad{at.inputs[0],
+                                        at.inputs[1],
+                                        {at.inputs[2], at.inputs[3]},
+                                        at.outputs[0],
+                                        op.distance,
+                                        send_positives(on, op.positive_weights, at.scratch)});
+    };
+    return request.kernel(body, bytes_for<float>(std::ssize(op.positive_weights)));
 }
 
 }  // namespace tidemark::cuda

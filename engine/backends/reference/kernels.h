@@ -125,6 +125,7 @@ void compute(const ops::SquareSum& op, Call& call);
 void compute(const ops::Clip& op, Call& call);
 void compute(const ops::SgdUpdate& op, Call& call);
 void compute(const ops::AdamUpdate& op, Call& call);
+void compute(const ops::AdafactorUpdate& op, Call& call);
 
 // reference_backend.cpp
 void compute(const ops::FusedOp& op, Call& call);

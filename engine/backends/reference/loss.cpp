@@ -6,20 +6,20 @@
 namespace tidemark::reference {
 namespace {
 
-/// Calls `visit(place, c, log_probability, is_target)` for every logit at a position that has a
-/// class.
+/// Calls `visit(place, c, log_probability, truth)` for every logit at a position that has a class.
+/// The truth is the probability that the target gives that class.
 template <class Visit>
 void for_each_class(Call& call, const Visit& visit) {
     const Extent extent(call.in[0].shape());
     const auto logits = call.input(0);
+    const auto classes = call.in[1].integers();
     for (std::int64_t row = 0; row < extent.rows(); ++row) {
-        if (call.in[1].integers()[row] < 0) {
-            continue;
-        }
         const std::int64_t first =
             row / extent.positions * extent.channels * extent.positions + row % extent.positions;
-        const std::int32_t target = call.in[1].integers()[row];
         const auto place = [&](std::int64_t c) { return first + c * extent.positions; };
+        if (classes.empty() ? call.input(1)[first] < 0 : classes[row] < 0) {
+            continue;
+        }
         double largest = logits[place(0)];
         for (std::int64_t c = 0; c < extent.channels; ++c) {
             largest = std::max<double>(largest, logits[place(c)]);
@@ -30,14 +30,19 @@ void for_each_class(Call& call, const Visit& visit) {
         }
         const double log_sum = std::log(sum);
         for (std::int64_t c = 0; c < extent.channels; ++c) {
-            visit(place(c), c, logits[place(c)] - largest - log_sum, c == target);
+            visit(
+                place(c), c, logits[place(c)] - largest - log_sum,
+                classes.empty() ? call.input(1)[place(c)] : static_cast<double>(c == classes[row]));
         }
     }
 }
 
-/// The distance, and its derivative.
-std::pair<double, double> measure(ops::Distance distance, double y, double target) {
-    switch (distance) {
+/// The distance at that place, and its derivative.
+template <class Loss>
+std::pair<double, double> measure(const Loss& op, Call& call, std::size_t place) {
+    const double y = call.input(0)[place];
+    const double target = call.input(1)[place];
+    switch (op.distance) {
     case ops::Distance::squared:
         return {std::pow(y - target, 2), 2 * (y - target)};
     case ops::Distance::absolute:
@@ -45,26 +50,22 @@ std::pair<double, double> measure(ops::Distance distance, double y, double targe
     case ops::Distance::logistic:
         break;
     }
-    return {-target * std::log(sigmoid(y)) - (1 - target) * std::log(sigmoid(-y)),
-            sigmoid(y) - target};
+    const Extent x(call.in[0].shape());
+    const double positive =
+        target *
+        (op.positive_weights.empty() ? 1 : op.positive_weights[place / x.positions % x.channels]);
+    return {-positive * std::log(sigmoid(y)) - (1 - target) * std::log(sigmoid(-y)),
+            (1 - target) * sigmoid(y) - positive * sigmoid(-y)};
 }
 
 std::int64_t row_of(std::int64_t place, const Extent& x) {
     return place / x.positions / x.channels * x.positions + place % x.positions;
 }
 
-/// A class's share of the smoothed one-hot target, times its weight.
-double soft_target(const ops::CrossEntropy& op, const Extent& x, std::int64_t c, bool is_target) {
-    return op.weight(c) * ((is_target ? 1.0 - op.smoothing : 0.0) +
-                           op.smoothing / static_cast<double>(x.channels));
-}
-
-double weight_of_targets(const ops::CrossEntropy& op, const Call& call) {
-    double sum = 0;
-    for (const std::int32_t target : call.in[1].integers()) {
-        sum += op.weight(target);
-    }
-    return sum;
+/// A class's share of the smoothed target, times its weight.
+double soft_target(const ops::CrossEntropy& op, const Extent& x, std::int64_t c, double truth) {
+    return op.weight(c) *
+           (truth * (1.0 - op.smoothing) + op.smoothing / static_cast<double>(x.channels));
 }
 
 /// The slope of the loss along its total.
@@ -77,10 +78,12 @@ double scale_of_gradient(Call& call) {
 void compute(const ops::CrossEntropy& op, Call& call) {
     const Extent x(call.in[0].shape());
     double sum = 0;
-    for_each_class(call, [&](auto, auto c, double log_probability, bool is_target) {
-        sum -= soft_target(op, x, c, is_target) * log_probability;
+    double weight = 0;
+    for_each_class(call, [&](auto, auto c, double log_probability, double truth) {
+        sum -= soft_target(op, x, c, truth) * log_probability;
+        weight +=
+            call.in[1].integers().empty() ? static_cast<double>(c == 0) : truth * op.weight(c);
     });
-    const double weight = weight_of_targets(op, call);
     store({ops::sums::mean(sum, weight)}, call.output());
     std::ranges::copy(ops::sums::pack(sum, weight), call.output(1).begin());
 }
@@ -89,12 +92,12 @@ void compute(const ops::CrossEntropyGrad& op, Call& call) {
     const Extent x(call.in[0].shape());
     const double scale = scale_of_gradient(call);
     std::vector<double> sums(x.rows());
-    for_each_class(call, [&](auto place, auto c, double, bool is_target) {
-        sums[row_of(place, x)] += soft_target(op.loss, x, c, is_target);
+    for_each_class(call, [&](auto place, auto c, double, double truth) {
+        sums[row_of(place, x)] += soft_target(op.loss, x, c, truth);
     });
-    for_each_class(call, [&](auto place, auto c, double log_probability, bool is_target) {
-        const double error = sums[row_of(place, x)] * std::exp(log_probability) -
-                             soft_target(op.loss, x, c, is_target);
+    for_each_class(call, [&](auto place, auto c, double log_probability, double truth) {
+        const double error =
+            sums[row_of(place, x)] * std::exp(log_probability) - soft_target(op.loss, x, c, truth);
         call.output()[place] = static_cast<float>(scale * error);
     });
 }
@@ -103,11 +106,10 @@ void compute(const ops::Dice& /*op*/, Call& call) {
     const Extent extent(call.in[0].shape());
     const std::size_t classes = extent.channels;
     std::vector<double> sums(2 * classes, ops::Dice::smoothing);
-    for_each_class(call, [&](auto, auto c, double log_probability, bool is_target) {
-        const double y = is_target ? 1 : 0;
+    for_each_class(call, [&](auto, auto c, double log_probability, double truth) {
         const double probability = std::exp(log_probability);
-        sums[c] += 2 * probability * y;
-        sums[classes + c] += probability + y;
+        sums[c] += 2 * probability * truth;
+        sums[classes + c] += probability + truth;
     });
     double loss = 1;
     for (std::size_t c = 0; c < classes; ++c) {
@@ -120,19 +122,19 @@ void compute(const ops::Dice& /*op*/, Call& call) {
 void compute(const ops::DiceGrad& /*op*/, Call& call) {
     const Extent x(call.in[0].shape());
     // The loss's slope along a probability, which the softmax then mixes within each row.
-    const auto slope = [&](std::int64_t c, bool is_target) {
+    const auto slope = [&](std::int64_t c, double truth) {
         const double top = call.input(2)[c];
         const double bottom = call.input(2)[x.channels + c];
-        return (top / bottom - (is_target ? 2 : 0)) / bottom / static_cast<double>(x.channels);
+        return (top / bottom - 2 * truth) / bottom / static_cast<double>(x.channels);
     };
     std::vector<double> mean_slopes(x.rows());
-    for_each_class(call, [&](auto place, auto c, double log_probability, bool is_target) {
-        mean_slopes[row_of(place, x)] += std::exp(log_probability) * slope(c, is_target);
+    for_each_class(call, [&](auto place, auto c, double log_probability, double truth) {
+        mean_slopes[row_of(place, x)] += std::exp(log_probability) * slope(c, truth);
     });
-    for_each_class(call, [&](auto place, auto c, double log_probability, bool is_target) {
+    for_each_class(call, [&](auto place, auto c, double log_probability, double truth) {
         call.output()[place] =
             static_cast<float>(call.input(3)[0] * std::exp(log_probability) *
-                               (slope(c, is_target) - mean_slopes[row_of(place, x)]));
+                               (slope(c, truth) - mean_slopes[row_of(place, x)]));
     });
 }
 
@@ -142,8 +144,8 @@ void compute(const ops::MeanDistance& op, Call& call) {
     double total = 0;
     double count = 0;
     for (std::size_t index = 0; index < call.input(0).size(); ++index) {
-        if (const float target = call.input(1)[index]; ops::is_scored(op.distance, target)) {
-            const double distance = measure(op.distance, call.input(0)[index], target).first;
+        if (ops::is_scored(op.distance, call.input(1)[index])) {
+            const double distance = measure(op, call, index).first;
             const std::size_t part = index % sample_size * op.units.size() / sample_size;
             sum += distance;
             total += op.units.empty() ? distance : op.units[part] * distance;
@@ -156,12 +158,11 @@ void compute(const ops::MeanDistance& op, Call& call) {
 
 void compute(const ops::MeanDistanceGrad& op, Call& call) {
     const double scale = scale_of_gradient(call);
-    std::ranges::transform(
-        call.input(0), call.input(1), call.output().begin(), [&](float y, float target) {
-            return ops::is_scored(op.distance, target)
-                       ? static_cast<float>(scale * measure(op.distance, y, target).second)
-                       : 0;
-        });
+    for (std::size_t index = 0; index < call.input(0).size(); ++index) {
+        call.output()[index] = ops::is_scored(op.distance, call.input(1)[index])
+                                   ? static_cast<float>(scale * measure(op, call, index).second)
+                                   : 0;
+    }
 }
 
 }  // namespace tidemark::reference

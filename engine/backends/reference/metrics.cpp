@@ -19,21 +19,20 @@ std::int32_t highest(const std::vector<float>& channels) {
     return static_cast<std::int32_t>(std::ranges::max_element(channels) - channels.begin());
 }
 
-double highest_probability(const std::vector<float>& logits, bool are_softmax) {
-    const double largest = logits[highest(logits)];
-    if (!are_softmax) {
-        return sigmoid(logits.size() == 1 ? std::abs(largest) : largest);
+double probability_of(std::int32_t label, const std::vector<float>& logits, bool are_softmax) {
+    if (!are_softmax && logits.size() == 1) {
+        return sigmoid(label == 1 ? logits[0] : -logits[0]);
     }
     double sum = 0;
     for (const float logit : logits) {
-        sum += std::exp(logit - largest);
+        sum += std::exp(double{logit} - logits[label]);
     }
-    return 1 / sum;
+    return are_softmax ? 1 / sum : sigmoid(logits[label]);
 }
 
 }  // namespace
 
-void compute(const ops::CompareClasses& /*op*/, Call& call) {
+void compute(const ops::CompareClasses& op, Call& call) {
     const Extent x(call.in[0].shape());
     const bool has_classes = call.in[1].type().dtype == DType::i32;
     const bool is_binary = !has_classes && x.channels == 1;
@@ -44,10 +43,12 @@ void compute(const ops::CompareClasses& /*op*/, Call& call) {
                              : highest(channels);
         };
         gather_row(call.in[0], x, row, channels);
-        call.out[0].integers()[row] = pick(0);
+        const std::int32_t predicted = call.out[0].integers()[row] =
+            x.channels == 2 ? static_cast<std::int32_t>(channels[1] - channels[0] > op.margin)
+                            : pick(op.margin);
         if (row % x.positions == 0) {
             call.output(2)[row / x.positions] =
-                static_cast<float>(highest_probability(channels, has_classes));
+                static_cast<float>(probability_of(predicted, channels, has_classes));
         }
         if (has_classes) {
             call.out[1].integers()[row] = std::max(call.in[1].integers()[row], -1);
@@ -58,11 +59,11 @@ void compute(const ops::CompareClasses& /*op*/, Call& call) {
     }
 }
 
-void compute(const ops::CountLabels& /*op*/, Call& call) {
+void compute(const ops::CountLabels& op, Call& call) {
     const Extent x(call.in[0].shape());
     for (std::size_t index = 0; index < call.input(0).size(); ++index) {
         if (const float target = call.input(1)[index]; target >= 0) {
-            const bool is_predicted = call.input(0)[index] > 0;
+            const bool is_predicted = call.input(0)[index] > op.margin;
             const bool is_present = target > 0.5f;
             const std::span counts =
                 call.out[0].integers().subspan(index / x.positions * ops::CountLabels::count);

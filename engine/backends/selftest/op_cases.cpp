@@ -312,6 +312,7 @@ private:
             add_class_losses(noise(x, -4, 4), classes(x), {});
             add_class_losses(noise(x, -4, 4), classes(x), {0.2f});
             add_class_losses(noise(x, -4, 4), some_classes(x), {0.1f, by_channel});
+            add_class_losses(noise(x, -4, 4), noise(x, 0, 1), {.weights = by_channel});
             for (const Tensor& labels : {classes(x), some_classes(x)}) {
                 add(ops::Dice{}, {noise(x, -4, 4), labels});
                 add(ops::DiceGrad{}, {noise(x, -4, 4), labels, noise({2, x[1]}, 1, 3), noise({1})});
@@ -321,6 +322,9 @@ private:
                 add(ops::MeanDistanceGrad{distance}, {coarse_noise(x), coarse_noise(x),
                                                       noise({ops::sums::count}, 1, 9), noise({1})});
             }
+            add(ops::MeanDistance{logistic, {}, by_channel}, {noise(x, -4, 4), noise(x, -0.3f, 1)});
+            add(ops::MeanDistanceGrad{logistic, by_channel},
+                {noise(x, -4, 4), noise(x, -0.3f, 1), noise({ops::sums::count}, 1, 9), noise({1})});
             add(ops::MeanDistance{squared, by_channel}, {noise(x, -4, 4), noise(x)});
         }
         add(ops::MeanDistance{squared, {1, 0.1f, 0.5f}},
@@ -339,17 +343,20 @@ private:
 
     void add_metrics() {
         std::vector<Shape> shapes = shapes_;
-        shapes.insert(shapes.end(), {{7, 1}, {2, 1, 130, 110}});
+        shapes.insert(shapes.end(), {{7, 1}, {40, 2}, {2, 1, 130, 110}});
         for (const Shape& x : shapes) {
             add(ops::CompareClasses{}, {coarse_noise(x), some_classes(x)});
             add(ops::CompareClasses{}, {noise(x, -4, 4), coarse_noise(x)});
+            add(ops::CompareClasses{0.7f}, {noise(x, -2, 2), some_classes(x)});
+            add(ops::CompareClasses{-0.7f}, {noise(x, -2, 2), coarse_noise(x)});
             add(ops::CountLabels{}, {coarse_noise(x), coarse_noise(x)});
+            add(ops::CountLabels{0.7f}, {noise(x, -2, 2), coarse_noise(x)});
             add(ops::AbsoluteError{}, {noise(x), noise(x)});
         }
     }
 
     void add_updates() {
-        const Tensor rates({ops::rates::count}, {0.5f, 0.19f, 0.002f, 0.3f, 0.7f});
+        const Tensor rates({ops::rates::count}, {0.5f, 0.19f, 0.002f, 0.3f, 0.7f, 7});
         add(ops::Clip{0.5f}, {rates, noise({1}, 2, 3)});
         add(ops::Clip{4}, {rates, noise({1}, 2, 3)});
         for (const Shape& w : {Shape{7}, Shape{70, 53, 3, 3}}) {
@@ -357,11 +364,21 @@ private:
             add(ops::SquareSum{}, {noise(w), noise({1}, 100, 200)});
             add(ops::Accumulate{}, {noise(w), noise(w), rates});
             add(ops::SgdUpdate{0, 0.1f}, {noise(w), noise(w), rates});
-            add(ops::SgdUpdate{0.9f, 0.1f}, {noise(w), noise(w), noise(w), rates});
+            add(ops::SgdUpdate{0.9f, 0.1f, 0.3f}, {noise(w), noise(w), noise(w), rates});
             for (const bool decoupled : {false, true}) {
-                add(ops::AdamUpdate{0.1f, decoupled},
+                add(ops::AdamUpdate{0.1f, decoupled, 0.6f},
                     {noise(w), noise(w), noise(w, 0.01f, 1), noise(w), rates});
             }
+        }
+        for (const Shape& w :
+             std::vector<Shape>{{7}, {130, 301}, {5, 6, 3}, {70, 53, 3, 2}, {4, 3, 2, 5, 1}}) {
+            std::vector inputs{noise(w)};
+            for (const TensorType& state : ops::AdafactorUpdate::states_for({w})) {
+                inputs.push_back(noise(state.shape, 0.01f, 0.2f));
+            }
+            inputs.insert(inputs.end(), {noise(w), rates});
+            add(ops::AdafactorUpdate{0.1f, 0.6f}, inputs);
+            add(ops::AdafactorUpdate{}, inputs);
         }
     }
 

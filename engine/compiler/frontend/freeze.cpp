@@ -70,6 +70,7 @@ Model freeze(const Model& model, const DataSpec* data) {
     const ValueId input = lowering.signature.only_input().value;
     lowering.signature.only_output();
     Model frozen = model;
+    frozen.weights = {};  // its own lie beside it
     remove_nodes_if(frozen.graph, &Node::is_bypassed);
     drop_unused(frozen.graph, "", lowering);
     resolve_lazy_values(frozen.graph, lowering);
@@ -85,6 +86,18 @@ Model freeze(const Model& model, const DataSpec* data) {
         }
     }
     return frozen;
+}
+
+void renew_frozen_record(Model& model) {
+    if (!model.frozen) {
+        return;
+    }
+    Lowering lowering = lower(model, nullptr, Mode::prediction, 1);
+    if (has_errors(lowering.diagnostics)) {
+        model.frozen.reset();  // it needs its data again, or has a mistake that is to be told
+    } else {
+        model.frozen->blocks = std::move(lowering.blocks);
+    }
 }
 
 void resolve_lazy_values(Graph& graph, const Lowering& lowering) {

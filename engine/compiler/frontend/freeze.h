@@ -18,4 +18,7 @@ void resolve_from_weights(Graph& graph, const WeightTypes& weights);
 /// Adds an error to `lowering` if it departs from what a frozen file records.
 void check_frozen(const Frozen& frozen, const DataDescription& description, Lowering& lowering);
 
+/// After a frozen model's blocks were changed on purpose: records their new shapes and weights.
+void renew_frozen_record(Model& model);
+
 }  // namespace tidemark

@@ -4,6 +4,7 @@
 #include "engine/compiler/frontend/lowerer.h"
 #include "engine/model/edits.h"
 #include "engine/model/property_text.h"
+#include "engine/model/settings.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
 
@@ -77,6 +78,7 @@ std::set<std::string, std::less<>> upstream_of_all(const Graph& graph,
 }  // namespace
 
 Lowering Lowerer::run(const Model& model) && {
+    mixes_ = mode_ == Mode::training && TrainingSettings(model).mixup > 0;
     check_declarations(model.graph, "");
     input_blocks_ = find_terminals(model.graph, "input");
     output_blocks_ = find_terminals(model.graph, "output");

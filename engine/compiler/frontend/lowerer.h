@@ -27,6 +27,7 @@ struct Scope {
     std::optional<ValueId> input;
     Storage storage = Storage::shared;
     bool frozen = false;
+    double rate_factor = 1;
     bool used = true;
     /// False for a borrowed list that is also lowered for its owner.
     bool records_info = true;
@@ -55,6 +56,8 @@ private:
     const DataSpec* data_;
     Mode mode_;
     std::int64_t batch_;
+    /// Whether the step trains on mixtures of samples.
+    bool mixes_ = false;
     Lowering done_;
     /// The ids of those that lead to an output.
     std::vector<std::string> input_blocks_;
@@ -110,6 +113,8 @@ public:
     Storage storage() const { return origin_.storage; }
 
 private:
+    /// Its own `lr_factor`, times those of the blocks that it is inside.
+    double rate_factor() const;
     Program& program() const { return lowerer_.done_.program; }
     Signature& signature() const { return lowerer_.done_.signature; }
     /// The name of the field that this input or output block takes.

@@ -54,6 +54,10 @@ bool Context::is_frozen() const {
     return scope_.frozen || (stated != nullptr && stated->flag());
 }
 
+double Context::rate_factor() const {
+    return scope_.rate_factor * properties().get("lr_factor", &PropertyValue::number).value_or(1);
+}
+
 std::int64_t Context::list_channels() const {
     if (scope_.input) {
         return shape(*scope_.input).at(1);
@@ -112,8 +116,11 @@ ValueId Context::weight(std::string_view name, Role role, Shape sizes, Initializ
         }
         return known->second;
     }
-    const ValueId declared = program().declare(
-        {{std::move(sizes)}, is_frozen() ? Role::frozen : role, full_name, first});
+    const ValueId declared = program().declare({.type = {std::move(sizes)},
+                                                .role = is_frozen() ? Role::frozen : role,
+                                                .name = full_name,
+                                                .initializer = first,
+                                                .rate_factor = static_cast<float>(rate_factor())});
     if (scope_.used) {
         lowerer_.weights_[full_name] = declared;
         lowerer_.done_.parameters += parameters;
@@ -130,6 +137,7 @@ ValueId Context::lower_list(std::string_view list, std::int64_t repeat, ValueId 
     inner.instance = list_prefix(fmt::format("{}.{}", origin_.instance, repeat), list);
     inner.input = x;
     inner.frozen = is_frozen();
+    inner.rate_factor = rate_factor();
     inner.storage = origin_.storage;
     std::vector results{inner.graph->result};
     std::erase(results, "");
@@ -193,6 +201,10 @@ ValueId Context::declare_input(TensorType type) {
 void Context::declare_output(OutputFormat format, std::optional<Criterion> criterion) {
     ModelOutput output{node_.id, input(), format};
     if (criterion) {
+        criterion->is_mixed = lowerer_.mixes_;
+        if (criterion->is_mixed && criterion->adds_dice) {
+            reject("a Dice score needs one class for each position, and so cannot go with 'mixup'");
+        }
         const ValueId target = program().declare({.type = criterion->target_for(shape(input())),
                                                   .role = Role::input,
                                                   .name = field(),

@@ -64,6 +64,9 @@ RematerializationPlans::RematerializationPlans(const Model& model, const Compile
                 finish_step(draft_step(lower_bucket(model, data, bucket, Mode::evaluation, size),
                                        Mode::evaluation, settings.training, backend),
                             kernels_, reuse_));
+            if (settings.training.ema) {
+                read_averages(others_.back().program);
+            }
         }
     }
     std::vector<StepPlan> unplaced{first};

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
+#include "engine/ir/ops/normalization.h"
 #include "engine/ir/ops/optimizer.h"
 #include "engine/ir/uses.h"
 
@@ -11,18 +13,26 @@ namespace {
 
 struct Update {
     Op op;
-    /// PyTorch's names for what the optimizer keeps for each parameter.
-    std::vector<std::string> states;
+    /// What the optimizer keeps for the parameter, under PyTorch's names.
+    std::vector<std::pair<std::string, TensorType>> states;
 };
 
-Update update_for(const TrainingSettings& settings) {
+Update update_for(const Value& weight, const TrainingSettings& settings) {
     const auto decay = static_cast<float>(settings.weight_decay);
-    if (settings.optimizer != Optimizer::sgd) {
-        return {ops::AdamUpdate{decay, settings.optimizer == Optimizer::adamw},
-                {"exp_avg", "exp_avg_sq"}};
+    if (settings.optimizer == Optimizer::sgd) {
+        const ops::SgdUpdate sgd{static_cast<float>(settings.momentum), decay, weight.rate_factor};
+        return sgd.momentum == 0 ? Update{sgd, {}}
+                                 : Update{sgd, {{"momentum_buffer", weight.type}}};
     }
-    const ops::SgdUpdate sgd{static_cast<float>(settings.momentum), decay};
-    return sgd.momentum == 0 ? Update{sgd, {}} : Update{sgd, {"momentum_buffer"}};
+    if (settings.optimizer == Optimizer::adafactor) {
+        const ops::AdafactorUpdate adafactor{decay, weight.rate_factor};
+        const Types states = ops::AdafactorUpdate::states_for(weight.type);
+        return states.size() == 1
+                   ? Update{adafactor, {{"variance", states[0]}}}
+                   : Update{adafactor, {{"row_var", states[0]}, {"col_var", states[1]}}};
+    }
+    return {ops::AdamUpdate{decay, settings.optimizer == Optimizer::adamw, weight.rate_factor},
+            {{"exp_avg", weight.type}, {"exp_avg_sq", weight.type}}};
 }
 
 constexpr std::string_view accumulator_suffix = ":grad";
@@ -31,16 +41,42 @@ ValueId declare_rates(Program& program) {
     return program.declare({{{ops::rates::count}}, Role::input, "rates"});
 }
 
-void append_update(Program& program, const Update& update, ParameterGradient entry, ValueId rates,
-                   const Origin& origin) {
-    const Value weight = program.values[entry.parameter];
+void append_update(Program& program, const TrainingSettings& settings, ParameterGradient entry,
+                   ValueId rates, const Origin& origin) {
+    const Update update = update_for(program.values[entry.parameter], settings);
+    const std::string prefix = program.values[entry.parameter].name + ":";
     std::vector operands{entry.parameter};
-    for (const std::string& state : update.states) {
-        operands.push_back(
-            program.declare({weight.type, Role::optimizer, weight.name + ":" + state}));
+    for (const auto& [state, type] : update.states) {
+        operands.push_back(program.declare({type, Role::optimizer, prefix + state}));
     }
     operands.insert(operands.end(), {entry.gradient, rates});
     program.emit(update.op, operands, origin);
+}
+
+bool is_averaged(const Value& value) {
+    return value.role == Role::parameter || value.role == Role::statistic;
+}
+
+Value average_of(const Value& weight) {
+    return {weight.type, Role::optimizer, average_name(weight.name)};
+}
+
+/// The weights that a program reads and that training changes, each with its first reader's origin.
+std::map<ValueId, Origin> find_averaged(const Program& program) {
+    std::map<ValueId, Origin> found;
+    for (const Instruction& instruction : program.instructions) {
+        for (const ValueId id : instruction.inputs) {
+            if (is_averaged(program.values[id])) {
+                found.try_emplace(id, instruction.origin.in(Phase::update));
+            }
+        }
+    }
+    return found;
+}
+
+void append_average(Program& program, ValueId weight, double decay, const Origin& origin) {
+    program.emit(ops::MovingAverage{static_cast<float>(1 - decay)},
+                 {program.declare(average_of(program.values[weight])), weight}, origin);
 }
 
 struct PendingUpdate {
@@ -64,9 +100,8 @@ ValueId append_pending(Program& program, const std::vector<PendingUpdate>& pendi
                           pending.back().origin)
                     .front();
     }
-    const Update update = update_for(settings);
     for (const auto& [entry, origin] : pending) {
-        append_update(program, update, entry, rates, origin);
+        append_update(program, settings, entry, rates, origin);
     }
     return given;
 }
@@ -85,17 +120,24 @@ ValueId append_updates(Program& program, const std::vector<ParameterGradient>& g
     for (const ParameterGradient& entry : gradients) {
         pending.push_back({entry, origin_of_update(program, uses[entry.gradient])});
     }
-    return append_pending(program, pending, settings);
+    const ValueId rates = append_pending(program, pending, settings);
+    if (settings.ema) {
+        for (const auto& [weight, origin] : find_averaged(program)) {
+            append_average(program, weight, *settings.ema, origin);
+        }
+    }
+    return rates;
 }
 
 ValueId append_accumulations(Program& program, const std::vector<ParameterGradient>& gradients) {
     const ValueId rates = declare_rates(program);
     const std::vector<Uses> uses = find_uses(program);
     for (const auto& [parameter, gradient] : gradients) {
-        const Value weight = program.values[parameter];
-        const ValueId sum = program.declare(
-            {weight.type, Role::accumulator, weight.name + std::string(accumulator_suffix)});
-        program.emit(ops::Accumulate{}, {sum, gradient, rates},
+        Value sum = program.values[parameter];
+        sum.role = Role::accumulator;
+        sum.name += accumulator_suffix;
+        sum.initializer = {};
+        program.emit(ops::Accumulate{}, {program.declare(std::move(sum)), gradient, rates},
                      origin_of_update(program, uses[gradient]));
     }
     return rates;
@@ -108,15 +150,32 @@ std::pair<Program, ValueId> accumulated_updates(const Program& accumulating,
     for (const Instruction& instruction : accumulating.instructions) {
         if (instruction.op.is<ops::Accumulate>()) {
             const Value& sum = accumulating.values[instruction.inputs.front()];
-            const std::string name =
-                sum.name.substr(0, sum.name.size() - accumulator_suffix.size());
-            pending.push_back({ParameterGradient{program.declare({sum.type, Role::parameter, name}),
-                                                 program.declare(sum)},
-                               instruction.origin});
+            Value weight = sum;
+            weight.role = Role::parameter;
+            weight.name.resize(sum.name.size() - accumulator_suffix.size());
+            pending.push_back(
+                {ParameterGradient{program.declare(std::move(weight)), program.declare(sum)},
+                 instruction.origin});
         }
     }
     const ValueId rates = append_pending(program, pending, settings);
+    if (settings.ema) {
+        for (const auto& [weight, origin] : find_averaged(accumulating)) {
+            append_average(program, program.declare(accumulating.values[weight]), *settings.ema,
+                           origin);
+        }
+    }
     return {std::move(program), rates};
+}
+
+std::string average_name(std::string_view weight) {
+    return std::string(weight) + ":ema";
+}
+
+void read_averages(Program& program) {
+    for (Value& value : program.values) {
+        value = is_averaged(value) ? average_of(value) : value;
+    }
 }
 
 void hoist_updates(Program& program) {
@@ -137,6 +196,9 @@ void hoist_updates(Program& program) {
         for (const ValueId id : instruction.outputs) {
             ready[id] = time;
         }
+        if (instruction.origin.phase == Phase::update && instruction.outputs.empty()) {
+            ready[instruction.inputs.front()] = after;  // its average must wait for it
+        }
         order.emplace_back(after, time);
     }
     std::ranges::sort(order);
@@ -152,6 +214,7 @@ void set_rates(Tensor& rates, double learning_rate, std::int64_t step, Accumulat
     const auto correction = [&](double beta) {
         return static_cast<float>(1 - std::pow(beta, static_cast<double>(step)));
     };
+    rates.floats()[ops::rates::step] = static_cast<float>(step);
     rates.floats()[ops::rates::carry] = accumulation.carries ? 1 : 0;
     rates.floats()[ops::rates::learning_rate] = static_cast<float>(learning_rate);
     rates.floats()[ops::rates::gradient_scale] = static_cast<float>(accumulation.scale);

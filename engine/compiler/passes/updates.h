@@ -8,7 +8,8 @@
 
 namespace tidemark {
 
-/// Appends an optimizer step for each parameter. Returns the input of rates that they read.
+/// Appends an optimizer step for each parameter and, with `ema`, a step of its average and of each
+/// statistic's. Returns the input of rates that they read.
 ValueId append_updates(Program& program, const std::vector<ParameterGradient>& gradients,
                        const TrainingSettings& settings);
 
@@ -18,6 +19,12 @@ ValueId append_accumulations(Program& program, const std::vector<ParameterGradie
 /// The optimizer's steps on the accumulators of such a program, and that input.
 std::pair<Program, ValueId> accumulated_updates(const Program& accumulating,
                                                 const TrainingSettings& settings);
+
+/// The name of the persistent tensor that holds a weight's moving average.
+std::string average_name(std::string_view weight);
+
+/// Makes an evaluation read those in place of the weights.
+void read_averages(Program& program);
 
 /// Moves each update up to where its gradient is whole and its weight has had its last reader, so
 /// that gradients do not pile up.

@@ -18,7 +18,7 @@ namespace tidemark {
 namespace {
 
 Source open_folder(const DataSettings& settings, bool has_targets) {
-    const bool needs_targets = has_targets && settings.target != "input";
+    const bool needs_targets = has_targets && !settings.targets_input();
     const std::filesystem::path& folder = settings.path;
     if (is_idx_folder(folder)) {
         return read_idx_folder(settings, needs_targets);
@@ -33,7 +33,7 @@ Source open_folder(const DataSettings& settings, bool has_targets) {
 }
 
 Source open_file(const DataSettings& settings, bool has_targets) {
-    const bool needs_targets = has_targets && settings.target != "input";
+    const bool needs_targets = has_targets && !settings.targets_input();
     const std::filesystem::path& file = settings.path;
     const std::string start = within(file.string(), [&] { return read_file_start(file, 4096); });
     if (is_cifar_batch(file)) {

@@ -8,6 +8,7 @@
 #include "engine/interop/pytorch/module_writer.h"
 #include "engine/interop/pytorch/python_text.h"
 #include "engine/interop/scripts.h"
+#include "engine/model/property_text.h"
 #include "engine/support/json.h"
 #include "engine/support/text.h"
 
@@ -67,9 +68,12 @@ std::string table_constants(const DataDescription& description) {
     for (const Json& column : described.at("columns")) {
         columns.push_back(one_line(column) + ",");
     }
-    return fmt::format("TARGET = {}\nCOLUMNS: list[dict[str, Any]] = [\n{}]\n",
-                       string_literal(description.target_column.value_or(Column{}).name),
-                       indented(columns, 1));
+    return fmt::format(
+        "TARGET = {}\nCOLUMNS: list[dict[str, Any]] = [\n{}]\n",
+        description.target_columns.size() > 1
+            ? to_json_text(target_names(description.target_columns))
+            : string_literal(joined(description.target_columns, "", std::mem_fn(&Column::name))),
+        indented(columns, 1));
 }
 
 std::string constants_of(const Snapshot& snapshot) {

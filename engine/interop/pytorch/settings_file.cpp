@@ -42,6 +42,18 @@ std::set<std::string> frozen_layers(const Model& model) {
     return untrained;
 }
 
+/// Those that are not 1, by the weight's name.
+Json rate_factors(const Model& model) {
+    Json factors = Json::object();
+    const Lowering lowering = lower(model, nullptr, Mode::prediction, 1);
+    for (const Value& value : lowering.program.values) {
+        if (value.role == Role::parameter && value.rate_factor != 1) {
+            factors[value.name] = value.rate_factor;
+        }
+    }
+    return factors;
+}
+
 }  // namespace
 
 std::string format_training_settings(const Model& model) {
@@ -61,8 +73,8 @@ std::string format_training_settings(const Model& model) {
     settings["description"] = describe_as_json(description);
     settings["changed"] = changed;
     settings["frozen_layers"] = frozen_layers(model);
-    settings["targets_input"] =
-        DataSettings(model).target == "input" && description.columns.empty();
+    settings["lr_factors"] = rate_factors(model);
+    settings["targets_input"] = DataSettings(model).targets_input() && description.columns.empty();
     // A batch norm cannot train on one value for each channel.
     settings["least_batch"] =
         has_errors(lower(model, nullptr, Mode::training, 1).diagnostics) ? 2 : 1;

@@ -167,13 +167,15 @@ Regridding::Regridding(const Grid& grid, const ImageSettings& settings)
     : turn_(turn_to(grid, settings.orientation)),
       turned_size_(turn_.of(grid.size)),
       size_(turned_size_) {
+    std::ranges::transform(turn_.along, turned_spacing_.begin(),
+                           [&](std::size_t axis) { return grid.spacing().at(axis); });
     const std::vector<double> wanted = settings.spacing.value_or(std::vector<double>{});
     if (!grid.is_placed || wanted.empty()) {
         return;
     }
     double growth = 1;
     for (std::size_t axis = 0; axis < 3; ++axis) {
-        const double own = grid.spacing().at(turn_.along.at(axis));
+        const double own = turned_spacing_.at(axis);
         const double target = wanted[(2 - axis) % wanted.size()];
         // A single slice has nothing to resample.
         const double factor =
@@ -188,6 +190,15 @@ Regridding::Regridding(const Grid& grid, const ImageSettings& settings)
         size_[axis] =
             std::max<std::int64_t>(std::llround(static_cast<double>(size_[axis]) * factor), 1);
     }
+}
+
+Point Regridding::spacing_at(const Shape& size) const {
+    Point spacing = turned_spacing_;
+    for (std::size_t axis = 0; axis < spacing.size(); ++axis) {
+        spacing.at(axis) *=
+            static_cast<double>(turned_size_[axis]) / static_cast<double>(size.at(axis));
+    }
+    return spacing;
 }
 
 Tensor Regridding::forward(Tensor volume, bool accumulating) const {

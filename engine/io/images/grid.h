@@ -47,11 +47,14 @@ public:
     Tensor back(Tensor volume, bool accumulating) const;
     /// What `back` makes of a shape.
     Shape shape_back(Shape shape) const;
+    /// In millimetres along the model's axes, if the whole volume is given that size.
+    Point spacing_at(const Shape& size) const;
 
 private:
     Reorientation turn_;
     Shape turned_size_;
     Shape size_;
+    Point turned_spacing_{};
 };
 
 /// Whether two volumes have their voxels at the same places, as far as their headers tell.

@@ -15,7 +15,8 @@ TensorType classes_for(Shape logits) {
 Types CrossEntropy::infer(const Types& in) const {
     expect(weights.empty() || std::ssize(weights) == in.at(0).shape.at(1),
            "a weight for each class");
-    expect(in.at(1) == classes_for(in[0].shape), "a class for each sample and position");
+    expect(in.at(1) == classes_for(in[0].shape) || in[1] == in[0],
+           "a class, or probabilities, for each sample and position");
     return {{{1}}, {{sums::count}}};
 }
 
@@ -30,6 +31,7 @@ Types CrossEntropyGrad::infer(const Types& in) const {
 }
 
 Types Dice::infer(const Types& in) {
+    expect(in.at(1).dtype == DType::i32, "classes");
     return {CrossEntropy{}.infer(in).front(), {{2, in[0].shape[1]}}};
 }
 
@@ -54,11 +56,14 @@ Types MeanDistance::infer(const Types& in) const {
                (x.channels == 1 && x.positions % std::ssize(units) == 0),
            "a unit for each channel, or for equal parts of the only one");
     expect(units.empty() || distance != Distance::logistic, "no units for probabilities");
+    expect(positive_weights.empty() ||
+               (distance == Distance::logistic && std::ssize(positive_weights) == x.channels),
+           "a weight for each channel of probabilities");
     return {{{1}}, {{sums::count}}};
 }
 
 void MeanDistance::differentiate(Backward& back) const {
-    back.derive(0, MeanDistanceGrad{distance},
+    back.derive(0, MeanDistanceGrad{distance, positive_weights},
                 {back.input(0), back.input(1), back.output(1), back.gradient()});
 }
 

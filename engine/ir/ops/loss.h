@@ -38,7 +38,8 @@ constexpr Number mean(Number sum, Number of) {
 }  // namespace sums
 
 /// (logits [N, C, ...], classes [N, ...]) -> ([1], sums): the mean over samples and positions, each
-/// weighed as its class is.
+/// weighed as its class is. The target may instead be each class's probability, shaped as the
+/// logits. As in PyTorch, the mean then divides by the count and not by the weights.
 struct CrossEntropy {
     static constexpr std::string_view name = "cross_entropy";
     static constexpr OpTraits traits{.batch_reductions = {0, 1}};
@@ -126,6 +127,9 @@ struct MeanDistance {
     /// What a distance counts for in the total alone, for each of as many equal parts of a sample
     /// in PyTorch's order. None for 1. A logistic distance has none.
     std::vector<float> units;
+    /// For a logistic distance, PyTorch's `pos_weight`: what a positive target counts for in each
+    /// channel. None for 1.
+    std::vector<float> positive_weights;
 
     /// How many elements in a row have the same unit, with the channel running fastest.
     std::int64_t unit_stride(const Shape& prediction) const;
@@ -140,6 +144,7 @@ struct MeanDistanceGrad {
     static constexpr OpTraits traits{};
     static constexpr auto flops = flops_per_element<>;
     Distance distance = Distance::squared;
+    std::vector<float> positive_weights;
 
     static Types infer(const Types& in);
     auto operator<=>(const MeanDistanceGrad&) const = default;

@@ -16,14 +16,16 @@ struct CompareClasses {
     static constexpr std::string_view name = "compare_classes";
     static constexpr OpTraits traits{};
     static constexpr auto flops = flops_per_element<>;
+    /// Of two classes, the second is predicted where its log-odds are above this.
+    float margin = 0;
 
     static Types infer(const Types& in);
     auto operator<=>(const CompareClasses&) const = default;
 };
 
 /// (logits, probabilities) -> integers [N, C, 3]: counts over the positions, for labels that are
-/// each present or not. One is predicted above a logit of 0, and present above a probability of
-/// 0.5.
+/// each present or not. One is predicted above a logit of `margin`, and present above a probability
+/// of 0.5.
 struct CountLabels {
     static constexpr std::string_view name = "count_labels";
     static constexpr OpTraits traits{};
@@ -34,6 +36,8 @@ struct CountLabels {
     static constexpr int errors = 1;
     static constexpr int scored = 2;
     static constexpr int count = 3;
+
+    float margin = 0;
 
     static Types infer(const Types& in);
     auto operator<=>(const CountLabels&) const = default;

@@ -38,4 +38,20 @@ Types AdamUpdate::infer(const Types& in) {
     return check_update(in, 2);
 }
 
+Types AdafactorUpdate::states_for(const TensorType& weight) {
+    if (weight.shape.size() < 2) {
+        return {weight};
+    }
+    Types states{weight, weight};
+    states[0].shape.back() = 1;
+    states[1].shape[weight.shape.size() - 2] = 1;
+    return states;
+}
+
+Types AdafactorUpdate::infer(const Types& in) {
+    expect(in.size() > 3 && Types(in.begin() + 1, in.end() - 2) == states_for(in[0]),
+           "a weight, and its variance or that of its rows and columns");
+    return check_update({in[0], in[in.size() - 2], in.back()}, 0);
+}
+
 }  // namespace tidemark::ops

@@ -233,9 +233,9 @@ private slots:
                                       "'data': {'validation': 0, 'fit': 'patches'}"));
         settings.path = write_npz(npy("|u1", {3, 1, 40, 40}, mask), npy("|u1", {3, 40, 40}, mask));
         const Dataset data = load_dataset(settings);
-        const std::vector<std::int64_t> draws = data.shuffled_draws(1);
+        const std::vector<std::int64_t> draws = data.draws_of(1);
         QCOMPARE(std::set(draws.begin(), draws.end()).size(), 300);
-        QVERIFY(draws != data.shuffled_draws(2));
+        QVERIFY(draws != data.draws_of(2));
         const auto hits = std::ranges::count_if(draws, [&](std::int64_t number) {
             const NamedTensors patch = data.draw(number, 1);
             return std::ranges::max(patch.at(target_field).floats()) == 1;

@@ -1,6 +1,7 @@
 #pragma once
 
 // All that all.def names.
+#include "engine/backends/cuda/kernels/adafactor.h"
 #include "engine/backends/cuda/kernels/convolution.h"
 #include "engine/backends/cuda/kernels/elementwise.h"
 #include "engine/backends/cuda/kernels/loss.h"

@@ -16,13 +16,26 @@ struct Softmax {
     }
 };
 
+/// With their targets, which are labels or else probabilities. The other is null.
 struct Logits {
     In values;
     Integers labels;
     Index classes;
+    In probabilities = nullptr;
+
+    static Logits of(std::byte* values, std::byte* targets, DType type, Index classes) {
+        return type == DType::i32 ? Logits{values, targets, classes}
+                                  : Logits{values, nullptr, classes, targets};
+    }
 
     TIDEMARK_DEVICE float at(Index row, Index c) const { return values[row * classes + c]; }
-    TIDEMARK_DEVICE bool is_ignored(Index row) const { return labels[row] < 0; }
+    TIDEMARK_DEVICE bool is_ignored(Index row) const {
+        return labels.is_null() ? probabilities[row * classes] < 0 : labels[row] < 0;
+    }
+    TIDEMARK_DEVICE float truth(Index row, Index c) const {
+        return labels.is_null() ? probabilities[row * classes + c]
+                                : static_cast<float>(labels[row] == c);
+    }
     TIDEMARK_DEVICE Softmax softmax(Index row) const {
         float largest = at(row, 0);
         for (Index c = 1; c < classes; ++c) {
@@ -43,7 +56,7 @@ struct SoftTargets {
 
     TIDEMARK_DEVICE float weight(Index c) const { return weights.is_null() ? 1 : weights[c]; }
     TIDEMARK_DEVICE float at(const Logits& logits, Index row, Index c) const {
-        return weight(c) * ((logits.labels[row] == c ? 1 - smoothing : 0) +
+        return weight(c) * (logits.truth(row, c) * (1 - smoothing) +
                             smoothing / static_cast<float>(logits.classes));
     }
 };
@@ -88,7 +101,7 @@ struct CrossEntropy {
         for (Index c = 0; c < logits.classes; ++c) {
             sum -= targets.at(logits, row, c) * softmax.log_probability(logits.at(row, c));
         }
-        return {sum, targets.weight(logits.labels[row])};
+        return {sum, logits.labels.is_null() ? 1 : targets.weight(logits.labels[row])};
     }
     TIDEMARK_DEVICE void finish(Index /*result*/, Sum sum) const {
         mean.store(sum.first, sum.first, sum.second);
@@ -189,6 +202,17 @@ struct DiceGrad {
     }
 };
 
+/// What a positive target counts for in each channel of a logistic distance.
+struct PositiveWeights {
+    /// Null for 1.
+    In weights;
+    Index channels;
+
+    TIDEMARK_DEVICE float surplus(Index i) const {
+        return weights.is_null() ? 0 : weights[i % channels] - 1;
+    }
+};
+
 /// Sums the distances and, beside them, how many there are or else their total in units.
 struct MeanDistance {
     using Sum = Pair;
@@ -202,6 +226,7 @@ struct MeanDistance {
     Index elements;
     Index unit_count;
     Index unit_stride;
+    PositiveWeights positives;
 
     TIDEMARK_DEVICE Sum operator()(Index /*result*/, Index i) const {
         if (!ops::is_scored(distance, target[i])) {
@@ -220,7 +245,9 @@ struct MeanDistance {
         case ops::Distance::logistic:
             break;
         }
-        return std::max(value, 0.0f) - value * target[i] + std::log1p(std::exp(-std::abs(value)));
+        const float rest = std::log1p(std::exp(-std::abs(value)));
+        return std::max(value, 0.0f) - value * target[i] + rest +
+               positives.surplus(i) * target[i] * (std::max(-value, 0.0f) + rest);
     }
     TIDEMARK_DEVICE void finish(Index /*result*/, Sum sum) const {
         if (units.is_null()) {
@@ -237,11 +264,12 @@ struct MeanDistanceGrad {
     MeanSlope scale;
     Out dy;
     ops::Distance distance;
+    PositiveWeights positives;
 
     TIDEMARK_DEVICE void operator()(Index i) const {
-        dy[i] = ops::is_scored(distance, target[i]) ? scale() * slope(y[i], target[i]) : 0;
+        dy[i] = ops::is_scored(distance, target[i]) ? scale() * slope(i, y[i], target[i]) : 0;
     }
-    TIDEMARK_DEVICE float slope(float value, float wanted) const {
+    TIDEMARK_DEVICE float slope(Index i, float value, float wanted) const {
         switch (distance) {
         case ops::Distance::squared:
             return 2 * (value - wanted);
@@ -250,7 +278,7 @@ struct MeanDistanceGrad {
         case ops::Distance::logistic:
             break;
         }
-        return sigmoid(value) - wanted;
+        return sigmoid(value) - wanted - positives.surplus(i) * wanted * sigmoid(-value);
     }
 };
 

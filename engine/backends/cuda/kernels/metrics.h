@@ -5,36 +5,41 @@
 
 namespace tidemark::cuda {
 
-/// A thread for each row. One of the two kinds of target is null.
+/// A thread for each row.
 struct CompareClasses {
     Logits logits;
-    In probabilities;
     Pointer<std::int32_t> predicted;
     Pointer<std::int32_t> actual;
     Out confidence;
     Index positions;
+    float margin;
 
     TIDEMARK_DEVICE void operator()(Index row) const {
-        const bool has_classes = probabilities.is_null();
+        const bool has_classes = !logits.labels.is_null();
         const bool is_binary = !has_classes && logits.classes == 1;
-        const Index best = highest(logits.values, row);
-        const float logit = logits.at(row, best);
-        predicted[row] = is_binary ? static_cast<Index>(logit > 0) : best;
-        if (has_classes) {
-            actual[row] = logits.is_ignored(row) ? -1 : logits.labels[row];
-        } else if (const float first = probabilities[row * logits.classes]; first < 0) {
+        Index best = highest(logits.values, row);
+        if (is_binary || logits.classes == 2) {
+            const float odds =
+                is_binary ? logits.at(row, 0) : logits.at(row, 1) - logits.at(row, 0);
+            best = static_cast<Index>(odds > margin);
+        }
+        predicted[row] = best;
+        if (logits.is_ignored(row)) {
             actual[row] = -1;
+        } else if (has_classes) {
+            actual[row] = logits.labels[row];
         } else {
-            actual[row] =
-                is_binary ? static_cast<Index>(first > 0.5f) : highest(probabilities, row);
+            actual[row] = is_binary ? static_cast<Index>(logits.truth(row, 0) > 0.5f)
+                                    : highest(logits.probabilities, row);
         }
         if (row % positions != 0) {
             return;
         }
+        const float logit = logits.at(row, is_binary ? 0 : best);
         if (has_classes) {
             confidence[row / positions] = logits.softmax(row).probability(logit);
         } else {
-            confidence[row / positions] = sigmoid(is_binary ? std::abs(logit) : logit);
+            confidence[row / positions] = sigmoid(is_binary && best == 0 ? -logit : logit);
         }
     }
     TIDEMARK_DEVICE Index highest(In values, Index row) const {
@@ -74,13 +79,14 @@ struct CountLabels {
 
     ComparedPlanes planes;
     Pointer<std::int32_t> counts;
+    float margin;
 
     TIDEMARK_DEVICE Sum operator()(Index plane, Index position) const {
         const Pair pair = planes.at(plane, position);
         if (pair.second < 0) {
             return {0, 0, 0};
         }
-        const bool is_predicted = pair.first > 0;
+        const bool is_predicted = pair.first > margin;
         const bool is_present = pair.second > 0.5f;
         return {is_predicted && is_present ? 1 : 0, is_predicted != is_present ? 1 : 0, 1};
     }

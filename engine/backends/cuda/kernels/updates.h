@@ -82,7 +82,7 @@ struct SgdUpdate {
             direction += op.momentum * velocity[i];
             velocity[i] = direction;
         }
-        weight[i] -= rates[ops::rates::learning_rate] * direction;
+        weight[i] -= op.rate_factor * rates[ops::rates::learning_rate] * direction;
     }
 };
 
@@ -108,7 +108,8 @@ struct AdamUpdate {
         const float second = square[i] + square_pace * (slope * slope - square[i]);
         const float direction = first / rates[ops::rates::mean_correction] /
                                 (std::sqrt(second / rates[ops::rates::square_correction]) + eps);
-        weight[i] -= rates[ops::rates::learning_rate] * (direction + (op.decoupled ? decay : 0));
+        weight[i] -= op.rate_factor * rates[ops::rates::learning_rate] *
+                     (direction + (op.decoupled ? decay : 0));
         mean[i] = first;
         square[i] = second;
     }

@@ -36,7 +36,7 @@ LayoutRules rules_of(const DataSettings& settings, bool needs_targets) {
     LayoutRules rules{.settings = settings.images,
                       .expects_classes = settings.head.has_positions == false,
                       .takes_classes_whole = reads_as_stored(settings),
-                      .takes_unused = !needs_targets && settings.target != "input"};
+                      .takes_unused = !needs_targets && !settings.targets_input()};
     for (const std::string& name : given_classes(settings)) {
         rules.known_classes.insert(label_key(name));
     }

@@ -84,9 +84,11 @@ void write_mask(const Tensor& mask, const std::filesystem::path& image,
 }
 
 Tensor on_source_grid(Tensor output, const std::filesystem::path& image,
-                      const DataDescription& description) {
-    if (const auto regridding = regridding_of(output.shape(), image, description)) {
-        return regridding->back(std::move(output), true);
+                      const DataDescription& description, bool interpolates) {
+    const Shape shape = output.shape().size() == 3 && !interpolates ? with_batch(1, output.shape())
+                                                                    : output.shape();
+    if (const auto regridding = regridding_of(shape, image, description)) {
+        return regridding->back(std::move(output), interpolates);
     }
     return output;
 }
@@ -97,6 +99,16 @@ Shape on_source_grid(Shape output, const std::filesystem::path& image,
         return regridding->shape_back(std::move(output));
     }
     return output;
+}
+
+std::vector<double> voxel_spacing(const Shape& output, const std::filesystem::path& image,
+                                  const DataDescription& description) {
+    const auto regridding = regridding_of(output, image, description);
+    if (!regridding || !read_nifti_grid(image).is_placed) {
+        return {};
+    }
+    const Point spacing = regridding->spacing_at(without_batch(output));
+    return {spacing.begin(), spacing.end()};
 }
 
 }  // namespace tidemark

@@ -21,11 +21,15 @@ bool is_users_image(const std::filesystem::path& file);
 void write_mask(const Tensor& mask, const std::filesystem::path& image,
                 const std::filesystem::path& out, const DataDescription& description);
 
-/// Undoes the turning and resampling of a NIfTI volume in an output of [C, D, H, W]. Any other
-/// output stays as it is, and so does that of a sample with no file.
+/// Undoes the turning and resampling of a NIfTI volume in an output of [C, D, H, W] or a mask of
+/// [D, H, W]. Any other output stays as it is, and so does that of a sample with no file.
 Tensor on_source_grid(Tensor output, const std::filesystem::path& image,
-                      const DataDescription& description);
+                      const DataDescription& description, bool interpolates);
 Shape on_source_grid(Shape output, const std::filesystem::path& image,
                      const DataDescription& description);
+
+/// The millimetres between such an output's voxels, along D, H and W. Empty if no header tells.
+std::vector<double> voxel_spacing(const Shape& output, const std::filesystem::path& image,
+                                  const DataDescription& description);
 
 }  // namespace tidemark

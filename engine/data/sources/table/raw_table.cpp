@@ -25,7 +25,7 @@ std::vector<std::string> described_names(const DataSettings& settings) {
 std::vector<std::string> stated_columns(const DataSettings& settings) {
     std::vector<std::string> names;
     const TableSettings& table = settings.table;
-    for (const auto& list : {std::vector{settings.target, table.id}, table.ignored,
+    for (const auto& list : {settings.targets, std::vector{table.id}, table.ignored,
                              table.categorical, table.numeric}) {
         std::ranges::remove_copy(list, std::back_inserter(names), "");
     }

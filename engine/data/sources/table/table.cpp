@@ -86,16 +86,24 @@ struct Table {
             category_counts.push_back(std::ssize(input.column.categories));
             width += std::max<std::size_t>(input.column.categories.size(), 1);
         }
+        targets.resize(schema.targets.size());
         raw.for_each_column([&](std::size_t place, const Cells& cells) {
+            const auto target =
+                std::ranges::find(schema.targets, place, &TableSchema::Placed::place);
             if (const auto input = inputs_by_place.find(place); input != inputs_by_place.end()) {
                 read_input(input->second, cells);
-            } else if (schema.target && place == schema.target->place) {
-                read_target(schema.target->column, cells);
+            } else if (target != schema.targets.end()) {
+                targets[target - schema.targets.begin()] = read_target(target->column, cells);
             }
             if (place == schema.id) {
                 ids.assign(cells.begin(), cells.end());
-                // An index without a heading starts again where tables were joined.
-                has_subjects = raw.is_named(place);
+            }
+            // An index without a heading starts again where tables were joined.
+            if (schema.group ? place == schema.group : place == schema.id && raw.is_named(place)) {
+                std::ranges::transform(
+                    cells, std::back_inserter(subjects), [](std::string_view cell) {
+                        return is_placeholder(cell) ? 0 : hash_of(category_key(cell));
+                    });
             }
         });
     }
@@ -121,14 +129,14 @@ struct Table {
         }
     }
 
-    void read_target(const Column& column, const Cells& cells) {
+    std::vector<double> read_target(const Column& column, const Cells& cells) {
         ColumnValues found = read_column(column, cells);
         faults.merge(found.faults);
-        targets = std::move(found.values);
+        std::vector<double>& values = found.values;
         const bool are_numbered = column.type != ColumnType::category && !column.categories.empty();
         const CategoryIndex classes(are_numbered ? column.categories : std::vector<std::string>{});
         for (std::size_t row = 0; row < cells.size(); ++row) {
-            if (std::isnan(targets[row])) {
+            if (std::isnan(values[row])) {
                 const bool may_be_class =
                     column.type == ColumnType::category && !cells[row].empty();
                 faults.try_emplace(
@@ -138,10 +146,11 @@ struct Table {
                                          ? "; if that is a class, list the column in 'categorical'"
                                          : ""));
             } else if (are_numbered) {
-                targets[row] = static_cast<double>(
-                    classes.find(fmt::format("{}", targets[row] + 0.0)).value_or(0));
+                values[row] = static_cast<double>(
+                    classes.find(fmt::format("{}", values[row] + 0.0)).value_or(0));
             }
         }
+        return values;
     }
 
     Sample read(std::size_t row) const {
@@ -162,9 +171,12 @@ struct Table {
         }
         Sample sample{Tensor({std::ssize(values)}, {values.begin(), values.end()})};
         sample.exact_input = std::move(values);
-        if (schema.target) {
-            sample.target = Tensor({}, {static_cast<float>(targets[row])});
-            sample.exact_target = {targets[row]};
+        for (const std::vector<double>& column : targets) {
+            sample.exact_target.push_back(column[row]);
+        }
+        if (!targets.empty()) {
+            sample.target = Tensor(targets.size() == 1 ? Shape{} : Shape{std::ssize(targets)},
+                                   {sample.exact_target.begin(), sample.exact_target.end()});
         }
         return sample;
     }
@@ -173,9 +185,10 @@ struct Table {
     /// Row by row, with a category as its number.
     std::vector<double> inputs;
     std::vector<std::ptrdiff_t> category_counts;
-    std::vector<double> targets;
+    /// Column by column.
+    std::vector<std::vector<double>> targets;
     std::vector<std::string> ids;
-    bool has_subjects = false;
+    std::vector<SampleId> subjects;
     std::vector<std::int64_t> lines;
     std::vector<std::int64_t> numbers;
     std::map<std::size_t, std::string> faults;
@@ -220,8 +233,11 @@ std::vector<std::string> describe_columns(const Table& table) {
                 fmt::format("{}: {}.", title, joined_at_most(columns, max_shown_columns, ", ")));
         }
     }
-    if (table.schema.target) {
-        notes.push_back(fmt::format("Target: {}.", describe_column(table.schema.target->column)));
+    if (!table.targets.empty()) {
+        notes.push_back(fmt::format("Target: {}.", joined(table.schema.targets, ", ",
+                                                          [](const TableSchema::Placed& target) {
+                                                              return describe_column(target.column);
+                                                          })));
     }
     if (!table.gaps_by_column.empty()) {
         notes.push_back(
@@ -294,14 +310,14 @@ Samples samples_of(const std::shared_ptr<const Table>& table, std::optional<RowH
     const auto earlier = former ? std::make_shared<const RowHashes>(std::move(*former)) : nullptr;
     samples.identity = [table, earlier](std::int64_t row) {
         const SampleId id = table->hashes[row];
-        const bool has_subject = table->has_subjects && !is_placeholder(table->ids[row]);
         return Identity{id, id, earlier ? (*earlier)[row] : id,
-                        has_subject ? hash_of(category_key(table->ids[row])) : 0};
+                        table->subjects.empty() ? 0 : table->subjects[row]};
     };
-    if (const auto& target = table->schema.target; target && !target->column.categories.empty()) {
+    if (const auto& targets = table->schema.targets;
+        targets.size() == 1 && !targets.front().column.categories.empty()) {
         samples.label = [table](std::int64_t row) {
-            return std::isnan(table->targets.at(row)) ? -1
-                                                      : static_cast<float>(table->targets[row]);
+            const double label = table->targets.front().at(row);
+            return std::isnan(label) ? -1 : static_cast<float>(label);
         };
     }
     return samples;
@@ -335,11 +351,14 @@ Source read_table(const DataSettings& settings, bool needs_targets) {
     source.settings["delimiter"] = std::string(delimiter_name(raw.delimiter()));
     std::ranges::transform(table->schema.inputs, std::back_inserter(source.columns),
                            &TableSchema::Placed::column);
-    if (const auto& target = table->schema.target) {
-        source.target_column = target->column;
-        source.classes = std::exchange(source.target_column->categories, {});
+    std::ranges::transform(table->schema.targets, std::back_inserter(source.target_columns),
+                           &TableSchema::Placed::column);
+    if (source.target_columns.size() == 1) {
+        source.classes = std::exchange(source.target_columns.front().categories, {});
+    }
+    if (!source.target_columns.empty()) {
         source.labelling = source.classes.empty() ? Labelling::values : Labelling::numbers;
-        source.settings["target"] = target->column.name;
+        source.settings["target"] = target_names(source.target_columns);
     }
     if (const auto& id = table->schema.id) {
         source.settings["id"] = raw.name(*id);

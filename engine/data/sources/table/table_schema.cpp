@@ -30,12 +30,15 @@ public:
             schema_.id = raw_.place_of(settings_.table.id);
             ignored_.insert(*schema_.id);
         }
-        const std::optional<std::size_t> target =
-            needs_targets ? choose_target({}) : raw_.find(settings_.target);
+        find_group(needs_targets);
+        const std::vector<std::size_t> targets = find_targets({}, needs_targets);
         raw_.for_each_column([&](std::size_t place, const Cells& cells) {
-            if (place == target && needs_targets) {
-                schema_.target = {infer_target(place, cells), place};
-            } else if (place != target) {
+            const auto target = std::ranges::find(targets, place);
+            if (target != targets.end() && needs_targets) {
+                schema_.targets[target - targets.begin()] = {infer_target(place, cells), place};
+            } else if (target == targets.end() &&
+                       (place != schema_.group || categorical_.contains(place) ||
+                        numeric_.contains(place))) {
                 infer_input(place, cells);
             }
         });
@@ -60,15 +63,17 @@ public:
             categorical_.insert(raw_.find(name).value_or(raw_.columns()));
         }
         schema_.id = raw_.find(settings_.table.id);
-        const std::optional<std::size_t> target =
-            needs_targets ? choose_target(inputs_by_place) : raw_.find(settings_.target);
+        find_group(needs_targets && settings_.may_rescale);
+        const std::vector<std::size_t> targets = find_targets(inputs_by_place, needs_targets);
         std::vector<std::string> unused;
         raw_.for_each_column([&](std::size_t place, const Cells& cells) {
+            const auto target = std::ranges::find(targets, place);
             if (const auto input = inputs_by_place.find(place); input != inputs_by_place.end()) {
                 respell(schema_.inputs[input->second].column, place, cells);
-            } else if (place == target && needs_targets) {
-                schema_.target = {match_target(description, place, cells), place};
-            } else if (place != target && !is_blank(place)) {
+            } else if (target != targets.end() && needs_targets) {
+                schema_.targets[target - targets.begin()] = {
+                    match_target(description, place, cells), place};
+            } else if (target == targets.end() && !is_blank(place)) {
                 schema_.id = !schema_.id && may_name_rows(place, cells) ? place : schema_.id;
                 unused.push_back(in_quotes(raw_.name(place)));
             }
@@ -103,32 +108,57 @@ private:
         return place == 0 && raw_.has_header() && !raw_.is_named(0) ? "" : raw_.name(place);
     }
 
-    std::size_t choose_target(const std::map<std::size_t, std::size_t>& inputs) {
-        if (!settings_.target.empty()) {
+    void find_group(bool is_required) {
+        schema_.group = is_required && !settings_.group.empty()
+                            ? within("'group'", [&] { return raw_.place_of(settings_.group); })
+                            : raw_.find(settings_.group);
+    }
+
+    /// Their places. If they are needed, the schema gets room for them.
+    std::vector<std::size_t> find_targets(const std::map<std::size_t, std::size_t>& inputs,
+                                          bool are_needed) {
+        std::vector<std::size_t> places;
+        for (const std::string& name : settings_.targets) {
             const std::size_t place =
-                within("the target", [&] { return raw_.place_of(settings_.target); });
-            if (inputs.contains(place)) {
-                reject("the target, {}, is one of the model's inputs", in_quotes(settings_.target));
+                are_needed ? within("the target", [&] { return raw_.place_of(name); })
+                           : raw_.find(name).value_or(raw_.columns());
+            if (are_needed && inputs.contains(place)) {
+                reject("the target, {}, is one of the model's inputs", in_quotes(name));
             }
-            return place;
+            if (are_needed && std::ranges::count(places, place) > 0) {
+                reject("'target' names {} twice", in_quotes(name));
+            }
+            places.push_back(place);
         }
+        if (are_needed) {
+            places = places.empty() ? choose_targets(inputs) : places;
+            schema_.targets.resize(places.size());
+        }
+        return places;
+    }
+
+    std::vector<std::size_t> choose_targets(const std::map<std::size_t, std::size_t>& inputs) {
         std::vector<std::size_t> candidates;
         for (std::size_t place = 0; place < raw_.columns(); ++place) {
-            if (!is_blank(place) && !inputs.contains(place) && !ignored_.contains(place)) {
+            if (!is_blank(place) && !inputs.contains(place) && !ignored_.contains(place) &&
+                place != schema_.group) {
                 candidates.push_back(place);
             }
         }
         if (candidates.empty()) {
             reject("has no column that could be the target");
         }
-        const std::optional<std::size_t> former =
-            settings_.description && settings_.description->target_column
-                ? raw_.find(settings_.description->target_column->name)
-                : std::nullopt;
-        const std::size_t place = former.value_or(candidates.back());
+        const DataDescription known = settings_.description.value_or(DataDescription{});
+        std::vector<std::size_t> former;
+        for (const Column& column : known.target_columns) {
+            former.push_back(raw_.find(column.name).value_or(raw_.columns()));
+        }
+        const bool is_known = !former.empty() && std::ranges::count(former, raw_.columns()) == 0;
+        const std::vector places = is_known ? former : std::vector{candidates.back()};
         note("The target is {}, {}; 'target' names another.",
-             former ? "that of the weights" : "the last column", in_quotes(raw_.name(place)));
-        return place;
+             is_known ? "that of the weights" : "the last column",
+             joined(places, ", ", [&](std::size_t place) { return in_quotes(raw_.name(place)); }));
+        return places;
     }
 
     Column measured_column(std::size_t place, ColumnType type, const Cells& cells) const {
@@ -247,7 +277,30 @@ private:
                                                  are_names(count_cells(cells), heading(place))));
     }
 
+    Column one_of_several_targets(std::size_t place, const Cells& cells) {
+        if (settings_.head.targets == Targets::classes) {
+            reject(
+                "has {} target columns, but cross_entropy picks one class; use mse or l1 for "
+                "numbers, or binary_cross_entropy for labels",
+                schema_.targets.size());
+        }
+        if (type_of(place) != ColumnType::category) {
+            return measured_column(place, type_of(place), cells);
+        }
+        Column column = text_classes(place, cells, {});
+        if (column.categories.size() != 2) {
+            reject("each of several targets must hold numbers or two categories, but {} has {}",
+                   in_quotes(column.name), joined_at_most(column.categories, 5, ", "));
+        }
+        note("In the target {}, {} is 0 and {} is 1.", in_quotes(column.name),
+             in_quotes(column.categories[0]), in_quotes(column.categories[1]));
+        return column;
+    }
+
     Column infer_target(std::size_t place, const Cells& cells) {
+        if (schema_.targets.size() > 1) {
+            return one_of_several_targets(place, cells);
+        }
         const bool has_units = !profile_.profile(place).unit.empty();
         const bool wants_classes = settings_.head.targets == Targets::classes;
         if (const ColumnType type = type_of(place);
@@ -321,8 +374,11 @@ private:
     }
 
     Column match_target(const DataDescription& description, std::size_t place, const Cells& cells) {
-        const std::optional<Column>& trained = description.target_column;
-        if (!trained || raw_.find(trained->name) != place) {
+        const std::vector<Column>& known = description.target_columns;
+        const auto trained =
+            std::ranges::find(known, std::optional(place),
+                              [&](const Column& column) { return raw_.find(column.name); });
+        if (trained == known.end() || known.size() != schema_.targets.size()) {
             return infer_target(place, cells);
         }
         if (!description.classes.empty()) {

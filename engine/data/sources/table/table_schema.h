@@ -13,10 +13,13 @@ struct TableSchema {
     };
 
     std::vector<Placed> inputs;
-    /// Its categories are the classes that occur, in a column of numbers too.
-    std::optional<Placed> target;
+    /// A lone one's categories are the classes that occur, in a column of numbers too. Each of
+    /// several is a number, or two categories that count as 0 and 1.
+    std::vector<Placed> targets;
     /// The place of a column that names the rows.
     std::optional<std::size_t> id;
+    /// That of a column whose equal cells stay on one side of the split.
+    std::optional<std::size_t> group;
     /// What was decided, a sentence each.
     std::vector<std::string> notes;
 };

@@ -105,8 +105,7 @@ OnnxGraph to_onnx(const Snapshot& snapshot) {
     if (const DataDescription& description = snapshot.description; !description.columns.empty()) {
         graph.inputs.front().is_double = snapshot.takes_doubles();
         graph.metadata.emplace("columns", one_line(describe_as_json(description).at("columns")));
-        graph.metadata.emplace("target",
-                               one_line(description.target_column.value_or(Column{}).name));
+        graph.metadata.emplace("target", to_json_text(target_names(description.target_columns)));
     }
     for (const auto& [name, tensor] : snapshot.weights) {
         graph.constants[name] = {tensor.shape(),

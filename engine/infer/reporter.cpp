@@ -1,0 +1,221 @@
+#include "engine/infer/reporter.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <map>
+
+#include "engine/data/sources/images/mask_writer.h"
+#include "engine/support/text.h"
+
+namespace tidemark {
+
+namespace {
+
+Shape output_of(const StepPlan& step) {
+    return without_batch(step.program.shape(step.signature.outputs.front().prediction));
+}
+
+bool has_positions(const Shape& output) {
+    return element_count(output) > output.front();
+}
+
+/// A number from 0 for each sample, which those of one subject share.
+std::vector<std::int64_t> number_groups(const std::vector<SampleId>& subjects) {
+    std::map<SampleId, std::int64_t> numbers;
+    std::vector<std::int64_t> groups;
+    std::int64_t count = 0;
+    for (const SampleId subject : subjects) {
+        groups.push_back(subject == 0 ? count : numbers.try_emplace(subject, count).first->second);
+        count += groups.back() == count ? 1 : 0;
+    }
+    return groups;
+}
+
+}  // namespace
+
+void check_has_metric(const StepPlan& step, std::string_view name) {
+    const MetricKind kind = step.signature.outputs.front().criterion.metrics;
+    std::vector<std::string_view> names{"loss", "accuracy", "f1", "roc_auc", "average_precision"};
+    if (kind == MetricKind::values) {
+        names = {"loss", "mae", "rmse", "r2"};
+    } else if (has_positions(output_of(step))) {
+        names = {"loss", "accuracy", "dice"};
+    } else if (kind == MetricKind::classes) {
+        names.emplace_back("balanced_accuracy");
+    }
+    if (std::ranges::count(names, name) == 0) {
+        reject("'monitor' is {}, but this model's metrics are {}", name, joined(names, ", "));
+    }
+}
+
+Reporter::Reporter(const Dataset& data, Split split, const StepPlan& step,
+                   const Postprocessor& postprocessor, bool always_ranks)
+    : data_(data),
+      split_(split),
+      postprocessor_(postprocessor),
+      kind_(step.signature.outputs.front().criterion.metrics),
+      output_(output_of(step)),
+      tally_(make_tally(always_ranks)) {}
+
+Reporter::AnyTally Reporter::make_tally(bool always_ranks) const {
+    if (kind_ == MetricKind::values) {
+        return ValueTally(output_.front());
+    }
+    const std::int64_t classes = std::max<std::int64_t>(output_.front(), 2);
+    if (has_positions(output_)) {
+        return MaskTally(classes);
+    }
+    return ClassTally(classes, always_ranks || classes * data_.size(split_) <= max_ranked_scores);
+}
+
+void Reporter::compare_with_baseline(const Monitor& monitor) {
+    baseline_ = find_baseline(data_, split_, kind_, output_, monitor);
+    baseline_tally_ = tally_;
+}
+
+void Reporter::add(const Inference& sample) {
+    std::visit([&](auto& tally) { add_to(tally, sample); }, tally_);
+}
+
+void Reporter::add_to(ClassTally& tally, const Inference& sample) {
+    ClassTally* baseline = baseline_tally_ ? &std::get<ClassTally>(*baseline_tally_) : nullptr;
+    const Tensor scores = postprocessor_.scores(sample.output);
+    std::vector probabilities(scores.floats().begin(), scores.floats().end());
+    if (kind_ == MetricKind::labels) {
+        tally.add_labels(probabilities, predicted_labels(sample.output).floats(),
+                         sample.target.floats());
+        if (baseline != nullptr) {
+            baseline->add_labels(baseline_.means, baseline_.means, sample.target.floats());
+        }
+        return;
+    }
+    if (probabilities.size() == 1) {
+        probabilities.insert(probabilities.begin(), 1 - probabilities.front());
+    }
+    const std::int64_t actual = std::lrint(true_classes(sample).floats().front());
+    tally.add_class(probabilities,
+                    std::lrint(pick_classes(sample.output, postprocessor_.margin).floats().front()),
+                    actual);
+    if (baseline != nullptr) {
+        baseline->add_class(baseline_.means, commonest_class(), actual);
+    }
+}
+
+void Reporter::add_to(MaskTally& tally, const Inference& sample) {
+    MaskTally* baseline = baseline_tally_ ? &std::get<MaskTally>(*baseline_tally_) : nullptr;
+    const Shape& shape = sample.output.shape();
+    std::vector<double> spacing =
+        voxel_spacing(shape, data_.file(split_, sample.index), data_.spec().description);
+    measures_millimetres_ = measures_millimetres_ || !spacing.empty();
+    spacing.resize(shape.size() > 2 ? shape.size() - 1 : 0, 1);
+    if (kind_ == MetricKind::labels) {
+        tally.add_labels(predicted_labels(sample.output), sample.target, spacing);
+        if (baseline != nullptr) {
+            baseline->add_labels(constant_output(shape), sample.target, {});
+        }
+        return;
+    }
+    const Tensor actual = true_classes(sample);
+    Tensor predicted = pick_classes(sample.output, postprocessor_.margin);
+    tally.add_classes(predicted, actual, spacing);
+    if (baseline != nullptr) {
+        std::ranges::fill(predicted.floats(), static_cast<float>(commonest_class()));
+        baseline->add_classes(predicted, actual, {});
+    }
+}
+
+void Reporter::add_to(ValueTally& tally, const Inference& sample) {
+    const std::vector<double> actual = postprocessor_.in_users_units(sample.target);
+    tally.add(postprocessor_.in_users_units(sample.output), actual);
+    if (baseline_tally_) {
+        std::get<ValueTally>(*baseline_tally_)
+            .add(postprocessor_.in_users_units(constant_output(sample.output.shape())), actual);
+    }
+}
+
+Tensor Reporter::true_classes(const Inference& sample) const {
+    if (postprocessor_.targets == Targets::classes) {
+        return sample.target;
+    }
+    Tensor classes = pick_classes(sample.target, output_.front() == 1 ? 0.5f : 0);
+    std::ranges::transform(classes.floats(), sample.target.floats(), classes.floats().begin(),
+                           [](float label, float first) { return first < 0 ? -1 : label; });
+    return classes;
+}
+
+Tensor Reporter::predicted_labels(Tensor output) const {
+    for (float& value : output.floats()) {
+        value = value > postprocessor_.margin ? 1 : 0;
+    }
+    return output;
+}
+
+std::int64_t Reporter::commonest_class() const {
+    return std::ranges::max_element(baseline_.means) - baseline_.means.begin();
+}
+
+Tensor Reporter::constant_output(const Shape& shape) const {
+    Tensor output(TensorType{shape});
+    const std::size_t positions = output.floats().size() / baseline_.means.size();
+    for (std::size_t channel = 0; channel < baseline_.means.size(); ++channel) {
+        std::ranges::fill(output.floats().subspan(channel * positions, positions),
+                          baseline_.means[channel]);
+    }
+    return output;
+}
+
+Figures Reporter::finish(AnyTally& tally) const {
+    return std::visit(
+        [this](Tally& own) {
+            own.finish();
+            return own.figures(std::vector<std::int32_t>(data_.size(split_), 1), true);
+        },
+        tally);
+}
+
+double Reporter::figure(std::string_view name) {
+    const Figures figures = finish(tally_);
+    const auto found = std::ranges::find(figures, name, &Figure::name);
+    return found == figures.end() ? std::numeric_limits<double>::quiet_NaN() : found->value;
+}
+
+Report Reporter::report(std::optional<std::int64_t> resamples, const Monitor& monitor) {
+    Report report{.figures = finish(tally_)};
+    const Figures guessed = baseline_tally_ ? finish(*baseline_tally_) : Figures();
+    for (std::size_t place = 0; place < guessed.size(); ++place) {
+        report.figures[place].baseline = guessed[place].value;
+    }
+    const std::vector<std::int64_t> groups = number_groups(data_.subjects(split_));
+    const Tally& tally = std::visit([](const Tally& own) -> const Tally& { return own; }, tally_);
+    bootstrap(report, tally, groups, resamples, monitor);
+    tally.add_details(report);
+    add_notes(report, std::ranges::max(groups) + 1);
+    return report;
+}
+
+void Reporter::add_notes(Report& report, std::int64_t groups) const {
+    std::vector<std::string>& notes = report.notes;
+    if (report.resamples > 0) {
+        notes.push_back(fmt::format(
+            "The intervals hold 95% of {} of the {}.", counted(report.resamples, "resample"),
+            counted(groups, groups < data_.size(split_) ? "group" : "sample")));
+    }
+    if (baseline_tally_) {
+        notes.push_back(fmt::format("The baseline always guesses the {} of the {} split.",
+                                    kind_ == MetricKind::values ? "mean" : "commonest class",
+                                    name_of(baseline_.from)));
+    }
+    if (!report.scans.empty() && output_.size() > 2) {
+        notes.push_back(fmt::format("Distances are in {}.", measures_millimetres_
+                                                                ? "millimetres"
+                                                                : "pixels of the model's output"));
+    }
+    if (std::holds_alternative<ClassTally>(tally_) &&
+        std::ranges::count(report.figures, "f1", &Figure::name) == 0) {
+        notes.push_back(fmt::format("F1 and the curves are left out, as there are over {} scores.",
+                                    format_count(max_ranked_scores)));
+    }
+}
+
+}  // namespace tidemark

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "engine/metrics/ranking.h"
+#include "engine/metrics/tally.h"
+
+namespace tidemark {
+
+/// For samples that each have one class, or any number of labels. Its figures are scikit-learn's:
+/// those of the second of two classes, and else the mean over classes or labels.
+class ClassTally final : public Tally {
+public:
+    /// Without `ranks` it keeps a few numbers for each sample, and not one for each class; it then
+    /// gives only the accuracy and the calibration.
+    ClassTally(std::int64_t classes, bool ranks) : rankings_(ranks ? classes : 0) {}
+
+    // One of these serves for all samples. What is negative in `actual` is left out.
+
+    void add_class(std::span<const float> probabilities, std::int64_t predicted,
+                   std::int64_t actual);
+    /// A label is there if its value is above 0.5.
+    void add_labels(std::span<const float> probabilities, std::span<const float> predicted,
+                    std::span<const float> actual);
+
+    void finish() override;
+    Figures figures(SampleWeights weights, bool thorough) const override;
+    std::int64_t cost() const override;
+    void add_details(Report& report) const override;
+
+private:
+    struct Sums {
+        float decisions = 0;
+        float right = 0;
+        float squared_error = 0;
+    };
+
+    /// A probability, and whether what it was given to came about.
+    struct Forecast {
+        std::int32_t sample = 0;
+        float probability = 0;
+        bool came_about = false;
+    };
+
+    struct Bin {
+        double count = 0;
+        double probabilities = 0;
+        double events = 0;
+    };
+
+    bool is_binary() const { return !has_labels_ && rankings_.size() == 2; }
+    std::vector<Bin> calibrate(SampleWeights weights) const;
+    void add_ranked(Figures& figures, SampleWeights weights) const;
+
+    bool has_labels_ = false;
+    std::vector<Sums> samples_;
+    /// Of the second of two classes, of the likeliest of more, or of every label.
+    std::vector<Forecast> forecasts_;
+    std::vector<Ranking> rankings_;
+};
+
+}  // namespace tidemark
