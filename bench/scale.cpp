@@ -6,6 +6,7 @@
 #include "engine/compiler/compile.h"
 #include "engine/model/model_file.h"
 #include "engine/runtime/weights.h"
+#include "engine/support/statistics.h"
 #include "tests/support/models.h"
 #include "tests/ui/driver.h"
 #include "ui/document/layout.h"
@@ -58,8 +59,7 @@ double median_of(const std::vector<Times>& rounds, std::size_t row) {
     std::vector<double> times(rounds.size());
     std::ranges::transform(rounds, times.begin(),
                            [&](const Times& round) { return round[row].second; });
-    std::ranges::sort(times);
-    return times[times.size() / 2];
+    return median(times);
 }
 
 void print_table() {

@@ -1,12 +1,16 @@
 #include <QElapsedTimer>
 #include <QTest>
 #include <QTimer>
+#include <QTreeWidget>
 
 #include <fmt/core.h>
 
 #include "bench/stopwatch.h"
 #include "engine/backends/cpu/cpu_backend.h"
 #include "engine/model/model_file.h"
+#include "engine/runs/run_data.h"
+#include "engine/runs/training_run.h"
+#include "engine/support/statistics.h"
 #include "engine/support/text.h"
 #include "engine/train/benchmark.h"
 #include "tests/support/models.h"
@@ -20,10 +24,9 @@ using namespace tidemark::testing;
 
 namespace {
 
-void print_spread(std::string_view what, std::vector<double> times) {
-    std::ranges::sort(times);
+void print_spread(std::string_view what, const std::vector<double>& times) {
     fmt::print("{:<44} median {:6.1f} ms, 99% {:6.1f} ms, most {:6.1f} ms ({} times)\n", what,
-               times[times.size() / 2], times[times.size() * 99 / 100], times.back(), times.size());
+               median(times), quantile(times, 0.99), quantile(times, 1), times.size());
 }
 
 void measure_large_graph() {
@@ -45,11 +48,6 @@ void measure_large_graph() {
         }
         print_spread(fmt::format("pan a frame at {:.0f}%", 100 * zoom), times);
     }
-}
-
-double median_of(std::vector<double> values) {
-    std::ranges::sort(values);
-    return values[values.size() / 2];
 }
 
 /// Each until the window has drawn the new shapes.
@@ -98,7 +96,7 @@ void measure_profiling(std::string_view name) {
         }
     }
     fmt::print("a profiled step of {} takes {:.3f} times as long as the next ({} pairs)\n", name,
-               median_of(ratios), ratios.size());
+               median(ratios), ratios.size());
 }
 
 /// The gaps between a 1 ms timer's ticks, each of which is a frame or other work of the window's.
@@ -162,12 +160,52 @@ void measure_long_run() {
     print_spread("and from there to " + format_count(step), gaps[1]);
 }
 
+/// From the click on the workspace's tab until its table is drawn.
+void measure_run_list(std::string_view name) {
+    constexpr int count = 1000;
+    const Scratch scratch;
+    Model model = workload(name);
+    model.graph.nodes.front().properties.erase("shape");
+    model.data["path"] = std::string(fashion_mnist);
+    RunObserver silent;
+    run_training({.config = RunConfig{model},
+                  .data = std::make_shared<Dataset>(load_for_training(model, {})),
+                  .folder = scratch / "first/run",
+                  .step_limit = 2},
+                 CpuBackend(0), silent);
+    model = open_model(scratch / "first/run").model;
+    for (int number = 0; number < count; ++number) {
+        const std::string folder = fmt::format("runs/{}", number);
+        std::filesystem::create_directories(scratch / folder);
+        std::filesystem::copy(scratch / "first/run", scratch / folder,
+                              std::filesystem::copy_options::recursive |
+                                  std::filesystem::copy_options::create_hard_links);
+        std::filesystem::remove(RunFolder::model_in(scratch / folder));
+        model.training["lr"] = 1e-5 * (number + 1);
+        scratch.write(folder + "/model.json", format_model(model));
+    }
+    std::vector<double> times;
+    for (int round = 0; round < 5; ++round) {
+        Driver user({.file = scratch / "model.json"});
+        times.push_back(milliseconds_of([&] {
+            user.window().workspaces().enter(ui::Workspace::runs);
+            user.window().repaint();
+        }));
+        if (user.shown<QTreeWidget>("runs").topLevelItemCount() != count) {
+            qFatal("not every run is listed");
+        }
+    }
+    print_spread(fmt::format("list {} runs of {}", format_count(count), name), times);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
     const QApplication application(argc, argv);
     try {
         fmt::print("platform: {}\n", QApplication::platformName().toStdString());
+        measure_run_list("small-cnn");
+        measure_run_list("resnet-32");
         measure_large_graph();
         measure_edits();
         measure_profiling("mlp");

@@ -59,10 +59,10 @@ Plan compile_prediction(const Model& model, const DataSpec& data, std::int64_t s
             std::vector<StepPlan> steps;
             for (const SampleShapes& bucket : buckets_of(&data)) {
                 for (const std::int64_t size : batch_sizes(samples, batch)) {
-                    steps.push_back(
-                        finish_step(draft_step(lower_bucket(model, &data, bucket, mode, size), mode,
-                                               settings.training, choice),
-                                    kernels));
+                    steps.push_back(finish_step(
+                        draft_step(lower_bucket(model, &data, bucket, mode, size), mode,
+                                   settings.training, choice, {.keeps_predictions = true}),
+                        kernels));
                 }
             }
             if (Plan plan = make_plan(std::move(steps));

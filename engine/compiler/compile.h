@@ -21,7 +21,7 @@ Plan compile(const Model& model, const DataSpec* data, const Backend& backend,
 
 /// Plans the forward passes that predict on this many samples, in batches as large as the model's
 /// and its budget allow. In the evaluation mode they give the loss and the
-/// metrics instead. Errors are as above.
+/// metrics too. Errors are as above.
 Plan compile_prediction(const Model& model, const DataSpec& data, std::int64_t samples,
                         const Backend& backend, Mode mode = Mode::prediction);
 

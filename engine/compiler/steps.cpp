@@ -29,7 +29,7 @@ ValueMap declare_batch_sums(Program& program, Signature& signature) {
 }
 
 /// What the host reads after a step.
-std::vector<ValueId> results_of(const Signature& signature, Mode mode) {
+std::vector<ValueId> results_of(const Signature& signature, Mode mode, bool keeps_predictions) {
     std::vector<ValueId> results;
     const auto add = [&](const std::vector<ValueId>& ids) {
         results.insert(results.end(), ids.begin(), ids.end());
@@ -39,12 +39,11 @@ std::vector<ValueId> results_of(const Signature& signature, Mode mode) {
             add(output.sums);
             add(output.metrics);
         }
-        // The metrics read these last, so leaving them for the host takes no memory.
-        if (mode != Mode::training) {
+        if (mode != Mode::training && (keeps_predictions || output.metrics.empty())) {
             add({output.prediction});
-        }
-        if (mode != Mode::training && output.target) {
-            add({*output.target});
+            if (output.target) {
+                add({*output.target});
+            }
         }
     }
     if (mode == Mode::training) {
@@ -98,7 +97,7 @@ std::vector<SampleShapes> buckets_of(const DataSpec* data) {
 }
 
 StepPlan draft_step(Lowering lowering, Mode mode, const TrainingSettings& settings,
-                    const Backend& backend, bool accumulates) {
+                    const Backend& backend, StepOptions options) {
     reject_errors(lowering.diagnostics);
     StepPlan step{
         .mode = mode, .program = std::move(lowering.program), .signature = lowering.signature};
@@ -109,14 +108,16 @@ StepPlan draft_step(Lowering lowering, Mode mode, const TrainingSettings& settin
         step.shapes[program.values[input.value].name] = without_batch(program.shape(input.value));
     }
     if (mode == Mode::training) {
-        BackwardPass backward =
-            differentiate(program, signature.loss, lowering.units,
-                          accumulates ? declare_batch_sums(program, signature) : ValueMap());
-        signature.rates = accumulates ? append_accumulations(program, backward.gradients)
-                                      : append_updates(program, backward.gradients, settings);
+        BackwardPass backward = differentiate(
+            program, signature.loss, lowering.units,
+            options.accumulates ? declare_batch_sums(program, signature) : ValueMap());
+        signature.rates = options.accumulates
+                              ? append_accumulations(program, backward.gradients)
+                              : append_updates(program, backward.gradients, settings);
         signature.probes = std::move(backward.probes);
         signature.gradients = std::move(backward.gradients);
-        if (!accumulates && std::ranges::all_of(signature.outputs, [](const ModelOutput& output) {
+        if (!options.accumulates &&
+            std::ranges::all_of(signature.outputs, [](const ModelOutput& output) {
                 return output.criterion.deviations.empty();
             })) {
             for (ModelOutput& output : signature.outputs) {
@@ -124,7 +125,7 @@ StepPlan draft_step(Lowering lowering, Mode mode, const TrainingSettings& settin
             }
         }
     }
-    program.results = results_of(signature, mode);
+    program.results = results_of(signature, mode, options.keeps_predictions);
     eliminate_dead_code(program);
     inline_composites(program, std::bind_front(&Backend::has_kernel, &backend));
     simplify(program);

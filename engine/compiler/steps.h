@@ -16,10 +16,15 @@ std::vector<SampleShapes> buckets_of(const DataSpec* data);
 Lowering lower_bucket(const Model& model, const DataSpec* data, const SampleShapes& bucket,
                       Mode mode, std::int64_t batch);
 
-/// Makes a lowering into a whole program for its mode, with no kernels or buffers yet. A training
-/// step that `accumulates` leaves the weights to an update step. Throws an InputError on a mistake.
+struct StepOptions {
+    bool accumulates = false;        ///< a training step leaves the weights to an update step
+    bool keeps_predictions = false;  ///< an evaluation returns them, and the targets, too
+};
+
+/// Makes a lowering into a whole program for its mode, with no kernels or buffers yet. Throws an
+/// InputError on a mistake.
 StepPlan draft_step(Lowering lowering, Mode mode, const TrainingSettings& settings,
-                    const Backend& backend, bool accumulates = false);
+                    const Backend& backend, StepOptions options);
 
 /// Chooses kernels and places buffers.
 StepPlan finish_step(StepPlan step, KernelCache& kernels, Reuse reuse = Reuse::planned);

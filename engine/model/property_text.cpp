@@ -1,6 +1,8 @@
 #include "engine/model/property_text.h"
 
 #include <cmath>
+#include <iomanip>
+#include <sstream>
 #include <utility>
 
 #include "engine/support/error.h"
@@ -36,14 +38,28 @@ std::string as_json_list(std::string_view text) {
     return json + "]";
 }
 
+/// Commas part the names, so one that holds a comma stands in quotes.
 PropertyValue names_from_text(std::string_view text) {
     PropertyValue::List names;
-    for (const std::string_view part : split(text, ',')) {
-        if (!trimmed(part).empty()) {
-            names.emplace_back(std::string(trimmed(part)));
+    std::istringstream stream{std::string(text)};
+    while ((stream >> std::ws).good()) {
+        std::string name;
+        std::string rest;
+        if (stream.peek() == '"') {
+            stream >> std::quoted(name);
+        }
+        std::getline(stream, rest, ',');
+        if (name += trimmed(rest); !name.empty()) {
+            names.emplace_back(name);
         }
     }
-    return names;
+    return names.size() == 1 ? names.front() : names;
+}
+
+std::string item_text(const PropertyValue& item) {
+    const bool is_plain = item.is<std::string>() && item.text().find(',') == std::string::npos &&
+                          !item.text().starts_with('"');
+    return is_plain ? item.text() : to_json_text(item);
 }
 
 PropertyValue list_from_text(const PropertySpec& spec, std::string_view text) {
@@ -114,9 +130,6 @@ std::string to_text(const PropertyValue& value) {
     // A lone pair keeps both its brackets, or it would read as two axes.
     const bool bare = value.is<PropertyValue::List>() &&
                       (value.list().size() != 1 || !value.list().front().is<PropertyValue::List>());
-    const auto item_text = [](const PropertyValue& item) {
-        return item.is<std::string>() ? item.text() : to_json_text(item);
-    };
     return bare ? joined(value.list(), ", ", item_text) : to_json_text(value);
 }
 

@@ -431,7 +431,8 @@ RunSummary run_training(const TrainingJob& job, const Backend& backend, RunObser
     std::optional<TrainingRun> run(std::in_place, job, backend, observer);
     try {
         RunSummary summary = run->run();
-        if (run->is_over() && !job.folder.empty() && job.data->brings(Split::test)) {
+        if (job.scores_test && run->is_over() && !job.folder.empty() &&
+            job.data->brings(Split::test)) {
             run.reset();  // the budget holds for both
             score_test_split(job, backend, observer, summary);
         }

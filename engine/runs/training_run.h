@@ -14,8 +14,6 @@ struct TrainingJob {
     RunConfig config;
     /// The model as its user wrote it, to be kept with the run.
     std::string source;
-    /// Each KEY=VALUE that was applied to that.
-    std::vector<std::string> settings;
     /// From load_for_training() or load_for_resuming().
     std::shared_ptr<const Dataset> data;
     /// The run folder to make. If it is empty, nothing is written.
@@ -26,8 +24,12 @@ struct TrainingJob {
     /// config's model is then the run's own, from open_model(); its epochs, patience and memory
     /// settings may differ.
     bool resumes = false;
+    /// A sweep leaves the test split to the run that is chosen from it.
+    bool scores_test = true;
     /// A checkpoint is written after each epoch, at the end, and this often in between.
     std::chrono::milliseconds checkpoint_interval = std::chrono::seconds(30);
+    /// Each KEY=VALUE that was applied to the source.
+    std::vector<std::string> settings;
 };
 
 /// Goes on with a run as it is, or with the memory settings of `edited`. Throws an InputError, or

@@ -52,6 +52,9 @@ RunSummary run_benchmark(const RunConfig& config, const DataSpec* data, std::int
     Trainer trainer(config, data, backend);
     const Batch batch = random_batch(trainer.plan(), trainer.settings().seed);
     observer.started({backend.description(), 1, steps, trainer.planned_peak_bytes(), {}});
+    for (const std::string& notice : trainer.notices()) {
+        observer.notice(notice);
+    }
     double seconds = 0;
     for (std::int64_t step = 0; step < steps && observer.proceed(); ++step) {
         StepReport report = trainer.train(batch, 1, observer.watch());

@@ -125,9 +125,10 @@ private slots:
         json_of(exporting("pytorch", folder));
         QVERIFY(contents(folder + "/weights.safetensors") != untrained);
         QCOMPARE(names_in(folder),
-                 (std::set<std::string>{"model.json", "model.py", "notes.txt", "recipe.py",
-                                        "samples.json", "samples.py", "settings.json", "split.py",
-                                        "train.py", "weights.safetensors"}));
+                 (std::set<std::string>{"checkpoint.py", "run-checkpoint.safetensors", "model.json",
+                                        "model.py", "notes.txt", "recipe.py", "samples.json",
+                                        "samples.py", "settings.json", "split.py", "train.py",
+                                        "weights.safetensors"}));
 
         VERIFY_CONTAINS(complaint(exporting("pytorch", run_)), "is a run");
         const std::string precious = out.write("m.safetensors", "precious");

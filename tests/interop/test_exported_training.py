@@ -15,6 +15,8 @@ from exports import ALONE, VALIDATOR, Exported, import_module, predict, write_mo
 from harness import Pair, assert_all_close, assert_close, tidemark
 from PIL import Image
 from safetensors.torch import load_file
+from scipy import stats
+from torch.utils.data import WeightedRandomSampler
 
 CLASSIFIER = after_stem(
     reversible(repeat=2), node("global_avg_pool"), node("dense", features="auto"), channels=6
@@ -123,10 +125,10 @@ def export_for_training(
     return model
 
 
-def train_here(folder, monkeypatch):
+def train_here(folder, monkeypatch, *flags):
     """In this process, which has imported torch already."""
     monkeypatch.syspath_prepend(folder / "export")
-    monkeypatch.setattr(sys, "argv", ["train.py"])
+    monkeypatch.setattr(sys, "argv", ["train.py", *flags])
     try:
         import_module(folder / "export/train.py").main()
     finally:
@@ -154,6 +156,16 @@ def check_against_tidemark(folder, model, weights, printed):
         (CLASSIFIER, {"schedule": "cosine", "warmup": 0.5, "clip": 0.1, "micro_batch": 4}),
         (CLASSIFIER, {"schedule": "step", "epochs": 4, "step_factor": 0.5}),
         (CLASSIFIER, {"schedule": "one_cycle"}),
+        (WITHOUT_NORMS, {"optimizer": "adafactor", "lr": 0.02, "ema": 0.6}),
+        ([CLASSIFIER[0] | {"lr_factor": 0.2}, *CLASSIFIER[1:]], {"ema": 0.6}),
+        (CLASSIFIER, {"sampling": "balanced", "data": {"augment": "flip"}}),
+        (CLASSIFIER, {"mixup": 0.4, "output": {"label_smoothing": 0.1}}),
+        (WITHOUT_NORMS, {"mixup": 2, "micro_batch": 3, "output": {"class_weights": [1, 2, 4]}}),
+        (AUTOENCODER, {"mixup": 1, "data": {"target": "input"}, "loss": "mse"}),
+        (
+            WITHOUT_NORMS,
+            {"mixup": 1, "loss": "binary_cross_entropy", "output": {"class_weights": "balanced"}},
+        ),
         (CLASSIFIER, {"output": {"label_smoothing": 0.2, "class_weights": "balanced"}}),
         (WITHOUT_NORMS, {"output": {"class_weights": [1, 5, 2]}, "micro_batch": 3}),
         ([CLASSIFIER[0], CLASSIFIER[1] | {"frozen": True}, *CLASSIFIER[2:]], {"weight_decay": 0.1}),
@@ -181,6 +193,43 @@ def test_train_py_arrives_at_tidemarks_weights(nodes, settings, tmp_path, monkey
     printed = capsys.readouterr().out
     assert "does not honour" not in printed
     check_against_tidemark(tmp_path, model, weights, printed)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"momentum": 0.9}, {"optimizer": "adamw", "ema": 0.5}, {"optimizer": "adafactor"}],
+)
+def test_train_py_resumes_a_run_and_itself(settings, tmp_path, monkeypatch, capsys):
+    write_data(tmp_path)
+    model = export_for_training(tmp_path, WITHOUT_NORMS, epochs=3, lr=0.01, **settings)
+    tidemark("train", model, "--out", tmp_path / "cut", "--steps", 3, *ALONE)
+    tidemark("export", tmp_path / "cut", "--format", "pytorch", "--out", tmp_path / "export")
+    train_here(tmp_path, monkeypatch, "--resume", "--epochs", "2")
+    weights = train_here(tmp_path, monkeypatch, "--resume")
+    printed = capsys.readouterr().out
+    assert re.findall(r"after step (\d+)", printed) == ["3", "10"]
+    check_against_tidemark(tmp_path, model, weights, printed)
+
+
+def test_mixup_and_balanced_sampling_draw_as_pytorch_does(tmp_path, monkeypatch):
+    """Tidemark's own draws are train.py's, as the two arrive at the same weights."""
+    write_data(tmp_path)
+    export_for_training(tmp_path, CLASSIFIER)
+    monkeypatch.syspath_prepend(tmp_path / "export")
+    split = import_module(tmp_path / "export/split.py")
+    del sys.modules["recipe"], sys.modules["model"]
+    for alpha in (0.2, 1, 3):
+        shares = [split.Random(f"mixup {step}").beta(alpha) for step in range(3000)]
+        assert stats.kstest(shares, stats.beta(alpha, alpha).cdf).pvalue > 0.01
+
+    classes = torch.tensor([0] * 50 + [1] * 7 + [2] * 3)
+    draws = [split.balanced_draws(classes.tolist(), split.Random(str(n))) for n in range(300)]
+    assert all(len(set(epoch)) == len(classes) for epoch in draws)
+    torch.manual_seed(0)
+    sampler = WeightedRandomSampler(1 / classes.bincount()[classes], 300 * len(classes))
+    ours, theirs = (torch.tensor(all_).flatten() % len(classes) for all_ in (draws, [*sampler]))
+    assert classes[ours].bincount().tolist() == [6000] * 3
+    assert stats.chi2_contingency([ours.bincount(), theirs.bincount()]).pvalue > 0.01
 
 
 def test_train_py_reads_idx_files(tmp_path, monkeypatch, capsys):

@@ -47,7 +47,7 @@ private slots:
 
     void a_table_has_its_own_settings_and_offers_its_columns() {
         const Scratch scratch;
-        scratch.write("t.csv", "R&D,size,kind\n1,5,a\n2,3,b\n1,4,a\n2,7,b\n");
+        scratch.write("t.csv", "R&D,\"size, mm\",kind\n1,5,a\n2,3,b\n1,4,a\n2,7,b\n");
         Driver user(open_model(scratch.write(
             "m.json", model_text("{'id': 'x', 'type': 'input'}", "'data': {'path': 't.csv'}"))));
         QVERIFY(user.settle());
@@ -60,6 +60,13 @@ private slots:
         QTest::keyClick(menu, Qt::Key_Down);
         QTest::keyClick(menu, Qt::Key_Return);
         QVERIFY(user.document().model().data.at("target") == "R&D");
+
+        user.type_into("target", R"("size, mm", R&D)");
+        QCOMPARE(user.document().model().data.at("target").names(),
+                 (std::vector<std::string>{"size, mm", "R&D"}));
+        user.type_into("target", R"("size, mm")");
+        QVERIFY(user.document().model().data.at("target") == "size, mm");
+        QCOMPARE(user.shown<QLineEdit>("target").text(), R"("size, mm")");
     }
 
     void the_wheel_changes_only_a_field_that_has_the_focus() {

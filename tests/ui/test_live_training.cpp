@@ -124,7 +124,7 @@ private slots:
         user.open_page("Training");
         user.type_into("lr", "0");
         QVERIFY(user.train_to_the_end("Further"));
-        VERIFY_CONTAINS(user.shown<QLabel>("notice").text(), "7 of 8 trained weights still fit");
+        VERIFY_CONTAINS(user.shown<QLabel>("notice").text(), "no weights that fit: 'conv'");
         const Weights second = load_safetensors(user.document().weights());
         QCOMPARE(second.at("conv.weight").shape(), (Shape{4, 1, 5, 5}));
         QVERIFY(second.at("logits.weight") == first.at("logits.weight"));

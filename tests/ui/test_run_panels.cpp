@@ -6,6 +6,7 @@
 #include <QProcess>
 #include <QPushButton>
 #include <QSlider>
+#include <QTabWidget>
 #include <QTableView>
 #include <QTest>
 #include <QTreeWidget>
@@ -249,11 +250,12 @@ private slots:
         click_run(user, "other", Qt::ControlModifier);
         QTRY_COMPARE_WITH_TIMEOUT(charted(user, "Losses", "#1"), 27, patience);
         QTRY_COMPARE_WITH_TIMEOUT(charted(user, "Losses", "#3"), 9, patience);
+        user.shown<QTabWidget>("comparison").setCurrentIndex(3);
         QCOMPARE(user.shown<QTreeWidget>("differences").topLevelItemCount(), 1);
         QCOMPARE(user.shown<QTreeWidget>("differences").topLevelItem(0)->text(0), "training.batch");
 
         click_run(user, "other");
-        QTest::mouseClick(&user.shown<QPushButton>("Restore"), Qt::LeftButton);
+        QTest::mouseClick(&user.shown<QPushButton>("Open"), Qt::LeftButton);
         QCOMPARE(TrainingSettings(user.document().model()).batch, 27);
         QVERIFY(user.document().list().find("logits")->properties.at("features") == "auto");
         QCOMPARE(user.document().run().filename(), "other");

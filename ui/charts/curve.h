@@ -1,6 +1,8 @@
 #pragma once
 
 #include <QPointF>
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -26,6 +28,21 @@ public:
 private:
     std::vector<QPointF> points_;
     std::int64_t count_ = 0;
+};
+
+/// A moving average over a twentieth of the steps so far, which lags little while the loss falls
+/// fast.
+class SmoothedLoss {
+public:
+    void add(double loss) {
+        steps_ += 1;
+        value_ = std::lerp(value_, loss, 1 / std::min({steps_, 4 + steps_ / 20, 1000.0}));
+    }
+    double value() const { return value_; }
+
+private:
+    double steps_ = 0;
+    double value_ = 0;
 };
 
 }  // namespace tidemark::ui

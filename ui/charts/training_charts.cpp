@@ -126,17 +126,13 @@ TrainingCharts::TrainingCharts()
 
 void TrainingCharts::chart(const StepReport& report, bool is_first) {
     if (is_first) {
-        smoothed_steps_ = 0;
+        smoothed_ = {};
         validation_.reset();
     }
-    // A moving average over a twentieth of the steps so far, which lags little while the loss falls
-    // fast.
-    smoothed_steps_ += 1;
-    smoothed_loss_ = std::lerp(smoothed_loss_, report.loss,
-                               1 / std::min({smoothed_steps_, 4 + smoothed_steps_ / 20, 1000.0}));
+    smoothed_.add(report.loss);
 
     const auto step = static_cast<double>(report.step);
-    loss_->add(0, step, smoothed_loss_);
+    loss_->add(0, step, smoothed_.value());
     loss_->add(2, step, report.loss);
     if (report.validation) {
         loss_->add(1, step, report.validation->loss);
@@ -152,7 +148,7 @@ void TrainingCharts::chart(const StepReport& report, bool is_first) {
 }
 
 void TrainingCharts::redraw_after(const StepReport& last) {
-    loss_->redraw(number_text(smoothed_loss_));
+    loss_->redraw(number_text(smoothed_.value()));
     score_->set_title(validation_ ? score_of(*validation_).name : tr("Score"));
     if (validation_) {
         score_->redraw(score_of(*validation_).text);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/runtime/reports.h"
+#include "ui/charts/curve.h"
 
 namespace tidemark::ui {
 
@@ -60,8 +61,7 @@ private:
     LiveChart* score_;
     LiveChart* memory_;
     LiveChart* time_;
-    double smoothed_loss_ = 0;
-    double smoothed_steps_ = 0;
+    SmoothedLoss smoothed_;
     std::optional<Metrics> validation_;
 };
 

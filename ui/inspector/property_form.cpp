@@ -14,6 +14,15 @@
 #include "ui/theme/text.h"
 
 namespace tidemark::ui {
+namespace {
+
+/// A lone name is shown as a list of one, which quotes it where it has to be.
+QString editable_text(const PropertySpec& spec, const PropertyValue& value) {
+    const bool is_lone = spec.kind == PropertyKind::names && value.is<std::string>();
+    return qt(to_text(is_lone ? PropertyValue::List(1, value) : value));
+}
+
+}  // namespace
 
 PropertyForm::PropertyForm(PropertySpecs specs) : specs_(std::move(specs)) {
     QFormLayout& form = *make_form_layout(this);
@@ -65,7 +74,11 @@ void PropertyForm::adapt_to(const std::vector<const Properties*>& all, const Dat
         }
         headings[row.heading] = headings[row.heading] || is_shown;
         if (auto* field = qobject_cast<QLineEdit*>(row.editor)) {
-            offer(*field, suggestions_for(row.spec->name, samples));
+            QStringList values = suggestions_for(row.spec->name, samples);
+            for (QString& value : values) {
+                value = editable_text(*row.spec, value.toStdString());
+            }
+            offer(*field, values);
         }
     }
     headings.erase(nullptr);
@@ -190,7 +203,8 @@ QWidget* PropertyForm::make_line_edit(const PropertySpec& spec, QLabel* fault) {
             const QString usual = qt(spec.fallback ? to_text(*spec.fallback) : spec.absent);
             field->setPlaceholderText(mixed ? tr("mixed") : usual);
             const auto value = stated.find(spec.name);
-            field->setText(mixed || value == stated.end() ? QString() : qt(to_text(value->second)));
+            field->setText(mixed || value == stated.end() ? QString()
+                                                          : editable_text(spec, value->second));
             show_fault({});
         });
     return field;

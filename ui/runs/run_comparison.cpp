@@ -45,10 +45,10 @@ std::vector<QPointF> outline_of(const MemoryTimeline& timeline) {
                               std::plus{}, std::mem_fn(&TimelineEntry::cost));
     std::vector<QPointF> points;
     double share = 0;
-    for (std::size_t place = 0; place < live.size(); ++place) {
-        points.emplace_back(share, mebibytes(live[place]));
-        share += 100 * timeline.instructions.at(place).cost / whole;
-        points.emplace_back(share, mebibytes(live[place]));
+    for (std::size_t place = 0; place < timeline.instructions.size(); ++place) {
+        points.emplace_back(share, mebibytes(live.at(place)));
+        share += 100 * timeline.instructions[place].cost / whole;
+        points.emplace_back(share, mebibytes(live.at(place)));
     }
     return points;
 }
@@ -110,7 +110,7 @@ std::vector<std::size_t> find_best_trade_offs(const std::vector<QPointF>& points
 RunComparison::RunComparison(RunList& list, const Analyzer& analyzer)
     : list_(list),
       analyzer_(analyzer),
-      losses_(new LiveChart(tr("Losses"), tr("mean loss"), {}, LiveChart::Scale::logarithmic)),
+      losses_(new LiveChart(tr("Losses"), tr("smoothed loss"), {}, LiveChart::Scale::logarithmic)),
       scores_(new LiveChart(tr("Validation scores"), {}, {}, LiveChart::Scale::fitted)),
       timelines_(new PlotChart(tr("Memory in a step"), tr("share of the step, %"), tr("MiB"),
                                PlotChart::Axes::from_zero)),
@@ -195,7 +195,7 @@ void RunComparison::show_curves() {
     for (const ListedRun* run : runs) {
         const int color = static_cast<int>(scores.size());
         const bool are_few = runs.size() <= 3;
-        losses.push_back({number_of(*run), Series::Style::faint, color, are_few});
+        losses.push_back({number_of(*run), Series::Style::thin, color, are_few});
         losses.push_back({number_of(*run) + tr(" validation"), Series::Style::dashed_with_points,
                           color, are_few});
         scores.push_back({number_of(*run), Series::Style::dashed_with_points, color});
@@ -217,7 +217,9 @@ void RunComparison::show_curves() {
 
 void RunComparison::follow(const ListedRun& run, int place, const std::string& metric) {
     RunFollower& follower = *followers_.emplace_back(std::make_unique<RunFollower>());
-    connect(&follower, &RunFollower::started, this, [this, place] {
+    const auto smoothed = std::make_shared<SmoothedLoss>();
+    connect(&follower, &RunFollower::started, this, [this, place, smoothed] {
+        *smoothed = {};
         losses_->clear(2 * place);
         losses_->clear(2 * place + 1);
         scores_->clear(place);
@@ -227,7 +229,8 @@ void RunComparison::follow(const ListedRun& run, int place, const std::string& m
              caption = tr("measured") + overlay_caption()](const std::vector<StepReport>& reports) {
                 for (const StepReport& report : reports) {
                     const auto step = static_cast<double>(report.step);
-                    losses_->add(2 * place, step, report.loss);
+                    smoothed->add(report.loss);
+                    losses_->add(2 * place, step, smoothed->value());
                     if (!report.validation) {
                         continue;
                     }

@@ -91,7 +91,7 @@ RunList::RunList() {
         headerItem()->setTextAlignment(column, Qt::AlignLeft | Qt::AlignVCenter);
     }
     header()->setSectionResizeMode(name_column, QHeaderView::Interactive);
-    header()->resizeSection(name_column, 230);
+    header()->resizeSection(name_column, 190);
     header()->setMaximumSectionSize(420);
     header()->setStretchLastSection(true);
     setSelectionMode(ExtendedSelection);

@@ -63,7 +63,7 @@ RunsPanel::RunsPanel(Document& document, const Analyzer& analyzer, RunController
         splitter->setChildrenCollapsible(false);
         splitter->setHandleWidth(1);
     }
-    top->setSizes({6'900, 3'100});
+    top->setSizes({7'200, 2'800});
     whole->setSizes({5'600, 4'400});
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(14, 8, 14, 4);

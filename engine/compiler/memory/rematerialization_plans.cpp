@@ -28,7 +28,7 @@ std::vector<StepPlan> draft_training(const Model& model, const TrainingSettings&
         if (Lowering lowering = lower_bucket(model, data, bucket, Mode::training, size);
             size >= parts.back() || !has_errors(lowering.diagnostics)) {
             steps.push_back(draft_step(std::move(lowering), Mode::training, settings, backend,
-                                       parts.size() > 1));
+                                       {.accumulates = parts.size() > 1}));
         }
     }
     return steps;
@@ -62,7 +62,8 @@ RematerializationPlans::RematerializationPlans(const Model& model, const Compile
         for (const std::int64_t size : batch_sizes(validated, first.batch)) {
             others_.push_back(
                 finish_step(draft_step(lower_bucket(model, data, bucket, Mode::evaluation, size),
-                                       Mode::evaluation, settings.training, backend),
+                                       Mode::evaluation, settings.training, backend,
+                                       {.keeps_predictions = !settings.training.monitor.empty()}),
                             kernels_, reuse_));
             if (settings.training.ema) {
                 read_averages(others_.back().program);

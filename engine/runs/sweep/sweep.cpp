@@ -228,7 +228,9 @@ void Sweep::advance(Trial& trial, std::int64_t step, const Backend& backend, Run
         monitor.report(0, 1);
         tell(false);
         const Model model = data_.model_of(trial.variant);
-        TrainingJob job{config_of(request_.base), request_.base.text, request_.settings};
+        TrainingJob job{.config = config_of(request_.base),
+                        .source = request_.base.text,
+                        .settings = request_.settings};
         if (resumes) {
             data_.release();
             job = job_to_resume(trial.folder, monitor, &model);
@@ -240,6 +242,7 @@ void Sweep::advance(Trial& trial, std::int64_t step, const Backend& backend, Run
             job.folder = trial.folder;
         }
         job.step_limit = step;
+        job.scores_test = false;
         is_stopped_ = run_training(job, backend, observer).stopped;
         read_progress(trial, step);
     } catch (const Stopped&) {
