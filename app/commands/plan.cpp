@@ -151,7 +151,9 @@ void run_plan(const Options& options) {
     }
     const RunConfig config = config_of(opened);
     const Plan planned = compile_run(config, data, *backend);
-    if (!config.weights.empty()) {
+    // A run may be planned with other blocks than it was trained with.
+    const bool must_match = !options.weights.empty() || options.settings.empty();
+    if (!config.weights.empty() && !config.keeps_what_fits && must_match) {
         check_weights(open_weights(config), planned.persistent_tensors);
     }
 

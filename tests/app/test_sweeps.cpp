@@ -263,6 +263,7 @@ private slots:
             VERIFY_CONTAINS(outcome.err, "no weights that fit: 'head'");
             VERIFY_CONTAINS(outcome.err, "not in the model: 'logits'");
         }
+        QVERIFY(json_of({"plan", edited}).at("parameters") > 0);
         const Weights second = weights_of_run(at("second"));
         QVERIFY(second.at("conv.weight") == first.at("conv.weight") &&
                 second.at("head.weight") != first.at("logits.weight"));

@@ -25,7 +25,7 @@ def train_and_score(lab, tmp_path, frame, nodes, loss, *flags, **data):
     model = lab.model(nodes, loss, training={"epochs": 3, "lr": 0.01}, validation=0.4, **data)
     run, _ = lab.train(model, lab.table(frame))
     found = report("eval", run, "--out", tmp_path / "held.csv", *flags)
-    held = pd.read_csv(tmp_path / "held.csv", float_precision="round_trip")
+    held = pd.read_csv(tmp_path / "held.csv")
     assert len(held) == found["samples"]
     return run, found, held, frame.drop(held["row"] - 1)
 
@@ -35,7 +35,9 @@ def check(found, expected):
 
 
 def check_calibration(found, events, probabilities):
-    frequencies, means = calibration.calibration_curve(events, probabilities, n_bins=10)
+    frequencies, means = calibration.calibration_curve(
+        events, probabilities, n_bins=10, strategy="uniform"
+    )
     bins = pd.DataFrame(found["calibration"])
     assert bins["frequency"].tolist() == pytest.approx(frequencies)
     assert bins["probability"].tolist() == pytest.approx(means, rel=1e-5)
@@ -175,8 +177,8 @@ def test_intervals_are_scipys_and_resample_whole_groups(grouped, lab, tmp_path):
 @pytest.mark.parametrize("metric", ["roc_auc", "f1", "loss"])
 def test_the_monitored_metric_chooses_the_best_epoch(metric, lab):
     frame, risk, _ = patients(120)
-    frame["sick"] = (risk > 1).astype(int)
-    model = lab.model(MLP, training={"epochs": 8, "monitor": metric}, validation=0.4)
+    frame["sick"] = (risk > 0).astype(int)
+    model = lab.model(MLP, training={"epochs": 8, "lr": 0.01, "monitor": metric}, validation=0.4)
     run, _ = lab.train(model, lab.table(frame), "--steps", 20)
     result = report("train", run, "--resume")
     log = pd.read_csv(run / "metrics.csv").dropna(subset="validation_loss").query("step != 20")
@@ -195,6 +197,14 @@ def blobs(random, size):
     return np.digitize(field / field.std(), [0.3, 1.2]).astype("u1")
 
 
+def hd95(said, true, spacing):
+    """Of MONAI's distances. Its own percentile rounds the rank to float32."""
+    _, sides, _ = monai.utils.get_edge_surface_distance(said, true, spacing=spacing, symmetric=True)
+    if not (said.any() and true.any()):
+        return np.inf
+    return max(np.quantile(side.double().numpy(), 0.95) for side in sides)
+
+
 def check_scans(found, truths, guesses, spacing):
     scans = pd.DataFrame(found["scans"]).astype({"hd95": float, "assd": float, "dice": float})
     means = {"scan_dice": [], "hd95": [], "assd": []}
@@ -205,16 +215,17 @@ def check_scans(found, truths, guesses, spacing):
         )
         expected = {
             "dice": monai.compute_dice(said, true, include_background=False),
-            "hd95": monai.compute_hausdorff_distance(said, true, percentile=95, spacing=spacing),
+            "hd95": torch.tensor([[hd95(said[0, k], true[0, k], spacing) for k in (1, 2)]]),
             "assd": monai.compute_average_surface_distance(
                 said, true, symmetric=True, spacing=spacing
             ),
         }
         for (key, values), mean in zip(expected.items(), means.values(), strict=True):
             own = scans[scans["name"].str.contains(name)][key]
-            assert own.tolist() == pytest.approx(values[0].tolist(), rel=1e-5)
-            mean.append(values.mean().item())
-    check(found, {name: np.mean(values) for name, values in means.items()})
+            finite = values[0].where(values[0].isfinite(), torch.nan)
+            assert own.tolist() == pytest.approx(finite.tolist(), rel=1e-5, nan_ok=True)
+            mean.append(finite.nanmean().item())
+    check(found, {name: np.nanmean(values) for name, values in means.items()})
     assert found["hd95"] > 0
     assert found["baseline"]["dice"] == 0
 
