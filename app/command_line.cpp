@@ -40,8 +40,8 @@ int run_command_line(int argc, char** argv) {
     Options options;
     using namespace commands;
     for (const auto add :
-         {add_plan, add_train, add_sweep, add_find_lr, add_queue, add_eval, add_predict, add_bench,
-          add_selftest, add_reference, add_export, add_import}) {
+         {add_plan, add_train, add_sweep, add_find_lr, add_queue, add_eval, add_predict,
+          add_generate, add_bench, add_selftest, add_reference, add_export, add_import}) {
         add(app, options);
     }
     for (CLI::App* verb : app.get_subcommands({})) {

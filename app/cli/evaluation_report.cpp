@@ -75,6 +75,23 @@ void print_figures(const Evaluation& evaluation) {
                          format_metric(figure.name, figure.value), format_interval(figure),
                          figure.baseline ? format_metric(figure.name, *figure.baseline) : ""});
     }
+    const auto add_figures = [&](const Metrics& metrics, const std::string& whose) {
+        std::vector<std::string_view> names{"loss", "accuracy",   "dice",
+                                            "mae",  "perplexity", "bits_per_dim"};
+        for (const std::string_view name : std::span(names).subspan(whose.empty() ? 1 : 0)) {
+            if (const std::optional<double> value = metrics.find(name)) {
+                table.push_back(
+                    {std::string(title_of_metric(name)) + whose, format_metric(name, *value)});
+            }
+        }
+    };
+    if (report.figures.empty()) {
+        table.erase(table.begin());
+        add_figures(evaluation.metrics, "");
+    }
+    for (const Metrics& own : evaluation.metrics.outputs) {
+        add_figures(own, " of " + own.output);
+    }
     for (std::size_t label = 0; label < evaluation.metrics.dice_by_class.size(); ++label) {
         const double dice = evaluation.metrics.dice_by_class[label];
         table.push_back({"Dice of " + evaluation.classes.at(label),

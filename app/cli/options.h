@@ -33,6 +33,10 @@ struct Options {
     std::optional<std::int64_t> steps;
     std::optional<std::int64_t> seed;
     std::optional<std::int64_t> resamples;
+    std::optional<std::string> prompt;
+    std::vector<std::int32_t> prompt_ids;
+    std::optional<std::int64_t> count;
+    double temperature = 1;
     SearchSpace search;
     std::optional<std::int64_t> halving;
     std::optional<std::int64_t> only;

@@ -56,6 +56,9 @@ Json metrics_as_json(const Metrics& metrics) {
     for (const auto& [key, value] : metrics.others) {
         object[key] = value;
     }
+    for (const Metrics& own : metrics.outputs) {
+        object["outputs"][own.output] = metrics_as_json(own);
+    }
     if (!metrics.dice_by_class.empty()) {
         object["dice_by_class"] = metrics.dice_by_class;
     }

@@ -14,6 +14,7 @@ void add_find_lr(CLI::App& app, Options& options);
 void add_queue(CLI::App& app, Options& options);
 void add_eval(CLI::App& app, Options& options);
 void add_predict(CLI::App& app, Options& options);
+void add_generate(CLI::App& app, Options& options);
 void add_bench(CLI::App& app, Options& options);
 void add_selftest(CLI::App& app, Options& options);
 /// `blocks` and `schema`.

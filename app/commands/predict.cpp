@@ -73,8 +73,9 @@ void add_predict(CLI::App& app, Options& options) {
     CLI::App& verb = add_verb(app, "predict", "Run a model on samples, and write its outputs",
                               options, run_predict);
     verb.get_option("--data")->required()->description("The samples, which need no targets");
-    add_text(verb, "--out", options.out, "FILE",
-             "An .npy for raw outputs, a .csv for labels and scores, or a folder for masks")
+    add_text(
+        verb, "--out", options.out, "FILE",
+        "An .npy or an .npz for raw outputs, a .csv for labels and scores, or a folder for masks")
         ->required();
     add_text(verb, "--split", options.split, "NAME",
              "Of data that brings splits, take this one only")

@@ -17,7 +17,7 @@ struct LinearLayers {
 
 void collect_layers(const Graph& graph, const std::string& prefix, LinearLayers& found) {
     constexpr std::array linear{"dense", "conv", "conv_transpose", "depthwise_conv"};
-    constexpr std::array nonlinear{"activation", "softmax", "multiply"};
+    constexpr std::array nonlinear{"activation", "softmax", "multiply", "attention"};
     const auto states = [](const Node& node, const char* key, const char* usual) {
         return node.properties.contains(key) && node.properties.at(key) != usual;
     };

@@ -57,6 +57,9 @@ public:
         }
         if (lowering_.nodes.contains(prefix_ + node_.id)) {
             mend_head();
+        } else if (const Node* source = list_.find(node_.sources[0]);
+                   source != nullptr && source->type == "input" && fit_tokens()) {
+            return std::move(found_);
         } else if (node_.type == "dense") {
             flatten_input();
         } else if (node_.type == "output") {
@@ -143,9 +146,22 @@ private:
         }
     }
 
+    /// For a block just after an input.
+    bool fit_tokens() {
+        if (node_.type == "embedding") {
+            offer("Make the input tokens",
+                  [&](Graph& list) { list.find(node_.sources[0])->properties["tokens"] = true; });
+        } else if (list_.find(node_.sources[0])->properties.contains("tokens")) {
+            offer_before("Insert an embedding", {new_node(*find_block("embedding"))});
+        }
+        return !found_.empty();
+    }
+
     void flatten_input() {
         offer_before("Insert a flatten", {Node{.id = "flatten", .type = "flatten"}});
         offer_before("Insert a global pool", {Node{.id = "pool", .type = "global_avg_pool"}});
+        offer("Act on each position",
+              [&](Graph& list) { list.find(node_.id)->properties["per_position"] = true; });
     }
 
     void fit_output() {
@@ -224,7 +240,8 @@ private:
                 }
             }
         };
-        if (offer("Pad the branch to 'same'", same_padding) || node_.type != "add") {
+        if (offer("Pad the branch to 'same'", same_padding) || pad_to_largest() ||
+            node_.type != "add") {
             return;
         }
         const std::string title = fmt::format("Project the skip to {}", wanted[0]);
@@ -233,6 +250,47 @@ private:
                 same_padding(list);
                 project_sources(list, wanted);
             });
+        }
+    }
+
+    /// Where an odd size was halved and doubled, as when a U-Net's skip meets 44 against 45. Every
+    /// such join of the list is padded, as the next would fail in its turn.
+    bool pad_to_largest() {
+        const auto size_of = [](const Shape& shape) { return without_batch(shape); };
+        const Shape largest = size_of(std::ranges::max(inputs_, {}, size_of));
+        const auto is_near = [&](const Shape& input) {
+            return std::ranges::equal(size_of(input), largest,
+                                      [](auto own, auto most) { return 3 * own >= 2 * most; });
+        };
+        return std::ranges::all_of(inputs_, is_near) &&
+               offer("Pad to the size of the skip", [&](Graph& list) { pad_joins(list); });
+    }
+
+    void pad_joins(Graph& list) const {
+        Model trial = model_;
+        std::size_t added = 0;
+        for (bool changed = true; changed;) {
+            changed = false;
+            *find_list(trial.graph, place_.list) = list;
+            const Lowering lowering = analyze(trial, data_);
+            for (const Node& join : find_list(trial.graph, place_.list)->nodes) {
+                if (join.type != node_.type || lowering.nodes.contains(prefix_ + join.id)) {
+                    continue;
+                }
+                const auto size = [&](const std::string& id) {
+                    return without_batch(shape_from(lowering, list, prefix_, id));
+                };
+                const std::string skip =
+                    join.sources.empty() ? "" : std::ranges::max(join.sources, {}, size);
+                for (const std::string& source : join.sources) {
+                    if (!size(source).empty() && size(source) != size(skip)) {
+                        const std::string pad = add_node(list, Node{.id = "pad", .type = "pad"});
+                        insert_between(list, source, join.id, pad);
+                        list.find(pad)->sources.push_back(skip);
+                        changed = ++added < list_.nodes.size();
+                    }
+                }
+            }
         }
     }
 

@@ -36,6 +36,8 @@ std::string_view title_of(BlockKind kind) {
         return "Convolution";
     case BlockKind::recurrent:
         return "Recurrent";
+    case BlockKind::attention:
+        return "Attention and tokens";
     case BlockKind::normalization:
         return "Normalisation";
     case BlockKind::activation:

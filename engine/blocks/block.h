@@ -17,6 +17,7 @@ enum class BlockKind {
     dense,
     convolution,
     recurrent,
+    attention,
     normalization,
     activation,
     pooling,

@@ -9,14 +9,17 @@
 namespace tidemark::blocks {
 namespace {
 
-constexpr std::array<std::pair<std::string_view, ops::Function>, 7> functions{{
+constexpr std::array<std::pair<std::string_view, ops::Function>, 10> functions{{
     {"relu", ops::Function::relu},
     {"relu6", ops::Function::relu6},
     {"leaky_relu", ops::Function::leaky_relu},
     {"gelu", ops::Function::gelu},
+    {"gelu_tanh", ops::Function::gelu_tanh},
     {"silu", ops::Function::silu},
     {"sigmoid", ops::Function::sigmoid},
     {"tanh", ops::Function::tanh},
+    {"hardswish", ops::Function::hardswish},
+    {"hardsigmoid", ops::Function::hardsigmoid},
 }};
 
 PropertySpec with_functions(PropertySpec spec) {
@@ -42,7 +45,8 @@ PropertySpec activation_property() {
 
 PropertySpec function_property() {
     return with_functions({.name = "function",
-                           .help = "GELU is the exact one; leaky ReLU has a slope of 0.01.",
+                           .help = "GELU is the exact one, and gelu_tanh its approximation; leaky "
+                                   "ReLU has a slope of 0.01.",
                            .initial = "relu"});
 }
 

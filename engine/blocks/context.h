@@ -37,6 +37,8 @@ public:
     virtual const std::vector<ValueId>& inputs() const = 0;
     /// With the batch.
     virtual Shape shape(ValueId value) const = 0;
+    /// Whether a value is the ids of an input block.
+    virtual bool holds_tokens(ValueId value) const = 0;
     virtual std::int64_t batch() const = 0;
     virtual bool is_training() const = 0;
     /// Whether its weights and statistics are to stay as they are.
@@ -49,13 +51,23 @@ public:
     virtual const std::string& instance() const = 0;
     /// The data's field for an input block; null if there is no data.
     virtual const TensorType* data_input() const = 0;
-    /// The data's field for an output block, and for any other block its only target. Null if there
-    /// is no data, or it has no targets.
+    /// The data's field for an output block, and for any other block that of the output it leads
+    /// to. Null if there is no data, or it has no targets.
     virtual const TargetSpec* data_target() const = 0;
+    /// How many ids the data has for the tokens that the block receives; 0 if that is not known.
+    virtual std::int64_t data_vocabulary() const = 0;
+
+    /// Set for a sequence that comes of tokens, and so may be padded (see ir/ops/sequence.h). They
+    /// pass on by themselves to any op's output of the same length.
+    virtual std::optional<ValueId> positions_of(ValueId value) const = 0;
+    virtual void set_positions(ValueId value, ValueId positions) = 0;
 
     virtual std::vector<ValueId> emit_all(Op op, std::vector<ValueId> inputs) = 0;
     /// A parameter or statistic, named after the block as in PyTorch's `state_dict`.
     virtual ValueId weight(std::string_view name, Role role, Shape shape, Initializer first) = 0;
+    /// The table of an embedding that comes earlier in the same list.
+    virtual ValueId tied_weight(const std::string& id) = 0;
+
     /// Lowers one repeat of a nested list, with weights of its own, and returns its result.
     virtual ValueId lower_list(std::string_view list, std::int64_t repeat, ValueId input) = 0;
     /// Runs `lower` on this block's inputs as if it were another block of its list, which must be

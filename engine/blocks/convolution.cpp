@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "engine/blocks/common.h"
+#include "engine/blocks/padding.h"
 #include "engine/blocks/spatial.h"
 #include "engine/ir/ops/linear.h"
 #include "engine/ir/ops/rearrange.h"
@@ -20,8 +21,8 @@ ValueId convolve(BlockContext& block, const ops::Conv& conv, std::int64_t output
     const std::int64_t inputs = block.shape(block.input())[1];
     check_groups(conv.groups, inputs, outputs);
     const Shape weight = filter_shape(conv.window, outputs, inputs / conv.groups);
-    return activate(block,
-                    block.emit(conv, with_weight_and_bias(block, block.input(), weight, outputs)));
+    return activate(block, slide_over(block, conv, conv.window,
+                                      with_weight_and_bias(block, block.input(), weight, outputs)));
 }
 
 ValueId lower_conv(BlockContext& block) {
@@ -37,6 +38,7 @@ ValueId lower_depthwise(BlockContext& block) {
 
 /// The input gradient of a convolution from the output's shape to the input's.
 ValueId lower_transposed(BlockContext& block) {
+    refuse_padding(block);
     ops::ConvInputGrad op{{resolve_window(block), block["groups"].integer()},
                           block.shape(block.input())};
     const Shape output_padding = per_axis(block, "output_padding");

@@ -27,6 +27,7 @@ std::vector<ValueId> emit_metrics(Builder& builder, const Criterion& criterion, 
     case MetricKind::labels:
         return builder.emit_all(ops::CountLabels{criterion.margin}, {prediction, target});
     case MetricKind::values:
+    case MetricKind::likelihood:
         break;
     }
     // A single channel may have a deviation for each of its parts.

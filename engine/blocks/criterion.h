@@ -14,6 +14,7 @@ enum class MetricKind {
     classes,  ///< one class for a sample, or for each of its positions
     labels,   ///< any number of them
     values,
+    likelihood,  ///< a flow's loss for each sample. It takes no targets
 };
 
 /// How a prediction is compared with its targets.
@@ -33,6 +34,10 @@ struct Criterion {
     float margin = 0;
     /// Under mixup, classes come as probabilities.
     bool is_mixed = false;
+    /// What its loss counts for in the model's.
+    float weight = 1;
+    /// Whether there is a prediction for each token.
+    bool follows_tokens = false;
 
     TensorType target_for(const Shape& prediction) const {
         return targets == Targets::classes && !is_mixed ? ops::classes_for(prediction)

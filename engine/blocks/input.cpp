@@ -15,18 +15,27 @@ ValueId lower_input(BlockContext& block) {
                to_string(data->shape));
     }
     block.resolve("shape", PropertyValue(shape));
-    return block.declare_input(data != nullptr ? *data : TensorType{shape});
+    const bool has_tokens = block["tokens"].flag();
+    if (has_tokens && shape.size() != 1) {
+        reject("takes [L] tokens, but its samples are {}", to_string(shape));
+    }
+    return block.declare_input({shape, has_tokens ? DType::i32 : DType::f32});
 }
 
 Block input_block() {
     return {.type = "input",
             .title = "Input",
             .kind = BlockKind::terminal,
-            .help = "Where samples enter. A model that trains on data, or is exported, has one.",
+            .help = "Where samples enter. A model may have several.",
             .properties = {{.name = "shape",
                             .kind = PropertyKind::shape,
                             .help = "One sample's shape, channels first.",
-                            .absent = "from the data"}},
+                            .absent = "from the data"},
+                           {.name = "tokens",
+                            .kind = PropertyKind::flag,
+                            .help = "A sample is [L] integer ids for an embedding, and -1 is "
+                                    "padding. Text becomes its bytes.",
+                            .fallback = false}},
             .min_sources = 0,
             .max_sources = 0,
             .lower = lower_input};

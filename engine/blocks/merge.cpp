@@ -7,9 +7,26 @@
 namespace tidemark::blocks {
 namespace {
 
+/// The sources, with each of [C] spread over the positions of the one with the most axes.
+std::vector<ValueId> spread_sources(BlockContext& block) {
+    std::vector<ValueId> sources = block.inputs();
+    const Shape widest = block.shape(
+        std::ranges::max(sources, {}, [&](ValueId x) { return block.shape(x).size(); }));
+    for (ValueId& source : sources) {
+        if (Shape shape = block.shape(source);
+            widest.size() > 2 && shape == Shape{widest[0], widest[1]}) {
+            shape.resize(widest.size(), 1);
+            source =
+                block.emit(ops::Broadcast{widest}, {block.emit(ops::Reshape{shape}, {source})});
+        }
+    }
+    return sources;
+}
+
 ValueId lower_add(BlockContext& block) {
-    ValueId sum = block.input();
-    for (const ValueId term : std::span(block.inputs()).subspan(1)) {
+    const std::vector<ValueId> terms = spread_sources(block);
+    ValueId sum = terms.front();
+    for (const ValueId term : std::span(terms).subspan(1)) {
         if (block.shape(term) != block.shape(sum)) {
             reject("expects sources of one shape, but receives {} and {}", sample_shape(block, sum),
                    sample_shape(block, term));
@@ -20,8 +37,9 @@ ValueId lower_add(BlockContext& block) {
 }
 
 ValueId lower_multiply(BlockContext& block) {
-    ValueId product = block.input();
-    for (const ValueId factor : std::span(block.inputs()).subspan(1)) {
+    const std::vector<ValueId> factors = spread_sources(block);
+    ValueId product = factors.front();
+    for (const ValueId factor : std::span(factors).subspan(1)) {
         Shape shape = block.shape(product);
         const Shape other = block.shape(factor);
         if (!std::ranges::equal(shape, other,
@@ -55,7 +73,9 @@ Block add_block() {
     return {.type = "add",
             .title = "Add",
             .kind = BlockKind::merge,
-            .help = "Sums two or more sources of one shape, as in a residual connection.",
+            .help =
+                "Sums two or more sources of one shape, as in a residual connection. One of [C] is "
+                "spread over the others' positions.",
             .properties = {activation_property()},
             .min_sources = 2,
             .max_sources = any_number,
@@ -68,7 +88,7 @@ Block multiply_block() {
             .kind = BlockKind::merge,
             .help =
                 "Multiplies two or more sources value by value. An axis of size 1 is repeated to "
-                "fit, so [C, 1, 1] gates [C, H, W].",
+                "fit, so [C, 1, 1] or [C] gates [C, H, W].",
             .min_sources = 2,
             .max_sources = any_number,
             .lower = lower_multiply};

@@ -1,12 +1,17 @@
 #include "engine/ir/ops/normalization.h"
 
 #include "engine/blocks/common.h"
+#include "engine/blocks/padding.h"
+#include "engine/blocks/spatial.h"
+#include "engine/ir/ops/elementwise.h"
 #include "engine/ir/ops/layer_norm.h"
+#include "engine/ir/ops/linear.h"
 
 namespace tidemark::blocks {
 namespace {
 
 ValueId lower_batch_norm(BlockContext& block) {
+    refuse_padding(block, "use a layer_norm");
     const ValueId x = block.input();
     const Extent extent(block.shape(x));
     const auto per_channel = [&](std::string_view name, Role role, float first) {
@@ -44,6 +49,7 @@ ValueId lower_affine_norm(BlockContext& block, const Op& norm) {
 }
 
 ValueId lower_group_norm(BlockContext& block) {
+    refuse_padding(block, "use a layer_norm");
     const ops::GroupNorm norm{block["groups"].integer(), static_cast<float>(block["eps"].number())};
     const std::int64_t channels = block.shape(block.input())[1];
     if (channels % norm.groups != 0) {
@@ -56,11 +62,40 @@ ValueId lower_layer_norm(BlockContext& block) {
     return lower_affine_norm(block, ops::LayerNorm{static_cast<float>(block["eps"].number())});
 }
 
-PropertySpec eps_property() {
+ValueId lower_instance_norm(BlockContext& block) {
+    refuse_padding(block, "use a layer_norm");
+    spatial_rank(block);
+    const std::int64_t channels = block.shape(block.input())[1];
+    const ops::GroupNorm norm{channels, static_cast<float>(block["eps"].number())};
+    if (block["affine"].flag()) {
+        return lower_affine_norm(block, norm);
+    }
+    return activate(block,
+                    block.emit(norm, {block.input(), block.emit(ops::Fill{{channels}, 1}, {}),
+                                      block.emit(ops::Fill{{channels}, 0}, {})}));
+}
+
+ValueId scale_weight(BlockContext& block, float first) {
+    return block.weight("weight", Role::parameter, {block.shape(block.input())[1]},
+                        Initializer::constant(first));
+}
+
+ValueId lower_rms_norm(BlockContext& block) {
+    const ops::LayerNorm norm{.eps = static_cast<float>(block["eps"].number()), .rms = true};
+    return activate(block, block.emit(norm, {block.input(), scale_weight(block, 1)}));
+}
+
+ValueId lower_scale(BlockContext& block) {
+    return block.emit(
+        ops::ChannelScale{},
+        {block.input(), scale_weight(block, static_cast<float>(block["initial"].number()))});
+}
+
+PropertySpec eps_property(double usual = 1e-5) {
     return {.name = "eps",
             .kind = PropertyKind::number,
             .help = "Added to the variance before its root is taken.",
-            .fallback = 1e-5,
+            .fallback = usual,
             .min = 0,
             .max = 1};
 }
@@ -112,10 +147,56 @@ Block layer_norm_block() {
             .lower = lower_layer_norm};
 }
 
+Block instance_norm_block() {
+    return {
+        .type = "instance_norm",
+        .title = "Instance norm",
+        .kind = BlockKind::normalization,
+        .help = "Standardises each channel within each sample. It does not depend on the batch.",
+        .properties = {eps_property(),
+                       {.name = "affine",
+                        .kind = PropertyKind::flag,
+                        .help = "Whether a learned scale and shift for each channel follow.",
+                        .fallback = false},
+                       activation_property()},
+        .has_weights = true,
+        .lower = lower_instance_norm};
+}
+
+Block rms_norm_block() {
+    return {.type = "rms_norm",
+            .title = "RMS norm",
+            .kind = BlockKind::normalization,
+            .help =
+                "Divides the channels at each position by their root mean square, then scales each "
+                "channel.",
+            .properties = {eps_property(1e-6), activation_property()},
+            .has_weights = true,
+            .lower = lower_rms_norm};
+}
+
+Block scale_block() {
+    return {
+        .type = "scale",
+        .title = "Scale",
+        .kind = BlockKind::normalization,
+        .help =
+            "Multiplies each channel by a learned factor, as LayerScale does. A flow can hold it.",
+        .properties = {{.name = "initial",
+                        .kind = PropertyKind::number,
+                        .help = "What each factor starts as.",
+                        .fallback = 1,
+                        .min = -1e6,
+                        .max = 1e6}},
+        .has_weights = true,
+        .lower = lower_scale};
+}
+
 }  // namespace
 
 std::vector<Block> normalization_blocks() {
-    return {batch_norm_block(), group_norm_block(), layer_norm_block()};
+    return {batch_norm_block(), group_norm_block(), instance_norm_block(),
+            layer_norm_block(), rms_norm_block(),   scale_block()};
 }
 
 }  // namespace tidemark::blocks

@@ -189,6 +189,9 @@ Criterion compare_with_values(BlockContext& block, ops::Distance distance) {
 }
 
 Criterion stated_criterion(BlockContext& block) {
+    if (block["loss"] == "flow") {
+        return {.metrics = MetricKind::likelihood};
+    }
     if (block["loss"] == "mse") {
         return compare_with_values(block, ops::Distance::squared);
     }
@@ -204,7 +207,7 @@ Link stated_link(const BlockContext& block) {
     if (!block["probabilities"].flag()) {
         return Link::identity;
     }
-    if (block["loss"] == "mse" || block["loss"] == "l1") {
+    if (!block["loss"].text().ends_with("cross_entropy")) {
         reject("'probabilities' needs one of the cross-entropies, not {}", block["loss"].text());
     }
     return block["loss"] == "binary_cross_entropy" ? Link::sigmoid : Link::softmax;
@@ -229,6 +232,8 @@ ValueId lower_output(BlockContext& block) {
     if (block.has_targets()) {
         criterion = stated_criterion(block);
         criterion->margin = stated_margin(block, criterion->metrics);
+        criterion->weight = static_cast<float>(block["weight"].number());
+        criterion->follows_tokens = block.positions_of(block.input()).has_value();
     }
     block.declare_output(format, std::move(criterion));
     return block.input();
@@ -240,17 +245,25 @@ Block output_block() {
         .title = "Output",
         .kind = BlockKind::terminal,
         .help =
-            "Compares what it receives with the data's targets. A model that trains on data, or is "
-            "exported, has one.",
+            "Compares what it receives with the data's targets. With several, the loss is the sum "
+            "of theirs.",
         .properties =
             {{.name = "loss",
               .kind = PropertyKind::choice,
               .help = "The three cross-entropies take logits, for each sample or position. The "
                       "Dice one adds 1 minus the mean over classes of the batch's soft Dice score. "
-                      "They leave out a target that is negative.",
+                      "They leave out a target that is negative. Flow needs no targets: it is the "
+                      "input's negative log-likelihood, in nats for each value, under a standard "
+                      "normal on what the block receives.",
               .initial = "cross_entropy",
               .choices = {"cross_entropy", "binary_cross_entropy", "dice_cross_entropy", "mse",
-                          "l1"}},
+                          "l1", "flow"}},
+             {.name = "weight",
+              .kind = PropertyKind::number,
+              .help = "What its loss is multiplied by.",
+              .fallback = 1,
+              .min = 0,
+              .max = 1e9},
              {.name = "label_smoothing",
               .kind = PropertyKind::number,
               .help =

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/blocks/padding.h"
 #include "engine/blocks/spatial.h"
 
 namespace tidemark::blocks {
@@ -19,20 +20,28 @@ Window pool_window(BlockContext& block) {
 }
 
 ValueId lower_max_pool(BlockContext& block) {
-    return block.emit(ops::MaxPool{pool_window(block)}, {block.input()});
+    const ops::MaxPool pool{pool_window(block)};
+    return slide_over(block, pool, pool.window, {block.input()}, -1e30f);
 }
 
 ValueId lower_avg_pool(BlockContext& block) {
-    return block.emit(ops::AvgPool{pool_window(block), block["count_padding"].flag()},
-                      {block.input()});
+    const ops::AvgPool pool{pool_window(block), block["count_padding"].flag()};
+    if (!pool.counts_padding) {
+        refuse_padding(block, "set 'count_padding'");
+    }
+    return slide_over(block, pool, pool.window, {block.input()});
 }
 
 ValueId lower_global_avg_pool(BlockContext& block) {
     spatial_rank(block);
-    return block.emit(ops::SpatialMean{}, {block.input()});
+    const std::optional<ValueId> positions = block.positions_of(block.input());
+    return positions
+               ? gather_places(block, block.input(), *positions, {ops::PositionMask::Kind::mean})
+               : block.emit(ops::SpatialMean{}, {block.input()});
 }
 
 ValueId lower_upsample(BlockContext& block) {
+    refuse_padding(block);
     return block.emit(ops::Upsample{per_axis(block, "scale"), block["mode"] == "linear"},
                       {block.input()});
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
 #include "engine/blocks/catalogue.h"
 #include "engine/model/model_file.h"
 
@@ -111,6 +113,32 @@ void add_stages(std::vector<Preset>& all) {
         {"id": "mix", "type": "conv", "channels": "in", "kernel": 3, "padding": "same", "activation": "relu"}])")});
 }
 
+constexpr std::string_view attention_branch = R"(
+    {"id": "norm1", "type": "layer_norm"},
+    {"id": "attend", "type": "attention", "heads": 4})";
+
+constexpr std::string_view mlp_branch = R"(
+    {"id": "norm2", "type": "layer_norm"},
+    {"id": "up", "type": "dense", "features": "in*4", "per_position": true, "activation": "gelu"},
+    {"id": "down", "type": "dense", "features": "in", "per_position": true})";
+
+void add_transformers(std::vector<Preset>& all) {
+    all.push_back({"Stages", "Transformer block", BlockKind::group,
+                   "Attention and then an MLP, each after a layer norm and added to its input. For "
+                   "a language model, make the attention causal.",
+                   group_of("transformer", fmt::format(R"([{},
+        {{"id": "sum1", "type": "add", "from": ["in", "attend"]}}, {},
+        {{"id": "sum2", "type": "add", "from": ["sum1", "down"]}}])",
+                                                       attention_branch, mlp_branch))});
+    all.push_back({"Stages", "Reversible transformer", BlockKind::reversible,
+                   "A transformer block whose repeats store no activations: F is the attention, "
+                   "and G the MLP. Each works on half of the channels.",
+                   Node{.id = "transformer",
+                        .type = "reversible",
+                        .lists = {{"f", parse_list(fmt::format("[{}]", attention_branch))},
+                                  {"g", parse_list(fmt::format("[{}]", mlp_branch))}}}});
+}
+
 /// After the plain block, which is a ReLU.
 void add_activations(std::vector<Preset>& all) {
     auto place = std::ranges::find_if(
@@ -143,6 +171,7 @@ std::vector<Preset> make_presets() {
     add_plain([](BlockKind kind) { return kind == BlockKind::reversible; });
     add_affine(all);
     add_stages(all);
+    add_transformers(all);
     add_plain([](BlockKind kind) {
         return kind != BlockKind::terminal && kind != BlockKind::reversible;
     });

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "engine/blocks/common.h"
+#include "engine/blocks/padding.h"
 #include "engine/ir/ops/elementwise.h"
 #include "engine/ir/ops/linear.h"
 #include "engine/ir/ops/rearrange.h"
@@ -31,7 +32,8 @@ ValueId scan_once(BlockContext& block, ValueId x, const std::string& prefix,
     const ValueId recurrent = weight("weight_hh", {4 * hidden, hidden});
     const ValueId bias =
         block.emit(ops::add, {weight("bias_ih", {4 * hidden}), weight("bias_hh", {4 * hidden})});
-    return block.emit(scan, {block.emit(pointwise, {x, filter, bias}), recurrent});
+    // Without a drive the state stays zero, so a scan begins where any padding ends.
+    return block.emit(scan, {masked(block, block.emit(pointwise, {x, filter, bias})), recurrent});
 }
 
 ValueId scan_along(BlockContext& block, ValueId x, const std::string& prefix, std::size_t axis) {
@@ -63,11 +65,7 @@ ValueId lower_plane(BlockContext& block) {
 
 template <std::size_t Axis>
 ValueId lower_last_state(BlockContext& block) {
-    const ValueId states = scan_once(block, input_ending_at(block, Axis), "", {Axis});
-    Shape shape = block.shape(states);
-    const ValueId last = block.emit(ops::Slice{Axis, shape.back() - 1, 1}, {states});
-    shape.pop_back();
-    return block.emit(ops::Reshape{shape}, {last});
+    return select_place(block, scan_once(block, input_ending_at(block, Axis), "", {Axis}), -1);
 }
 
 PropertySpec hidden_property() {

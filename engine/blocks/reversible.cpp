@@ -77,6 +77,7 @@ private:
         check_branch(list, other, coupling.shift);
         if (block_["coupling"] == "affine") {
             adapt(coupling);
+            coupling.log_scale = sum_of_logs(coupling);
         }
         coupling.branch = {begin, block_.next_instruction()};
         const auto scaled = [&](const ops::Arithmetic& op, ValueId x) {
@@ -115,6 +116,17 @@ private:
             coupling.scale = block_.emit(ops::Activate{ops::Function::sigmoid}, {logit});
             coupling.shift = block_.emit(ops::Slice{1, 0, half, 2}, {h});
         }
+    }
+
+    ValueId sum_of_logs(const Coupling& coupling) {
+        const ValueId logs =
+            block_["adapter"] == "naive"
+                ? coupling.shift
+                : block_.emit(ops::Activate{ops::Function::log_abs}, {coupling.scale.value_or(0)});
+        Shape each(block_.shape(logs).size(), 1);
+        each.front() = block_.batch();
+        return block_.emit(ops::Reshape{{block_.batch(), 1}},
+                           {block_.emit(ops::ReduceSum{each}, {logs})});
     }
 
     BlockContext& block_;

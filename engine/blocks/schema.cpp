@@ -193,16 +193,19 @@ Json frozen_schema() {
                                    {"categories", array_of(of_type("string"))},
                                    {"fill", of_type("number")}},
                                   {"name"});
-    return record_of({{"data", record_of(properties_of(data_section().specs))},
-                      {"input", shape},
-                      {"normalization", any_of({of_type("null"), normalization})},
-                      {"target_normalization", normalization},
-                      {"target_column", column},
-                      {"target_columns", array_of(column)},
-                      {"classes", array_of(of_type("string"))},
-                      {"columns", array_of(column)},
-                      {"blocks", array_of(block)}},
-                     {"blocks"});
+    Json description{{"data", record_of(properties_of(data_section().specs))},
+                     {"input", shape},
+                     {"normalization", any_of({of_type("null"), normalization})},
+                     {"target_normalization", normalization},
+                     {"target_column", column},
+                     {"target_columns", array_of(column)},
+                     {"classes", array_of(of_type("string"))},
+                     {"columns", array_of(column)},
+                     {"vocabulary", of_type("integer")},
+                     {"levels", of_type("integer")}};
+    description["others"] = {{"type", "object"}, {"additionalProperties", of_type("object")}};
+    description["blocks"] = array_of(block);
+    return record_of(description, {"blocks"});
 }
 
 /// Objects and arrays are broken over lines only as far as that makes the file easy to diff.

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "engine/blocks/common.h"
+#include "engine/blocks/padding.h"
 #include "engine/blocks/spatial.h"
 #include "engine/ir/ops/rearrange.h"
 
@@ -10,10 +11,12 @@ namespace {
 
 ValueId lower_flatten(BlockContext& block) {
     const Extent x(block.shape(block.input()));
-    return block.emit(ops::Reshape{{x.batch, x.channels * x.positions}}, {block.input()});
+    return block.emit(ops::Reshape{{x.batch, x.channels * x.positions}},
+                      {masked(block, block.input())});
 }
 
 ValueId lower_reshape(BlockContext& block) {
+    refuse_padding(block);
     const Shape stated = block["shape"].shape();
     if (std::ranges::count(stated, 0) > 0 || std::ranges::count(stated, -1) > 1) {
         reject("'shape' takes sizes from 1, and at most one -1, not {}", to_string(stated));
@@ -35,6 +38,7 @@ ValueId lower_reshape(BlockContext& block) {
 /// Each turn brings the next axis to its place by rotating the axes from there on. That takes
 /// [A, B, C] to [A, C, B], which is what folding C neighbours of [A, B * C] into channels does.
 ValueId lower_permute(BlockContext& block) {
+    refuse_padding(block);
     const Shape order = block["order"].shape();
     Shape sizes = without_batch(block.shape(block.input()));
     Shape axes(sizes.size());
@@ -61,6 +65,7 @@ ValueId lower_permute(BlockContext& block) {
 }
 
 ValueId lower_space_to_depth(BlockContext& block) {
+    refuse_padding(block);
     const std::int64_t factor = block["factor"].integer();
     const Shape x = block.shape(block.input());
     if (std::ranges::any_of(std::span(x).last(spatial_rank(block)),
@@ -72,6 +77,7 @@ ValueId lower_space_to_depth(BlockContext& block) {
 }
 
 ValueId lower_depth_to_space(BlockContext& block) {
+    refuse_padding(block);
     const std::int64_t factor = block["factor"].integer();
     const std::int64_t corners = element_count(Shape(spatial_rank(block), factor));
     if (block.shape(block.input())[1] % corners != 0) {

@@ -45,16 +45,6 @@ void pad_to_same(BlockContext& block, Window& window) {
     block.resolve("padding", resolved);
 }
 
-void pad_as_stated(const BlockContext& block, Window& window) {
-    const PropertyValue::List padding = spread(block, "padding");
-    for (std::size_t axis = 0; axis < window.size(); ++axis) {
-        const Shape ends = padding[axis].is<PropertyValue::List>() ? padding[axis].shape()
-                                                                   : Shape{padding[axis].integer()};
-        window[axis].pad_before = ends.front();
-        window[axis].pad_after = ends.back();
-    }
-}
-
 }  // namespace
 
 std::size_t spatial_rank(const BlockContext& block) {
@@ -68,6 +58,16 @@ std::size_t spatial_rank(const BlockContext& block) {
 
 Shape per_axis(const BlockContext& block, std::string_view property) {
     return PropertyValue(spread(block, property)).shape();
+}
+
+void pad_as_stated(const BlockContext& block, std::string_view property, Window& window) {
+    const PropertyValue::List padding = spread(block, property);
+    for (std::size_t axis = 0; axis < window.size(); ++axis) {
+        const Shape ends = padding[axis].is<PropertyValue::List>() ? padding[axis].shape()
+                                                                   : Shape{padding[axis].integer()};
+        window[axis].pad_before = ends.front();
+        window[axis].pad_after = ends.back();
+    }
 }
 
 Window resolve_window(BlockContext& block) {
@@ -84,7 +84,7 @@ Window resolve_window(BlockContext& block) {
     if (block["padding"] == "same") {
         pad_to_same(block, window);
     } else {
-        pad_as_stated(block, window);
+        pad_as_stated(block, "padding", window);
     }
     return window;
 }

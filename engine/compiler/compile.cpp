@@ -48,7 +48,7 @@ Plan compile(const Model& model, const DataSpec* data, const Backend& backend, R
 }
 
 Plan compile_prediction(const Model& model, const DataSpec& data, std::int64_t samples,
-                        const Backend& backend, Mode mode) {
+                        const Backend& backend, Mode mode, bool keeps_predictions) {
     const CompileSettings settings(model);
     return first_that_fits(settings, backend, [&](const Backend& choice) {
         KernelCache kernels(choice);
@@ -57,12 +57,13 @@ Plan compile_prediction(const Model& model, const DataSpec& data, std::int64_t s
                  samples);
              ; batch /= 2) {
             std::vector<StepPlan> steps;
-            for (const SampleShapes& bucket : buckets_of(&data)) {
+            for (const SampleShapes& bucket : buckets_of(model, &data)) {
                 for (const std::int64_t size : batch_sizes(samples, batch)) {
-                    steps.push_back(finish_step(
-                        draft_step(lower_bucket(model, &data, bucket, mode, size), mode,
-                                   settings.training, choice, {.keeps_predictions = true}),
-                        kernels));
+                    steps.push_back(
+                        finish_step(draft_step(lower_bucket(model, &data, bucket, mode, size), mode,
+                                               settings.training, choice,
+                                               {.keeps_predictions = keeps_predictions}),
+                                    kernels));
                 }
             }
             if (Plan plan = make_plan(std::move(steps));
@@ -70,6 +71,19 @@ Plan compile_prediction(const Model& model, const DataSpec& data, std::int64_t s
                 return plan;
             }
         }
+    });
+}
+
+Plan compile_lowered(const Model& model, std::vector<Lowering> lowerings, const Backend& backend) {
+    const CompileSettings settings(model);
+    return first_that_fits(settings, backend, [&](const Backend& choice) {
+        KernelCache kernels(choice);
+        std::vector<StepPlan> steps(lowerings.size());
+        std::ranges::transform(lowerings, steps.begin(), [&](const Lowering& lowering) {
+            return finish_step(
+                draft_step(lowering, Mode::prediction, settings.training, choice, {}), kernels);
+        });
+        return make_plan(std::move(steps));
     });
 }
 

@@ -23,7 +23,11 @@ Plan compile(const Model& model, const DataSpec* data, const Backend& backend,
 /// and its budget allow. In the evaluation mode they give the loss and the
 /// metrics too. Errors are as above.
 Plan compile_prediction(const Model& model, const DataSpec& data, std::int64_t samples,
-                        const Backend& backend, Mode mode = Mode::prediction);
+                        const Backend& backend, Mode mode = Mode::prediction,
+                        bool keeps_predictions = true);
+
+/// A prediction step for each lowering, as it stands, over one arena. The model gives the settings.
+Plan compile_lowered(const Model& model, std::vector<Lowering> lowerings, const Backend& backend);
 
 /// Throws an InputError, with both numbers, if the plan is over the model's budget.
 void check_budget(const Model& model, const Plan& plan);

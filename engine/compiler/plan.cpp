@@ -66,6 +66,17 @@ const StepPlan* Plan::find_step(Mode mode, std::int64_t samples, const SampleSha
     return found == steps.end() ? nullptr : &*found;
 }
 
+SampleShapes Plan::shapes_for(std::int64_t length) const {
+    SampleShapes shortest = steps.front().shapes;
+    for (const StepPlan& step : steps) {
+        if (step.shapes.size() == 1 && step.shapes < shortest &&
+            step.shapes.begin()->second.back() >= length) {
+            shortest = step.shapes;
+        }
+    }
+    return shortest;
+}
+
 std::vector<std::int64_t> micro_batches(std::int64_t batch, std::int64_t max) {
     const std::int64_t count = count_parts(batch, max);
     if (constexpr std::int64_t max_parts = 1'000'000; count > max_parts) {

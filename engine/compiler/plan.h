@@ -59,6 +59,9 @@ struct Plan {
     /// Null if the run has no such step. An input that `shapes` lacks has the first step's shape.
     const StepPlan* find_step(Mode mode, std::int64_t samples,
                               const SampleShapes& shapes = {}) const;
+
+    /// The shapes of the shortest steps whose first input has room for that many tokens.
+    SampleShapes shapes_for(std::int64_t length) const;
 };
 
 /// Cuts a batch into the fewest parts of at most `max` samples, as equal as can be, larger first.

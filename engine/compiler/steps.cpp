@@ -74,7 +74,9 @@ Lowering lower_bucket(const Model& model, const DataSpec* data, const SampleShap
     if (bucket.empty()) {
         return lower_and_check(model, data, mode, batch);
     }
+    // Lazy values are those of the full size, so that all buckets share their weights.
     Model lazy = model;
+    resolve_lazy_values(lazy.graph, lower(model, data, Mode::prediction, 1));
     for (Node& node : lazy.graph.nodes) {
         if (node.type == "input") {
             node.properties.erase("shape");
@@ -88,11 +90,19 @@ Lowering lower_bucket(const Model& model, const DataSpec* data, const SampleShap
     return lower(lazy, &resized, mode, batch);
 }
 
-std::vector<SampleShapes> buckets_of(const DataSpec* data) {
+std::vector<SampleShapes> buckets_of(const Model& model, const DataSpec* data) {
     std::vector<SampleShapes> buckets(1);
-    if (data != nullptr) {
-        buckets.insert(buckets.end(), data->buckets.begin(), data->buckets.end());
+    if (data == nullptr || data->buckets.empty()) {
+        return buckets;
     }
+    const Lowering whole = lower(model, data, Mode::evaluation, 1);
+    std::ranges::copy_if(
+        data->buckets, std::back_inserter(buckets), [&](const SampleShapes& bucket) {
+            const Lowering part = lower_bucket(model, data, bucket, Mode::evaluation, 1);
+            return !has_errors(part.diagnostics) &&
+                   std::ranges::equal(part.blocks, whole.blocks, {}, &BlockInfo::weights,
+                                      &BlockInfo::weights);
+        });
     return buckets;
 }
 

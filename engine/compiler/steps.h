@@ -9,8 +9,9 @@ namespace tidemark {
 /// Lowers the model, and checks a frozen one against its record.
 Lowering lower_and_check(const Model& model, const DataSpec* data, Mode mode, std::int64_t batch);
 
-/// First an empty one, for the shapes that the model and the data state; then the data's others.
-std::vector<SampleShapes> buckets_of(const DataSpec* data);
+/// First an empty one, for the shapes that the model and the data state; then those of the data's
+/// others that the model can take with the same weights.
+std::vector<SampleShapes> buckets_of(const Model& model, const DataSpec* data);
 
 /// The same as lower_and_check(), for one of those. Only the first is checked.
 Lowering lower_bucket(const Model& model, const DataSpec* data, const SampleShapes& bucket,

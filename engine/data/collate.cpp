@@ -23,7 +23,8 @@ void collate(const NamedTensors& example, std::int64_t row, NamedTensors& batch)
         const std::span values = example.at(name).floats();
         const std::size_t size = rows.type().elements() / rows.shape().front();
         if (rows.type().dtype == DType::i32) {
-            std::ranges::transform(values, &rows.integers()[row * size],
+            // Tokens are cut to the batch's length.
+            std::ranges::transform(values.first(size), &rows.integers()[row * size],
                                    [](float value) { return static_cast<std::int32_t>(value); });
         } else if (size == values.size()) {
             std::ranges::copy(values, &rows.floats()[row * size]);

@@ -8,6 +8,7 @@
 #include "engine/data/transforms/augment.h"
 #include "engine/data/transforms/fitting.h"
 #include "engine/data/transforms/scaling.h"
+#include "engine/data/transforms/tokens.h"
 #include "engine/support/text.h"
 
 namespace tidemark {
@@ -23,11 +24,14 @@ bool moves_pixels(const Augmentation& augmentation) {
     return augmentation != Augmentation{.intensity = augmentation.intensity};
 }
 
-NamedTensors fields_of(Sample sample) {
-    NamedTensors fields;
-    fields[input_field] = std::move(sample.input);
-    fields[target_field] = std::move(sample.target);
-    return fields;
+/// Spreads each integer evenly over its own step, so that a density can be fitted to it.
+void dequantize(Sample& sample, std::int64_t levels, Random& random) {
+    const auto count = static_cast<float>(levels);
+    const float stretch = levels > 1 ? count - 1 : 1;
+    sample.exact_input.clear();
+    for (float& value : sample.input.floats()) {
+        value = (value * stretch + random.uniform(0, 1)) / count;
+    }
 }
 
 }  // namespace
@@ -44,9 +48,17 @@ std::vector<std::string> Dataset::absent_classes(Split split) const {
 
 Sample Dataset::read_fitted(Split split, std::int64_t index) const {
     Sample sample = source_.splits[split].read(index, spec_.fit == Fit::resize ? input_ : Shape{});
-    if (source_.labelling == Labelling::none) {
+    if (source_.labelling == Labelling::none && (!targets_next_ || source_.vocabulary == 0)) {
         sample.target = {};
         sample.exact_target.clear();
+    }
+    if (settings_.has_tokens) {
+        sample = fit_tokens(std::move(sample), input_.empty() ? 0 : input_.front(),
+                            settings_.head.targets != Targets::values);
+        if (targets_next_ && sample.target.floats().empty()) {
+            sample.target = next_tokens(sample.input);
+        }
+        return sample;
     }
     if (spec_.fit != Fit::exact) {
         sample.exact_input.clear();
@@ -61,7 +73,7 @@ Sample Dataset::sample(Split split, std::int64_t index) const {
         fill_gaps(found, spec_.description.columns);
         if (!spec_.description.classes.empty()) {
             for (float& label : found.target.floats()) {
-                label = classes_.number_of(label);
+                label = label < 0 && target_.follows_tokens ? -1 : classes_.number_of(label);
             }
         }
         return found;
@@ -96,13 +108,16 @@ std::optional<Tiling> Dataset::tiling(Split split, std::int64_t index) const {
 
 NamedTensors Dataset::example(Split split, std::int64_t number) const {
     if (spec_.fit != Fit::patches) {
-        return fields_of(finish(sample(split, number)));
+        return fields_of(finish(sample(split, number), Random(number, name_of(split))), split,
+                         number);
     }
     const std::vector<std::int64_t>& firsts = first_examples_[split];
     const std::int64_t index = std::ranges::upper_bound(firsts, number) - firsts.begin() - 1;
     const Tiling tiles(sizes_[split].at(index), without_batch(input_));
     return fields_of(finish(cut_sample(*cached_sample(split, index),
-                                       Frame{tiles.tile(), tiles.corner(number - firsts[index])})));
+                                       Frame{tiles.tile(), tiles.corner(number - firsts[index])}),
+                            Random(number, name_of(split))),
+                     split, index);
 }
 
 std::vector<std::int64_t> Dataset::draws_of(std::int64_t epoch) const {
@@ -133,25 +148,40 @@ NamedTensors Dataset::draw(std::int64_t number, std::int64_t epoch) const {
     const Augmentation& augmentation = settings_.augmentation;
     const std::int64_t index = sample_of_draw(number);
     Random random(settings_.seed, fmt::format("draw {} {}", epoch, number));
+    const Random noise(Random(random).next(), "dequantization");
     Frame frame{without_batch(input_)};
     Sample drawn;
     if (spec_.fit == Fit::patches) {
         const auto whole = cached_sample(Split::training, index);
         frame = random_patch(*whole, frame.size, !spec_.description.classes.empty(), random);
         move_at_random(frame, augmentation, random);
-        drawn = finish(cut_sample(*whole, frame));
+        drawn = finish(cut_sample(*whole, frame), noise);
     } else {
-        drawn = finish(sample(Split::training, index));
+        drawn = finish(sample(Split::training, index), noise);
         if (moves_pixels(augmentation) && !frame.size.empty()) {
             move_at_random(frame, augmentation, random);
             drawn = cut_sample(drawn, frame);
         }
     }
     relight_at_random(drawn.input, augmentation, random);
-    return fields_of(std::move(drawn));
+    NamedTensors fields = fields_of(std::move(drawn), Split::training, index);
+    // A further field with the input's positions, such as a mask, moves with it.
+    for (const Dataset& other : moves_pixels(augmentation) && !frame.size.empty()
+                                    ? std::span(others_)
+                                    : std::span<const Dataset>()) {
+        Tensor& field = fields.at(other.spec_.description.block);
+        if (field.shape().size() >= frame.size.size() &&
+            last_axes(field.shape(), frame.size.size()) == frame.size) {
+            field = cut(field, frame);
+        }
+    }
+    return fields;
 }
 
-Sample Dataset::finish(Sample sample) const {
+Sample Dataset::finish(Sample sample, Random random) const {
+    if (spec_.description.levels > 0 && settings_.head.is_flow && source_.levels > 0) {
+        dequantize(sample, spec_.description.levels, random);
+    }
     if (const std::int64_t channels = std::ssize(spec_.description.normalization.mean);
         channels > 0 && channels != input_.front()) {
         reject("{}: its samples are {}, but the model's data has {}", settings_.path.string(),

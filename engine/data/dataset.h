@@ -10,6 +10,7 @@
 #include "engine/data/source.h"
 #include "engine/data/transforms/tiles.h"
 #include "engine/support/error.h"
+#include "engine/support/random.h"
 
 namespace tidemark {
 
@@ -85,6 +86,15 @@ public:
     std::optional<Tiling> tiling(Split split, std::int64_t index) const;
     /// Ready for the model, under the names that spec() gives the fields.
     NamedTensors example(Split split, std::int64_t number) const;
+    /// How many tokens a sample has before its padding; else the size of its last axis.
+    std::int64_t length(Split split, std::int64_t index) const {
+        return lengths_[split].empty() ? input_.back() : lengths_[split].at(index);
+    }
+    /// Whether each token's target is the one after it.
+    bool targets_next() const { return targets_next_; }
+    /// The data of the model's further inputs and outputs, with the same samples in the same order.
+    const std::vector<Dataset>& others() const { return others_; }
+
     /// The index of the training sample that has this rank among the draws.
     std::int64_t drawn_sample(std::int64_t rank) const { return order_.at(rank); }
     std::int64_t sample_of_draw(std::int64_t number) const {
@@ -109,19 +119,33 @@ private:
     void count_classes(const BySplit<SplitScan>& scans, const Partition& parts);
     void count_positives(const Monitor& monitor);
     void rank_classes(const SplitScan& training, const Partition::Part& part);
-    void take_parts(const BySplit<SplitScan>& scans, Partition parts);
+    void take_parts(const BySplit<SplitScan>& scans, Partition parts, const Monitor& monitor);
     void count_examples();
     void declare_fields();
+    // dataset_fields.cpp
+    void join_identities();
+    void take_others(Split split, Split from, const std::vector<std::int64_t>& indices,
+                     std::vector<Source>& parts) const;
+    void load_others(std::vector<Source> parts, const Monitor& monitor);
+    void settle_tokens(const BySplit<SplitScan>& scans);
+    void measure_lengths(const Monitor& monitor);
+    /// Under the names that spec() gives them, with those of the others.
+    NamedTensors fields_of(Sample sample, Split split, std::int64_t index) const;
+
     void describe(const DataUse& use);
 
     Sample read_fitted(Split split, std::int64_t index) const;
     std::shared_ptr<const Sample> cached_sample(Split split, std::int64_t index) const;
-    /// Normalises, and sets a target that is the input.
-    Sample finish(Sample sample) const;
+    /// Dequantises a flow's pixels, normalises, and sets a target that is the input.
+    Sample finish(Sample sample, Random random) const;
 
     Source source_;
     DataSettings settings_;
     bool targets_input_;
+    bool targets_next_;
+    std::vector<Dataset> others_;
+    /// Empty unless the input is tokens.
+    BySplit<std::vector<std::int32_t>> lengths_;
     DataSpec spec_;
     Shape input_;
     TargetSpec target_;

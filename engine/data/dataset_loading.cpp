@@ -86,22 +86,34 @@ Dataset load_source(Source source, const DataSettings& settings, const DataUse& 
 Dataset::Dataset(Source source, DataSettings settings, const DataUse& use, const Monitor& monitor)
     : source_(std::move(source)),
       settings_(std::move(settings)),
-      targets_input_(settings_.targets_input() && source_.columns.empty()) {
-    if (!settings_.targets.empty() && !targets_input_ && source_.columns.empty()) {
+      targets_input_(settings_.targets_input() && source_.columns.empty() &&
+                     source_.target_columns.empty()),
+      targets_next_(settings_.targets_next() || (settings_.has_tokens && source_.vocabulary > 0 &&
+                                                 source_.settings.contains("target") &&
+                                                 source_.settings.at("target") == "next")) {
+    const bool is_table = !source_.columns.empty() || source_.splits[Split::training].row;
+    if (!settings_.targets.empty() && !targets_input_ && !targets_next_ && !is_table) {
         reject(
-            R"('target' is "{}", but only a table has columns; other data takes "input" or no target)",
+            R"('target' is "{}", but only a table has columns; other data takes "input", "next" for tokens, or no target)",
             joined(settings_.targets, ", "));
     }
-    if (targets_input_) {
+    if (targets_input_ || targets_next_ || settings_.head.is_flow) {
         source_.labelling = Labelling::none;
     }
     // A test set on its own is simply the data.
     for (const Split other : {Split::validation, Split::test}) {
         if (size(Split::training) == 0) {
             std::swap(source_.splits[Split::training], source_.splits[other]);
+            for (Source& field : source_.others) {
+                std::swap(field.splits[Split::training], field.splits[other]);
+            }
         }
     }
-    if (use.is_by_row && size(Split::validation) + size(Split::test) == 0) {
+    if (!source_.others.empty()) {
+        join_identities();
+    }
+    if (use.is_by_row && source_.others.empty() &&
+        size(Split::validation) + size(Split::test) == 0) {
         hold_out_by_row(source_, settings_.validation, settings_.seed);
     }
     spec_.description = {.settings = source_.settings,
@@ -112,8 +124,11 @@ Dataset::Dataset(Source source, DataSettings settings, const DataUse& use, const
     check_readable(scans);
     settle_pixels(scans);
     settle_targets(scans);
+    if (settings_.has_tokens) {
+        settle_tokens(scans);
+    }
     const bool trains = use.purpose == DataUse::Purpose::training;
-    if (!settings_.group.empty() && source_.columns.empty() &&
+    if (!settings_.group.empty() && !is_table && !source_.settings.contains("column") &&
         (trains || use.purpose == DataUse::Purpose::scoring_own_data)) {
         group_files(scans[Split::training], source_.splits[Split::training], settings_.group);
     }
@@ -126,7 +141,10 @@ Dataset::Dataset(Source source, DataSettings settings, const DataUse& use, const
     if (trains && settings_.balances_classes) {
         rank_classes(scans[Split::training], parts.parts[Split::training]);
     }
-    take_parts(scans, std::move(parts));
+    take_parts(scans, std::move(parts), monitor);
+    if (settings_.has_tokens) {
+        measure_lengths(monitor);
+    }
     if (settings_.head.balances_labels && source_.labelling != Labelling::none) {
         count_positives(monitor);
     }
@@ -143,7 +161,8 @@ Dataset::Dataset(Source source, DataSettings settings, const DataUse& use, const
 void Dataset::choose_fit(const Monitor& monitor) {
     spec_.fit = settings_.fit.value_or(source_.fit);
     // Samples that cannot be fitted keep their shape, and the input block says if that is wrong.
-    const bool is_stated = !settings_.input.empty() && spec_.fit != Fit::exact;
+    const bool is_stated =
+        !settings_.input.empty() && (spec_.fit != Fit::exact || settings_.has_tokens);
     input_ = is_stated ? settings_.input
                        : choose_input(source_.splits[Split::training], spec_.fit, monitor);
     if (const Shape former = settings_.description ? settings_.description->input : Shape{};
@@ -193,6 +212,11 @@ void Dataset::check_readable(BySplit<SplitScan>& scans) {
 
 /// Arrays of floats that lie from 0 to 1 may stand in for images, and images for them.
 void Dataset::settle_pixels(const BySplit<SplitScan>& scans) {
+    if (settings_.head.is_flow && source_.levels > 0) {
+        spec_.description.levels = source_.levels;
+        notes_.emplace_back(
+            "Its integers are dequantised: each gets uniform noise over its own step.");
+    }
     if (input_.size() < 2 && !settings_.pixels) {
         return;
     }
@@ -262,7 +286,8 @@ Repeats Dataset::settle_repeats(const SplitScan& training, const DataUse& use) {
     const std::int64_t count = count_repeats(training);
     const bool decides =
         !settings_.repeats && count > 0 && use.purpose == DataUse::Purpose::training;
-    const bool is_chance = decides && repeat_by_chance(training, [&](std::int64_t index) {
+    const bool is_chance = decides && source_.others.empty() && source_.vocabulary == 0 &&
+                           repeat_by_chance(training, [&](std::int64_t index) {
                                return read_fitted(Split::training, index);
                            });
     const Repeats repeats =
@@ -374,7 +399,8 @@ void Dataset::rank_classes(const SplitScan& training, const Partition::Part& par
     }
 }
 
-void Dataset::take_parts(const BySplit<SplitScan>& scans, Partition parts) {
+void Dataset::take_parts(const BySplit<SplitScan>& scans, Partition parts, const Monitor& monitor) {
+    std::vector<Source> other_parts = source_.others;
     const BySplit<Samples> own = source_.splits;
     for (const Split split : all_splits) {
         const Partition::Part& part = parts.parts[split];
@@ -389,12 +415,14 @@ void Dataset::take_parts(const BySplit<SplitScan>& scans, Partition parts) {
         if (split == Split::validation && part.from == Split::training) {
             held_out_ = indices;
         }
+        take_others(split, part.from, indices, other_parts);
         source_.splits[split] = subset(own[part.from], std::move(indices));
         is_own_[split] = split != Split::training && part.from == split;
         trained_[split] = part.trained;
     }
     to_score_ = parts.to_score;
     ledger_ = std::move(parts.ledger);
+    load_others(std::move(other_parts), monitor);
 }
 
 void Dataset::count_examples() {
@@ -426,11 +454,14 @@ void Dataset::count_examples() {
 }
 
 void Dataset::declare_fields() {
-    spec_.inputs[input_field] = {input_};
-    if (targets_input_ || source_.labelling != Labelling::none) {
+    spec_.inputs[settings_.input_name()] = {input_, settings_.has_tokens ? DType::i32 : DType::f32};
+    if (targets_input_ || targets_next_ || source_.labelling != Labelling::none) {
         target_.classes = spec_.description.classes;
+        for (std::int64_t id = 0; targets_next_ && id < spec_.description.vocabulary; ++id) {
+            target_.classes.push_back(std::to_string(id));
+        }
         target_.deviations = spec_.description.target_normalization.deviation;
-        spec_.targets[target_field] = target_;
+        spec_.targets[settings_.target_name()] = target_;
     }
 }
 
@@ -478,19 +509,25 @@ Dataset load_dataset(const DataSettings& settings, const Monitor& monitor, const
 }
 
 Dataset load_inputs(DataSettings settings, const Monitor& monitor, std::optional<Split> only) {
+    std::erase_if(settings.others, std::mem_fn(&DataSettings::is_target_alone));
+    settings.head.is_flow = false;  // so that its pixels stay as they are
     Source source = open_source(settings, false);
     settings.targets.clear();
     source.labelling = Labelling::none;
     if (only && source.splits[*only].count == 0) {
         reject("{}: brings no {} split", settings.path.string(), name_of(*only));
     }
-    Samples samples = only ? source.splits[*only] : concatenated(source.splits);
     if (!only && std::ranges::count(source.splits.items, 0, &Samples::count) < 2) {
         source.notes.emplace_back(
             "Its splits are all predicted, one after the other; --split takes one.");
     }
-    source.splits = {};
-    source.splits[Split::training] = std::move(samples);
+    const auto join_splits = [&](Source& field) {
+        Samples samples = only ? field.splits[*only] : concatenated(field.splits);
+        field.splits = {};
+        field.splits[Split::training] = std::move(samples);
+    };
+    join_splits(source);
+    std::ranges::for_each(source.others, join_splits);
     return load_source(std::move(source), settings, {DataUse::Purpose::whole}, monitor);
 }
 

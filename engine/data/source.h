@@ -85,6 +85,12 @@ struct Source {
     Fit fit = Fit::exact;
     /// Whether reading a sample takes no time to speak of.
     bool is_in_memory = false;
+    /// For text, how many ids its tokenizer has.
+    std::int64_t vocabulary = 0;
+    /// As a description's, if its inputs are integers: 1 for those that are not scaled.
+    std::int64_t levels = 0;
+    /// One for each of the settings' `others`, with the same samples in the same order.
+    std::vector<Source> others;
     std::vector<Column> columns;
     std::vector<Column> target_columns;
     /// The keys of the `data` section that it was read by, stated or inferred, as far as they must

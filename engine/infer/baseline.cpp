@@ -24,11 +24,12 @@ Baseline find_baseline(const Dataset& data, Split scored, MetricKind kind, const
     const std::int64_t examples = data.first_example(found.from, data.size(found.from));
     const std::int64_t count = data.is_in_memory() ? examples : std::min(examples, max_files);
     std::vector<FiniteMean> means(channels);
-    NamedTensors row{{target_field, Tensor(TensorType{with_batch(1, output)})}};
+    const std::string field = data.settings().target_name();
+    NamedTensors row{{field, Tensor(TensorType{with_batch(1, output)})}};
     for (std::int64_t taken = 0; taken < count; ++taken) {
         monitor.check();
         collate(data.example(found.from, taken * examples / count), 0, row);
-        const std::span values = row.at(target_field).floats();
+        const std::span values = row.at(field).floats();
         const std::size_t positions = values.size() / channels;
         for (std::int64_t channel = 0; channel < channels; ++channel) {
             for (const float value : values.subspan(channel * positions, positions)) {

@@ -34,14 +34,24 @@ Evaluation evaluate(const RunConfig& config, const Dataset& data, Split split,
     if (data.size(split) == 0) {
         reject("the data has no {} split", name_of(split));
     }
+    if (data.settings().head.is_flow && !request.out.empty()) {
+        reject("--out: a flow has no truth to write beside its outputs; predict writes those");
+    }
+    // A report on each token would need the logits, which are huge for text.
+    const TargetSpec* target = data.spec().targets.contains(data.settings().target_name())
+                                   ? &data.spec().targets.at(data.settings().target_name())
+                                   : nullptr;
+    const bool reports = request.reports && target != nullptr && !target->follows_tokens;
     const SampleRange range(data, split);
-    Session session = open_forward_session(config, sized_by_weights(config), data.spec(),
-                                           Mode::evaluation, range.examples(data), backend);
+    Session session =
+        open_forward_session(config, sized_by_weights(config), data.spec(), Mode::evaluation,
+                             range.examples(data), backend, {}, reports || !request.out.empty());
     const Postprocessor postprocessor(config.model, data.spec().description);
     const StepPlan& step = session.plan().steps.front();
-    const Shape output = without_batch(step.program.shape(step.signature.only_output().prediction));
+    const Shape output =
+        without_batch(step.program.shape(step.signature.outputs.front().prediction));
     std::optional<Reporter> reporter;
-    if (request.reports) {
+    if (reports) {
         reporter.emplace(data, split, step, postprocessor).compare_with_baseline(monitor);
     }
 
@@ -55,10 +65,10 @@ Evaluation evaluate(const RunConfig& config, const Dataset& data, Split split,
                 write(sample);
             }
         };
-        const Scorer scorer =
-            score(session, data, range, monitor, reporter || write ? take : InferenceSink())
-                .front();
-        evaluation.metrics = scorer.metrics();
+        const std::vector<Scorer> scorers =
+            score(session, data, range, monitor, reporter || write ? take : InferenceSink());
+        const Scorer& scorer = scorers.front();
+        evaluation.metrics = metrics_of(scorers, data);
         evaluation.confusion = scorer.confusion();
         evaluation.f1_by_class = scorer.f1_by_class();
         evaluation.mistakes = scorer.mistakes();

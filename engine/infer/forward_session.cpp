@@ -17,10 +17,10 @@ Model sized_by_weights(const RunConfig& config) {
 
 Session open_forward_session(const RunConfig& config, const Model& model, const DataSpec& data,
                              Mode mode, std::int64_t examples, const Backend& backend,
-                             const std::optional<std::string>& prefix) {
+                             const std::optional<std::string>& prefix, bool keeps_predictions) {
     validate_device(backend);
     Session session = within(config.origin, [&] {
-        Plan plan = compile_prediction(model, data, examples, backend, mode);
+        Plan plan = compile_prediction(model, data, examples, backend, mode, keeps_predictions);
         check_budget(model, plan);
         return Session(std::move(plan), backend);
     });

@@ -13,6 +13,7 @@ Model sized_by_weights(const RunConfig& config);
 /// InputError that names the file at fault.
 Session open_forward_session(const RunConfig& config, const Model& model, const DataSpec& data,
                              Mode mode, std::int64_t examples, const Backend& backend,
-                             const std::optional<std::string>& prefix = {});
+                             const std::optional<std::string>& prefix = {},
+                             bool keeps_predictions = true);
 
 }  // namespace tidemark

@@ -1,7 +1,9 @@
 #include "engine/infer/inference.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <numbers>
 
 #include "engine/data/collate.h"
 
@@ -12,8 +14,14 @@ namespace {
 /// Calls `visit(step, the examples before it)` after each step, while its results are there.
 template <class Visit>
 void run_batches(Session& session, Mode mode, const Dataset& data, const SampleRange& range,
-                 const Monitor& monitor, const Visit& visit) {
+                 const Monitor& monitor, bool reads_predictions, const Visit& visit) {
     const Plan& plan = session.plan();
+    // Predictions for each token must all have the full length.
+    const StepPlan& full = plan.steps.front();
+    const bool takes_buckets =
+        !data.spec().buckets.empty() &&
+        (!reads_predictions ||
+         full.program.shape(full.signature.outputs.front().prediction).size() == 2);
     const std::int64_t batch = plan.steps.front().batch;
     const std::int64_t first = data.first_example(range.split, range.first);
     const std::int64_t total = range.examples(data);
@@ -23,7 +31,14 @@ void run_batches(Session& session, Mode mode, const Dataset& data, const SampleR
     std::map<const StepPlan*, InputWriter> writers;
     for (std::int64_t done = 0; done < total; done += batch) {
         monitor.report(done, total);
-        const StepPlan& step = *plan.find_step(mode, std::min(batch, total - done));
+        const std::int64_t count = std::min(batch, total - done);
+        std::int64_t longest = 0;
+        for (std::int64_t index = first + done; takes_buckets && index < first + done + count;
+             ++index) {
+            longest = std::max(longest, data.length(range.split, index));
+        }
+        const StepPlan& step =
+            *plan.find_step(mode, count, takes_buckets ? plan.shapes_for(longest) : SampleShapes());
         writers.try_emplace(&step, step)
             .first->second.write_samples(session, batch_from(examples, first + done, step.batch),
                                          0);
@@ -108,11 +123,12 @@ Batch batch_from(Prefetcher& examples, std::int64_t first, std::int64_t samples)
 
 void infer(Session& session, const Dataset& data, const SampleRange& range,
            const InferenceSink& sink, const Monitor& monitor) {
-    session.plan().steps.front().signature.only_output();
     SampleAssembler assembler(data, range, [&](std::int64_t index, std::vector<Tensor> results) {
-        sink({index, std::move(results.front())});
+        Inference sample{index, std::move(results.front())};
+        std::move(results.begin() + 1, results.end(), std::back_inserter(sample.others));
+        sink(sample);
     });
-    run_batches(session, Mode::prediction, data, range, monitor,
+    run_batches(session, Mode::prediction, data, range, monitor, true,
                 [&](const StepPlan& step, std::int64_t) { assembler.add(session, step); });
 }
 
@@ -120,7 +136,7 @@ std::vector<Scorer> score(Session& session, const Dataset& data, const SampleRan
                           const Monitor& monitor, const InferenceSink& sink) {
     std::vector<Scorer> scorers;
     for (const ModelOutput& output : session.plan().steps.front().signature.outputs) {
-        scorers.emplace_back(output.criterion);
+        scorers.emplace_back(output.criterion, output.name);
     }
     // Tiles must be joined before they are scored, so their steps have no metrics.
     const bool has_tiles = data.spec().fit == Fit::patches;
@@ -133,7 +149,7 @@ std::vector<Scorer> score(Session& session, const Dataset& data, const SampleRan
                                 std::move(results[2 * output + 1]));
         }
     });
-    run_batches(session, Mode::evaluation, data, range, monitor,
+    run_batches(session, Mode::evaluation, data, range, monitor, has_tiles || sink,
                 [&](const StepPlan& step, std::int64_t before) {
                     if (has_tiles || sink) {
                         assembler.add(session, step);
@@ -144,6 +160,30 @@ std::vector<Scorer> score(Session& session, const Dataset& data, const SampleRan
                     }
                 });
     return scorers;
+}
+
+Metrics metrics_of(const std::vector<Scorer>& scorers, const Dataset& data) {
+    Metrics all;
+    for (const Scorer& scorer : scorers) {
+        Metrics own = scorer.metrics();
+        if (scorer.criterion().metrics == MetricKind::likelihood) {
+            const auto levels =
+                static_cast<double>(std::max<std::int64_t>(data.spec().description.levels, 1));
+            own.others["bits_per_dim"] = own.loss / std::numbers::ln2 + std::log2(levels);
+        } else if (data.targets_next() && all.outputs.empty()) {
+            own.others["perplexity"] = std::exp(own.loss);
+        }
+        all.loss += scorer.criterion().weight * own.loss;
+        all.samples = std::max(all.samples, own.samples);
+        for (const auto figure : {&Metrics::accuracy, &Metrics::dice, &Metrics::mae}) {
+            all.*figure = all.*figure ? all.*figure : own.*figure;
+        }
+        all.others.insert(own.others.begin(), own.others.end());
+        all.outputs.push_back(std::move(own));
+    }
+    all.dice_by_class = all.outputs.front().dice_by_class;
+    all.outputs.resize(scorers.size() > 1 ? scorers.size() : 0);
+    return all;
 }
 
 }  // namespace tidemark

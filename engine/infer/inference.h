@@ -16,6 +16,8 @@ struct Inference {
     Tensor output;
     /// From an evaluation: what that was compared with, in floats.
     Tensor target;
+    /// From a prediction: what any further output blocks received.
+    std::vector<Tensor> others;
 };
 
 using InferenceSink = std::function<void(const Inference&)>;
@@ -44,5 +46,8 @@ void infer(Session& session, const Dataset& data, const SampleRange& range,
 /// output's samples, in order.
 std::vector<Scorer> score(Session& session, const Dataset& data, const SampleRange& range,
                           const Monitor& monitor = {}, const InferenceSink& sink = {});
+
+/// The model's, from those of its outputs.
+Metrics metrics_of(const std::vector<Scorer>& scorers, const Dataset& data);
 
 }  // namespace tidemark

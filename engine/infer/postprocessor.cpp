@@ -39,17 +39,17 @@ Tensor pick_classes(const Tensor& sample, float margin) {
     return found;
 }
 
-Postprocessor::Postprocessor(const Model& model, const DataDescription& known)
-    : classes(known.classes),
-      target_normalization((model.description ? *model.description : known).target_normalization) {
-    if (model.description && !model.description->classes.empty()) {
-        classes = model.description->classes;
+Postprocessor::Postprocessor(const Model& model, const DataDescription& known,
+                             std::string_view id) {
+    const DataDescription& own = (model.description ? *model.description : known).of(id);
+    classes = own.classes.empty() ? known.of(id).classes : own.classes;
+    target_normalization = own.target_normalization;
+    if (own.target_columns.size() > 1) {
+        std::ranges::transform(own.target_columns, std::back_inserter(columns), &Column::name);
     }
-    if (const auto& named = (model.description ? *model.description : known).target_columns;
-        named.size() > 1) {
-        std::ranges::transform(named, std::back_inserter(columns), &Column::name);
-    }
-    const auto output = std::ranges::find(model.graph.nodes, "output", &Node::type);
+    const auto output = std::ranges::find_if(model.graph.nodes, [&](const Node& node) {
+        return node.type == "output" && (id.empty() || node.id == id);
+    });
     if (output == model.graph.nodes.end()) {
         return;
     }

@@ -12,8 +12,9 @@ Tensor pick_classes(const Tensor& sample, float margin);
 
 /// What a model's output means, which its loss decides.
 struct Postprocessor {
-    /// `known` describes the data, unless the model records its own description.
-    Postprocessor(const Model& model, const DataDescription& known);
+    /// `known` describes the data, unless the model records its own description. It is of the
+    /// output block with that id, or else of the first.
+    Postprocessor(const Model& model, const DataDescription& known, std::string_view id = {});
 
     /// The model's answer, element by element: values in the user's units, and else the logits or,
     /// if the output block says so, their probabilities. Its shape is presentation.shape_for()'s.

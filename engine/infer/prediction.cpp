@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "engine/infer/forward_session.h"
+#include "engine/infer/named_predictions.h"
 #include "engine/infer/prediction_files.h"
 #include "engine/support/text.h"
 
@@ -91,14 +92,25 @@ Graph graph_that_inverts(Node block) {
               .properties = {{"loss", "mse"}}}}};
 }
 
-Shape write_all(Session& session, const Dataset& samples, const Postprocessor& postprocessor,
-                const std::filesystem::path& out, const Monitor& monitor) {
+Shape write_all(Session& session, const Dataset& samples, const Model& model,
+                const DataDescription& known, const std::filesystem::path& out,
+                const Monitor& monitor) {
     const StepPlan& step = session.plan().steps.front();
-    const Shape output = without_batch(step.program.shape(step.signature.only_output().prediction));
-    write_predictions(
-        {out, samples, Split::training, output, postprocessor}, [&](const InferenceSink& sink) {
-            infer(session, samples, SampleRange(samples, Split::training), sink, monitor);
-        });
+    std::vector<NamedOutput> outputs;
+    for (const ModelOutput& own : step.signature.outputs) {
+        outputs.push_back({own.name, without_batch(step.program.shape(own.prediction)),
+                           Postprocessor(model, known, own.name)});
+    }
+    const Shape& output = outputs.front().shape;
+    const auto produce = [&](const InferenceSink& sink) {
+        infer(session, samples, SampleRange(samples, Split::training), sink, monitor);
+    };
+    if (outputs.size() > 1 || lower_case(out.extension().string()) == ".npz") {
+        write_named_predictions(out, samples, outputs, produce);
+    } else {
+        write_predictions({out, samples, Split::training, output, outputs.front().postprocessor},
+                          produce);
+    }
     return with_batch(samples.size(Split::training),
                       whole_output(samples, Split::training, 0, output));
 }
@@ -108,11 +120,11 @@ Shape write_all(Session& session, const Dataset& samples, const Postprocessor& p
 Shape predict(const RunConfig& config, const Dataset& samples, DataSpec training,
               const Backend& backend, const std::filesystem::path& out, const Monitor& monitor) {
     training.inputs = samples.spec().inputs;
+    training.buckets.clear();
     Session session =
         open_forward_session(config, sized_by_weights(config), training, Mode::prediction,
                              SampleRange(samples, Split::training).examples(samples), backend);
-    return write_all(session, samples, Postprocessor(config.model, training.description), out,
-                     monitor);
+    return write_all(session, samples, config.model, training.description, out, monitor);
 }
 
 Shape predict_inverse(const RunConfig& config, const Dataset& samples, std::string_view block,
@@ -127,7 +139,7 @@ Shape predict_inverse(const RunConfig& config, const Dataset& samples, std::stri
     Session session = open_forward_session(config, model, samples.spec(), Mode::prediction,
                                            SampleRange(samples, Split::training).examples(samples),
                                            backend, found.prefix);
-    return write_all(session, samples, Postprocessor(model, {}), out, monitor);
+    return write_all(session, samples, model, {}, out, monitor);
 }
 
 void predict_each(const RunConfig& config, const Dataset& data, const SampleRange& range,

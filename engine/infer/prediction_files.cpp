@@ -21,10 +21,13 @@ namespace {
 
 using Produce = std::function<void(const InferenceSink&)>;
 
-enum class Destination { npy, csv, mask, folder, unknown };
+enum class Destination { npy, npz, csv, mask, folder, unknown };
 
 Destination destination_of(const fs::path& out) {
     const std::string ending = lower_case(out.extension().string());
+    if (ending == ".npz") {
+        return Destination::npz;
+    }
     if (ending == ".npy" || ending == ".csv") {
         return ending == ".npy" ? Destination::npy : Destination::csv;
     }
@@ -307,7 +310,8 @@ void check_destination(const fs::path& out) {
     const Destination destination = destination_of(out);
     if (destination == Destination::unknown) {
         reject(
-            "--out: {} must end in .npy or .csv or, for masks, be a folder or end in .png, .nii or "
+            "--out: {} must end in .npy, .npz or .csv or, for masks, be a folder or end in .png, "
+            ".nii or "
             ".nii.gz",
             out.string());
     }

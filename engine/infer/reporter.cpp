@@ -37,7 +37,12 @@ std::vector<std::int64_t> number_groups(const std::vector<SampleId>& subjects) {
 void check_has_metric(const StepPlan& step, std::string_view name) {
     const MetricKind kind = step.signature.outputs.front().criterion.metrics;
     std::vector<std::string_view> names{"loss", "accuracy", "f1", "roc_auc", "average_precision"};
-    if (kind == MetricKind::values) {
+    if (kind == MetricKind::likelihood) {
+        names = {"loss"};
+    } else if (step.signature.outputs.front().criterion.follows_tokens &&
+               kind != MetricKind::values) {
+        names = {"loss", "accuracy"};
+    } else if (kind == MetricKind::values) {
         names = {"loss", "mae", "rmse", "r2"};
     } else if (has_positions(output_of(step))) {
         names = {"loss", "accuracy", "dice"};

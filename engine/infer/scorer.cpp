@@ -53,7 +53,7 @@ void Scorer::add(std::int64_t index, Tensor prediction, Tensor target) {
 void Scorer::add_rows(std::int64_t first, const Shape& prediction,
                       std::span<const Tensor> metrics) {
     const Extent x(prediction);
-    has_positions_ = has_positions_ || x.positions > 1;
+    has_positions_ = has_positions_ || (x.positions > 1 && !criterion_.follows_tokens);
     for (std::int64_t row = 0; row < metrics.front().shape().front(); ++row) {
         const double compared_before = compared_;
         Mistake mistake;
@@ -66,6 +66,9 @@ void Scorer::add_rows(std::int64_t first, const Shape& prediction,
             break;
         case MetricKind::values:
             mistake = add_values(x, metrics.front(), row);
+            break;
+        case MetricKind::likelihood:
+            compared_ += 1;
             break;
         }
         samples_ += compared_ > compared_before ? 1 : 0;
@@ -148,8 +151,8 @@ Mistake Scorer::add_values(const Extent& x, const Tensor& errors, std::int64_t r
 }
 
 Metrics Scorer::metrics() const {
-    Metrics found{.loss = loss_.loss(), .samples = samples_};
-    if (samples_ == 0) {
+    Metrics found{.loss = loss_.loss(), .samples = samples_, .output = output_};
+    if (samples_ == 0 || criterion_.metrics == MetricKind::likelihood) {
         return found;
     }
     if (criterion_.metrics == MetricKind::values) {

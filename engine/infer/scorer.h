@@ -27,7 +27,8 @@ public:
     static constexpr std::size_t max_mistakes = 100;
     static constexpr std::int64_t max_confused_classes = 1000;
 
-    explicit Scorer(Criterion criterion) : criterion_(std::move(criterion)), loss_(criterion_) {}
+    explicit Scorer(Criterion criterion, std::string output = "")
+        : criterion_(std::move(criterion)), output_(std::move(output)), loss_(criterion_) {}
 
     /// The samples of the evaluation step just run, whose first has that index.
     void add(std::int64_t first, const Session& session, const StepPlan& step,
@@ -36,6 +37,8 @@ public:
     /// host.
     void add(std::int64_t index, Tensor prediction, Tensor target);
 
+    const Criterion& criterion() const { return criterion_; }
+    /// Its loss is not weighted.
     Metrics metrics() const;
     /// Of samples or positions. Empty unless each gets one of not too many classes.
     const Confusion& confusion() const { return confusion_; }
@@ -60,6 +63,7 @@ private:
     Mistake add_values(const Extent& x, const Tensor& errors, std::int64_t row);
 
     Criterion criterion_;
+    std::string output_;
     LossAccumulator loss_;
     std::int64_t samples_ = 0;
     /// What was compared, and how much of it was wrong: a count, or absolute errors.

@@ -5,6 +5,7 @@
 #include "engine/ir/ops/elementwise.h"
 #include "engine/ir/ops/linear.h"
 #include "engine/ir/ops/rearrange.h"
+#include "engine/ir/ops/sequence.h"
 #include "engine/support/error.h"
 
 namespace tidemark::interop {
@@ -27,18 +28,30 @@ std::array<ValueId, 2> Dataflow::unstretched_operands(const Instruction& arithme
 }
 
 LstmOperands Dataflow::lstm_operands(const Instruction& scan) const {
-    if (const Instruction* drive = writer_if<ops::Conv>(scan.inputs[0]);
+    const Instruction* masking = writer_if<ops::Arithmetic>(scan.inputs[0]);
+    if (const Instruction* drive =
+            writer_if<ops::Conv>((masking != nullptr ? *masking : scan).inputs[0]);
         drive != nullptr && drive->inputs.size() == 3) {
         const auto& conv = drive->op.get<ops::Conv>();
         const Instruction* filter = writer_if<ops::Reshape>(drive->inputs[1]);
         const Instruction* bias = writer_if<ops::Arithmetic>(drive->inputs[2]);
         if (conv == ops::Conv{Window(conv.window.size())} && filter != nullptr && bias != nullptr &&
             bias->op.get<ops::Arithmetic>() == ops::add) {
-            return {drive->inputs[0], filter->inputs[0], scan.inputs[1], bias->inputs[0],
-                    bias->inputs[1]};
+            return {drive->inputs[0],
+                    filter->inputs[0],
+                    scan.inputs[1],
+                    bias->inputs[0],
+                    bias->inputs[1],
+                    masking != nullptr ? std::optional(unstretched_operands(*masking)[1])
+                                       : std::nullopt};
         }
     }
     reject("its LSTM is not driven by one matrix and two biases, so it cannot be exported");
+}
+
+bool Dataflow::are_unpadded(ValueId positions) const {
+    const Instruction* numbering = writer_if<ops::Positions>(positions);
+    return numbering != nullptr && is_floating(program_.values[numbering->inputs[0]].type.dtype);
 }
 
 Shape Dataflow::reduced_axes(const Instruction& reduction) const {

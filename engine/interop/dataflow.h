@@ -14,6 +14,8 @@ struct LstmOperands {
     ValueId recurrent_weight = 0;
     ValueId input_bias = 0;
     ValueId recurrent_bias = 0;
+    /// Of a padded sequence: the [N, 1, L] that the input and the biases are multiplied by.
+    std::optional<ValueId> mask;
 };
 
 /// Finds the runs of ops that other tools have one operator for. The program must outlive it.
@@ -35,6 +37,9 @@ public:
     std::array<ValueId, 2> unstretched_operands(const Instruction& arithmetic) const;
     /// Throws an InputError unless the scan is driven as those of the LSTM blocks are.
     LstmOperands lstm_operands(const Instruction& scan) const;
+    /// Whether positions only number the places of a tensor that has no padding.
+    bool are_unpadded(ValueId positions) const;
+
     /// The axes along which a ReduceSum or a ReduceMax has more than one value.
     Shape reduced_axes(const Instruction& reduction) const;
     /// Whether a Slice takes the last position of a spatial axis, whatever its size.

@@ -11,6 +11,7 @@
 #include "engine/interop/snapshot.h"
 #include "engine/interop/staging.h"
 #include "engine/io/arrays/npy.h"
+#include "engine/io/arrays/npz.h"
 #include "engine/io/safetensors/safetensors.h"
 #include "engine/model/data_settings.h"
 #include "engine/model/model_file.h"
@@ -84,22 +85,50 @@ void stage_weights(Staging& staging, const std::string& name, const Snapshot& sn
     }
 }
 
+std::string npy_of(const Tensor& tensor) {
+    return format_npy_header(tensor.shape(), sizeof(float), tensor.floats().empty() ? 'i' : 'f')
+        .append(tensor.chars());
+}
+
+void stage_arrays(Staging& staging, const std::string& stem, const NamedTensors& arrays,
+                  bool are_named) {
+    if (!are_named) {
+        staging.write(stem + ".npy", npy_of(arrays.begin()->second));
+        return;
+    }
+    NpzWriter archive;
+    for (const auto& [name, tensor] : arrays) {
+        archive.append(name, npy_of(tensor));
+    }
+    std::move(archive).save(staging.add(stem + ".npz"));
+}
+
 void stage_sample(Staging& staging, const Snapshot& snapshot, const Destination& to) {
-    const std::string input = to.prefix + "input.npy";
-    const std::string output = to.prefix + "output.npy";
     const std::string check = to.prefix + "check.py";
-    if (const auto& sample = snapshot.sample) {
-        staging.write(input,
-                      format_npy_header(sample->input.shape()).append(sample->input.chars()));
-        staging.write(output,
-                      format_npy_header(sample->output.shape()).append(sample->output.chars()));
-        staging.write(check, interop::script(to.check));
-    } else if (holds(to.folder / check, interop::script(to.check))) {
-        // An earlier export's sample would fail against these weights.
-        for (const std::string& name : {input, output, check}) {
-            staging.retire(name);
+    const bool are_named = snapshot.has_several_ports();
+    // An earlier export's sample would fail against these weights.
+    if (holds(to.folder / check, interop::script(to.check))) {
+        for (const std::string name :
+             {"input.npy", "output.npy", "input.npz", "output.npz", "check.py"}) {
+            if (!snapshot.sample || name.ends_with(are_named ? ".npy" : ".npz")) {
+                staging.retire(to.prefix + name);
+            }
         }
     }
+    if (const auto& sample = snapshot.sample) {
+        stage_arrays(staging, to.prefix + "input", sample->inputs, are_named);
+        stage_arrays(staging, to.prefix + "output", sample->outputs, are_named);
+        staging.write(check, interop::script(to.check));
+    }
+}
+
+/// Why train.py cannot train the model; empty if it can.
+std::string_view beyond_train_script(const Model& model) {
+    const DataSettings settings(model);
+    if (!settings.others.empty()) {
+        return "several inputs or outputs";
+    }
+    return settings.head.is_flow ? "the flow loss" : "";
 }
 
 /// The data as train.py finds it from the export's folder. Empty if the two are not in one project,
@@ -171,7 +200,7 @@ void stage_network(Staging& staging, const Snapshot& snapshot, const Destination
     case ExportFormat::onnx:
         staging.write(to.main_file,
                       of_model([&] { return interop::format_onnx(interop::to_onnx(snapshot)); }));
-        if (!snapshot.description.columns.empty()) {
+        if (snapshot.table_input() != nullptr) {
             staging.write(fs::path(to.main_file).stem().string() + "_table.py",
                           interop::format_table_source(snapshot));
         }
@@ -179,8 +208,10 @@ void stage_network(Staging& staging, const Snapshot& snapshot, const Destination
     case ExportFormat::pytorch:
         stage_weights(staging, "weights.safetensors", snapshot, to, job.config);
         stage_model(staging, "model.json", snapshot.model);
-        stage_training(staging, snapshot, to, job, monitor);
-        stage_checkpoint(staging, job.config);
+        if (beyond_train_script(snapshot.model).empty()) {
+            stage_training(staging, snapshot, to, job, monitor);
+            stage_checkpoint(staging, job.config);
+        }
         staging.write(to.main_file,
                       of_model([&] { return interop::format_model_source(snapshot); }));
         break;
@@ -244,7 +275,8 @@ std::vector<std::string> notices_of(const ExportJob& job, const Snapshot& snapsh
         notices.emplace_back(
             "the weights are those that the seed gives, so the model is untrained");
     }
-    if (job.format != ExportFormat::frozen && snapshot.takes_doubles()) {
+    if (job.format != ExportFormat::frozen &&
+        std::ranges::any_of(snapshot.inputs, &interop::InputPort::takes_doubles)) {
         notices.emplace_back("the input is float64, as float32 would lose digits of a column");
     }
     if (const double crop = DataSettings(snapshot.model).images.crop;
@@ -252,13 +284,18 @@ std::vector<std::string> notices_of(const ExportJob& job, const Snapshot& snapsh
         notices.push_back(
             fmt::format("resize images and crop them to {} before they reach the export", crop));
     }
-    if (snapshot.answer.margin != 0 && job.format != ExportFormat::frozen) {
-        notices.push_back(fmt::format(
-            "the export gives scores; say yes above a probability of {:.6g}, as the model does",
-            1 / (1 + std::exp(-snapshot.answer.margin))));
+    for (const auto& [name, answer] : snapshot.outputs) {
+        if (answer.margin != 0 && job.format != ExportFormat::frozen) {
+            notices.push_back(fmt::format(
+                "the export gives scores; say yes above a probability of {:.6g}, as the model does",
+                1 / (1 + std::exp(-answer.margin))));
+        }
     }
-    if (job.format == ExportFormat::pytorch && !job.with_data && DataSettings(model).exists() &&
-        nearby_data(model, to).empty()) {
+    if (const std::string_view what = beyond_train_script(model);
+        job.format == ExportFormat::pytorch && !what.empty()) {
+        notices.push_back(fmt::format("there is no train.py, which cannot train with {}", what));
+    } else if (job.format == ExportFormat::pytorch && !job.with_data &&
+               DataSettings(model).exists() && nearby_data(model, to).empty()) {
         notices.emplace_back("the data is not near the export, so train.py needs --data");
     }
     if (!model.description && !job.data && DataSettings(model).normalize &&
@@ -292,7 +329,9 @@ Exported export_model(const ExportJob& job, const Backend& backend, const Monito
     std::vector<std::string> notices = notices_of(job, snapshot, to);
     for (const char* name : training_scripts) {
         if (const auto copy =
-                job.format == ExportFormat::pytorch ? staging.keep_if_edited(name) : std::nullopt) {
+                job.format == ExportFormat::pytorch && beyond_train_script(snapshot.model).empty()
+                    ? staging.keep_if_edited(name)
+                    : std::nullopt) {
             notices.push_back(
                 fmt::format("{} differs from a new one, and is kept as {}", name, *copy));
         }

@@ -7,7 +7,7 @@
 
 namespace tidemark::interop {
 
-LoneBlock lower_alone(Node node, const std::vector<Shape>& sources) {
+LoneBlock lower_alone(Node node, const std::vector<LoneSource>& sources) {
     Model model;
     std::vector<Node>& nodes = model.graph.nodes;
     node.id = "block";
@@ -15,10 +15,23 @@ LoneBlock lower_alone(Node node, const std::vector<Shape>& sources) {
     // Its layers are the same either way.
     node.properties.erase("frozen");
     node.properties.erase("lr_factor");
-    for (const Shape& shape : sources) {
+    for (const auto& [shape, kind] : sources) {
         const std::string id = fmt::format("source{}", node.sources.size());
-        nodes.push_back(
-            {.id = id, .type = "input", .properties = {{"shape", PropertyValue(shape)}}});
+        if (kind == LoneSource::Kind::padded) {
+            nodes.push_back(
+                {.id = id + "-ids",
+                 .type = "input",
+                 .properties = {{"shape", PropertyValue(Shape{shape.back()})}, {"tokens", true}}});
+            nodes.push_back({.id = id,
+                             .type = "embedding",
+                             .sources = {id + "-ids"},
+                             .properties = {{"vocabulary", 1}, {"features", shape.front()}}});
+        } else {
+            nodes.push_back({.id = id,
+                             .type = "input",
+                             .properties = {{"shape", PropertyValue(shape)},
+                                            {"tokens", kind == LoneSource::Kind::tokens}}});
+        }
         node.sources.push_back(id);
     }
     nodes.push_back(node);
@@ -31,7 +44,8 @@ LoneBlock lower_alone(Node node, const std::vector<Shape>& sources) {
     }
 
     LoneBlock block{.program = std::move(lowering.program),
-                    .output = lowering.signature.only_output().prediction};
+                    .output = lowering.signature.only_output().prediction,
+                    .positions = std::move(lowering.positions)};
     for (const std::string& source : node.sources) {
         block.inputs.push_back(lowering.signature.block_outputs.at(source));
     }

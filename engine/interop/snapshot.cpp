@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "engine/compiler/frontend/freeze.h"
+#include "engine/compiler/steps.h"
 #include "engine/data/transforms/scaling.h"
 #include "engine/model/settings.h"
 #include "engine/runs/run_data.h"
@@ -19,22 +20,24 @@ namespace {
 /// More than one, so that the sample shows whether the batch axis is kept apart.
 constexpr std::int64_t sample_count = 2;
 
-Plan plan_for_sample(Model model, const Shape& input, const Backend& backend) {
-    model.training = {{"batch", sample_count}};
-    model.memory.clear();
+Plan plan_for_sample(Model model, const Backend& backend) {
     model.gpu.clear();
-    return compile_prediction(model, DataSpec{.inputs = {{input_field, TensorType{input}}}},
-                              sample_count, backend);
+    model.memory.clear();
+    model.training.clear();
+    return compile_lowered(model, {lower_and_check(model, nullptr, Mode::prediction, sample_count)},
+                           backend);
 }
 
 /// Noise around the training data's mean, so that the network works in the range that it knows.
-WorkedSample run_sample(Session& session, const Normalization& normalization,
-                        const Postprocessor& answer) {
+/// Writes it as the network takes it, and returns it as a user gives it.
+Tensor write_noise(Session& session, ValueId value, const Normalization& normalization,
+                   Random& random) {
     const StepPlan& step = session.plan().steps.front();
-    Tensor input(step.program.values[step.signature.only_input().value].type);
-    Random random(0, "sample");
+    Tensor input(step.program.values[value].type);
+    const std::int64_t ids = vocabulary_of(step.program, value);
     std::ranges::generate(input.floats(), [&] { return random.uniform(-1, 1); });
-
+    std::ranges::generate(input.integers(),
+                          [&] { return static_cast<std::int32_t>(random.below(ids)); });
     Tensor normalized = input;
     const Extent extent(input.shape());
     for (std::int64_t place = 0; !normalization.mean.empty() && place < input.type().elements();
@@ -43,30 +46,55 @@ WorkedSample run_sample(Session& session, const Normalization& normalization,
         const double mean = normalization.mean[channel];
         const double deviation = normalization.deviation[channel];
         constexpr double largest = std::numeric_limits<float>::max();
-        float& value = input.floats()[place];
-        value = static_cast<float>(std::clamp(value * deviation + mean, -largest, largest));
-        normalized.floats()[place] = static_cast<float>((value - mean) / deviation);
+        float& number = input.floats()[place];
+        number = static_cast<float>(std::clamp(number * deviation + mean, -largest, largest));
+        normalized.floats()[place] = static_cast<float>((number - mean) / deviation);
     }
-    session.write(step, step.signature.only_input().value, normalized);
-    session.run(step);
+    session.write(step, value, normalized);
+    return input;
+}
 
-    Tensor output(sample_of(step.program.values[step.signature.only_output().prediction].type));
-    const Shape shape = without_batch(step.program.shape(step.signature.only_output().prediction));
+Tensor read_answers(const Session& session, ValueId prediction, const Postprocessor& answer) {
+    const StepPlan& step = session.plan().steps.front();
+    Tensor output(sample_of(step.program.values[prediction].type));
+    const Shape shape = without_batch(output.shape());
     std::vector<float> answers;
     for (std::int64_t row = 0; row < sample_count; ++row) {
-        session.read(step, step.signature.only_output().prediction, output, row);
+        session.read(step, prediction, output, row);
         const Tensor own(shape, {output.floats().begin(), output.floats().end()});
         std::ranges::transform(answer.values(own), std::back_inserter(answers),
                                [](double value) { return static_cast<float>(value); });
     }
-    return {std::move(input),
-            Tensor(with_batch(sample_count, answer.output_format.shape_for(shape)), answers)};
+    return {with_batch(sample_count, answer.output_format.shape_for(shape)), answers};
+}
+
+WorkedSample run_sample(Session& session, const Snapshot& snapshot) {
+    const StepPlan& step = session.plan().steps.front();
+    WorkedSample sample;
+    Random random(0, "sample");
+    for (const auto& [name, value] : step.signature.inputs) {
+        sample.inputs[name] =
+            write_noise(session, value, snapshot.description.of(name).normalization, random);
+    }
+    session.run(step);
+    for (std::size_t place = 0; place < snapshot.outputs.size(); ++place) {
+        const auto& [name, answer] = snapshot.outputs[place];
+        sample.outputs[name] =
+            read_answers(session, step.signature.outputs[place].prediction, answer);
+    }
+    return sample;
 }
 
 }  // namespace
 
-bool Snapshot::takes_doubles() const {
+bool InputPort::takes_doubles() const {
     return !description.columns.empty() && needs_doubles(description.normalization);
+}
+
+const InputPort* Snapshot::table_input() const {
+    const auto found = std::ranges::find_if(
+        inputs, [](const InputPort& input) { return !input.description.columns.empty(); });
+    return found == inputs.end() ? nullptr : &*found;
 }
 
 std::vector<double> fills_of(const std::vector<Column>& columns) {
@@ -92,20 +120,24 @@ Snapshot take_snapshot(const RunConfig& config, const DataSpec* data, bool with_
     Snapshot snapshot{.model = frozen,
                       .record = frozen.frozen.value_or(Frozen{}),
                       .description = frozen.description.value_or(DataDescription{}),
-                      .input = std::ranges::find(frozen.graph.nodes, "input", &Node::type)
-                                   ->properties.at("shape")
-                                   .shape(),
                       .provenance = Provenance{frozen.description, ledger_of(config.weights),
-                                               file && read_provenance(config.weights).is_trained},
-                      .answer = Postprocessor(frozen, {})};
-    Session session = within(config.origin, [&] {
-        return Session(plan_for_sample(frozen, snapshot.input, backend), backend);
-    });
+                                               file && read_provenance(config.weights).is_trained}};
+    Session session =
+        within(config.origin, [&] { return Session(plan_for_sample(frozen, backend), backend); });
 
+    const StepPlan& step = session.plan().steps.front();
+    for (const auto& [name, value] : step.signature.inputs) {
+        const TensorType& type = step.program.values[value].type;
+        snapshot.inputs.push_back(
+            {name, {without_batch(type.shape), type.dtype}, snapshot.description.of(name)});
+    }
+    for (const ModelOutput& output : step.signature.outputs) {
+        snapshot.outputs.push_back({output.name, Postprocessor(frozen, {}, output.name)});
+    }
     load_start(session.parameters(), config);
     snapshot.weights = read_weights(session.parameters());
     if (with_sample) {
-        snapshot.sample = run_sample(session, snapshot.description.normalization, snapshot.answer);
+        snapshot.sample = run_sample(session, snapshot);
     }
     return snapshot;
 }

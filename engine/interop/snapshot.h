@@ -10,10 +10,28 @@
 
 namespace tidemark::interop {
 
-/// Inputs as `predict` takes them, and what it gives for them.
+struct InputPort {
+    /// The block's id.
+    std::string name;
+    /// Of one sample.
+    TensorType type;
+    DataDescription description;
+
+    bool takes_tokens() const { return type.dtype == DType::i32; }
+    /// As a table's columns need that float32 would blur.
+    bool takes_doubles() const;
+};
+
+struct OutputPort {
+    std::string name;
+    /// How the network's output becomes the answer.
+    Postprocessor answer;
+};
+
+/// Inputs as `predict` takes them, and what it gives for them, by their blocks' ids.
 struct WorkedSample {
-    Tensor input;
-    Tensor output;
+    NamedTensors inputs;
+    NamedTensors outputs;
 };
 
 /// All that any export is made from.
@@ -22,17 +40,16 @@ struct Snapshot {
     Model model;
     Frozen record;
     DataDescription description;
-    /// Of one sample.
-    Shape input;
+    std::vector<InputPort> inputs;
+    std::vector<OutputPort> outputs;
     Weights weights;
     /// What the weights' file is to say of their training.
     Provenance provenance;
-    /// How the network's output becomes the answer.
-    Postprocessor answer;
     std::optional<WorkedSample> sample;
 
-    /// Whether an export takes float64, as a table's columns need that float32 would blur.
-    bool takes_doubles() const;
+    bool has_several_ports() const { return inputs.size() + outputs.size() > 2; }
+    /// The input that takes a table's columns; null if none does.
+    const InputPort* table_input() const;
 };
 
 /// What stands in for NaN in each of a table model's inputs.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/ir/op.h"
+#include "engine/ir/ops/attention.h"
 #include "engine/ir/ops/elementwise.h"
 #include "engine/ir/ops/fused.h"
 #include "engine/ir/ops/linear.h"
@@ -11,12 +12,15 @@
 #include "engine/ir/ops/pooling.h"
 #include "engine/ir/ops/rearrange.h"
 #include "engine/ir/ops/recurrent.h"
+#include "engine/ir/ops/sequence.h"
 
 namespace tidemark {
 
 /// The ops that have no decomposition. Back ends visit these, so one that lacks a kernel for any
 /// does not compile.
 using Primitives = OpSet<
+    // attention.h
+    ops::Attention, ops::AttentionGrad,
     // elementwise.h
     ops::Activate, ops::ActivateGrad, ops::Arithmetic, ops::Rescale, ops::Dropout, ops::Cast,
     ops::Fill,
@@ -28,7 +32,7 @@ using Primitives = OpSet<
     ops::ChannelSum,
     // loss.h
     ops::CrossEntropy, ops::CrossEntropyGrad, ops::Dice, ops::DiceGrad, ops::MeanDistance,
-    ops::MeanDistanceGrad,
+    ops::MeanDistanceGrad, ops::MeanGrad,
     // metrics.h
     ops::CompareClasses, ops::CountLabels, ops::AbsoluteError,
     // normalization.h
@@ -44,6 +48,9 @@ using Primitives = OpSet<
     ops::Reshape, ops::Slice, ops::Pad, ops::Concat, ops::Broadcast, ops::ReduceSum, ops::ReduceMax,
     ops::SpaceToDepth, ops::DepthToSpace, ops::Subsample,
     // recurrent.h
-    ops::LstmScan, ops::LstmScanGrad>;
+    ops::LstmScan, ops::LstmScanGrad,
+    // sequence.h
+    ops::Positions, ops::PositionMask, ops::Embedding, ops::EmbeddingGrad, ops::RoPE,
+    ops::CacheUpdate>;
 
 }  // namespace tidemark

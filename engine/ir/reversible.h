@@ -3,6 +3,7 @@
 #include <array>
 #include <optional>
 
+#include "engine/ir/backward.h"
 #include "engine/ir/program.h"
 
 namespace tidemark {
@@ -28,6 +29,8 @@ struct Coupling {
     ValueId after = 0;
     /// after = (before - shift) / scale, instead of scale * before + shift.
     bool inverted = false;
+    /// With a scale: the sum of its logarithms, [N, 1]. Only a flow reads it.
+    std::optional<ValueId> log_scale;
 };
 
 /// How the backward pass comes by a reversible unit's activations.
@@ -48,5 +51,11 @@ struct ReversibleUnit {
 
     InstructionRange range() const { return {couplings[0].whole.begin, couplings[1].whole.end}; }
 };
+
+/// Repeats instructions on their inputs' replacements, without their side effects.
+void recompute(Program& program, InstructionRange range, ValueMap& value_map);
+
+/// Rebuilds a coupling's `before`, once its branch has been recomputed.
+void undo(Program& program, const Coupling& coupling, const Origin& origin, ValueMap& value_map);
 
 }  // namespace tidemark

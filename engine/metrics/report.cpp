@@ -22,7 +22,8 @@ std::string_view title_of_metric(std::string_view name) {
                                 Title{"dice", "Dice"},
                                 Title{"scan_dice", "Dice by scan"},
                                 Title{"hd95", "HD95"},
-                                Title{"assd", "ASSD"}};
+                                Title{"assd", "ASSD"},
+                                Title{"bits_per_dim", "bits per dimension"}};
     const auto* const found = std::ranges::find(titles, name, &Title::first);
     return found == titles.end() ? name : found->second;
 }

@@ -89,6 +89,11 @@ Column parse_column(const Json& json) {
 
 }  // namespace
 
+const DataDescription& DataDescription::of(std::string_view id) const {
+    const auto found = std::ranges::find(others, id, &DataDescription::block);
+    return found == others.end() ? *this : *found;
+}
+
 PropertyValue target_names(const std::vector<Column>& columns) {
     PropertyValue::List names;
     for (const Column& column : columns) {
@@ -120,6 +125,15 @@ Json describe_as_json(const DataDescription& description) {
             json["target_columns"].push_back(column_as_json(column));
         }
     }
+    if (description.vocabulary > 0) {
+        json["vocabulary"] = description.vocabulary;
+    }
+    if (description.levels > 0) {
+        json["levels"] = description.levels;
+    }
+    for (const DataDescription& other : description.others) {
+        json["others"][other.block] = describe_as_json(other);
+    }
     return json;
 }
 
@@ -139,6 +153,16 @@ DataDescription parse_description(const Json& json) {
     }
     for (const Json& column : json.value("target_columns", Json::array())) {
         description.target_columns.push_back(parse_column(column));
+    }
+    description.vocabulary = json.value("vocabulary", std::int64_t{0});
+    description.levels = json.value("levels", std::int64_t{0});
+    if (description.vocabulary < 0 || description.vocabulary > max_vocabulary ||
+        description.levels < 0) {
+        reject("its 'vocabulary' or its 'levels' are out of range");
+    }
+    const Json others = json.value("others", Json::object());
+    for (const auto& [block, other] : others.items()) {
+        description.others.emplace_back(parse_description(other)).block = block;
     }
     return description;
 }

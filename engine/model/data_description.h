@@ -51,6 +51,9 @@ struct Column {
     bool operator==(const Column&) const = default;
 };
 
+/// Ids pass through floats, which hold no larger integers.
+constexpr std::int64_t max_vocabulary = std::int64_t{1} << 24U;
+
 /// How data becomes a model's input and targets. Training infers it once. It then travels with the
 /// run, its weights and its exports, and is applied to all other data.
 struct DataDescription {
@@ -66,6 +69,18 @@ struct DataDescription {
     /// These two are empty unless the data is a table.
     std::vector<Column> columns;
     std::vector<Column> target_columns;
+    /// For tokens, how many different ids there may be; else 0.
+    std::int64_t vocabulary = 0;
+    /// For a flow on integer pixels, how many values each has; else 0.
+    std::int64_t levels = 0;
+
+    /// All the above is of a model's first input and first output. Each further one has an entry
+    /// here, with its id as the `block`.
+    std::vector<DataDescription> others;
+    std::string block;
+
+    /// That block's entry, or else this.
+    const DataDescription& of(std::string_view id) const;
 
     bool operator==(const DataDescription&) const = default;
 };

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
+#include <span>
 
 #include "engine/support/error.h"
 
@@ -25,8 +27,13 @@ PropertySpecs general_specs() {
         {.name = "target",
          .kind = Kind::names,
          .help = "A table's column to predict, or a list of them. For other data, input makes each "
-                 "sample its own "
-                 "target, as an autoencoder needs.",
+                 "sample its own target, as an autoencoder needs. For tokens, next trains each "
+                 "position on the token after it.",
+         .absent = "from the data"},
+        {.name = "column",
+         .kind = Kind::text,
+         .help = "The column of a table, or the key of a JSONL file, that holds the text or names "
+                 "the image files.",
          .absent = "from the data"},
         {.name = "validation",
          .kind = Kind::number,
@@ -179,14 +186,50 @@ PropertyValue property_of(const Node* node, std::string_view name) {
                                                               : PropertyValue();
 }
 
-const Node* terminal(const Model& model, std::string_view type) {
-    const auto node = std::ranges::find(model.graph.nodes, type, &Node::type);
-    return node == model.graph.nodes.end() ? nullptr : &*node;
+/// Those that lead to an output, unless there is none yet.
+std::vector<const Node*> used_inputs(const Graph& graph) {
+    std::vector<const Node*> inputs = graph.of_type("input");
+    if (const std::vector<const Node*> outputs = graph.of_type("output"); inputs.size() > 1) {
+        std::set<std::string, std::less<>> used;
+        for (const Node* output : outputs) {
+            used.merge(upstream_of(graph, output->id));
+        }
+        std::erase_if(inputs, [&](const Node* input) {
+            return !outputs.empty() && !used.contains(input->id);
+        });
+    }
+    return inputs;
 }
 
-Shape stated_input(const Model& model) {
-    const PropertyValue shape = property_of(terminal(model, "input"), "shape");
+const Node* first_of(const std::vector<const Node*>& nodes) {
+    return nodes.empty() ? nullptr : nodes.front();
+}
+
+Shape stated_input(const Node* input) {
+    const PropertyValue shape = property_of(input, "shape");
     return find_fault({.kind = Kind::shape}, shape) ? Shape{} : shape.shape();
+}
+
+std::optional<std::int64_t> stated_vocabulary(const Graph& graph, const Node* input) {
+    for (const Node* embedding : graph.of_type("embedding")) {
+        if (const PropertyValue size = property_of(embedding, "vocabulary");
+            input != nullptr && embedding->sources == std::vector{input->id} &&
+            !find_fault({.max = max_vocabulary}, size)) {
+            return size.integer();
+        }
+    }
+    return std::nullopt;
+}
+
+bool leads_to_window(const Graph& graph, std::string_view source) {
+    return std::ranges::any_of(graph.nodes, [&](const Node& node) {
+        if (std::ranges::count(node.sources, source) == 0) {
+            return false;
+        }
+        return node.properties.contains("kernel") || node.type == "space_to_depth" ||
+               node.type == "pad" || node.type == "crop" ||
+               (!node.lists.empty() && leads_to_window(node.lists.begin()->second, list_input));
+    });
 }
 
 std::vector<std::string> stated_names(const PropertyView& data, std::string_view name) {
@@ -209,11 +252,11 @@ Normalization stated_normalization(const PropertyView& data) {
 }
 
 /// Fine-tuning may be on data of any other kind, so only the preparation of images carries over.
-Properties with_described(const Model& model, bool fine_tunes) {
-    Properties settings = model.data;
-    if (model.description) {
+Properties with_described(Properties settings, const DataDescription* description,
+                          bool fine_tunes) {
+    if (description != nullptr) {
         const PropertySpecs images = preparation_specs();
-        Properties described = model.description->settings;
+        Properties described = description->settings;
         forget_file_layout(described);
         for (const auto& setting : described) {
             if (!fine_tunes || find_spec(images, setting.first) != nullptr) {
@@ -224,8 +267,23 @@ Properties with_described(const Model& model, bool fine_tunes) {
     return settings;
 }
 
+/// For a further input or output: without the settings that tell of the first.
+Properties for_others(Properties data) {
+    for (const char* key : {"target", "column", "classes", "class_values", "ignore_labels", "mean",
+                            "std", "channels", "pixels", "augment", "group", "fit"}) {
+        data.erase(key);
+    }
+    return data;
+}
+
+bool is_per_position(const Node& dense) {
+    const auto stated = dense.properties.find("per_position");
+    return stated != dense.properties.end() && stated->second == true;
+}
+
 Head::Range range_of(const PropertyValue& activation) {
-    if (activation == "sigmoid" || activation == "tanh" || activation == "relu6") {
+    if (activation == "sigmoid" || activation == "tanh" || activation == "relu6" ||
+        activation == "hardsigmoid") {
         return Head::Range::bounded;
     }
     return activation.is<std::string>() && activation != "none" ? Head::Range::positive
@@ -272,9 +330,11 @@ TableSettings::TableSettings(const PropertyView& data)
                             [](const PropertyValue& mark) { return mark == "comma" ? ',' : '.'; })),
       date_order(data.choice<DateOrder>("dates")) {}
 
-Head::Head(const Model& model) {
-    const Node* node = terminal(model, "output");
-    if (const PropertyValue loss = property_of(node, "loss"); loss == "mse" || loss == "l1") {
+Head::Head(const Model& model, const Node* output)
+    : is_flow(property_of(output, "loss") == "flow") {
+    const Node* node = output;
+    if (const PropertyValue loss = property_of(node, "loss");
+        loss == "mse" || loss == "l1" || is_flow) {
         targets = Targets::values;
     } else if (loss == "binary_cross_entropy") {
         targets = Targets::probabilities;
@@ -285,7 +345,8 @@ Head::Head(const Model& model) {
     for (int left = 100; node != nullptr && left > 0; --left) {
         range = std::max({range, range_of(property_of(node, "activation")),
                           range_of(property_of(node, "function"))});
-        if (node->type == "dense" || node->type == "flatten" || node->type == "global_avg_pool") {
+        if ((node->type == "dense" && !is_per_position(*node)) || node->type == "flatten" ||
+            node->type == "global_avg_pool" || node->type == "select") {
             has_positions = false;
         }
         for (const char* key : {"features", "channels"}) {
@@ -306,18 +367,62 @@ Head::Head(const Model& model) {
 }
 
 DataSettings::DataSettings(const Model& model, Use use)
-    : DataSettings(
-          model,
-          {data_section().specs, with_described(model, use == Use::fine_tuning && !model.frozen)},
-          use == Use::fine_tuning && !model.frozen) {
+    : DataSettings(model,
+                   {first_of(used_inputs(model.graph)), first_of(model.graph.of_type("output")),
+                    model.description ? &*model.description : nullptr},
+                   use) {
+    const std::vector<const Node*> inputs = used_inputs(model.graph);
+    const std::vector<const Node*> outputs = model.graph.of_type("output");
+    if (inputs.empty() || outputs.empty() || inputs.size() + outputs.size() == 2) {
+        return;
+    }
+    input_block = inputs.front()->id;
+    output_block = outputs.front()->id;
+    Model rest = model;
+    rest.data = for_others(model.data);
+    const auto add = [&](const Node& block) -> DataSettings& {
+        const DataDescription* own = description ? &description->of(block.id) : nullptr;
+        const Ends ends{block.type == "input" ? &block : nullptr,
+                        block.type == "output" ? &block : nullptr,
+                        own != nullptr && own->block == block.id ? own : nullptr};
+        DataSettings& added = others.emplace_back(DataSettings(rest, ends, use));
+        added.skips_unreadable = false;  // the first field has left out what any cannot read
+        return added;
+    };
+    for (const Node* other : std::span(inputs).subspan(1)) {
+        add(*other).input_block = other->id;
+    }
+    for (const Node* other : std::span(outputs).subspan(1)) {
+        if (!Head(model, other).is_flow) {
+            DataSettings& added = add(*other);
+            added.output_block = other->id;
+            added.normalize = false;
+            added.pixels = Pixels::raw;
+            added.channels = ChannelAxis::first;
+        }
+    }
+}
+
+DataSettings::DataSettings(const Model& model, const Ends& ends, Use use)
+    : DataSettings(model, ends,
+                   {data_section().specs, with_described(model.data, ends.description,
+                                                         use == Use::fine_tuning && !model.frozen)},
+                   use == Use::fine_tuning && !model.frozen) {
     may_rescale = use == Use::fine_tuning;
 }
 
-DataSettings::DataSettings(const Model& model, const PropertyView& data, bool fine_tunes)
+DataSettings::DataSettings(const Model& model, const Ends& ends, const PropertyView& data,
+                           bool fine_tunes)
     : path(data_path(model)),
       targets(stated_names(data, "target")),
       group(data.get("group", &PropertyValue::text).value_or("")),
-      input(stated_input(model)),
+      column(data.get("column", &PropertyValue::text).value_or("")),
+      input(stated_input(ends.input)),
+      has_tokens(ends.input != nullptr && ends.input->properties.contains("tokens") &&
+                 property_of(ends.input, "tokens") == true),
+      expects_image(ends.input != nullptr &&
+                    (input.size() > 2 || leads_to_window(model.graph, ends.input->id))),
+      vocabulary(stated_vocabulary(model.graph, ends.input)),
       fit(data.choice("fit", Fit::resize)),
       channels(data.choice<ChannelAxis>("channels")),
       pixels(data.choice<Pixels>("pixels")),
@@ -337,12 +442,16 @@ DataSettings::DataSettings(const Model& model, const PropertyView& data, bool fi
       augmentation(stated_augmentation(data)),
       table(data),
       images(data),
-      head(model),
-      description(model.description),
+      head(model, ends.output),
+      description(ends.description == nullptr ? std::nullopt : std::optional(*ends.description)),
       is_fine_tuning(fine_tunes) {
     std::erase(targets, "");
     if (input.empty() && description && !is_fine_tuning) {
         input = description->input;
+    }
+    if (has_tokens) {
+        normalize = false;
+        pixels = Pixels::raw;
     }
 }
 

@@ -36,6 +36,8 @@ struct TableSettings {
     explicit TableSettings(const PropertyView& data);
 
     std::vector<std::string> ignored;
+    /// The columns of the model's other inputs and outputs.
+    std::vector<std::string> taken;
     std::vector<std::string> categorical;
     std::vector<std::string> numeric;
     /// The column that names the rows.
@@ -61,7 +63,8 @@ void forget_file_layout(Properties& data);
 
 /// What the end of a network can put out, which decides how it is given its targets.
 struct Head {
-    explicit Head(const Model& model);
+    /// `output` may be null.
+    Head(const Model& model, const Node* output);
 
     enum class Range { any, positive, bounded };
 
@@ -73,6 +76,7 @@ struct Head {
     std::optional<bool> has_positions;
     /// Whether its loss weighs positive targets by how rare they are.
     bool balances_labels = false;
+    bool is_flow = false;
 
     bool operator==(const Head&) const = default;
 };
@@ -95,12 +99,29 @@ struct DataSettings {
     /// Whether each sample is to be its own target. In a table, that is only a column's name.
     bool targets_input() const { return targets == std::vector<std::string>{"input"}; }
 
+    /// Whether each token's target is the one after it.
+    bool targets_next() const { return has_tokens && targets == std::vector<std::string>{"next"}; }
+    /// Whether the data must bring targets.
+    bool reads_targets() const { return !targets_input() && !targets_next() && !head.is_flow; }
+    /// Whether these are the settings of a further output, and so of no input.
+    bool is_target_alone() const { return input_block.empty() && !output_block.empty(); }
+    /// The names of the fields, which are the blocks' ids where a model has several.
+    std::string input_name() const { return input_block.empty() ? input_field : input_block; }
+    std::string target_name() const { return output_block.empty() ? target_field : output_block; }
+
     /// Empty if the model names no data.
     std::filesystem::path path;
     /// What is empty here is left to the data.
     std::vector<std::string> targets;
     std::string group;
+    /// Of a table or JSONL: what holds the text, or names the images.
+    std::string column;
     Shape input;
+    bool has_tokens = false;
+    /// Whether the input block leads to one that needs spatial axes.
+    bool expects_image = false;
+    /// That of the embedding which takes the tokens, if it is a number.
+    std::optional<std::int64_t> vocabulary;
     std::optional<Fit> fit;
     std::optional<ChannelAxis> channels;
     std::optional<Pixels> pixels;
@@ -128,10 +149,24 @@ struct DataSettings {
     /// A new run of a frozen model keeps its description, but for scales that are far off.
     bool may_rescale = false;
 
+    /// The rest is empty unless the model has several inputs or outputs. These settings are then
+    /// for the first of each, and each further block has its own, with only one of the two ids.
+    std::string input_block;
+    std::string output_block;
+    std::vector<DataSettings> others;
+
     bool operator==(const DataSettings&) const = default;
 
 private:
-    DataSettings(const Model& model, const PropertyView& data, bool fine_tunes);
+    /// For one input block and one output block, either of which may be null.
+    struct Ends {
+        const Node* input;
+        const Node* output;
+        const DataDescription* description;
+    };
+
+    DataSettings(const Model& model, const Ends& ends, Use use);
+    DataSettings(const Model& model, const Ends& ends, const PropertyView& data, bool fine_tunes);
 };
 
 }  // namespace tidemark

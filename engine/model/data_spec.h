@@ -54,6 +54,8 @@ struct TargetSpec {
     std::vector<double> deviations;
     /// In the training split, along its first axis. Counted only for a loss that balances them.
     std::vector<LabelCount> positives;
+    /// Whether there is one for each token. The data then need not have every class.
+    bool follows_tokens = false;
 };
 
 /// What the compiler knows of the data. An input or output block takes the field that has its id

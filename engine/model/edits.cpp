@@ -157,7 +157,7 @@ void rename_node(Graph& graph, const std::string& id, const std::string& new_id)
     redirect_readers(graph, old_id, new_id);
     for (Node& node : graph.nodes) {
         if (node.reference() == old_id) {
-            node.properties[std::string(reference_key)] = new_id;
+            node.set_reference(new_id);
         }
     }
 }

@@ -53,11 +53,26 @@ Node* Graph::find(std::string_view id) {
     return found == nodes.end() ? nullptr : &*found;
 }
 
+std::vector<const Node*> Graph::of_type(std::string_view type) const {
+    std::vector<const Node*> found;
+    for (const Node& node : nodes) {
+        if (node.type == type) {
+            found.push_back(&node);
+        }
+    }
+    return found;
+}
+
 bool Graph::operator==(const Graph& other) const = default;
 
 std::string Node::reference() const {
-    const auto found = properties.find(reference_key);
+    const auto found = properties.find(properties.contains(tied_key) ? tied_key : reference_key);
     return found != properties.end() && found->second.is<std::string>() ? found->second.text() : "";
+}
+
+void Node::set_reference(std::string other) {
+    properties[std::string(properties.contains(tied_key) ? tied_key : reference_key)] =
+        std::move(other);
 }
 
 bool Node::is_bypassed() const {

@@ -18,8 +18,9 @@ struct Node;
 /// Within a nested list, the id of the list's input.
 constexpr std::string_view list_input = "in";
 
-/// The property by which a node names another of its list.
+/// The properties by which a node names another of its list: to run it, or to share its weight.
 constexpr std::string_view reference_key = "of";
+constexpr std::string_view tied_key = "tied";
 
 /// A list of nodes. Its ids are unique, every source exists, and its wires form no cycle.
 struct Graph {
@@ -30,6 +31,7 @@ struct Graph {
     bool is_nested() const { return !result.empty(); }
     const Node* find(std::string_view id) const;
     Node* find(std::string_view id);
+    std::vector<const Node*> of_type(std::string_view type) const;
     bool operator==(const Graph& other) const;
 };
 
@@ -51,8 +53,9 @@ struct Node {
     std::map<std::string, Graph, std::less<>> lists;
     std::optional<Position> position;
 
-    /// The id that its `of` names; empty if it has none.
+    /// The id that its `of` or `tied` names; empty if it has neither.
     std::string reference() const;
+    void set_reference(std::string other);
     /// Whether it is the model's input or its output.
     bool is_terminal() const { return type == "input" || type == "output"; }
     /// Whether it is to be treated as deleted, its first source going to its readers.

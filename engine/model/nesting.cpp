@@ -43,7 +43,7 @@ Boundary find_boundary(const Graph& graph, const IdSet& ids) {
         }
         if (const std::string owner = node.reference();
             !owner.empty() && ids.contains(owner) != is_inside && graph.find(owner) != nullptr) {
-            reject("'{}' runs '{}', so they must stay in one list", node.id, owner);
+            reject("'{}' uses '{}', so they must stay in one list", node.id, owner);
         }
         for (const std::string& source : node.sources) {
             if (ids.contains(source) != is_inside) {
@@ -81,7 +81,7 @@ void take_ids(Graph& list, IdPool& pool, const std::string& input) {
         std::ranges::transform(node.sources, node.sources.begin(), follow);
         std::erase(node.sources, "");
         if (const std::string owner = node.reference(); !owner.empty()) {
-            node.properties[std::string(reference_key)] = follow(owner);
+            node.set_reference(follow(owner));
         }
     }
     list.result = follow(list.result);

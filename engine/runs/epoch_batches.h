@@ -9,20 +9,32 @@ class EpochBatches {
 public:
     /// The data must outlive it.
     EpochBatches(const Dataset& data, std::int64_t epoch, std::int64_t size, std::int64_t first = 0)
-        : draws_(data.draws_of(epoch)),
+        : data_(data),
+          draws_(data.draws_of(epoch)),
           size_(size),
           place_(first * size),
           examples_(
               data, [this, &data, epoch](std::int64_t at) { return data.draw(draws_[at], epoch); },
               place_, std::ssize(draws_), size) {}
 
-    Batch next() {
+    /// In the shortest of the plan's shapes that it fits.
+    Batch next(const Plan& plan) {
         const std::int64_t first = place_;
         place_ += size_;
-        return batch_from(examples_, first, std::min(size_, std::ssize(draws_) - first));
+        Batch batch = batch_from(examples_, first, std::min(size_, std::ssize(draws_) - first));
+        if (!data_.spec().buckets.empty()) {
+            std::int64_t longest = 0;
+            for (const std::int64_t draw : std::span(draws_).subspan(first, batch.samples)) {
+                longest =
+                    std::max(longest, data_.length(Split::training, data_.sample_of_draw(draw)));
+            }
+            batch.shapes = plan.shapes_for(longest);
+        }
+        return batch;
     }
 
 private:
+    const Dataset& data_;
     std::vector<std::int64_t> draws_;
     std::int64_t size_;
     std::int64_t place_;

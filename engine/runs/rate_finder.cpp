@@ -31,7 +31,7 @@ RateCurve find_learning_rate(const RunConfig& config, const Dataset& data, std::
             lowest_rate * std::pow(highest_rate / lowest_rate,
                                    static_cast<double>(done) / static_cast<double>(steps - 1));
         try {
-            const double loss = trainer.train(batches->next(), epoch, {}, rate).loss;
+            const double loss = trainer.train(batches->next(trainer.plan()), epoch, {}, rate).loss;
             average = std::lerp(loss, average, inertia);
             probes.push_back({rate, loss, average / (1 - std::pow(inertia, done + 1))});
         } catch (const Divergence&) {

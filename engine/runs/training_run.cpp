@@ -236,7 +236,7 @@ private:
             if (const std::optional<Model> edited = observer_.take_memory_settings()) {
                 replan(*edited);
             }
-            state_.last = trainer_.train(batches.next(), epoch, observer_.watch());
+            state_.last = trainer_.train(batches.next(trainer_.plan()), epoch, observer_.watch());
             close_step();
             observer_.stepped(state_.last);
         }
@@ -305,20 +305,23 @@ private:
         const SampleRange range(data_, Split::validation);
         const std::string& name = trainer_.settings().monitor;
         if (metrics_header(name) == metrics_header()) {
-            return score(trainer_.session(), data_, range, monitor).front().metrics();
+            return metrics_of(score(trainer_.session(), data_, range, monitor), data_);
         }
         const Postprocessor postprocessor(frozen_, data_.spec().description);
         Reporter reporter(data_, range.split, trainer_.plan().steps.front(), postprocessor, true);
-        Metrics metrics = score(trainer_.session(), data_, range, monitor,
-                                std::bind_front(&Reporter::add, &reporter))
-                              .front()
-                              .metrics();
+        Metrics metrics = metrics_of(score(trainer_.session(), data_, range, monitor,
+                                           std::bind_front(&Reporter::add, &reporter)),
+                                     data_);
         metrics.others[name] = reporter.figure(name);
         return metrics;
     }
 
     void judge_epoch() {
-        const std::string& monitor = trainer_.settings().monitor;
+        // No one output's accuracy speaks for several.
+        const bool has_several = trainer_.plan().steps.front().signature.outputs.size() > 1;
+        const std::string monitor = trainer_.settings().monitor.empty() && has_several
+                                        ? "loss"
+                                        : trainer_.settings().monitor;
         const Metrics metrics = as_recorded(
             state_.last.validation.value_or(Metrics{.loss = trainer_.summary().epoch_loss}),
             monitor);

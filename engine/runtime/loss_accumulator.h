@@ -12,13 +12,16 @@ namespace tidemark {
 /// not depend on the parts in which they come.
 class LossAccumulator {
 public:
-    explicit LossAccumulator(const Criterion& criterion) : unit_(criterion.unit) {}
+    explicit LossAccumulator(const Criterion& criterion)
+        : unit_(criterion.unit), factor_(criterion.weight) {}
 
     /// The sums that the loss's ops gave for some samples.
     void add(std::span<const Tensor> sums);
 
     /// In the user's units.
     double loss() const;
+    /// What that adds to the model's loss.
+    double weighted_loss() const { return factor_ * loss(); }
     /// What the mean is over: the count of what was scored, or the sum of its classes' weights.
     double weight() const { return weight_; }
     /// As those ops would give them for all the samples at once.
@@ -26,6 +29,7 @@ public:
 
 private:
     double unit_;
+    double factor_;
     double total_ = 0;
     double weight_ = 0;
     /// Each class's numerator, and then each one's denominator, without the smoothing.

@@ -65,7 +65,9 @@ Profiler::Profiler(const Session& session, const StepPlan& step, const Watch& wa
             gradients_.insert(entry.gradient);
         }
     }
-    if (step.signature.block_outputs.contains(watch.block)) {
+    if (const auto output = step.signature.block_outputs.find(watch.block);
+        output != step.signature.block_outputs.end() &&
+        is_floating(step.program.values[output->second].type.dtype)) {
         find_view(watch.block);
     }
 }

@@ -39,8 +39,13 @@ struct Metrics {
     /// The mean absolute error. Set where the targets are values.
     std::optional<double> mae;
 
-    /// The one that training monitors, by name, if it is none of those.
+    /// By name: the one that training monitors, if it is none of those; `perplexity`;
+    /// `bits_per_dim`.
     std::map<std::string, double, std::less<>> others;
+    /// Of a model with several outputs: each one's own, with its id as `output`. The loss above is
+    /// then their weighted sum, and each other figure that of the first output that has it.
+    std::vector<Metrics> outputs;
+    std::string output;
 
     /// By the name that `monitor` has for it. Empty if it was not measured.
     std::optional<double> find(std::string_view name) const;

@@ -23,7 +23,11 @@ Batch random_batch(const Plan& plan, std::uint64_t seed, const SampleShapes& sha
         return random.uniform(-unit_variance, unit_variance);
     };
     for (const ModelInput& input : step->signature.inputs) {
-        std::ranges::generate(add_field(input.value).floats(), noise);
+        Tensor& values = add_field(input.value);
+        const std::int64_t ids = vocabulary_of(step->program, input.value);
+        std::ranges::generate(values.floats(), noise);
+        std::ranges::generate(values.integers(),
+                              [&] { return static_cast<std::int32_t>(random.below(ids)); });
     }
     for (const ModelOutput& output : step->signature.outputs) {
         if (!output.target) {

@@ -55,7 +55,7 @@ public:
     }
     double total() const {
         return std::transform_reduce(each_.begin(), each_.end(), 0.0, std::plus{},
-                                     std::mem_fn(&LossAccumulator::loss));
+                                     std::mem_fn(&LossAccumulator::weighted_loss));
     }
     const std::vector<LossAccumulator>& each() const { return each_; }
 

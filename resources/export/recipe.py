@@ -118,7 +118,7 @@ def dice_loss(sums: Tensor) -> Tensor | float:
 
 
 def reported_loss(sums: Tensor) -> float:
-    return float(sums[1] / sums[2] + dice_loss(sums)) if sums[2] else 0.0
+    return OUTPUT["weight"] * float(sums[1] / sums[2] + dice_loss(sums)) if sums[2] else 0.0
 
 
 def make_optimizer(network: nn.Module) -> torch.optim.Optimizer:

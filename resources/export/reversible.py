@@ -37,18 +37,19 @@ class Reversible(nn.ModuleList):
         self.keeps = keeps
         self.keeps_inverse = keeps_inverse
 
-    def forward(self, x: Tensor) -> Tensor:
-        return self.run(x, inverted=False, keeps=self.keeps)
+    def forward(self, x: Tensor, *context: Tensor) -> Tensor:
+        """The branches get any `context` too, such as a sequence's positions."""
+        return self.run(x, context, inverted=False, keeps=self.keeps)
 
-    def inverse(self, y: Tensor) -> Tensor:
-        return self.run(y, inverted=True, keeps=self.keeps_inverse)
+    def inverse(self, y: Tensor, *context: Tensor) -> Tensor:
+        return self.run(y, context, inverted=True, keeps=self.keeps_inverse)
 
-    def run(self, x: Tensor, inverted: bool, keeps: str) -> Tensor:
+    def run(self, x: Tensor, context: tuple[Tensor, ...], inverted: bool, keeps: str) -> Tensor:
         if keeps != "everything" and torch.is_grad_enabled():
-            return Rebuilt.apply(self, inverted, keeps == "inputs", x, *trained_weights(self))
+            return Rebuilt.apply(self, inverted, keeps == "inputs", context, x, *trained_weights(self))
         halves = list(x.chunk(2, dim=1))
         for branch, half in self.steps(inverted):
-            halves[half] = self.couple(halves[half], branch(halves[1 - half]), inverted)
+            halves[half] = self.couple(halves[half], branch(halves[1 - half], *context), inverted)
         return torch.cat(halves, dim=1)
 
     def steps(self, inverted: bool) -> list[tuple[nn.Module, int]]:
@@ -77,14 +78,14 @@ class Rebuilt(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any, block: Reversible, inverted: bool, keeps_inputs: bool, x: Tensor, *weights: Tensor
+        ctx: Any, block: Reversible, inverted: bool, keeps_inputs: bool, context: tuple[Tensor, ...], x: Tensor, *weights: Tensor
     ) -> Tensor:
-        ctx.block, ctx.inverted, ctx.random_states = block, inverted, []
+        ctx.block, ctx.inverted, ctx.context, ctx.random_states = block, inverted, context, []
         halves, kept = list(x.chunk(2, dim=1)), []
         for branch, half in block.steps(inverted):
             ctx.random_states.append(generator_of(x).get_state())
             kept.append(halves[half] if keeps_inputs else None)
-            halves[half] = block.couple(halves[half], branch(halves[1 - half]), inverted)
+            halves[half] = block.couple(halves[half], branch(halves[1 - half], *context), inverted)
         y = torch.cat(halves, dim=1)
         ctx.save_for_backward(y, *kept)
         return y
@@ -98,7 +99,7 @@ class Rebuilt(torch.autograd.Function):
         for (branch, half), random_state, stored in reversed(list(steps)):
             other = halves[1 - half].detach().requires_grad_()
             with torch.enable_grad(), replaying(branch, generator_of(y), random_state):
-                h = branch(other)
+                h = branch(other, *ctx.context)
                 before = block.couple(halves[half], h, not inverted) if stored is None else stored
                 before = before.detach().requires_grad_()
                 after = block.couple(before, h, inverted)
@@ -108,7 +109,7 @@ class Rebuilt(torch.autograd.Function):
             gradients[half], gradients[1 - half] = found[0], gradients[1 - half] + found[1]
             by_weight.update(zip(weights, found[2:], strict=True))
         dx = torch.cat(gradients, dim=1)
-        return None, None, None, dx, *(by_weight[weight] for weight in trained_weights(block))
+        return None, None, None, None, dx, *(by_weight[weight] for weight in trained_weights(block))
 
 
 def trained_weights(module: nn.Module) -> list[Tensor]:

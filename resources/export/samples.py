@@ -41,10 +41,12 @@ class Arrays(Dataset):
         x = as_floats(self.x[index]).reshape(model.INPUT_SHAPE) / self.white
         if SETTINGS["targets_input"]:
             return x, x if hasattr(model, "TARGET_MEAN") else (x - MEAN) / STD
+        if self.y is self.x and SETTINGS["targets_next"]:
+            return x, torch.where(x < 0, -1, torch.cat([x[1:], x.new_full([1], -1)]))
         labels = y = as_floats(self.y[index])
         for label, number in self.classes.items():
             y = torch.where(labels == label, number, y)
-        return x, y
+        return x, torch.where(x < 0, -1, y) if SETTINGS["tokens"] and y.shape == x.shape else y
 
 
 def class_numbers() -> dict[float, int]:
@@ -62,9 +64,9 @@ def load_splits(path: Path) -> tuple[Dataset, Dataset]:
     """The training split and the validation split, as Tidemark makes them."""
     if not path.is_dir():
         with np.load(path) as archive:
-            return hold_out(
-                Arrays(archive["x"], archive["x" if SETTINGS["targets_input"] else "y"])
-            )
+            x = archive["x"]
+            is_own_target = SETTINGS["targets_input"] or SETTINGS["targets_next"]
+            return hold_out(Arrays(x, x if is_own_target else archive["y"]))
     if training := read_prepared(path, "training"):
         return training, read_prepared(path, "validation") or []
     training = read_idx_pair(path, "train")

@@ -96,14 +96,17 @@ class Trainer:
         self.network, self.device, self.epochs = network.to(device), device, epochs
         network.raw_output = True
         layers = dict(network.named_modules())
-        self.frozen = [layers[name].requires_grad_(False) for name in SETTINGS["frozen_layers"]]
+        self.frozen = [layers[name] for name in SETTINGS["frozen_layers"]]
+        for layer in self.frozen:
+            for weight in layer.parameters(recurse=False):  # an adapter inside it still trains
+                weight.requires_grad_(False)
         self.shared = DistributedDataParallel(network) if PROCESSES > 1 else network
         self.state = TrainingState(network)
 
     def collated(self, pairs: list[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
         x, y = default_collate(pairs)
         kind = getattr(self.network, "input_mean", torch.zeros(())).dtype
-        return x.to(self.device, kind), y.to(self.device)
+        return x.to(self.device, torch.long if SETTINGS["tokens"] else kind), y.to(self.device)
 
     def sums(self, network: nn.Module, pairs: list[tuple[Tensor, Tensor]]) -> Tensor:
         x, y = self.collated(pairs)
@@ -143,7 +146,7 @@ class Trainer:
         for weight in self.network.parameters():
             if weight.grad is not None and sums[2]:
                 # DistributedDataParallel has taken the mean over the processes.
-                weight.grad *= PROCESSES / sums[2]
+                weight.grad *= OUTPUT["weight"] * PROCESSES / sums[2]
         if TRAINING["clip"]:
             nn.utils.clip_grad_norm_(self.network.parameters(), TRAINING["clip"])
         self.state.step()

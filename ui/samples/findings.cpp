@@ -40,7 +40,7 @@ Dataset load_held_out(const RunConfig& config, const Monitor& monitor) {
 
 std::optional<double> threshold_of(const Model& model, const Evaluation& evaluation) {
     const bool has_labels = !evaluation.classes.empty() && evaluation.confusion.empty() &&
-                            Head(model).targets == Targets::probabilities;
+                            DataSettings(model).head.targets == Targets::probabilities;
     if (evaluation.confusion.size() != 2 && !has_labels) {
         return std::nullopt;
     }

@@ -80,7 +80,7 @@ QColor Theme::color_of(BlockKind kind) const {
         return wire;
     }
     // From green round to magenta, in the order of BlockKind, with the commonest kinds far apart.
-    constexpr std::array hues{0, 310, 220, 285, 265, 140, 100, 195, 240, 325, 165};
+    constexpr std::array hues{0, 310, 220, 285, 180, 265, 140, 100, 195, 240, 325, 165};
     const int hue = hues.at(static_cast<std::size_t>(kind));
     return QColor::fromHsl(hue, 105, is_dark ? 160 : 120);
 }

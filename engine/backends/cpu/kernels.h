@@ -1,6 +1,8 @@
 #pragma once
 
 #include "engine/backends/backend.h"
+#include "engine/ir/ops/layer_norm.h"
+#include "engine/ir/ops/linear_loss.h"
 #include "engine/ir/ops/softmax.h"
 #include "engine/ir/primitives.h"
 
@@ -22,7 +24,8 @@ struct Request {
 };
 
 /// The primitives, and the composites that are worth a kernel of their own.
-using NativeOps = Primitives::With<ops::Softmax>;
+using NativeOps =
+    Primitives::With<ops::Softmax, ops::LayerNorm, ops::LayerNormGrad, ops::LinearCrossEntropy>;
 
 // The kernels of the ops that have no stage (see stage.h), or none for some shapes.
 
@@ -53,6 +56,24 @@ Kernel choose(const ops::GroupNormGrad& op, const Request& request);
 
 // softmax.cpp
 Kernel choose(const ops::Softmax& op, const Request& request);
+
+// layer_norm.cpp
+Kernel choose(const ops::LayerNormGrad& op, const Request& request);
+
+// attention.cpp
+Kernel choose(const ops::Attention& op, const Request& request);
+Kernel choose(const ops::AttentionGrad& op, const Request& request);
+
+// sequence.cpp
+Kernel choose(const ops::Positions& op, const Request& request);
+Kernel choose(const ops::PositionMask& op, const Request& request);
+Kernel choose(const ops::Embedding& op, const Request& request);
+Kernel choose(const ops::EmbeddingGrad& op, const Request& request);
+Kernel choose(const ops::RoPE& op, const Request& request);
+Kernel choose(const ops::CacheUpdate& op, const Request& request);
+
+// linear_loss.cpp
+Kernel choose(const ops::LinearCrossEntropy& op, const Request& request);
 
 // recurrent.cpp
 Kernel choose(const ops::LstmScan& op, const Request& request);
@@ -90,6 +111,7 @@ Kernel choose(const ops::Dice& op, const Request& request);
 Kernel choose(const ops::DiceGrad& op, const Request& request);
 Kernel choose(const ops::MeanDistance& op, const Request& request);
 Kernel choose(const ops::MeanDistanceGrad& op, const Request& request);
+Kernel choose(const ops::MeanGrad& op, const Request& request);
 
 // metrics.cpp
 Kernel choose(const ops::CompareClasses& op, const Request& request);

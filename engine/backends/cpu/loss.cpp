@@ -87,6 +87,8 @@ float slope_of(ops::Distance distance, float y, float target) {
         return 2 * (y - target);
     case ops::Distance::absolute:
         return y == target ? 0 : std::copysign(1.0f, y - target);
+    case ops::Distance::difference:
+        return 1;
     case ops::Distance::logistic:
         break;
     }
@@ -138,6 +140,16 @@ Kernel choose(const ops::CrossEntropyGrad& op, const Request& request) {
             for (std::int64_t c = 0; c < x.channels; ++c) {
                 dx[c] = scale * (shares * softmax.probability(c) - dx[c]);
             }
+        });
+    });
+}
+
+Kernel choose(const ops::MeanGrad& /*op*/, const Request& request) {
+    return loop_kernel([count = request.in[0].elements()](const Operands& operands) {
+        const float scale =
+            ops::sums::mean(*operands.input(2), operands.input(1)[ops::sums::weight]);
+        for_each_element(count, [scale, g = operands.input(0), y = operands.output()](auto i) {
+            y[i] = scale * g[i];
         });
     });
 }

@@ -1,3 +1,5 @@
+#include "engine/backends/cpu/matmul.h"
+
 #include "engine/backends/cpu/kernels.h"
 #include "engine/backends/cpu/parallel.h"
 #include "engine/backends/cpu/primitives.h"
@@ -76,9 +78,63 @@ Kernel own_kernel(const ops::MatMul& op, const Request& request) {
     });
 }
 
+/// For tensors with positions, which have many rows.
+Kernel blocked_kernel(const ops::MatMul& op, const Request& request) {
+    const Extent a(request.in[0].shape);
+    const Extent b(request.in[1].shape);
+    const Extent c(request.out[0].shape);
+    const auto launch = [=, threads = request.threads](const Operands& operands) {
+        shared_gemm({.rows = c.rows(),
+                     .inner = op.transpose_a ? a.rows() : a.channels,
+                     .columns = c.channels,
+                     .a = {operands.input(0), a.channels, op.transpose_a},
+                     .b = {operands.input(1), b.channels, op.transpose_b},
+                     .c = operands.output(),
+                     .c_stride = c.channels,
+                     .bias = operands.inputs.size() == 3 ? operands.input(2) : nullptr,
+                     .work = operands.scratch_as<float>()},
+                    threads);
+    };
+    return plain_kernel("gemm", launch, gemm_bytes(request.threads));
+}
+
 }  // namespace
 
+void shared_gemm(const Gemm& whole, int threads) {
+    // Each thread copies its rows of a and its columns of b, so the squarest rectangles cost least.
+    const Index parts =
+        std::clamp<Index>(whole.rows * whole.inner * whole.columns / 65'536, 1, threads);
+    const auto copied = [&](Index bands) {
+        return divide_up(whole.rows, bands) + divide_up(whole.columns, parts / bands);
+    };
+    Index bands = 1;
+    for (Index count = 2; count <= parts; ++count) {
+        bands = parts % count == 0 && copied(count) <= copied(bands) ? count : bands;
+    }
+    const Index height = divide_up(divide_up(whole.rows, bands), 12) * 12;
+    const Index width = divide_up(divide_up(whole.columns, parts / bands), max_lanes) * max_lanes;
+    for_each_task(parts, threads, whole.work, Gemm::work_floats, [&](Index item, float* room) {
+        const Index row = item % bands * height;
+        const Index column = item / bands * width;
+        if (row < whole.rows && column < whole.columns) {
+            gemm({.rows = std::min(height, whole.rows - row),
+                  .inner = whole.inner,
+                  .columns = std::min(width, whole.columns - column),
+                  .a = whole.a.from(row, 0),
+                  .b = whole.b.from(0, column),
+                  .c = whole.c + row * whole.c_stride + column,
+                  .c_stride = whole.c_stride,
+                  .bias = whole.bias == nullptr ? nullptr : whole.bias + column,
+                  .adds = whole.adds,
+                  .work = room});
+        }
+    });
+}
+
 Kernel choose(const ops::MatMul& op, const Request& request) {
+    if (request.in[0].shape.size() > 2) {
+        return blocked_kernel(op, request);
+    }
     // oneDNN's other matrix kernels take memory from the heap on every call, unseen by the plan.
     Kernel kernel = library_kernel(op, request);
     if (!kernel.implementation.starts_with("brg")) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <numeric>
 #include <utility>
@@ -49,6 +50,20 @@ void for_each_element(std::int64_t count, const Work& work) {
             local(index);
         }
     });
+}
+
+/// Calls `work(item, room)` for each item, where `room` is the calling thread's own `floats` of the
+/// scratch. Items go to whichever thread is free, so they must not share a sum.
+template <class Work>
+void for_each_task(std::int64_t count, int threads, float* scratch, std::int64_t floats,
+                   const Work& work) {
+    std::atomic<std::int64_t> next = 0;
+#pragma omp parallel for schedule(static) if (count > 1)
+    for (int thread = 0; thread < threads; ++thread) {
+        for (std::int64_t item = next++; item < count; item = next++) {
+            work(item, scratch + thread * floats);
+        }
+    }
 }
 
 template <class Term>

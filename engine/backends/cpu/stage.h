@@ -115,6 +115,9 @@ Stage stage_for(const ops::BatchNormGrad& op, const Request& request);
 Stage stage_for(const ops::AddBias& op, const Request& request);
 Stage stage_for(const ops::ChannelSum& op, const Request& request);
 
+// layer_norm.cpp
+Stage stage_for(const ops::LayerNorm& op, const Request& request);
+
 // pooling.cpp
 std::optional<Stage> stage_for(const ops::MaxPool& op, const Request& request);
 std::optional<Stage> stage_for(const ops::MaxPoolGrad& op, const Request& request);

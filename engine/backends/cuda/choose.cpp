@@ -1,11 +1,24 @@
 #include "engine/backends/cuda/choose.h"
 
+#include "engine/backends/cuda/kernels/elementwise.h"
+
 namespace tidemark::cuda {
 
 Kernel Request::kernel(Body body, Bytes scratch_bytes, std::string implementation) const {
     return plain_kernel(
         std::move(implementation),
         [on = queue, body = std::move(body)](const Operands& at) { body(*on, at); }, scratch_bytes);
+}
+
+std::byte* send(const Queue& on, const std::vector<float>& values, std::byte* place) {
+    for (std::int64_t done = 0; done < std::ssize(values); done += Constants::capacity) {
+        Constants chunk{place + bytes_for<float>(done), {}};
+        const std::int64_t count =
+            std::min<std::int64_t>(Constants::capacity, std::ssize(values) - done);
+        std::copy_n(values.begin() + done, count, chunk.values.begin());
+        on.each(count, chunk);
+    }
+    return values.empty() ? nullptr : place;
 }
 
 Triple triple_of(std::span<const std::int64_t> values, Index absent) {

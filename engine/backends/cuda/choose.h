@@ -4,6 +4,7 @@
 
 #include "engine/backends/cuda/kernels/geometry.h"
 #include "engine/backends/cuda/queue.h"
+#include "engine/ir/ops/linear_loss.h"
 #include "engine/ir/primitives.h"
 
 namespace tidemark::cuda {
@@ -61,6 +62,12 @@ Triple triple_of(std::span<const std::int64_t> values, Index absent);
 Box box_of(const Shape& shape);
 Slide slide_of(const Window& window, const Shape& input);
 
+/// Writes an op's own numbers to `place`, and returns that; or null if there are none.
+std::byte* send(const Queue& on, const std::vector<float>& values, std::byte* place);
+
+/// The primitives, and the composites that have a kernel of their own.
+using NativeOps = Primitives::With<ops::LinearCrossEntropy>;
+
 // convolution.cpp
 Kernel choose(const ops::Conv& op, const Request& request);
 Kernel choose(const ops::ConvInputGrad& op, const Request& request);
@@ -83,6 +90,18 @@ Kernel choose(const ops::GroupNorm& op, const Request& request);
 Kernel choose(const ops::GroupNormGrad& op, const Request& request);
 Kernel choose(const ops::SpatialMean& op, const Request& request);
 Kernel choose(const ops::SpatialMeanGrad& op, const Request& request);
+
+// attention.cpp
+Kernel choose(const ops::Attention& op, const Request& request);
+Kernel choose(const ops::AttentionGrad& op, const Request& request);
+
+// sequence.cpp
+Kernel choose(const ops::Positions& op, const Request& request);
+Kernel choose(const ops::PositionMask& op, const Request& request);
+Kernel choose(const ops::Embedding& op, const Request& request);
+Kernel choose(const ops::EmbeddingGrad& op, const Request& request);
+Kernel choose(const ops::RoPE& op, const Request& request);
+Kernel choose(const ops::CacheUpdate& op, const Request& request);
 
 // recurrent.cpp
 Kernel choose(const ops::LstmScan& op, const Request& request);
@@ -125,6 +144,8 @@ Kernel choose(const ops::Dice& op, const Request& request);
 Kernel choose(const ops::DiceGrad& op, const Request& request);
 Kernel choose(const ops::MeanDistance& op, const Request& request);
 Kernel choose(const ops::MeanDistanceGrad& op, const Request& request);
+Kernel choose(const ops::MeanGrad& op, const Request& request);
+Kernel choose(const ops::LinearCrossEntropy& op, const Request& request);
 
 // metrics.cpp
 Kernel choose(const ops::CompareClasses& op, const Request& request);

@@ -34,7 +34,7 @@ public:
                 }
             }
         }
-        return Primitives::visit<Kernel>(op, [&]<class Kind>(const Kind& kind) {
+        return NativeOps::visit<Kernel>(op, [&]<class Kind>(const Kind& kind) {
             if constexpr (std::is_same_v<Kind, ops::FusedOp>) {
                 return unfused_kernel(*kind.body,
                                       std::bind_front(&CudaBackend::choose_kernel, this));
@@ -43,6 +43,8 @@ public:
             }
         });
     }
+
+    bool has_kernel(const Op& composite) const override { return NativeOps::contains(composite); }
 
     Bytes available_bytes() const override { return gpu_memory().free; }
     Bytes used_bytes() const override {

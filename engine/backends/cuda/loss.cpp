@@ -2,22 +2,12 @@
 
 #include "engine/backends/cuda/choose.h"
 #include "engine/backends/cuda/kernels/elementwise.h"
+#include "engine/backends/cuda/kernels/metrics.h"
+#include "engine/backends/cuda/matmul.h"
 
 namespace tidemark::cuda {
 
 namespace {
-
-/// Writes the values to `place`, and returns that; or null if there are none.
-std::byte* send(const Queue& on, const std::vector<float>& values, std::byte* place) {
-    for (std::int64_t done = 0; done < std::ssize(values); done += Constants::capacity) {
-        Constants chunk{place + bytes_for<float>(done), {}};
-        const std::int64_t count =
-            std::min<std::int64_t>(Constants::capacity, std::ssize(values) - done);
-        std::copy_n(values.begin() + done, count, chunk.values.begin());
-        on.each(count, chunk);
-    }
-    return values.empty() ? nullptr : place;
-}
 
 SoftTargets send_targets(const Queue& on, const ops::CrossEntropy& op, std::byte* place) {
     return {send(on, op.weights, place), op.smoothing};
@@ -27,6 +17,62 @@ PositiveWeights send_positives(const Queue& on, const std::vector<float>& weight
                                std::byte* place) {
     return {send(on, weights, place), narrow(std::ssize(weights))};
 }
+
+/// A LinearCrossEntropy's work on one run of rows.
+class LossChunk {
+public:
+    LossChunk(const Request& request, Index first, Index rows)
+        : first_(first),
+          rows_(rows),
+          x_(request.in[0].shape),
+          classes_(narrow(request.in[2].shape[0])),
+          logits_({.transpose_b = true}, rows, narrow(x_.channels), classes_, request.policy),
+          input_gradient_({}, rows, classes_, narrow(x_.channels), request.policy),
+          weight_gradient_({.transpose_a = true}, classes_, rows, narrow(x_.channels),
+                           request.policy) {}
+
+    Bytes workspace_bytes() const {
+        return std::max({logits_.scratch_bytes(), input_gradient_.scratch_bytes(),
+                         weight_gradient_.scratch_bytes()});
+    }
+
+    /// The scratch begins with the workspace.
+    void run(const Queue& on, const Operands& at, bool compares, const SoftTargets& targets,
+             std::byte* logits, std::byte* parts) const {
+        const Bytes start = bytes_for<float>(first_ * x_.channels);
+        logits_.run(on, at.inputs[0] + start, at.inputs[2], logits, at.scratch);
+        if (at.inputs.size() > 3) {
+            on.each(std::int64_t{rows_} * classes_,
+                    AddBias{logits, at.inputs[3], logits, classes_, 1});
+        }
+        const Logits labelled{logits, at.inputs[1] + bytes_for<std::int32_t>(first_), classes_};
+        if (compares) {
+            on.each(rows_, CompareClasses{labelled, at.outputs[2], at.outputs[3], at.outputs[4],
+                                          narrow(x_.positions), 0, first_});
+        }
+        on.each(rows_, ScoreRow{labelled, targets, logits, parts + bytes_for<Pair>(first_)});
+        if (compares) {
+            return;
+        }
+        input_gradient_.run(on, logits, at.inputs[2], at.outputs[2] + start, at.scratch);
+        if (at.outputs.size() > 3) {
+            weight_gradient_.run(on, logits, at.inputs[0] + start, at.outputs[3], at.scratch,
+                                 first_ > 0);
+        }
+        if (at.outputs.size() > 4) {
+            on.each(classes_, AddColumns{logits, at.outputs[4], rows_, classes_, first_ > 0});
+        }
+    }
+
+private:
+    Index first_;
+    Index rows_;
+    Extent x_;
+    Index classes_;
+    Product logits_;
+    Product input_gradient_;
+    Product weight_gradient_;
+};
 
 }  // namespace
 
@@ -57,6 +103,36 @@ Kernel choose(const ops::CrossEntropyGrad& op, const Request& request) {
                 CrossEntropyGrad{logits, targets, {at.inputs[2], at.inputs[3]}, at.outputs[0]});
     };
     return request.kernel(body, bytes_for<float>(std::ssize(op.loss.weights)));
+}
+
+Kernel choose(const ops::MeanGrad& /*op*/, const Request& request) {
+    return request.each([](const Operands& at) {
+        return MeanGrad{at.inputs[0], {at.inputs[1], at.inputs[2]}, at.outputs[0]};
+    });
+}
+
+Kernel choose(const ops::LinearCrossEntropy& op, const Request& request) {
+    const Index rows = narrow(request.in[1].elements());
+    const Index most = narrow(ops::LinearCrossEntropy::rows_at_a_time(request.in));
+    std::vector<LossChunk> chunks;
+    for (Index first = 0; first < rows; first += most) {
+        chunks.emplace_back(request, first, std::min(most, rows - first));
+    }
+    const ReduceShape all = reduce_shape(1, rows, 1);
+    ScratchParts scratch;
+    scratch.add(std::max(chunks.front().workspace_bytes(), partial_bytes<MeanOfParts>(all)));
+    const Bytes logits = scratch.add(bytes_for<float>(most * request.in[2].shape[0]));
+    const Bytes parts = scratch.add(bytes_for<Pair>(rows));
+    const Bytes weights = scratch.add(bytes_for<float>(std::ssize(op.loss.weights)));
+    const auto body = [=](const Queue& on, const Operands& at) {
+        const SoftTargets targets = send_targets(on, op.loss, at.scratch + weights);
+        for (const LossChunk& chunk : chunks) {
+            chunk.run(on, at, op.extra == ops::LinearCrossEntropy::Extra::comparison, targets,
+                      at.scratch + logits, at.scratch + parts);
+        }
+        on.reduce(all, MeanOfParts{at.scratch + parts, {at.outputs[0], at.outputs[1]}}, at.scratch);
+    };
+    return request.kernel(body, scratch.total, request.policy.tf32 ? "cublas:tf32" : "cublas");
 }
 
 Kernel choose(const ops::Dice& /*op*/, const Request& request) {

@@ -17,24 +17,24 @@ Product::Product(ops::MatMul op, Index rows, Index inner, Index columns, const K
 }
 
 void Product::run(const Queue& on, const std::byte* a, const std::byte* b, std::byte* y,
-                  std::byte* scratch) const {
+                  std::byte* scratch, bool adds) const {
     check(cublasSetWorkspace(on.blas(), workspace_in(scratch), workspace_bytes_),
           "cublasSetWorkspace");
     check(cublasSetMathMode(on.blas(), tf32_ ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH),
           "cublasSetMathMode");
     const float one = 1;
-    const float zero = 0;
+    const float kept = adds ? 1 : 0;
     // cuBLAS counts by columns, so it sees every matrix transposed, and is asked for b a.
     check(cublasSgemm(on.blas(), op_.transpose_b ? CUBLAS_OP_T : CUBLAS_OP_N,
                       op_.transpose_a ? CUBLAS_OP_T : CUBLAS_OP_N, columns_, rows_, inner_, &one,
                       reinterpret_cast<const float*>(b), op_.transpose_b ? inner_ : columns_,
-                      reinterpret_cast<const float*>(a), op_.transpose_a ? rows_ : inner_, &zero,
+                      reinterpret_cast<const float*>(a), op_.transpose_a ? rows_ : inner_, &kept,
                       reinterpret_cast<float*>(y), columns_),
           "cublasSgemm");
 }
 
 Kernel choose(const ops::MatMul& op, const Request& request) {
-    const Index rows = narrow(request.out[0].shape[0]);
+    const Index rows = narrow(Extent(request.out[0].shape).rows());
     const Index columns = narrow(request.out[0].shape[1]);
     const Product product(op, rows, narrow(request.in[0].elements() / rows), columns,
                           request.policy);

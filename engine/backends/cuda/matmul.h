@@ -14,7 +14,7 @@ public:
     Bytes scratch_bytes() const { return room_for_workspace(workspace_bytes_); }
     const char* implementation() const { return tf32_ ? "cublas:tf32" : "cublas"; }
     void run(const Queue& on, const std::byte* a, const std::byte* b, std::byte* y,
-             std::byte* scratch) const;
+             std::byte* scratch, bool adds = false) const;
 
 private:
     ops::MatMul op_;

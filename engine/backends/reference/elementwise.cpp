@@ -14,6 +14,11 @@ double normal_cdf(double x) {
     return std::erfc(-x / std::numbers::sqrt2) / 2;
 }
 
+/// What gelu_tanh takes the tanh of.
+double cubic(double x) {
+    return std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x);
+}
+
 double apply(Function function, double x) {
     switch (function) {
     case Function::relu:
@@ -32,6 +37,14 @@ double apply(Function function, double x) {
         return std::exp(x);
     case Function::rsqrt:
         return 1 / std::sqrt(x);
+    case Function::gelu_tanh:
+        return x * (1 + std::tanh(cubic(x))) / 2;
+    case Function::hardswish:
+        return x * apply(Function::hardsigmoid, x);
+    case Function::hardsigmoid:
+        return std::clamp(x + 3, 0.0, 6.0) / 6;
+    case Function::log_abs:
+        return std::log(std::abs(x));
     case Function::tanh:
         break;
     }
@@ -58,6 +71,16 @@ double slope(Function function, double kept) {
         return kept;
     case Function::rsqrt:
         return -kept * kept * kept / 2;
+    case Function::gelu_tanh:
+        return (1 + std::tanh(cubic(kept))) / 2 + kept / 2 / std::pow(std::cosh(cubic(kept)), 2) *
+                                                      std::sqrt(2 / std::numbers::pi) *
+                                                      (1 + 3 * 0.044715 * kept * kept);
+    case Function::hardswish:
+        return std::abs(kept) < 3 ? kept / 3 + 0.5 : static_cast<double>(kept > 0);
+    case Function::hardsigmoid:
+        return kept > 0 && kept < 1 ? 1.0 / 6 : 0;
+    case Function::log_abs:
+        return 1 / kept;
     case Function::tanh:
         break;
     }

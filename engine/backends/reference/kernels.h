@@ -74,6 +74,18 @@ void compute(const ops::GroupNormGrad& op, Call& call);
 void compute(const ops::LstmScan& op, Call& call);
 void compute(const ops::LstmScanGrad& op, Call& call);
 
+// attention.cpp
+void compute(const ops::Attention& op, Call& call);
+void compute(const ops::AttentionGrad& op, Call& call);
+
+// sequence.cpp
+void compute(const ops::Positions& op, Call& call);
+void compute(const ops::PositionMask& op, Call& call);
+void compute(const ops::Embedding& op, Call& call);
+void compute(const ops::EmbeddingGrad& op, Call& call);
+void compute(const ops::RoPE& op, Call& call);
+void compute(const ops::CacheUpdate& op, Call& call);
+
 // pooling.cpp
 void compute(const ops::MaxPool& op, Call& call);
 void compute(const ops::MaxPoolGrad& op, Call& call);
@@ -113,6 +125,7 @@ void compute(const ops::Dice& op, Call& call);
 void compute(const ops::DiceGrad& op, Call& call);
 void compute(const ops::MeanDistance& op, Call& call);
 void compute(const ops::MeanDistanceGrad& op, Call& call);
+void compute(const ops::MeanGrad& op, Call& call);
 
 // metrics.cpp
 void compute(const ops::CompareClasses& op, Call& call);

@@ -67,16 +67,19 @@ void compute(const ops::ConvWeightGrad& op, Call& call) {
 }
 
 void compute(const ops::MatMul& op, Call& call) {
-    const std::int64_t rows = call.out[0].shape()[0];
-    const std::int64_t columns = call.out[0].shape()[1];
-    const std::int64_t inner = call.in[0].type().elements() / rows;
+    const Extent a(call.in[0].shape());
+    const Extent b(call.in[1].shape());
+    const Extent product(call.out[0].shape());
+    const auto at = [](const Extent& x, std::int64_t row, std::int64_t column) {
+        return (row / x.positions * x.channels + column) * x.positions + row % x.positions;
+    };
     std::vector<double> y = start_from_bias(call);
-    for (std::int64_t i = 0; i < rows; ++i) {
-        for (std::int64_t j = 0; j < columns; ++j) {
-            for (std::int64_t k = 0; k < inner; ++k) {
-                const double a = call.input(0)[op.transpose_a ? k * rows + i : i * inner + k];
-                const double b = call.input(1)[op.transpose_b ? j * inner + k : k * columns + j];
-                y[i * columns + j] += a * b;
+    for (std::int64_t i = 0; i < product.rows(); ++i) {
+        for (std::int64_t j = 0; j < product.channels; ++j) {
+            for (std::int64_t k = 0; k < (op.transpose_a ? a.rows() : a.channels); ++k) {
+                y[at(product, i, j)] +=
+                    double{call.input(0)[op.transpose_a ? at(a, k, i) : at(a, i, k)]} *
+                    call.input(1)[op.transpose_b ? at(b, j, k) : at(b, k, j)];
             }
         }
     }

@@ -47,6 +47,8 @@ std::pair<double, double> measure(const Loss& op, Call& call, std::size_t place)
         return {std::pow(y - target, 2), 2 * (y - target)};
     case ops::Distance::absolute:
         return {std::abs(y - target), y == target ? 0 : std::copysign(1, y - target)};
+    case ops::Distance::difference:
+        return {y - target, 1};
     case ops::Distance::logistic:
         break;
     }
@@ -100,6 +102,12 @@ void compute(const ops::CrossEntropyGrad& op, Call& call) {
             sums[row_of(place, x)] * std::exp(log_probability) - soft_target(op.loss, x, c, truth);
         call.output()[place] = static_cast<float>(scale * error);
     });
+}
+
+void compute(const ops::MeanGrad& /*op*/, Call& call) {
+    const float scale = ops::sums::mean(call.input(2)[0], call.input(1)[ops::sums::weight]);
+    std::ranges::transform(call.input(0), call.output().begin(),
+                           [&](float g) { return scale * g; });
 }
 
 void compute(const ops::Dice& /*op*/, Call& call) {

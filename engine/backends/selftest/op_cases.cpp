@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "engine/ir/ops/layer_norm.h"
+#include "engine/ir/ops/linear_loss.h"
 #include "engine/ir/ops/softmax.h"
 #include "engine/ir/outline.h"
 #include "engine/ir/primitives.h"
@@ -22,6 +23,9 @@ public:
         add_products();
         add_normalizations();
         add_scans();
+        add_sequences();
+        add_attentions();
+        add_linear_losses();
         add_pools();
         add_upsamplings();
         add_elementwise();
@@ -138,6 +142,17 @@ private:
     }
 
     void add_products() {
+        // With positions: within one tile, in several blocks each way, and with ragged edges.
+        for (const auto& [x, features] : {std::pair<Shape, std::int64_t>{{2, 3, 1}, 5},
+                                          {{2, 19, 3, 4}, 32},
+                                          {{3, 7, 101}, 270},
+                                          {{1, 261, 53}, 21}}) {
+            const Shape weight{features, x[1]};
+            const Shape y =
+                add(ops::MatMul{false, true}, {noise(x), noise(weight), noise({features})});
+            add(ops::MatMul{}, {noise(y), noise(weight)});
+            add(ops::MatMul{true, false}, {noise(y), noise(x)});
+        }
         for (const bool flip_a : {false, true}) {
             for (const bool flip_b : {false, true}) {
                 for (const auto& [m, k, n] :
@@ -160,6 +175,10 @@ private:
             add(ops::AddBias{}, {noise(x), noise(c)});
             add(ops::ChannelScale{}, {noise(x), noise(c)});
             add(ops::LayerNorm{1e-3f}, {noise(x, 0, 3), noise(c), noise(c)});
+            add(ops::LayerNorm{1e-3f, true}, {noise(x, 0, 3), noise(c)});
+            for (const bool rms : {false, true}) {
+                add(ops::LayerNormGrad{{0.1f, rms}}, {noise(x), noise(x, 0, 3), noise(c)});
+            }
             add(ops::Softmax{}, {noise(x, -4, 4)});
             add_group_norm(x, 1);
             add(ops::BatchNorm{1e-3f}, {noise(x, 0, 3), noise(c), noise(c)});
@@ -199,6 +218,79 @@ private:
         add(ops::LstmScan{}, {noise({2, 68, 3}, -300, 300), noise({68, 17})});  // saturated gates
     }
 
+    /// The last sample is padded at its end, the first of several at its start and within.
+    static Tensor padded_positions(std::int64_t batch, std::int64_t count) {
+        Tensor tensor({{batch, count}, DType::i32});
+        for (std::int64_t n = 0; n < batch; ++n) {
+            const auto is_real = [&](std::int64_t place) {
+                return n + 1 == batch ? 4 * place < 3 * count
+                                      : n > 0 || (2 * place > count && place % 5 != 0);
+            };
+            ops::Positions{}.number(count, is_real, [&](std::int64_t place, std::int32_t position) {
+                tensor.integers()[n * count + place] = position;
+            });
+        }
+        return tensor;
+    }
+
+    void add_sequences() {
+        using enum ops::PositionMask::Kind;
+        for (const ops::Positions op : {ops::Positions{}, {-1}, {2, 3}, {10}}) {
+            add(op, {padded_positions(3, 11)});
+        }
+        add(ops::Positions{}, {noise({2, 3, 4, 5})});
+        for (const ops::PositionMask op :
+             {ops::PositionMask{}, {mean}, {one, 1}, {one, -1}, {one, 9}}) {
+            add(op, {padded_positions(3, 11)});
+        }
+        for (const auto& [ids, features] :
+             {std::pair<std::int64_t, std::int64_t>{5, 3}, {9000, 37}}) {
+            const Shape y =
+                add(ops::Embedding{}, {some_classes({3, ids, 21}), noise({ids, features})});
+            add(ops::EmbeddingGrad{ids}, {some_classes({3, ids, 21}), noise(y)});
+        }
+        add(ops::RoPE{6, 100}, {noise({3, 18, 11}), padded_positions(3, 11)});
+        add(ops::RoPE{32, 1e4f, -1}, {noise({2, 32, 9, 8}), padded_positions(2, 72)});
+        add(ops::CacheUpdate{}, {noise({3, 5, 9}), noise({3, 5, 11}), padded_positions(3, 11)});
+    }
+
+    void add_attention(const ops::Attention& op, const Shape& q, const Shape& k) {
+        const Extent x(q);
+        std::vector inputs{noise(q, -2, 2), noise(k, -2, 2), noise(k),
+                           padded_positions(x.batch, x.positions),
+                           padded_positions(x.batch, Extent(k).positions)};
+        if (op.dropout.rate > 0) {
+            inputs.push_back(classes({ops::Dropout::key_size, 1'000'000}));
+        }
+        add(op, inputs);
+        inputs.insert(inputs.begin(),
+                      {noise(q), noise(q), noise({x.batch, op.heads, x.positions}, 2, 4)});
+        add(ops::AttentionGrad{op}, inputs);
+    }
+
+    void add_attentions() {
+        for (const bool causal : {false, true}) {
+            add_attention({2, causal}, {3, 6, 7}, {3, 6, 7});
+            add_attention({4, causal, {0.3f, random_.next()}}, {2, 20, 3, 4}, {2, 10, 9});
+            add_attention({1, causal}, {2, 4, 135}, {2, 4, 135});
+            add_attention({2, causal, {0.1f, random_.next()}}, {1, 6, 70}, {1, 3, 90});
+            add_attention({1, causal}, {1, 67, 1}, {1, 67, 21});
+        }
+    }
+
+    void add_linear_losses() {
+        using enum ops::LinearCrossEntropy::Extra;
+        const Tensor drawn = noise({21}, 0.2f, 3);
+        const ops::CrossEntropy soft{0.1f, {drawn.floats().begin(), drawn.floats().end()}};
+        for (const auto extra : {comparison, input_gradient, gradients}) {
+            add(ops::LinearCrossEntropy{{}, extra},
+                {noise({2, 19, 7}), some_classes({2, 300, 7}), noise({300, 19})});
+            add(ops::LinearCrossEntropy{soft, extra},  // in two chunks
+                {noise({3, 5, 191}), some_classes({3, 21, 191}), noise({21, 5}), noise({21})});
+        }
+        add(ops::MeanGrad{}, {noise({3, 5, 7}), noise({ops::sums::count}, 1, 9), noise({1})});
+    }
+
     void add_upsamplings() {
         for (const bool linear : {false, true}) {
             for (const auto& [x, scale] : {std::pair<Shape, Shape>{{2, 3, 5}, {3}},
@@ -235,8 +327,8 @@ private:
 
     void add_elementwise() {
         using enum ops::Function;
-        for (const ops::Function function :
-             {relu, relu6, leaky_relu, gelu, silu, sigmoid, exp, tanh}) {
+        for (const ops::Function function : {relu, relu6, leaky_relu, gelu, silu, sigmoid, exp,
+                                             tanh, gelu_tanh, hardswish, hardsigmoid}) {
             const Shape x{3, 5, 7};
             add(ops::Activate{function}, {noise(x, -8, function == exp ? 2 : 8)});
             add(ops::ActivateGrad{function}, {noise(x), noise(x, -8, 8)});
@@ -255,6 +347,8 @@ private:
         add(ops::Cast{DType::bf16}, {Tensor({1, 3}, {0x1.01p0f, 0x1.03p0f, -0x1.ffp0f})});  // ties
         add(ops::Activate{rsqrt}, {noise({3, 5, 7}, 0.5f, 4)});
         add(ops::ActivateGrad{rsqrt}, {noise({3, 5, 7}), noise({3, 5, 7}, 0.5f, 2)});
+        add(ops::Activate{log_abs}, {noise({3, 5, 7}, -4, 4)});
+        add(ops::ActivateGrad{log_abs}, {noise({3, 5, 7}), noise({3, 5, 7}, -2, -0.5f)});
         add(ops::Rescale{1, 2}, {noise({3, 5})});
         add(ops::Fill{{3, 5}, 2.5f}, {});
     }
@@ -317,7 +411,7 @@ private:
                 add(ops::Dice{}, {noise(x, -4, 4), labels});
                 add(ops::DiceGrad{}, {noise(x, -4, 4), labels, noise({2, x[1]}, 1, 3), noise({1})});
             }
-            for (const auto distance : {squared, absolute, logistic}) {
+            for (const auto distance : {squared, absolute, logistic, difference}) {
                 add(ops::MeanDistance{distance}, {noise(x, -4, 4), noise(x, -0.3f, 1)});
                 add(ops::MeanDistanceGrad{distance}, {coarse_noise(x), coarse_noise(x),
                                                       noise({ops::sums::count}, 1, 9), noise({1})});

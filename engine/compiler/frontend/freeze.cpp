@@ -51,6 +51,10 @@ void resolve(Graph& graph, const std::string& prefix, const WeightTypes& weights
         }
         const Block& block = *find_block(node.type);
         const Shape& shape = weight->second.shape;
+        if (node.type == "embedding" || node.type == "position_embedding") {
+            node.properties.try_emplace(node.type == "embedding" ? "vocabulary" : "positions",
+                                        shape.front());
+        }
         for (auto& [name, value] : node.properties) {
             if (value == "auto") {
                 value = block.outputs_of == nullptr
@@ -66,9 +70,7 @@ void resolve(Graph& graph, const std::string& prefix, const WeightTypes& weights
 Model freeze(const Model& model, const DataSpec* data) {
     const Lowering lowering = analyze(model, data);
     reject_errors(lowering.diagnostics);
-    // A description has room for one of each.
-    const ValueId input = lowering.signature.only_input().value;
-    lowering.signature.only_output();
+    const ValueId input = lowering.signature.inputs.front().value;
     Model frozen = model;
     frozen.weights = {};  // its own lie beside it
     remove_nodes_if(frozen.graph, &Node::is_bypassed);

@@ -21,7 +21,8 @@ bool squashes(const Op& op, Targets targets) {
         return op.traits().gives_probabilities;
     }
     const ops::Function function = activate->function;
-    return function == ops::Function::sigmoid || function == ops::Function::tanh ||
+    return function == ops::Function::sigmoid || function == ops::Function::hardsigmoid ||
+           function == ops::Function::tanh ||
            (targets == Targets::probabilities && function != ops::Function::leaky_relu);
 }
 
@@ -82,7 +83,7 @@ void check_output(Lowering& lowering, const ModelOutput& output, const TargetSpe
                      output.name, targets == Targets::classes ? "softmax" : "sigmoid")});
         }
     }
-    if (target == nullptr || target->classes.empty()) {
+    if (target == nullptr || target->classes.empty() || target->follows_tokens) {
         return;
     }
     if (targets == Targets::classes && is_measurement(*target)) {

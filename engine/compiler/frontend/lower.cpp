@@ -30,6 +30,14 @@ void check_source_count(const Block& block, std::size_t count) {
     }
 }
 
+void check_tokens(const Block& block, const BlockContext& context) {
+    if (block.type != "embedding" &&
+        std::ranges::any_of(context.inputs(),
+                            std::bind_front(&BlockContext::holds_tokens, &context))) {
+        reject("receives the ids of tokens; put an embedding before it");
+    }
+}
+
 void check_dims(const BlockContext& block) {
     if (const PropertyValue* dims = block.properties().find("dims")) {
         if (const Shape sample = without_batch(block.shape(block.input()));
@@ -82,6 +90,11 @@ Lowering Lowerer::run(const Model& model) && {
     check_declarations(model.graph, "");
     input_blocks_ = find_terminals(model.graph, "input");
     output_blocks_ = find_terminals(model.graph, "output");
+    for (const Node* output : model.graph.of_type("output")) {
+        if (!output->properties.contains("loss") || output->properties.at("loss") != "flow") {
+            before_targets_[output->id] = upstream_of(model.graph, output->id);
+        }
+    }
     const auto used = upstream_of_all(model.graph, output_blocks_);
     std::erase_if(input_blocks_, [&](const std::string& id) { return !used.contains(id); });
     try {
@@ -93,6 +106,8 @@ Lowering Lowerer::run(const Model& model) && {
                fmt::format("the model has more than {} blocks once its repeats are written out",
                            format_count(max_blocks)));
     }
+    std::ranges::sort(done_.signature.outputs, {},
+                      [&](const ModelOutput& output) { return model.graph.find(output.name); });
     return std::move(done_);
 }
 
@@ -175,6 +190,7 @@ std::optional<ValueId> Lowerer::lower_node(const Node& node, const Scope& scope,
     try {
         check_source_count(block, inputs.size());
         Context context(*this, node, scope, inputs);
+        check_tokens(block, context);
         check_dims(context);
         const ValueId output = block.lower(context);
         BlockInfo info = context.info(output);

@@ -40,6 +40,8 @@ struct Lowering {
     Program program;
     Signature signature;
     std::vector<ReversibleUnit> units;
+    /// Of each value that may be padded.
+    std::map<ValueId, ValueId> positions;
     Diagnostics diagnostics;
     /// By path, such as "stage.conv1". A node is absent if a mistake lies in it or before it.
     std::map<std::string, NodeInfo, std::less<>> nodes;

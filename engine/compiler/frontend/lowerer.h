@@ -62,6 +62,8 @@ private:
     /// The ids of those that lead to an output.
     std::vector<std::string> input_blocks_;
     std::vector<std::string> output_blocks_;
+    /// For each output that takes a target, the ids of the blocks that lead to it.
+    std::map<std::string, std::set<std::string, std::less<>>> before_targets_;
     /// Of the latest input block.
     std::int64_t input_channels_ = 0;
     /// Paths of nodes.
@@ -84,6 +86,9 @@ public:
     PropertyView properties() const override { return {block_.properties, node_.properties}; }
     const std::vector<ValueId>& inputs() const override { return inputs_; }
     Shape shape(ValueId value) const override { return program().shape(value); }
+    bool holds_tokens(ValueId value) const override {
+        return program().values[value].type.dtype == DType::i32;
+    }
     std::int64_t batch() const override { return lowerer_.batch_; }
     bool is_training() const override { return lowerer_.mode_ == Mode::training; }
     bool is_frozen() const override;
@@ -92,9 +97,13 @@ public:
     const std::string& instance() const override { return origin_.instance; }
     const TensorType* data_input() const override;
     const TargetSpec* data_target() const override;
+    std::int64_t data_vocabulary() const override;
+    std::optional<ValueId> positions_of(ValueId value) const override;
+    void set_positions(ValueId value, ValueId positions) override;
 
     std::vector<ValueId> emit_all(Op op, std::vector<ValueId> operands) override;
     ValueId weight(std::string_view name, Role role, Shape sizes, Initializer first) override;
+    ValueId tied_weight(const std::string& id) override;
     ValueId lower_list(std::string_view list, std::int64_t repeat, ValueId x) override;
     ValueId lower_as(const std::string& id, std::string_view type,
                      ValueId (*lower)(BlockContext&)) override;
@@ -119,6 +128,9 @@ private:
     Signature& signature() const { return lowerer_.done_.signature; }
     /// The name of the field that this input or output block takes.
     std::string field() const;
+    /// The output's own loss, and its sums.
+    LossValues emit_criterion(ModelOutput& output);
+    LossValues emit_flow(ModelOutput& output);
 
     Lowerer& lowerer_;
     const Node& node_;

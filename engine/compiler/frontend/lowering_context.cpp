@@ -1,6 +1,11 @@
+#include <cmath>
+
 #include "engine/blocks/catalogue.h"
+#include "engine/compiler/frontend/flow.h"
+#include "engine/compiler/frontend/head_fusion.h"
 #include "engine/compiler/frontend/lowerer.h"
 #include "engine/ir/ops/elementwise.h"
+#include "engine/ir/ops/sequence.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
 
@@ -75,7 +80,7 @@ std::string Context::field() const {
     }
     return node_.type == "input"
                ? bind_field(data->inputs, node_, lowerer_.input_blocks_.size(), "input")
-               : bind_field(data->targets, node_, lowerer_.output_blocks_.size(), "target");
+               : bind_field(data->targets, node_, lowerer_.before_targets_.size(), "target");
 }
 
 const TensorType* Context::data_input() const {
@@ -90,14 +95,47 @@ const TargetSpec* Context::data_target() const {
     if (data == nullptr || data->targets.empty()) {
         return nullptr;
     }
-    if (data->targets.size() > 1) {
-        reject("cannot take its size from the data, which has several targets");
+    if (data->targets.size() == 1) {
+        return &data->targets.begin()->second;
     }
-    return &data->targets.begin()->second;
+    const std::string top = origin_.block.substr(0, origin_.block.find('.'));
+    std::vector<const TargetSpec*> reached;
+    for (const auto& [output, before] : lowerer_.before_targets_) {
+        if (before.contains(top) && data->targets.contains(output)) {
+            reached.push_back(&data->targets.at(output));
+        }
+    }
+    if (reached.size() != 1) {
+        reject("cannot take its size from the data, as it leads to {} of its several targets",
+               reached.size());
+    }
+    return reached.front();
+}
+
+std::int64_t Context::data_vocabulary() const {
+    return lowerer_.data_ == nullptr
+               ? 0
+               : lowerer_.data_->description.of(program().values[input()].name).vocabulary;
+}
+
+std::optional<ValueId> Context::positions_of(ValueId value) const {
+    const auto found = lowerer_.done_.positions.find(value);
+    return found == lowerer_.done_.positions.end() ? std::nullopt : std::optional(found->second);
+}
+
+void Context::set_positions(ValueId value, ValueId positions) {
+    lowerer_.done_.positions[value] = positions;
 }
 
 std::vector<ValueId> Context::emit_all(Op op, std::vector<ValueId> operands) {
-    auto outputs = program().emit(std::move(op), std::move(operands), origin_);
+    auto outputs = program().emit(std::move(op), operands, origin_);
+    for (const ValueId operand : operands) {
+        if (const std::optional<ValueId> positions = positions_of(operand);
+            positions && !outputs.empty() && shape(outputs.front()).size() == 3 &&
+            shape(outputs.front()).back() == shape(*positions).back()) {
+            lowerer_.done_.positions.try_emplace(outputs.front(), *positions);
+        }
+    }
     if (!scope_.used) {
         program().instructions.pop_back();  // only the shapes are wanted
     }
@@ -106,7 +144,7 @@ std::vector<ValueId> Context::emit_all(Op op, std::vector<ValueId> operands) {
 
 ValueId Context::weight(std::string_view name, Role role, Shape sizes, Initializer first) {
     const std::string full_name = fmt::format("{}{}.{}", scope_.weights, node_.id, name);
-    const std::int64_t parameters = role == Role::parameter ? element_count(sizes) : 0;
+    const std::int64_t parameters = role == Role::statistic ? 0 : element_count(sizes);
     lowerer_.parameter_count_ += scope_.records_info ? parameters : 0;
     weights_[full_name] = sizes;
     if (const auto known = lowerer_.weights_.find(full_name); known != lowerer_.weights_.end()) {
@@ -126,6 +164,15 @@ ValueId Context::weight(std::string_view name, Role role, Shape sizes, Initializ
         lowerer_.done_.parameters += parameters;
     }
     return declared;
+}
+
+ValueId Context::tied_weight(const std::string& id) {
+    const Node* owner = scope_.graph->find(id);
+    const std::string name = fmt::format("{}{}.weight", scope_.weights, id);
+    if (owner == nullptr || owner->type != "embedding" || !lowerer_.weights_.contains(name)) {
+        reject("is tied to '{}', which is no embedding before it in its list", id);
+    }
+    return lowerer_.weights_.at(name);
 }
 
 ValueId Context::lower_list(std::string_view list, std::int64_t repeat, ValueId x) {
@@ -195,33 +242,80 @@ ValueId Context::declare_input(TensorType type) {
     if (scope_.used) {
         signature().inputs.push_back({node_.id, value});
     }
+    if (holds_tokens(value)) {
+        if (lowerer_.mixes_) {
+            reject("tokens cannot be mixed, and so cannot go with 'mixup'");
+        }
+        set_positions(value, emit(ops::Positions{}, {value}));
+    }
     return value;
 }
 
 void Context::declare_output(OutputFormat format, std::optional<Criterion> criterion) {
     ModelOutput output{node_.id, input(), format};
     if (criterion) {
-        criterion->is_mixed = lowerer_.mixes_;
-        if (criterion->is_mixed && criterion->adds_dice) {
-            reject("a Dice score needs one class for each position, and so cannot go with 'mixup'");
-        }
-        const ValueId target = program().declare({.type = criterion->target_for(shape(input())),
-                                                  .role = Role::input,
-                                                  .name = field(),
-                                                  .is_batched = true});
-        Builder builder(program(), origin_);
-        const auto [loss, sums] = emit_loss(builder, *criterion, input(), target);
-        signature().loss =
-            signature().outputs.empty() ? loss : builder.emit(ops::add, {signature().loss, loss});
-        const bool has_tiles = lowerer_.data_ != nullptr && lowerer_.data_->fit == Fit::patches;
-        if (lowerer_.mode_ == Mode::evaluation && !has_tiles) {
-            output.metrics = emit_metrics(builder, *criterion, input(), target);
-        }
-        output.target = target;
         output.criterion = std::move(*criterion);
-        output.sums = sums;
+        auto [loss, sums] = output.criterion.metrics == MetricKind::likelihood
+                                ? emit_flow(output)
+                                : emit_criterion(output);
+        output.sums = std::move(sums);
+        if (output.criterion.weight != 1) {
+            loss = emit(ops::Rescale{output.criterion.weight}, {loss});
+        }
+        signature().loss =
+            signature().outputs.empty() ? loss : emit(ops::add, {signature().loss, loss});
     }
     signature().outputs.push_back(std::move(output));
+}
+
+LossValues Context::emit_criterion(ModelOutput& output) {
+    Criterion& criterion = output.criterion;
+    criterion.is_mixed = lowerer_.mixes_;
+    if (criterion.is_mixed && criterion.adds_dice) {
+        reject("a Dice score needs one class for each position, and so cannot go with 'mixup'");
+    }
+    const ValueId target =
+        output.target.emplace(program().declare({.type = criterion.target_for(shape(input())),
+                                                 .role = Role::input,
+                                                 .name = field(),
+                                                 .is_batched = true}));
+    const bool has_tiles = lowerer_.data_ != nullptr && lowerer_.data_->fit == Fit::patches;
+    if (std::optional<LossValues> fused = has_tiles && !is_training()
+                                              ? std::nullopt
+                                              : fuse_head(program(), output, is_training())) {
+        return *std::move(fused);
+    }
+    Builder builder(program(), origin_);
+    LossValues values = emit_loss(builder, criterion, input(), target);
+    if (lowerer_.mode_ == Mode::evaluation && !has_tiles) {
+        output.metrics = emit_metrics(builder, criterion, input(), target);
+    }
+    return values;
+}
+
+LossValues Context::emit_flow(ModelOutput& output) {
+    const FlowPath path = trace_flow(program(), lowerer_.done_.units, input());
+    if (!path.obstacle.empty()) {
+        lowerer_.report(Severity::error, path.obstacle, std::string(no_inverse));
+        throw AlreadyReported{};
+    }
+    // Normalising is a step of the flow too.
+    double log_deviation = 0;
+    if (const DataSpec* data = lowerer_.data_) {
+        const auto& deviations =
+            data->description.of(program().values[path.input].name).normalization.deviation;
+        for (const double deviation : deviations) {
+            log_deviation += std::log(deviation) / static_cast<double>(deviations.size());
+        }
+    }
+    Builder builder(program(), origin_);
+    const ValueId each = emit_negative_log_likelihood(builder, path, input(), log_deviation);
+    if (lowerer_.mode_ == Mode::evaluation) {
+        output.metrics = {each};
+    }
+    const std::vector mean = builder.emit_all(ops::MeanDistance{ops::Distance::difference},
+                                              {each, builder.emit(ops::Fill{shape(each), 0}, {})});
+    return {mean[0], {mean[1]}};
 }
 
 ValueId Context::declare_rng_key() {

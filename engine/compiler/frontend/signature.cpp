@@ -1,5 +1,8 @@
 #include "engine/compiler/frontend/signature.h"
 
+#include "engine/ir/ops/sequence.h"
+#include "engine/model/data_description.h"
+
 namespace tidemark {
 
 namespace {
@@ -31,6 +34,16 @@ const ModelInput& Signature::only_input() const {
 
 const ModelOutput& Signature::only_output() const {
     return only_one(outputs, "output");
+}
+
+std::int64_t vocabulary_of(const Program& program, ValueId input) {
+    std::int64_t least = max_vocabulary;
+    for (const Instruction& instruction : program.instructions) {
+        if (instruction.op.is<ops::Embedding>() && instruction.inputs[0] == input) {
+            least = std::min(least, program.shape(instruction.inputs[1]).front());
+        }
+    }
+    return least;
 }
 
 }  // namespace tidemark

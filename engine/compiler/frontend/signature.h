@@ -68,9 +68,12 @@ struct Signature {
 
     /// What the data fills: the inputs, and then the targets.
     std::vector<ValueId> fields() const;
-    /// For files that have room for one. These throw an InputError if the model has more.
+    /// For work that takes one. These throw an InputError if the model has more.
     const ModelInput& only_input() const;
     const ModelOutput& only_output() const;
 };
+
+/// How many different ids an input of tokens may hold: as many as each of its embeddings has.
+std::int64_t vocabulary_of(const Program& program, ValueId input);
 
 }  // namespace tidemark

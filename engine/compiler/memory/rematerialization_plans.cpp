@@ -13,6 +13,12 @@ namespace {
 /// Each level holds at least this share less than the one before, but for the last.
 constexpr double level_saving = 0.02;
 
+/// The program itself measures the usual metrics.
+bool needs_predictions(std::string_view monitor) {
+    return !monitor.empty() && monitor != "loss" && monitor != "accuracy" && monitor != "dice" &&
+           monitor != "mae";
+}
+
 std::vector<StepPlan> draft_training(const Model& model, const TrainingSettings& settings,
                                      const DataSpec* data, const SampleShapes& bucket,
                                      std::int64_t batch, const Backend& backend) {
@@ -43,7 +49,7 @@ RematerializationPlans::RematerializationPlans(const Model& model, const Compile
       kernels_(backend),
       reuse_(reuse),
       batch_(settings.full_batch(data)) {
-    for (const SampleShapes& bucket : buckets_of(data)) {
+    for (const SampleShapes& bucket : buckets_of(model, data)) {
         std::vector<StepPlan> drafts =
             draft_training(model, settings.training, data, bucket, batch_, backend);
         Rematerializer rematerializer(drafts.front().program, kernels_);
@@ -58,13 +64,13 @@ RematerializationPlans::RematerializationPlans(const Model& model, const Compile
         others_.push_back(finish_step(std::move(update), kernels_, reuse_));
     }
     const std::int64_t validated = data == nullptr ? first.batch : data->validation_samples;
-    for (const SampleShapes& bucket : buckets_of(data)) {
+    for (const SampleShapes& bucket : buckets_of(model, data)) {
         for (const std::int64_t size : batch_sizes(validated, first.batch)) {
-            others_.push_back(
-                finish_step(draft_step(lower_bucket(model, data, bucket, Mode::evaluation, size),
-                                       Mode::evaluation, settings.training, backend,
-                                       {.keeps_predictions = !settings.training.monitor.empty()}),
-                            kernels_, reuse_));
+            others_.push_back(finish_step(
+                draft_step(lower_bucket(model, data, bucket, Mode::evaluation, size),
+                           Mode::evaluation, settings.training, backend,
+                           {.keeps_predictions = needs_predictions(settings.training.monitor)}),
+                kernels_, reuse_));
             if (settings.training.ema) {
                 read_averages(others_.back().program);
             }

@@ -93,16 +93,16 @@ private:
         find_output(unit, value_map);
         const bool interleaves = unit.implementation == Implementation::gomez;
         for (const Coupling& coupling : {unit.couplings[1], unit.couplings[0]}) {
-            recompute(coupling.branch, value_map);
+            recompute(program_, coupling.branch, value_map);
             if (!unit.keeps_input) {
-                undo(coupling, unit.origin, value_map);
+                undo(program_, coupling, unit.origin, value_map);
             }
             if (interleaves) {
                 go_back(coupling.whole, value_map);
             }
         }
         if (!interleaves) {
-            recompute(unit.range(), value_map);
+            recompute(program_, unit.range(), value_map);
             go_back(unit.range(), value_map);
         }
         for (const ValueId half : unit.input) {
@@ -129,40 +129,6 @@ private:
             }
             slice.begin += slice.count;
         }
-    }
-
-    /// Repeats forward instructions on their inputs' replacements, without their side effects.
-    void recompute(InstructionRange range, ValueMap& value_map) {
-        for (std::size_t place = range.begin; place < range.end; ++place) {
-            Instruction again = recomputation_of(program_.instructions[place]);
-            if (again.outputs.empty()) {
-                continue;
-            }
-            for (ValueId& input : again.inputs) {
-                input = value_map[input];
-            }
-            const auto outputs = program_.emit(again.op, again.inputs, again.origin);
-            for (std::size_t index = 0; index < outputs.size(); ++index) {
-                value_map.set(again.outputs[index], outputs[index]);
-            }
-        }
-    }
-
-    void undo(const Coupling& coupling, const Origin& origin, ValueMap& value_map) {
-        ValueId value = value_map[coupling.after];
-        const auto apply = [&](const ops::Arithmetic& op, std::optional<ValueId> operand) {
-            if (operand) {
-                value = emit(op, {value, value_map[*operand]}, origin.in(Phase::recompute));
-            }
-        };
-        if (coupling.inverted) {
-            apply(ops::multiply, coupling.scale);
-            apply(ops::add, coupling.shift);
-        } else {
-            apply(ops::subtract, coupling.shift);
-            apply(ops::divide, coupling.scale);
-        }
-        value_map.set(coupling.before, value);
     }
 
     Program& program_;

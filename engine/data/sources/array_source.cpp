@@ -157,7 +157,7 @@ std::optional<Pixels> describe_array(Source& source, const Array& x, ChannelAxis
     const Pixels pixels =
         settings.pixels.value_or(holds_pixels(x.encoding) ? Pixels::scaled : Pixels::raw);
     source.settings["pixels"] = pixels == Pixels::scaled ? "scaled" : "raw";
-    if (holds_pixels(x.encoding)) {
+    if (holds_pixels(x.encoding) && !settings.has_tokens && !settings.is_target_alone()) {
         source.notes.push_back(fmt::format(
             "Its integers are {}; 'pixels' says otherwise.",
             pixels == Pixels::scaled ? "pixels, and are scaled to 0..1" : "taken as they are"));
@@ -181,6 +181,10 @@ Source array_source(std::string format, BySplit<std::optional<ArrayPair>> pairs,
         if (!channels) {
             channels = find_channels(*pair, settings);
             pixels = describe_array(source, pair->x, *channels, settings);
+            const Encoding& stored = pair->x.encoding;
+            source.levels = pixels == Pixels::scaled && holds_pixels(stored)
+                                ? std::int64_t{1} << (8 * stored.width)
+                                : static_cast<std::int64_t>(stored.is_integer());
         } else if (!pixels && holds_pixels(pair->x.encoding)) {
             reject(
                 R"(its {} split holds integer pixels and its first split floats; set "pixels" to "scaled" if those run from 0 to 1, and else to "raw")",

@@ -7,6 +7,8 @@
 #include "engine/data/sources/numpy_source.h"
 #include "engine/data/sources/synthetic.h"
 #include "engine/data/sources/table/table.h"
+#include "engine/data/sources/table/table_fields.h"
+#include "engine/data/text/text_files.h"
 #include "engine/io/arrays/npy.h"
 #include "engine/io/arrays/npz.h"
 #include "engine/io/csv/text_file.h"
@@ -18,7 +20,7 @@ namespace tidemark {
 namespace {
 
 Source open_folder(const DataSettings& settings, bool has_targets) {
-    const bool needs_targets = has_targets && !settings.targets_input();
+    const bool needs_targets = has_targets && settings.reads_targets();
     const std::filesystem::path& folder = settings.path;
     if (is_idx_folder(folder)) {
         return read_idx_folder(settings, needs_targets);
@@ -26,14 +28,17 @@ Source open_folder(const DataSettings& settings, bool has_targets) {
     if (is_cifar_folder(folder)) {
         return read_cifar_folder(folder);
     }
-    if (is_npy_folder(folder)) {
+    if (is_npy_folder(settings)) {
         return read_npy_folder(settings, needs_targets);
+    }
+    if (settings.has_tokens) {
+        return within(folder.string(), [&] { return read_text_folder(settings, has_targets); });
     }
     return within(folder.string(), [&] { return read_image_folder(settings, needs_targets); });
 }
 
 Source open_file(const DataSettings& settings, bool has_targets) {
-    const bool needs_targets = has_targets && !settings.targets_input();
+    const bool needs_targets = has_targets && settings.reads_targets();
     const std::filesystem::path& file = settings.path;
     const std::string start = within(file.string(), [&] { return read_file_start(file, 4096); });
     if (is_cifar_batch(file)) {
@@ -49,7 +54,10 @@ Source open_file(const DataSettings& settings, bool has_targets) {
         return within(file.string(), [&] { return read_lone_image(settings, needs_targets); });
     }
     if (within(file.string(), [&] { return may_be_text(file); })) {
-        return within(file.string(), [&] { return read_table(settings, has_targets); });
+        return within(file.string(), [&] {
+            return is_plain_text(settings) ? read_plain_text(settings, has_targets)
+                                           : read_table_fields(settings, has_targets);
+        });
     }
     if (may_be_idx(start)) {
         return read_idx_pair(settings, needs_targets);
@@ -67,9 +75,19 @@ Source open_source(const DataSettings& settings, bool has_targets) {
         return generate(settings.synthetic());
     }
     std::error_code ignored;
-    return std::filesystem::is_directory(settings.path, ignored)
-               ? open_folder(settings, has_targets)
-               : open_file(settings, has_targets);
+    const auto open =
+        std::filesystem::is_directory(settings.path, ignored) ? open_folder : open_file;
+    Source source = open(settings, has_targets);
+    if (source.others.size() < settings.others.size() && !source.format.starts_with("NumPy")) {
+        reject(
+            "{}: holds {}, but a model with several inputs or outputs needs an .npz, a folder of "
+            ".npy files or a table",
+            settings.path.string(), source.format);
+    }
+    for (const DataSettings& other : std::span(settings.others).subspan(source.others.size())) {
+        source.others.push_back(open(other, other.is_target_alone()));
+    }
+    return source;
 }
 
 std::vector<std::filesystem::path> files_of_data(const DataSettings& settings) {
@@ -79,7 +97,7 @@ std::vector<std::filesystem::path> files_of_data(const DataSettings& settings) {
     }
     const bool is_folder = std::filesystem::is_directory(path);
     std::vector<std::filesystem::path> files{path};
-    if (is_folder ? is_npy_folder(path) : path.extension() == ".npy") {
+    if (is_folder ? is_npy_folder(settings) : path.extension() == ".npy") {
         std::ranges::move(npy_files(path), std::back_inserter(files));
     } else if (is_folder ? !is_idx_folder(path) && !is_cifar_folder(path)
                          : image_kind(path) != ImageKind::none) {

@@ -53,8 +53,9 @@ std::optional<std::string> find_array(const NamedArrays& arrays, Words words, Sp
 }
 
 [[noreturn]] void reject_missing_array(const NamedArrays& arrays, std::string_view name) {
-    reject("has no array '{}' (it holds: {}); save it with numpy.savez(file, x=..., y=...)", name,
-           joined(arrays, ", ", [](const auto& entry) { return entry.first; }));
+    reject("has no array '{}' (it holds: {}); save it with numpy.savez(file, {}=...)", name,
+           joined(arrays, ", ", [](const auto& entry) { return entry.first; }),
+           name == "x" || name == "y" ? "x=..., y" : name);
 }
 
 ArrayPair read_named_pair(const NamedArrays& arrays, const std::string& x,
@@ -67,32 +68,46 @@ ArrayPair read_named_pair(const NamedArrays& arrays, const std::string& x,
     return pair;
 }
 
+/// The array of a block: by its id, if the model has several; and else by the usual names.
+std::optional<std::string> find_field(const NamedArrays& arrays, std::string_view block,
+                                      Words usual, Split split) {
+    return find_array(arrays, block.empty() ? usual : Words(&block, 1), split);
+}
+
 Source read_named(const NamedArrays& arrays, const DataSettings& settings, bool needs_targets) {
     BySplit<std::optional<ArrayPair>> pairs;
     std::vector<std::string> taken;
     NamedArrays unused = arrays;
     for (const Split split : all_splits) {
-        const auto x = find_array(arrays, input_words, split);
-        const auto y = needs_targets ? find_array(arrays, target_words, split) : std::nullopt;
+        const auto target = find_field(arrays, settings.output_block, target_words, split);
+        const auto x = settings.is_target_alone()
+                           ? target
+                           : find_field(arrays, settings.input_block, input_words, split);
+        const auto y = needs_targets ? target : std::nullopt;
         if (x && needs_targets && !y && split == Split::training) {
-            reject_missing_array(arrays, "y");
+            reject_missing_array(arrays, settings.target_name());
         }
         if (x && (y || !needs_targets)) {
             pairs[split] = read_named_pair(arrays, *x, y);
             taken.push_back(y ? *x + " with " + *y : *x);
             unused.erase(*x);
-            unused.erase(find_array(arrays, target_words, split).value_or(""));
+            unused.erase(target.value_or(""));
+        }
+        for (const DataSettings& other : settings.others) {
+            unused.erase(
+                find_field(arrays, other.input_block + other.output_block, {}, split).value_or(""));
         }
     }
     if (taken.empty()) {
-        reject_missing_array(arrays, "x");
+        reject_missing_array(
+            arrays, settings.is_target_alone() ? settings.target_name() : settings.input_name());
     }
     Source source =
         array_source("NumPy arrays, " + joined(taken, ", "), std::move(pairs), settings);
     std::vector<std::string> names;
     std::ranges::transform(unused, std::back_inserter(names),
                            [](const auto& entry) { return in_quotes(entry.first); });
-    if (!names.empty()) {
+    if (!names.empty() && settings.input_block.empty() == settings.output_block.empty()) {
         source.notes.push_back(fmt::format("Left out, as no split's inputs or targets: {}.",
                                            joined_at_most(names, 5, ", ")));
     }
@@ -137,10 +152,12 @@ Source read_npz(const DataSettings& settings, bool needs_targets) {
                   [&] { return read_named(open_npz(settings.path), settings, needs_targets); });
 }
 
-bool is_npy_folder(const std::filesystem::path& folder) {
-    const NamedArrays arrays = npy_files_in(folder);
+bool is_npy_folder(const DataSettings& settings) {
+    const NamedArrays arrays = npy_files_in(settings.path);
+    const std::string& block =
+        settings.is_target_alone() ? settings.output_block : settings.input_block;
     return std::ranges::any_of(all_splits, [&](Split split) {
-        return find_array(arrays, input_words, split).has_value();
+        return find_field(arrays, block, input_words, split).has_value();
     });
 }
 

@@ -9,7 +9,7 @@ namespace tidemark {
 
 Source read_npz(const DataSettings& settings, bool needs_targets);
 
-bool is_npy_folder(const std::filesystem::path& folder);
+bool is_npy_folder(const DataSettings& settings);
 Source read_npy_folder(const DataSettings& settings, bool needs_targets);
 
 /// The arrays that a folder is read from, or the targets beside one file of inputs.

@@ -71,7 +71,8 @@ void store(const OnnxNode& node, onnx::NodeProto& proto) {
 void store(const OnnxPort& port, onnx::ValueInfoProto& proto) {
     proto.set_name(port.name);
     onnx::TypeProto::Tensor& type = *proto.mutable_type()->mutable_tensor_type();
-    type.set_elem_type(port.is_double ? onnx::TensorProto::DOUBLE : onnx::TensorProto::FLOAT);
+    const auto floating = port.is_double ? onnx::TensorProto::DOUBLE : onnx::TensorProto::FLOAT;
+    type.set_elem_type(port.is_float ? floating : onnx::TensorProto::INT64);
     for (const OnnxAxis& axis : port.axes) {
         onnx::TensorShapeProto::Dimension& dimension = *type.mutable_shape()->add_dim();
         if (const auto* size = std::get_if<std::int64_t>(&axis)) {

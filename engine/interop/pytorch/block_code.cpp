@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <map>
 
+#include "engine/blocks/catalogue.h"
 #include "engine/interop/dataflow.h"
 #include "engine/interop/lone_block.h"
 #include "engine/interop/pytorch/python_text.h"
 #include "engine/interop/window_sizes.h"
 #include "engine/ir/decomposition.h"
+#include "engine/ir/ops/layer_norm.h"
 #include "engine/ir/primitives.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
@@ -84,7 +86,7 @@ std::string eps_argument(float eps) {
 }
 
 /// Any other op is exported as its decomposition.
-using PyTorchOps = Primitives::With<ops::BatchNorm, ops::ChannelScale>;
+using PyTorchOps = Primitives::With<ops::BatchNorm, ops::ChannelScale, ops::LayerNorm>;
 
 /// Works back from a block's output, so that ops which a layer does in one piece are never met.
 class BlockWriter {
@@ -93,11 +95,18 @@ public:
         : node_(node), locals_(locals), block_(lower_with(node, sources)), flow_(block_.program) {
         for (std::size_t index = 0; index < sources.size(); ++index) {
             variables_[block_.inputs[index]] = sources[index].text;
+            if (!sources[index].positions.empty()) {
+                variables_[block_.positions.at(block_.inputs[index])] = sources[index].positions;
+            }
         }
     }
 
     BlockCode write() && {
         code_.output = {expression(block_.output), block_.output_shape()};
+        if (const auto found = block_.positions.find(block_.output);
+            found != block_.positions.end()) {
+            code_.output.positions = positions_variable(found->second);
+        }
         if (layers_.size() > 1 && layers_.contains("")) {
             reject("its weights are not named as those of PyTorch's layers are");
         }
@@ -115,10 +124,17 @@ public:
     }
 
 private:
-    static LoneBlock lower_with(const Node& node, const std::vector<Variable>& sources) {
-        std::vector<Shape> shapes(sources.size());
-        std::ranges::transform(sources, shapes.begin(), &Variable::shape);
-        LoneBlock block = lower_alone(node, shapes);
+    /// An adapter and a tied weight are left to the layer that write_linear() makes.
+    static LoneBlock lower_with(Node node, const std::vector<Variable>& sources) {
+        std::vector<LoneSource> given;
+        for (const Variable& source : sources) {
+            using enum LoneSource::Kind;
+            const auto kind = source.positions.empty() ? values : padded;
+            given.push_back({source.shape, source.holds_tokens ? tokens : kind});
+        }
+        node.properties.erase("lora");
+        node.properties.erase(std::string(tied_key));
+        LoneBlock block = lower_alone(std::move(node), given);
         inline_composites(block.program, PyTorchOps::contains);
         return block;
     }
@@ -145,6 +161,28 @@ private:
             locals_.take(variable_name(node_.id + "_inner"));
         code_.statements.push_back(name + " = " + text);
         return name;
+    }
+
+    std::string positions_variable(ValueId value) {
+        if (!variables_.contains(value)) {
+            const std::string text = expression(value);
+            code_.statements.push_back((variables_[value] = locals_.take("positions")) + " = " +
+                                       text);
+        }
+        return variables_[value];
+    }
+
+    std::string helper(std::string_view function, std::vector<std::string> arguments) {
+        code_.helpers.insert("sequences.py");
+        return call(function, std::move(arguments));
+    }
+
+    /// What `apply` makes of the first input, with its channels last.
+    template <class Apply>
+    std::string on_channels(const Instruction& at, const Apply& apply) {
+        return spatial_axes(at) == 0
+                   ? apply(input(at))
+                   : apply(atom(at.inputs[0]) + ".movedim(1, -1)") + ".movedim(-1, 1)";
     }
 
     std::string input(const Instruction& at) { return expression(at.inputs[0]); }
@@ -233,8 +271,14 @@ private:
     std::string write(const ops::ConvInputGrad& /*op*/, const Instruction& at) {
         return write_transposed(at);
     }
-    std::string write(const ops::Pad& /*op*/, const Instruction& at) {
-        return write_transposed(at);
+    std::string write(const ops::Pad& op, const Instruction& at) {
+        if (node_.type == "conv_transpose") {
+            return write_transposed(at);
+        }
+        Window ends(input_shape(at).size() - op.slice.axis);
+        ends.front().pad_before = op.slice.begin;
+        ends.front().pad_after = op.size - op.slice.begin - op.slice.count;
+        return call("F.pad", {input(at), ends_of(ends)});
     }
     std::string write(const ops::AddBias& /*op*/, const Instruction& at) {
         if (flow_.writer_if<ops::ConvInputGrad>(at.inputs[0]) != nullptr ||
@@ -252,11 +296,81 @@ private:
         if (op != ops::MatMul{.transpose_b = true}) {
             reject("its matrix product is not that of PyTorch's Linear");
         }
+        return on_channels(at, [&](const std::string& x) { return write_linear(at, x); });
+    }
+
+    std::string write_linear(const Instruction& at, const std::string& x) {
         const Shape& weight = shape(at.inputs[1]);
-        return apply_layer(at.inputs[1],
-                           call("nn.Linear", {std::to_string(weight[1]), std::to_string(weight[0]),
-                                              at.inputs.size() == 3 ? "" : "bias=False"}),
-                           input(at));
+        const bool has_bias = at.inputs.size() == 3;
+        const PropertyView stated(find_block(node_.type)->properties, node_.properties);
+        const std::optional<std::int64_t> rank = stated.get("lora", &PropertyValue::integer);
+        if (const std::string owner = node_.reference(); !owner.empty()) {
+            if (rank) {
+                reject("a tied weight with an adapter has no form in PyTorch");
+            }
+            if (has_bias) {
+                parameters_["bias"] = fmt::format("nn.Parameter(torch.zeros({}))", weight[0]);
+            }
+            return call("F.linear", {x, child_named(owner) + ".weight",
+                                     has_bias ? child_named(node_.id) + R"(["bias"])" : ""});
+        }
+        std::vector<std::string> arguments{std::to_string(weight[1]), std::to_string(weight[0]),
+                                           has_bias ? "" : "bias=False"};
+        if (rank) {
+            code_.helpers.insert("lora.py");
+            const double alpha = stated.get("lora_alpha", &PropertyValue::number)
+                                     .value_or(static_cast<double>(*rank));
+            arguments.push_back(fmt::format("rank={}, alpha={}", *rank, alpha));
+        }
+        return apply_layer(at.inputs[1], call(rank ? "LoraLinear" : "nn.Linear", arguments), x);
+    }
+
+    std::string write(const ops::LayerNorm& op, const Instruction& at) {
+        const std::string layer =
+            call(op.rms ? "nn.RMSNorm" : "nn.LayerNorm",
+                 {std::to_string(input_shape(at)[1]),
+                  op.rms ? fmt::format("eps={}", op.eps) : eps_argument(op.eps)});
+        return on_channels(
+            at, [&](const std::string& x) { return apply_layer(at.inputs[1], layer, x); });
+    }
+
+    std::string write(const ops::Positions& op, const Instruction& at) {
+        return helper("positions_of",
+                      {input(at), keyword("first", {op.first}, 0), keyword("step", {op.step}, 1)});
+    }
+
+    std::string write(const ops::PositionMask& op, const Instruction& at) {
+        using enum ops::PositionMask::Kind;
+        return helper("position_mask", {input(at), op.kind == mean ? "mean=True" : "",
+                                        op.kind == one ? fmt::format("at={}", op.position) : ""});
+    }
+
+    std::string write(const ops::Embedding& /*op*/, const Instruction& at) {
+        const Shape& table = shape(at.inputs[1]);
+        return apply_layer(
+            at.inputs[1],
+            helper("PaddedEmbedding", {std::to_string(table[0]), std::to_string(table[1])}),
+            input(at));
+    }
+
+    std::string write(const ops::RoPE& op, const Instruction& at) {
+        return helper("rotated", {input(at), expression(at.inputs[1]), std::to_string(op.head_size),
+                                  fmt::format("base={}", op.base)});
+    }
+
+    std::string write(const ops::Attention& op, const Instruction& at) {
+        const std::vector<ValueId>& in = at.inputs;
+        std::vector<std::string> arguments{expression(in[0]), expression(in[1]), expression(in[2]),
+                                           fmt::format("heads={}", op.heads),
+                                           op.causal ? "causal=True" : ""};
+        if (op.dropout.rate > 0) {
+            arguments.push_back(fmt::format("dropout={} * self.training", op.dropout.rate));
+        }
+        if (!flow_.are_unpadded(in[3]) || !flow_.are_unpadded(in[4])) {
+            arguments.push_back(
+                fmt::format("positions=({}, {})", expression(in[3]), expression(in[4])));
+        }
+        return helper("attended", arguments);
     }
 
     std::string write(const ops::BatchNorm& op, const Instruction& at) {
@@ -277,6 +391,10 @@ private:
     }
 
     std::string write(const ops::GroupNorm& op, const Instruction& at) {
+        if (flow_.writer_if<ops::Fill>(at.inputs[1]) != nullptr) {
+            return call("F.group_norm",
+                        {input(at), std::to_string(op.groups), eps_argument(op.eps)});
+        }
         return apply_layer(
             at.inputs[1],
             call("nn.GroupNorm", {std::to_string(op.groups), std::to_string(input_shape(at)[1]),
@@ -287,12 +405,13 @@ private:
     std::string write_scan(const Instruction& at, bool bidirectional) {
         const LstmOperands lstm = flow_.lstm_operands(at);
         code_.helpers.insert("scan.py");
-        return apply_layer(lstm.recurrent_weight,
-                           call("Scan", {std::to_string(shape(lstm.input)[1]),
-                                         std::to_string(shape(lstm.recurrent_weight)[1]),
-                                         fmt::format("axis={}", at.op.get<ops::LstmScan>().axis),
-                                         bidirectional ? "bidirectional=True" : ""}),
-                           expression(lstm.input));
+        return apply_layer(
+            lstm.recurrent_weight,
+            call("Scan", {std::to_string(shape(lstm.input)[1]),
+                          std::to_string(shape(lstm.recurrent_weight)[1]),
+                          fmt::format("axis={}", at.op.get<ops::LstmScan>().axis),
+                          bidirectional ? "bidirectional=True" : ""}),
+            expression(lstm.input) + (lstm.mask ? ", " + expression(*lstm.mask) : ""));
     }
 
     std::string write(const ops::LstmScan& op, const Instruction& at) {
@@ -354,10 +473,12 @@ private:
     }
 
     std::string write(const ops::Activate& op, const Instruction& at) {
-        constexpr std::array functions{"F.relu",    "F.relu6",    "F.leaky_relu",
-                                       "F.gelu",    "F.silu",     "torch.sigmoid",
-                                       "torch.exp", "torch.tanh", "torch.rsqrt"};
-        return call(functions.at(static_cast<std::size_t>(op.function)), {input(at)});
+        constexpr std::array functions{
+            "F.relu",    "F.relu6",    "F.leaky_relu", "F.gelu", "F.silu",      "torch.sigmoid",
+            "torch.exp", "torch.tanh", "torch.rsqrt",  "F.gelu", "F.hardswish", "F.hardsigmoid"};
+        return call(
+            functions.at(static_cast<std::size_t>(op.function)),
+            {input(at), op.function == ops::Function::gelu_tanh ? R"(approximate="tanh")" : ""});
     }
 
     std::string write(const ops::Arithmetic& op, const Instruction& at) {

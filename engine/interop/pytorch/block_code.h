@@ -15,6 +15,9 @@ struct Variable {
     std::string text;
     /// Of one sample.
     Shape shape;
+    /// For a sequence that may be padded: the variable with its positions.
+    std::string positions;
+    bool holds_tokens = false;
 };
 
 /// One block in PyTorch.

@@ -65,7 +65,7 @@ std::optional<ClassCode> generalized(const std::vector<RepeatCode>& repeats) {
             (general && general->layers != *layers)) {
             return std::nullopt;
         }
-        general = ClassCode{*layers, first.code.statements, true};
+        general = ClassCode{*layers, first.code.statements, true, first.code.parameters};
     }
     return general;
 }
@@ -85,7 +85,8 @@ std::string format_class(const std::string& name, const std::string& docstring,
         })) {
         text += training_flag_setter;
     }
-    return text + "    def forward(self, x: Tensor) -> Tensor:\n" + indented(code.statements, 2);
+    return text + fmt::format("    def forward(self, {}) -> {}:\n", code.parameters, code.returns) +
+           indented(code.statements, 2);
 }
 
 }  // namespace tidemark::interop

@@ -15,6 +15,9 @@ struct ClassCode {
     std::vector<std::string> statements;
     /// Whether `__init__` takes the input's `channels`.
     bool takes_channels = false;
+    /// Those of `forward`, and its result's type.
+    std::string parameters = "x: Tensor";
+    std::string returns = "Tensor";
 
     bool operator==(const ClassCode&) const = default;
 };

@@ -76,22 +76,43 @@ std::string table_constants(const DataDescription& description) {
         indented(columns, 1));
 }
 
+/// What ends the names of a port's constants and buffers: nothing, or its number if there are
+/// several.
+std::string suffix_of(std::size_t place, std::size_t count) {
+    return count == 1 ? "" : fmt::format("_{}", place + 1);
+}
+
 std::string constants_of(const Snapshot& snapshot) {
-    const DataDescription& description = snapshot.description;
-    std::string text = fmt::format("NAME = {}\nINPUT_SHAPE = {}\n",
-                                   string_literal(snapshot.model.name), tuple_of(snapshot.input));
-    text += constant_of("CLASSES", description.classes, string_literal);
-    if (const auto& [mean, deviation] = description.normalization; !mean.empty()) {
-        text += numbers_of("MEAN", mean) + numbers_of("STD", deviation);
+    std::string text = fmt::format("NAME = {}\n", string_literal(snapshot.model.name));
+    for (std::size_t place = 0; place < snapshot.inputs.size(); ++place) {
+        const std::string suffix = suffix_of(place, snapshot.inputs.size());
+        const DataDescription& description = snapshot.inputs[place].description;
+        text += fmt::format("INPUT_SHAPE{} = {}\n", suffix,
+                            tuple_of(snapshot.inputs[place].type.shape));
+        if (const auto& [mean, deviation] = description.normalization; !mean.empty()) {
+            text += numbers_of("MEAN" + suffix, mean) + numbers_of("STD" + suffix, deviation);
+        }
+        if (!description.columns.empty()) {
+            text += numbers_of("FILL" + suffix, fills_of(description.columns));
+        }
     }
-    if (const auto& [mean, deviation] = description.target_normalization;
-        snapshot.answer.scales_back()) {
-        text += numbers_of("TARGET_MEAN", mean) + numbers_of("TARGET_STD", deviation);
+    for (std::size_t place = 0; place < snapshot.outputs.size(); ++place) {
+        const std::string suffix = suffix_of(place, snapshot.outputs.size());
+        const Postprocessor& answer = snapshot.outputs[place].answer;
+        text += constant_of("CLASSES" + suffix, answer.classes, string_literal);
+        if (const auto& [mean, deviation] = answer.target_normalization; answer.scales_back()) {
+            text += numbers_of("TARGET_MEAN" + suffix, mean) +
+                    numbers_of("TARGET_STD" + suffix, deviation);
+        }
     }
-    if (!description.columns.empty()) {
-        text += table_constants(description) + numbers_of("FILL", fills_of(description.columns));
+    if (snapshot.has_several_ports()) {
+        const auto name = [](const auto& port) { return string_literal(port.name); };
+        text += constant_of("INPUTS", snapshot.inputs, name) +
+                constant_of("OUTPUTS", snapshot.outputs, name);
     }
-    return text;
+    return snapshot.table_input() == nullptr
+               ? text
+               : text + table_constants(snapshot.table_input()->description);
 }
 
 /// The line that keeps a constant with a number for each channel on the network's device.
@@ -104,75 +125,128 @@ std::string buffer_of(std::string_view name, std::string_view constant, std::siz
                        sample_rank == 1 ? "" : ".view" + tuple_of(by_channel));
 }
 
-void prepare_first(ClassCode& code, const DataDescription& description, std::size_t rank) {
+/// Declares an input of `forward`, and returns it as the network takes it.
+Variable prepare_input(ClassCode& code, const InputPort& input, const std::string& x,
+                       const std::string& suffix, UniqueNames& locals) {
+    const DataDescription& description = input.description;
+    const std::size_t rank = input.type.shape.size();
     const bool is_wide = needs_doubles(description.normalization);
-    ClassCode first;
     if (!description.columns.empty()) {
-        first.layers.push_back(buffer_of("input_fill", "FILL", rank, is_wide));
-        first.statements.emplace_back("x = torch.where(x.isnan(), self.input_fill, x)");
+        code.layers.push_back(buffer_of("input_fill" + suffix, "FILL" + suffix, rank, is_wide));
+        code.statements.push_back(
+            fmt::format("{0} = torch.where({0}.isnan(), self.input_fill{1}, {0})", x, suffix));
     }
     if (!description.normalization.mean.empty()) {
-        first.layers.push_back(buffer_of("input_mean", "MEAN", rank, is_wide));
-        first.layers.push_back(buffer_of("input_std", "STD", rank, is_wide));
-        first.statements.emplace_back(is_wide
-                                          ? "x = ((x - self.input_mean) / self.input_std).float()"
-                                          : "x = (x - self.input_mean) / self.input_std");
+        code.layers.push_back(buffer_of("input_mean" + suffix, "MEAN" + suffix, rank, is_wide));
+        code.layers.push_back(buffer_of("input_std" + suffix, "STD" + suffix, rank, is_wide));
+        const std::string standard =
+            fmt::format("({0} - self.input_mean{1}) / self.input_std{1}", x, suffix);
+        code.statements.push_back(x + " = " + (is_wide ? "(" + standard + ").float()" : standard));
     }
-    code.layers.insert(code.layers.begin(), first.layers.begin(), first.layers.end());
-    code.statements.insert(code.statements.begin(), first.statements.begin(),
-                           first.statements.end());
+    Variable variable{x, input.type.shape, input.takes_tokens() ? locals.take("positions") : "",
+                      input.takes_tokens()};
+    if (input.takes_tokens()) {
+        code.statements.push_back(fmt::format("{} = positions_of({})", variable.positions, x));
+    }
+    return variable;
 }
 
-void answer_last(ClassCode& code, const Postprocessor& answer, std::size_t rank) {
-    std::string y = "x";
+/// The answer for the variable `x`.
+std::string write_answer(ClassCode& code, const Postprocessor& answer, const std::string& x,
+                         std::size_t rank, const std::string& suffix) {
+    std::string y = x;
     if (answer.scales_back()) {
-        code.layers.push_back(buffer_of("target_mean", "TARGET_MEAN", rank));
-        code.layers.push_back(buffer_of("target_std", "TARGET_STD", rank));
-        y = "torch.addcmul(self.target_mean, x, self.target_std)";
+        code.layers.push_back(buffer_of("target_mean" + suffix, "TARGET_MEAN" + suffix, rank));
+        code.layers.push_back(buffer_of("target_std" + suffix, "TARGET_STD" + suffix, rank));
+        y = fmt::format("torch.addcmul(self.target_mean{1}, {0}, self.target_std{1})", x, suffix);
     } else if (answer.output_format.link != Link::identity) {
-        y = answer.output_format.link == Link::softmax ? "x.softmax(1)" : "x.sigmoid()";
+        y += answer.output_format.link == Link::softmax ? ".softmax(1)" : ".sigmoid()";
     }
-    y += answer.output_format.channels_last ? ".movedim(1, -1)" : "";
-    if (y != "x") {
-        code.layers.emplace_back("self.raw_output = False  # True gives what the loss takes");
-        code.statements.back().replace(0, std::string_view("return").size(), "x =");
-        code.statements.push_back("return x if self.raw_output else " + y);
+    return answer.output_format.channels_last ? y + ".movedim(1, -1)" : y;
+}
+
+void write_return(ClassCode& code, const Snapshot& snapshot, const std::vector<Variable>& results) {
+    const bool is_alone = results.size() == 1;
+    std::vector<std::string> raw;
+    std::vector<std::string> answers;
+    for (std::size_t place = 0; place < results.size(); ++place) {
+        answers.push_back(write_answer(code, snapshot.outputs[place].answer,
+                                       raw.emplace_back(is_alone ? "x" : results[place].text),
+                                       results[place].shape.size(),
+                                       suffix_of(place, results.size())));
     }
+    code.returns = is_alone ? "Tensor" : "tuple[Tensor, ...]";
+    if (raw == answers) {
+        code.statements.push_back("return " + joined(results, ", ", std::mem_fn(&Variable::text)));
+        return;
+    }
+    const auto together = [&](const std::vector<std::string>& all) {
+        return is_alone ? all.front() : "(" + joined(all, ", ") + ")";
+    };
+    code.layers.emplace_back("self.raw_output = False  # True gives what the loss takes");
+    if (is_alone) {
+        code.statements.push_back("x = " + results.front().text);
+    }
+    code.statements.push_back(
+        fmt::format("return {} if self.raw_output else {}", together(raw), together(answers)));
 }
 
 std::string batched(const Shape& sample) {
     return "[N, " + to_string(sample).substr(1);
 }
 
+std::string format_network(const Snapshot& snapshot, ModuleWriter& writer) {
+    const Graph& graph = snapshot.model.graph;
+    ClassCode code;
+    UniqueNames locals;
+    std::map<std::string, Variable> inputs;
+    std::vector<std::string> parameters;
+    for (const InputPort& input : snapshot.inputs) {
+        const std::string name =
+            snapshot.inputs.size() == 1 ? "x" : locals.take(variable_name(input.name));
+        inputs[input.name] = prepare_input(
+            code, input, name, suffix_of(parameters.size(), snapshot.inputs.size()), locals);
+        parameters.push_back(name + ": Tensor");
+    }
+    code.parameters = joined(parameters, ", ");
+    std::vector<std::string> sources(snapshot.outputs.size());
+    std::ranges::transform(snapshot.outputs, sources.begin(), [&](const OutputPort& output) {
+        return graph.find(output.name)->sources.front();
+    });
+    const std::vector<Variable> results =
+        writer.write_nodes(graph, sources, "", inputs, locals, code);
+    write_return(code, snapshot, results);
+    std::vector<std::string> outputs(results.size());
+    std::ranges::transform(snapshot.outputs, results, outputs.begin(),
+                           [](const OutputPort& output, const Variable& y) {
+                               return batched(output.answer.output_format.shape_for(y.shape));
+                           });
+    const auto shape_of = [](const InputPort& input) { return batched(input.type.shape); };
+    return format_class("Network",
+                        fmt::format("From {} to {}.", joined(snapshot.inputs, " and ", shape_of),
+                                    joined(outputs, " and ")),
+                        code);
+}
+
 }  // namespace
 
 std::string format_model_source(const Snapshot& snapshot) {
-    const Graph& graph = snapshot.model.graph;
     ModuleWriter writer;
-    RepeatCode network = writer.write_list(
-        graph, std::ranges::find(graph.nodes, "output", &Node::type)->sources.front(), "",
-        snapshot.input);
-    prepare_first(network.code, snapshot.description, snapshot.input.size());
-    answer_last(network.code, snapshot.answer, network.output.size());
-
+    const std::string network = format_network(snapshot, writer);
     Imports imports;
     std::vector<std::string> parts;
     for (const std::string& helper : writer.helpers()) {
         parts.emplace_back(imports.take_from(script(helper)));
     }
     parts.insert(parts.end(), writer.classes().begin(), writer.classes().end());
-    parts.push_back(
-        format_class("Network",
-                     fmt::format("From {} to {}.", batched(network.input),
-                                 batched(snapshot.answer.output_format.shape_for(network.output))),
-                     network.code));
-    if (!snapshot.description.columns.empty()) {
+    parts.push_back(network);
+    if (const InputPort* table = snapshot.table_input()) {
         parts.emplace_back(imports.take_from(script("table.py")));
         parts.push_back(fmt::format(R"python(def encode(table: Any) -> Tensor:
     """The network's input for a CSV file or a DataFrame."""
     return torch.tensor(encode_rows(table, COLUMNS), dtype=torch.float{})
 )python",
-                                    snapshot.takes_doubles() ? 64 : 32));
+                                    table->takes_doubles() ? 64 : 32));
     }
     const std::string body = joined(parts, "\n\n");
     for (const auto& [line, use] :
@@ -204,6 +278,7 @@ def load(weights: Path | str = WEIGHTS) -> Network:
 }
 
 std::string format_table_source(const Snapshot& snapshot) {
+    const InputPort* table = snapshot.table_input();
     Imports imports;
     const std::string_view helpers = imports.take_from(script("table.py"));
     imports.add("import numpy as np");
@@ -220,7 +295,7 @@ def encode(table: Any) -> Any:
     return np.array(encode_rows(table, COLUMNS), np.float{})
 )python",
         imports.text(), constant_of("CLASSES", snapshot.description.classes, string_literal),
-        table_constants(snapshot.description), helpers, snapshot.takes_doubles() ? 64 : 32);
+        table_constants(table->description), helpers, table->takes_doubles() ? 64 : 32);
 }
 
 }  // namespace tidemark::interop

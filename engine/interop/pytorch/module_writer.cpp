@@ -39,8 +39,12 @@ std::string keeps_argument(const PropertyView& properties, const std::string& su
 }
 
 /// The nodes that run, in order. The input and the output of a model are its `forward`'s.
-std::vector<const Node*> running_nodes(const Graph& graph, const std::string& result) {
-    const auto used = upstream_of(graph, result);
+std::vector<const Node*> running_nodes(const Graph& graph,
+                                       const std::vector<std::string>& results) {
+    std::set<std::string, std::less<>> used;
+    for (const std::string& result : results) {
+        used.merge(upstream_of(graph, result));
+    }
     std::vector<const Node*> nodes;
     for (const std::size_t place : dependency_order(graph)) {
         if (const Node& node = graph.nodes[place]; used.contains(node.id) && node.type != "input") {
@@ -54,46 +58,66 @@ std::vector<const Node*> running_nodes(const Graph& graph, const std::string& re
 
 // A plain chain stays in `x`, or in `y` while the input is still needed. Only what a later line
 // reads again is named after its block.
-RepeatCode ModuleWriter::write_list(const Graph& graph, const std::string& result,
-                                    const std::string& path, const Shape& input) {
-    const std::string input_id = graph.is_nested()
-                                     ? std::string(list_input)
-                                     : std::ranges::find(graph.nodes, "input", &Node::type)->id;
-    const std::vector<const Node*> nodes = running_nodes(graph, result);
+std::vector<Variable> ModuleWriter::write_nodes(const Graph& graph,
+                                                const std::vector<std::string>& results,
+                                                const std::string& path,
+                                                std::map<std::string, Variable> variables,
+                                                UniqueNames& locals, ClassCode& code) {
+    const std::string input_id = variables.size() == 1 ? variables.begin()->first : "";
+    const std::vector<const Node*> nodes = running_nodes(graph, results);
     std::map<std::string, std::size_t> last_reader;
     for (std::size_t place = 0; place < nodes.size(); ++place) {
         for (const std::string& source : nodes[place]->sources) {
             last_reader[source] = place;
         }
     }
-
-    RepeatCode list{.input = input};
-    UniqueNames locals;
+    for (const std::string& result : results) {
+        last_reader[result] = nodes.size() + 1;
+    }
     std::set<std::string> made_layers;
-    std::map<std::string, Variable> variables{{input_id, {"x", input}}};
     for (std::size_t place = 0; place < nodes.size(); ++place) {
         const Node& node = *nodes[place];
         std::vector<Variable> sources(node.sources.size());
         std::ranges::transform(node.sources, sources.begin(),
                                [&](const std::string& id) { return variables.at(id); });
         BlockCode block = write_node(graph, node, path, sources, locals);
-
-        const Node& owner = node.reference().empty() ? node : *graph.find(node.reference());
+        const Node& owner = node.type == "inverse" ? *graph.find(node.reference()) : node;
         if (!block.layer.empty() && made_layers.insert(owner.id).second) {
-            list.code.layers.push_back(child_named(owner.id) + " = " + block.layer +
-                                       comment(owner.label));
+            code.layers.push_back(child_named(owner.id) + " = " + block.layer +
+                                  comment(owner.label));
         }
-        std::ranges::move(block.statements, std::back_inserter(list.code.statements));
-        if (node.id != result) {
+        std::ranges::move(block.statements, std::back_inserter(code.statements));
+        if (results != std::vector{node.id}) {
             const std::string chain = last_reader[input_id] > place ? "y" : "x";
             const std::string name =
                 last_reader[node.id] == place + 1 ? chain : locals.take(variable_name(node.id));
-            list.code.statements.push_back(name + " = " + std::exchange(block.output.text, name));
+            code.statements.push_back(name + " = " + std::exchange(block.output.text, name));
         }
         variables[node.id] = block.output;
     }
-    list.code.statements.push_back("return " + variables.at(result).text);
-    list.output = variables.at(result).shape;
+    std::vector<Variable> found(results.size());
+    std::ranges::transform(results, found.begin(),
+                           [&](const std::string& id) { return variables.at(id); });
+    return found;
+}
+
+RepeatCode ModuleWriter::write_list(const Graph& graph, const std::string& path,
+                                    const Variable& input) {
+    RepeatCode list{.input = input.shape};
+    UniqueNames locals;
+    const Variable x{"x", input.shape, input.positions.empty() ? "" : locals.take("positions")};
+    list.code.parameters += x.positions.empty() ? "" : ", positions: Tensor";
+    const Variable y =
+        write_nodes(graph, {graph.result}, path, {{std::string(list_input), x}}, locals, list.code)
+            .front();
+    if (y.positions != x.positions && !y.positions.empty()) {
+        reject(
+            "block '{}': it changes the length of a padded sequence, which an exported group "
+            "cannot; ungroup it",
+            path.substr(0, path.size() - 1));
+    }
+    list.code.statements.push_back("return " + y.text);
+    list.output = y.shape;
     return list;
 }
 
@@ -105,14 +129,14 @@ BlockCode ModuleWriter::write_node(const Graph& graph, const Node& node, const s
     }
     if (node.type == "reversible" || node.type == "inverse") {
         const Node& owner = node.type == "inverse" ? *graph.find(node.reference()) : node;
-        return {
-            .layer = reversible_layer(owner, path, x.shape),
-            .output = Variable{
-                call(child_named(owner.id) + (node.type == "inverse" ? ".inverse" : ""), {x.text}),
-                x.shape}};
+        return {.layer = reversible_layer(owner, path, x),
+                .output = Variable{
+                    call(child_named(owner.id) + (node.type == "inverse" ? ".inverse" : ""),
+                         {x.text, x.positions}),
+                    x.shape, x.positions}};
     }
     return within("block '" + path + node.id + "'", [&] {
-        if (!node.lists.empty() || !node.reference().empty()) {
+        if (!node.lists.empty()) {
             reject("a block of type {} has no form in PyTorch", node.type);
         }
         BlockCode block = code_of_block(node, sources, locals);
@@ -126,10 +150,14 @@ BlockCode ModuleWriter::write_group(const Node& node, const std::string& path, c
     const std::string prefix = list_prefix(path + node.id, "nodes");
     const std::int64_t count = properties_of(node)["repeat"].integer();
 
+    const auto positions_for = [&](const Shape& shape) {
+        return shape.size() == 2 ? x.positions : "";
+    };
     // Once a repeat keeps its input's shape, all the later ones are like it.
-    std::vector<RepeatCode> repeats{write_list(list, list.result, prefix, x.shape)};
+    std::vector<RepeatCode> repeats{write_list(list, prefix, x)};
     while (std::ssize(repeats) < count && repeats.back().output != repeats.back().input) {
-        repeats.push_back(write_list(list, list.result, prefix, repeats.back().output));
+        repeats.push_back(write_list(
+            list, prefix, {"x", repeats.back().output, positions_for(repeats.back().output)}));
     }
     const std::optional<ClassCode> general = generalized(repeats);
     std::vector<std::string> instances(repeats.size());
@@ -137,18 +165,23 @@ BlockCode ModuleWriter::write_group(const Node& node, const std::string& path, c
         return define(prefix, general.value_or(repeat.code), repeat.input);
     });
     instances.resize(count, std::string(instances.back()));
-    return {.layer = call("nn.Sequential", with_loops(instances)),
-            .output = Variable{call(child_named(node.id), {x.text}), repeats.back().output}};
+    if (!x.positions.empty()) {
+        helpers_.insert("sequences.py");
+    }
+    const Shape& output = repeats.back().output;
+    return {.layer = call(x.positions.empty() ? "nn.Sequential" : "PaddedSequential",
+                          with_loops(instances)),
+            .output = Variable{call(child_named(node.id), {x.text, x.positions}), output,
+                               positions_for(output)}};
 }
 
 std::string ModuleWriter::reversible_layer(const Node& node, const std::string& path,
-                                           const Shape& input) {
-    Shape half = input;
-    half.front() /= 2;
+                                           Variable input) {
+    input.shape.front() /= 2;
     const auto branch = [&](const std::string& key) {
         const Graph& list = node.lists.at(key);
         const std::string prefix = list_prefix(path + node.id, key);
-        return define(prefix, write_list(list, list.result, prefix, half).code, half);
+        return define(prefix, write_list(list, prefix, input).code, input.shape);
     };
     const std::string f = branch("f");
     const std::string unit = call("Coupling", {f, node.lists.contains("g") ? branch("g") : f});

@@ -25,15 +25,19 @@ constexpr std::string_view module_attributes =
     "double dump_patches eval extra_repr float forward half ipu load_state_dict modules mtia "
     "parameters requires_grad_ share_memory state_dict to to_empty train training type xpu "
     "zero_grad input_fill input_mean input_std raw_output target_mean target_std ";
-constexpr std::array module_method_prefixes{"get_", "named_", "register_", "set_"};
+constexpr std::array module_method_prefixes{"get_",       "named_",       "register_",
+                                            "set_",       "input_fill_",  "input_mean_",
+                                            "input_std_", "target_mean_", "target_std_"};
 
 /// What a `forward` reads besides its own variables.
-constexpr std::string_view forward_names = " self torch x y space_to_depth depth_to_space ";
+constexpr std::string_view forward_names =
+    " self torch x y space_to_depth depth_to_space positions positions_of position_mask rotated "
+    "attended ";
 
 /// What model.py defines or imports, and a class could hide.
 constexpr std::string_view file_names =
     " Any Coupling F Iterator Network Path Rebuilt Reversible Scan Tensor CLASSES MEAN NAME STD "
-    "WEIGHTS COLUMNS FILL Real TARGET ";
+    "WEIGHTS COLUMNS FILL Real TARGET LoraLinear PaddedEmbedding PaddedSequential ";
 
 bool is_among(std::string_view words, std::string_view word) {
     return words.find(fmt::format(" {} ", word)) != std::string_view::npos;

@@ -75,6 +75,8 @@ std::string format_training_settings(const Model& model) {
     settings["frozen_layers"] = frozen_layers(model);
     settings["lr_factors"] = rate_factors(model);
     settings["targets_input"] = DataSettings(model).targets_input() && description.columns.empty();
+    settings["tokens"] = DataSettings(model).has_tokens;
+    settings["targets_next"] = DataSettings(model).targets_next();
     // A batch norm cannot train on one value for each channel.
     settings["least_batch"] =
         has_errors(lower(model, nullptr, Mode::training, 1).diagnostics) ? 2 : 1;

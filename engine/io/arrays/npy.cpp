@@ -117,11 +117,11 @@ bool has_own_npy_header(std::string_view start) {
     }
 }
 
-std::string format_npy_header(const Shape& shape, Bytes width) {
+std::string format_npy_header(const Shape& shape, Bytes width, char kind) {
     constexpr Bytes preamble = 10;
     std::string header =
-        fmt::format("{{'descr': '{}f{}', 'fortran_order': False, 'shape': ({})}}",
-                    std::endian::native == std::endian::little ? '<' : '>', width,
+        fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({})}}",
+                    std::endian::native == std::endian::little ? '<' : '>', kind, width,
                     joined(shape, " ", [](std::int64_t size) { return fmt::format("{},", size); }));
     header.resize(aligned(preamble + std::ssize(header) + 1) - preamble, ' ');
     header.back() = '\n';

@@ -15,7 +15,7 @@ Array read_npy(const ArrayFile& file);
 /// otherwise.
 bool has_own_npy_header(std::string_view start);
 
-/// What comes before the values in an .npy file of floats.
-std::string format_npy_header(const Shape& shape, Bytes width = sizeof(float));
+/// What comes before the values in an .npy file of floats or, for the kind 'i', of integers.
+std::string format_npy_header(const Shape& shape, Bytes width = sizeof(float), char kind = 'f');
 
 }  // namespace tidemark

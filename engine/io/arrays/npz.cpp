@@ -1,7 +1,10 @@
 #include "engine/io/arrays/npz.h"
 
+#include <cerrno>
 #include <memory>
 #include <mutex>
+#include <system_error>
+#include <tuple>
 
 #include <zip.h>
 
@@ -101,6 +104,35 @@ NamedArrays open_npz(const std::filesystem::path& file) {
             "spreadsheet as CSV");
     }
     return arrays;
+}
+
+void NpzWriter::append(const std::string& array, std::string_view bytes) {
+    File& file = arrays_.try_emplace(array, nullptr, std::fclose).first->second;
+    if (!file) {
+        file.reset(std::tmpfile());
+    }
+    if (!file || std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size()) {
+        throw std::system_error(errno, std::generic_category(), "cannot write a temporary file");
+    }
+}
+
+void NpzWriter::save(const std::filesystem::path& file) && {
+    Archive archive(zip_open(file.c_str(), ZIP_CREATE | ZIP_TRUNCATE, nullptr), zip_discard);
+    const auto check = [&](bool succeeded) {
+        if (!succeeded) {
+            throw std::system_error(errno, std::generic_category(),
+                                    "cannot write " + file.string());
+        }
+    };
+    check(archive != nullptr);
+    for (auto& [name, spool] : arrays_) {
+        check(std::fflush(spool.get()) == 0 && std::fseek(spool.get(), 0, SEEK_SET) == 0);
+        zip_source_t* source = zip_source_filep(archive.get(), spool.release(), 0, -1);
+        const zip_int64_t index = zip_file_add(archive.get(), (name + ".npy").c_str(), source, 0);
+        check(index >= 0 && zip_set_file_compression(archive.get(), index, ZIP_CM_STORE, 0) == 0);
+    }
+    check(zip_close(archive.get()) == 0);
+    std::ignore = archive.release();  // closing has freed it
 }
 
 }  // namespace tidemark

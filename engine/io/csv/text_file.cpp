@@ -72,6 +72,10 @@ bool may_be_text(const std::filesystem::path& file) {
            start.find('\0') == std::string::npos;
 }
 
+std::string text_ending(const std::filesystem::path& file) {
+    return lower_case((file.extension() == ".gz" ? file.stem() : file).extension().string());
+}
+
 TextFile read_text_file(const std::filesystem::path& file, const std::string& encoding) {
     TextFile read{read_unpacked(file), encoding};
     if (!encoding.empty() || !QByteArrayView(read.text).isValidUtf8()) {

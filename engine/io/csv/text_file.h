@@ -15,6 +15,9 @@ struct TextFile {
 /// Whether a file, gzipped or not, starts as text does.
 bool may_be_text(const std::filesystem::path& file);
 
+/// Its name's ending in lower case, without any ".gz": ".csv".
+std::string text_ending(const std::filesystem::path& file);
+
 /// Without an `encoding`, what is not UTF-8 is left to a detector. Throws an InputError that gives
 /// the cause but not the path.
 TextFile read_text_file(const std::filesystem::path& file, const std::string& encoding);

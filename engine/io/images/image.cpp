@@ -126,6 +126,15 @@ QList<QRgb> mask_palette(std::span<const float> class_values) {
     return palette;
 }
 
+std::string png_of(QImage image) {
+    image.setText("Software", mask_maker);
+    QBuffer buffer;
+    if (!image.save(&buffer, "PNG")) {
+        throw std::runtime_error("cannot encode a PNG");
+    }
+    return buffer.data().toStdString();
+}
+
 }  // namespace
 
 bool is_image(std::string_view start) {
@@ -171,6 +180,32 @@ bool may_be_transparent(const std::filesystem::path& file) {
     return is_image(start) && !start.starts_with(jpeg_magic);
 }
 
+std::string format_png_grid(std::span<const Tensor> images) {
+    constexpr int gap = 2;
+    const Shape& shape = images.front().shape();
+    const auto height = static_cast<int>(shape.at(1));
+    const auto width = static_cast<int>(shape.at(2));
+    const auto count = static_cast<int>(images.size());
+    const auto across = static_cast<int>(std::ceil(std::sqrt(count)));
+    const int down = (count + across - 1) / across;
+    check_image_size(std::int64_t{across} * (width + gap), std::int64_t{down} * (height + gap));
+    QImage grid(across * (width + gap) - gap, down * (height + gap) - gap, QImage::Format_RGB888);
+    grid.fill(Qt::white);
+    for (int number = 0; number < count; ++number) {
+        for (int place = 0; place < height * width; ++place) {
+            const auto level = [&](std::int64_t channel) {
+                const float value =
+                    images[number].floats()[channel % shape[0] * height * width + place];
+                return value > 0 ? static_cast<int>(std::lround(255 * std::min(value, 1.0f))) : 0;
+            };
+            grid.setPixel(number % across * (width + gap) + place % width,
+                          number / across * (height + gap) + place / width,
+                          qRgb(level(0), level(1), level(2)));
+        }
+    }
+    return png_of(std::move(grid));
+}
+
 std::string format_png_mask(const Tensor& mask, std::span<const float> class_values) {
     const auto width = static_cast<int>(mask.shape().at(1));
     const auto height = static_cast<int>(mask.shape().at(0));
@@ -187,12 +222,7 @@ std::string format_png_mask(const Tensor& mask, std::span<const float> class_val
             std::ranges::copy(row, image.scanLine(y));
         }
     }
-    image.setText("Software", mask_maker);
-    QBuffer buffer;
-    if (!image.save(&buffer, "PNG")) {
-        throw std::runtime_error("cannot encode a PNG");
-    }
-    return buffer.data().toStdString();
+    return png_of(std::move(image));
 }
 
 }  // namespace tidemark

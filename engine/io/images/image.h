@@ -20,6 +20,9 @@ Raster read_image(const std::filesystem::path& file, Pages pages, std::int64_t m
 /// False if the header rules it out, which takes no decoding.
 bool may_be_transparent(const std::filesystem::path& file);
 
+/// Images of [1, H, W] or [3, H, W] from 0 to 1, side by side in a square, as a PNG.
+std::string format_png_grid(std::span<const Tensor> images);
+
 /// A PNG whose pixels are the classes' numbers. Its palette shows each class as its value in
 /// `class_values` or, without one, in a colour of its own.
 std::string format_png_mask(const Tensor& mask, std::span<const float> class_values);

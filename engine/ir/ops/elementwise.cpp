@@ -80,4 +80,8 @@ Types Fill::infer(const Types& in) const {
     return {{shape}};
 }
 
+void Fill::differentiate(Backward& back) {
+    back.gradient();  // it goes no further
+}
+
 }  // namespace tidemark::ops

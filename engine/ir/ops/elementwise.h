@@ -4,13 +4,33 @@
 
 namespace tidemark::ops {
 
-enum class Function { relu, relu6, leaky_relu, gelu, silu, sigmoid, exp, tanh, rsqrt };
+enum class Function {
+    relu,
+    relu6,
+    leaky_relu,
+    gelu,
+    silu,
+    sigmoid,
+    exp,
+    tanh,
+    rsqrt,
+    gelu_tanh,
+    hardswish,
+    hardsigmoid,
+    log_abs
+};
+
+/// gelu_tanh(x) = x * sigmoid(linear * x + cubic * x^3).
+constexpr float gelu_tanh_linear = 1.5957691216f;
+constexpr float gelu_tanh_cubic = 0.044715f * gelu_tanh_linear;
 
 constexpr float leaky_relu_slope = 0.01f;
 
 /// Whether the derivative can be had from the function's output, which spares keeping its input.
 constexpr bool derives_from_output(Function function) {
-    return function != Function::gelu && function != Function::silu;
+    return function != Function::gelu && function != Function::silu &&
+           function != Function::gelu_tanh && function != Function::hardswish &&
+           function != Function::log_abs;
 }
 
 /// (x) -> y.
@@ -147,6 +167,7 @@ struct Fill {
     float value = 0;
 
     Types infer(const Types& in) const;
+    static void differentiate(Backward& back);
     auto operator<=>(const Fill&) const = default;
 };
 

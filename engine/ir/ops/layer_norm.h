@@ -1,11 +1,8 @@
 #pragma once
 
-#include <utility>
+#include <span>
 
-#include "engine/ir/builder.h"
-#include "engine/ir/ops/elementwise.h"
-#include "engine/ir/ops/linear.h"
-#include "engine/ir/ops/rearrange.h"
+#include "engine/ir/ops/common.h"
 
 namespace tidemark::ops {
 
@@ -16,28 +13,26 @@ struct LayerNorm {
     static constexpr auto flops = flops_per_element<7>;
 
     float eps = 1e-5f;
+    /// RMSNorm: it leaves the mean in, and takes no shift.
+    bool rms = false;
 
-    static Types infer(const Types& in) {
-        expect(in.size() == 3 && in[1] == in[2], "a scale and a shift of one shape");
-        return ChannelScale::infer(in);
-    }
-
-    std::vector<ValueId> decompose(Builder& builder, std::span<const ValueId> in) const {
-        const Broadcast spread{builder.shape(in[0])};
-        ReduceSum sum{spread.shape};
-        const float share = 1 / static_cast<float>(std::exchange(sum.shape.at(1), 1));
-
-        const ValueId mean = builder.emit(Rescale{share}, {builder.emit(sum, {in[0]})});
-        const ValueId centred = builder.emit(subtract, {in[0], builder.emit(spread, {mean})});
-        const ValueId squares = builder.emit(sum, {builder.emit(multiply, {centred, centred})});
-        const ValueId variance = builder.emit(Rescale{share, eps}, {squares});
-        const ValueId gain = builder.emit(Activate{Function::rsqrt}, {variance});
-        const ValueId standard = builder.emit(multiply, {centred, builder.emit(spread, {gain})});
-        return builder.emit_all(AddBias{},
-                                {builder.emit(ChannelScale{}, {standard, in[1]}), in[2]});
-    }
-
+    Types infer(const Types& in) const;
+    void differentiate(Backward& back) const;
+    std::vector<ValueId> decompose(Builder& builder, std::span<const ValueId> in) const;
     auto operator<=>(const LayerNorm&) const = default;
+};
+
+/// (dy, x, scale) -> (dx, dscale, dshift).
+struct LayerNormGrad {
+    static constexpr std::string_view name = "layer_norm_grad";
+    static constexpr OpTraits traits{.in_place = {0}, .batch_reductions = {1, 2}};
+    static constexpr auto flops = flops_per_element<14>;
+
+    LayerNorm norm;
+
+    static Types infer(const Types& in);
+    std::vector<ValueId> decompose(Builder& builder, std::span<const ValueId> in) const;
+    auto operator<=>(const LayerNormGrad&) const = default;
 };
 
 }  // namespace tidemark::ops

@@ -67,11 +67,15 @@ double ConvWeightGrad::flops(const Types& in, const Types& out) {
 }
 
 Types MatMul::infer(const Types& in) const {
-    const Shape& a = in.at(0).shape;
-    const Shape& b = in.at(1).shape;
-    expect(a.size() == 2 && b.size() == 2, "two matrices");
-    expect(a[transpose_a ? 0 : 1] == b[transpose_b ? 1 : 0], "equal inner sizes");
-    const Shape product{a[transpose_a ? 1 : 0], b[transpose_b ? 0 : 1]};
+    const Extent a(in.at(0).shape);
+    const Extent b(in.at(1).shape);
+    expect(in[0].shape.size() >= 2 && in[1].shape.size() >= 2, "two matrices");
+    expect(in[1].shape.size() == 2 || (transpose_a && !transpose_b && a.positions == b.positions),
+           "positions in b only where they are summed over with those of a");
+    expect((transpose_a ? a.rows() : a.channels) == (transpose_b ? b.channels : b.rows()),
+           "equal inner sizes");
+    Shape product = transpose_a ? Shape{a.channels, 0} : in[0].shape;
+    product[1] = transpose_b ? b.rows() : b.channels;
     expect_optional_bias(in, product[1]);
     return {{product}};
 }

@@ -72,7 +72,8 @@ using ConvAccumulate = Accumulating<Conv>;
 using ConvInputGradAccumulate = Accumulating<ConvInputGrad>;
 using ConvWeightGradAccumulate = Accumulating<ConvWeightGrad>;
 
-/// (a, b[, bias]) -> a b + bias, for two matrices and a row.
+/// (a, b[, bias]) -> a b + bias, for two matrices and a row. A tensor [N, C, ...] is a matrix with
+/// a row for each sample and position, and the rows of the result keep that form.
 struct MatMul {
     static constexpr std::string_view name = "matmul";
     bool transpose_a = false;

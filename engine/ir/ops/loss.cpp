@@ -44,6 +44,11 @@ Types DiceGrad::infer(const Types& in) {
     return {in[0]};
 }
 
+Types MeanGrad::infer(const Types& in) {
+    expect(in.at(1).shape == Shape{sums::count} && in.at(2).shape == Shape{1}, "sums and dloss");
+    return {in[0]};
+}
+
 std::int64_t MeanDistance::unit_stride(const Shape& prediction) const {
     const Extent x(prediction);
     return units.empty() || x.channels > 1 ? 1 : x.positions / std::ssize(units);

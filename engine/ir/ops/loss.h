@@ -94,10 +94,21 @@ struct DiceGrad {
     auto operator<=>(const DiceGrad&) const = default;
 };
 
+/// (the gradient of a mean's total, its sums, dloss) -> the gradient of the loss.
+struct MeanGrad {
+    static constexpr std::string_view name = "mean_grad";
+    static constexpr OpTraits traits{.in_place = {0}};
+    static constexpr auto flops = flops_per_element<>;
+
+    static Types infer(const Types& in);
+    auto operator<=>(const MeanGrad&) const = default;
+};
+
 enum class Distance {
     squared,
     absolute,
-    logistic,  ///< binary cross-entropy on logits
+    logistic,    ///< binary cross-entropy on logits
+    difference,  ///< with its sign, for a prediction that is a loss already
 };
 
 template <class Number>
@@ -107,6 +118,8 @@ Number distance_of(Distance distance, Number y, Number target) {
         return (y - target) * (y - target);
     case Distance::absolute:
         return std::abs(y - target);
+    case Distance::difference:
+        return y - target;
     case Distance::logistic:
         break;
     }

@@ -6,6 +6,9 @@
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "engine/backends/cpu/simd/elements.cpp"
+#include <algorithm>
+#include <cmath>
+
 #include <hwy/foreach_target.h>
 
 #include "engine/backends/cpu/simd/functions.h"
@@ -34,6 +37,14 @@ HWY_INLINE void map(Index count, float* output, const Function& function, const 
         const Part access{std::min(lanes, count - first)};
         access.store(function(access.load(inputs + first)...), output + first);
     }
+}
+
+HWY_INLINE Vector hard_sigmoid(Vector x) {
+    return at_most(6, at_least(0, x + all(3))) * all(1.0f / 6);
+}
+
+HWY_INLINE Vector gelu_tanh_gate(Vector x) {
+    return sigmoid(x * polynomial(x * x, ops::gelu_tanh_linear, ops::gelu_tanh_cubic));
 }
 
 HWY_FLATTEN void activate_in_vectors(const Activation& task) {
@@ -68,6 +79,19 @@ HWY_FLATTEN void activate_in_vectors(const Activation& task) {
         break;
     case ops::Function::rsqrt:
         apply([](Vector x) HWY_ATTR { return all(1) / hn::Sqrt(x); });
+        break;
+    case ops::Function::gelu_tanh:
+        apply([](Vector x) HWY_ATTR { return x * gelu_tanh_gate(x); });
+        break;
+    case ops::Function::hardswish:
+        apply([](Vector x) HWY_ATTR { return x * hard_sigmoid(x); });
+        break;
+    case ops::Function::hardsigmoid:
+        apply([](Vector x) HWY_ATTR { return hard_sigmoid(x); });
+        break;
+    case ops::Function::log_abs:
+        std::transform(task.x, task.x + task.count, task.y,
+                       [](float x) { return std::log(std::abs(x)); });
         break;
     }
 }
@@ -111,6 +135,27 @@ HWY_FLATTEN void differentiate_activation_in_vectors(const ActivationGradient& t
         break;
     case ops::Function::rsqrt:
         apply([](Vector dy, Vector y) HWY_ATTR { return dy * all(-0.5f) * y * y * y; });
+        break;
+    case ops::Function::gelu_tanh:
+        apply([](Vector dy, Vector x) HWY_ATTR {
+            const Vector gate = gelu_tanh_gate(x);
+            const Vector slope = polynomial(x * x, ops::gelu_tanh_linear, 3 * ops::gelu_tanh_cubic);
+            return dy * hn::MulAdd(x * slope, hn::NegMulAdd(gate, gate, gate), gate);
+        });
+        break;
+    case ops::Function::hardswish:
+        apply([](Vector dy, Vector x) HWY_ATTR {
+            return hn::IfThenElse(hn::Abs(x) < all(3), dy * polynomial(x, 0.5f, 1.0f / 3),
+                                  hn::IfThenElseZero(x > all(0), dy));
+        });
+        break;
+    case ops::Function::hardsigmoid:
+        apply([](Vector dy, Vector y) HWY_ATTR {
+            return hn::IfThenElseZero(hn::And(y > all(0), y < all(1)), dy * all(1.0f / 6));
+        });
+        break;
+    case ops::Function::log_abs:
+        apply([](Vector dy, Vector x) HWY_ATTR { return dy / x; });
         break;
     }
 }

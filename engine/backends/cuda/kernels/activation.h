@@ -16,6 +16,14 @@ TIDEMARK_DEVICE inline float normal_cdf(float x) {
     return std::erfc(-x / std::numbers::sqrt2_v<float>) / 2;
 }
 
+TIDEMARK_DEVICE inline float gelu_tanh_gate(float x) {
+    return sigmoid(x * (ops::gelu_tanh_linear + ops::gelu_tanh_cubic * x * x));
+}
+
+TIDEMARK_DEVICE inline float hard_sigmoid(float x) {
+    return x < -3 ? 0 : std::min(x + 3, 6.0f) / 6;
+}
+
 /// NaN stays NaN, so that a divergence shows.
 TIDEMARK_DEVICE inline float activation(ops::Function function, float x) {
     switch (function) {
@@ -35,6 +43,14 @@ TIDEMARK_DEVICE inline float activation(ops::Function function, float x) {
         return std::exp(x);
     case ops::Function::rsqrt:
         return 1 / std::sqrt(x);
+    case ops::Function::gelu_tanh:
+        return x * gelu_tanh_gate(x);
+    case ops::Function::hardswish:
+        return x * hard_sigmoid(x);
+    case ops::Function::hardsigmoid:
+        return hard_sigmoid(x);
+    case ops::Function::log_abs:
+        return std::log(std::abs(x));
     case ops::Function::tanh:
         break;
     }
@@ -62,6 +78,16 @@ TIDEMARK_DEVICE inline float activation_slope(ops::Function function, float kept
         return kept;
     case ops::Function::rsqrt:
         return -kept * kept * kept / 2;
+    case ops::Function::gelu_tanh:
+        return gelu_tanh_gate(kept) *
+               (1 + gelu_tanh_gate(-kept) * kept *
+                        (ops::gelu_tanh_linear + 3 * ops::gelu_tanh_cubic * kept * kept));
+    case ops::Function::hardswish:
+        return std::abs(kept) < 3 ? kept / 3 + 0.5f : static_cast<float>(kept > 0);
+    case ops::Function::hardsigmoid:
+        return kept > 0 && kept < 1 ? 1.0f / 6 : 0;
+    case ops::Function::log_abs:
+        return 1 / kept;
     case ops::Function::tanh:
         break;
     }

@@ -2,6 +2,7 @@
 
 // All that all.def names.
 #include "engine/backends/cuda/kernels/adafactor.h"
+#include "engine/backends/cuda/kernels/attention.h"
 #include "engine/backends/cuda/kernels/convolution.h"
 #include "engine/backends/cuda/kernels/elementwise.h"
 #include "engine/backends/cuda/kernels/loss.h"
@@ -10,4 +11,5 @@
 #include "engine/backends/cuda/kernels/pooling.h"
 #include "engine/backends/cuda/kernels/rearrange.h"
 #include "engine/backends/cuda/kernels/recurrent.h"
+#include "engine/backends/cuda/kernels/sequence.h"
 #include "engine/backends/cuda/kernels/updates.h"

@@ -30,6 +30,7 @@ template <class T>
 class Pointer {
 public:
     Pointer(std::byte* address) : address_(reinterpret_cast<T*>(address)) {}
+    constexpr Pointer(std::nullptr_t) : address_(nullptr) {}
 
     TIDEMARK_DEVICE bool is_null() const { return address_ == nullptr; }
     TIDEMARK_DEVICE T& operator[](Index index) const {

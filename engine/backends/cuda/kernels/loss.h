@@ -115,9 +115,10 @@ struct CrossEntropyGrad {
     MeanSlope slope;
     Out dlogits;
 
-    TIDEMARK_DEVICE void operator()(Index row) const {
+    TIDEMARK_DEVICE void operator()(Index row) const { write(row, slope()); }
+
+    TIDEMARK_DEVICE void write(Index row, float scale) const {
         const Softmax softmax = logits.softmax(row);
-        const float scale = slope();
         float mass = 0;
         for (Index c = 0; c < logits.classes; ++c) {
             mass += targets.at(logits, row, c);
@@ -128,6 +129,57 @@ struct CrossEntropyGrad {
                                        : scale * (mass * softmax.probability(logits.at(row, c)) -
                                                   targets.at(logits, row, c));
         }
+    }
+};
+
+struct MeanGrad {
+    In total_gradient;
+    MeanSlope slope;
+    Out gradient;
+
+    TIDEMARK_DEVICE void operator()(Index i) const { gradient[i] = slope() * total_gradient[i]; }
+};
+
+/// A thread for each of some rows of logits, which it replaces by the gradient of the loss's total.
+/// It leaves each row's part of the total and of the divisor.
+struct ScoreRow {
+    Logits logits;
+    SoftTargets targets;
+    Out dlogits;
+    Pointer<Pair> parts;
+
+    TIDEMARK_DEVICE void operator()(Index row) const {
+        parts[row] = CrossEntropy{logits, targets, {nullptr, nullptr}}(0, row);
+        CrossEntropyGrad{logits, targets, {nullptr, nullptr}, dlogits}.write(row, 1);
+    }
+};
+
+struct MeanOfParts {
+    using Sum = Pair;
+
+    Pointer<const Pair> parts;
+    Mean mean;
+
+    TIDEMARK_DEVICE Sum operator()(Index /*result*/, Index row) const { return parts[row]; }
+    TIDEMARK_DEVICE void finish(Index /*result*/, Sum sum) const {
+        mean.store(sum.first, sum.first, sum.second);
+    }
+};
+
+/// A thread for each column of some rows.
+struct AddColumns {
+    In matrix;
+    Out sums;
+    Index rows;
+    Index columns;
+    bool adds;
+
+    TIDEMARK_DEVICE void operator()(Index column) const {
+        float sum = adds ? sums[column] : 0;
+        for (Index row = 0; row < rows; ++row) {
+            sum += matrix[row * columns + column];
+        }
+        sums[column] = sum;
     }
 };
 
@@ -242,6 +294,8 @@ struct MeanDistance {
             return (value - target[i]) * (value - target[i]);
         case ops::Distance::absolute:
             return std::abs(value - target[i]);
+        case ops::Distance::difference:
+            return value - target[i];
         case ops::Distance::logistic:
             break;
         }
@@ -275,6 +329,8 @@ struct MeanDistanceGrad {
             return 2 * (value - wanted);
         case ops::Distance::absolute:
             return value == wanted ? 0 : std::copysign(1.0f, value - wanted);
+        case ops::Distance::difference:
+            return 1;
         case ops::Distance::logistic:
             break;
         }

@@ -13,8 +13,11 @@ struct CompareClasses {
     Out confidence;
     Index positions;
     float margin;
+    /// Where the logits begin among the rows of the results.
+    Index first_row = 0;
 
     TIDEMARK_DEVICE void operator()(Index row) const {
+        const Index at = first_row + row;
         const bool has_classes = !logits.labels.is_null();
         const bool is_binary = !has_classes && logits.classes == 1;
         Index best = highest(logits.values, row);
@@ -23,23 +26,23 @@ struct CompareClasses {
                 is_binary ? logits.at(row, 0) : logits.at(row, 1) - logits.at(row, 0);
             best = static_cast<Index>(odds > margin);
         }
-        predicted[row] = best;
+        predicted[at] = best;
         if (logits.is_ignored(row)) {
-            actual[row] = -1;
+            actual[at] = -1;
         } else if (has_classes) {
-            actual[row] = logits.labels[row];
+            actual[at] = logits.labels[row];
         } else {
-            actual[row] = is_binary ? static_cast<Index>(logits.truth(row, 0) > 0.5f)
-                                    : highest(logits.probabilities, row);
+            actual[at] = is_binary ? static_cast<Index>(logits.truth(row, 0) > 0.5f)
+                                   : highest(logits.probabilities, row);
         }
-        if (row % positions != 0) {
+        if (at % positions != 0) {
             return;
         }
         const float logit = logits.at(row, is_binary ? 0 : best);
         if (has_classes) {
-            confidence[row / positions] = logits.softmax(row).probability(logit);
+            confidence[at / positions] = logits.softmax(row).probability(logit);
         } else {
-            confidence[row / positions] = sigmoid(is_binary && best == 0 ? -logit : logit);
+            confidence[at / positions] = sigmoid(is_binary && best == 0 ? -logit : logit);
         }
     }
     TIDEMARK_DEVICE Index highest(In values, Index row) const {

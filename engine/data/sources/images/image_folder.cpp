@@ -121,6 +121,24 @@ public:
         settle_reading();
         note(layout_.unused, "as no part of the layout");
         note(layout_.strays, "as not images");
+        return finish();
+    }
+
+    Source read(const std::vector<std::string>& names) && {
+        for (const std::string& name : names) {
+            entries_[Split::training].push_back(
+                {.files = {name}, .fault = name.empty() ? "names no image" : ""});
+            are_nifti_ = are_nifti_ || name.find(".nii") != std::string::npos;
+        }
+        settle_format();
+        settle_reading();
+        source_.fit = Fit::resize;
+        return finish();
+    }
+
+private:
+    Source finish() {
+        source_.levels = !are_nifti_ && reader_.pixels == Pixels::scaled ? 256 : 0;
         source_.settings = reader_.settings.settled;
         layout_ = {};
         for (const Split split : all_splits) {
@@ -130,7 +148,6 @@ public:
         return std::move(source_);
     }
 
-private:
     void note(const std::vector<std::string>& files, std::string_view why) {
         if (!files.empty()) {
             source_.notes.push_back(
@@ -397,6 +414,11 @@ Source read_image_folder(const DataSettings& settings, bool needs_targets) {
 Source read_lone_image(const DataSettings& settings, bool needs_targets) {
     return FolderReader(settings, settings.path.parent_path(), needs_targets)
         .read(tree_of_file(settings));
+}
+
+Source read_listed_images(const DataSettings& settings, const fs::path& root,
+                          const std::vector<std::string>& names) {
+    return FolderReader(settings, root, false).read(names);
 }
 
 std::vector<fs::path> image_files(const DataSettings& settings) {

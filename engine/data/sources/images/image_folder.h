@@ -13,6 +13,10 @@ Source read_image_folder(const DataSettings& settings, bool needs_targets);
 
 Source read_lone_image(const DataSettings& settings, bool needs_targets);
 
+/// The images of those names, from `root`, in that order and without targets.
+Source read_listed_images(const DataSettings& settings, const std::filesystem::path& root,
+                          const std::vector<std::string>& names);
+
 /// Every file that reading the folder or file with its targets would use. It opens no image, and
 /// a folder that cannot be listed has none.
 std::vector<std::filesystem::path> image_files(const DataSettings& settings);

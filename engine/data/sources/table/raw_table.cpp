@@ -5,6 +5,7 @@
 
 #include "engine/data/labels.h"
 #include "engine/data/sources/table/header.h"
+#include "engine/io/csv/jsonl.h"
 #include "engine/io/csv/text_file.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
@@ -37,6 +38,14 @@ std::vector<std::string> stated_columns(const DataSettings& settings) {
 RawTable::RawTable(const DataSettings& settings) {
     TextFile file = read_text_file(settings.path, settings.table.encoding);
     encoding_ = std::move(file.encoding);
+    if (is_jsonl(settings.path)) {
+        records_ = jsonl_records(file.text);
+        header_line_ = 1;
+        delimiter_ = '\0';
+        name_columns(cells(0), records_.list.front().width);
+        records_.list.erase(records_.list.begin());
+        return;
+    }
     const std::vector<std::string> described = described_names(settings);
     delimiter_ = settings.table.delimiter ? *settings.table.delimiter : find_delimiter(file.text);
     records_ = split_records(std::move(file.text), delimiter_);
@@ -181,6 +190,9 @@ void RawTable::for_each_column(const std::function<void(std::size_t, const Cells
 }
 
 std::string RawTable::description() const {
+    if (delimiter_ == '\0') {
+        return "JSON lines";
+    }
     return fmt::format(
         "a table {}with {}s between cells and {}", encoding_.empty() ? "" : "in " + encoding_ + " ",
         delimiter_name(delimiter_),

@@ -39,6 +39,7 @@ public:
     void for_each_column(const std::function<void(std::size_t, const Cells&)>& visit,
                          std::size_t max = SIZE_MAX) const;
 
+    /// A zero byte for JSON lines.
     char delimiter() const { return delimiter_; }
     /// For people: how the file was read, and what was passed over.
     std::string description() const;

@@ -178,6 +178,10 @@ struct Table {
             sample.target = Tensor(targets.size() == 1 ? Shape{} : Shape{std::ssize(targets)},
                                    {sample.exact_target.begin(), sample.exact_target.end()});
         }
+        if (width == 0) {  // so that a sample can be told from others
+            sample.input = Tensor({1}, {static_cast<float>(row)});
+            sample.exact_input.clear();
+        }
         return sample;
     }
 
@@ -247,22 +251,6 @@ std::vector<std::string> describe_columns(const Table& table) {
     return notes;
 }
 
-std::vector<std::string> drop_footer(RawTable& raw, std::optional<std::int64_t> stated) {
-    if (stated && *stated >= static_cast<std::int64_t>(raw.rows())) {
-        reject(R"("footer" is {}, which leaves no row)", *stated);
-    }
-    const std::size_t count = stated ? *stated : count_footer_rows(raw);
-    std::vector<std::string> notes;
-    for (std::size_t row = raw.rows() - count; row < raw.rows(); ++row) {
-        notes.push_back(
-            fmt::format("Line {}, {}, is left out, as totals or a remark; 'footer' sets how many "
-                        "such rows there are.",
-                        raw.line(row), in_quotes(joined(raw.cells(row), " "))));
-    }
-    raw.drop_last_rows(count);
-    return notes;
-}
-
 /// Whether the weights' inputs suit the table: the same columns, and most of each one's categories.
 bool suits(const TableSchema& former, const TableSchema& own) {
     std::map<std::size_t, const Column*> known;
@@ -325,17 +313,33 @@ Samples samples_of(const std::shared_ptr<const Table>& table, std::optional<RowH
 
 }  // namespace
 
-Source read_table(const DataSettings& settings, bool needs_targets) {
-    RawTable raw(settings);
-    const std::vector<std::string> footer = drop_footer(raw, settings.table.footer);
+std::vector<std::string> drop_footer(RawTable& raw, std::optional<std::int64_t> stated) {
+    if (stated && *stated >= static_cast<std::int64_t>(raw.rows())) {
+        reject(R"("footer" is {}, which leaves no row)", *stated);
+    }
+    const std::size_t count = stated ? *stated : count_footer_rows(raw);
+    std::vector<std::string> notes;
+    for (std::size_t row = raw.rows() - count; row < raw.rows(); ++row) {
+        notes.push_back(
+            fmt::format("Line {}, {}, is left out, as totals or a remark; 'footer' sets how many "
+                        "such rows there are.",
+                        raw.line(row), in_quotes(joined(raw.cells(row), " "))));
+    }
+    raw.drop_last_rows(count);
+    return notes;
+}
+
+Source read_columns(const RawTable& raw, const DataSettings& settings, bool needs_targets) {
     const TableProfile profile(raw, settings);
     const DataDescription described = settings.description.value_or(DataDescription{});
-    const bool is_described = !described.columns.empty();
+    const bool is_described =
+        !described.columns.empty() || (!described.target_columns.empty() &&
+                                       (!settings.column.empty() || settings.is_target_alone()));
     TableSchema schema = is_described && !settings.is_fine_tuning
                              ? match_schema(raw, profile, settings, described, needs_targets)
                              : infer_schema(raw, profile, settings, needs_targets);
     std::optional<RowHashes> former_hashes;
-    if (const auto former = is_described && settings.is_fine_tuning
+    if (const auto former = !described.columns.empty() && settings.is_fine_tuning
                                 ? former_schema(raw, profile, settings, described)
                                 : std::nullopt) {
         if (suits(*former, schema)) {
@@ -348,7 +352,9 @@ Source read_table(const DataSettings& settings, bool needs_targets) {
 
     Source source{.format = raw.description(), .is_in_memory = true};
     source.splits[Split::training] = samples_of(table, std::move(former_hashes));
-    source.settings["delimiter"] = std::string(delimiter_name(raw.delimiter()));
+    if (raw.delimiter() != '\0') {
+        source.settings["delimiter"] = std::string(delimiter_name(raw.delimiter()));
+    }
     std::ranges::transform(table->schema.inputs, std::back_inserter(source.columns),
                            &TableSchema::Placed::column);
     std::ranges::transform(table->schema.targets, std::back_inserter(source.target_columns),
@@ -363,7 +369,7 @@ Source read_table(const DataSettings& settings, bool needs_targets) {
     if (const auto& id = table->schema.id) {
         source.settings["id"] = raw.name(*id);
     }
-    for (const auto& notes : {describe_columns(*table), raw.notes(), footer, table->schema.notes}) {
+    for (const auto& notes : {describe_columns(*table), table->schema.notes}) {
         source.notes.insert(source.notes.end(), notes.begin(), notes.end());
     }
     return source;

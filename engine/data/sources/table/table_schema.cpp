@@ -36,13 +36,13 @@ public:
             const auto target = std::ranges::find(targets, place);
             if (target != targets.end() && needs_targets) {
                 schema_.targets[target - targets.begin()] = {infer_target(place, cells), place};
-            } else if (target == targets.end() &&
+            } else if (target == targets.end() && has_inputs() &&
                        (place != schema_.group || categorical_.contains(place) ||
                         numeric_.contains(place))) {
                 infer_input(place, cells);
             }
         });
-        if (schema_.inputs.empty()) {
+        if (schema_.inputs.empty() && has_inputs()) {
             reject("has no column to learn from; it was read as {}. {}", raw_.description(),
                    joined(schema_.notes, " "));
         }
@@ -73,7 +73,7 @@ public:
             } else if (target != targets.end() && needs_targets) {
                 schema_.targets[target - targets.begin()] = {
                     match_target(description, place, cells), place};
-            } else if (target == targets.end() && !is_blank(place)) {
+            } else if (target == targets.end() && !is_blank(place) && !is_another_fields(place)) {
                 schema_.id = !schema_.id && may_name_rows(place, cells) ? place : schema_.id;
                 unused.push_back(in_quotes(raw_.name(place)));
             }
@@ -88,6 +88,13 @@ private:
     template <class... Args>
     void note(fmt::format_string<Args...> text, Args&&... args) {
         schema_.notes.push_back(fmt::format(text, std::forward<Args>(args)...));
+    }
+
+    /// False where the input is the text or the images of one column, or where there is none.
+    bool has_inputs() const { return settings_.column.empty() && !settings_.is_target_alone(); }
+
+    bool is_another_fields(std::size_t place) const {
+        return !has_inputs() || std::ranges::count(settings_.table.taken, raw_.name(place)) > 0;
     }
 
     std::set<std::size_t> places_of(const std::vector<std::string>& names) const {
@@ -221,6 +228,9 @@ private:
     }
 
     void infer_input(std::size_t place, const Cells& cells) {
+        if (is_another_fields(place)) {
+            return;
+        }
         if (ignored_.contains(place) || is_blank(place)) {
             schema_.id = !schema_.id && may_name_rows(place, cells) ? place : schema_.id;
         } else if (profile_.profile(place).filled() == 0) {

@@ -82,6 +82,18 @@ std::string write_activation(GraphBuilder& graph, const std::string& x, ops::Fun
         return graph.node("Exp", {x});
     case ops::Function::rsqrt:
         return graph.node("Reciprocal", {graph.node("Sqrt", {x})});
+    case ops::Function::gelu_tanh: {
+        const std::string bend =
+            graph.node("Mul", {graph.node("Mul", {x, x}), graph.scalar(ops::gelu_tanh_cubic)});
+        const std::string slope = graph.node("Add", {bend, graph.scalar(ops::gelu_tanh_linear)});
+        return graph.node("Mul", {x, graph.node("Sigmoid", {graph.node("Mul", {x, slope})})});
+    }
+    case ops::Function::hardswish:
+        return graph.node("HardSwish", {x});
+    case ops::Function::hardsigmoid:
+        return graph.node("HardSigmoid", {x}, {{"alpha", 1.0f / 6}, {"beta", 0.5f}});
+    case ops::Function::log_abs:
+        return graph.node("Log", {graph.node("Abs", {x})});
     case ops::Function::tanh:
         return graph.node("Tanh", {x});
     }
@@ -158,6 +170,34 @@ std::string write_lstm(GraphBuilder& graph, const std::string& x, std::size_t ra
         {{"axis", 0}});
     return graph.node("Transpose", {graph.node("Reshape", {states, shape})},
                       {{"perm", inverse_of(order)}});
+}
+
+std::string write_masked_lstm(GraphBuilder& graph, const std::string& x, const std::string& mask,
+                              const ops::LstmScan& op, const LstmWeights& weights) {
+    const std::int64_t gates = weights.input.shape()[0];
+    const std::int64_t channels = weights.input.shape()[1];
+    std::vector<float> widened;
+    for (std::int64_t gate = 0; gate < gates; ++gate) {
+        std::ranges::copy(weights.input.floats().subspan(gate * channels, channels),
+                          std::back_inserter(widened));
+        widened.push_back(weights.input_bias.floats()[gate] +
+                          weights.recurrent_bias.floats()[gate]);
+    }
+    const Tensor zeros(weights.input_bias.type());
+    const std::string joined =
+        graph.node("Concat", {graph.node("Mul", {x, mask}), mask}, {{"axis", 1}});
+    return write_lstm(graph, joined, 3, op,
+                      {Tensor({gates, channels + 1}, widened), weights.recurrent, zeros, zeros});
+}
+
+std::string write_linear(GraphBuilder& graph, const std::vector<std::string>& operands,
+                         std::size_t rank) {
+    Shape channels_last = run_of_axes(0, static_cast<std::int64_t>(rank));
+    std::rotate(channels_last.begin() + 1, channels_last.begin() + 2, channels_last.end());
+    const std::string rows = graph.node("Transpose", {operands[0]}, {{"perm", channels_last}});
+    std::string y = graph.node("MatMul", {rows, graph.node("Transpose", {operands[1]})});
+    y = operands.size() > 2 ? graph.node("Add", {y, operands[2]}) : y;
+    return graph.node("Transpose", {y}, {{"perm", inverse_of(channels_last)}});
 }
 
 }  // namespace tidemark::interop

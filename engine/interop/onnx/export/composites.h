@@ -36,4 +36,12 @@ struct LstmWeights {
 std::string write_lstm(GraphBuilder& graph, const std::string& x, std::size_t rank,
                        const ops::LstmScan& op, const LstmWeights& weights);
 
+/// The same on a padded sequence. The mask becomes one more channel, whose weights are the biases.
+std::string write_masked_lstm(GraphBuilder& graph, const std::string& x, const std::string& mask,
+                              const ops::LstmScan& op, const LstmWeights& weights);
+
+/// A Linear on the channels at each position. `operands` are x, the weight and any bias.
+std::string write_linear(GraphBuilder& graph, const std::vector<std::string>& operands,
+                         std::size_t rank);
+
 }  // namespace tidemark::interop

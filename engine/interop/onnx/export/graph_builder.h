@@ -9,8 +9,8 @@ namespace tidemark::interop {
 /// is "stage.0.conv", and a later one "stage.0.conv/Relu".
 class GraphBuilder {
 public:
-    static constexpr std::string_view input_name = "input";
-    static constexpr std::string_view output_name = "output";
+    /// With the names of its ports.
+    GraphBuilder(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs);
 
     void enter(std::string block) { block_ = std::move(block); }
 
@@ -19,17 +19,18 @@ public:
                      Attributes attributes = {});
     std::string constant(std::string_view purpose, Constant value);
     std::string scalar(float value);
+    std::string integer(std::int64_t value);
     std::string integers(std::string_view purpose, const Shape& values);
 
     /// Null if there is none yet.
     OnnxNode* last_node() { return graph_.nodes.empty() ? nullptr : &graph_.nodes.back(); }
 
-    /// The graph that gives this tensor, with ports that have no axes yet.
-    OnnxGraph finish(const std::string& result) &&;
+    /// The graph that gives these tensors, with ports that have no axes yet.
+    OnnxGraph finish(const std::vector<std::string>& results) &&;
 
 private:
     OnnxGraph graph_;
-    UniqueNames names_{input_name, output_name};
+    UniqueNames names_;
     std::string block_;
 };
 

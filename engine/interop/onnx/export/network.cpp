@@ -11,37 +11,44 @@ namespace tidemark::interop {
 
 namespace {
 
-/// The network for one size of input.
+/// The network for one size of each input.
 struct Sized {
-    Shape input;
-    Shape output;
+    std::vector<Shape> inputs;
+    std::vector<Shape> outputs;
     OnnxGraph graph;
 };
 
-/// Empty if the network, with its weights, cannot take that input.
-std::optional<Sized> translate_for(const Snapshot& snapshot, const Shape& input) {
+/// Empty if the network, with its weights, cannot take those inputs.
+std::optional<Sized> translate_for(const Snapshot& snapshot, const std::vector<Shape>& inputs) {
     Model model = snapshot.model;
-    std::ranges::find(model.graph.nodes, "input", &Node::type)->properties["shape"] =
-        PropertyValue(input);
+    for (std::size_t place = 0; place < inputs.size(); ++place) {
+        model.graph.find(snapshot.inputs[place].name)->properties["shape"] =
+            PropertyValue(inputs[place]);
+    }
     const Lowering lowering = lower(model, nullptr, Mode::prediction, 1);
     if (has_errors(lowering.diagnostics) ||
         !std::ranges::equal(lowering.blocks, snapshot.record.blocks, {}, &BlockInfo::weights,
                             &BlockInfo::weights)) {
         return std::nullopt;
     }
-    return Sized{input,
-                 lowering.signature.only_output().format.shape_for(without_batch(
-                     lowering.program.shape(lowering.signature.only_output().prediction))),
-                 translate(lowering, snapshot)};
+    Sized sized{inputs, {}, translate(lowering, snapshot)};
+    for (const ModelOutput& output : lowering.signature.outputs) {
+        sized.outputs.push_back(
+            output.format.shape_for(without_batch(lowering.program.shape(output.prediction))));
+    }
+    return sized;
 }
 
 /// An axis is free if another size on it gives the very same graph. Twice the size suits strides
-/// that divide it, and 64 more suits those that leave a rest.
-std::optional<Sized> vary_axis(const Snapshot& snapshot, const Sized& stated, std::size_t axis) {
-    for (const std::int64_t growth : {stated.input[axis], std::int64_t{64}}) {
-        Shape input = stated.input;
-        input[axis] += growth;
-        if (auto other = translate_for(snapshot, input); other && other->graph == stated.graph) {
+/// that divide it, and 64 more suits those that leave a rest. Tokens may be limited to fewer.
+std::optional<Sized> vary_axis(const Snapshot& snapshot, const Sized& stated, std::size_t place,
+                               std::size_t axis) {
+    const std::int64_t size = stated.inputs[place][axis];
+    for (const std::int64_t varied :
+         {2 * size, snapshot.inputs[place].takes_tokens() && size > 1 ? size - 1 : size + 64}) {
+        std::vector<Shape> inputs = stated.inputs;
+        inputs[place][axis] = varied;
+        if (auto other = translate_for(snapshot, inputs); other && other->graph == stated.graph) {
             return other;
         }
     }
@@ -50,48 +57,70 @@ std::optional<Sized> vary_axis(const Snapshot& snapshot, const Sized& stated, st
 
 std::string axis_name(std::size_t axis, std::size_t rank) {
     constexpr std::array names{"width", "height", "depth"};
-    if (axis == 0) {
+    if (axis == 0 && rank > 1) {
         return "channels";
     }
-    return rank == 2 ? "length" : names.at(rank - 1 - axis);
+    return rank <= 2 ? "length" : names.at(rank - 1 - axis);
 }
 
-/// Those of the input, then those of the output, without the batch.
-std::array<std::vector<OnnxAxis>, 2> find_axes(const Snapshot& snapshot, const Sized& stated) {
-    std::vector<OnnxAxis> input(stated.input.begin(), stated.input.end());
-    std::vector<OnnxAxis> output(stated.output.begin(), stated.output.end());
-    for (std::size_t axis = 1; axis < input.size(); ++axis) {
-        const std::optional<Sized> other = vary_axis(snapshot, stated, axis);
-        if (!other) {
-            continue;
-        }
-        input[axis] = axis_name(axis, input.size());
-        for (std::size_t place = 0; place < output.size(); ++place) {
-            // A name of its own, as the sizes may be equal for these two inputs and not for all.
-            if (other->output[place] != stated.output[place]) {
-                output[place] = "output_" + axis_name(place, output.size());
+void set_axes(std::vector<OnnxPort>& ports, const std::vector<Shape>& shapes) {
+    for (std::size_t place = 0; place < ports.size(); ++place) {
+        ports[place].axes.assign(shapes[place].begin(), shapes[place].end());
+        ports[place].axes.emplace(ports[place].axes.begin(), "batch");
+    }
+}
+
+/// Names the axes of the outputs that differ in `other`. Each gets a name of its own, as the sizes
+/// may be equal for these two inputs and not for all.
+void free_outputs(OnnxGraph& graph, const Sized& stated, const Sized& other) {
+    for (std::size_t place = 0; place < graph.outputs.size(); ++place) {
+        const Shape& shape = stated.outputs[place];
+        for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+            if (other.outputs[place][axis] != shape[axis]) {
+                graph.outputs[place].axes[axis + 1] =
+                    graph.outputs[place].name + "_" + axis_name(axis, shape.size());
             }
         }
     }
-    return {input, output};
+}
+
+OnnxGraph with_ports(const Snapshot& snapshot, const Sized& stated) {
+    OnnxGraph graph = stated.graph;
+    set_axes(graph.inputs, stated.inputs);
+    set_axes(graph.outputs, stated.outputs);
+    for (std::size_t place = 0; place < graph.inputs.size(); ++place) {
+        OnnxPort& port = graph.inputs[place];
+        port.is_float = !snapshot.inputs[place].takes_tokens();
+        port.is_double = snapshot.inputs[place].takes_doubles();
+        const std::size_t rank = stated.inputs[place].size();
+        for (std::size_t axis = port.is_float ? 1 : 0; axis < rank; ++axis) {
+            if (const std::optional<Sized> other = vary_axis(snapshot, stated, place, axis)) {
+                port.axes[axis + 1] =
+                    (graph.inputs.size() > 1 ? port.name + "_" : "") + axis_name(axis, rank);
+                free_outputs(graph, stated, *other);
+            }
+        }
+    }
+    return graph;
 }
 
 }  // namespace
 
 OnnxGraph to_onnx(const Snapshot& snapshot) {
-    std::optional<Sized> stated = translate_for(snapshot, snapshot.input);
+    std::vector<Shape> shapes(snapshot.inputs.size());
+    std::ranges::transform(snapshot.inputs, shapes.begin(),
+                           [](const InputPort& input) { return input.type.shape; });
+    const std::optional<Sized> stated = translate_for(snapshot, shapes);
     if (!stated) {
         throw std::logic_error("a frozen model does not take its own input");
     }
-    auto [input_axes, output_axes] = find_axes(snapshot, *stated);
-    input_axes.emplace(input_axes.begin(), "batch");
-    output_axes.emplace(output_axes.begin(), "batch");
-
-    OnnxGraph graph = std::move(stated->graph);
+    OnnxGraph graph = with_ports(snapshot, *stated);
     graph.name = snapshot.model.name.empty() ? "network" : snapshot.model.name;
-    graph.inputs.front().axes = input_axes;
-    graph.outputs.front().axes = output_axes;
-    graph.metadata.emplace(input_shape_key, one_line(snapshot.input));
+    graph.metadata.emplace(input_shape_key, one_line(shapes.front()));
+    for (const auto& [name, answer] :
+         snapshot.has_several_ports() ? snapshot.outputs : std::vector<OutputPort>()) {
+        graph.metadata.emplace(fmt::format("{}.{}", name, classes_key), one_line(answer.classes));
+    }
     graph.metadata.emplace(classes_key, one_line(snapshot.description.classes));
     Json preparation;
     for (const auto& [name, value] : DataSettings(snapshot.model).images.settled) {
@@ -102,8 +131,8 @@ OnnxGraph to_onnx(const Snapshot& snapshot) {
     if (!preparation.empty()) {
         graph.metadata.emplace(preparation_key, one_line(preparation));
     }
-    if (const DataDescription& description = snapshot.description; !description.columns.empty()) {
-        graph.inputs.front().is_double = snapshot.takes_doubles();
+    if (const InputPort* table = snapshot.table_input()) {
+        const DataDescription& description = table->description;
         graph.metadata.emplace("columns", one_line(describe_as_json(description).at("columns")));
         graph.metadata.emplace("target", to_json_text(target_names(description.target_columns)));
     }

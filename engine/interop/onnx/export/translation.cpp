@@ -7,6 +7,7 @@
 #include "engine/data/transforms/scaling.h"
 #include "engine/interop/dataflow.h"
 #include "engine/interop/onnx/export/composites.h"
+#include "engine/interop/onnx/export/sequences.h"
 #include "engine/interop/window_sizes.h"
 #include "engine/ir/decomposition.h"
 #include "engine/ir/primitives.h"
@@ -88,6 +89,9 @@ struct OpTranslator {
     }
 
     std::string operator()(const ops::MatMul& op) const {
+        if (rank() > 2) {
+            return write_linear(graph, operands(), rank());
+        }
         return graph.node("Gemm", operands(),
                           {{"transA", op.transpose_a ? 1 : 0}, {"transB", op.transpose_b ? 1 : 0}});
     }
@@ -107,9 +111,37 @@ struct OpTranslator {
         const auto weight = [&](ValueId value) -> const Tensor& {
             return weights.at(program.values[value].name);
         };
-        return write_lstm(graph, tensors[lstm.input], rank(), op,
-                          {weight(lstm.input_weight), weight(lstm.recurrent_weight),
-                           weight(lstm.input_bias), weight(lstm.recurrent_bias)});
+        const LstmWeights own{weight(lstm.input_weight), weight(lstm.recurrent_weight),
+                              weight(lstm.input_bias), weight(lstm.recurrent_bias)};
+        return lstm.mask
+                   ? write_masked_lstm(graph, tensors[lstm.input], tensors[*lstm.mask], op, own)
+                   : write_lstm(graph, tensors[lstm.input], rank(), op, own);
+    }
+
+    std::string operator()(const ops::Positions& op) const {
+        return write_positions(graph, x(), !flow.are_unpadded(instruction.outputs[0]), op);
+    }
+
+    std::string operator()(const ops::PositionMask& op) const {
+        return write_position_mask(graph, x(), op);
+    }
+
+    std::string operator()(const ops::Embedding& /*op*/) const {
+        return write_embedding(graph, x(), operand(1), !flow.are_unpadded(instruction.inputs[0]));
+    }
+
+    std::string operator()(const ops::RoPE& op) const {
+        return write_rope(graph, x(), operand(1), x_shape()[1], op);
+    }
+
+    std::string operator()(const ops::Attention& op) const {
+        const std::vector<ValueId>& in = instruction.inputs;
+        return write_attention(graph, operands(), {op, x_shape(), program.shape(in[1])}, op.causal,
+                               !flow.are_unpadded(in[3]) || !flow.are_unpadded(in[4]));
+    }
+
+    std::string operator()(const ops::Fill& op) const {
+        return graph.constant("values", {op.shape, std::vector(element_count(op.shape), op.value)});
     }
 
     std::string operator()(const ops::MaxPool& op) const {
@@ -226,8 +258,8 @@ Constant channel_constant(const std::vector<double>& values, std::size_t rank) {
     return {shape, std::vector<float>(values.begin(), values.end())};
 }
 
-std::string write_normalization(GraphBuilder& graph, const Normalization& normalization,
-                                std::size_t rank) {
+std::string write_normalization(GraphBuilder& graph, std::string x,
+                                const Normalization& normalization, std::size_t rank) {
     constexpr std::int64_t to_float = 1;
     constexpr std::int64_t to_double = 11;
     const bool is_wide = needs_doubles(normalization);
@@ -238,7 +270,6 @@ std::string write_normalization(GraphBuilder& graph, const Normalization& normal
         }
         return graph.constant(name, std::move(numbers));
     };
-    std::string x(GraphBuilder::input_name);
     if (normalization.mean.empty()) {
         return x;
     }
@@ -248,10 +279,10 @@ std::string write_normalization(GraphBuilder& graph, const Normalization& normal
     return is_wide ? graph.node("Cast", {x}, {{"to", to_float}}) : x;
 }
 
-std::string write_preparation(GraphBuilder& graph, const DataDescription& description,
-                              std::size_t rank) {
+std::string write_preparation(GraphBuilder& graph, const std::string& input,
+                              const DataDescription& description, std::size_t rank) {
     graph.enter("normalize");
-    std::string x = write_normalization(graph, description.normalization, rank);
+    std::string x = write_normalization(graph, input, description.normalization, rank);
     if (description.columns.empty()) {
         return x;
     }
@@ -295,16 +326,28 @@ OnnxGraph translate(const Lowering& lowering, const Snapshot& snapshot) {
     const Weights& weights = snapshot.weights;
     const Signature& signature = lowering.signature;
     Program program = lowering.program;
-    program.results = {signature.only_output().prediction};
+    std::vector<std::string> inputs{"input"};
+    std::vector<std::string> outputs{"output"};
+    if (snapshot.has_several_ports()) {
+        inputs.resize(snapshot.inputs.size());
+        outputs.resize(snapshot.outputs.size());
+        std::ranges::transform(snapshot.inputs, inputs.begin(), &InputPort::name);
+        std::ranges::transform(snapshot.outputs, outputs.begin(), &OutputPort::name);
+    }
+    std::ranges::transform(signature.outputs, std::back_inserter(program.results),
+                           &ModelOutput::prediction);
     inline_composites(program, OnnxOps::contains);
     eliminate_dead_code(program);
     const Dataflow flow(program);
 
-    GraphBuilder graph;
+    GraphBuilder graph(inputs, outputs);
     std::vector<std::string> tensors(program.values.size());
     std::ranges::transform(program.values, tensors.begin(), &Value::name);
-    tensors[signature.only_input().value] = write_preparation(
-        graph, snapshot.description, program.shape(signature.only_input().value).size());
+    for (std::size_t place = 0; place < inputs.size(); ++place) {
+        const ValueId value = signature.inputs[place].value;
+        tensors[value] = write_preparation(graph, inputs[place], snapshot.inputs[place].description,
+                                           program.shape(value).size());
+    }
     for (const Instruction& instruction : program.instructions) {
         graph.enter(instruction.origin.instance);
         tensors[instruction.outputs.at(0)] =
@@ -314,13 +357,16 @@ OnnxGraph translate(const Lowering& lowering, const Snapshot& snapshot) {
                     OpTranslator{graph, program, flow, weights, tensors, instruction});
             });
     }
-    graph.enter(lowering.blocks.back().id);
-    const std::size_t rank = program.shape(signature.only_output().prediction).size();
-    const std::string answer = write_output_format(
-        graph,
-        write_units(graph, tensors[signature.only_output().prediction], snapshot.answer, rank),
-        signature.only_output().format, rank);
-    return std::move(graph).finish(answer);
+    std::vector<std::string> answers;
+    for (const ModelOutput& output : signature.outputs) {
+        graph.enter(output.name);
+        const std::size_t rank = program.shape(output.prediction).size();
+        const Postprocessor& answer = snapshot.outputs[answers.size()].answer;
+        answers.push_back(
+            write_output_format(graph, write_units(graph, tensors[output.prediction], answer, rank),
+                                output.format, rank));
+    }
+    return std::move(graph).finish(answers);
 }
 
 }  // namespace tidemark::interop

@@ -68,8 +68,9 @@ Signal ModelBuilder::add(const std::string& name, const std::string& type, Prope
         return find_spec(find_block(type)->properties, property.first)->fallback == property.second;
     });
     Node node{.type = type, .properties = std::move(properties)};
-    std::vector<Shape> shapes(sources.size());
-    std::ranges::transform(sources, shapes.begin(), &Signal::shape);
+    std::vector<LoneSource> shapes(sources.size());
+    std::ranges::transform(sources, shapes.begin(),
+                           [](const Signal& source) { return LoneSource{source.shape}; });
     const LoneBlock lowered = lower_alone(node, shapes);
     check_fit(lowered.weights, weights);
 

@@ -1,0 +1,146 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "engine/backends/cpu/kernels.h"
+#include "engine/backends/cpu/matmul.h"
+#include "engine/backends/cpu/parallel.h"
+#include "engine/backends/cpu/simd/elements.h"
+#include "engine/backends/cpu/simd/rows.h"
+
+namespace tidemark::cpu {
+namespace {
+
+class LinearLoss {
+public:
+    LinearLoss(const ops::LinearCrossEntropy& op, const Request& request)
+        : op_(op),
+          x_(request.in[0].shape),
+          classes_(request.in[2].shape[0]),
+          stride_(padded_stride(classes_)),
+          chunk_(ops::LinearCrossEntropy::rows_at_a_time(request.in)),
+          threads_(request.threads) {
+        for (Index c = 0; op.loss.smoothing > 0 && c < classes_; ++c) {
+            spread_.push_back(op.loss.weight(c) * op.loss.smoothing / static_cast<float>(classes_));
+        }
+        spread_total_ = std::accumulate(spread_.begin(), spread_.end(), 0.0);
+    }
+
+    Bytes scratch_bytes() const {
+        return gemm_bytes(threads_) + bytes_for<float>(chunk_ * stride_);
+    }
+
+    void operator()(const Operands& at) const {
+        auto* logits = reinterpret_cast<float*>(at.scratch + gemm_bytes(threads_));
+        double total = 0;
+        for (Index first = 0; first < x_.rows(); first += chunk_) {
+            const Index rows = std::min(chunk_, x_.rows() - first);
+            shared_gemm({.rows = rows,
+                         .inner = x_.channels,
+                         .columns = classes_,
+                         .a = {at.input(0) + first * x_.channels, x_.channels},
+                         .b = {at.input(2), x_.channels, true},
+                         .c = logits,
+                         .c_stride = stride_,
+                         .bias = at.inputs.size() > 3 ? at.input(3) : nullptr,
+                         .work = at.scratch_as<float>()},
+                        threads_);
+            total += parallel_sum(rows, classes_, [&](Index row) {
+                return score(at, first + row, logits + row * stride_);
+            });
+            if (op_.extra != Extra::comparison) {
+                pass_back(at, first, rows, logits);
+            }
+        }
+        const double weight = parallel_sum(x_.rows(), 1, [&](Index row) {
+            return op_.loss.weight(at.input<std::int32_t>(1)[row]);
+        });
+        *at.output() = static_cast<float>(ops::sums::mean(total, weight));
+        std::ranges::copy(ops::sums::pack(total, weight), at.output(1));
+    }
+
+private:
+    using Extra = ops::LinearCrossEntropy::Extra;
+
+    /// Returns a row's part of the total, and replaces its logits by their gradient.
+    double score(const Operands& at, Index row, float* logits) const {
+        const std::int32_t label = at.input<std::int32_t>(1)[row];
+        if (op_.extra == Extra::comparison) {
+            reinterpret_cast<std::int32_t*>(at.outputs[2])[row] =
+                static_cast<std::int32_t>(std::max_element(logits, logits + classes_) - logits);
+            reinterpret_cast<std::int32_t*>(at.outputs[3])[row] = std::max(label, -1);
+        }
+        // How much the true class's log-probability counts, and how much all of them do.
+        const float own = op_.loss.weight(label) * (1 - op_.loss.smoothing);
+        const double shares = label < 0 ? 0 : own + spread_total_;
+        const double mixed = label < 0
+                                 ? 0
+                                 : std::inner_product(spread_.begin(), spread_.end(), logits,
+                                                      double{own} * logits[label], std::plus<>{},
+                                                      std::multiplies<double>{});
+        LogSum found;
+        softmax_row({classes_, logits, static_cast<float>(shares), &found});
+        if (op_.extra == Extra::comparison && row % x_.positions == 0) {
+            at.output(4)[row / x_.positions] = std::exp(-found.log_sum);
+        }
+        if (label < 0) {
+            return 0;
+        }
+        logits[label] -= own;
+        combine({ops::Operation::subtract, std::ssize(spread_), logits, spread_.data(), logits});
+        return shares * (double{found.highest} + found.log_sum) - mixed;
+    }
+
+    void pass_back(const Operands& at, Index first, Index rows, const float* dlogits) const {
+        shared_gemm({.rows = rows,
+                     .inner = classes_,
+                     .columns = x_.channels,
+                     .a = {dlogits, stride_},
+                     .b = {at.input(2), x_.channels},
+                     .c = at.output(2) + first * x_.channels,
+                     .c_stride = x_.channels,
+                     .work = at.scratch_as<float>()},
+                    threads_);
+        if (at.outputs.size() > 3) {
+            shared_gemm({.rows = classes_,
+                         .inner = rows,
+                         .columns = x_.channels,
+                         .a = {dlogits, stride_, true},
+                         .b = {at.input(0) + first * x_.channels, x_.channels},
+                         .c = at.output(3),
+                         .c_stride = x_.channels,
+                         .adds = first > 0,
+                         .work = at.scratch_as<float>()},
+                        threads_);
+        }
+        if (at.outputs.size() > 4) {
+            for_each_slice(classes_, rows / 8, [&](Index, Index begin, Index end) {
+                float* sums = at.output(4) + begin;
+                std::fill_n(sums, first == 0 ? end - begin : 0, 0.0f);
+                for (Index row = 0; row < rows; ++row) {
+                    combine({ops::Operation::add, end - begin, sums,
+                             dlogits + row * stride_ + begin, sums});
+                }
+            });
+        }
+    }
+
+    ops::LinearCrossEntropy op_;
+    Extent x_;
+    Index classes_;
+    Index stride_;
+    Index chunk_;
+    int threads_;
+    /// What label smoothing gives each class; empty without it.
+    std::vector<float> spread_;
+    double spread_total_ = 0;
+};
+
+}  // namespace
+
+Kernel choose(const ops::LinearCrossEntropy& op, const Request& request) {
+    const LinearLoss kernel(op, request);
+    return plain_kernel("gemm", kernel, kernel.scratch_bytes());
+}
+
+}  // namespace tidemark::cpu

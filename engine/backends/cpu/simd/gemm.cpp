@@ -1,0 +1,205 @@
+#include "engine/backends/cpu/simd/gemm.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/backends/cpu/simd/product.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "engine/backends/cpu/simd/gemm.cpp"
+#include <hwy/foreach_target.h>
+
+#include "engine/backends/cpu/simd/functions.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tidemark::cpu::HWY_NAMESPACE {
+namespace {
+
+/// A tile of c, whose sums fill the registers, is two vectors wide.
+constexpr Index tile_rows = lanes == 16 || HWY_ARCH_ARM_A64 != 0 ? 12 : 6;
+constexpr Index tile_columns = 2 * lanes;
+constexpr Index packed_stride = padded_stride(Gemm::block_inner);
+/// Of a block of a transposed a, which keeps that order.
+constexpr Index turned_stride = Gemm::block_rows;
+
+/// Equal parts of at most `most`, each a multiple of `unit`.
+constexpr Index part_size(Index whole, Index most, Index unit) {
+    return divide_up(divide_up(whole, divide_up(whole, most)), unit) * unit;
+}
+
+HWY_INLINE void copy_rows(Index rows, Index columns, Matrix from, float* to, Index stride) {
+    for (Index row = 0; row < rows; ++row) {
+        for_each_vector(columns, [&](auto access, Index at) HWY_ATTR {
+            Whole::store(access.load(from.data + row * from.stride + at), to + row * stride + at);
+        });
+    }
+}
+
+/// Into panels of [inner][tile_columns], the last filled up with zeros.
+HWY_FLATTEN void pack_b(Index inner, Index columns, const Matrix b, float* packed) {
+    const Index whole = columns / tile_columns * tile_columns;
+    if (whole < columns) {
+        std::fill_n(packed + whole * inner, tile_columns * inner, 0.0f);
+    }
+    for (Index column = 0; b.transposed && column < columns; column += tile_columns) {
+        transpose({std::min(tile_columns, columns - column), inner, b.from(0, column).data,
+                   b.stride, packed + column * inner, tile_columns});
+    }
+    for (Index k = 0; !b.transposed && k < inner; ++k) {
+        for_each_vector(columns, [&](auto access, Index at) HWY_ATTR {
+            const Index within = at % tile_columns;
+            Whole::store(access.load(b.data + k * b.stride + at),
+                         packed + (at - within) * inner + k * tile_columns + within);
+        });
+    }
+}
+
+/// Walks over the cache lines of the block of a that is packed next.
+class BlockPrefetcher {
+public:
+    BlockPrefetcher(Matrix block, Index rows, Index inner)
+        : row_(block.data),
+          stride_(block.stride),
+          width_(block.transposed ? rows : inner),
+          left_(block.transposed ? inner : rows) {}
+
+    HWY_INLINE void fetch(Index lines) {
+        for (; lines > 0 && left_ > 0; --lines) {
+            __builtin_prefetch(row_ + std::min(column_, width_ - 1), 0, 2);
+            if (column_ += max_lanes; column_ >= width_ + max_lanes - 1) {
+                column_ = 0;
+                row_ += --left_ > 0 ? stride_ : 0;
+            }
+        }
+    }
+    Index lines() const { return left_ * (divide_up(width_, max_lanes) + 1); }
+
+private:
+    const float* row_;
+    Index stride_;
+    Index width_;
+    Index left_;
+    Index column_ = 0;
+};
+
+/// One tile: c = start + a b, where `start` has rows `start_stride` apart, or is null.
+template <bool Turned>
+HWY_NOINLINE void multiply_packed(Index inner, const float* a, const float* b, const float* start,
+                                  Index start_stride, float* c, Index c_stride) {
+    Vectors<2 * tile_rows> sums;
+    TIDEMARK_UNROLL
+    for (Index row = 0; row < tile_rows; ++row) {
+        sums[2 * row] = sums[2 * row + 1] = all(0);
+        __builtin_prefetch(c + row * c_stride, 1);
+        __builtin_prefetch(c + row * c_stride + tile_columns - 1, 1);
+    }
+#pragma GCC unroll 4
+    for (Index k = 0; k < inner; ++k) {
+        const Vector low = Whole::load(b + k * tile_columns);
+        const Vector high = Whole::load(b + k * tile_columns + lanes);
+        TIDEMARK_UNROLL
+        for (Index row = 0; row < tile_rows; ++row) {
+            const Vector left = all(a[Turned ? k * turned_stride + row : row * packed_stride + k]);
+            sums[2 * row] = hn::MulAdd(left, low, sums[2 * row]);
+            sums[2 * row + 1] = hn::MulAdd(left, high, sums[2 * row + 1]);
+        }
+    }
+    TIDEMARK_UNROLL
+    for (Index at = 0; at < 2 * tile_rows; ++at) {
+        const Index row = at / 2;
+        const Index column = at % 2 * lanes;
+        Whole::store(start == nullptr ? sums[at]
+                                      : sums[at] + Whole::load(start + row * start_stride + column),
+                     c + row * c_stride + column);
+    }
+}
+
+/// For a task of one block, whose factors are packed.
+template <bool Turned>
+HWY_INLINE void multiply_block(const Gemm& block, const float* a, const float* b,
+                               BlockPrefetcher next) {
+    const Index tiles = divide_up(block.rows, tile_rows) * divide_up(block.columns, tile_columns);
+    const Index lines = divide_up(next.lines(), tiles);
+    const float* first = block.adds ? block.c : block.bias;
+    const Index start_stride = block.adds ? block.c_stride : 0;
+    for (Index row = 0; row < block.rows; row += tile_rows) {
+        const float* strip = a + row * (Turned ? 1 : packed_stride);
+        for (Index column = 0; column < block.columns; column += tile_columns) {
+            next.fetch(lines);
+            const float* panel = b + column * block.inner;
+            const float* start = first == nullptr ? nullptr : first + row * start_stride + column;
+            float* c = block.c + row * block.c_stride + column;
+            if (row + tile_rows <= block.rows && column + tile_columns <= block.columns) {
+                multiply_packed<Turned>(block.inner, strip, panel, start, start_stride, c,
+                                        block.c_stride);
+                continue;
+            }
+            std::array<float, tile_rows * tile_columns> tile;
+            multiply_packed<Turned>(block.inner, strip, panel, nullptr, 0, tile.data(),
+                                    tile_columns);
+            for (Index line = 0; line < std::min(tile_rows, block.rows - row); ++line) {
+                for_each_vector(std::min(tile_columns, block.columns - column),
+                                [&](auto access, Index at) HWY_ATTR {
+                                    const Vector sum = access.load(&tile[line * tile_columns + at]);
+                                    access.store(
+                                        start == nullptr
+                                            ? sum
+                                            : sum + access.load(start + line * start_stride + at),
+                                        c + line * block.c_stride + at);
+                                });
+            }
+        }
+    }
+}
+
+/// For a task of one block of b, which is packed.
+HWY_FLATTEN void multiply_band(const Gemm& band, const float* b, float* a) {
+    for (Index row = 0; row < band.rows; row += Gemm::block_rows) {
+        Gemm block = band;
+        block.rows = std::min(Gemm::block_rows, band.rows - row);
+        block.c += row * band.c_stride;
+        if (block.rows % tile_rows != 0) {  // the rest of a tile must not be NaN, which is slow
+            std::fill_n(a, Gemm::block_rows * packed_stride, 0.0f);
+        }
+        const Index after = std::min(Gemm::block_rows, band.rows - row - block.rows);
+        const BlockPrefetcher next(band.a.from(after > 0 ? row + block.rows : 0, 0),
+                                   after > 0 ? after : 1, band.inner);
+        if (band.a.transposed) {
+            copy_rows(band.inner, block.rows, band.a.from(row, 0), a, turned_stride);
+            multiply_block<true>(block, a, b, next);
+        } else {
+            copy_rows(block.rows, band.inner, band.a.from(row, 0), a, packed_stride);
+            multiply_block<false>(block, a, b, next);
+        }
+    }
+}
+
+void gemm_in_vectors(const Gemm& task) {
+    const Index depth = part_size(task.inner, Gemm::block_inner, 1);
+    const Index width = part_size(task.columns, Gemm::block_columns, tile_columns);
+    for (Index column = 0; column < task.columns; column += width) {
+        for (Index k = 0; k < task.inner; k += depth) {
+            Gemm band = task;
+            band.inner = std::min(depth, task.inner - k);
+            band.columns = std::min(width, task.columns - column);
+            band.a = task.a.from(0, k);
+            band.c += column;
+            band.bias = task.bias == nullptr ? nullptr : task.bias + column;
+            band.adds = task.adds || k > 0;
+            pack_b(band.inner, band.columns, task.b.from(k, column), task.work);
+            multiply_band(band, task.work, task.work + Gemm::block_inner * Gemm::block_columns);
+        }
+    }
+}
+
+}  // namespace
+}  // namespace tidemark::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tidemark::cpu {
+
+TIDEMARK_DISPATCH(gemm, Gemm)
+
+}  // namespace tidemark::cpu
+#endif

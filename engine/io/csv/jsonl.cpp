@@ -1,0 +1,80 @@
+#include "engine/io/csv/jsonl.h"
+
+#include <algorithm>
+
+#include "engine/io/csv/text_file.h"
+#include "engine/support/error.h"
+#include "engine/support/json.h"
+#include "engine/support/text.h"
+
+namespace tidemark {
+namespace {
+
+constexpr std::size_t max_keys = 1000;
+
+template <class Visit>
+void for_each_object(std::string_view text, const Visit& visit) {
+    std::int64_t number = 0;
+    for (const std::string_view line : split(text, '\n')) {
+        if (++number; trimmed(line).empty()) {
+            continue;
+        }
+        const Json object =
+            within(fmt::format("line {}", number), [&] { return parse_json(line); });
+        if (!object.is_object()) {
+            reject(R"(line {}: is no JSON object, such as {{"text": "..."}})", number);
+        }
+        visit(number, object);
+    }
+}
+
+void add_record(Records& records, std::int64_t line, const std::vector<std::string>& cells) {
+    const auto width = static_cast<std::uint32_t>(cells.size());
+    records.list.push_back({records.text.size(), line, width, width});
+    for (const std::string& cell : cells) {
+        if (cell.find('\0') != std::string::npos) {
+            reject("line {}: holds a zero byte", line);
+        }
+        records.text.append(cell).push_back('\0');
+    }
+}
+
+}  // namespace
+
+bool is_jsonl(const std::filesystem::path& file) {
+    const std::string ending = text_ending(file);
+    return ending == ".jsonl" || ending == ".ndjson" || ending == ".json";
+}
+
+Records jsonl_records(std::string_view text) {
+    std::vector<std::string> keys;
+    for_each_object(text, [&](std::int64_t line, const Json& object) {
+        for (const auto& item : object.items()) {
+            if (std::ranges::count(keys, item.key()) == 0) {
+                keys.push_back(item.key());
+            }
+            if (keys.size() > max_keys) {
+                reject("line {}: brings the keys over the limit of {}", line, max_keys);
+            }
+        }
+    });
+    if (keys.empty()) {
+        reject("holds no JSON objects with keys");
+    }
+    Records records;
+    add_record(records, 1, keys);
+    for_each_object(text, [&](std::int64_t line, const Json& object) {
+        std::vector<std::string> cells(keys.size());
+        std::ranges::transform(keys, cells.begin(), [&](const std::string& key) {
+            const Json value = object.value(key, Json());
+            if (value.is_string()) {
+                return value.get<std::string>();
+            }
+            return value.is_null() ? std::string() : value.dump();
+        });
+        add_record(records, line, cells);
+    });
+    return records;
+}
+
+}  // namespace tidemark
