@@ -18,6 +18,7 @@ Report = dict[str, Any]
 # PyTorch is much faster when glibc keeps freed memory.
 KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**34), "MALLOC_MMAP_MAX_": "0"}
 MILLISECONDS_A_ROUND = 1500
+TRANSFORMERS = ["gpt-small", "gpt-long", "vit-tiny", "revvit-deep"]
 
 
 def steps_for(report: Report) -> int:
@@ -94,9 +95,12 @@ class Bench:
         )
 
     def workloads(self) -> None:
-        self.against_pytorch(
-            sorted(set(WORKLOADS.glob("*.json")) - {WORKLOADS / "revnet-deep.json"})
-        )
+        apart = ["revnet-deep", *TRANSFORMERS]
+        self.against_pytorch(sorted(m for m in WORKLOADS.glob("*.json") if m.stem not in apart))
+
+    def transformers(self) -> None:
+        self.against_pytorch([WORKLOADS / f"{name}.json" for name in TRANSFORMERS])
+        self.against_pytorch(sorted((ROOT / "bench/transformers").glob("*.json")))
 
     def others(self) -> None:
         self.against_pytorch(sorted((ROOT / "bench/networks").glob("*.json")))
@@ -159,7 +163,7 @@ class Bench:
 
 
 def main() -> None:
-    parts = ["workloads", "others", "reversible", "bf16", "overheads"]
+    parts = ["workloads", "others", "transformers", "reversible", "bf16", "overheads"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=5, help="interleaved runs for each ratio")

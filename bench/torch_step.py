@@ -54,6 +54,8 @@ def make_optimizer(settings: dict[str, Any], parameters: Any) -> torch.optim.Opt
 def make_step(model: dict[str, Any], device: str, channels_last: bool, memcnn: bool) -> Step:
     nodes, settings = model["nodes"], model.get("training", {})
     x = torch.randn(settings.get("batch", 32), *nodes[0]["shape"])
+    if nodes[0].get("tokens"):
+        x = torch.randint(nodes[1]["vocabulary"], x.shape)
     twin = Twin(nodes)
     with torch.no_grad():
         shape = [len(x), *twin(x[:2]).shape[1:]]

@@ -117,7 +117,12 @@ Json schema_of(const Block& block) {
                     {"label", of_type("string")},
                     {"from", array_of(definition("id"))},
                     {"position", array_of(of_type("number"), 2, 2)}};
-    properties.update(properties_of(block.properties));
+    Json own = properties_of(block.properties);
+    if (own.contains("position")) {
+        properties["place"] = properties["position"];
+        own["position"] = {{"anyOf", {own["position"], properties["position"]}}};
+    }
+    properties.update(own);
     std::vector<std::string_view> required{"id", "type"};
     for (const PropertySpec& spec : block.properties) {
         if (spec.initial) {

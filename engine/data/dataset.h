@@ -66,6 +66,8 @@ public:
     /// For each sample, what it shares with the others of its group; 0 if it is in none.
     const std::vector<SampleId>& subjects(Split split) const { return subjects_[split]; }
     const DataSettings& settings() const { return settings_; }
+    /// Whether its tokens were read from text, and so can be shown as text.
+    bool is_text() const { return source_.vocabulary > 0; }
     bool is_in_memory() const { return source_.is_in_memory; }
 
     /// In whole samples.

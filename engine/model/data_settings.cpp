@@ -346,7 +346,7 @@ Head::Head(const Model& model, const Node* output)
         range = std::max({range, range_of(property_of(node, "activation")),
                           range_of(property_of(node, "function"))});
         if ((node->type == "dense" && !is_per_position(*node)) || node->type == "flatten" ||
-            node->type == "global_avg_pool" || node->type == "select") {
+            node->type == "global_avg_pool" || node->type == "select" || node->type == "lstm1to0") {
             has_positions = false;
         }
         for (const char* key : {"features", "channels"}) {

@@ -35,9 +35,15 @@ std::string text_member(const Json& object, std::string_view key, const char* fa
     return value->get<std::string>();
 }
 
+/// A number under `position` is a block's own property, and its card then stands at `place`.
+std::string_view canvas_key(const Json& node) {
+    const Json* position = member(node, "position");
+    return position != nullptr && position->is_number() ? "place" : "position";
+}
+
 bool is_structural(std::string_view key, const Json& node) {
-    constexpr std::array<std::string_view, 5> own_keys{"id", "type", "label", "from", "position"};
-    return std::ranges::count(own_keys, key) > 0 ||
+    constexpr std::array<std::string_view, 4> own_keys{"id", "type", "label", "from"};
+    return std::ranges::count(own_keys, key) > 0 || key == canvas_key(node) ||
            std::ranges::any_of(list_keys, [&](std::string_view list) {
                return key == list || (key == result_key(list) && node.contains(list));
            });
@@ -76,7 +82,7 @@ void read_fields(Node& node, const Json& json, const Graph& earlier) {
     } else if (node.type != "input" && (earlier.is_nested() || !earlier.nodes.empty())) {
         node.sources.emplace_back(earlier.nodes.empty() ? list_input : earlier.nodes.back().id);
     }
-    if (const Json* position = member(json, "position")) {
+    if (const Json* position = member(json, canvas_key(json))) {
         node.position = read_position(*position);
     }
     for (const auto& [key, value] : json.items()) {

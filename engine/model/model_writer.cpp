@@ -47,8 +47,8 @@ std::string format_node(const Node& node, const std::vector<std::string>& implie
         fields.push_back(entry("from", one_line(node.sources)));
     }
     if (node.position) {
-        fields.push_back(
-            entry("position", fmt::format("[{}, {}]", node.position->x, node.position->y)));
+        const char* key = node.properties.contains("position") ? "place" : "position";
+        fields.push_back(entry(key, fmt::format("[{}, {}]", node.position->x, node.position->y)));
     }
     for (const auto& [key, graph] : node.lists) {
         if (graph.result != (graph.nodes.empty() ? list_input : graph.nodes.back().id)) {

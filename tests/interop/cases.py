@@ -36,6 +36,7 @@ def after_stem(*nodes, channels=5):
 
 
 SIDE = node("conv", "side", ["x"], channels=5, kernel=3, padding=1)
+SMOOTH = node("conv", "smooth", channels=5, kernel=3, padding=1)
 RESIDUAL = [*branch(5), node("add", "sum", ["in", "mix"], activation="gelu")]
 
 IN_EVERY_RANK = {
@@ -58,14 +59,39 @@ IN_EVERY_RANK = {
     ),
     "batch norm": after_stem(node("batch_norm", eps=1e-3, momentum=0.3, activation="relu")),
     "group norm": after_stem(node("group_norm", groups=3, activation="tanh"), channels=9),
-    "decomposed layer norm": after_stem(node("layer_norm", eps=1e-3, activation="gelu")),
-    "decomposed layer norm of features": after_stem(node("global_avg_pool"), node("layer_norm")),
+    "layer norm": after_stem(node("layer_norm", eps=1e-3, activation="gelu")),
+    "layer norm of features": after_stem(node("global_avg_pool"), node("layer_norm")),
     "decomposed ops in a reversible branch": after_stem(
         node("reversible", "body", f=[node("layer_norm"), stem(4), node("softmax")], repeat=2),
         channels=8,
     ),
     "decomposed softmax": after_stem(node("softmax")),
     "decomposed softmax of features": after_stem(node("global_avg_pool"), node("softmax")),
+    "rms norm": after_stem(node("rms_norm", eps=1e-2, activation="silu")),
+    "instance norm": after_stem(node("instance_norm", affine=True, activation="tanh")),
+    "plain instance norm": after_stem(node("instance_norm")),
+    "scale": after_stem(node("scale", initial=0.5)),
+    "dense per position": after_stem(node("dense", features=7, per_position=True)),
+    "attention": after_stem(node("attention", heads=3), channels=15),
+    "attention to a second source": after_stem(
+        node("conv", "side", ["x"], channels=7, kernel=3, stride=2),
+        node("attention", sources=["stem", "side"], heads=2, bias=False),
+        channels=6,
+    ),
+    "position embedding": after_stem(node("position_embedding", positions=200)),
+    "class token": after_stem(node("class_token"), node("attention", heads=1), node("select")),
+    "pad and crop": after_stem(node("pad", padding=2), SMOOTH, node("crop", cropping=1)),
+    "pad to a multiple and crop back": after_stem(
+        node("pad", multiple=7), SMOOTH, node("crop", sources=["smooth", "x"])
+    ),
+    "crop to a multiple and pad back": after_stem(
+        node("crop", multiple=3), SMOOTH, node("pad", sources=["smooth", "x"])
+    ),
+    "features spread over positions": after_stem(
+        node("global_avg_pool"),
+        node("add", sources=["global_avg_pool", "stem"]),
+        node("multiply", sources=["add", "global_avg_pool"]),
+    ),
     "max pool": after_stem(node("max_pool", kernel=3, stride=2, padding=1)),
     "average pool": after_stem(node("avg_pool", kernel=3, stride=2, padding=1)),
     "average pool without its padding": after_stem(
@@ -181,4 +207,66 @@ CASES |= {
     ),
     "permute 2d": (SHAPES["2d"], after_stem(node("permute", order=[2, 0, 1]))),
     "permute 3d": (SHAPES["3d"], after_stem(node("permute", order=[3, 1, 0, 2]))),
+}
+
+VOCABULARY = 131  # wide enough for a head that fuses with its loss
+
+
+def after_embedding(*nodes, features=12):
+    """Such a case takes tokens."""
+    return [node("embedding", vocabulary=VOCABULARY, features=features), *nodes]
+
+
+def takes_tokens(nodes):
+    return bool(nodes) and nodes[0]["type"] == "embedding"
+
+
+def per_position(name="dense", **properties):
+    return node("dense", name, per_position=True, **properties)
+
+
+# Each keeps twelve channels and the length, so that it can be a reversible branch too.
+SEQUENCE_BLOCKS = {
+    "causal attention": [node("attention", heads=2, causal=True)],
+    "grouped queries": [node("attention", heads=6, kv_heads=2)],
+    "rotary positions": [node("attention", heads=3, kv_heads=1, rope=100, causal=True)],
+    "attention with an adapter": [node("attention", heads=2, lora=3, lora_alpha=5)],
+    "dense with an adapter": [per_position(features=12, lora=2, activation="gelu_tanh")],
+    "norms and a scale": [node("rms_norm"), node("scale"), node("layer_norm")],
+    "positions": [node("position_embedding"), per_position(features=12, activation="hardswish")],
+    "attention to a summary": [
+        node("class_token"),
+        node("attention", sources=["in", "class_token"], heads=1),
+        node("select", position=-2),
+        node("multiply", sources=["attention", "select"]),
+    ],
+}
+
+for name, nodes in SEQUENCE_BLOCKS.items():
+    body = node("reversible", "body", f=nodes, repeat=2)
+    CASES[f"tokens: {name}"] = ((11,), after_embedding(node("group", nodes=nodes)))
+    CASES[f"tokens: reversible {name}"] = ((11,), after_embedding(body, features=24))
+
+CASES |= {
+    "tokens: tied head": ((11,), after_embedding(per_position(features=131, tied="embedding"))),
+    "tokens: several tiles": (
+        (301,),
+        after_embedding(node("attention", heads=2, kv_heads=1, causal=True), features=38),
+    ),
+    "attention over several tiles": ((3, 17, 19), after_stem(node("attention", heads=1))),
+    "reversible borders and instance norm": (
+        SHAPES["2d"],
+        after_stem(
+            node(
+                "reversible",
+                "body",
+                f=[
+                    node("pad", padding=[[1, 2], [0, 1]]),
+                    node("instance_norm", affine=True),
+                    node("crop", sources=["instance_norm", "in"]),
+                ],
+            ),
+            channels=6,
+        ),
+    ),
 }

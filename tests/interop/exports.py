@@ -9,7 +9,8 @@ import numpy as np
 import onnx
 import onnxruntime
 import torch
-from harness import ROOT, assert_close, tidemark
+from cases import takes_tokens
+from harness import ROOT, assert_close, random_input, tidemark
 from safetensors.torch import load_file, save_file
 
 SCHEMA = json.loads((ROOT / "resources/schema/model.schema.json").read_text())
@@ -20,8 +21,9 @@ ALONE = ("--threads", 1)
 
 
 def write_model(file, shape, nodes, loss="mse", output=None, **sections):
+    tokens = {"tokens": True} if takes_tokens(nodes) else {}
     nodes = [
-        {"id": "x", "type": "input", **({"shape": shape} if shape else {})},
+        {"id": "x", "type": "input", **({"shape": shape} if shape else {}), **tokens},
         *nodes,
         {"id": "out", "type": "output", "loss": loss, **(output or {})},
     ]
@@ -79,9 +81,14 @@ class Exported:
         stir(self.weights)
         save_file(self.weights, folder / "stirred.safetensors")
         self.arguments = (self.frozen, "--weights", folder / "stirred.safetensors")
-        self.shape = json.loads(self.frozen.read_text())["frozen"]["blocks"][0]["output"]
-        self.x = torch.randn(3, *self.shape)
-        self.expected = predict(folder, self.x, *self.arguments)
+        content = json.loads(self.frozen.read_text())
+        self.shape = content["frozen"]["blocks"][0]["output"]
+        self.tokens = content["nodes"][0].get("tokens", False)
+        self.run_on(random_input(3, self.shape, self.tokens))
+
+    def run_on(self, x):
+        self.x = x
+        self.expected = predict(self.folder, x, *self.arguments)
 
     def to(self, kind, name, *flags):
         tidemark("export", *self.arguments, "--format", kind, "--out", self.folder / name, *flags)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from cases import VOCABULARY, takes_tokens
 from safetensors.torch import load_file, save_file
 from twin import Twin, loss_of
 
@@ -20,6 +21,15 @@ def tidemark(*arguments):
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def random_input(count, shape, tokens):
+    return torch.randint(VOCABULARY, (count, *shape)) if tokens else torch.randn(count, *shape)
+
+
+def as_type(x, kind):
+    """Ids and classes stay integers."""
+    return x.detach().to(kind) if x.is_floating_point() else x
 
 
 def assert_close(actual, expected, name="values", scale=None):
@@ -49,15 +59,16 @@ class Pair:
         torch.manual_seed(0)
         self.folder = folder
         self.loss = loss
+        self.data = {}
         self.names = (folder / str(number) for number in itertools.count())
         self.nodes = [
-            {"id": "x", "type": "input"},
+            {"id": "x", "type": "input", "tokens": takes_tokens(nodes)},
             *nodes,
             {"id": "out", "type": "output", "loss": loss},
         ]
-        self.x = torch.randn(10, *shape).double()
+        self.x = as_type(random_input(10, shape, takes_tokens(nodes)), torch.double)
         self.twin = Twin(self.nodes).eval()
-        outputs = self.twin(self.x.float()).shape
+        outputs = self.twin(as_type(self.x, torch.float)).shape
         if loss in ("cross_entropy", "dice_cross_entropy"):
             self.y = torch.randint(outputs[1], (10, *outputs[2:]))
         else:
@@ -71,12 +82,15 @@ class Pair:
     def save(self):
         weights = {name: tensor.float() for name, tensor in self.twin.state_dict().items()}
         save_file(weights, self.folder / "start.safetensors")
-        y = self.y.float() if self.y.is_floating_point() else self.y
-        np.savez(self.folder / "data.npz", x=self.x.float().numpy(), y=y.numpy())
+        x, y = (as_type(tensor, torch.float).numpy() for tensor in (self.x, self.y))
+        np.savez(self.folder / "data.npz", x=x, y=y)
 
     def state(self):
         items = self.twin.state_dict().items()
         return {name: tensor.clone() for name, tensor in items if "num_batches" not in name}
+
+    def trained(self):
+        return [(name, w) for name, w in self.twin.named_parameters() if w.requires_grad]
 
     def arguments(self, **training):
         file = next(self.names).with_suffix(".json")
@@ -84,7 +98,7 @@ class Pair:
             "format": "tidemark-model",
             "version": 1,
             "nodes": self.nodes,
-            "data": {"path": "data.npz", "validation": 0, "normalize": "none"},
+            "data": {"path": "data.npz", "validation": 0, "normalize": "none", **self.data},
             "training": {"batch": BATCH, "shuffle": False, "optimizer": "sgd", **training},
         }
         file.write_text(json.dumps(model))
@@ -92,7 +106,7 @@ class Pair:
 
     def predict(self, x, *flags):
         given, out = (next(self.names).with_suffix(".npy") for _ in range(2))
-        np.save(given, x.detach().float().numpy())
+        np.save(given, as_type(x, torch.float).numpy())
         tidemark("predict", *self.arguments(), "--data", given, "--out", out, *flags)
         return torch.from_numpy(np.load(out))
 
@@ -106,7 +120,7 @@ class Pair:
         """Tidemark's loss and gradients on the first batch."""
         rate = 2.0**20  # so large that the weight's own rounding drops out
         report, after = self.train("--steps", 1, lr=rate)
-        parameters = self.twin.named_parameters()
+        parameters = self.trained()
         return report["loss"], {name: (w.detach() - after[name]) / rate for name, w in parameters}
 
     def twin_loss(self, start=0, network=None):
@@ -119,7 +133,7 @@ class Pair:
         expected = self.twin_loss(network=network)
         expected.backward()
         assert_close(torch.tensor(loss), expected.detach(), "the loss")
-        assert_all_close(gradients, {name: w.grad for name, w in self.twin.named_parameters()})
+        assert_all_close(gradients, {name: w.grad for name, w in self.trained()})
         self.twin.load_state_dict(before, strict=False)
 
     def check_training(self, stepper, **training):

@@ -9,7 +9,7 @@ import pytest
 import torch
 from cases import CASES, after_stem, node, reversible
 from exports import SCHEMA, VALIDATOR, Exported, import_module, predict, run_onnx, write_model
-from harness import ROOT, assert_close, tidemark
+from harness import ROOT, as_type, assert_close, random_input, tidemark
 from random_graphs import random_graph
 from torch import nn
 
@@ -52,9 +52,11 @@ def test_the_same_answers_in_every_tool(name, tmp_path):
     # Whatever the file calls free must be so.
     axes = axes_of(model.graph.input[0])[1:]
     sizes = zip(axes, exported.shape, strict=True)
-    x = torch.randn(1, *(size if axis == size else 2 * size for axis, size in sizes))
+    factor = 0.5 if exported.tokens else 2  # a table of positions sets the longest
+    shape = [size if axis == size else int(factor * size) for axis, size in sizes]
+    x = random_input(1, shape, exported.tokens)
     with torch.no_grad():
-        expected = network.double()(x.double())
+        expected = network.double()(as_type(x, torch.double))
     assert_close(run_onnx(tmp_path / "model.onnx", x), expected, "at another size")
 
 

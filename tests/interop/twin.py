@@ -16,6 +16,9 @@ FUNCTIONS = {
     "relu6": F.relu6,
     "leaky_relu": F.leaky_relu,
     "gelu": F.gelu,
+    "gelu_tanh": functools.partial(F.gelu, approximate="tanh"),
+    "hardswish": F.hardswish,
+    "hardsigmoid": F.hardsigmoid,
     "silu": F.silu,
     "sigmoid": torch.sigmoid,
     "tanh": torch.tanh,
@@ -117,7 +120,72 @@ def uncoupled(node, y, h):
     return y - shift if scale is None else (y - shift) / scale
 
 
+def as_rows(x):
+    """[N, C, ...] as [N, positions, C]."""
+    return x.flatten(2).transpose(1, 2)
+
+
+def has_rows(x):
+    """Whether a sequence lies in memory as [N, L, C], as a hand-written transformer's does."""
+    return x.dim() == 3 and x.stride(1) == 1
+
+
+def joined(sources):
+    if has_rows(sources[0]):
+        return torch.cat([as_rows(x) for x in sources], 2).transpose(1, 2)
+    return torch.cat(sources, 1)
+
+
+def spread(sources):
+    rank = max(x.dim() for x in sources)
+    return [x if x.dim() == rank else x.reshape(*x.shape, *[1] * (rank - 2)) for x in sources]
+
+
+def bordered(node, sources):
+    """Pads or crops. Of an odd number, the one more is at the far end."""
+    x, grows = sources[0], node["type"] == "pad"
+    sign, multiple = 1 if grows else -1, node.get("multiple", 1)
+    stated = paddings({"padding": node.get("padding" if grows else "cropping", 0)}, x.dim() - 2)
+    pairs = []
+    for size, other, pair in zip(x.shape[2:], sources[-1].shape[2:], stated, strict=True):
+        size += sign * sum(pair)
+        more = abs(other - size) if len(sources) > 1 else -sign * size % multiple
+        pairs.append([pair[0] + more // 2, pair[1] + more - more // 2])
+    return padded(x, pairs, sign)
+
+
+def rotated(x, base):
+    """Rotary positions for [N, heads, L, size], as Llama has them."""
+    length, size = x.shape[2:]
+    angles = torch.outer(torch.arange(length), base ** -(torch.arange(0, size, 2).double() / size))
+    turned = torch.complex(*x.chunk(2, -1)) * torch.polar(torch.ones_like(angles), angles)
+    return torch.cat([turned.real, turned.imag], -1).to(x.dtype)
+
+
+def learned(tensor):
+    return nn.ParameterDict({"weight": tensor})
+
+
+class Linear(nn.Linear):
+    """With the adapter that a node asks for, named as in PEFT."""
+
+    def __init__(self, node, inputs, features):
+        super().__init__(inputs, features, node.get("bias", True))
+        self.rank = node.get("lora")
+        if self.rank:
+            self.requires_grad_(False)
+            self.lora_A = nn.Linear(inputs, self.rank, False)
+            self.lora_B = nn.Linear(self.rank, features, False)
+            self.gain = node.get("lora_alpha", self.rank) / self.rank
+
+    def forward(self, x, tied=None):
+        y = F.linear(x, self.weight if tied is None else tied.weight, self.bias)
+        return y + self.gain * self.lora_B(self.lora_A(x)) if self.rank else y
+
+
 def loss_of(name, prediction, target):
+    if name == "cross_entropy" and has_rows(prediction):
+        return F.cross_entropy(as_rows(prediction).flatten(0, 1), target.flatten())
     if name == "dice_cross_entropy":
         p = prediction.softmax(1).movedim(1, -1).flatten(0, -2)
         y = F.one_hot(target.flatten(), p.shape[1])
@@ -161,8 +229,32 @@ class Twin(nn.Module):
             case "input" | "output":
                 return x
             case "dense":
-                sizes = x.shape[1], node["features"]
-                return self.child(node, lambda: nn.Linear(*sizes, node.get("bias", True)))(x)
+                layer = self.child(node, lambda: Linear(node, x.shape[1], node["features"]))
+                tied = self._modules.get(node.get("tied"))
+                if tied is not None:
+                    layer.weight = None
+                return layer(x.movedim(1, -1), tied).movedim(-1, 1)
+            case "attention":
+                return self.attend(node, x, sources[-1])
+            case "embedding":
+                sizes = node["vocabulary"], node["features"]
+                return self.child(node, lambda: nn.Embedding(*sizes))(x).transpose(1, 2)
+            case "position_embedding":
+                rows = as_rows(x).contiguous()
+                sizes = node.get("positions", rows.shape[1]), x.shape[1]
+                table = self.child(node, lambda: nn.Embedding(*sizes)).weight
+                return (rows + table[: rows.shape[1]]).transpose(1, 2).reshape(x.shape)
+            case "class_token":
+                token = self.child(node, lambda: learned(torch.zeros(x.shape[1])))["weight"]
+                return torch.cat([token.expand(len(x), 1, -1), as_rows(x)], 1).transpose(1, 2)
+            case "select":
+                return x.flatten(2)[:, :, node.get("position", 0)]
+            case "scale":
+                start = torch.full([x.shape[1]], float(node.get("initial", 1)))
+                factors = self.child(node, lambda: learned(start))["weight"]
+                return (x.movedim(1, -1) * factors).movedim(-1, 1)
+            case "pad" | "crop":
+                return bordered(node, sources)
             case "conv" | "depthwise_conv":
                 pairs = paddings(node, rank)
                 layer = self.convolution(node, x, f"Conv{rank}d", padding=list(map(min, pairs)))
@@ -181,6 +273,13 @@ class Twin(nn.Module):
             case "layer_norm":
                 layer = self.child(node, lambda: nn.LayerNorm(x.shape[1], node.get("eps", 1e-5)))
                 return layer(x.movedim(1, -1)).movedim(-1, 1)
+            case "rms_norm":
+                layer = self.child(node, lambda: nn.RMSNorm(x.shape[1], node.get("eps", 1e-6)))
+                return layer(x.movedim(1, -1)).movedim(-1, 1)
+            case "instance_norm":
+                kind = getattr(nn, f"InstanceNorm{rank}d")
+                options = {"eps": node.get("eps", 1e-5), "affine": node.get("affine", False)}
+                return self.child(node, lambda: kind(x.shape[1], **options))(x)
             case "lstm1" | "lstm1to0" | "lstm2" | "lstm2to1":
                 return self.recurrent(node, x)
             case "activation":
@@ -189,6 +288,8 @@ class Twin(nn.Module):
                 return x.softmax(1)
             case "max_pool" | "avg_pool":
                 return pooled(node, x)
+            case "global_avg_pool" if has_rows(x):
+                return as_rows(x).mean(1)
             case "global_avg_pool":
                 return getattr(F, f"adaptive_avg_pool{rank}d")(x, 1).flatten(1)
             case "flatten":
@@ -208,11 +309,11 @@ class Twin(nn.Module):
             case "dropout":
                 return F.dropout(x, node.get("rate", 0.5), self.training)
             case "add":
-                return functools.reduce(torch.add, sources)
+                return functools.reduce(torch.add, spread(sources))
             case "multiply":
-                return functools.reduce(torch.mul, sources)
+                return functools.reduce(torch.mul, spread(sources))
             case "concat":
-                return torch.cat(sources, 1)
+                return joined(sources)
             case "group":
                 repeats = range(node.get("repeat", 1))
                 lists = (Twin(node["nodes"], node.get("result")) for _ in repeats)
@@ -222,6 +323,30 @@ class Twin(nn.Module):
             case "inverse":
                 return self.uncouple(next(n for n in self.nodes if n["id"] == node["of"]), x)
         raise NotImplementedError(node["type"])
+
+    def attend(self, node, x, source):
+        channels, heads = x.shape[1], node["heads"]
+        size = channels // heads
+        keys = source.shape[1], size * node.get("kv_heads", heads)
+        sizes = {"q": (channels, channels), "k": keys, "v": keys, "out": (channels, channels)}
+        layers = self.child(
+            node, lambda: nn.ModuleDict({name: Linear(node, *sizes[name]) for name in sizes})
+        )
+        q, k, v = (
+            layers[name](as_rows(given)).unflatten(2, (-1, size)).transpose(1, 2)
+            for name, given in zip("qkv", (x, source, source), strict=True)
+        )
+        if "rope" in node:
+            q, k = rotated(q, node["rope"]), rotated(k, node["rope"])
+        y = F.scaled_dot_product_attention(
+            q,
+            k,
+            v,
+            dropout_p=node.get("dropout", 0) * self.training,
+            is_causal=node.get("causal", False),
+            enable_gqa=k.shape[1] != heads,
+        )
+        return layers["out"](y.transpose(1, 2).flatten(2)).transpose(1, 2).reshape(x.shape)
 
     def convolution(self, node, x, kind, **extra):
         inputs = x.shape[1]
@@ -269,11 +394,11 @@ class Twin(nn.Module):
         for unit in self.units(node):
             first = coupled(node, first, unit["f"](second))
             second = coupled(node, second, unit["g"](first))
-        return torch.cat([first, second], 1)
+        return joined([first, second])
 
     def uncouple(self, node, y):
         first, second = y.chunk(2, 1)
         for unit in reversed(self.units(node)):
             second = uncoupled(node, second, unit["g"](first))
             first = uncoupled(node, first, unit["f"](second))
-        return torch.cat([first, second], 1)
+        return joined([first, second])

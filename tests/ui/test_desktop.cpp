@@ -63,7 +63,8 @@ private slots:
         for (const char* query : {"conv", "rev", "max", "lazy dense", "output"}) {
             user.add(query);
         }
-        QCOMPARE(user.block("dense").card().fixes.front(), "Insert a flatten");
+        QVERIFY(user.settle());
+        QCOMPARE(user.block("dense").card().fixes.value(0), "Insert a flatten");
         user.press_keys(QKeySequence("Ctrl+."));
         QVERIFY(user.settle());
         QVERIFY(user.window().analyzer().problems().empty());

@@ -221,7 +221,7 @@ private slots:
                              "{'id': 'g', 'type': 'group', 'nodes': [{'id': 'bad', 'type': "
                              "'dense', 'features': 5}]}")});
         user.open_panel("Problems");
-        QTest::mouseClick(user.shown<QListWidget>("problems").findChildren<QPushButton*>().back(),
+        QTest::mouseClick(user.shown<QListWidget>("problems").findChildren<QPushButton*>().at(1),
                           Qt::LeftButton);
         QVERIFY(user.document().list().find("g")->lists.at("nodes").find("pool") != nullptr);
         QCOMPARE(user.label_into("out"), "5");

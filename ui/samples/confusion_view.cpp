@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "engine/support/text.h"
+#include "ui/samples/sample_text.h"
 #include "ui/samples/tile.h"
 #include "ui/theme/labels.h"
 #include "ui/theme/text.h"

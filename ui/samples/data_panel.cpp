@@ -13,6 +13,7 @@
 #include "ui/document/job_bar.h"
 #include "ui/samples/bar_list.h"
 #include "ui/samples/sample_table.h"
+#include "ui/samples/sample_text.h"
 #include "ui/samples/tile_view.h"
 #include "ui/theme/column.h"
 #include "ui/theme/labels.h"
@@ -49,25 +50,27 @@ Tensor in_own_units(Tensor values, const Normalization& normalization) {
 Sample drawn_sample(const Dataset& data, std::int64_t number) {
     const DataDescription& description = data.spec().description;
     NamedTensors fields = data.draw(number, 1);
-    return {in_own_units(std::move(fields[input_field]), description.normalization),
-            in_own_units(std::move(fields[target_field]), description.target_normalization)};
+    return {
+        in_own_units(std::move(fields[data.settings().input_name()]), description.normalization),
+        in_own_units(std::move(fields[data.settings().target_name()]),
+                     description.target_normalization)};
 }
 
-Tile tile_of(const Dataset& data, const Sample& sample, const std::string& name,
+/// `sample` is the one with that index, or a draw of it.
+Tile tile_of(const Dataset& data, Split split, std::int64_t index, const Sample& sample,
              const Theme& theme) {
-    const DataSpec& spec = data.spec();
-    Tile tile{draw_sample(sample.input, spec.description.classes.empty() ? Tensor() : sample.target,
-                          theme),
-              qt(name), qt(name)};
-    if (const std::span target = sample.target.floats();
-        target.size() == 1 && !spec.description.classes.empty()) {
-        tile.caption =
-            class_name(spec.description.classes, static_cast<std::int64_t>(target.front()));
-    } else if (!target.empty() && sample.target.shape().size() < 2) {
-        tile.caption = describe_values(sample.target);
-    }
+    const bool has_classes = !data.spec().description.classes.empty();
+    const QString name = qt(data.name(split, index));
+    const QString target = describe_target(data, sample.target);
+    Tile tile{draw_sample(sample.input, has_classes ? sample.target : Tensor(), theme),
+              target.isEmpty() ? name : target, name};
     if (tile.slices.empty()) {
-        tile.detail += ": " + describe_values(sample.input, spec.description.columns);
+        tile.detail += ": " + describe_input(data, sample.input);
+    }
+    for (const Dataset& field : data.others()) {
+        const QString text = describe_field(field, split, index);
+        tile.detail += "\n" + qt(field.spec().description.block) + ": " + text;
+        tile.caption += field.settings().is_target_alone() ? " · " + text : QString();
     }
     return tile;
 }
@@ -244,7 +247,8 @@ void DataPanel::turn_to(std::int64_t page) {
         arrow->setVisible(!has_rows && count > 0);
     }
     if (count == 0 || has_rows) {
-        heading_->setText(count == 0 ? tr("No samples") : qt(counted(count, "row")));
+        heading_->setText(count == 0 ? tr("No samples")
+                                     : qt(counted(count, data_->is_text() ? "text" : "row")));
         samples_->set_tiles({});
         return;
     }
@@ -260,8 +264,8 @@ void DataPanel::turn_to(std::int64_t page) {
         for (std::int64_t index = first; index < count; index += pages) {
             monitor.check();
             tiles.push_back(tile_of(
-                *dataset, draws ? drawn_sample(*dataset, index) : dataset->sample(split, index),
-                dataset->name(split, draws ? dataset->sample_of_draw(index) : index), theme));
+                *dataset, split, draws ? dataset->sample_of_draw(index) : index,
+                draws ? drawn_sample(*dataset, index) : dataset->sample(split, index), theme));
         }
         return tiles;
     };

@@ -4,12 +4,14 @@
 #include <cmath>
 
 #include "engine/blocks/assignment.h"
+#include "engine/data/text/bytes.h"
 #include "engine/infer/prediction.h"
 #include "engine/infer/prediction_files.h"
 #include "engine/runs/protected_files.h"
 #include "engine/runs/run_data.h"
 #include "engine/runs/run_folder.h"
 #include "engine/support/text.h"
+#include "ui/samples/sample_text.h"
 #include "ui/theme/text.h"
 #include "ui/theme/theme.h"
 
@@ -158,6 +160,11 @@ Findings evaluate_run(const TrainedModel& trained, const Theme& theme, const Mon
         findings.scan_names << qt(data.name(split, scan.sample));
     }
     findings.key = QObject::tr("true → predicted");
+    const Generates kind = what_it_generates(config.model);
+    if (data.targets_next() || kind == Generates::samples) {
+        findings.generates = kind;
+        return findings;  // what it generates tells more than its mistakes
+    }
     for (const Mistake& mistake : findings.evaluation.mistakes) {
         const Sample sample = data.sample(split, mistake.index);
         Tile tile;
@@ -167,6 +174,9 @@ Findings evaluate_run(const TrainedModel& trained, const Theme& theme, const Mon
                     class_name(classes, mistake.actual) + " → " +
                         class_name(classes, mistake.predicted),
                     qt(data.name(split, mistake.index)) + ", " + percent(mistake.score)};
+        } else if (kind == Generates::tokens) {
+            tile = {.caption = QObject::tr("%1 wrong").arg(percent(mistake.score)),
+                    .detail = qt(data.name(split, mistake.index))};
         } else if (findings.mistakes.size() < (data.input_shape().size() == 4 ? 4 : 12)) {
             // Each of these is predicted again, so they are fewer.
             const Prediction prediction =
@@ -178,16 +188,38 @@ Findings evaluate_run(const TrainedModel& trained, const Theme& theme, const Mon
         } else {
             break;
         }
-        tile.detail += tile.slices.empty()
-                           ? ": " + describe_values(sample.input, data.spec().description.columns)
-                           : "";
+        tile.detail += tile.slices.empty() ? ": " + describe_input(data, sample.input) : "";
         findings.mistakes.push_back(std::move(tile));
         monitor.check();
     }
-    if (findings.evaluation.metrics.mae && data.target_shape().size() < 2) {
+    if (data.settings().head.targets == Targets::values && data.target_shape().size() < 2) {
         findings.estimates = find_estimates(config, data, split, *backend, {monitor.stop});
     }
     return findings;
+}
+
+QString continue_text(const TrainedModel& trained, const QString& prompt, const Sampling& sampling,
+                      const Monitor& monitor) {
+    constexpr std::int64_t count = 600;
+    std::vector<std::int32_t> ids = encode_bytes(prompt.toStdString());
+    generate_tokens(
+        config_for(trained), ids, count, sampling, *open_device(trained.device),
+        [&](std::int32_t id) { ids.push_back(id); }, monitor);
+    return qt(decode_bytes(ids));
+}
+
+std::vector<Tile> draw_from_flow(const TrainedModel& trained, const Sampling& sampling,
+                                 const Theme& theme, const Monitor& monitor) {
+    constexpr std::int64_t count = 32;
+    const RunConfig config = config_for(trained);
+    const DataDescription description = config.model.description.value_or(DataDescription{});
+    std::vector<Tile> tiles;
+    const auto take = [&](const Tensor& sample) {
+        tiles.push_back({draw_sample(sample, {}, theme), QString::number(tiles.size() + 1),
+                         describe_values(sample, description.columns)});
+    };
+    generate_samples(config, count, sampling, *open_device(trained.device), take, monitor);
+    return tiles;
 }
 
 void save_held_out(const TrainedModel& trained, const std::filesystem::path& out,

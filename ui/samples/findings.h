@@ -2,6 +2,7 @@
 
 #include "engine/backends/devices/devices.h"
 #include "engine/infer/evaluation.h"
+#include "engine/infer/generation.h"
 #include "ui/charts/scatter_chart.h"
 #include "ui/samples/bar_list.h"
 #include "ui/samples/tile.h"
@@ -32,9 +33,17 @@ struct Findings {
     QStringList scan_names;
     /// Set for a model that has one.
     std::optional<double> threshold;
+    Generates generates = Generates::nothing;
 };
 
 Findings evaluate_run(const TrainedModel& trained, const Theme& theme, const Monitor& monitor);
+
+/// The prompt, and what a language model writes after it.
+QString continue_text(const TrainedModel& trained, const QString& prompt, const Sampling& sampling,
+                      const Monitor& monitor);
+
+std::vector<Tile> draw_from_flow(const TrainedModel& trained, const Sampling& sampling,
+                                 const Theme& theme, const Monitor& monitor);
 
 /// Each held-out prediction beside its truth, as `tidemark eval --out` writes them.
 void save_held_out(const TrainedModel& trained, const std::filesystem::path& out,

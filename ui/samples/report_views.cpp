@@ -5,6 +5,7 @@
 
 #include "engine/support/text.h"
 #include "ui/charts/plot_chart.h"
+#include "ui/samples/sample_text.h"
 #include "ui/theme/number_row.h"
 #include "ui/theme/plain_table.h"
 
@@ -48,6 +49,20 @@ void FigureTable::set_evaluation(const Evaluation& evaluation) {
             add(fmt::format("{} of {}", title_of_metric(figure.name), evaluation.targets.at(place)),
                 figure);
         }
+    }
+    // A report is on the first output alone, and not on a flow or on each token.
+    const auto add_metrics = [&](const Metrics& metrics, const std::string& of) {
+        for (const char* name : {"loss", "accuracy", "dice", "mae", "perplexity", "bits_per_dim"}) {
+            if (const std::optional<double> value = metrics.find(name)) {
+                add(std::string(title_of_metric(name)) + of, {name, *value});
+            }
+        }
+    };
+    for (const Metrics& output : evaluation.metrics.outputs) {
+        add_metrics(output, " of " + output.output);
+    }
+    if (topLevelItemCount() == 0) {
+        add_metrics(evaluation.metrics, "");
     }
 }
 

@@ -16,6 +16,7 @@
 #include "ui/document/job_bar.h"
 #include "ui/samples/class_table.h"
 #include "ui/samples/confusion_view.h"
+#include "ui/samples/generation_panel.h"
 #include "ui/samples/prediction_panel.h"
 #include "ui/samples/report_views.h"
 #include "ui/samples/tile_view.h"
@@ -43,7 +44,9 @@ ResultsPanel::ResultsPanel(DeviceChoice device)
       confusion_(new ConfusionView),
       classes_(new ClassTable),
       scatter_(new ScatterChart),
+      mistakes_column_(new QWidget),
       mistakes_(new TileView(tr("Worst mistakes"))),
+      generation_(new GenerationPanel),
       predictions_(new PredictionPanel) {
     setAcceptDrops(true);
     summary_->setObjectName("summary");
@@ -91,12 +94,14 @@ void ResultsPanel::lay_out_parts() {
     lower->setSpacing(18);
     lower->addLayout(
         make_column(make_label(Tone::title, figures_->accessibleName()), {}, {figures_}));
-    lower->addLayout(make_column(mistakes_heading_, {}, {mistakes_}), 1);
+    mistakes_column_->setLayout(make_column(mistakes_heading_, {}, {mistakes_}));
+    lower->addWidget(mistakes_column_, 1);
+    lower->addWidget(generation_, 1);
     auto* overview = new QWidget;
     auto* found = new QVBoxLayout(overview);
     found->addLayout(figures, 1);
     found->addLayout(lower, 1);
-    for (QWidget* part : {overview, confusion_column_, classes_column_}) {
+    for (QWidget* part : {overview, confusion_column_, classes_column_, mistakes_column_}) {
         part->layout()->setContentsMargins({});
     }
     findings_->setObjectName("findings");
@@ -265,6 +270,9 @@ void ResultsPanel::show_findings(const Findings& findings) {
     scatter_->redraw(evaluation.metrics.samples > max_estimated_samples
                          ? tr("the first %1 samples").arg(qt(format_count(max_estimated_samples)))
                          : QString());
+    generation_->set_model(trained_, findings.generates);
+    generation_->setVisible(findings.generates != Generates::nothing);
+    mistakes_column_->setVisible(findings.generates == Generates::nothing);
     mistakes_->set_tiles(findings.mistakes);
     mistakes_heading_->setText(findings.mistakes.empty()
                                    ? tr("No mistakes to show")

@@ -16,6 +16,7 @@ namespace tidemark::ui {
 class ClassTable;
 class ConfusionView;
 class FigureTable;
+class GenerationPanel;
 class PredictionPanel;
 class ReportCharts;
 class ScanTable;
@@ -72,7 +73,9 @@ private:
     ConfusionView* confusion_;
     ClassTable* classes_;
     ScatterChart* scatter_;
+    QWidget* mistakes_column_;
     TileView* mistakes_;
+    GenerationPanel* generation_;
     PredictionPanel* predictions_;
     std::optional<double> threshold_of_best_f1_;
     Job evaluating_;

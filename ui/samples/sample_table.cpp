@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "engine/model/property_text.h"
+#include "ui/samples/sample_text.h"
 #include "ui/samples/tile.h"
 #include "ui/theme/labels.h"
 #include "ui/theme/text.h"
@@ -35,10 +36,12 @@ public:
           samples_(std::move(samples)),
           split_(split),
           columns_(samples_->spec().description.columns) {
+        if (samples_->is_text()) {
+            columns_ = {{.name = "text"}};
+        }
         // Arrays have numbers in place of names.
-        for (std::int64_t place = 0; samples_->spec().description.columns.empty() &&
-                                     place < samples_->input_shape().front();
-             ++place) {
+        for (std::int64_t place = 0, count = columns_.empty() ? samples_->input_shape().front() : 0;
+             place < count; ++place) {
             columns_.push_back({.name = std::to_string(place)});
         }
         std::size_t place = 0;
@@ -52,17 +55,22 @@ public:
         return static_cast<int>(samples_->size(split_));
     }
     int columnCount(const QModelIndex& /*parent*/) const override {
-        return static_cast<int>(columns_.size()) + 1;
+        return static_cast<int>(1 + columns_.size() + samples_->others().size());
     }
 
     QVariant data(const QModelIndex& index, int role) const override {
         if (role == Qt::FontRole && index.column() == 0) {
             return pixel_font(12, QFont::DemiBold);
         }
+        if (const Dataset* field = field_at(index.column())) {
+            return role == Qt::DisplayRole ? describe_field(*field, split_, index.row())
+                                           : QVariant();
+        }
         if (role == Qt::TextAlignmentRole) {
-            const bool is_text = index.column() == 0
-                                     ? !samples_->spec().description.classes.empty()
-                                     : !columns_[index.column() - 1].categories.empty();
+            const bool is_text =
+                index.column() == 0
+                    ? !samples_->spec().description.classes.empty()
+                    : samples_->is_text() || !columns_[index.column() - 1].categories.empty();
             return QVariant::fromValue(Qt::AlignVCenter |
                                        (is_text ? Qt::AlignLeft : Qt::AlignRight));
         }
@@ -70,6 +78,9 @@ public:
             return {};
         }
         const Sample sample = samples_->sample(split_, index.row());
+        if (index.column() > 0 && samples_->is_text()) {
+            return describe_input(*samples_, sample.input);
+        }
         if (index.column() > 0 && is_gap(sample, index.column() - 1)) {
             return SampleTable::tr("(the mean)");
         }
@@ -85,6 +96,9 @@ public:
         if (side == Qt::Vertical) {
             return qt(samples_->name(split_, section)).left(24);
         }
+        if (const Dataset* field = field_at(section)) {
+            return qt(field->spec().description.block);
+        }
         if (section > 0) {
             return qt(columns_[section - 1].name);
         }
@@ -95,6 +109,12 @@ public:
     }
 
 private:
+    /// The model's further inputs and outputs come last, in a column each.
+    const Dataset* field_at(int column) const {
+        const std::int64_t place = column - 1 - std::ssize(columns_);
+        return place < 0 ? nullptr : &samples_->others().at(place);
+    }
+
     /// The reader has filled it. A value that just equals the mean cannot be told from one.
     bool is_gap(const Sample& sample, std::size_t column) const {
         const double fill = columns_[column].fill;
@@ -108,11 +128,8 @@ private:
 
     QString target_text(const Sample& sample) const {
         const DataDescription& description = samples_->spec().description;
-        if (sample.target.floats().size() != 1) {
-            return describe_values(sample.target);
-        }
-        if (!description.classes.empty()) {
-            return class_name(description.classes, std::llround(sample.target.floats().front()));
+        if (sample.target.floats().size() != 1 || !description.classes.empty()) {
+            return describe_target(*samples_, sample.target);
         }
         return cell_text(
             description.target_columns.empty() ? Column{} : description.target_columns.front(),
@@ -145,7 +162,10 @@ bool SampleTable::suits(const Dataset& data) {
 void SampleTable::set_samples(std::shared_ptr<const Dataset> samples, Split split) {
     const std::unique_ptr<QAbstractItemModel> old(model());
     const std::unique_ptr<QItemSelectionModel> old_selection(selectionModel());
+    const bool has_targets =
+        samples && !samples->targets_next() && !samples->settings().head.is_flow;
     setModel(samples ? new SampleModel(std::move(samples), split, this) : nullptr);
+    setColumnHidden(0, !has_targets);
     for (int column = 0; column < std::min(horizontalHeader()->count(), 40); ++column) {
         resizeColumnToContents(column);
     }

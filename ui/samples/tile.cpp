@@ -106,28 +106,4 @@ std::vector<QImage> side_by_side(const std::vector<QImage>& left,
     return pairs;
 }
 
-QString describe_values(const Tensor& values, const std::vector<Column>& columns) {
-    constexpr qsizetype max_values = 24;
-    QStringList parts;
-    std::span<const float> rest = values.floats();
-    for (std::size_t place = 0; !rest.empty() && parts.size() < max_values; ++place) {
-        const Column column = place < columns.size() ? columns[place] : Column{};
-        const std::span own =
-            rest.first(std::clamp<std::size_t>(column.categories.size(), 1, rest.size()));
-        const auto set = std::ranges::find(own, 1.0f);
-        const QString category =
-            set == own.end() ? "?" : class_name(column.categories, set - own.begin());
-        parts << (qt(column.name) + " " +
-                  (column.categories.empty() ? QString::number(own.front(), 'g', 4) : category))
-                     .trimmed();
-        rest = rest.subspan(own.size());
-    }
-    return parts.join(", ") + (rest.empty() ? "" : ", …");
-}
-
-QString class_name(const std::vector<std::string>& classes, std::int64_t number) {
-    return number >= 0 && number < std::ssize(classes) ? qt(classes[number])
-                                                       : QString::number(number);
-}
-
 }  // namespace tidemark::ui

@@ -25,9 +25,4 @@ std::vector<QImage> draw_sample(const Tensor& input, const Tensor& mask, const T
 /// Slice by slice.
 std::vector<QImage> side_by_side(const std::vector<QImage>& left, const std::vector<QImage>& right);
 
-/// "age 31, city Oslo" where there are columns, and else the first few numbers.
-QString describe_values(const Tensor& values, const std::vector<Column>& columns = {});
-/// The number itself for a class without a name.
-QString class_name(const std::vector<std::string>& classes, std::int64_t number);
-
 }  // namespace tidemark::ui

@@ -50,7 +50,7 @@ private slots:
         for (const auto& entry :
              std::filesystem::directory_iterator(project_file("resources/workloads"))) {
             Model model = workload(entry.path().stem().string());
-            model.training["batch"] = 2;
+            model.training["batch"] = std::min<std::int64_t>(TrainingSettings(model).batch, 2);
             model.training["lr"] = 1e-4;
             Trainer trainer({model}, nullptr, cpu);
             const Batch batch = random_batch(trainer.plan(), 0);
@@ -60,7 +60,7 @@ private slots:
             QCOMPARE(second.measured_peak_bytes, trainer.plan().peak_bytes);
             ++count;
         }
-        QCOMPARE(count, 9);
+        QCOMPARE(count, 13);
     }
 
     void an_input_that_does_not_suit_is_an_error_on_the_block() {
@@ -151,8 +151,8 @@ private slots:
             }
             ++count;
             const bool halves_sizes = preset.title == "U-Net stage";
-            for (const Shape& input : halves_sizes ? std::array{Shape{6, 8}, Shape{10, 6, 4, 2}}
-                                                   : std::array{Shape{6, 9}, Shape{10, 5, 4, 3}}) {
+            for (const Shape& input : halves_sizes ? std::array{Shape{8, 8}, Shape{24, 6, 4, 2}}
+                                                   : std::array{Shape{8, 9}, Shape{24, 5, 4, 3}}) {
                 Model model = single(input, "'flatten'");
                 model.graph.nodes[1] = preset.node;
                 model.graph.nodes[1].id = std::string("b");
@@ -163,7 +163,15 @@ private slots:
                         !as_text(format_model(frozen)).contains(": \"in\""));
             }
         }
-        QCOMPARE(count, 7);
+        QCOMPARE(count, 9);
+    }
+
+    void a_selects_position_is_saved_beside_its_cards() {
+        Model model = single({3, 4}, "'select', 'position': -2");
+        model.graph.nodes[1].position = {10, 20};
+        QVERIFY(parse_model(format_model(model)).graph == model.graph);
+        model.graph.nodes[1].properties.clear();
+        QVERIFY(parse_model(format_model(model)).graph == model.graph);
     }
 
     void a_size_from_the_lists_input_is_the_same_in_every_repeat() {

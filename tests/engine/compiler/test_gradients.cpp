@@ -13,6 +13,7 @@
 #include "engine/compiler/steps.h"
 #include "engine/ir/decomposition.h"
 #include "engine/ir/ops/linear.h"
+#include "engine/ir/ops/linear_loss.h"
 #include "engine/ir/ops/normalization.h"
 #include "engine/ir/ops/rearrange.h"
 #include "engine/runtime/weights.h"
@@ -234,6 +235,11 @@ private slots:
         std::string faults;
         for (const OpCase& op_case : op_cases()) {
             if (!op_case.op.has_gradient_rule() && !op_case.op.is_composite()) {
+                continue;
+            }
+            // Asked for less, it is not differentiated along the weights.
+            if (const auto* head = op_case.op.get_if<ops::LinearCrossEntropy>();
+                head != nullptr && head->extra != ops::LinearCrossEntropy::Extra::gradients) {
                 continue;
             }
             with_rule.insert(op_case.op.name());

@@ -108,21 +108,36 @@ private slots:
 
     // From below too, so that a saving cannot be lost again unseen.
     void the_workloads_peaks_stay_within_two_percent() {
-        for (const auto& [name, mebibytes] : {std::pair{"lstm-2d", 38.6},
+        for (const auto& [name, mebibytes] : {std::pair{"gpt-long", 62.2},
+                                              {"gpt-small", 195.7},
+                                              {"lstm-2d", 38.6},
                                               {"mixer-7x7", 134.1},
                                               {"mlp", 8.3},
                                               {"mobilenet", 383.6},
                                               {"resnet-110", 422.2},
                                               {"resnet-32", 128.2},
                                               {"revnet-deep", 67.5},
+                                              {"revvit-deep", 165.9},
                                               {"small-cnn", 28.0},
-                                              {"unet-3d", 139.3}}) {
+                                              {"unet-3d", 139.3},
+                                              {"vit-tiny", 230.0}}) {
             const double peak =
                 static_cast<double>(compile(workload(name), nullptr, CpuBackend(2)).peak_bytes) /
                 mebibyte;
             QVERIFY2(std::abs(peak / mebibytes - 1) < 0.02,
                      qPrintable(QString("%1: %2 MiB").arg(name).arg(peak)));
         }
+    }
+
+    void a_reversible_transformer_grows_only_by_its_weights() {
+        const auto beside_weights = [](std::int64_t depth) {
+            const Model model =
+                with_property(workload("revvit-deep"), "reversible", "repeat", depth);
+            // Each weight has a gradient and Adam's two moments.
+            return compile(model, nullptr, CpuBackend(2)).peak_bytes -
+                   4 * Bytes{sizeof(float)} * analyze(model, nullptr).parameters;
+        };
+        QVERIFY(beside_weights(96) <= beside_weights(24));
     }
 
     void an_activation_overwrites_an_input_that_nothing_else_reads() {

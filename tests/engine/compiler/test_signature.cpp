@@ -119,8 +119,6 @@ private slots:
         VERIFY_REJECTS(check(data), "block 'image': the data has no input of that name");
         VERIFY_REJECTS(check(data_spec({3}, {})),
                        "the model has 2 input blocks, but the data has 1 input");
-        VERIFY_REJECTS(freeze(two_heads(), nullptr),
-                       "the model has 2 input blocks, but this takes one");
     }
 
     void an_input_that_leads_nowhere_is_left_out() {
@@ -162,13 +160,14 @@ private slots:
                 weights_on(tagger(), &data, cpu_, batches));
     }
 
-    void a_weight_that_depends_on_the_bucket_is_refused() {
+    void a_bucket_that_would_change_a_weight_is_not_used() {
         DataSpec data = data_spec({2, 8}, {});
         data.buckets = {{{input_field, {2, 9}}}};
         const Model model = network(
             {2, 8}, "{'id': 'f', 'type': 'flatten'}, {'id': 'd', 'type': 'dense', 'features': 1}");
-        VERIFY_REJECTS(compile(model, &data, cpu_),
-                       "'d.weight' is [1, 16] for one shape of the input, but [1, 18]");
+        for (const StepPlan& step : compile(model, &data, cpu_).steps) {
+            QCOMPARE(step.shapes.at(input_field), (Shape{2, 8}));
+        }
     }
 
     void an_evaluation_returns_far_less_than_its_logits() {

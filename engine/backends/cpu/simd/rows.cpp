@@ -76,11 +76,12 @@ HWY_FLATTEN void differentiate_rows_in_vectors(const RowNormGradient& given) {
             along = hn::MulAdd(g, x, along);
             access.store(hn::MulAdd(dy, x, access.load(task.dscale + at)), task.dscale + at);
             access.store(dy + access.load(task.dshift + at), task.dshift + at);
+            access.store(g, task.dx + first + at);
         });
         mean = all(task.rms ? 0 : sum_of(mean) * share);
         along = all(sum_of(along) * share);
         for_each_vector(task.size, [&](auto access, Index at) HWY_ATTR {
-            const Vector g = access.load(task.dy + first + at) * access.load(task.scale + at);
+            const Vector g = access.load(task.dx + first + at);
             const Vector x = standard(access.load(task.x + first + at));
             access.store(hn::NegMulAdd(x, along, g - mean) * standard.gain, task.dx + first + at);
         });
