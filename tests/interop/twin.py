@@ -235,7 +235,7 @@ class Twin(nn.Module):
                     layer.weight = None
                 return layer(x.movedim(1, -1), tied).movedim(-1, 1)
             case "attention":
-                return self.attend(node, x, sources[-1])
+                return self.attention_of(node, x, sources[-1])
             case "embedding":
                 sizes = node["vocabulary"], node["features"]
                 return self.child(node, lambda: nn.Embedding(*sizes))(x).transpose(1, 2)
@@ -324,7 +324,7 @@ class Twin(nn.Module):
                 return self.uncouple(next(n for n in self.nodes if n["id"] == node["of"]), x)
         raise NotImplementedError(node["type"])
 
-    def attend(self, node, x, source):
+    def attention_of(self, node, x, source):
         channels, heads = x.shape[1], node["heads"]
         size = channels // heads
         keys = source.shape[1], size * node.get("kv_heads", heads)

@@ -113,7 +113,8 @@ void shared_gemm(const Gemm& whole, int threads) {
     }
     const Index height = divide_up(divide_up(whole.rows, bands), 12) * 12;
     const Index width = divide_up(divide_up(whole.columns, parts / bands), max_lanes) * max_lanes;
-    for_each_task(parts, threads, whole.work, Gemm::work_floats, [&](Index item, float* room) {
+    // A thread keeps its rows from one op to the next, and so finds them in its own caches.
+    parallel_for(parts, 65'536, [&](Index item) {
         const Index row = item % bands * height;
         const Index column = item / bands * width;
         if (row < whole.rows && column < whole.columns) {
@@ -126,7 +127,7 @@ void shared_gemm(const Gemm& whole, int threads) {
                   .c_stride = whole.c_stride,
                   .bias = whole.bias == nullptr ? nullptr : whole.bias + column,
                   .adds = whole.adds,
-                  .work = room});
+                  .work = whole.work + item * Gemm::work_floats});
         }
     });
 }

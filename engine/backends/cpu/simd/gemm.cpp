@@ -19,19 +19,31 @@ namespace {
 constexpr Index tile_rows = lanes == 16 || HWY_ARCH_ARM_A64 != 0 ? 12 : 6;
 constexpr Index tile_columns = 2 * lanes;
 constexpr Index packed_stride = padded_stride(Gemm::block_inner);
-/// Of a block of a transposed a, which keeps that order.
-constexpr Index turned_stride = Gemm::block_rows;
 
 /// Equal parts of at most `most`, each a multiple of `unit`.
 constexpr Index part_size(Index whole, Index most, Index unit) {
     return divide_up(divide_up(whole, divide_up(whole, most)), unit) * unit;
 }
 
-HWY_INLINE void copy_rows(Index rows, Index columns, Matrix from, float* to, Index stride) {
+HWY_INLINE void pack_rows(Index rows, Index columns, Matrix from, float* to) {
     for (Index row = 0; row < rows; ++row) {
         for_each_vector(columns, [&](auto access, Index at) HWY_ATTR {
-            Whole::store(access.load(from.data + row * from.stride + at), to + row * stride + at);
+            Whole::store(access.load(from.data + row * from.stride + at),
+                         to + row * packed_stride + at);
         });
+    }
+}
+
+/// A transposed a, into strips of [inner][tile_rows]. A store may run over into the next one's
+/// place.
+HWY_INLINE void pack_turned(Index inner, Index rows, Matrix from, float* to) {
+    for (Index k = 0; k < inner; ++k) {
+        for (Index row = 0; row < rows; row += tile_rows) {
+            for_each_vector(std::min(tile_rows, rows - row), [&](auto access, Index at) HWY_ATTR {
+                Whole::store(access.load(from.data + k * from.stride + row + at),
+                             to + row * packed_stride + k * tile_rows + at);
+            });
+        }
     }
 }
 
@@ -99,7 +111,7 @@ HWY_NOINLINE void multiply_packed(Index inner, const float* a, const float* b, c
         const Vector high = Whole::load(b + k * tile_columns + lanes);
         TIDEMARK_UNROLL
         for (Index row = 0; row < tile_rows; ++row) {
-            const Vector left = all(a[Turned ? k * turned_stride + row : row * packed_stride + k]);
+            const Vector left = all(a[Turned ? k * tile_rows + row : row * packed_stride + k]);
             sums[2 * row] = hn::MulAdd(left, low, sums[2 * row]);
             sums[2 * row + 1] = hn::MulAdd(left, high, sums[2 * row + 1]);
         }
@@ -123,7 +135,7 @@ HWY_INLINE void multiply_block(const Gemm& block, const float* a, const float* b
     const float* first = block.adds ? block.c : block.bias;
     const Index start_stride = block.adds ? block.c_stride : 0;
     for (Index row = 0; row < block.rows; row += tile_rows) {
-        const float* strip = a + row * (Turned ? 1 : packed_stride);
+        const float* strip = a + row * packed_stride;
         for (Index column = 0; column < block.columns; column += tile_columns) {
             next.fetch(lines);
             const float* panel = b + column * block.inner;
@@ -165,10 +177,10 @@ HWY_FLATTEN void multiply_band(const Gemm& band, const float* b, float* a) {
         const BlockPrefetcher next(band.a.from(after > 0 ? row + block.rows : 0, 0),
                                    after > 0 ? after : 1, band.inner);
         if (band.a.transposed) {
-            copy_rows(band.inner, block.rows, band.a.from(row, 0), a, turned_stride);
+            pack_turned(band.inner, block.rows, band.a.from(row, 0), a);
             multiply_block<true>(block, a, b, next);
         } else {
-            copy_rows(block.rows, band.inner, band.a.from(row, 0), a, packed_stride);
+            pack_rows(block.rows, band.inner, band.a.from(row, 0), a);
             multiply_block<false>(block, a, b, next);
         }
     }
