@@ -286,7 +286,7 @@ private slots:
     }
 
     void training_follows_the_reference() {
-        for (const char* name : {"image", "volume", "sequence", "scan"}) {
+        for (const char* name : {"image", "volume", "sequence", "scan", "transformer", "flow"}) {
             const Model model = small_model(name, {});
             const double error = parity_error(model, *gpu_);
             QVERIFY2(error < parity_tolerance, qPrintable(QString("%1: %2").arg(name).arg(error)));

@@ -70,6 +70,23 @@ void read_data(const fs::path& path, bool needs_targets) {
     data.example(Split::training, 0);
 }
 
+/// For a model that scores each token, or else the whole text.
+void read_text(const fs::path& path, bool per_position) {
+    const Node head{.id = "head",
+                    .type = "dense",
+                    .sources = {"x"},
+                    .properties = {{"features", "auto"}, {"per_position", per_position}}};
+    DataSettings settings{
+        Model{.graph = {{{.id = "x", .type = "input", .properties = {{"tokens", true}}},
+                         head,
+                         {.id = "out",
+                          .type = "output",
+                          .sources = {"head"},
+                          .properties = {{"loss", "cross_entropy"}}}}}}};
+    settings.path = path;
+    load_dataset(settings).example(Split::training, 0);
+}
+
 }  // namespace
 
 void read_as(std::string_view format, std::string_view bytes) {
@@ -89,6 +106,8 @@ void read_as(std::string_view format, std::string_view bytes) {
     } else if (format == "image") {
         without_palette(read_image(file.path(), Pages::first));
         may_be_transparent(file.path());
+    } else if (format == "jsonl" || format == "txt") {
+        read_text(file.path(), format == "txt");
     } else if (format == "metrics") {
         MetricsReader(file.path()).read();
     } else if (format == "onnx") {

@@ -196,6 +196,10 @@ private slots:
         QTest::newRow("strided branch") << wide + ", 'padding': 1, 'stride': 2" + sum << "8×4×4";
         QTest::newRow("unpadded branch") << QString(wide).replace("8", "3") + sum << "3×8×8";
         QTest::newRow("unpadded and wider") << wide + sum << "8×8×8";
+        QTest::newRow("a skip of an odd size")
+            << "{'id': 'down', 'type': 'max_pool', 'kernel': 3}, {'id': 'up', 'type': 'upsample', "
+               "'scale': 3}, {'id': 'bad', 'type': 'concat', 'from': ['x', 'up']}"
+            << "6×8×8";
         QTest::newRow("F changes shape") << stem + reversible + wide + "}]}" << "4×8×8";
         QTest::newRow("affine F is too narrow")
             << stem + QString(reversible).replace("'f'", "'coupling': 'affine', 'f'") + norm

@@ -1,5 +1,6 @@
 #include <QImage>
 #include <QLabel>
+#include <QLineEdit>
 #include <QListWidget>
 #include <QMimeData>
 #include <QPlainTextEdit>
@@ -117,6 +118,49 @@ private slots:
         const QImage middle = shown();
         QTest::keyClick(&user.shown<QSlider>("slice"), Qt::Key_Home);
         QVERIFY(shown() != middle);
+    }
+
+    void a_language_model_shows_its_text_and_continues_a_prompt() {
+        const Scratch scratch;
+        scratch.write("book.txt", QString("ebb, flo\n").repeated(40).toStdString());
+        Driver user(open_model(scratch.write(
+            "m.json",
+            model_text("{'id': 'x', 'type': 'input', 'shape': [8], 'tokens': true}, {'id': 'e', "
+                       "'type': 'embedding', 'features': 8}, {'id': 'logits', 'type': 'dense', "
+                       "'features': 'auto', 'per_position': true}, {'id': 'out', 'type': 'output', "
+                       "'loss': 'cross_entropy'}",
+                       "'data': {'path': 'book.txt', 'validation': 0}, 'training': {'epochs': 60, "
+                       "'lr': 0.1}"))));
+        user.enter(ui::Workspace::data);
+        QVERIFY(user.settle());
+        QCOMPARE(user.shown<QTableView>("rows").model()->index(1, 1).data(), "↵ebb, fl");
+        user.press_button("train");
+        QTRY_VERIFY_WITH_TIMEOUT(!user.document().run().empty(), patience);
+        user.enter(ui::Workspace::results);
+        QTRY_VERIFY_WITH_TIMEOUT(user.shown<QLabel>("summary").text().contains("perplexity"),
+                                 patience);
+        user.shown<QLineEdit>("prompt").setText(", f");
+        QTest::keyClick(&user.shown<QLineEdit>("prompt"), Qt::Key_Return);
+        QTRY_VERIFY_WITH_TIMEOUT(
+            user.shown<QPlainTextEdit>("generated").toPlainText().startsWith(", flo\neb"),
+            patience);
+    }
+
+    void a_flow_shows_samples_and_its_bits_per_dimension() {
+        const Scratch scratch;
+        write_images(scratch);
+        Driver user(open_model(scratch.write(
+            "m.json", model_text("{'id': 'x', 'type': 'input'}, {'id': 's', 'type': 'scale'}, "
+                                 "{'id': 'out', 'type': 'output', 'loss': 'flow'}",
+                                 "'data': {'path': 'pictures'}"))));
+        user.press_button("train");
+        QTRY_VERIFY_WITH_TIMEOUT(!user.document().run().empty(), patience);
+        user.enter(ui::Workspace::results);
+        QTRY_VERIFY_WITH_TIMEOUT(
+            user.shown<QLabel>("summary").text().contains("bits per dimension"), patience);
+        const auto& tiles = user.shown<ui::TileView>("Generated samples").tiles();
+        QTRY_COMPARE_WITH_TIMEOUT(tiles.size(), 32, patience);
+        QVERIFY(tiles[0].slices != tiles[1].slices);
     }
 
     void results_show_the_mislabelled_image_and_judge_a_dropped_one() {
