@@ -108,6 +108,17 @@ def test_predictions_and_exports_name_each_field(arrays, tmp_path):
         assert_close(output.detach(), expected[name], name)
 
 
+def test_an_outputs_units_do_not_change_its_weight(arrays, tmp_path):
+    def trained(name, factor):
+        scaled = arrays | {"price": arrays["price"] * factor}
+        np.savez(tmp_path / "d.npz", **{key: values.numpy() for key, values in scaled.items()})
+        data = {"path": "d.npz", "validation": 0}
+        tidemark("train", write(tmp_path, data, optimizer="sgd", lr=0.1), "--out", tmp_path / name)
+        return load_file(tmp_path / name / "weights.safetensors")
+
+    assert_all_close(trained("cents", 100), trained("euros", 1))
+
+
 def test_a_missing_array_is_named(arrays, tmp_path):
     np.savez(tmp_path / "d.npz", **{k: v.numpy() for k, v in arrays.items() if k != "facts"})
     assert "'facts'" in complaint("plan", write(tmp_path, {"path": "d.npz"}))

@@ -76,11 +76,14 @@ def test_a_language_model_learns_a_text_and_goes_on_with_it(form, tmp_path):
     assert generated["prompt_ids"] == list(b"017 a")
 
 
-def test_what_is_cut_off_is_counted(tmp_path):
-    FRAME.to_csv(tmp_path / "d.csv", index=False)
-    model = model_of(tmp_path, CLASSIFIER, [20], path="d.csv")
+def test_what_is_cut_off_or_empty_is_counted(tmp_path):
+    rows = FRAME.to_json(orient="records", lines=True) + '{"label": " sea "}'
+    (tmp_path / "d.jsonl").write_text(rows)
+    notes = run_tidemark("plan", model_of(tmp_path, CLASSIFIER, [20], path="d.jsonl")).stderr
     cut = sum(len(text.encode()) > 20 for text in TEXTS)
-    assert f"Cut off at that length: {cut} texts." in run_tidemark("plan", model).stderr
+    assert f"Cut off at that length: {cut} texts." in notes
+    assert "Empty, and so all padding: 1 text." in notes
+    assert "Classes: land, sea." in notes
 
 
 @pytest.mark.parametrize(

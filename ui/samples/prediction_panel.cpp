@@ -53,7 +53,7 @@ PredictionPanel::PredictionPanel()
 
 void PredictionPanel::set_model(TrainedModel trained) {
     trained_ = std::move(trained);
-    clear(tr("Drop a file or a folder here: images, volumes, arrays or a table."));
+    clear(tr("Drop a file or a folder here: images, volumes, arrays, a table or text."));
 }
 
 void PredictionPanel::clear(const QString& hint) {

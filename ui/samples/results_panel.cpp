@@ -39,6 +39,7 @@ ResultsPanel::ResultsPanel(DeviceChoice device)
       figures_(new FigureTable),
       curves_(new ReportCharts),
       scans_(new ScanTable),
+      upper_(new QWidget),
       confusion_column_(new QWidget),
       classes_column_(new QWidget),
       confusion_(new ConfusionView),
@@ -84,7 +85,7 @@ void ResultsPanel::lay_out_parts() {
         make_label(Tone::title, tr("Confusion: true down, predicted across")), {}, {confusion_}));
     classes_column_->setLayout(
         make_column(make_label(Tone::title, classes_->accessibleName()), {}, {classes_}));
-    auto* figures = new QHBoxLayout;
+    auto* figures = new QHBoxLayout(upper_);
     figures->setSpacing(18);
     figures->addWidget(confusion_column_, 1);
     figures->addWidget(classes_column_, 1);
@@ -99,9 +100,9 @@ void ResultsPanel::lay_out_parts() {
     lower->addWidget(generation_, 1);
     auto* overview = new QWidget;
     auto* found = new QVBoxLayout(overview);
-    found->addLayout(figures, 1);
+    found->addWidget(upper_, 1);
     found->addLayout(lower, 1);
-    for (QWidget* part : {overview, confusion_column_, classes_column_, mistakes_column_}) {
+    for (QWidget* part : {overview, upper_, confusion_column_, classes_column_, mistakes_column_}) {
         part->layout()->setContentsMargins({});
     }
     findings_->setObjectName("findings");
@@ -254,7 +255,6 @@ void ResultsPanel::show_findings(const Findings& findings) {
     scatter_->setVisible(!findings.estimates.empty());
     message_->hide();
     findings_->show();
-    save_->show();
     const Report& report = evaluation.report;
     findings_->setTabVisible(findings_->indexOf(curves_),
                              !report.curves.empty() && !report.curves.front().points.empty());
@@ -271,8 +271,11 @@ void ResultsPanel::show_findings(const Findings& findings) {
                          ? tr("the first %1 samples").arg(qt(format_count(max_estimated_samples)))
                          : QString());
     generation_->set_model(trained_, findings.generates);
-    generation_->setVisible(findings.generates != Generates::nothing);
-    mistakes_column_->setVisible(findings.generates == Generates::nothing);
+    const bool generates = findings.generates != Generates::nothing;
+    generation_->setVisible(generates);
+    for (QWidget* part : std::initializer_list<QWidget*>{upper_, mistakes_column_, save_}) {
+        part->setVisible(!generates);
+    }
     mistakes_->set_tiles(findings.mistakes);
     mistakes_heading_->setText(findings.mistakes.empty()
                                    ? tr("No mistakes to show")

@@ -68,6 +68,7 @@ private:
     FigureTable* figures_;
     ReportCharts* curves_;
     ScanTable* scans_;
+    QWidget* upper_;
     QWidget* confusion_column_;
     QWidget* classes_column_;
     ConfusionView* confusion_;

@@ -167,7 +167,9 @@ void SampleTable::set_samples(std::shared_ptr<const Dataset> samples, Split spli
     setModel(samples ? new SampleModel(std::move(samples), split, this) : nullptr);
     setColumnHidden(0, !has_targets);
     for (int column = 0; column < std::min(horizontalHeader()->count(), 40); ++column) {
-        resizeColumnToContents(column);
+        setColumnWidth(column, std::min(std::max(sizeHintForColumn(column),
+                                                 horizontalHeader()->sectionSizeHint(column)),
+                                        460));
     }
 }
 

@@ -92,11 +92,13 @@ void tokenize(Source& source, BySplit<std::vector<std::string>> texts, const Dat
     const std::int64_t length =
         known.empty() ? choose_length(texts, takes_windows ? 128 : 512) : known.front();
     std::int64_t cut = 0;
+    std::int64_t empty = 0;
     for (const Split split : all_splits) {
         const Texts own = std::make_shared<const std::vector<std::string>>(std::move(texts[split]));
         if (own->empty()) {
             continue;
         }
+        empty += std::ranges::count(*own, "");
         if (takes_windows) {
             source.splits[split] = windows_of(source.splits[split], own, length);
         } else {
@@ -117,6 +119,11 @@ void tokenize(Source& source, BySplit<std::vector<std::string>> texts, const Dat
     if (takes_windows) {
         source.settings["target"] = "next";
         source.notes.emplace_back("Each position learns the token after it.");
+    }
+    if (empty > 0) {
+        source.notes.push_back(fmt::format("Empty, and so {}: {}.",
+                                           takes_windows ? "left out" : "all padding",
+                                           counted(empty, "text")));
     }
     if (cut > 0) {
         source.notes.push_back(fmt::format("Cut off at that length: {}.", counted(cut, "text")));

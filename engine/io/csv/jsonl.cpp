@@ -68,7 +68,10 @@ Records jsonl_records(std::string_view text) {
         std::ranges::transform(keys, cells.begin(), [&](const std::string& key) {
             const Json value = object.value(key, Json());
             if (value.is_string()) {
-                return value.get<std::string>();
+                // As a table's cell, but a text of several lines keeps its layout.
+                const std::string string = value.get<std::string>();
+                return string.find('\n') == std::string::npos ? std::string(trimmed(string))
+                                                              : string;
             }
             return value.is_null() ? std::string() : value.dump();
         });
