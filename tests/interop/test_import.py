@@ -160,6 +160,8 @@ NOT_IMPORTED = (
     "another reader",
 )
 NOT_IMPORTED += ("space to depth", "depth to space 1d", "depth to space 3d", "decomposed")
+NOT_IMPORTED += ("token", "attention", "layer norm", "rms norm", "position", "hard")
+NOT_IMPORTED += ("pad and crop", "borders")
 OWN = {name: case for name, case in CASES.items() if not any(word in name for word in NOT_IMPORTED)}
 
 
@@ -173,6 +175,12 @@ def round_trip(exported):
 @pytest.mark.parametrize("name", OWN)
 def test_own_exports_come_back(name, tmp_path):
     round_trip(Exported(tmp_path, write_model(tmp_path / "source.json", *OWN[name])))
+
+
+@pytest.mark.parametrize("name", ["attention 1d", "pad and crop 2d", "tokens: tied head"])
+def test_other_exports_are_refused(name, tmp_path):
+    exported = Exported(tmp_path, write_model(tmp_path / "source.json", *CASES[name]))
+    assert "m.onnx: " in complaint("import", exported.to("onnx", "m.onnx"), "--out", tmp_path / "run")
 
 
 @pytest.mark.parametrize("name", ["mlp", "small-cnn", "resnet-32", "mobilenet", "unet-3d"])

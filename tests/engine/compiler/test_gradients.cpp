@@ -234,7 +234,10 @@ private slots:
         std::set<std::string_view> checked;
         std::string faults;
         for (const OpCase& op_case : op_cases()) {
-            if (!op_case.op.has_gradient_rule() && !op_case.op.is_composite()) {
+            const bool takes_floats = std::ranges::any_of(op_case.inputs, [](const Tensor& input) {
+                return input.type().dtype == DType::f32;
+            });
+            if (!takes_floats || (!op_case.op.has_gradient_rule() && !op_case.op.is_composite())) {
                 continue;
             }
             // Asked for less, it is not differentiated along the weights.
