@@ -55,7 +55,7 @@ bool names_other_data(const OpenedModel& opened, const Options& options) {
            !std::filesystem::equivalent(opened.file.parent_path() / own, options.data, ignored);
 }
 
-void apply_overrides(OpenedModel& opened, const Options& options) {
+void override_data(OpenedModel& opened, const Options& options) {
     Model& model = opened.model;
     if (!options.data.empty()) {
         if (names_other_data(opened, options) &&
@@ -73,6 +73,11 @@ void apply_overrides(OpenedModel& opened, const Options& options) {
     if (options.skip_unreadable) {
         model.data["skip_unreadable"] = true;
     }
+}
+
+void apply_overrides(OpenedModel& opened, const Options& options) {
+    Model& model = opened.model;
+    override_data(opened, options);
     if (options.tf32) {
         model.gpu["tf32"] = true;
     }

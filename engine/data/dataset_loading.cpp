@@ -81,6 +81,18 @@ Dataset load_source(Source source, const DataSettings& settings, const DataUse& 
     }
 }
 
+/// A test set on its own is simply the data.
+void fill_training_split(Source& source) {
+    for (const Split other : {Split::validation, Split::test}) {
+        if (source.splits[Split::training].count == 0) {
+            std::swap(source.splits[Split::training], source.splits[other]);
+            for (Source& field : source.others) {
+                std::swap(field.splits[Split::training], field.splits[other]);
+            }
+        }
+    }
+}
+
 }  // namespace
 
 Dataset::Dataset(Source source, DataSettings settings, const DataUse& use, const Monitor& monitor)
@@ -100,15 +112,7 @@ Dataset::Dataset(Source source, DataSettings settings, const DataUse& use, const
     if (targets_input_ || targets_next_ || settings_.head.is_flow) {
         source_.labelling = Labelling::none;
     }
-    // A test set on its own is simply the data.
-    for (const Split other : {Split::validation, Split::test}) {
-        if (size(Split::training) == 0) {
-            std::swap(source_.splits[Split::training], source_.splits[other]);
-            for (Source& field : source_.others) {
-                std::swap(field.splits[Split::training], field.splits[other]);
-            }
-        }
-    }
+    fill_training_split(source_);
     if (!source_.others.empty()) {
         join_identities();
     }

@@ -97,6 +97,7 @@ Shape write_all(Session& session, const Dataset& samples, const Model& model,
                 const Monitor& monitor) {
     const StepPlan& step = session.plan().steps.front();
     std::vector<NamedOutput> outputs;
+    outputs.reserve(step.signature.outputs.size());
     for (const ModelOutput& own : step.signature.outputs) {
         outputs.push_back({own.name, without_batch(step.program.shape(own.prediction)),
                            Postprocessor(model, known, own.name)});

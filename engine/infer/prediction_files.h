@@ -32,7 +32,7 @@ struct PredictionFiles {
 
 /// Writes what `produce` hands over, each file atomically. Throws an InputError, before anything is
 /// produced, if the outputs do not suit the destination.
-void write_predictions(const PredictionFiles& files,
+void write_predictions(const PredictionFiles& to,
                        const std::function<void(const InferenceSink&)>& produce);
 
 }  // namespace tidemark

@@ -192,7 +192,7 @@ Report Reporter::report(std::optional<std::int64_t> resamples, const Monitor& mo
         report.figures[place].baseline = guessed[place].value;
     }
     const std::vector<std::int64_t> groups = number_groups(data_.subjects(split_));
-    const Tally& tally = std::visit([](const Tally& own) -> const Tally& { return own; }, tally_);
+    const Tally& tally = *std::visit([](const Tally& own) { return &own; }, tally_);
     bootstrap(report, tally, groups, resamples, monitor);
     tally.add_details(report);
     add_notes(report, std::ranges::max(groups) + 1);

@@ -24,7 +24,7 @@ RateCurve find_learning_rate(const RunConfig& config, const Dataset& data, std::
     for (std::int64_t done = 0; done < steps; ++done) {
         monitor.report(done, steps);
         const std::int64_t epoch = done / trainer.steps_per_epoch() + 1;
-        if (done % trainer.steps_per_epoch() == 0) {
+        if (!batches || done % trainer.steps_per_epoch() == 0) {
             batches.emplace(data, epoch, trainer.plan().batch);
         }
         const double rate =

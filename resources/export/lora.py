@@ -7,7 +7,9 @@ from torch import Tensor, nn
 class LoraLinear(nn.Linear):
     """A frozen layer with an adapter that trains, named as PEFT names it."""
 
-    def __init__(self, inputs: int, outputs: int, bias: bool = True, *, rank: int, alpha: float) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, bias: bool = True, *, rank: int, alpha: float
+    ) -> None:
         super().__init__(inputs, outputs, bias)
         self.requires_grad_(False)
         self.lora_A = nn.Linear(inputs, rank, bias=False)

@@ -46,7 +46,9 @@ class Reversible(nn.ModuleList):
 
     def run(self, x: Tensor, context: tuple[Tensor, ...], inverted: bool, keeps: str) -> Tensor:
         if keeps != "everything" and torch.is_grad_enabled():
-            return Rebuilt.apply(self, inverted, keeps == "inputs", context, x, *trained_weights(self))
+            return Rebuilt.apply(
+                self, inverted, keeps == "inputs", context, x, *trained_weights(self)
+            )
         halves = list(x.chunk(2, dim=1))
         for branch, half in self.steps(inverted):
             halves[half] = self.couple(halves[half], branch(halves[1 - half], *context), inverted)
@@ -78,7 +80,13 @@ class Rebuilt(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any, block: Reversible, inverted: bool, keeps_inputs: bool, context: tuple[Tensor, ...], x: Tensor, *weights: Tensor
+        ctx: Any,
+        block: Reversible,
+        inverted: bool,
+        keeps_inputs: bool,
+        context: tuple[Tensor, ...],
+        x: Tensor,
+        *weights: Tensor,
     ) -> Tensor:
         ctx.block, ctx.inverted, ctx.context, ctx.random_states = block, inverted, context, []
         halves, kept = list(x.chunk(2, dim=1)), []

@@ -53,7 +53,7 @@ class Random:
 
 
 def balanced_draws(classes: list[int], random: Random) -> list[int]:
-    """Equal numbers from each class. A sample's nth repeat is its place plus n times their count."""
+    """Equal numbers of each class. A sample's nth repeat is its place plus n times their count."""
     members: dict[int, list[int]] = {}
     for place, label in enumerate(classes):
         if label >= 0:

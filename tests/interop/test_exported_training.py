@@ -10,7 +10,16 @@ import sys
 import numpy as np
 import pytest
 import torch
-from cases import CASES, after_stem, branch, node, reversible
+from cases import (
+    CASES,
+    SEQUENCE_BLOCKS,
+    after_embedding,
+    after_stem,
+    branch,
+    node,
+    per_position,
+    reversible,
+)
 from exports import ALONE, VALIDATOR, Exported, import_module, predict, write_model
 from harness import Pair, assert_all_close, assert_close, tidemark
 from PIL import Image
@@ -193,6 +202,20 @@ def test_train_py_arrives_at_tidemarks_weights(nodes, settings, tmp_path, monkey
     printed = capsys.readouterr().out
     assert "does not honour" not in printed
     check_against_tidemark(tmp_path, model, weights, printed)
+
+
+@pytest.mark.parametrize("name", ["rotary positions", "attention with an adapter", "positions"])
+def test_train_py_trains_a_language_model_on_padded_ids(name, tmp_path, monkeypatch, capsys):
+    random = np.random.default_rng(0)
+    ids = random.integers(50, size=(45, 40))
+    ids[np.arange(40) >= random.integers(2, 41, size=(45, 1))] = -1
+    np.savez(tmp_path / "data.npz", x=ids)
+    body = node("reversible", f=SEQUENCE_BLOCKS[name], repeat=2)
+    head = per_position("head", features="auto", tied="embedding")
+    nodes = after_embedding(body, node("layer_norm"), head, features=24)
+    model = export_for_training(tmp_path, nodes, data={"target": "next"}, lr=0.01)
+    weights = train_here(tmp_path, monkeypatch)
+    check_against_tidemark(tmp_path, model, weights, capsys.readouterr().out)
 
 
 @pytest.mark.parametrize(

@@ -180,7 +180,9 @@ def test_own_exports_come_back(name, tmp_path):
 @pytest.mark.parametrize("name", ["attention 1d", "pad and crop 2d", "tokens: tied head"])
 def test_other_exports_are_refused(name, tmp_path):
     exported = Exported(tmp_path, write_model(tmp_path / "source.json", *CASES[name]))
-    assert "m.onnx: " in complaint("import", exported.to("onnx", "m.onnx"), "--out", tmp_path / "run")
+    assert "m.onnx: " in complaint(
+        "import", exported.to("onnx", "m.onnx"), "--out", tmp_path / "run"
+    )
 
 
 @pytest.mark.parametrize("name", ["mlp", "small-cnn", "resnet-32", "mobilenet", "unet-3d"])

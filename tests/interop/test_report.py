@@ -79,7 +79,7 @@ def test_two_classes(nodes, loss, threshold, lab, tmp_path):
 
     [curve] = found["curves"]
     false, true, _ = metrics.roc_curve(truth, scores, drop_intermediate=False)
-    precision, recall, cuts = metrics.precision_recall_curve(truth, scores)
+    precision, _, cuts = metrics.precision_recall_curve(truth, scores)
     assert curve["false_positive_rate"] == pytest.approx(false)
     assert curve["recall"] == pytest.approx(true)
     assert curve["precision"] == pytest.approx(precision[::-1])

@@ -99,7 +99,9 @@ def test_predictions_and_exports_name_each_field(arrays, tmp_path):
 
     tidemark("export", run, "--format", "onnx", "--out", tmp_path / "m.onnx")
     session = onnxruntime.InferenceSession(tmp_path / "m.onnx")
-    outputs = session.run(list(expected), {name: arrays[name].numpy() for name in ("photo", "facts")})
+    outputs = session.run(
+        list(expected), {name: arrays[name].numpy() for name in ("photo", "facts")}
+    )
     assert_all_close(dict(zip(expected, map(torch.tensor, outputs), strict=True)), expected)
 
     tidemark("export", run, "--format", "pytorch", "--out", tmp_path / "m")

@@ -24,7 +24,9 @@ WRITER = [
 
 def model_of(folder, nodes, shape=None, **data):
     training = {"batch": 8, "lr": 0.03, "epochs": 15}
-    return write_model(folder / "m.json", shape, nodes, "cross_entropy", data=data, training=training)
+    return write_model(
+        folder / "m.json", shape, nodes, "cross_entropy", data=data, training=training
+    )
 
 
 def as_folders(path):
@@ -68,7 +70,9 @@ def test_a_classifier_trains_on_each_form_and_sees_the_bytes(form, tmp_path):
 @pytest.mark.parametrize("form", ["book.txt", "book.jsonl"])
 def test_a_language_model_learns_a_text_and_goes_on_with_it(form, tmp_path):
     text = "".join(f"{n:03} abcdéfg\n" for n in range(300))
-    lines = "".join(json.dumps({"text": text[n : n + 120]}) + "\n" for n in range(0, len(text), 120))
+    lines = "".join(
+        json.dumps({"text": text[n : n + 120]}) + "\n" for n in range(0, len(text), 120)
+    )
     (tmp_path / form).write_text(text if form.endswith("txt") else lines)
     run, _ = Lab(tmp_path).train(model_of(tmp_path, WRITER, [24]), tmp_path / form)
     generated = report("generate", run, "--prompt", "017 a", "--tokens", 8, "--temperature", 0)

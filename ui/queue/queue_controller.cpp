@@ -117,7 +117,7 @@ void QueueController::add(std::vector<QueueEntry> entries, const std::string& mo
 }
 
 void QueueController::move(const Ids& ids, bool up) {
-    const auto shift = [&](auto begin, auto end) {
+    const auto shift = [&](const auto& begin, const auto& end) {
         for (auto entry = begin; entry != end; ++entry) {
             if (entry != begin && has_id(ids, *entry) && !has_id(ids, entry[-1])) {
                 std::iter_swap(entry, entry - 1);

@@ -107,7 +107,7 @@ void PredictionPanel::ask_to_save() {
         are_masks_
             ? QFileDialog::getExistingDirectory(this, tr("Choose a folder for the masks"))
             : QFileDialog::getSaveFileName(this, tr("Save the predictions"), "predictions.csv",
-                                           tr("Tables and arrays (*.csv *.npy)"));
+                                           tr("Tables and arrays (*.csv *.npy *.npz)"));
     if (out.isEmpty()) {
         return;
     }

@@ -167,7 +167,7 @@ void ResultsPanel::set_threshold(double threshold) {
 }
 
 void ResultsPanel::ask_to_save() {
-    const QString out =
+    QString out =
         QFileDialog::getSaveFileName(this, tr("Save the held-out predictions"), "held-out.csv",
                                      tr("Tables and arrays (*.csv *.npy);;Folders of masks (*)"));
     if (out.isEmpty()) {

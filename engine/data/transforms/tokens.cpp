@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "engine/support/error.h"
 
@@ -51,9 +52,8 @@ Tensor next_tokens(const Tensor& ids) {
 }
 
 std::int64_t length_of(const Tensor& ids) {
-    const std::span values = ids.floats();
-    return values.rend() -
-           std::find_if(values.rbegin(), values.rend(), [](float id) { return id >= 0; });
+    const auto backwards = std::views::reverse(ids.floats());
+    return backwards.end() - std::ranges::find_if(backwards, [](float id) { return id >= 0; });
 }
 
 }  // namespace tidemark

@@ -169,6 +169,7 @@ void write_return(ClassCode& code, const Snapshot& snapshot, const std::vector<V
     const bool is_alone = results.size() == 1;
     std::vector<std::string> raw;
     std::vector<std::string> answers;
+    answers.reserve(results.size());
     for (std::size_t place = 0; place < results.size(); ++place) {
         answers.push_back(write_answer(code, snapshot.outputs[place].answer,
                                        raw.emplace_back(is_alone ? "x" : results[place].text),

@@ -132,15 +132,15 @@ HWY_INLINE void multiply_block(const Gemm& block, const float* a, const float* b
                                BlockPrefetcher next) {
     const Index tiles = divide_up(block.rows, tile_rows) * divide_up(block.columns, tile_columns);
     const Index lines = divide_up(next.lines(), tiles);
-    const float* first = block.adds ? block.c : block.bias;
     const Index start_stride = block.adds ? block.c_stride : 0;
     for (Index row = 0; row < block.rows; row += tile_rows) {
         const float* strip = a + row * packed_stride;
         for (Index column = 0; column < block.columns; column += tile_columns) {
             next.fetch(lines);
             const float* panel = b + column * block.inner;
-            const float* start = first == nullptr ? nullptr : first + row * start_stride + column;
             float* c = block.c + row * block.c_stride + column;
+            const float* bias = block.bias == nullptr ? nullptr : block.bias + column;
+            const float* start = block.adds ? c : bias;
             if (row + tile_rows <= block.rows && column + tile_columns <= block.columns) {
                 multiply_packed<Turned>(block.inner, strip, panel, start, start_stride, c,
                                         block.c_stride);

@@ -157,6 +157,7 @@ private:
         }
         const DataDescription known = settings_.description.value_or(DataDescription{});
         std::vector<std::size_t> former;
+        former.reserve(known.target_columns.size());
         for (const Column& column : known.target_columns) {
             former.push_back(raw_.find(column.name).value_or(raw_.columns()));
         }
