@@ -46,15 +46,6 @@ void override_setting(Model& model, const Section& section, const std::string& n
     (model.*section.stated)[name] = value;
 }
 
-}  // namespace
-
-bool names_other_data(const OpenedModel& opened, const Options& options) {
-    const std::filesystem::path own = data_path(opened.model);
-    std::error_code ignored;
-    return !options.data.empty() && options.data != (is_synthetic(own.native()) ? own : "") &&
-           !std::filesystem::equivalent(opened.file.parent_path() / own, options.data, ignored);
-}
-
 void override_data(OpenedModel& opened, const Options& options) {
     Model& model = opened.model;
     if (!options.data.empty()) {
@@ -73,6 +64,15 @@ void override_data(OpenedModel& opened, const Options& options) {
     if (options.skip_unreadable) {
         model.data["skip_unreadable"] = true;
     }
+}
+
+}  // namespace
+
+bool names_other_data(const OpenedModel& opened, const Options& options) {
+    const std::filesystem::path own = data_path(opened.model);
+    std::error_code ignored;
+    return !options.data.empty() && options.data != (is_synthetic(own.native()) ? own : "") &&
+           !std::filesystem::equivalent(opened.file.parent_path() / own, options.data, ignored);
 }
 
 void apply_overrides(OpenedModel& opened, const Options& options) {

@@ -167,15 +167,15 @@ void ResultsPanel::set_threshold(double threshold) {
 }
 
 void ResultsPanel::ask_to_save() {
-    QString out =
+    const QString out =
         QFileDialog::getSaveFileName(this, tr("Save the held-out predictions"), "held-out.csv",
                                      tr("Tables and arrays (*.csv *.npy);;Folders of masks (*)"));
     if (out.isEmpty()) {
         return;
     }
-    const auto work = [trained = trained_, out](const Monitor& monitor) {
-        save_held_out(trained, to_path(out), monitor);
-        return out;
+    const auto work = [trained = trained_, file = to_path(out)](const Monitor& monitor) {
+        save_held_out(trained, file, monitor);
+        return path_text(file);
     };
     saving_.start(tr("Saving"), work,
                   [this](const QString& file) { Q_EMIT noticed(tr("Wrote %1.").arg(file)); });
