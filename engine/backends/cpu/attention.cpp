@@ -1,5 +1,7 @@
 #include "engine/backends/cpu/simd/attention.h"
 
+#include <algorithm>
+
 #include "engine/backends/cpu/kernels.h"
 #include "engine/backends/cpu/parallel.h"
 
@@ -25,13 +27,13 @@ AttentionTensors tensors_of(const ops::Attention& op, const ops::Heads<Index>& h
 
 /// `work(operands, item, room)` does one of `count` items.
 template <class Work>
-Kernel tiled_kernel(const Request& request, Index head_size, Index count, const Work& work) {
-    const Index floats = AttentionTensors::work_floats(head_size);
-    const auto launch = [=, threads = request.threads](const Operands& at) {
+Kernel tiled_kernel(const Request& request, Index floats, Index count, const Work& work) {
+    const auto threads = static_cast<int>(std::min<Index>(request.threads, count));
+    const auto launch = [=](const Operands& at) {
         for_each_task(count, threads, at.scratch_as<float>(), floats,
                       [&](Index item, float* room) { work(at, item, room); });
     };
-    return plain_kernel("simd", launch, bytes_for<float>(request.threads * floats));
+    return plain_kernel("simd", launch, bytes_for<float>(threads * floats));
 }
 
 }  // namespace
@@ -39,7 +41,8 @@ Kernel tiled_kernel(const Request& request, Index head_size, Index count, const 
 Kernel choose(const ops::Attention& op, const Request& request) {
     const ops::Heads<Index> heads(op, request.in[0].shape, request.in[1].shape);
     const Index tiles = divide_up(heads.queries, AttentionTensors::tile);
-    return tiled_kernel(request, heads.size, heads.batch * heads.count * tiles,
+    return tiled_kernel(request, AttentionTensors::work_floats(heads.size),
+                        heads.batch * heads.count * tiles,
                         [=](const Operands& at, Index item, float* room) {
                             // Under a causal mask the last queries take longest, so they go first.
                             attend({tensors_of(op, heads, at, 0, at.output(0), at.output(1), room),
@@ -52,7 +55,7 @@ Kernel choose(const ops::AttentionGrad& op, const Request& request) {
     constexpr std::size_t own = ops::AttentionGrad::own;
     const ops::Heads<Index> heads(op.attention, request.in[own].shape, request.in[own + 1].shape);
     return tiled_kernel(
-        request, heads.size, heads.batch * heads.shared,
+        request, AttentionBackward::work_floats(heads), heads.batch * heads.shared,
         [=](const Operands& at, Index item, float* room) {
             differentiate_attention(
                 {tensors_of(op.attention, heads, at, own, at.input(1), at.input(2), room),

@@ -3,11 +3,15 @@
 #include "engine/backends/cpu/kernels.h"
 #include "engine/backends/cpu/parallel.h"
 #include "engine/backends/cpu/primitives.h"
+#include "engine/backends/cpu/simd/elements.h"
 #include "engine/backends/cpu/simd/product.h"
 
 namespace tidemark::cpu {
 
 namespace {
+
+/// Multiply-adds.
+constexpr Index worth_a_part = 65'536;
 
 Layout matrix(const Shape& stored, bool transposed) {
     const Layout layout = channels_first(stored);
@@ -78,11 +82,48 @@ Kernel own_kernel(const ops::MatMul& op, const Request& request) {
     });
 }
 
+/// A weight's gradient: each thread sums over its own rows of the batch, and so packs only those.
+Kernel summed_kernel(const Request& request, Index parts) {
+    const Extent a(request.in[0].shape);
+    const Extent b(request.in[1].shape);
+    const Index size = a.channels * b.channels;
+    const auto launch = [=](const Operands& operands) {
+        auto* work = operands.scratch_as<float>();
+        float* others = work + parts * Gemm::work_floats;
+        parallel_for(parts, worth_a_part, [&](Index part) {
+            const Index first = a.rows() * part / parts;
+            gemm({.rows = a.channels,
+                  .inner = a.rows() * (part + 1) / parts - first,
+                  .columns = b.channels,
+                  .a = {operands.input(0) + first * a.channels, a.channels, true},
+                  .b = {operands.input(1) + first * b.channels, b.channels},
+                  .c = part == 0 ? operands.output() : others + (part - 1) * size,
+                  .c_stride = b.channels,
+                  .work = work + part * Gemm::work_floats});
+        });
+        for_each_slice(size, parts, [&](Index, Index begin, Index end) {
+            float* sums = operands.output() + begin;
+            for (Index part = 1; part < parts; ++part) {
+                combine({ops::Operation::add, end - begin, sums, others + (part - 1) * size + begin,
+                         sums});
+            }
+        });
+    };
+    return plain_kernel("gemm", launch,
+                        gemm_bytes(static_cast<int>(parts)) + bytes_for<float>((parts - 1) * size));
+}
+
 /// For tensors with positions, which have many rows.
 Kernel blocked_kernel(const ops::MatMul& op, const Request& request) {
     const Extent a(request.in[0].shape);
     const Extent b(request.in[1].shape);
     const Extent c(request.out[0].shape);
+    // It pays while a thread's sums are smaller than its share of the factors.
+    if (const Index parts = request.threads;
+        op.transpose_a && request.in.size() == 2 && parts > 1 &&
+        a.channels * b.channels * parts <= a.rows() * (a.channels + b.channels) / 2) {
+        return summed_kernel(request, parts);
+    }
     const auto launch = [=, threads = request.threads](const Operands& operands) {
         shared_gemm({.rows = c.rows(),
                      .inner = op.transpose_a ? a.rows() : a.channels,
@@ -103,7 +144,7 @@ Kernel blocked_kernel(const ops::MatMul& op, const Request& request) {
 void shared_gemm(const Gemm& whole, int threads) {
     // Each thread copies its rows of a and its columns of b, so the squarest rectangles cost least.
     const Index parts =
-        std::clamp<Index>(whole.rows * whole.inner * whole.columns / 65'536, 1, threads);
+        std::clamp<Index>(whole.rows * whole.inner * whole.columns / worth_a_part, 1, threads);
     const auto copied = [&](Index bands) {
         return divide_up(whole.rows, bands) + divide_up(whole.columns, parts / bands);
     };
@@ -114,7 +155,7 @@ void shared_gemm(const Gemm& whole, int threads) {
     const Index height = divide_up(divide_up(whole.rows, bands), 12) * 12;
     const Index width = divide_up(divide_up(whole.columns, parts / bands), max_lanes) * max_lanes;
     // A thread keeps its rows from one op to the next, and so finds them in its own caches.
-    parallel_for(parts, 65'536, [&](Index item) {
+    parallel_for(parts, worth_a_part, [&](Index item) {
         const Index row = item % bands * height;
         const Index column = item / bands * width;
         if (row < whole.rows && column < whole.columns) {

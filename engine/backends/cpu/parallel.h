@@ -53,15 +53,22 @@ void for_each_element(std::int64_t count, const Work& work) {
 }
 
 /// Calls `work(item, room)` for each item, where `room` is the calling thread's own `floats` of the
-/// scratch. Items go to whichever thread is free, so they must not share a sum.
+/// scratch. A thread begins with its own run of items, whose data its caches are likely to hold,
+/// and then helps the others. So items must not share a sum.
 template <class Work>
 void for_each_task(std::int64_t count, int threads, float* scratch, std::int64_t floats,
                    const Work& work) {
-    std::atomic<std::int64_t> next = 0;
+    const std::int64_t runs = std::min<std::int64_t>(threads, max_slices);
+    std::array<std::atomic<std::int64_t>, max_slices> taken{};
 #pragma omp parallel for schedule(static) if (count > 1)
     for (int thread = 0; thread < threads; ++thread) {
-        for (std::int64_t item = next++; item < count; item = next++) {
-            work(item, scratch + thread * floats);
+        for (std::int64_t turn = 0; turn < runs; ++turn) {
+            const std::int64_t run = (thread + turn) % runs;
+            const std::int64_t begin = count * run / runs;
+            const std::int64_t size = count * (run + 1) / runs - begin;
+            for (std::int64_t item = taken[run]++; item < size; item = taken[run]++) {
+                work(begin + item, scratch + thread * floats);
+            }
         }
     }
 }

@@ -146,6 +146,7 @@ private:
         for (const auto& [x, features] : {std::pair<Shape, std::int64_t>{{2, 3, 1}, 5},
                                           {{2, 19, 3, 4}, 32},
                                           {{3, 7, 101}, 270},
+                                          {{3, 17, 191}, 13},
                                           {{1, 261, 53}, 21}}) {
             const Shape weight{features, x[1]};
             const Shape y =

@@ -108,7 +108,7 @@ private slots:
 
     // From below too, so that a saving cannot be lost again unseen.
     void the_workloads_peaks_stay_within_two_percent() {
-        for (const auto& [name, mebibytes] : {std::pair{"gpt-long", 62.2},
+        for (const auto& [name, mebibytes] : {std::pair{"gpt-long", 62.6},
                                               {"gpt-small", 195.7},
                                               {"lstm-2d", 38.6},
                                               {"mixer-7x7", 134.1},

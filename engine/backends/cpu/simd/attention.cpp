@@ -24,6 +24,15 @@ constexpr Index tile = AttentionTensors::tile;
 constexpr Index stride = AttentionTensors::tile_stride;
 constexpr float far = 1e30f;
 
+HWY_INLINE void copy_lines(Index rows, Index columns, const float* from, Index from_stride,
+                           float* to, Index to_stride) {
+    for (Index row = 0; row < rows; ++row) {
+        for_each_vector(columns, [&](auto access, Index at) HWY_ATTR {
+            access.store(access.load(from + row * from_stride + at), to + row * to_stride + at);
+        });
+    }
+}
+
 /// Some queries of one head, and the walk over the keys that they see.
 class QueryTile {
 public:
@@ -78,12 +87,7 @@ public:
 
     /// Rows that lie a whole layer apart would share a few cache sets.
     HWY_INLINE void bring_near(const float* from, Index from_stride, Index rows, float* to) const {
-        for (Index line = 0; line < rows; ++line) {
-            for_each_vector(size, [&](auto access, Index at) HWY_ATTR {
-                Whole::store(access.load(from + line * from_stride + at),
-                             to + line * near_stride + at);
-            });
-        }
+        copy_lines(rows, size, from, from_stride, to, near_stride);
     }
 
     struct Keys {
@@ -97,10 +101,9 @@ public:
         const float* kept;
     };
 
-    template <class Visit>
-    HWY_INLINE void for_each_seen(const Visit& visit) {
-        float* k = take(tile * near_stride);
-        float* v = take(tile * near_stride);
+    /// `fetch(first, count)` gives those rows of k and v, `near_stride` apart.
+    template <class Fetch, class Visit>
+    HWY_INLINE void for_each_seen(const Fetch& fetch, const Visit& visit) {
         const std::int32_t* positions = at_.key_positions + sample_ * at_.heads.keys;
         for (Index first = 0; first < at_.heads.keys; first += tile) {
             Index keys = std::min(tile, at_.heads.keys - first);
@@ -110,8 +113,7 @@ public:
             if (keys == 0) {
                 continue;
             }
-            bring_near(at_.k + start_of(first), key_stride, keys, k);
-            bring_near(at_.v + start_of(first), key_stride, keys, v);
+            const auto [k, v] = fetch(first, keys);
             multiply({.rows = keys,
                       .inner = size,
                       .columns = width,
@@ -217,7 +219,14 @@ HWY_FLATTEN void attend_in_vectors(const AttentionForward& task) {
     float* highest = queries.take(stride);
     std::fill(y, highest, 0.0f);
     std::fill_n(highest, stride, -far);
-    queries.for_each_seen([&](const QueryTile::Keys& keys) HWY_ATTR {
+    float* k = queries.take(tile * queries.near_stride);
+    float* v = queries.take(tile * queries.near_stride);
+    const auto fetch = [&](Index first, Index count) HWY_ATTR {
+        queries.bring_near(task.at.k + queries.start_of(first), queries.key_stride, count, k);
+        queries.bring_near(task.at.v + queries.start_of(first), queries.key_stride, count, v);
+        return std::pair(k, v);
+    };
+    queries.for_each_seen(fetch, [&](const QueryTile::Keys& keys) HWY_ATTR {
         weigh(queries, keys, highest, sums, y);
         multiply({.rows = queries.size,
                   .inner = keys.count,
@@ -263,7 +272,17 @@ HWY_INLINE void unweigh(const QueryTile& queries, const QueryTile::Keys keys, co
     }
 }
 
-HWY_INLINE void differentiate_tile(const AttentionBackward& task, Index head, Index first) {
+/// One head's keys and values and their gradients, in a thread's own memory. In the tensors, its
+/// rows alternate with those that other threads write.
+struct OwnKeys {
+    float* k;
+    float* v;
+    float* dk;
+    float* dv;
+};
+
+HWY_INLINE void differentiate_tile(const AttentionBackward& task, const OwnKeys& own, Index head,
+                                   Index first) {
     QueryTile queries(task.at, task.sample, head, first);
     const Index size = queries.size;
     const Index near = queries.near_stride;
@@ -286,7 +305,10 @@ HWY_INLINE void differentiate_tile(const AttentionBackward& task, Index head, In
         mean_slopes[query] = hn::GetLane(hn::SumOfLanes(Tag(), sum));
         log_sums[query] = queries.log_sum(query) * std::numbers::log2e_v<float>;
     }
-    queries.for_each_seen([&](const QueryTile::Keys& keys) HWY_ATTR {
+    const auto fetch = [&](Index key, Index /*count*/) {
+        return std::pair(own.k + key * near, own.v + key * near);
+    };
+    queries.for_each_seen(fetch, [&](const QueryTile::Keys& keys) HWY_ATTR {
         multiply({.rows = keys.count,
                   .inner = size,
                   .columns = queries.width,
@@ -298,7 +320,7 @@ HWY_INLINE void differentiate_tile(const AttentionBackward& task, Index head, In
                   .c_stride = stride});
         unweigh(queries, keys, log_sums, mean_slopes, slopes);
         const auto add_to_keys = [&](const float* weights, const float* rows, float* like_k) {
-            float* sums = like_k + queries.start_of(keys.first);
+            float* sums = like_k + keys.first * near;
             multiply({.rows = keys.count,
                       .inner = queries.count,
                       .columns = size,
@@ -307,11 +329,11 @@ HWY_INLINE void differentiate_tile(const AttentionBackward& task, Index head, In
                       .b = rows,
                       .b_stride = near,
                       .c = sums,
-                      .c_stride = queries.key_stride,
+                      .c_stride = near,
                       .addend = sums});
         };
-        add_to_keys(keys.scores, dy, task.dv);
-        add_to_keys(slopes, q, task.dk);
+        add_to_keys(keys.scores, dy, own.dv);
+        add_to_keys(slopes, q, own.dk);
         multiply({.rows = queries.count,
                   .inner = keys.count,
                   .columns = size,
@@ -324,25 +346,27 @@ HWY_INLINE void differentiate_tile(const AttentionBackward& task, Index head, In
                   .c_stride = near,
                   .addend = dq});
     });
-    for (Index query = 0; query < queries.count; ++query) {
-        std::copy_n(dq + query * near, size,
-                    task.dq + queries.start() + query * queries.query_stride);
-    }
+    copy_lines(queries.count, size, dq, near, task.dq + queries.start(), queries.query_stride);
 }
 
 HWY_FLATTEN void differentiate_attention_in_vectors(const AttentionBackward& task) {
     const ops::Heads<Index>& heads = task.at.heads;
-    for (Index key = 0; key < heads.keys; ++key) {
-        const Index start =
-            ((task.sample * heads.keys + key) * heads.shared + task.key_head) * heads.size;
-        std::fill_n(task.dk + start, heads.size, 0.0f);
-        std::fill_n(task.dv + start, heads.size, 0.0f);
-    }
+    const Index near = padded_stride(heads.size);
+    const Index far_apart = heads.shared * heads.size;
+    const Index start = task.sample * heads.keys * far_apart + task.key_head * heads.size;
+    const Index floats = heads.keys * near;
+    float* room = task.at.work + AttentionTensors::work_floats(heads.size);
+    const OwnKeys own{room, room + floats, room + 2 * floats, room + 3 * floats};
+    copy_lines(heads.keys, heads.size, task.at.k + start, far_apart, own.k, near);
+    copy_lines(heads.keys, heads.size, task.at.v + start, far_apart, own.v, near);
+    std::fill_n(own.dk, 2 * floats, 0.0f);
     for (Index member = 0; member < heads.group(); ++member) {
         for (Index first = 0; first < heads.queries; first += tile) {
-            differentiate_tile(task, task.key_head * heads.group() + member, first);
+            differentiate_tile(task, own, task.key_head * heads.group() + member, first);
         }
     }
+    copy_lines(heads.keys, heads.size, own.dk, near, task.dk + start, far_apart);
+    copy_lines(heads.keys, heads.size, own.dv, near, task.dv + start, far_apart);
 }
 
 }  // namespace

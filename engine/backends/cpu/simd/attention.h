@@ -41,6 +41,11 @@ void attend(const AttentionForward& task);
 
 /// All that reads one head of a sample's keys.
 struct AttentionBackward {
+    static constexpr Index work_floats(const ops::Heads<Index>& heads) {
+        return AttentionTensors::work_floats(heads.size) +
+               4 * heads.keys * padded_stride(heads.size);
+    }
+
     AttentionTensors at;
     Index sample;
     Index key_head;
