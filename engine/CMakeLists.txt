@@ -51,7 +51,8 @@ tidemark_layer(io FOLDERS engine/io/arrays engine/io/csv engine/io/images engine
                LINKS Nifti2::Nifti2 PkgConfig::Codecs PkgConfig::Isal PkgConfig::Uchardet
                      PkgConfig::Zip protobuf::libprotobuf Qt6::Gui ZLIB::ZLIB)
 target_compile_definitions(tidemark_io PRIVATE ZLIB_CONST)
-tidemark_layer(data FOLDERS engine/data USES io LINKS Qt6::Core Threads::Threads)
+tidemark_layer(tokenizer FOLDERS engine/io/tokenizer USES support LINKS ICU::i18n ICU::uc)
+tidemark_layer(data FOLDERS engine/data USES io tokenizer LINKS Qt6::Core Threads::Threads)
 tidemark_layer(metrics FOLDERS engine/metrics USES ir)
 tidemark_layer(infer FOLDERS engine/infer USES runtime reference data metrics)
 tidemark_layer(runs FOLDERS engine/runs USES train infer devices LINKS Qt6::Core Threads::Threads)

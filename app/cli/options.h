@@ -35,6 +35,7 @@ struct Options {
     std::optional<std::int64_t> resamples;
     std::optional<std::string> prompt;
     std::vector<std::int32_t> prompt_ids;
+    bool chat = false;
     std::optional<std::int64_t> count;
     double temperature = 1;
     SearchSpace search;

@@ -6,7 +6,6 @@
 #include "app/commands/commands.h"
 #include "engine/compiler/frontend/freeze.h"
 #include "engine/data/sources/images/mask_writer.h"
-#include "engine/data/text/bytes.h"
 #include "engine/infer/generation.h"
 #include "engine/io/arrays/npy.h"
 #include "engine/io/images/image.h"
@@ -33,28 +32,25 @@ void continue_prompt(const RunConfig& config, const Options& options, const Back
     if (!options.out.empty() || (!options.prompt && options.prompt_ids.empty())) {
         reject("{}: is a language model, so give it a --prompt, and no --out", config.origin);
     }
-    const std::vector<std::int32_t> prompt =
-        options.prompt ? encode_bytes(*options.prompt) : options.prompt_ids;
-    std::vector<std::int32_t> ids;
-    std::vector<std::int32_t> unprinted = prompt;
-    const auto print = [&] {
-        fmt::print("{}", shown_lines(decode_bytes(std::exchange(unprinted, {}))));
-        std::ignore = std::fflush(stdout);
-    };
-    const auto take = [&](std::int32_t id) {
-        ids.push_back(id);
-        unprinted.push_back(id);
-        if (!options.json && id < 0x80) {  // it ends a character
-            print();
+    const Tokenizer tokenizer = load_tokenizer(tokenizer_path(config.model));
+    const Prompt prompt = within(config.origin, [&] {
+        return options.prompt ? make_prompt(tokenizer, *options.prompt, options.chat)
+                              : Prompt{options.prompt_ids};
+    });
+    const auto show = [&](const std::string& text) {
+        if (!options.json) {
+            fmt::print("{}", shown_lines(text));
+            std::ignore = std::fflush(stdout);
         }
     };
-    generate_tokens(config, prompt, options.count.value_or(200), sampling_of(options), backend,
-                    take, monitor);
+    const TokenIds ids = generate_text(config, tokenizer, prompt, options.count.value_or(200),
+                                       sampling_of(options), backend, show, monitor);
+    show("\n");
     if (options.json) {
-        print_json({{"text", decode_bytes(ids)}, {"prompt_ids", prompt}, {"ids", ids}});
-    } else {
-        unprinted.push_back('\n');
-        print();
+        const std::size_t spoken = ids.size() - (tokenizer.is_end(ids.back()) ? 1 : 0);
+        print_json({{"text", tokenizer.decode(std::span(ids).first(spoken))},
+                    {"prompt_ids", prompt.ids},
+                    {"ids", ids}});
     }
 }
 
@@ -149,8 +145,10 @@ void add_generate(CLI::App& app, Options& options) {
         ->delimiter(',')
         ->allow_extra_args(false)
         ->excludes(prompt);
+    verb.add_flag("--chat", options.chat, "Answer the prompt, through the model's chat template")
+        ->needs(prompt);
     add_count(verb, "--tokens,--count", options.count,
-              "How many tokens (default: 200) or samples (16)", 1, 10'000'000);
+              "How many tokens at most (default: 200) or samples (16)", 1, 10'000'000);
     verb.add_option("--temperature", options.temperature,
                     "How freely it draws (default: 1); 0 takes the likeliest")
         ->type_name("T")

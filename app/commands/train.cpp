@@ -24,10 +24,12 @@ OpenedModel open_to_resume(Options options) {
             options.model, options.out);
     }
     options.model = options.out;
-    // The run's model has these already, and may have lost the blocks that they name.
+    // The run's model has these already, and may have lost the blocks that they name. It has its
+    // own copy of the tokenizer.
     std::erase_if(options.settings, [applied = read_run_info(options.out).settings](
                                         const std::string& setting) {
-        return setting.starts_with("nodes.") && std::ranges::count(applied, setting) > 0;
+        return (setting.starts_with("nodes.") || setting.starts_with("data.tokenizer=")) &&
+               std::ranges::count(applied, setting) > 0;
     });
     OpenedModel opened = open_model(options.model);
     apply_overrides(opened, options);

@@ -68,6 +68,7 @@ public:
     const DataSettings& settings() const { return settings_; }
     /// Whether its tokens were read from text, and so can be shown as text.
     bool is_text() const { return source_.vocabulary > 0; }
+    const Tokenizer& tokenizer() const { return source_.tokenizer; }
     bool is_in_memory() const { return source_.is_in_memory; }
 
     /// In whole samples.

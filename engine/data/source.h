@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/data/identity.h"
+#include "engine/io/tokenizer/tokenizer.h"
 #include "engine/ir/tensor.h"
 #include "engine/model/data_settings.h"
 
@@ -85,7 +86,8 @@ struct Source {
     Fit fit = Fit::exact;
     /// Whether reading a sample takes no time to speak of.
     bool is_in_memory = false;
-    /// For text, how many ids its tokenizer has.
+    /// For text, its tokenizer and how many ids that has.
+    Tokenizer tokenizer;
     std::int64_t vocabulary = 0;
     /// As a description's, if its inputs are integers: 1 for those that are not scaled.
     std::int64_t levels = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ctime>
 #include <numeric>
 
 #include "engine/backends/selftest/first_use.h"
@@ -9,10 +10,12 @@
 #include "engine/compiler/frontend/freeze.h"
 #include "engine/compiler/frontend/kv_cache.h"
 #include "engine/infer/forward_session.h"
+#include "engine/io/tokenizer/chat_template.h"
 #include "engine/model/data_settings.h"
 #include "engine/runtime/session.h"
 #include "engine/support/error.h"
 #include "engine/support/random.h"
+#include "engine/support/text.h"
 
 namespace tidemark {
 namespace {
@@ -141,6 +144,13 @@ std::int32_t draw_token(const std::vector<float>& logits, double temperature, Ra
                                      sums.begin());
 }
 
+std::chrono::local_seconds local_time() {
+    const std::time_t now = std::time(nullptr);
+    std::tm parts{};
+    ::localtime_r(&now, &parts);
+    return std::chrono::local_seconds(std::chrono::seconds(now + parts.tm_gmtoff));
+}
+
 /// Undoes the normalisation, and then any dequantisation.
 void to_input_units(Tensor& sample, const DataDescription& description) {
     const auto& [mean, deviation] = description.normalization;
@@ -170,24 +180,48 @@ Generates what_it_generates(const Model& model) {
                                                                       : Generates::nothing;
 }
 
-void generate_tokens(const RunConfig& config, std::vector<std::int32_t> prompt, std::int64_t count,
-                     const Sampling& sampling, const Backend& backend,
-                     const std::function<void(std::int32_t)>& take, const Monitor& monitor) {
-    if (prompt.empty()) {
+Prompt make_prompt(const Tokenizer& tokenizer, std::string_view text, bool is_chat) {
+    if (is_chat) {
+        const Json message{{"role", "user"}, {"content", text}};
+        return {ChatTemplate(tokenizer, local_time()).prompt(Json::array({message})), true};
+    }
+    TokenIds ids = tokenizer.prefix();
+    std::ranges::copy(tokenizer.encode(text), std::back_inserter(ids));
+    return {std::move(ids)};
+}
+
+TokenIds generate_text(const RunConfig& config, const Tokenizer& tokenizer, const Prompt& prompt,
+                       std::int64_t count, const Sampling& sampling, const Backend& backend,
+                       const std::function<void(const std::string&)>& show,
+                       const Monitor& monitor) {
+    if (prompt.ids.empty()) {
         reject("the prompt is empty, and the model needs a token to go on from");
     }
     Decoder decoder(config, backend);
-    if (const auto [lowest, highest] = std::ranges::minmax(prompt);
+    if (const auto [lowest, highest] = std::ranges::minmax(prompt.ids);
         lowest < 0 || highest >= decoder.vocabulary()) {
         reject("the prompt holds the token {}, but the model's run from 0 to {}",
                lowest < 0 ? lowest : highest, decoder.vocabulary() - 1);
     }
+    TextStream stream(tokenizer);
+    TokenIds all = prompt.ids;
+    if (!prompt.is_chat) {
+        const bool has_start =
+            std::ranges::mismatch(tokenizer.prefix(), all).in1 == tokenizer.prefix().end();
+        show(joined(std::span(all).subspan(has_start ? tokenizer.prefix().size() : 0), "",
+                    [&](TokenId id) { return stream.add(id); }));
+    }
     Random random(sampling.seed, "generation");
     for (std::int64_t done = 0; done < count; ++done) {
         monitor.report(done, count);
-        take(prompt.emplace_back(
-            draw_token(decoder.logits_after(prompt), sampling.temperature, random)));
+        all.push_back(draw_token(decoder.logits_after(all), sampling.temperature, random));
+        if (tokenizer.is_end(all.back())) {
+            break;
+        }
+        show(stream.add(all.back()));
     }
+    show(stream.finish());
+    return {all.begin() + std::ssize(prompt.ids), all.end()};
 }
 
 void generate_samples(const RunConfig& config, std::int64_t count, const Sampling& sampling,

@@ -35,6 +35,11 @@ PropertySpecs general_specs() {
          .help = "The column of a table, or the key of a JSONL file, that holds the text or names "
                  "the image files.",
          .absent = "from the data"},
+        {.name = "tokenizer",
+         .kind = Kind::path,
+         .help = "A folder with a tokenizer.json, or that file, relative to the model file. It "
+                 "turns text into an input's tokens.",
+         .absent = "each byte is a token"},
         {.name = "validation",
          .kind = Kind::number,
          .help = "The share held out where the data brings no validation split; 0 for none.",
@@ -414,6 +419,7 @@ DataSettings::DataSettings(const Model& model, const Ends& ends, Use use)
 DataSettings::DataSettings(const Model& model, const Ends& ends, const PropertyView& data,
                            bool fine_tunes)
     : path(data_path(model)),
+      tokenizer(tokenizer_path(model)),
       targets(stated_names(data, "target")),
       group(data.get("group", &PropertyValue::text).value_or("")),
       column(data.get("column", &PropertyValue::text).value_or("")),

@@ -111,6 +111,8 @@ struct DataSettings {
 
     /// Empty if the model names no data.
     std::filesystem::path path;
+    /// Empty for bytes.
+    std::filesystem::path tokenizer;
     /// What is empty here is left to the data.
     std::vector<std::string> targets;
     std::string group;

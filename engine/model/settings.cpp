@@ -20,6 +20,12 @@ Model with_paths(Model model, const Change& change) {
     if (const auto path = data_path(model); !path.empty() && !is_synthetic(path.native())) {
         model.data["path"] = change(path).string();
     }
+    if (const auto path = tokenizer_path(model); !path.empty()) {
+        // In a hub's cache the file is a link, and the files that go with it lie beside the link.
+        model.data["tokenizer"] = path.filename() == "tokenizer.json"
+                                      ? (change(path.parent_path()) / path.filename()).string()
+                                      : change(path).string();
+    }
     if (!model.weights.file.empty()) {
         model.weights.file = change(model.weights.file);
     }
@@ -34,6 +40,10 @@ bool is_synthetic(std::string_view path) {
 
 std::filesystem::path data_path(const Model& model) {
     return data_section().view(model).get("path", &PropertyValue::text).value_or("");
+}
+
+std::filesystem::path tokenizer_path(const Model& model) {
+    return data_section().view(model).get("tokenizer", &PropertyValue::text).value_or("");
 }
 
 Properties parse_section(const Json& json, const Section& section) {

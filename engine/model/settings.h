@@ -37,6 +37,8 @@ bool is_synthetic(std::string_view path);
 
 /// Empty if the model names no data.
 std::filesystem::path data_path(const Model& model);
+/// A tokenizer's folder, or its tokenizer.json. Empty if the model reads text as bytes.
+std::filesystem::path tokenizer_path(const Model& model);
 
 enum class Optimizer { adam, adamw, sgd, adafactor };
 enum class Schedule { constant, cosine, step, one_cycle };

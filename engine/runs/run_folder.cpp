@@ -7,6 +7,7 @@
 
 #include <unistd.h>
 
+#include "engine/io/tokenizer/tokenizer_files.h"
 #include "engine/model/model_file.h"
 #include "engine/model/settings.h"
 #include "engine/runs/metrics_file.h"
@@ -21,6 +22,14 @@ namespace {
 /// What write_file_atomically() leaves if it is killed.
 bool is_draft(const fs::path& file) {
     return file.extension() == ".part";
+}
+
+/// A run uses its own copy of the tokenizer.
+std::string format_run_model(Model frozen) {
+    if (!tokenizer_path(frozen).empty()) {
+        frozen.data["tokenizer"] = RunFolder::tokenizer_in("").string();
+    }
+    return format_model(frozen);
 }
 
 EventFile::Scalars scalars_of(const StepReport& report) {
@@ -76,13 +85,13 @@ void RunFolder::clear_false_start(const Path& folder) {
     }
     const std::array own{metrics_in(folder), source_in(folder),     weights_in(folder),
                          best_in(folder),    checkpoint_in(folder), ledger_in(folder),
-                         info_in(folder)};
+                         info_in(folder),    tokenizer_in(folder)};
     const std::vector<Path> files(fs::directory_iterator(folder), {});
     if (std::ranges::all_of(files, [&](const Path& file) {
             return is_draft(file) || std::ranges::count(own, file) > 0;
         })) {
         for (const Path& file : files) {
-            fs::remove(file);
+            fs::remove_all(file);
         }
     }
 }
@@ -113,10 +122,13 @@ RunFolder::RunFolder(Path folder, const Model& frozen, std::string_view source,
         metrics_->try_lock();
         metrics_->append(header_);
         write_file_atomically(source_in(place), source);
+        if (const Path tokenizer = tokenizer_path(frozen); tokenizer.is_absolute()) {
+            write_tokenizer_files(tokenizer_in(place), read_tokenizer_files(tokenizer));
+        }
         if (write_weights) {
             write_weights(place);
         }
-        write_file_atomically(model_in(place), format_model(frozen));
+        write_file_atomically(model_in(place), format_run_model(frozen));
         if (place != target) {
             fs::rename(place, target);
         }
@@ -164,7 +176,7 @@ void RunFolder::rewind(std::int64_t step, const Model& frozen) {
 }
 
 void RunFolder::record_model(const Model& frozen) {
-    write_file_atomically(model_in(folder_), format_model(frozen));
+    write_file_atomically(model_in(folder_), format_run_model(frozen));
 }
 
 void RunFolder::log(const StepReport& report) {

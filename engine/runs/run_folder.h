@@ -36,9 +36,11 @@ public:
     static Path ledger_in(const Path& folder) { return folder / "samples.json"; }
     static Path info_in(const Path& folder) { return folder / "run.json"; }
     static Path notes_in(const Path& folder) { return folder / "notes.json"; }
+    static Path tokenizer_in(const Path& folder) { return folder / "tokenizer"; }
 
     /// Makes a run. `write_weights` is given the place to write them, and the folder counts as a
-    /// run only once it has.
+    /// run only once it has. It gets a copy of the model's tokenizer, if that path is absolute;
+    /// else `write_weights` must write one to tokenizer_in().
     RunFolder(Path folder, const Model& frozen, std::string_view source,
               const std::function<void(const Path&)>& write_weights = {});
     /// Takes an existing run up again. Throws an InputError if a process is training it.

@@ -164,6 +164,10 @@ private:
         const Model model = open_model(job_.folder).model;
         within(job_.folder.string(), [&] {
             check_same_training(model, job_.config.model);
+            if (read_tokenizer_files(tokenizer_path(anchored(model, job_.folder))) !=
+                read_tokenizer_files(tokenizer_path(job_.config.model))) {
+                reject("its tokenizer cannot change in the middle of the run");
+            }
             if (with_memory_settings(freeze(model, &data_.spec()), frozen_).graph !=
                 frozen_.graph) {
                 reject(

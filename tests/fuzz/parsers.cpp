@@ -16,6 +16,7 @@
 #include "engine/io/images/jpeg.h"
 #include "engine/io/images/nifti.h"
 #include "engine/io/images/tiff.h"
+#include "engine/io/tokenizer/chat_template.h"
 #include "engine/model/model_file.h"
 #include "engine/runs/metrics_file.h"
 #include "engine/runs/run_state.h"
@@ -87,6 +88,20 @@ void read_text(const fs::path& path, bool per_position) {
     load_dataset(settings).example(Split::training, 0);
 }
 
+void try_tokenizer(std::string_view file) {
+    const Tokenizer tokenizer(TokenizerFiles{{"tokenizer.json", std::string(file)}});
+    tokenizer.decode(tokenizer.encode("Ébb, ebb <s> 12\n\n潮 ebb"));
+}
+
+void try_chat_template(std::string_view source) {
+    const Json messages = parse_json(
+        R"([{"role": "user", "content": " Größe? "}, {"role": "assistant", "content": "ebb ü"}])");
+    const ChatTemplate chat(Tokenizer(TokenizerFiles{{"chat_template.jinja", std::string(source)}}),
+                            {});
+    chat.prompt(messages);
+    chat.encode(messages, 64);
+}
+
 }  // namespace
 
 void read_as(std::string_view format, std::string_view bytes) {
@@ -94,6 +109,10 @@ void read_as(std::string_view format, std::string_view bytes) {
         read_model(bytes);
     } else if (format == "plan") {
         compile(parse_model(bytes), nullptr, CpuBackend(2));
+    } else if (format == "tokenizer") {
+        try_tokenizer(bytes);
+    } else if (format == "jinja") {
+        try_chat_template(bytes);
     } else if (format == "exif") {
         exif_orientation(bytes);
     } else if (format == "jpeg") {

@@ -1,3 +1,4 @@
+#include <QCheckBox>
 #include <QImage>
 #include <QLabel>
 #include <QLineEdit>
@@ -144,6 +145,41 @@ private slots:
         QTRY_VERIFY_WITH_TIMEOUT(
             user.shown<QPlainTextEdit>("generated").toPlainText().startsWith(", flo\neb"),
             patience);
+    }
+
+    void a_chat_model_shows_its_conversations_and_answers_a_message() {
+        const Scratch scratch;
+        scratch.write("tokenizer.json", R"({"pre_tokenizer": {"type": "WhitespaceSplit"}, "model": {
+            "type": "WordPiece", "unk_token": "?",
+            "vocab": {"?": 0, "user": 1, "assistant": 2, "ebb": 3, "flow": 4, "end": 5}}})");
+        scratch.write("generation_config.json", R"({"eos_token_id": 5})");
+        scratch.write("chat_template.jinja",
+                      "{% for m in messages %}{{ m.role }} {{ m.content }} end {% endfor %}"
+                      "{{ 'assistant' if add_generation_prompt }}");
+        scratch.write("d.jsonl", R"({"messages": [{"role": "user", "content": "ebb"}, )"
+                                 R"({"role": "assistant", "content": "flow"}]})");
+        Driver user(open_model(scratch.write(
+            "m.json",
+            model_text("{'id': 'x', 'type': 'input', 'shape': [8], 'tokens': true}, {'id': 'e', "
+                       "'type': 'embedding', 'features': 8}, {'id': 'logits', 'type': 'dense', "
+                       "'features': 'auto', 'per_position': true}, {'id': 'out', 'type': 'output', "
+                       "'loss': 'cross_entropy'}",
+                       "'data': {'path': 'd.jsonl', 'tokenizer': '.', 'validation': 0}, "
+                       "'training': {'epochs': 60, 'lr': 0.1}"))));
+        user.enter(ui::Workspace::data);
+        QVERIFY(user.settle());
+        QCOMPARE(user.shown<QTableView>("rows").model()->index(0, 1).data(),
+                 "user ebb end assistant flow end");
+        user.press_button("train");
+        QTRY_VERIFY_WITH_TIMEOUT(!user.document().run().empty(), patience);
+        user.enter(ui::Workspace::results);
+        QTRY_VERIFY_WITH_TIMEOUT(user.shown<QLabel>("summary").text().contains("perplexity"),
+                                 patience);
+        const QPlainTextEdit& text = user.shown<QPlainTextEdit>("generated");
+        QTRY_COMPARE_WITH_TIMEOUT(text.toPlainText(), "flow", patience);
+        user.shown<QLineEdit>("prompt").setText("ebb assistant");
+        user.shown<QCheckBox>("chat").click();
+        QTRY_COMPARE_WITH_TIMEOUT(text.toPlainText(), "ebb assistant flow", patience);
     }
 
     void a_flow_shows_samples_and_its_bits_per_dimension() {

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "engine/blocks/assignment.h"
-#include "engine/data/text/bytes.h"
 #include "engine/infer/prediction.h"
 #include "engine/infer/prediction_files.h"
 #include "engine/runs/protected_files.h"
@@ -163,6 +162,7 @@ Findings evaluate_run(const TrainedModel& trained, const Theme& theme, const Mon
     const Generates kind = what_it_generates(config.model);
     if (data.targets_next() || kind == Generates::samples) {
         findings.generates = kind;
+        findings.has_chat_template = !data.tokenizer().config().chat_template.empty();
         return findings;  // what it generates tells more than its mistakes
     }
     for (const Mistake& mistake : findings.evaluation.mistakes) {
@@ -198,14 +198,14 @@ Findings evaluate_run(const TrainedModel& trained, const Theme& theme, const Mon
     return findings;
 }
 
-QString continue_text(const TrainedModel& trained, const QString& prompt, const Sampling& sampling,
-                      const Monitor& monitor) {
-    constexpr std::int64_t count = 600;
-    std::vector<std::int32_t> ids = encode_bytes(prompt.toStdString());
-    generate_tokens(
-        config_for(trained), ids, count, sampling, *open_device(trained.device),
-        [&](std::int32_t id) { ids.push_back(id); }, monitor);
-    return qt(decode_bytes(ids));
+void continue_text(const TrainedModel& trained, const QString& prompt, bool is_chat,
+                   const Sampling& sampling, const std::function<void(const std::string&)>& show,
+                   const Monitor& monitor) {
+    const RunConfig config = config_for(trained);
+    const Tokenizer tokenizer = load_tokenizer(tokenizer_path(config.model));
+    generate_text(config, tokenizer, make_prompt(tokenizer, prompt.toStdString(), is_chat),
+                  tokenizer.is_bytes() ? 600 : 200, sampling, *open_device(trained.device), show,
+                  monitor);
 }
 
 std::vector<Tile> draw_from_flow(const TrainedModel& trained, const Sampling& sampling,

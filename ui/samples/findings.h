@@ -34,13 +34,16 @@ struct Findings {
     /// Set for a model that has one.
     std::optional<double> threshold;
     Generates generates = Generates::nothing;
+    bool has_chat_template = false;
 };
 
 Findings evaluate_run(const TrainedModel& trained, const Theme& theme, const Monitor& monitor);
 
-/// The prompt, and what a language model writes after it.
-QString continue_text(const TrainedModel& trained, const QString& prompt, const Sampling& sampling,
-                      const Monitor& monitor);
+/// Shows the prompt and what a language model writes after it, piece by piece; or, for a chat, its
+/// answer.
+void continue_text(const TrainedModel& trained, const QString& prompt, bool is_chat,
+                   const Sampling& sampling, const std::function<void(const std::string&)>& show,
+                   const Monitor& monitor);
 
 std::vector<Tile> draw_from_flow(const TrainedModel& trained, const Sampling& sampling,
                                  const Theme& theme, const Monitor& monitor);

@@ -5,6 +5,7 @@
 #include "ui/document/job.h"
 #include "ui/samples/findings.h"
 
+class QCheckBox;
 class QDoubleSpinBox;
 class QLabel;
 class QLineEdit;
@@ -22,16 +23,18 @@ public:
     GenerationPanel();
 
     /// Generates at once, if the model can.
-    void set_model(TrainedModel trained, Generates kind);
+    void set_model(TrainedModel trained, Generates kind, bool has_chat_template);
 
 private:
     /// Each time with the next seed.
     void generate();
+    void write_text(const Sampling& sampling);
 
     TrainedModel trained_;
     Generates kind_ = Generates::nothing;
     std::uint64_t seed_ = 0;
     QLineEdit* prompt_;
+    QCheckBox* chat_;
     QDoubleSpinBox* temperature_;
     QLabel* fault_;
     QPlainTextEdit* text_;

@@ -270,7 +270,7 @@ void ResultsPanel::show_findings(const Findings& findings) {
     scatter_->redraw(evaluation.metrics.samples > max_estimated_samples
                          ? tr("the first %1 samples").arg(qt(format_count(max_estimated_samples)))
                          : QString());
-    generation_->set_model(trained_, findings.generates);
+    generation_->set_model(trained_, findings.generates, findings.has_chat_template);
     const bool generates = findings.generates != Generates::nothing;
     generation_->setVisible(generates);
     for (QWidget* part : std::initializer_list<QWidget*>{upper_, mistakes_column_, save_}) {

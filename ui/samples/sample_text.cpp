@@ -3,7 +3,6 @@
 #include <QStringList>
 #include <algorithm>
 
-#include "engine/data/text/bytes.h"
 #include "ui/theme/text.h"
 
 namespace tidemark::ui {
@@ -36,8 +35,8 @@ QString describe_input(const Dataset& data, const Tensor& input) {
     if (!data.is_text()) {
         return describe_values(input, data.spec().description.columns);
     }
-    const std::vector<std::int32_t> ids(input.floats().begin(), input.floats().end());
-    return qt(decode_bytes(ids)).replace('\n', "↵").simplified();
+    const TokenIds ids(input.floats().begin(), input.floats().end());
+    return qt(data.tokenizer().decode(ids)).replace('\n', "↵").simplified();
 }
 
 QString describe_target(const Dataset& data, const Tensor& target) {

@@ -3,77 +3,121 @@
 #include <algorithm>
 #include <memory>
 
-#include "engine/data/text/bytes.h"
+#include "engine/data/text/packed_ids.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
 
 namespace tidemark {
 namespace {
 
-using Texts = std::shared_ptr<const std::vector<std::string>>;
+struct Document {
+    /// With the special tokens around them.
+    PackedIds ids;
+    /// Of its text, which stays the same under another tokenizer.
+    SampleId hash;
+};
 
-Tensor padded_ids(std::string_view text, std::int64_t length) {
-    Tensor ids(TensorType{{length}});
-    std::ranges::fill(ids.floats(), -1.0f);
-    std::ranges::copy(encode_bytes(text.substr(0, length)), ids.floats().begin());
-    return ids;
+using Documents = std::shared_ptr<const std::vector<Document>>;
+
+/// An empty text gives a language model nothing to learn, and so has no tokens there.
+Documents encode_all(std::vector<std::string> texts, const Tokenizer& tokenizer,
+                     bool takes_windows) {
+    const std::optional<TokenId> end = takes_windows ? tokenizer.end_token() : std::nullopt;
+    const TokenIds suffix = end ? TokenIds{*end} : tokenizer.suffix();
+    std::vector<Document> documents;
+    documents.reserve(texts.size());
+    for (std::string& place : texts) {
+        const std::string text = std::move(place);
+        PackedIds ids(tokenizer.size());
+        if (!takes_windows || !text.empty()) {
+            ids.append(tokenizer.prefix());
+            tokenizer.encode(text, [&](std::span<const TokenId> some) { ids.append(some); });
+            ids.append(suffix);
+        }
+        documents.push_back({std::move(ids), hash_of(text)});
+    }
+    return std::make_shared<const std::vector<Document>>(std::move(documents));
 }
 
-/// Room for the longest text, up to a length that still trains quickly.
-std::int64_t choose_length(const BySplit<std::vector<std::string>>& texts, std::int64_t most) {
-    std::int64_t longest = 1;
-    for (const std::vector<std::string>& split : texts.items) {
-        for (const std::string& text : split) {
-            longest = std::max(longest, std::ssize(text));
-        }
+/// The special tokens stay.
+PackedIds truncated(const PackedIds& ids, const Tokenizer& tokenizer, std::int64_t length) {
+    if (ids.size() <= length) {
+        return ids;
     }
-    return std::min((longest + 15) / 16 * 16, most);
+    const std::int64_t head = tokenizer.config().truncates_left
+                                  ? std::ssize(tokenizer.prefix())
+                                  : length - std::ssize(tokenizer.suffix());
+    PackedIds kept = ids.part(0, head);
+    kept.append(ids.part(ids.size() - (length - head), length - head));
+    return kept;
 }
 
 /// Each window's last token is the first of the next, so every token but a text's first is a target
 /// once.
-Samples windows_of(const Samples& documents, const Texts& texts, std::int64_t length) {
+Samples windows_of(const Samples& samples, const Documents& documents, std::int64_t length,
+                   std::string_view unit) {
     auto starts = std::make_shared<std::vector<std::int64_t>>(1);
-    for (const std::string& text : *texts) {
-        starts->push_back(starts->back() + (std::ssize(text) + length - 2) / length);
+    for (const Document& document : *documents) {
+        starts->push_back(starts->back() +
+                          std::max<std::int64_t>(document.ids.size() + length - 2, 0) / length);
     }
     const auto locate = [starts, length](std::int64_t window) {
         const std::int64_t document =
             std::ranges::upper_bound(*starts, window) - starts->begin() - 1;
         return std::pair(document, (window - (*starts)[document]) * length);
     };
-    const auto text_of = [=](std::int64_t window) {
+    const auto ids_of = [=](std::int64_t window) {
         const auto [document, offset] = locate(window);
-        return std::string_view((*texts)[document]).substr(offset, length + 1);
+        return (*documents)[document].ids.part(offset, length + 1);
     };
     Samples windows{.count = starts->back()};
-    windows.read = [=, read = documents.read](std::int64_t window, const Shape&) {
+    windows.read = [=, read = samples.read](std::int64_t window, const Shape&) {
         read(locate(window).first, {});  // it may be unreadable
-        const std::string_view text = text_of(window);
-        return Sample{padded_ids(text.substr(0, text.size() - 1), length),
-                      padded_ids(text.substr(1), length)};
+        const PackedIds ids = ids_of(window);
+        return Sample{ids.part(0, ids.size() - 1).padded(length),
+                      ids.part(1, length).padded(length)};
     };
-    windows.name = [=, name = documents.name](std::int64_t window) {
-        return fmt::format("{}, from byte {}", name(locate(window).first), locate(window).second);
+    windows.name = [=, name = samples.name](std::int64_t window) {
+        return fmt::format("{}, from {} {}", name(locate(window).first), unit,
+                           locate(window).second);
     };
-    windows.identity = [=, own = documents.identity](std::int64_t window) {
-        const SampleId id = hash_of(text_of(window));
+    windows.identity = [=, own = samples.identity](std::int64_t window) {
+        const SampleId id = ids_of(window).hash();
         return Identity{id, id, id, own ? own(locate(window).first).subject : 0};
     };
     return windows;
 }
 
-void attach_texts(Samples& samples, const Texts& texts, std::int64_t length) {
+void attach_texts(Samples& samples, const Documents& documents, const Tokenizer& tokenizer,
+                  std::int64_t length) {
+    if (const std::int64_t special =
+            std::ssize(tokenizer.prefix()) + std::ssize(tokenizer.suffix());
+        length <= special) {
+        reject("the input's length, {}, leaves no room beside the tokenizer's {}", length,
+               counted(special, "special token"));
+    }
+    const auto ids_of = [=](std::int64_t index) {
+        return truncated(documents->at(index).ids, tokenizer, length);
+    };
     samples.read = [=, read = samples.read](std::int64_t index, const Shape&) {
         Sample sample = read(index, {});
-        sample.input = padded_ids(texts->at(index), length);
+        sample.input = ids_of(index).padded(length);
         return sample;
     };
     samples.identity = [=, own = samples.identity](std::int64_t index) {
-        const SampleId id = hash_of(texts->at(index));
-        return Identity{id, hash_of(std::string_view(texts->at(index)).substr(0, length)), id,
-                        own ? own(index).subject : 0};
+        const SampleId id = documents->at(index).hash;
+        return Identity{id, ids_of(index).hash(), id, own ? own(index).subject : 0};
     };
+}
+
+void note_empty_texts(Source& source, std::int64_t count, bool takes_windows) {
+    const Tokenizer& tokenizer = source.tokenizer;
+    const bool is_bare = tokenizer.prefix().empty() && tokenizer.suffix().empty();
+    const std::string_view kept_as = is_bare ? "all padding" : "only special tokens";
+    if (count > 0) {
+        source.notes.push_back(fmt::format(
+            "Empty, and so {}: {}.", takes_windows ? "left out" : kept_as, counted(count, "text")));
+    }
 }
 
 }  // namespace
@@ -84,48 +128,78 @@ bool is_language_model(const DataSettings& settings) {
             settings.head.targets == Targets::classes && settings.head.has_positions == true);
 }
 
-void tokenize(Source& source, BySplit<std::vector<std::string>> texts, const DataSettings& settings,
-              bool has_targets) {
-    const bool takes_windows = has_targets && is_language_model(settings);
+void take_tokenizer(Source& source, const DataSettings& settings) {
+    source.tokenizer = load_tokenizer(settings.tokenizer);
+    source.vocabulary = source.tokenizer.size();
+    source.is_in_memory = true;
+    // A model of bytes may do with those of ASCII.
+    if (!source.tokenizer.is_bytes() &&
+        settings.vocabulary.value_or(source.vocabulary) < source.vocabulary) {
+        reject("the tokenizer in {} has {}, but the model's embedding has only {}",
+               settings.tokenizer.string(), counted(source.vocabulary, "id"),
+               counted(settings.vocabulary.value_or(0), "row"));
+    }
+}
+
+std::optional<std::int64_t> stated_length(const DataSettings& settings) {
     const Shape known = settings.input.empty() && settings.description ? settings.description->input
                                                                        : settings.input;
-    const std::int64_t length =
-        known.empty() ? choose_length(texts, takes_windows ? 128 : 512) : known.front();
-    std::int64_t cut = 0;
+    return known.empty() ? std::nullopt : std::optional(known.front());
+}
+
+std::int64_t length_for(std::int64_t longest, std::int64_t most) {
+    return std::clamp<std::int64_t>((longest + 15) / 16 * 16, 16, most);
+}
+
+std::string describe_tokens(const Source& source, const DataSettings& settings,
+                            std::int64_t length) {
+    return fmt::format("{}, and a sample has {} of them; the input block's shape sets that.",
+                       source.tokenizer.is_bytes()
+                           ? "Each byte of the text is a token"
+                           : fmt::format("The tokens are those of {}", settings.tokenizer.string()),
+                       length);
+}
+
+void tokenize(Source& source, BySplit<std::vector<std::string>> texts, const DataSettings& settings,
+              bool has_targets) {
+    take_tokenizer(source, settings);
+    const Tokenizer& tokenizer = source.tokenizer;
+    const bool takes_windows = has_targets && is_language_model(settings);
+    BySplit<Documents> documents;
+    std::vector<std::int64_t> sizes{0};
     std::int64_t empty = 0;
     for (const Split split : all_splits) {
-        const Texts own = std::make_shared<const std::vector<std::string>>(std::move(texts[split]));
-        if (own->empty()) {
+        empty += std::ranges::count(texts[split], "");
+        documents[split] = encode_all(std::move(texts[split]), tokenizer, takes_windows);
+        for (const Document& document : *documents[split]) {
+            sizes.push_back(document.ids.size());
+        }
+    }
+    const std::int64_t length = stated_length(settings).value_or(
+        length_for(std::ranges::max(sizes), takes_windows ? 128 : 512));
+    for (const Split split : all_splits) {
+        if (documents[split]->empty()) {
             continue;
         }
-        empty += std::ranges::count(*own, "");
         if (takes_windows) {
-            source.splits[split] = windows_of(source.splits[split], own, length);
+            source.splits[split] = windows_of(source.splits[split], documents[split], length,
+                                              tokenizer.is_bytes() ? "byte" : "token");
         } else {
-            attach_texts(source.splits[split], own, length);
-            cut += std::ranges::count_if(
-                *own, [&](const std::string& text) { return std::ssize(text) > length; });
+            attach_texts(source.splits[split], documents[split], tokenizer, length);
         }
     }
     if (std::ranges::count(source.splits.items, 0, &Samples::count) == std::ssize(all_splits)) {
         reject("holds no text");
     }
-    source.vocabulary = byte_vocabulary;
-    source.is_in_memory = true;
-    source.notes.push_back(
-        fmt::format("Each byte of the text is a token, and a sample has {} of them; the input "
-                    "block's shape sets that.",
-                    length));
+    source.notes.push_back(describe_tokens(source, settings, length));
     if (takes_windows) {
         source.settings["target"] = "next";
         source.notes.emplace_back("Each position learns the token after it.");
     }
-    if (empty > 0) {
-        source.notes.push_back(fmt::format("Empty, and so {}: {}.",
-                                           takes_windows ? "left out" : "all padding",
-                                           counted(empty, "text")));
-    }
-    if (cut > 0) {
+    note_empty_texts(source, empty, takes_windows);
+    if (const std::int64_t cut =
+            std::ranges::count_if(sizes, [&](std::int64_t size) { return size > length; });
+        cut > 0 && !takes_windows) {
         source.notes.push_back(fmt::format("Cut off at that length: {}.", counted(cut, "text")));
     }
 }

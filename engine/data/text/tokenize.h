@@ -8,9 +8,23 @@ namespace tidemark {
 /// position and names no target.
 bool is_language_model(const DataSettings& settings);
 
-/// Gives each of a source's samples its text, as bytes that are padded or cut to the input's
+/// Gives each of a source's samples its text, as tokens that are padded or cut to the input's
 /// length. For a language model it cuts each text into windows instead, which become the samples.
 void tokenize(Source& source, BySplit<std::vector<std::string>> texts, const DataSettings& settings,
               bool has_targets);
+
+// What that shares with the reader of conversations.
+
+/// Gives the source the model's tokenizer, which must fit its embedding.
+void take_tokenizer(Source& source, const DataSettings& settings);
+
+/// The input's length, if the model or its weights say it.
+std::optional<std::int64_t> stated_length(const DataSettings& settings);
+
+/// Room for the longest sample, up to a length that still trains quickly.
+std::int64_t length_for(std::int64_t longest, std::int64_t most);
+
+std::string describe_tokens(const Source& source, const DataSettings& settings,
+                            std::int64_t length);
 
 }  // namespace tidemark

@@ -88,6 +88,9 @@ std::string Sweep::identity() const {
     if (model.data.contains("path")) {
         model.data["path"] = from_folder(data_path(model));
     }
+    if (model.data.contains("tokenizer")) {
+        model.data["tokenizer"] = from_folder(tokenizer_path(model));
+    }
     model.weights = {from_folder(request_.base.weights), request_.base.renames};
     return format_model(model);
 }

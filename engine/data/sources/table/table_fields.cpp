@@ -7,6 +7,7 @@
 #include "engine/data/sources/images/image_reader.h"
 #include "engine/data/sources/listing.h"
 #include "engine/data/sources/table/table.h"
+#include "engine/data/text/conversations.h"
 #include "engine/data/text/tokenize.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
@@ -123,6 +124,9 @@ private:
             (input.has_tokens && place == raw_.find("text"))) {
             return SIZE_MAX;
         }
+        if (input.has_tokens && place == raw_.find("messages") && is_language_model(input)) {
+            return SIZE_MAX - 1;
+        }
         return input.has_tokens ? joined(cells_of(raw_, place, 1000), " ").size()
                                 : raw_.columns() - place;
     }
@@ -211,7 +215,12 @@ Source read_field(const RawTable& raw, const DataSettings& settings, bool has_ta
                                (!settings.column.empty() && settings.targets_input());
     Source source = read_columns(raw, settings, has_targets && !is_own_target);
     if (settings.has_tokens) {
-        tokenize(source, {{cells_of(raw, raw.place_of(settings.column))}}, settings, has_targets);
+        std::vector<std::string> cells = cells_of(raw, raw.place_of(settings.column));
+        if (are_conversations(cells, settings)) {
+            attach_conversations(source, cells, settings, has_targets);
+        } else {
+            tokenize(source, {{std::move(cells)}}, settings, has_targets);
+        }
     } else if (!settings.column.empty()) {
         attach_images(source, raw, settings);
     }
