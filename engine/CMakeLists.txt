@@ -52,6 +52,7 @@ tidemark_layer(io FOLDERS engine/io/arrays engine/io/csv engine/io/images engine
                      PkgConfig::Zip protobuf::libprotobuf Qt6::Gui ZLIB::ZLIB)
 target_compile_definitions(tidemark_io PRIVATE ZLIB_CONST)
 tidemark_layer(tokenizer FOLDERS engine/io/tokenizer USES support LINKS ICU::i18n ICU::uc)
+tidemark_layer(hub FOLDERS engine/io/hub USES support LINKS CURL::libcurl Qt6::Core)
 tidemark_layer(data FOLDERS engine/data USES io tokenizer LINKS Qt6::Core Threads::Threads)
 tidemark_layer(metrics FOLDERS engine/metrics USES ir)
 tidemark_layer(infer FOLDERS engine/infer USES runtime reference data metrics)

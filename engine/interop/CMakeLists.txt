@@ -1,6 +1,6 @@
 find_package(ONNX REQUIRED)
 
-tidemark_layer(interop FOLDERS engine/interop USES runs LINKS onnx)
+tidemark_layer(interop FOLDERS engine/interop USES runs hub LINKS onnx)
 
 # The engine has no Qt, and so no resource system: its Python files are compiled in as text.
 file(GLOB scripts CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/export/*.py)
