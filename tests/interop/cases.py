@@ -37,6 +37,7 @@ def after_stem(*nodes, channels=5):
 
 SIDE = node("conv", "side", ["x"], channels=5, kernel=3, padding=1)
 SMOOTH = node("conv", "smooth", channels=5, kernel=3, padding=1)
+PARTIAL = {"kernel": 3, "stride": 2, "padding": 1, "ceil_mode": True}
 RESIDUAL = [*branch(5), node("add", "sum", ["in", "mix"], activation="gelu")]
 
 IN_EVERY_RANK = {
@@ -97,9 +98,15 @@ IN_EVERY_RANK = {
     "average pool without its padding": after_stem(
         node("avg_pool", kernel=3, stride=2, padding=1, count_padding=False)
     ),
+    "max pool rounded up": after_stem(node("max_pool", **PARTIAL)),
+    "average pool rounded up": after_stem(node("avg_pool", **PARTIAL)),
     "global pool": after_stem(node("global_avg_pool"), node("dense", features=3, bias=False)),
     "flatten": after_stem(node("flatten"), node("dense", features=7), node("batch_norm")),
     "reshape": after_stem(node("reshape", shape=[3, -1, 2]), node("conv", channels=2, kernel=2)),
+    "slice": after_stem(
+        node("slice", start=1, count=5), node("slice", "rest", start=2), channels=7
+    ),
+    "channel shuffle": after_stem(node("channel_shuffle", groups=3), channels=15),
     "nearest": after_stem(node("upsample")),
     "linear": after_stem(node("upsample", scale=3, mode="linear")),
     "space to depth": after_stem(node("space_to_depth")),
@@ -204,6 +211,11 @@ CASES |= {
     "uneven average pool": (
         SHAPES["2d"],
         after_stem(node("avg_pool", **UNEVEN, count_padding=False)),
+    ),
+    # Rounding up gives the height a partial window, but the width's would start in the padding.
+    "rounded up in part": (
+        (3, 6, 5),
+        after_stem(node("avg_pool", **PARTIAL | {"kernel": [3, 2]}, count_padding=False)),
     ),
     "permute 2d": (SHAPES["2d"], after_stem(node("permute", order=[2, 0, 1]))),
     "permute 3d": (SHAPES["3d"], after_stem(node("permute", order=[3, 1, 0, 2]))),

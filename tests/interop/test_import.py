@@ -1,4 +1,5 @@
 import json
+import re
 import warnings
 from collections import OrderedDict
 
@@ -14,7 +15,7 @@ from harness import ROOT, assert_close, tidemark
 from lab import run_tidemark
 from onnx import helper, numpy_helper
 from PIL import Image
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from torch import nn
 
 EXPORTERS = {
@@ -129,15 +130,19 @@ def test_what_pytorch_exports(name, exporter, tmp_path):
 
 @pytest.mark.parametrize("exporter", ["dynamo", "script"])
 @pytest.mark.parametrize(
-    ("name", "a_block"), [("resnet18", "layer2_0_conv1"), ("mobilenet_v2", "features_3_conv_1_0")]
+    ("name", "a_weight"),
+    [
+        ("resnet18", "layer2_0.0.conv1.weight"),
+        ("mobilenet_v2", "features_5_to_6.1.conv_1_0.weight"),
+    ],
 )
-def test_torchvision_imports_and_then_trains(name, a_block, exporter, tmp_path):
+def test_torchvision_imports_and_then_trains(name, a_weight, exporter, tmp_path):
     shape = (3, 64, 64)
     network = prepared(lambda: torchvision.models.get_model(name, num_classes=4), shape)
     model = check_import(tmp_path, network, shape, exporter)
-    kinds = {entry["id"]: entry["type"] for entry in model["nodes"]}
-    assert "conv" in kinds[a_block]
-    assert not {"activation", "flatten", "reshape"} & set(kinds.values())
+    assert a_weight in load_file(tmp_path / "run/weights.safetensors")
+    assert len(model["nodes"]) <= 16
+    assert not re.search(r'"type": "(activation|flatten|reshape)"', json.dumps(model))
     assert (model["data"], model["nodes"][-1]["loss"]) == ({"normalize": "none"}, "cross_entropy")
 
     np.savez(tmp_path / "data.npz", x=torch.randn(9, *shape).numpy(), y=np.arange(9) % 4)
@@ -149,19 +154,9 @@ def test_torchvision_imports_and_then_trains(name, a_block, exporter, tmp_path):
     assert losses[-1] < 0.8 * losses[0]
 
 
-NOT_IMPORTED = (
-    "lstm",
-    "additive",
-    "affine",
-    "back",
-    "own g",
-    "nested",
-    "inverse",
-    "another reader",
-)
-NOT_IMPORTED += ("space to depth", "depth to space 1d", "depth to space 3d", "decomposed")
-NOT_IMPORTED += ("token", "attention", "layer norm", "rms norm", "position", "hard")
-NOT_IMPORTED += ("pad and crop", "borders")
+NOT_IMPORTED = ("lstm", "additive", "affine", "and back", "own g", "reversible", "inverse")
+NOT_IMPORTED += ("another reader", "tokens", "space to depth 2d", "space to depth 3d")
+NOT_IMPORTED += ("depth to space 3d", "decomposed softmax")
 OWN = {name: case for name, case in CASES.items() if not any(word in name for word in NOT_IMPORTED)}
 
 
@@ -177,7 +172,7 @@ def test_own_exports_come_back(name, tmp_path):
     round_trip(Exported(tmp_path, write_model(tmp_path / "source.json", *OWN[name])))
 
 
-@pytest.mark.parametrize("name", ["attention 1d", "pad and crop 2d", "tokens: tied head"])
+@pytest.mark.parametrize("name", ["lstm1", "space to depth 2d", "tokens: tied head"])
 def test_other_exports_are_refused(name, tmp_path):
     exported = Exported(tmp_path, write_model(tmp_path / "source.json", *CASES[name]))
     assert "m.onnx: " in complaint(
@@ -185,7 +180,9 @@ def test_other_exports_are_refused(name, tmp_path):
     )
 
 
-@pytest.mark.parametrize("name", ["mlp", "small-cnn", "resnet-32", "mobilenet", "unet-3d"])
+@pytest.mark.parametrize(
+    "name", ["mlp", "small-cnn", "resnet-32", "mobilenet", "unet-3d", "vit-tiny"]
+)
 def test_workloads_come_back_with_as_many_parameters(name, tmp_path):
     file = ROOT / f"resources/workloads/{name}.json"
     plan = round_trip(Exported(tmp_path, file))
@@ -215,6 +212,7 @@ def step(op, inputs, output="y", **attributes):
     return helper.make_node(op, inputs.split(","), [output], name=f"the {output}", **attributes)
 
 
+PARTIAL = {"kernel_shape": [3, 3], "strides": [2, 2], "pads": [1, 0, 1, 0], "ceil_mode": 1}
 UNUSUAL = {
     "scaled gemm": [step("Flatten", "x", "a"), step("Gemm", "a,matrix,row", alpha=0.5, beta=-2.0)],
     "matmul and add": [
@@ -258,6 +256,18 @@ UNUSUAL = {
         step("Flatten", "b"),
     ],
     "last tanh": [step("Conv", "x,filter", "a"), step("Tanh", "a")],
+    "softmax within": [step("Softmax", "x", "a", axis=1), step("Conv", "a,filter")],
+    "softmax of rows": [step("Softmax", "x", axis=2)],
+    "joined rows": [step("Relu", "x", "a"), step("Concat", "x,a", axis=2)],
+    "default hard sigmoid": [step("Conv", "x,filter", "a"), step("HardSigmoid", "a", beta=0.4)],
+    "expanded gate": [
+        step("GlobalMaxPool", "x", "a"),
+        step("Shape", "x", "b"),
+        step("Expand", "a,b", "c"),
+        step("Mul", "x,c"),
+    ],
+    "partial maximum": [step("MaxPool", "x", **PARTIAL)],
+    "partial average": [step("AveragePool", "x", **PARTIAL)],
     "exact ceil mode": [step("MaxPool", "x", kernel_shape=[2, 2], strides=[2, 2], ceil_mode=1)],
 }
 CONSTANTS = {"matrix": noise(72, 5), "row": noise(5), "filter": noise(2, 2, 3, 2), "pair": noise(2)}
@@ -362,7 +372,7 @@ NORM = "x,pair,pair,pair,pair"
         (17, [step("Conv", "x,filter", kernel_shape=[1, 1])], "'kernel_shape'"),
         (17, [step("Conv", "x,filter", auto_pad="VALID", pads=[1] * 4)], "'auto_pad'"),
         (11, [step("Softmax", "x")], "'axis'"),
-        (17, [step("Softmax", "x", "a", axis=1), step("Relu", "a")], "only as the model's last"),
+        (20, [step("Gelu", "x", approximate="fast")], "'approximate'"),
     ],
 )
 def test_what_is_not_honoured_is_refused_by_name(opset, nodes, cause, tmp_path):
@@ -404,11 +414,11 @@ def test_all_that_is_unsupported_is_listed_at_once(tmp_path):
             "align_corners",
         ),
         "c": (
-            step("MaxPool", "x", "c", kernel_shape=[3, 3], strides=[2, 2], ceil_mode=1),
+            step("MaxPool", "x", "c", kernel_shape=[3, 3], auto_pad="VALID", ceil_mode=1),
             "ceil_mode",
         ),
         "d": (step("MaxPool", "x", "d", kernel_shape=[2, 2], dilations=[2, 2]), "dilations"),
-        "e": (step("Concat", "x,x", "e", axis=2), "only channels"),
+        "e": (step("Concat", "x,x", "e", axis=0), "along the batch"),
         "f": (step("Reshape", "x,flat", "f"), "keeps the batch"),
         "g": (step("Conv", "x,wide", "g"), "calls for [2, 2, 1, 1]"),
         "h": (step("Add", "x,row", "h"), "one for each channel"),

@@ -64,7 +64,7 @@ def pooled(node, x):
         node["kernel"],
         node.get("stride"),
         [before for before, _ in pairs],
-        ceil_mode=any(before < after for before, after in pairs),
+        ceil_mode=node.get("ceil_mode", any(before < after for before, after in pairs)),
         **options,
     )
 
@@ -298,6 +298,10 @@ class Twin(nn.Module):
                 return x.reshape(len(x), *node["shape"])
             case "permute":
                 return x.permute(0, *(axis + 1 for axis in node["order"]))
+            case "slice":
+                return x[:, node.get("start", 0) :][:, : node.get("count")]
+            case "channel_shuffle":
+                return x.unflatten(1, (node["groups"], -1)).transpose(1, 2).flatten(1, 2)
             case "upsample":
                 linear = ["linear", "bilinear", "trilinear"][rank - 1]
                 mode = linear if node.get("mode") == "linear" else "nearest"

@@ -4,6 +4,7 @@
 
 #include "engine/blocks/padding.h"
 #include "engine/blocks/spatial.h"
+#include "engine/ir/ops/rearrange.h"
 
 namespace tidemark::blocks {
 namespace {
@@ -19,15 +20,53 @@ Window pool_window(BlockContext& block) {
     return window;
 }
 
+/// With what a last, partial window reaches beyond the padding, if `ceil_mode` asks for one. As in
+/// PyTorch, no window starts in the padding after the input.
+Window rounded_up(BlockContext& block, Window window) {
+    if (!block["ceil_mode"].flag()) {
+        return window;
+    }
+    refuse_padding(block, "leave 'ceil_mode' out");
+    const Shape shape = block.shape(block.input());
+    for (std::size_t place = 0; place < window.size(); ++place) {
+        WindowAxis& axis = window[place];
+        const std::int64_t end = axis.pad_before + shape[place + 2];
+        const std::int64_t room = end + axis.pad_after - axis.kernel;
+        const std::int64_t last = (room + axis.stride - 1) / axis.stride * axis.stride;
+        if (room > -axis.stride && last < end) {
+            axis.pad_after += last - room;
+        }
+    }
+    return window;
+}
+
 ValueId lower_max_pool(BlockContext& block) {
-    const ops::MaxPool pool{pool_window(block)};
+    const ops::MaxPool pool{rounded_up(block, pool_window(block))};
     return slide_over(block, pool, pool.window, {block.input()}, -1e30f);
 }
 
+/// Padding that counts is made part of the input, as what a window reaches beyond it never counts.
+ValueId average_partial_windows(BlockContext& block, const Window& stated, Window window) {
+    ValueId x = block.input();
+    for (std::size_t place = 0; place < window.size(); ++place) {
+        const WindowAxis& ends = stated[place];
+        const std::int64_t size = block.shape(x)[place + 2];
+        if (const std::int64_t zeros = ends.pad_before + ends.pad_after; zeros > 0) {
+            x = block.emit(ops::Pad{{place + 2, ends.pad_before, size}, size + zeros}, {x});
+        }
+        window[place].pad_before = 0;
+        window[place].pad_after -= ends.pad_after;
+    }
+    return block.emit(ops::AvgPool{window, false}, {x});
+}
+
 ValueId lower_avg_pool(BlockContext& block) {
-    const ops::AvgPool pool{pool_window(block), block["count_padding"].flag()};
+    const Window stated = pool_window(block);
+    const ops::AvgPool pool{rounded_up(block, stated), block["count_padding"].flag()};
     if (!pool.counts_padding) {
         refuse_padding(block, "set 'count_padding'");
+    } else if (pool.window != stated) {
+        return average_partial_windows(block, stated, pool.window);
     }
     return slide_over(block, pool, pool.window, {block.input()});
 }
@@ -60,7 +99,11 @@ PropertySpecs pool_properties() {
          .kind = PropertyKind::padding,
          .help = "Added at both ends or, for a pair, before and after; at most half the kernel.",
          .fallback = 0,
-         .min = 0}};
+         .min = 0},
+        {.name = "ceil_mode",
+         .kind = PropertyKind::flag,
+         .help = "Rounds the output's size up, so that a last window may be partial.",
+         .fallback = false}};
 }
 
 Block max_pool_block() {

@@ -35,19 +35,12 @@ ValueId lower_reshape(BlockContext& block) {
     return block.emit(ops::Reshape{with_batch(block.batch(), shape)}, {block.input()});
 }
 
+/// The values of x, read as samples of `sizes`, in a shape that is still to be set.
 /// Each turn brings the next axis to its place by rotating the axes from there on. That takes
 /// [A, B, C] to [A, C, B], which is what folding C neighbours of [A, B * C] into channels does.
-ValueId lower_permute(BlockContext& block) {
-    refuse_padding(block);
-    const Shape order = block["order"].shape();
-    Shape sizes = without_batch(block.shape(block.input()));
+ValueId permute_values(BlockContext& block, ValueId x, Shape sizes, const Shape& order) {
     Shape axes(sizes.size());
     std::iota(axes.begin(), axes.end(), 0);
-    if (!std::ranges::is_permutation(order, axes)) {
-        reject("'order' must name each axis of {} once, from 0, but is {}", to_string(sizes),
-               to_string(order));
-    }
-    ValueId x = block.input();
     for (std::ptrdiff_t place = 0; place < std::ssize(order); ++place) {
         const auto found = std::ranges::find(axes, order[place]) - axes.begin();
         if (found == place) {
@@ -61,7 +54,48 @@ ValueId lower_permute(BlockContext& block) {
             std::rotate(list->begin() + place, list->begin() + found, list->end());
         }
     }
-    return block.emit(ops::Reshape{with_batch(block.batch(), sizes)}, {x});
+    return x;
+}
+
+ValueId lower_permute(BlockContext& block) {
+    refuse_padding(block);
+    const Shape order = block["order"].shape();
+    const Shape sizes = without_batch(block.shape(block.input()));
+    Shape axes(sizes.size());
+    std::iota(axes.begin(), axes.end(), 0);
+    if (!std::ranges::is_permutation(order, axes)) {
+        reject("'order' must name each axis of {} once, from 0, but is {}", to_string(sizes),
+               to_string(order));
+    }
+    Shape permuted = order;
+    std::ranges::transform(order, permuted.begin(), [&](std::int64_t axis) { return sizes[axis]; });
+    return block.emit(ops::Reshape{with_batch(block.batch(), permuted)},
+                      {permute_values(block, block.input(), sizes, order)});
+}
+
+ValueId lower_slice(BlockContext& block) {
+    const std::int64_t channels = block.shape(block.input())[1];
+    const std::int64_t start = block["start"].integer();
+    const std::int64_t count =
+        block.properties().get("count", &PropertyValue::integer).value_or(channels - start);
+    if (count < 1 || start + count > channels) {
+        reject("{} has no channel {}", sample_shape(block, block.input()),
+               std::max(start, start + count - 1));
+    }
+    return block.emit(ops::Slice{1, start, count}, {block.input()});
+}
+
+ValueId lower_channel_shuffle(BlockContext& block) {
+    refuse_padding(block);
+    const Shape shape = block.shape(block.input());
+    const Extent x(shape);
+    const std::int64_t groups = block["groups"].integer();
+    if (x.channels % groups != 0) {
+        reject("{} groups do not divide its {} channels", groups, x.channels);
+    }
+    const Shape grouped{groups, x.channels / groups, x.positions};
+    return block.emit(ops::Reshape{shape},
+                      {permute_values(block, block.input(), grouped, {1, 0, 2})});
 }
 
 ValueId lower_space_to_depth(BlockContext& block) {
@@ -128,6 +162,34 @@ Block permute_block() {
             .lower = lower_permute};
 }
 
+Block slice_block() {
+    return {.type = "slice",
+            .title = "Slice",
+            .kind = BlockKind::shape,
+            .help = "Keeps a range of the channels, as one part of PyTorch's chunk or split.",
+            .properties = {{.name = "start",
+                            .help = "The first channel that it keeps, from 0.",
+                            .fallback = 0,
+                            .min = 0},
+                           {.name = "count",
+                            .help = "How many channels it keeps.",
+                            .absent = "the rest"}},
+            .lower = lower_slice};
+}
+
+Block channel_shuffle_block() {
+    return {.type = "channel_shuffle",
+            .title = "Channel shuffle",
+            .kind = BlockKind::shape,
+            .help =
+                "Interleaves groups of channels, as PyTorch's ChannelShuffle, so that the next "
+                "split or grouped convolution mixes them.",
+            .properties = {{.name = "groups",
+                            .help = "How many groups the channels are split into.",
+                            .initial = 2}},
+            .lower = lower_channel_shuffle};
+}
+
 Block space_to_depth_block() {
     return {.type = "space_to_depth",
             .title = "Space to depth",
@@ -151,8 +213,8 @@ Block depth_to_space_block() {
 }  // namespace
 
 std::vector<Block> shape_blocks() {
-    return {flatten_block(), reshape_block(), permute_block(), space_to_depth_block(),
-            depth_to_space_block()};
+    return {flatten_block(),         reshape_block(),        permute_block(),       slice_block(),
+            channel_shuffle_block(), space_to_depth_block(), depth_to_space_block()};
 }
 
 }  // namespace tidemark::blocks

@@ -27,6 +27,9 @@ struct Constant {
     bool operator==(const Constant&) const = default;
 };
 
+/// By the names of their tensors.
+using Constants = std::map<std::string, Constant>;
+
 using Attribute = std::variant<std::int64_t, float, std::string, std::vector<std::int64_t>,
                                std::vector<float>, Constant>;
 using Attributes = std::map<std::string, Attribute, std::less<>>;
@@ -82,7 +85,7 @@ struct OnnxGraph {
     std::vector<OnnxPort> outputs;
     /// Each after those whose outputs it reads.
     std::vector<OnnxNode> nodes;
-    std::map<std::string, Constant> constants;
+    Constants constants;
     std::map<std::string, std::string, std::less<>> metadata;
 
     bool operator==(const OnnxGraph&) const = default;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/interop/onnx/import/own_operators.h"
+
 namespace tidemark::interop {
 
 namespace {
@@ -16,6 +18,14 @@ struct KnownAttribute {
 const std::map<std::string_view, std::vector<KnownAttribute>>& known_attributes() {
     static const std::map<std::string_view, std::vector<KnownAttribute>> known{
         {"Add", {{"broadcast", 1, 6}}},
+        {"Attention",
+         {{"is_causal"},
+          {"kv_num_heads"},
+          {"q_num_heads"},
+          {"qk_matmul_output_mode"},
+          {"scale"},
+          {"softcap"},
+          {"softmax_precision"}}},
         {"AveragePool",
          {{"auto_pad"},
           {"kernel_shape"},
@@ -54,7 +64,9 @@ const std::map<std::string_view, std::vector<KnownAttribute>>& known_attributes(
         {"Gather", {{"axis"}}},
         {"Gelu", {{"approximate"}}},
         {"Gemm", {{"alpha"}, {"beta"}, {"transA"}, {"transB"}, {"broadcast", 1, 6}}},
+        {"HardSigmoid", {{"alpha"}, {"beta"}}},
         {"InstanceNormalization", {{"epsilon"}}},
+        {"LayerNormalization", {{"axis"}, {"epsilon"}, {"stash_type"}}},
         {"LeakyRelu", {{"alpha"}}},
         {"MaxPool",
          {{"auto_pad"},
@@ -64,9 +76,14 @@ const std::map<std::string_view, std::vector<KnownAttribute>>& known_attributes(
           {"storage_order", 8},
           {"ceil_mode", 10},
           {"dilations", 10}}},
+        {"Mod", {{"fmod"}}},
         {"Mul", {{"broadcast", 1, 6}}},
         {"Pad", {{"mode"}, {"pads", 2, 10}, {"value", 1, 10}}},
+        {"RMSNormalization", {{"axis"}, {"epsilon"}, {"stash_type"}}},
+        {"ReduceMax", {{"keepdims"}, {"axes", 1, 17}, {"noop_with_empty_axes", 18}}},
         {"ReduceMean", {{"keepdims"}, {"axes", 1, 17}, {"noop_with_empty_axes", 18}}},
+        {"ReduceProd", {{"keepdims"}, {"axes", 1, 17}, {"noop_with_empty_axes", 18}}},
+        {"ReduceSum", {{"keepdims"}, {"axes", 1, 12}, {"noop_with_empty_axes", 13}}},
         {"Reshape", {{"shape", 1, 4}, {"allowzero", 14}}},
         {"Resize",
          {{"mode"},
@@ -81,11 +98,16 @@ const std::map<std::string_view, std::vector<KnownAttribute>>& known_attributes(
         {"Shape", {{"start", 15}, {"end", 15}}},
         {"Slice", {{"axes", 1, 9}, {"starts", 1, 9}, {"ends", 1, 9}}},
         {"Softmax", {{"axis"}}},
+        {"Split", {{"axis"}, {"split", 1, 12}, {"num_outputs", 18}}},
+        {"SplitToSequence", {{"axis"}, {"keepdims"}}},
         {"Squeeze", {{"axes", 1, 12}}},
         {"Sub", {{"broadcast", 1, 6}}},
         {"Transpose", {{"perm"}}},
         {"Unsqueeze", {{"axes", 1, 12}}},
         {"Upsample", {{"mode"}}},
+        {own::attention, {{"axis"}, {"divides"}}},
+        {own::layer_norm, {{"axis"}, {"epsilon"}, {"rms"}, {"share"}}},
+        {own::split, {{"axis"}, {"index"}, {"num_outputs"}, {"split"}}},
     };
     return known;
 }

@@ -2,30 +2,14 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <numeric>
 #include <set>
+
+#include "engine/interop/onnx/import/arrangement.h"
 
 namespace tidemark::interop {
 
 namespace {
-
-using Inputs = std::vector<const Constant*>;
-
-/// Far more than any size or bias needs, and far less than would exhaust the memory.
-constexpr std::int64_t max_made_values = std::int64_t{1} << 24;
-
-const Constant* optional_input(const Inputs& inputs, std::size_t index) {
-    return index < inputs.size() ? inputs[index] : nullptr;
-}
-
-const Constant& required_input(const Inputs& inputs, std::size_t index) {
-    const Constant* input = optional_input(inputs, index);
-    if (input == nullptr) {
-        reject("it lacks its input number {}", index + 1);
-    }
-    return *input;
-}
 
 Shape strides_of(const Shape& shape) {
     Shape strides(shape.size(), 1);
@@ -53,212 +37,6 @@ Constant strided(const Constant& from, const Shape& shape, const Shape& strides,
             return Constant{shape, std::move(picked)};
         },
         from.values);
-}
-
-Shape common_shape(Shape a, Shape b) {
-    const std::size_t rank = std::max(a.size(), b.size());
-    a.insert(a.begin(), rank - a.size(), 1);
-    b.insert(b.begin(), rank - b.size(), 1);
-    std::ranges::transform(a, b, a.begin(), [](std::int64_t own, std::int64_t other) {
-        return own == 1 ? other : own;
-    });
-    return a;
-}
-
-/// `held` counts the values of the largest constant that takes part, which the result may match.
-Constant stretched(const Constant& constant, const Shape& shape, std::int64_t held) {
-    if (element_count(shape) > std::max(max_made_values, held)) {
-        reject("it makes a constant of {}, which is too large", to_string(shape));
-    }
-    const Shape own = common_shape(constant.shape, Shape(shape.size(), 1));
-    if (!std::ranges::equal(own, shape, [](std::int64_t from, std::int64_t to) {
-            return from == to || from == 1;
-        })) {
-        reject("its constant of {} does not stretch to {}", to_string(constant.shape),
-               to_string(shape));
-    }
-    Shape strides = strides_of(own);
-    std::ranges::transform(
-        strides, own, strides.begin(),
-        [](std::int64_t stride, std::int64_t size) { return size == 1 ? 0 : stride; });
-    return strided(constant, shape, strides);
-}
-
-Constant fold_constant(const OnnxNode& node, const Inputs& /*inputs*/) {
-    if (node.attributes.size() != 1 ||
-        std::holds_alternative<std::string>(node.attributes.begin()->second)) {
-        reject("it holds no numbers that Tidemark reads");
-    }
-    if (node.attributes.contains("value_int")) {
-        return {{}, Shape{node.integer("value_int", 0)}};
-    }
-    if (node.attributes.contains("value_float")) {
-        return {{}, std::vector{node.attribute("value_float", 0.0f)}};
-    }
-    if (const Shape values = node.attribute("value_ints", Shape{});
-        node.attributes.contains("value_ints")) {
-        return {{std::ssize(values)}, values};
-    }
-    const auto floats = node.attribute("value_floats", std::vector<float>{});
-    return node.attribute("value", Constant{{std::ssize(floats)}, floats});
-}
-
-Constant fold_identity(const OnnxNode& /*node*/, const Inputs& inputs) {
-    return required_input(inputs, 0);
-}
-
-Constant fold_shape(const OnnxNode& node, const Inputs& inputs) {
-    return shape_of(node, required_input(inputs, 0).shape);
-}
-
-Constant fold_reshape(const OnnxNode& node, const Inputs& inputs) {
-    const Constant& x = required_input(inputs, 0);
-    return {reshaped(node, x.shape, optional_input(inputs, 1)), x.values};
-}
-
-Constant fold_cast(const OnnxNode& node, const Inputs& inputs) {
-    const Constant& x = required_input(inputs, 0);
-    return casts_to_float(node, optional_input(inputs, 1)) ? Constant{x.shape, x.floats()}
-                                                           : Constant{x.shape, x.integers()};
-}
-
-Constant fold_range(const OnnxNode& /*node*/, const Inputs& inputs) {
-    const auto bound = [&](std::size_t index) {
-        const Constant& value = required_input(inputs, index);
-        if (!value.is_integer() || element_count(value.shape) != 1 ||
-            std::abs(value.floats().front()) > static_cast<float>(max_made_values)) {
-            reject("it counts something other than axes or sizes");
-        }
-        return value.integers().front();
-    };
-    const std::int64_t step = bound(2);
-    const std::int64_t end = bound(1);
-    Shape values;
-    for (std::int64_t value = bound(0); (end - value) * step > 0; value += step) {
-        values.push_back(value);
-    }
-    return {{std::ssize(values)}, values};
-}
-
-Constant fold_fill(const OnnxNode& node, const Inputs& inputs) {
-    Constant value = node.attribute("value", Constant{{}, std::vector{0.0f}});
-    if (value.shape == Shape{1}) {
-        value.shape.clear();
-    }
-    return broadcast(value, required_input(inputs, 0).integers());
-}
-
-Constant fold_expand(const OnnxNode& /*node*/, const Inputs& inputs) {
-    const Constant& x = required_input(inputs, 0);
-    return broadcast(x, common_shape(x.shape, required_input(inputs, 1).integers()));
-}
-
-Constant fold_transpose(const OnnxNode& node, const Inputs& inputs) {
-    const Constant& x = required_input(inputs, 0);
-    Shape reversed(x.shape.size());
-    std::iota(reversed.rbegin(), reversed.rend(), 0);
-    return transposed(x, node.attribute("perm", reversed));
-}
-
-Constant fold_gather(const OnnxNode& /*node*/, const Inputs& inputs) {
-    const Constant& list = required_input(inputs, 0);
-    const Constant& indices = required_input(inputs, 1);
-    if (list.shape.size() != 1 || !list.is_integer()) {
-        reject("it gathers from something other than a list of sizes");
-    }
-    const Shape values = list.integers();
-    Shape picked = indices.integers();
-    std::ranges::transform(picked, picked.begin(), [&](std::int64_t index) {
-        return values[place_of_axis(index, values.size())];
-    });
-    return {indices.shape, picked};
-}
-
-Constant fold_concat(const OnnxNode& /*node*/, const Inputs& inputs) {
-    Shape integers;
-    std::vector<float> floats;
-    for (std::size_t index = 0; index < inputs.size(); ++index) {
-        const Constant& part = required_input(inputs, index);
-        if (part.shape.size() != 1) {
-            reject("it joins constants that are not plain lists");
-        }
-        if (std::ssize(integers) + part.shape.front() > max_made_values) {
-            reject("it makes a constant that is too large");
-        }
-        std::ranges::copy(part.integers(), std::back_inserter(integers));
-        std::ranges::copy(part.floats(), std::back_inserter(floats));
-    }
-    const Shape shape{std::ssize(integers)};
-    return required_input(inputs, 0).is_integer() ? Constant{shape, integers}
-                                                  : Constant{shape, floats};
-}
-
-Constant sliced(const Constant& x, std::size_t axis, std::int64_t start, std::int64_t end,
-                std::int64_t step) {
-    if (step == 0) {
-        reject("it has a step of 0");
-    }
-    const std::int64_t size = x.shape[axis];
-    const std::int64_t lowest = step > 0 ? 0 : -1;
-    const auto bounded = [&](std::int64_t place) {
-        return std::clamp(place < 0 ? place + size : place, lowest, size + lowest);
-    };
-    step = std::clamp(step, -size - 1, size + 1);
-    Shape shape = x.shape;
-    shape[axis] = std::max<std::int64_t>(
-        0, (bounded(end) - bounded(start) + step + (step > 0 ? -1 : 1)) / step);
-    Shape strides = strides_of(x.shape);
-    const std::int64_t first = bounded(start) * strides[axis];
-    strides[axis] *= step;
-    return strided(x, shape, strides, first);
-}
-
-Constant fold_slice(const OnnxNode& node, const Inputs& inputs) {
-    const Shape starts = list_operand(node, "starts", optional_input(inputs, 1));
-    const Shape ends = list_operand(node, "ends", optional_input(inputs, 2));
-    const Shape axes = list_operand(node, "axes", optional_input(inputs, 3));
-    const Shape steps = list_operand(node, "steps", optional_input(inputs, 4));
-    if (ends.size() != starts.size()) {
-        reject("its starts and ends do not pair up");
-    }
-    Constant x = required_input(inputs, 0);
-    for (std::int64_t index = 0; index < std::ssize(starts); ++index) {
-        const std::size_t axis =
-            place_of_axis(index < std::ssize(axes) ? axes[index] : index, x.shape.size());
-        x = sliced(x, axis, starts[index], ends[index],
-                   index < std::ssize(steps) ? steps[index] : 1);
-    }
-    return x;
-}
-
-double calculate(const std::string& op, double a, double b) {
-    if (op == "Add" || op == "Sub") {
-        return op == "Add" ? a + b : a - b;
-    }
-    if (op == "Div" && b == 0) {
-        reject("it divides by 0");
-    }
-    return op == "Mul" ? a * b : a / b;
-}
-
-Constant fold_arithmetic(const OnnxNode& node, const Inputs& inputs) {
-    const Shape shape =
-        common_shape(required_input(inputs, 0).shape, required_input(inputs, 1).shape);
-    const std::int64_t held =
-        std::max(element_count(inputs[0]->shape), element_count(inputs[1]->shape));
-    const Constant a = stretched(*inputs[0], shape, held);
-    const Constant b = stretched(*inputs[1], shape, held);
-    // In double, where no size can overflow, and an integer quotient is then cut to a whole number.
-    const auto combined = [&]<class Number>(std::vector<Number> left,
-                                            const std::vector<Number>& right) {
-        std::ranges::transform(left, right, left.begin(), [&](double first, double second) {
-            const double result = calculate(node.op, first, second);
-            return static_cast<Number>(
-                std::is_integral_v<Number> ? std::clamp(result, -0x1p62, 0x1p62) : result);
-        });
-        return Constant{shape, std::move(left)};
-    };
-    return a.is_integer() ? combined(a.integers(), b.integers()) : combined(a.floats(), b.floats());
 }
 
 Shape with_stated_sizes(const Shape& shape, Shape stated, bool zero_copies) {
@@ -300,20 +78,6 @@ Shape with_new_axes(Shape shape, const Shape& axes) {
 
 }  // namespace
 
-Folding find_folding(std::string_view op) {
-    static const std::map<std::string_view, Folding> foldings{
-        {"Add", fold_arithmetic},      {"Cast", fold_cast},         {"CastLike", fold_cast},
-        {"Concat", fold_concat},       {"Constant", fold_constant}, {"ConstantOfShape", fold_fill},
-        {"Div", fold_arithmetic},      {"Expand", fold_expand},     {"Flatten", fold_reshape},
-        {"Gather", fold_gather},       {"Identity", fold_identity}, {"Mul", fold_arithmetic},
-        {"Range", fold_range},         {"Reshape", fold_reshape},   {"Shape", fold_shape},
-        {"Slice", fold_slice},         {"Squeeze", fold_reshape},   {"Sub", fold_arithmetic},
-        {"Transpose", fold_transpose}, {"Unsqueeze", fold_reshape},
-    };
-    const auto found = foldings.find(op);
-    return found == foldings.end() ? nullptr : found->second;
-}
-
 std::vector<std::int64_t> list_operand(const OnnxNode& node, std::string_view attribute,
                                        const Constant* input) {
     Shape list = input != nullptr ? input->integers() : node.attribute(attribute, Shape{});
@@ -322,6 +86,14 @@ std::vector<std::int64_t> list_operand(const OnnxNode& node, std::string_view at
                list.size());
     }
     return list;
+}
+
+float number_operand(const OnnxNode& node, std::string_view attribute, const Constant* input,
+                     float fallback) {
+    if (input != nullptr && element_count(input->shape) != 1) {
+        reject("its {} is not one number", attribute);
+    }
+    return input != nullptr ? input->floats().front() : node.attribute(attribute, fallback);
 }
 
 bool casts_to_float(const OnnxNode& node, const Constant* like) {
@@ -339,9 +111,71 @@ std::size_t place_of_axis(std::int64_t axis, std::size_t rank) {
     return axis < 0 ? axis + count : axis;
 }
 
+AxisRange range_of(std::size_t axis, std::int64_t size, std::int64_t start, std::int64_t end,
+                   std::int64_t step) {
+    if (step == 0) {
+        reject("it has a step of 0");
+    }
+    const std::int64_t lowest = step > 0 ? 0 : -1;
+    const auto bounded = [&](std::int64_t place) {
+        return std::clamp(place < 0 ? place + size : place, lowest, size + lowest);
+    };
+    step = std::clamp(step, -size - 1, size + 1);
+    const std::int64_t count = (bounded(end) - bounded(start) + step + (step > 0 ? -1 : 1)) / step;
+    return {axis, bounded(start), std::max<std::int64_t>(count, 0), step};
+}
+
+std::vector<AxisRange> slice_ranges(const OnnxNode& node, const Shape& shape,
+                                    const std::array<const Constant*, 4>& operands) {
+    const Shape starts = list_operand(node, "starts", operands[0]);
+    const Shape ends = list_operand(node, "ends", operands[1]);
+    const Shape axes = list_operand(node, "axes", operands[2]);
+    const Shape steps = list_operand(node, "steps", operands[3]);
+    if (ends.size() != starts.size()) {
+        reject("its starts and ends do not pair up");
+    }
+    std::vector<AxisRange> ranges;
+    for (std::int64_t index = 0; index < std::ssize(starts); ++index) {
+        const std::size_t axis =
+            place_of_axis(index < std::ssize(axes) ? axes[index] : index, shape.size());
+        if (std::ranges::count(ranges, axis, &AxisRange::axis) > 0) {
+            reject("it names axis {} twice", axis);
+        }
+        ranges.push_back(range_of(axis, shape[axis], starts[index], ends[index],
+                                  index < std::ssize(steps) ? steps[index] : 1));
+    }
+    return ranges;
+}
+
+AxisRange split_range(const OnnxNode& node, const Shape& shape, const Constant* sizes) {
+    const std::size_t axis = place_of_axis(node.integer("axis", 0), shape.size());
+    const std::int64_t size = shape[axis];
+    const std::int64_t index = node.integer("index", 0);
+    const Shape stated = list_operand(node, "split", sizes);
+    if (std::ranges::any_of(stated, [&](std::int64_t part) { return part < 0; })) {
+        reject("it has a part of a negative size");
+    }
+    if (stated.empty() || (sizes != nullptr && sizes->shape.empty())) {
+        const std::int64_t parts =
+            std::clamp<std::int64_t>(node.integer("num_outputs", 1), 1, size + 1);
+        const std::int64_t each = stated.empty() ? (size + parts - 1) / parts : stated.front();
+        if (each == 0 || index < 0 || index > (size - 1) / each) {
+            reject("its {} values have no part number {}", size, index);
+        }
+        return {axis, index * each, std::min(each, size - index * each)};
+    }
+    if (std::ranges::max(stated) > size || std::reduce(stated.begin(), stated.end()) != size) {
+        reject("its parts {} do not add up to {}", to_string(stated), size);
+    }
+    const auto own =
+        stated.begin() + static_cast<std::ptrdiff_t>(place_of_axis(index, stated.size()));
+    return {axis, std::reduce(stated.begin(), own), *own};
+}
+
 Constant shape_of(const OnnxNode& node, const Shape& shape) {
-    return sliced({{std::ssize(shape)}, shape}, 0, node.integer("start", 0),
-                  node.integer("end", std::ssize(shape)), 1);
+    const std::int64_t rank = std::ssize(shape);
+    return sliced({{rank}, shape},
+                  range_of(0, rank, node.integer("start", 0), node.integer("end", rank)));
 }
 
 Shape reshaped(const OnnxNode& node, const Shape& shape, const Constant* operand) {
@@ -365,12 +199,43 @@ Shape reshaped(const OnnxNode& node, const Shape& shape, const Constant* operand
     return result;
 }
 
-Constant transposed(const Constant& constant, const std::vector<std::int64_t>& order) {
-    Shape axes(constant.shape.size());
-    std::iota(axes.begin(), axes.end(), 0);
+Shape permutation_of(const OnnxNode& node, const Shape& shape) {
+    const Shape axes = axes_in_order(shape.size());
+    Shape order = node.attribute("perm", Shape(axes.rbegin(), axes.rend()));
     if (!std::ranges::is_permutation(order, axes)) {
-        reject("{} is no order for the axes of {}", to_string(order), to_string(constant.shape));
+        reject("its 'perm' is no order for the axes of {}", to_string(shape));
     }
+    return order;
+}
+
+Shape common_shape(Shape a, Shape b) {
+    const std::size_t rank = std::max(a.size(), b.size());
+    a.insert(a.begin(), rank - a.size(), 1);
+    b.insert(b.begin(), rank - b.size(), 1);
+    std::ranges::transform(a, b, a.begin(), [](std::int64_t own, std::int64_t other) {
+        return own == 1 ? other : own;
+    });
+    return a;
+}
+
+void check_made_size(const Shape& shape, std::int64_t held) {
+    // Far more than any size or bias needs, and far less than would exhaust the memory.
+    constexpr std::int64_t max_made_values = std::int64_t{1} << 24;
+    if (element_count(shape) > std::max(max_made_values, held)) {
+        reject("it makes a constant of {}, which is too large", to_string(shape));
+    }
+}
+
+Constant sliced(const Constant& constant, const AxisRange& range) {
+    Shape shape = constant.shape;
+    shape[range.axis] = range.count;
+    Shape strides = strides_of(constant.shape);
+    const std::int64_t first = range.begin * strides[range.axis];
+    strides[range.axis] *= range.step;
+    return strided(constant, shape, strides, first);
+}
+
+Constant transposed(const Constant& constant, const Shape& order) {
     const Shape own_strides = strides_of(constant.shape);
     Shape shape;
     Shape strides;
@@ -381,8 +246,32 @@ Constant transposed(const Constant& constant, const std::vector<std::int64_t>& o
     return strided(constant, shape, strides);
 }
 
-Constant broadcast(const Constant& constant, const Shape& shape) {
-    return stretched(constant, shape, element_count(constant.shape));
+Constant broadcast(const Constant& constant, const Shape& shape, std::int64_t held) {
+    check_made_size(shape, std::max(held, element_count(constant.shape)));
+    const Shape own = common_shape(constant.shape, Shape(shape.size(), 1));
+    if (!std::ranges::equal(own, shape, [](std::int64_t from, std::int64_t to) {
+            return from == to || from == 1;
+        })) {
+        reject("its constant of {} does not stretch to {}", to_string(constant.shape),
+               to_string(shape));
+    }
+    Shape strides = strides_of(own);
+    std::ranges::transform(
+        strides, own, strides.begin(),
+        [](std::int64_t stride, std::int64_t size) { return size == 1 ? 0 : stride; });
+    return strided(constant, shape, strides);
+}
+
+Constant for_one_sample(const Constant& constant, std::int64_t batch) {
+    if (constant.shape.empty() || constant.shape.front() == 1) {
+        return constant;
+    }
+    Constant first = sliced(constant, range_of(0, constant.shape.front(), 0, 1));
+    if (constant.shape.front() != batch ||
+        broadcast(first, constant.shape, element_count(constant.shape)) != constant) {
+        reject("its constant of {} differs from sample to sample", to_string(constant.shape));
+    }
+    return first;
 }
 
 }  // namespace tidemark::interop

@@ -1,181 +1,171 @@
 #include "engine/interop/onnx/import/layouts.h"
 
 #include <algorithm>
-#include <numeric>
-
-#include "engine/interop/onnx/import/constants.h"
-#include "engine/interop/onnx/import/idioms.h"
-#include "engine/interop/onnx/import/operators.h"
 
 namespace tidemark::interop {
 
 namespace {
 
-bool is_among(std::string_view op, std::initializer_list<std::string_view> ops) {
-    return std::ranges::count(ops, op) > 0;
+constexpr std::size_t max_block_axes = 4;
+
+[[noreturn]] void refuse_batch(const Signal& x) {
+    reject(
+        "Tidemark keeps the batch as the first axis, with at least one more, but its input is {}",
+        to_string(x.shape()));
 }
 
-/// An order of a sample's axes, as one of a batch's.
-Shape keeping_batch(Shape order) {
-    for (std::int64_t& axis : order) {
-        ++axis;
+/// The order of a block's own axes that makes this walk; if several do, one that gives `shape`.
+std::optional<Shape> find_permutation(const Outlet& x, const Runs& walk, const Shape& shape) {
+    const Arrangement own{x.shape, Arrangement::plain(1, x.shape).runs};
+    std::optional<Shape> found;
+    Shape order = axes_in_order(x.shape.size());
+    do {
+        if (const auto turned = own.transposed(order);
+            turned && turned->runs == walk && (!found || turned->shape == shape)) {
+            found = order;
+        }
+    } while (std::ranges::next_permutation(order).found);
+    return found;
+}
+
+/// The groups of a channel shuffle that makes this walk.
+std::optional<std::int64_t> find_shuffle(const Outlet& x, const Runs& walk) {
+    const std::int64_t each = walk.front().size;
+    const std::int64_t groups = x.channels() / each;
+    const std::int64_t positions = x.positions();
+    const Runs shuffle{{each, positions}, {groups, each * positions}, {positions, 1}};
+    return groups > 1 && merged(shuffle) == walk ? std::optional(groups) : std::nullopt;
+}
+
+/// Any walk is a permutation of axes that are its runs.
+Outlet permute_runs(ModelBuilder& model, const Outlet& x, const Runs& walk) {
+    if (walk.size() > max_block_axes) {
+        reject("its input has {} axes in a new order, and Tidemark's blocks have at most {}",
+               walk.size(), max_block_axes);
     }
-    return with_batch(0, order);
-}
-
-/// Where an axis of a channels-last batch lies once its channels are first.
-std::int64_t moved_axis(std::int64_t axis, std::size_t sample_rank) {
-    return keeping_batch(to_channels_last(sample_rank))[place_of_axis(axis, sample_rank + 1)];
-}
-
-/// Replaces a list that may be an attribute or the second input.
-void restate_list(OnnxNode& node, const std::string& name, const Shape& list) {
-    node.attributes[name] = list;
-    if (node.inputs.size() > 1) {
-        node.inputs[1].clear();
+    Shape sizes(walk.size());
+    Shape order;
+    for (const Run& run : walk) {
+        order.push_back(std::ranges::count_if(
+            walk, [&](const Run& other) { return other.stride > run.stride; }));
+        sizes[order.back()] = run.size;
     }
+    return model.rearrange(model.reshape(x, sizes), "permute", {{"order", PropertyValue(order)}});
 }
 
-void transpose_constants(OnnxNode& node, KnownTensors& known, std::size_t sample_rank) {
-    for (std::string& input : node.inputs) {
-        const auto found = known.constants.find(input);
-        if (found != known.constants.end() && found->second.shape.size() <= sample_rank + 1) {
-            Constant whole = found->second;
-            whole.shape.insert(whole.shape.begin(), sample_rank + 1 - whole.shape.size(), 1);
-            input += " (channels first)";
-            known.constants[input] =
-                transposed(whole, keeping_batch(to_channels_first(sample_rank)));
+/// Blocks that put the values of `x` in the order of a walk, and in that shape.
+Outlet realize(ModelBuilder& model, Outlet x, const Runs& runs, const Shape& shape) {
+    if (const Runs walk = within_sample(runs); walk.size() > 1) {
+        if (const auto order = find_permutation(x, walk, shape)) {
+            x = model.rearrange(x, "permute", {{"order", PropertyValue(*order)}});
+        } else if (const auto groups = find_shuffle(x, walk);
+                   groups && shape.front() == x.channels()) {
+            x = model.rearrange(x, "channel_shuffle", {{"groups", *groups}});
+        } else {
+            x = permute_runs(model, x, walk);
         }
     }
+    return model.reshape(x, shape);
 }
 
-/// What does to channels-first signals as the node does to channels-last ones, if anything.
-std::optional<OnnxNode> for_channels_first(const NodeView& view, KnownTensors& known,
-                                           std::size_t rank) {
-    OnnxNode node = view.node;
-    if (is_among(node.op, {"Add", "Sub", "Mul", "Div"})) {
-        transpose_constants(node, known, rank);
-    } else if (node.op == "Concat") {
-        node.attributes["axis"] = moved_axis(node.integer("axis", 1), rank);
-    } else if (node.op == "ReduceMean") {
-        Shape axes = list_operand(node, "axes", view.optional_constant(1));
-        std::ranges::transform(axes, axes.begin(),
-                               [&](std::int64_t axis) { return moved_axis(axis, rank); });
-        restate_list(node, "axes", axes);
-    } else if (node.op == "Pad") {
-        Shape pads = list_operand(node, "pads", view.optional_constant(1));
-        if (pads.size() != 2 * (rank + 1)) {
-            return std::nullopt;
-        }
-        const auto after = pads.begin() + std::ssize(pads) / 2;
-        std::rotate(pads.begin() + 1, after - 1, after);
-        std::rotate(after + 1, pads.end() - 1, pads.end());
-        restate_list(node, "pads", pads);
-    } else if (!is_among(node.op, {"Clip", "Dropout", "Gelu", "LeakyRelu", "Relu", "Sigmoid",
-                                   "Tanh", silu_operator})) {
-        return std::nullopt;
+/// From a source of that shape, which has `axis` first and the other values in the file's order.
+Signal moved_to_channels(ModelBuilder& model, const Signal& x, std::size_t axis,
+                         const Shape& shape) {
+    std::optional<AxisRuns> runs = x.arrangement.around(axis);
+    if (!runs) {
+        return moved_to_channels(model, in_stated_order(model, x), axis, shape);
     }
-    return node;
-}
-
-/// A softmax may still be copied, or lose and gain axes of size 1 after its channels.
-Signal import_after_softmax(const NodeView& view) {
-    const Signal& x = view.signal();
-    if (!x.channels_last &&
-        is_among(view.node.op, {"Flatten", "Reshape", "Squeeze", "Unsqueeze"})) {
-        if (Signal y = find_operator(view.node.op)(view); y.shape.front() == x.shape.front()) {
-            return y;
+    if (std::ranges::any_of(runs->along, &Run::is_batch)) {
+        reject("it works along the batch, and Tidemark keeps samples apart");
+    }
+    const Outlet y =
+        realize(model, x.source, merged({runs->along, runs->before, runs->after}), shape);
+    std::int64_t stride = y.positions();
+    runs->along = {{y.channels(), stride}};
+    for (Runs* part : {&runs->before, &runs->after}) {
+        for (Run& run : *part) {
+            if (!run.is_batch()) {
+                run.stride = stride /= run.size;
+            }
         }
     }
-    reject("it reads a Softmax, which Tidemark has only as the model's last step");
+    return {y, {x.shape(), merged({runs->before, runs->along, runs->after})}};
 }
 
 }  // namespace
 
-bool takes_channels_last(const OnnxGraph& graph, std::size_t sample_rank) {
-    const auto first = std::ranges::find_if(graph.nodes, [](const OnnxNode& node) {
-        return is_among(node.op, {"Transpose", "Conv", "ConvTranspose", "MaxPool", "AveragePool"});
-    });
-    return first != graph.nodes.end() && first->attributes.contains("perm") &&
-           first->attributes.at("perm") == Attribute(keeping_batch(to_channels_first(sample_rank)));
+Shape Signal::sample() const {
+    if (!arrangement.has_batch_first()) {
+        refuse_batch(*this);
+    }
+    return without_batch(shape());
 }
 
-Signal import_in_any_layout(const OnnxNode& node, KnownTensors& known, ModelBuilder& model) {
-    const NodeView view{node, known, model};
-    const OperatorImport import_node = find_operator(node.op);
-    if (is_among(node.op, {"Cast", "CastLike", "Identity", "Transpose"})) {
-        return import_node(view);
-    }
-    std::vector<Signal*> signals;
-    for (const std::string& input : node.inputs) {
-        if (const auto found = known.signals.find(input); found != known.signals.end()) {
-            signals.push_back(&found->second);
-        }
-    }
-    if (std::ranges::any_of(signals, &Signal::is_softmax)) {
-        return import_after_softmax(view);
-    }
-    if (node.op == "Softmax") {
-        return import_node(view);
-    }
-    const std::size_t rank = signals.front()->shape.size();
-    if (std::ranges::all_of(signals, [&](const Signal* x) {
-            return x->channels_last && x->shape.size() == rank;
-        })) {
-        if (const std::optional<OnnxNode> restated = for_channels_first(view, known, rank)) {
-            Signal y = import_node({*restated, known, model});
-            y.channels_last = y.shape.size() > 1;
-            return y;
-        }
-    }
-    for (Signal* x : signals) {
-        const bool exclusive = x->exclusive;
-        *x = model.in_stated_order(*x);
-        x->exclusive = exclusive;
-    }
-    return import_node(view);
+bool Signal::has_channels_at(std::size_t axis) const {
+    const auto runs = arrangement.around(axis);
+    return runs && runs->along == merged(Runs{{source.channels(), source.positions()}});
 }
 
-Signal import_transpose(const NodeView& view) {
-    Signal x = view.signal();
-    const std::size_t rank = x.shape.size();
-    Shape unchanged(rank);
-    std::iota(unchanged.begin(), unchanged.end(), 0);
-    const Shape stated = view.node.attribute("perm", Shape{});
-    if (!std::ranges::is_permutation(stated, keeping_batch(unchanged)) || stated.front() != 0) {
-        reject("Tidemark keeps the batch as the first axis, and needs a 'perm' for all of them");
+std::size_t Signal::channel_axis() const {
+    if (shape().size() < 2) {
+        refuse_batch(*this);
     }
-    const Shape held = x.channels_last ? to_channels_last(rank) : unchanged;
-    Shape order;
-    for (const std::int64_t axis : without_batch(stated)) {
-        order.push_back(held[axis - 1]);
+    for (std::size_t axis = shape().size() - 1; axis > 1 && !has_channels_at(1); --axis) {
+        if (has_channels_at(axis)) {
+            return axis;
+        }
     }
-    if (order == unchanged || order == to_channels_last(rank)) {
-        x.channels_last = order != unchanged;
+    return 1;
+}
+
+Signal Signal::with_source(const Outlet& y, std::size_t axis) const {
+    const std::optional<AxisRuns> runs = arrangement.around(axis);
+    if (!runs) {
+        throw std::logic_error("a signal does not have its channels on one axis");
+    }
+    Shape sizes = shape();
+    sizes[axis] = y.channels();
+    element_count(sizes);  // refuses too many
+    const Runs channels{{y.channels(), y.positions()}};
+    return {y, {sizes, merged({runs->before, channels, runs->after})}};
+}
+
+Signal as_signal(const Outlet& y, std::int64_t batch, std::size_t axis) {
+    const Arrangement plain = Arrangement::plain(batch, y.shape);
+    Shape order = axes_in_order(plain.shape.size());
+    std::rotate(order.begin() + 1, order.begin() + 2,
+                order.begin() + static_cast<std::ptrdiff_t>(axis) + 1);
+    return {y, plain.transposed(order).value_or(plain)};
+}
+
+Signal with_channels_at(ModelBuilder& model, const Signal& x, std::size_t axis) {
+    if (x.has_channels_at(axis)) {
         return x;
     }
-    if (x.is_softmax) {
-        reject("it reads a Softmax, which Tidemark has only as the model's last step");
+    if (axis > 0 && x.arrangement.has_batch_first() && x.sample().size() <= max_block_axes) {
+        return in_stated_order(model, x, axis);
     }
-    return view.model.add(view.name(), "permute", {{"order", PropertyValue(order)}}, {x});
+    const std::int64_t channels = x.shape()[axis];
+    const std::int64_t positions = element_count(x.source.shape) / channels;
+    return moved_to_channels(model, x, axis, {channels, positions});
 }
 
-Signal import_softmax(const NodeView& view) {
-    // Before opset 13 it is over all axes from the one that it names.
-    const bool is_early = view.node.opset < 13;
-    const Shape shape = with_batch(view.known.batch, view.signal().stated_shape());
-    const std::size_t axis =
-        place_of_axis(view.node.integer("axis", is_early ? 1 : -1), shape.size());
-    const bool is_one_axis =
-        !is_early || element_count({shape.begin() + static_cast<std::ptrdiff_t>(axis),
-                                    shape.end()}) == shape[axis];
-    if (!is_one_axis || (axis != 1 && axis + 1 != shape.size())) {
-        reject("its 'axis' is not the channels alone, which are the first or the last of a sample");
+Signal in_stated_order(ModelBuilder& model, const Signal& x, std::size_t axis) {
+    Shape shape = x.sample();
+    if (axis == 0) {
+        reject("it works along the batch, and Tidemark keeps samples apart");
     }
-    Signal y = axis == 1 ? view.model.in_stated_order(view.signal())
-                         : view.model.with_channels_last(view.signal());
-    y.is_softmax = true;
-    return y;
+    if (axis == 1) {
+        return as_signal(realize(model, x.source, x.arrangement.runs, shape), x.shape().front());
+    }
+    const auto moved = shape.begin() + static_cast<std::ptrdiff_t>(axis) - 1;
+    std::rotate(shape.begin(), moved, moved + 1);
+    return moved_to_channels(model, x, axis, shape);
+}
+
+Signal transposed(ModelBuilder& model, const Signal& x, const Shape& order) {
+    const std::optional<Arrangement> turned = x.arrangement.transposed(order);
+    return turned ? Signal{x.source, *turned} : transposed(model, in_stated_order(model, x), order);
 }
 
 }  // namespace tidemark::interop

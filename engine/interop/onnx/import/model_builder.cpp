@@ -1,25 +1,15 @@
 #include "engine/interop/onnx/import/model_builder.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "engine/blocks/catalogue.h"
-#include "engine/compiler/compile.h"
 #include "engine/interop/lone_block.h"
-#include "engine/runtime/weights.h"
+#include "engine/model/property_text.h"
 #include "engine/support/error.h"
 
 namespace tidemark::interop {
 
 namespace {
-
-std::string as_id(std::string name) {
-    std::ranges::replace_if(
-        name, [](char letter) { return find_id_fault({}, {&letter, 1}).has_value(); }, '_');
-    name.erase(0, name.find_first_not_of('_'));
-    name.erase(name.find_last_not_of('_') + 1);
-    return name;
-}
 
 void check_fit(const std::map<std::string, Shape>& needed, const Weights& given) {
     for (const auto& [name, shape] : needed) {
@@ -30,211 +20,259 @@ void check_fit(const std::map<std::string, Shape>& needed, const Weights& given)
     }
 }
 
+bool differs_from(std::span<const float> values, float value) {
+    return std::ranges::count(values, value) < std::ssize(values);
+}
+
+/// What the names of the weights that make a layer's output begin with.
+std::string last_part(const Layer& layer) {
+    return layer.type == "attention" ? "out." : "";
+}
+
+/// Gives each of a layer's weights a bias of zeros.
+void add_biases(Layer& layer) {
+    layer.properties.erase("bias");
+    if (layer.type != "attention") {
+        layer.weights["bias"] = as_row(filled(layer.output.front(), 0));
+        return;
+    }
+    for (const std::string part : {"q.", "k.", "v.", "out."}) {
+        layer.weights[part + "bias"] =
+            as_row(filled(layer.weights.at(part + "weight").shape().front(), 0));
+    }
+}
+
+bool awaits_out_layer(const Layer& layer) {
+    return layer.type == "attention" &&
+           layer.weights.at("out.weight") == identity_matrix(layer.output.front()) &&
+           (!layer.weights.contains("out.bias") ||
+            !differs_from(layer.weights.at("out.bias").floats(), 0));
+}
+
 }  // namespace
 
-Shape Signal::stated_shape() const {
-    Shape stated = shape;
-    std::ranges::rotate(stated, stated.begin() + (channels_last ? 1 : 0));
-    return stated;
-}
-
-Shape to_channels_first(std::size_t rank) {
-    Shape order(rank);
-    std::iota(order.begin(), order.end(), -1);
-    order.front() = std::ssize(order) - 1;
-    return order;
-}
-
-Shape to_channels_last(std::size_t rank) {
-    Shape order(rank);
-    std::iota(order.begin(), order.end(), 1);
-    order.back() = 0;
-    return order;
-}
-
-Signal ModelBuilder::start(const Shape& input) {
+Outlet ModelBuilder::start(const Shape& input) {
     const Node node{.id = "x", .type = "input", .properties = {{"shape", PropertyValue(input)}}};
     if (const auto faults = find_faults(node); !faults.empty()) {
         reject("its input's {}", faults.front());
     }
-    model_.graph.nodes.push_back(node);
-    outputs_.push_back(input);
+    layers_.push_back({.type = node.type, .properties = node.properties, .output = input});
     return {0, input};
 }
 
-Signal ModelBuilder::add(const std::string& name, const std::string& type, Properties properties,
-                         const std::vector<Signal>& sources, Weights weights) {
+Outlet ModelBuilder::add(const std::string& name, const std::string& type, Properties properties,
+                         const std::vector<Outlet>& sources, Weights weights) {
+    for (const auto& [own_name, tensor] : weights) {
+        allowance_.spend(tensor.shape());
+    }
     std::erase_if(properties, [&](const auto& property) {
         return find_spec(find_block(type)->properties, property.first)->fallback == property.second;
     });
-    Node node{.type = type, .properties = std::move(properties)};
-    std::vector<LoneSource> shapes(sources.size());
-    std::ranges::transform(sources, shapes.begin(),
-                           [](const Signal& source) { return LoneSource{source.shape}; });
-    const LoneBlock lowered = lower_alone(node, shapes);
+    Layer layer{.name = name, .type = type, .is_sole_reader = sources.front().exclusive};
+    std::vector<LoneSource> shapes;
+    for (const Outlet& source : sources) {
+        shapes.push_back({source.shape});
+        layer.sources.push_back(source.layer);
+    }
+    const LoneBlock lowered = lower_alone({.type = type, .properties = properties}, shapes);
     check_fit(lowered.weights, weights);
-
-    for (const Signal& source : sources) {
-        const std::size_t place = settle(source);
-        node.sources.push_back(model_.graph.nodes[place].id);
-    }
-    node.id = ids_.take(as_id(name).empty() ? type : as_id(name));
-    for (auto& [own_name, tensor] : weights) {
-        weights_[node.id + "." + own_name] = std::move(tensor);
-    }
-    model_.graph.nodes.push_back(std::move(node));
-    outputs_.push_back(lowered.output_shape());
-    return {outputs_.size() - 1, outputs_.back()};
+    layer.properties = std::move(properties);
+    layer.output = lowered.output_shape();
+    layer.weights = std::move(weights);
+    layers_.push_back(std::move(layer));
+    return {layers_.size() - 1, layers_.back().output};
 }
 
-Signal ModelBuilder::activate(const std::string& name, const Signal& x,
-                              const std::string& function) {
-    if (Node& node = model_.graph.nodes[x.block];
-        x.exclusive && find_spec(find_block(node.type)->properties, "activation") != nullptr &&
-        !node.properties.contains("activation")) {
-        node.properties["activation"] = function;
+Outlet ModelBuilder::rearrange(const Outlet& x, const std::string& type,
+                               const Properties& properties) {
+    std::pair key{x.layer, type};
+    for (const auto& [name, value] : properties) {
+        key.second += " " + to_text(value);
+    }
+    if (!shared_.contains(key)) {
+        const Outlet y = add("", type, properties, {x});
+        shared_[key] = {y.layer, y.shape, false};
+    }
+    return shared_.at(key);
+}
+
+Outlet ModelBuilder::reshape(const Outlet& x, const Shape& shape) {
+    if (x.shape == shape) {
         return x;
     }
-    return {add(name, "activation", {{"function", function}}, {as_made(x)}).block, x.shape};
+    return shape.size() == 1 ? rearrange(x, "flatten", {})
+                             : rearrange(x, "reshape", {{"shape", PropertyValue(shape)}});
 }
 
-Signal ModelBuilder::scale_and_shift(const std::string& name, const Signal& x,
-                                     const std::vector<float>& scale,
-                                     const std::vector<float>& shift) {
-    const bool only_shifts = std::ranges::count(scale, 1) == std::ssize(scale);
-    const Signal y = can_absorb_scale(x, only_shifts) ? x : pass_through(name, x);
-    Node& node = model_.graph.nodes[y.block];
-    const std::span weight = weights_.at(node.id + ".weight").floats();
-    for (std::size_t place = 0; !only_shifts && place < weight.size(); ++place) {
-        weight[place] *= scale[place / (weight.size() / scale.size())];
+Outlet ModelBuilder::activate(const std::string& name, const Outlet& x,
+                              const std::string& function) {
+    if (Layer& layer = layers_[x.layer];
+        x.exclusive && find_spec(find_block(layer.type)->properties, "activation") != nullptr &&
+        !layer.properties.contains("activation")) {
+        layer.properties["activation"] = function;
+        return x;
+    }
+    return add(name, "activation", {{"function", function}}, {x});
+}
+
+Outlet ModelBuilder::scale_and_shift(const std::string& name, const Outlet& x,
+                                     std::vector<float> scale, const std::vector<float>& shift) {
+    const bool shifts = differs_from(shift, 0);
+    Outlet y = x;
+    // A scale block and a shift are one step, which the layer before may take on.
+    if (shifts && x.exclusive && layers_[x.layer].type == "scale") {
+        std::ranges::transform(scale, layers_[x.layer].weights.at("weight").floats(), scale.begin(),
+                               std::multiplies());
+        y = source_of(x.layer);
+    }
+    if (!can_absorb(y, differs_from(scale, 1), shifts)) {
+        if (!shifts) {
+            return differs_from(scale, 1) ? add(name, "scale", {}, {y}, {{"weight", as_row(scale)}})
+                                          : y;
+        }
+        y = pass_through(name, y);
+    }
+    Layer& layer = layers_[y.layer];
+    absorb(layer, scale, shift);
+    if (layer.name.empty() && layer.type != "attention") {
+        layer.name = name;  // a bias keeps its name where an exporter has transposed the weight
+    }
+    return y;
+}
+
+Outlet ModelBuilder::project(const std::string& name, const Outlet& x, Tensor weight,
+                             const std::vector<float>& bias) {
+    if (Layer& layer = layers_[x.layer];
+        x.exclusive && weight.shape() == Shape(2, x.channels()) && awaits_out_layer(layer)) {
+        layer.weights["out.weight"] = std::move(weight);
+        if (!bias.empty()) {
+            absorb(layer, filled(x.channels(), 1), bias);
+        }
+        return x;
+    }
+    const Properties properties{{"features", weight.shape().front()},
+                                {"bias", !bias.empty()},
+                                {"per_position", x.positions() > 1}};
+    Weights weights;
+    weights["weight"] = std::move(weight);
+    if (!bias.empty()) {
+        weights["bias"] = as_row(bias);
+    }
+    return add(name, "dense", properties, {x.positions() > 1 ? x : reshape(x, {x.channels()})},
+               std::move(weights));
+}
+
+std::optional<Outlet> ModelBuilder::take_logits(const Outlet& x, const std::string& function) {
+    Layer& layer = layers_[x.layer];
+    const bool is_alone = layer.type == "activation";
+    const auto stated = layer.properties.find(is_alone ? "function" : "activation");
+    const bool is_stated = stated != layer.properties.end() && stated->second == function;
+    if (layer.type == function || (is_stated && is_alone)) {
+        return source_of(x.layer);
+    }
+    if (!is_stated) {
+        return std::nullopt;
+    }
+    layer.properties.erase(stated);
+    return x;
+}
+
+Outlet ModelBuilder::source_of(std::size_t place) const {
+    const std::size_t source = layers_[place].sources.front();
+    return {source, layers_[source].output, layers_[place].is_sole_reader};
+}
+
+std::vector<Layer> ModelBuilder::finish(const Outlet& result, Properties output) && {
+    layers_.push_back({.type = "output",
+                       .properties = std::move(output),
+                       .sources = {result.layer},
+                       .output = result.shape});
+    // A layer leads nowhere if only its shape was read, or if another took over its weights.
+    std::vector<bool> is_used(layers_.size());
+    is_used.back() = true;
+    for (std::size_t place = layers_.size(); place-- > 0;) {
+        for (const std::size_t source : layers_[place].sources) {
+            is_used[source] = is_used[source] || is_used[place];
+        }
+    }
+    std::vector<Layer> used;
+    std::vector<std::size_t> new_places;
+    for (Layer& layer : layers_) {
+        new_places.push_back(used.size());
+        if (is_used[new_places.size() - 1]) {
+            for (std::size_t& source : layer.sources) {
+                source = new_places[source];
+            }
+            used.push_back(std::move(layer));
+        }
+    }
+    return used;
+}
+
+Outlet ModelBuilder::pass_through(const std::string& name, const Outlet& x) {
+    const Outlet spatial = x.shape.size() == 1 ? reshape(x, {x.channels(), 1}) : x;
+    Shape filter(spatial.shape.size() + 1, 1);
+    filter.front() = x.channels();
+    return add(name, "depthwise_conv", {{"kernel", 1}, {"bias", false}}, {spatial},
+               {{"weight", Tensor(filter, filled(x.channels(), 1))}});
+}
+
+/// Each of these blocks has a row of its weight for each channel, but for the transposed
+/// convolution.
+bool ModelBuilder::can_absorb(const Outlet& x, bool scales, bool shifts) const {
+    const Layer& layer = layers_[x.layer];
+    const auto is_among = [&](std::initializer_list<std::string_view> types) {
+        return std::ranges::count(types, layer.type) > 0;
+    };
+    return x.exclusive && !layer.properties.contains("activation") &&
+           (is_among({"attention", "batch_norm", "conv", "dense", "depthwise_conv", "group_norm",
+                      "layer_norm"}) ||
+            (!scales && is_among({"conv_transpose"})) ||
+            (!shifts && is_among({"rms_norm", "scale"})));
+}
+
+void ModelBuilder::absorb(Layer& layer, const std::vector<float>& scale,
+                          const std::vector<float>& shift) {
+    const bool scales = differs_from(scale, 1);
+    Tensor& weight = layer.weights.at(last_part(layer) + "weight");
+    allowance_.spend(weight.shape());
+    const std::span values = weight.floats();
+    for (std::size_t place = 0; scales && place < values.size(); ++place) {
+        values[place] *= scale[place / (values.size() / scale.size())];
     }
 
-    const std::string bias_name = node.id + ".bias";
-    if (!weights_.contains(bias_name) &&
-        (only_shifts || std::ranges::count(shift, 0) < std::ssize(shift))) {
-        node.properties.erase("bias");
-        weights_[bias_name] = Tensor(TensorType{{std::ssize(shift)}});
+    // A shift by zeros is a bias too, if it is all that the node does.
+    const std::string bias_name = last_part(layer) + "bias";
+    if (layer.properties.contains("bias") && (!scales || differs_from(shift, 0))) {
+        add_biases(layer);
     }
-    if (const auto found = weights_.find(bias_name); found != weights_.end()) {
+    if (const auto found = layer.weights.find(bias_name); found != layer.weights.end()) {
         const std::span bias = found->second.floats();
         for (std::size_t channel = 0; channel < bias.size(); ++channel) {
             bias[channel] = bias[channel] * scale[channel] + shift[channel];
         }
     }
-    return y;
 }
 
-Signal ModelBuilder::pass_through(const std::string& name, const Signal& x,
-                                  const PropertyValue& padding) {
-    const std::int64_t channels = x.shape.front();
-    if (constexpr std::int64_t max_channels = 1 << 24; channels > max_channels) {
-        reject("its input has {} channels, over the limit of {}", channels, max_channels);
+std::vector<float> filled(std::int64_t count, float value) {
+    if (constexpr std::int64_t max_channels = 1 << 24; count > max_channels) {
+        reject("its input has {} channels, over the limit of {}", count, max_channels);
     }
-    const bool is_flat = x.shape.size() == 1;
-    const Signal spatial{x.block, is_flat ? Shape{channels, 1} : x.shape};
-    Shape filter(spatial.shape.size() + 1, 1);
-    filter.front() = channels;
-    const Signal y =
-        add(name, "depthwise_conv", {{"kernel", 1}, {"padding", padding}, {"bias", false}},
-            {spatial}, {{"weight", Tensor(filter, std::vector<float>(channels, 1))}});
-    return {y.block, is_flat ? x.shape : y.shape};
+    std::vector<float> values(count, value);
+    return values;
 }
 
-Signal ModelBuilder::in_stated_order(const Signal& x) {
-    return x.channels_last ? add("channels_last", "permute",
-                                 {{"order", PropertyValue(to_channels_last(x.shape.size()))}}, {x})
-                           : x;
+Tensor as_row(std::vector<float> values) {
+    const Shape shape{std::ssize(values)};
+    return {shape, std::move(values)};
 }
 
-Signal ModelBuilder::with_channels_last(const Signal& x) {
-    if (x.channels_last || x.shape.size() == 1) {
-        return x;
+Tensor identity_matrix(std::int64_t size) {
+    Tensor matrix(TensorType{{size, size}});
+    for (std::int64_t row = 0; row < size; ++row) {
+        matrix.floats()[row * (size + 1)] = 1;
     }
-    Signal y = add("channels_first", "permute",
-                   {{"order", PropertyValue(to_channels_first(x.shape.size()))}}, {x});
-    y.channels_last = true;
-    return y;
-}
-
-std::pair<Model, Weights> ModelBuilder::finish(Signal result) && {
-    // Converters move a lone channel to the end by a reshape.
-    if (const Signal made{
-            .block = result.block, .shape = outputs_[result.block], .channels_last = true};
-        !result.channels_last && !result.is_softmax && made.shape.front() == 1 &&
-        result.shape != made.shape && result.shape == made.stated_shape()) {
-        result = made;
-    }
-    const bool is_sigmoid = !result.is_softmax && take_sigmoid(result);
-    const bool is_binary = is_sigmoid || (!result.is_softmax && result.shape.front() == 1);
-    Properties properties{{"loss", is_binary ? "binary_cross_entropy" : "cross_entropy"}};
-    if (is_sigmoid || result.is_softmax) {
-        properties["probabilities"] = true;
-    }
-    if (result.channels_last) {
-        properties["channels_last"] = true;
-    }
-    const std::size_t last = settle(result);
-    std::vector<Node>& nodes = model_.graph.nodes;
-    nodes.push_back(
-        {.id = "out", .type = "output", .sources = {nodes[last].id}, .properties = properties});
-    // Outputs that an activation has squashed are no logits.
-    if (!properties.contains("probabilities") && has_errors(analyze(model_, nullptr).diagnostics)) {
-        nodes.back().properties["loss"] = "mse";
-    }
-
-    // A node that was read only for its shape leads nowhere now.
-    const auto used = upstream_of(model_.graph, "out");
-    std::erase_if(nodes, [&](const Node& node) { return !used.contains(node.id); });
-    std::erase_if(weights_, [&](const auto& entry) {
-        return !used.contains(entry.first.substr(0, entry.first.find('.')));
-    });
-    for (const auto& [name, tensor] : weights_) {
-        if (!is_finite(tensor)) {
-            reject("the weight '{}' holds NaN or infinity", name);
-        }
-    }
-    return {std::move(model_), std::move(weights_)};
-}
-
-std::size_t ModelBuilder::settle(const Signal& x) {
-    if (x.shape == outputs_[x.block]) {
-        return x.block;
-    }
-    const std::pair key{x.block, x.shape};
-    if (!reshapes_.contains(key)) {
-        const Signal reshaped =
-            x.shape.size() == 1
-                ? add("flatten", "flatten", {}, {as_made(x)})
-                : add("reshape", "reshape", {{"shape", PropertyValue(x.shape)}}, {as_made(x)});
-        reshapes_[key] = reshaped.block;
-    }
-    return reshapes_.at(key);
-}
-
-bool ModelBuilder::take_sigmoid(Signal& x) {
-    std::vector<Node>& nodes = model_.graph.nodes;
-    Node& node = nodes[x.block];
-    const auto function =
-        node.properties.find(node.type == "activation" ? "function" : "activation");
-    if (function == node.properties.end() || function->second != "sigmoid") {
-        return false;
-    }
-    if (node.type == "activation") {
-        x.block = std::ranges::find(nodes, node.sources.front(), &Node::id) - nodes.begin();
-    } else {
-        node.properties.erase(function);
-    }
-    return true;
-}
-
-/// Each of these blocks has a row of its weight for each channel, but for the transposed
-/// convolution.
-bool ModelBuilder::can_absorb_scale(const Signal& x, bool only_shifts) const {
-    const Node& node = model_.graph.nodes[x.block];
-    return x.exclusive && weights_.contains(node.id + ".weight") &&
-           !node.properties.contains("activation") &&
-           x.shape.front() == outputs_[x.block].front() &&
-           (only_shifts || node.type != "conv_transpose");
+    return matrix;
 }
 
 }  // namespace tidemark::interop

@@ -4,77 +4,91 @@
 #include <string>
 #include <vector>
 
-#include "engine/interop/unique_names.h"
+#include "engine/interop/onnx/import/allowance.h"
 #include "engine/ir/tensor.h"
-#include "engine/model/model.h"
+#include "engine/model/graph.h"
 
 namespace tidemark::interop {
 
-/// A tensor that depends on the input: a block's output, perhaps seen in another shape. A reshape
-/// block is added only where a block needs that shape, so [C, 1, 1] between a global pool and a
-/// dense block costs nothing.
-struct Signal {
-    /// A place among the model's nodes.
-    std::size_t block = 0;
-    Shape shape;
-    /// Whether only one node reads the block's output, so that the block may take on its work.
-    bool exclusive = true;
-    /// Whether the file's tensor has the channels of `shape` last. The blocks keep them first, so a
-    /// transposition that a later one undoes costs nothing either.
-    bool channels_last = false;
-    /// Whether the file's tensor is the softmax of this over its channels. No block computes that,
-    /// so it must be the output.
-    bool is_softmax = false;
-
-    /// As the file has it.
-    Shape stated_shape() const;
+/// A block before it has an id, or a place in a group.
+struct Layer {
+    /// What the file calls it, such as "layer1.0/conv1". Empty if that says nothing.
+    std::string name;
+    std::string type;
+    /// Without those that are the default.
+    Properties properties;
+    /// Places among the layers before it.
+    std::vector<std::size_t> sources;
+    /// Of one sample.
+    Shape output;
+    /// By their names within the block.
+    Weights weights;
+    /// Whether nothing else reads its first source.
+    bool is_sole_reader = false;
 };
 
-/// The orders of a sample's axes that take its channels from last to first, and back.
-Shape to_channels_first(std::size_t rank);
-Shape to_channels_last(std::size_t rank);
+/// What a layer gives, to one of its readers.
+struct Outlet {
+    std::size_t layer = 0;
+    /// Of one sample.
+    Shape shape;
+    /// Whether this is the only reader, so that the layer may take on its work.
+    bool exclusive = true;
 
-/// Grows a flat model block by block. Methods throw an InputError if a block does not suit its
-/// sources or its weights. A `name` is made into an id that no other block has.
+    std::int64_t channels() const { return shape.front(); }
+    std::int64_t positions() const { return element_count(shape) / channels(); }
+};
+
+/// Grows a list of layers. Methods throw an InputError if a block does not suit its sources or its
+/// weights.
 class ModelBuilder {
 public:
-    Signal start(const Shape& input);
-    /// `weights` are named within the block. Properties that are the default are left out.
-    Signal add(const std::string& name, const std::string& type, Properties properties,
-               const std::vector<Signal>& sources, Weights weights = {});
+    explicit ModelBuilder(Allowance& allowance) : allowance_(allowance) {}
 
-    /// These two change the signal's own block where they can, and else add one.
-    Signal activate(const std::string& name, const Signal& x, const std::string& function);
+    Outlet start(const Shape& input);
+    Outlet add(const std::string& name, const std::string& type, Properties properties,
+               const std::vector<Outlet>& sources, Weights weights = {});
+    /// For a block that only moves values: all who ask for the same one share it.
+    Outlet rearrange(const Outlet& x, const std::string& type, const Properties& properties);
+    /// Adds nothing if `x` has that shape.
+    Outlet reshape(const Outlet& x, const Shape& shape);
+
+    // These change the layer of `x` where they can, and else add one.
+
+    Outlet activate(const std::string& name, const Outlet& x, const std::string& function);
     /// scale * x + shift, with a value for each channel.
-    Signal scale_and_shift(const std::string& name, const Signal& x,
-                           const std::vector<float>& scale, const std::vector<float>& shift);
-    /// A depthwise convolution that changes no value, but for this padding.
-    Signal pass_through(const std::string& name, const Signal& x, const PropertyValue& padding = 0);
+    Outlet scale_and_shift(const std::string& name, const Outlet& x, std::vector<float> scale,
+                           const std::vector<float>& shift);
+    /// A dense layer on the channels at each position. The bias may be empty.
+    Outlet project(const std::string& name, const Outlet& x, Tensor weight,
+                   const std::vector<float>& bias);
 
-    /// The signal in the shape that its block gives it.
-    Signal as_made(const Signal& x) const { return {x.block, outputs_[x.block], x.exclusive}; }
+    /// The logits that `x` is the sigmoid or the softmax of, if its layer ends in that `function`.
+    std::optional<Outlet> take_logits(const Outlet& x, const std::string& function);
 
-    /// The same tensor of the file, from a block that has its axes in the file's order.
-    Signal in_stated_order(const Signal& x);
-    /// The same, from a block that has its last axis first.
-    Signal with_channels_last(const Signal& x);
+    const Layer& layer(std::size_t place) const { return layers_[place]; }
+    /// The first source of a layer.
+    Outlet source_of(std::size_t place) const;
 
-    /// Adds the output block, with the loss that the result calls for.
-    std::pair<Model, Weights> finish(Signal result) &&;
+    /// The layers that lead to `result`, and then an output block with these properties.
+    std::vector<Layer> finish(const Outlet& result, Properties output) &&;
 
 private:
-    /// The place of a block that gives the signal in its shape.
-    std::size_t settle(const Signal& x);
-    /// Whether the signal's block ended in a sigmoid, which it now leaves to the output.
-    bool take_sigmoid(Signal& x);
-    bool can_absorb_scale(const Signal& x, bool only_shifts) const;
+    /// A depthwise convolution that changes no value.
+    Outlet pass_through(const std::string& name, const Outlet& x);
+    bool can_absorb(const Outlet& x, bool scales, bool shifts) const;
+    void absorb(Layer& layer, const std::vector<float>& scale, const std::vector<float>& shift);
 
-    Model model_;
-    Weights weights_;
-    /// Of each node.
-    std::vector<Shape> outputs_;
-    std::map<std::pair<std::size_t, Shape>, std::size_t> reshapes_;
-    UniqueNames ids_{"x", "out"};
+    Allowance& allowance_;
+    std::vector<Layer> layers_;
+    /// By their source, and their type with its properties.
+    std::map<std::pair<std::size_t, std::string>, Outlet> shared_;
 };
+
+/// One value for each of `count` channels. Throws an InputError if they are absurdly many.
+std::vector<float> filled(std::int64_t count, float value);
+Tensor as_row(std::vector<float> values);
+/// The `out` layer that an attention block has until the file's own takes its place.
+Tensor identity_matrix(std::int64_t size);
 
 }  // namespace tidemark::interop

@@ -2,29 +2,27 @@
 
 #include <algorithm>
 #include <set>
-#include <span>
 
-#include "engine/interop/import.h"
+#include "engine/compiler/compile.h"
 #include "engine/interop/onnx/import/attributes.h"
 #include "engine/interop/onnx/import/constants.h"
-#include "engine/interop/onnx/import/idioms.h"
-#include "engine/interop/onnx/import/layouts.h"
-#include "engine/interop/onnx/import/operators.h"
+#include "engine/interop/onnx/import/folding.h"
+#include "engine/interop/onnx/import/naming.h"
+#include "engine/interop/onnx/import/operators/operators.h"
+#include "engine/interop/onnx/import/ports.h"
+#include "engine/interop/onnx/import/rewriting/idioms.h"
+#include "engine/interop/onnx/import/rewriting/simplification.h"
+#include "engine/interop/onnx/import/rewriting/transpositions.h"
 #include "engine/model/image_settings.h"
 #include "engine/model/property_text.h"
 #include "engine/model/settings.h"
+#include "engine/runtime/weights.h"
 #include "engine/support/json.h"
 #include "engine/support/text.h"
 
 namespace tidemark::interop {
 
 namespace {
-
-/// Stands for a free batch axis. No layer is likely to have this size, so a reshape that mixes the
-/// batch with other axes shows.
-constexpr std::int64_t unlikely_batch = 59;
-/// Of each value in the file: a weight may be cast, transposed, reshaped and shared.
-constexpr std::int64_t copies_allowed = 16;
 
 /// Empty unless the metadata has such a list under that key: other tools may use it otherwise.
 template <class List>
@@ -41,129 +39,68 @@ std::vector<std::string> texts_from(const Json& list) {
     return list.get<std::vector<std::string>>();
 }
 
-std::string describe_axes(const std::vector<OnnxAxis>& axes) {
-    return "[" +
-           joined(axes, ", ",
-                  [](const OnnxAxis& axis) {
-                      const auto* name = std::get_if<std::string>(&axis);
-                      if (name == nullptr) {
-                          return std::to_string(std::get<std::int64_t>(axis));
-                      }
-                      return name->empty() ? "?" : *name;
-                  }) +
-           "]";
-}
-
-void check_ports(const OnnxGraph& graph) {
-    if (graph.inputs.size() != 1 || graph.outputs.size() != 1) {
-        reject("has {} and {}, but a Tidemark model has one of each",
-               counted(std::ssize(graph.inputs), "input"),
-               counted(std::ssize(graph.outputs), "output"));
-    }
-    if (!graph.inputs.front().is_float) {
-        reject("its input '{}' does not hold floating-point numbers", graph.inputs.front().name);
-    }
-}
-
-/// With the batch.
-Shape find_input_shape(const OnnxGraph& graph, Shape sample) {
-    const std::vector<OnnxAxis>& axes = graph.inputs.front().axes;
-    const auto is_free = [](const OnnxAxis& axis) {
-        return std::holds_alternative<std::string>(axis);
-    };
-    if (axes.size() == 1) {
-        reject("its input is {}, but needs a batch axis and at least one more",
-               describe_axes(axes));
-    }
-    if (sample.empty() && !axes.empty() && std::none_of(axes.begin() + 1, axes.end(), is_free)) {
-        std::transform(axes.begin() + 1, axes.end(), std::back_inserter(sample),
-                       [](const OnnxAxis& axis) { return std::get<std::int64_t>(axis); });
-    } else if (sample.empty()) {
-        sample = listed_in_metadata(graph, input_shape_key, counts_from);
-    }
-    if (sample.empty()) {
-        throw InputShapeNeeded(
-            fmt::format("its input is {}, which leaves sizes free; give one sample's shape, as in "
-                        "--shape 3,224,224",
-                        describe_axes(axes)));
-    }
-    Shape shape =
-        with_batch(axes.empty() || is_free(axes.front()) ? unlikely_batch
-                                                         : std::get<std::int64_t>(axes.front()),
-                   sample);
-    if (!axes.empty() &&
-        !std::ranges::equal(axes, shape, [&](const OnnxAxis& axis, std::int64_t size) {
-            return is_free(axis) || axis == OnnxAxis(size);
-        })) {
-        reject("its input is {}, which samples of {} do not fit", describe_axes(axes),
-               to_string(sample));
-    }
-    return shape;
-}
-
-/// The inputs whose values a node reads, and not only their shape or their type.
-std::span<const std::string> valued_inputs(const OnnxNode& node) {
-    if (node.op == "Shape") {
-        return {};
-    }
-    return std::span(node.inputs)
-        .first(node.op == "CastLike" && !node.inputs.empty() ? 1 : node.inputs.size());
+Properties preparation_from(const Json& json) {
+    Properties stated = parse_section(json, data_section());
+    std::erase_if(stated, [](const auto& setting) {
+        return find_spec(preparation_specs(), setting.first) == nullptr;
+    });
+    return stated;
 }
 
 /// Goes on past a node that it cannot import, to find all the others that it can judge.
 class GraphWalk {
 public:
-    GraphWalk(OnnxGraph& graph, const Shape& input) : graph_(graph) {
+    GraphWalk(OnnxGraph& graph, const Shape& input, Allowance& allowance)
+        : graph_(graph), allowance_(allowance), model_(allowance) {
         known_.batch = input.front();
         known_.constants = std::move(graph.constants);
-        for (const auto& [name, constant] : known_.constants) {
-            allowance_ += copies_allowed * element_count(constant.shape);
-        }
         ++readers_[graph.outputs.front().name];
         for (const OnnxNode& node : graph.nodes) {
-            for (const auto& [name, attribute] : node.attributes) {
-                if (const auto* constant = std::get_if<Constant>(&attribute)) {
-                    allowance_ += copies_allowed * element_count(constant->shape);
-                }
-            }
             for (const std::string& tensor : valued_inputs(node)) {
                 ++readers_[tensor];
             }
         }
-        Signal x = model_.start(without_batch(input));
-        if (takes_channels_last(graph, x.shape.size())) {
-            x = model_.with_channels_last(x);
-        }
-        known_.signals[graph.inputs.front().name] = x;
+        const std::string& name = graph.inputs.front().name;
+        known_.signals[name] = import_input(model_, graph, input);
     }
 
-    std::pair<Model, Weights> run() && {
+    std::vector<Layer> run() && {
         for (const OnnxNode& node : graph_.nodes) {
             try {
                 visit(node);
             } catch (const InputError& error) {
                 faults_.push_back(
                     fmt::format("node '{}' ({}): {}", node.name, node.op, error.what()));
+                ++faulty_ops_[node.op];
                 lose_outputs(node);
             }
-            if (allowance_ < 0) {
-                reject(
-                    "node '{}' ({}): the constants made up to here are many times the size of the "
-                    "file",
-                    node.name, node.op);
-            }
+            allowance_.check(node);
         }
         if (!faults_.empty()) {
-            throw InputError(joined_at_most(faults_, 50, "\n"));
+            throw InputError(describe_faults());
         }
         const auto result = known_.signals.find(graph_.outputs.front().name);
         if (result == known_.signals.end()) {
             reject("its output '{}' does not depend on its input", graph_.outputs.front().name);
         }
-        return std::move(model_).finish(result->second);
+        return import_output(std::move(model_), result->second);
     }
 
 private:
+    /// Where the nodes are too many to list, no operator is left unnamed.
+    std::string describe_faults() const {
+        constexpr std::size_t max_lines = 50;
+        std::string text = joined_at_most(faults_, max_lines, "\n");
+        if (faults_.size() > max_lines) {
+            std::vector<std::string> counts;
+            for (const auto& [op, count] : faulty_ops_) {
+                counts.push_back(fmt::format("{} ({})", op, format_count(count)));
+            }
+            text += "\nin all, these operators: " + joined_at_most(counts, 4 * max_lines, ", ");
+        }
+        return text;
+    }
+
     bool gives_signal(const OnnxNode& node) const {
         return std::ranges::any_of(valued_inputs(node), [&](const std::string& tensor) {
             return known_.signals.contains(tensor) || lost_signals_.contains(tensor);
@@ -197,13 +134,13 @@ private:
         if (is_live ? find_operator(node.op) == nullptr : find_folding(node.op) == nullptr) {
             reject("Tidemark has no such operator");
         }
+        check_attributes(node);
         if (std::any_of(node.outputs.begin() + 1, node.outputs.end(),
                         [&](const std::string& tensor) {
                             return !tensor.empty() && readers_[tensor] > 0;
                         })) {
             reject("only its first output can be imported");
         }
-        check_attributes(node);
         if (!has_inputs(node)) {
             lose_outputs(node);
             return;
@@ -212,32 +149,19 @@ private:
         const NodeView view{node, known_, model_};
         const std::string& output = node.outputs.front();
         if (is_live) {
-            for (const std::string& tensor : node.inputs) {
-                spend_on(tensor);
-            }
-            Signal y = import_in_any_layout(node, known_, model_);
-            y.exclusive = y.exclusive && readers_[output] <= 1;
+            spend_on_inputs(node, known_.constants, allowance_);
+            Signal y = find_operator(node.op)(view);
+            y.source.exclusive = y.source.exclusive && readers_[output] <= 1;
             known_.signals[output] = std::move(y);
         } else if (node.op == "Shape" && view.is_signal(0)) {
-            known_.constants[output] =
-                shape_of(node, with_batch(known_.batch, view.signal().stated_shape()));
+            known_.constants[output] = shape_of(node, view.signal().shape());
         } else {
-            std::vector<const Constant*> inputs(node.inputs.size());
-            for (std::size_t index = 0; index < inputs.size(); ++index) {
-                inputs[index] = view.is_signal(index) ? nullptr : view.optional_constant(index);
-            }
-            known_.constants[output] = find_folding(node.op)(node, inputs);
-            spend_on(output);
-        }
-    }
-
-    void spend_on(const std::string& tensor) {
-        if (const auto found = known_.constants.find(tensor); found != known_.constants.end()) {
-            allowance_ -= element_count(found->second.shape);
+            fold(node, known_.constants, allowance_);
         }
     }
 
     const OnnxGraph& graph_;
+    Allowance& allowance_;
     ModelBuilder model_;
     KnownTensors known_;
     /// How many nodes read each tensor's values.
@@ -245,27 +169,39 @@ private:
     std::set<std::string> lost_signals_;
     std::set<std::string> lost_constants_;
     std::vector<std::string> faults_;
-    /// How many more values may be made or copied, so that a small file cannot fill the memory.
-    std::int64_t allowance_ = std::int64_t{1} << 26;
+    std::map<std::string, std::int64_t> faulty_ops_;
 };
 
 }  // namespace
 
 ImportedNetwork from_onnx(OnnxGraph graph, const Shape& input) {
     check_ports(graph);
-    const Shape shape = find_input_shape(graph, input);
-    condense_idioms(graph);
-    auto [model, weights] = GraphWalk(graph, shape).run();
-    model.data = listed_in_metadata<Properties>(graph, preparation_key, [](const Json& json) {
-        Properties stated = parse_section(json, data_section());
-        std::erase_if(stated, [](const auto& setting) {
-            return find_spec(preparation_specs(), setting.first) == nullptr;
-        });
-        return stated;
-    });
-    return {std::move(model), std::move(weights),
-            listed_in_metadata(graph, classes_key, texts_from),
-            graph.metadata.contains(input_shape_key)};
+    const Shape shape =
+        find_input_shape(graph, input, listed_in_metadata(graph, input_shape_key, counts_from));
+    Allowance allowance(graph);
+    simplify(graph, allowance);
+    condense_idioms(graph, allowance);
+    // Moving transpositions brings some idioms to light, and would have broken others up.
+    sink_transpositions(graph);
+    condense_idioms(graph, allowance);
+    std::vector<Layer> layers = GraphWalk(graph, shape, allowance).run();
+
+    ImportedNetwork network{.classes = listed_in_metadata(graph, classes_key, texts_from),
+                            .is_own_export = graph.metadata.contains(input_shape_key)};
+    Model& model = network.model;
+    model.graph = write_graph(std::move(layers), network.weights);
+    for (const auto& [name, tensor] : network.weights) {
+        if (!is_finite(tensor)) {
+            reject("the weight '{}' holds NaN or infinity", name);
+        }
+    }
+    // Outputs that an activation has squashed are no logits.
+    if (Properties& output = model.graph.nodes.back().properties;
+        !output.contains("probabilities") && has_errors(analyze(model, nullptr).diagnostics)) {
+        output["loss"] = "mse";
+    }
+    model.data = listed_in_metadata(graph, preparation_key, preparation_from);
+    return network;
 }
 
 }  // namespace tidemark::interop

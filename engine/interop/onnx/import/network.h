@@ -7,7 +7,7 @@
 namespace tidemark::interop {
 
 struct ImportedNetwork {
-    /// Its blocks, in one list.
+    /// The input block is first, the output block last, and a head's dense block in no group.
     Model model;
     Weights weights;
     /// From the metadata of Tidemark's own exports.

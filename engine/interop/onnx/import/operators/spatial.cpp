@@ -1,4 +1,4 @@
-#include "engine/interop/onnx/import/spatial_operators.h"
+#include "engine/interop/onnx/import/operators/spatial.h"
 
 #include <algorithm>
 #include <cmath>
@@ -36,11 +36,11 @@ void pad_automatically(WindowAxis& axis, std::int64_t size, bool transposed, boo
 }
 
 Window window_of(const NodeView& view, const Shape& kernel) {
-    const Shape positions = without_batch(view.signal().shape);
+    const Shape positions = without_batch(view.signal().sample());
     const std::size_t rank = positions.size();
     if (kernel.size() != rank) {
         reject("its kernel {} does not suit its input {}", to_string(kernel),
-               to_string(view.signal().shape));
+               to_string(view.signal().sample()));
     }
     const Shape strides = sizes_in(view.node, "strides", rank, 1);
     const Shape dilations = sizes_in(view.node, "dilations", rank, 1);
@@ -66,16 +66,6 @@ Window window_of(const NodeView& view, const Shape& kernel) {
         }
     }
     return window;
-}
-
-PropertyValue padding_of(const Window& window) {
-    PropertyValue::List by_axis;
-    for (const WindowAxis& axis : window) {
-        by_axis.push_back(axis.pad_before == axis.pad_after
-                              ? PropertyValue(axis.pad_before)
-                              : PropertyValue(Shape{axis.pad_before, axis.pad_after}));
-    }
-    return compact(by_axis);
 }
 
 Properties window_properties(const Window& window) {
@@ -106,30 +96,55 @@ std::int64_t filter_size(const NodeView& view, std::size_t axis) {
     return filter[axis];
 }
 
-void check_pool(const NodeView& view, const Window& window) {
-    const Shape positions = without_batch(view.signal().shape);
+/// A window that is padded by more than half after the input, as an export writes one that rounds
+/// up, gets the same padding at both ends. False if rounding up would not give its last place.
+bool take_back_rounding(Window& window, const Shape& positions) {
+    Window even = window;
     for (std::size_t place = 0; place < window.size(); ++place) {
         const WindowAxis& axis = window[place];
-        if (axis.dilation != 1) {
-            reject("it has 'dilations', and Tidemark's pools have none");
+        const std::int64_t end = axis.pad_before + positions[place];
+        const std::int64_t more = axis.pad_after - axis.pad_before;
+        const std::int64_t last = end + axis.pad_after - axis.kernel;
+        const bool is_unrounded =
+            more == 0 && last / axis.stride * axis.stride + axis.stride >= end;
+        if (!is_unrounded &&
+            (more < 0 || more >= axis.stride || last % axis.stride != 0 || last >= end)) {
+            return false;
         }
-        if (view.node.integer("ceil_mode", 0) != 0 &&
-            (positions[place] + axis.pad_before + axis.pad_after - axis.kernel) % axis.stride !=
-                0) {
-            reject("its ceil_mode adds a partial window, and Tidemark's pools round down");
-        }
+        even[place].pad_after = axis.pad_before;
     }
+    window = even;
+    return true;
 }
 
-void check_reduces_positions(const NodeView& view) {
-    const std::size_t rank = view.signal().shape.size() + 1;
-    std::set<std::size_t> axes;
+/// Whether a convolution only mixes the channels of one row of features, as after a global pool.
+bool is_dense(const NodeView& view) {
+    const Shape& filter = view.constant(1).shape;
+    const Window window = window_of(view, without_batch(without_batch(filter)));
+    return view.signal().source.shape.size() == 1 && view.signal().has_channels_at(1) &&
+           view.node.integer("group", 1) == 1 && window == Window(window.size());
+}
+
+Signal add_dense(const NodeView& view) {
+    const Shape& filter = view.constant(1).shape;
+    const Constant* bias = view.optional_constant(2);
+    const Outlet y = view.model.project(view.name(), view.signal().source,
+                                        view.weight(1).reshaped({filter[0], filter[1]}),
+                                        bias != nullptr ? bias->floats() : std::vector<float>());
+    return view.signal().with_source(y, 1);
+}
+
+/// The one axis of a sample that a reduction leaves.
+std::size_t find_kept_axis(const NodeView& view) {
+    const std::size_t rank = view.signal().sample().size() + 1;
+    Shape kept = axes_in_order(rank);
     for (const std::int64_t axis : list_operand(view.node, "axes", view.optional_constant(1))) {
-        axes.insert(place_of_axis(axis, rank));
+        std::erase(kept, place_of_axis(axis, rank));
     }
-    if (axes.empty() || *axes.begin() != 2 || axes.size() != rank - 2) {
-        reject("Tidemark takes a mean only over all spatial axes");
+    if (rank < 3 || kept.size() != 2 || kept.front() != 0) {
+        reject("Tidemark takes a mean or a maximum only over all spatial axes");
     }
+    return kept.back();
 }
 
 /// Whether the node is of an opset before 11, which had one way to place the outputs.
@@ -139,7 +154,7 @@ bool is_early_resize(const OnnxNode& node) {
 
 /// For every axis, the batch included.
 std::vector<double> resize_factors(const NodeView& view) {
-    const Shape shape = with_batch(view.known.batch, view.signal().shape);
+    const Shape& shape = view.signal().shape();
     const Constant* sizes = view.optional_constant(3);
     const Constant& stated =
         sizes != nullptr ? *sizes : view.constant(is_early_resize(view.node) ? 1 : 2);
@@ -183,7 +198,10 @@ void check_resize_rule(const OnnxNode& node, const std::string& mode) {
 Signal import_conv(const NodeView& view) {
     const std::int64_t groups = view.node.integer("group", 1);
     const std::int64_t channels = filter_size(view, 0);
-    if (groups > 1 && groups == view.signal().shape.front()) {
+    if (is_dense(view)) {
+        return add_dense(view);
+    }
+    if (groups > 1 && groups == view.signal().sample().front()) {
         return add_convolution(view, "depthwise_conv", {{"multiplier", channels / groups}});
     }
     return add_convolution(view, "conv", {{"channels", channels}, {"groups", groups}});
@@ -194,7 +212,7 @@ Signal import_conv_transpose(const NodeView& view) {
         reject("it states an output_shape, and Tidemark needs its pads");
     }
     const std::int64_t groups = view.node.integer("group", 1);
-    const Shape extra = sizes_in(view.node, "output_padding", view.signal().shape.size() - 1, 0);
+    const Shape extra = sizes_in(view.node, "output_padding", view.signal().sample().size() - 1, 0);
     if (view.node.text("auto_pad", "").starts_with("SAME") && !are_all(extra, 0)) {
         reject("it has both auto_pad and output_padding, and Tidemark needs its pads");
     }
@@ -205,35 +223,51 @@ Signal import_conv_transpose(const NodeView& view) {
 }
 
 Signal import_pool(const NodeView& view) {
-    const Window window =
-        window_of(view, sizes_in(view.node, "kernel_shape", view.signal().shape.size() - 1, 1));
-    check_pool(view, window);
+    Window window =
+        window_of(view, sizes_in(view.node, "kernel_shape", view.signal().sample().size() - 1, 1));
+    if (!are_all(sizes_of(window, &WindowAxis::dilation), 1)) {
+        reject("it has 'dilations', and Tidemark's pools have none");
+    }
+    bool rounds_up = view.node.integer("ceil_mode", 0) != 0;
+    if (rounds_up && view.node.text("auto_pad", "NOTSET") == "VALID") {
+        reject("it has both 'ceil_mode' and an 'auto_pad' of VALID, which runtimes disagree on");
+    }
+    const bool counts_padding = view.node.integer("count_include_pad", 0) != 0;
+    if (!rounds_up && !counts_padding && std::ranges::any_of(window, [](const WindowAxis& axis) {
+            return axis.pad_after > axis.kernel / 2;
+        })) {
+        rounds_up = take_back_rounding(window, without_batch(view.signal().sample()));
+    }
     if (window == Window(window.size())) {
         return view.signal();  // an adaptive pool to the size that its input has
     }
     Properties properties = window_properties(window);
+    properties["ceil_mode"] = rounds_up;
     if (properties["stride"] == properties["kernel"]) {
         properties.erase("stride");
     }
     if (view.node.op == "AveragePool" && properties["padding"] != PropertyValue(0)) {
-        properties["count_padding"] = view.node.integer("count_include_pad", 0) != 0;
+        properties["count_padding"] = counts_padding;
     }
     return view.add(view.node.op == "MaxPool" ? "max_pool" : "avg_pool", properties);
 }
 
 Signal import_global_pool(const NodeView& view) {
-    const Shape& shape = view.signal().shape;
-    if (view.node.op == "GlobalMaxPool") {
-        return view.add("max_pool", {{"kernel", compact(without_batch(shape))}});
+    const std::size_t axis = view.node.op.starts_with("Reduce") ? find_kept_axis(view) : 1;
+    const std::size_t rank = view.signal().sample().size() + 1;
+    Outlet y = with_channels_at(view.model, view.signal(), axis).source;
+    if (y.shape.size() > 1) {
+        y = view.node.op.find("Max") == std::string::npos
+                ? view.model.add(view.name(), "global_avg_pool", {}, {y})
+                : view.model.add(view.name(), "max_pool",
+                                 {{"kernel", compact(without_batch(y.shape))}}, {y});
     }
-    if (view.node.op == "ReduceMean") {
-        check_reduces_positions(view);
-    }
-    Signal y = view.add("global_avg_pool", {});
+    Shape sample{y.channels()};
     if (view.node.integer("keepdims", 1) != 0) {
-        y.shape.resize(shape.size(), 1);
+        sample.assign(rank - 1, 1);
+        sample[axis - 1] = y.channels();
     }
-    return y;
+    return {y, Arrangement::plain(view.known.batch, sample)};
 }
 
 Signal import_resize(const NodeView& view) {
@@ -257,25 +291,59 @@ Signal import_resize(const NodeView& view) {
                     {{"scale", compact(without_batch(without_batch(scale)))}, {"mode", mode}});
 }
 
+Signal import_tile(const NodeView& view) {
+    const Shape copies = list_operand(view.node, "repeats", &view.constant(1));
+    Signal x = view.signal();
+    Shape shape = x.shape();
+    if (copies.size() == shape.size() && are_all(copies, 1)) {
+        return x;
+    }
+    const std::ptrdiff_t added = std::ranges::max_element(copies) - copies.begin();
+    if (copies.size() != shape.size() || std::ranges::count(copies, 1) + 1 != std::ssize(copies) ||
+        added < 2 || shape[added] != 1) {
+        reject("Tidemark tiles only a new axis after a spatial one, which repeats each position");
+    }
+    x.arrangement.shape.erase(x.arrangement.shape.begin() + added);
+    const std::size_t channels = x.channel_axis();
+    Shape scale(x.shape().size(), 1);
+    scale[added - 1] = shape[added] = copies[added];
+    if (scale[channels] != 1) {
+        reject("it repeats channels, and Tidemark repeats only positions");
+    }
+    scale.erase(scale.begin() + static_cast<std::ptrdiff_t>(channels));
+    const Outlet source = in_stated_order(view.model, x, channels).source;
+    Signal y = as_signal(view.model.add(view.name(), "upsample",
+                                        {{"scale", compact(without_batch(scale))}}, {source}),
+                         view.known.batch, channels);
+    y.arrangement.shape = shape;
+    return y;
+}
+
 Signal import_pad(const NodeView& view) {
     const Shape pads = list_operand(view.node, "pads", view.optional_constant(1));
     if (!pads.empty() && are_all(pads, 0)) {
         return view.signal();
     }
-    const std::size_t rank = view.signal().shape.size() + 1;
+    const std::size_t rank = view.signal().sample().size() + 1;
     const Constant* value = view.optional_constant(2);
     const bool adds_zeros = view.node.text("mode", "constant") == "constant" &&
                             view.node.attribute("value", 0.0f) == 0 &&
                             (value == nullptr || value->floats() == std::vector{0.0f});
+    const std::size_t channels = view.signal().channel_axis();
     if (!adds_zeros || view.optional_constant(3) != nullptr || pads.size() != 2 * rank ||
-        std::ranges::min(pads) < 0 || !are_all({pads[0], pads[1], pads[rank], pads[rank + 1]}, 0)) {
+        std::ranges::min(pads) < 0 ||
+        !are_all({pads[0], pads[channels], pads[rank], pads[rank + channels]}, 0)) {
         reject("Tidemark pads only spatial axes, and only by adding zeros");
     }
     Window window;
-    for (std::size_t axis = 2; axis < rank; ++axis) {
-        window.push_back({.pad_before = pads[axis], .pad_after = pads[rank + axis]});
+    for (std::size_t axis = 1; axis < rank; ++axis) {
+        if (axis != channels) {
+            window.push_back({.pad_before = pads[axis], .pad_after = pads[rank + axis]});
+        }
     }
-    return view.model.pass_through(view.name(), view.signal(), padding_of(window));
+    const Outlet x = in_stated_order(view.model, view.signal(), channels).source;
+    return as_signal(view.model.add(view.name(), "pad", {{"padding", padding_of(window)}}, {x}),
+                     view.known.batch, channels);
 }
 
 Signal import_depth_to_space(const NodeView& view) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/interop/onnx/import/node_view.h"
+#include "engine/interop/onnx/import/operators/node_view.h"
 
 namespace tidemark::interop {
 
