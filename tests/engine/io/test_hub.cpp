@@ -14,7 +14,7 @@
 using namespace tidemark;
 using namespace tidemark::testing;
 
-namespace {
+namespace tidemark::testing {
 
 constexpr const char* hub_weights = "model.safetensors";
 /// From `printf '{}' | git hash-object --stdin`.
@@ -105,6 +105,10 @@ struct LocalHub {
     HttpServer store{std::bind_front(&LocalHub::send_weights, this)};
     HttpServer front{std::bind_front(&LocalHub::resolve, this)};
 };
+
+}  // namespace tidemark::testing
+
+namespace {
 
 std::string network_failure_of(const std::function<void()>& work) try {
     work();
