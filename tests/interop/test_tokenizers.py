@@ -104,7 +104,6 @@ KINDS = {
 
 
 def check_ids(folder, tokenizer, file, texts, length=400):
-    texts = [text if "\n" in text else f"{text}\n" for text in texts]  # a lone line is trimmed
     tokenizer.no_padding()
     tokenizer.enable_truncation(length)
     for text, ids in zip(texts, ids_of(folder, file, texts, length), strict=True):

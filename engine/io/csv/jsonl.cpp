@@ -46,7 +46,7 @@ bool is_jsonl(const std::filesystem::path& file) {
     return ending == ".jsonl" || ending == ".ndjson" || ending == ".json";
 }
 
-Records jsonl_records(std::string_view text) {
+Records jsonl_records(std::string_view text, std::string_view verbatim) {
     std::vector<std::string> keys;
     for_each_object(text, [&](std::int64_t line, const Json& object) {
         for (const auto& item : object.items()) {
@@ -70,8 +70,8 @@ Records jsonl_records(std::string_view text) {
             if (value.is_string()) {
                 // As a table's cell, but a text of several lines keeps its layout.
                 const std::string string = value.get<std::string>();
-                return string.find('\n') == std::string::npos ? std::string(trimmed(string))
-                                                              : string;
+                const bool is_cell = key != verbatim && string.find('\n') == std::string::npos;
+                return is_cell ? std::string(trimmed(string)) : string;
             }
             return value.is_null() ? std::string() : value.dump();
         });

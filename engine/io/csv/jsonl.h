@@ -10,7 +10,8 @@ namespace tidemark {
 bool is_jsonl(const std::filesystem::path& file);
 
 /// A JSON object on each line, as a table: first the keys, in the order in which they appear, and
-/// then a record for each line. Throws an InputError that names the line.
-Records jsonl_records(std::string_view text);
+/// then a record for each line. Strings of one line are trimmed, but for those of the key
+/// `verbatim`. Throws an InputError that names the line.
+Records jsonl_records(std::string_view text, std::string_view verbatim);
 
 }  // namespace tidemark

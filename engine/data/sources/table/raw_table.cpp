@@ -39,7 +39,8 @@ RawTable::RawTable(const DataSettings& settings) {
     TextFile file = read_text_file(settings.path, settings.table.encoding);
     encoding_ = std::move(file.encoding);
     if (is_jsonl(settings.path)) {
-        records_ = jsonl_records(file.text);
+        // Runs know texts of bytes by the hashes of their trimmed cells.
+        records_ = jsonl_records(file.text, settings.tokenizer.empty() ? "" : settings.column);
         header_line_ = 1;
         delimiter_ = '\0';
         name_columns(cells(0), records_.list.front().width);

@@ -9,6 +9,7 @@
 #include "engine/data/sources/table/table.h"
 #include "engine/data/text/conversations.h"
 #include "engine/data/text/tokenize.h"
+#include "engine/io/csv/jsonl.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
 
@@ -219,6 +220,10 @@ Source read_field(const RawTable& raw, const DataSettings& settings, bool has_ta
         if (are_conversations(cells, settings)) {
             attach_conversations(source, cells, settings, has_targets);
         } else {
+            if (is_jsonl(settings.path) && !settings.tokenizer.empty()) {
+                // A tokenizer tells " a" from "a", and only now is the column known.
+                cells = cells_of(RawTable(settings), raw.place_of(settings.column), raw.rows());
+            }
             tokenize(source, {{std::move(cells)}}, settings, has_targets);
         }
     } else if (!settings.column.empty()) {
