@@ -150,6 +150,22 @@ def test_norms_that_are_written_out(form, tmp_path):
     assert kinds(cards) == f"permute conv {'rms' if form == 'rms' else 'layer'}_norm"
 
 
+@pytest.mark.parametrize("shape", [[-1, 1, 4, 4], [-1, 4, 1, 4]])
+def test_a_norm_may_reshape_its_means_only_to_their_own_shape(shape, tmp_path):
+    g = Graph((4, 4, 4))
+    mean = g.ReduceMean("x", axes=[1])
+    centred = g.Sub("x", g.Reshape(mean, shape))
+    variance = g.ReduceMean(g.Mul(centred, centred), axes=[1])
+    residue = g.ReduceMean(centred, axes=[1])
+    rest = g.Reshape(g.Transpose(g.Mul(residue, residue), perm=LAST), shape)
+    root = g.Sqrt(g.Add(g.Max(g.Sub(variance, rest), 0.0), 1e-3))
+    y = g.Mul(g.Sub("x", mean), g.Mul(g.Reciprocal(root), g.noise(1, 4, 1, 1)))
+    if shape[1] == 1:
+        assert kinds(g.check(tmp_path, y)) == "layer_norm"
+    else:
+        assert "another shape" in g.refusal(tmp_path, y)
+
+
 def test_what_only_looks_like_a_norm_is_refused(tmp_path):
     g = Graph((6, 6, 3))
     assert "(Sqrt)" in g.refusal(tmp_path, written_norm(g, g.conv("x", 3, 4), "negated", 2))

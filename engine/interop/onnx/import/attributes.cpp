@@ -106,7 +106,7 @@ const std::map<std::string_view, std::vector<KnownAttribute>>& known_attributes(
         {"Unsqueeze", {{"axes", 1, 12}}},
         {"Upsample", {{"mode"}}},
         {own::attention, {{"axis"}, {"divides"}}},
-        {own::layer_norm, {{"axis"}, {"epsilon"}, {"rms"}, {"share"}}},
+        {own::layer_norm, {{"axis"}, {"epsilon"}, {"rms"}, {"shape"}, {"share"}}},
         {own::split, {{"axis"}, {"index"}, {"num_outputs"}, {"split"}}},
     };
     return known;

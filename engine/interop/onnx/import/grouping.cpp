@@ -171,19 +171,21 @@ private:
                2 * element_count(without_batch(layers_[card.first - 1].output));
     }
 
-    /// How many words their names begin with alike.
-    std::size_t kinship(const Card& a, const Card& b) const {
-        const Words one = shared_words(layers_, a.first, a.end).value_or(Words());
-        const Words other = shared_words(layers_, b.first, b.end).value_or(Words());
-        return std::ranges::mismatch(one, other).in1 - one.begin();
+    Words name_of(const Card& card) const {
+        return shared_words(layers_, card.first, card.end).value_or(Words());
     }
 
     /// Where the module begins whose card at `place` has a stride: an inverted residual block
     /// widens its input first, and ConvNeXt normalises it.
     std::size_t start_of_module(const Cards& cards, std::size_t earliest, std::size_t place) const {
-        const std::size_t closeness = kinship(cards[place - 1], cards[place]);
+        const Words own = name_of(cards[place]);
+        const auto words_in_common = [&](const Card& card) {
+            const Words other = name_of(card);
+            return std::ranges::mismatch(own, other).in1 - own.begin();
+        };
+        const std::ptrdiff_t closeness = words_in_common(cards[place - 1]);
         for (std::size_t start = place; start >= earliest; --start) {
-            if (kinship(cards[start - 1], cards[place]) < closeness) {
+            if (words_in_common(cards[start - 1]) < closeness) {
                 return start;
             }
         }

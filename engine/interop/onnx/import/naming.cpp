@@ -95,34 +95,36 @@ private:
         return taken.take(id_from(name_of_group(card), known, known > 0 ? "block" : "stage"));
     }
 
-    /// "layer1" if it is all of that module, and "layer1_1_to_2" for some of its numbered parts.
-    Words name_of_group(const Card& card) const {
-        Words name = shared_words(layers_, card.first, card.end).value_or(Words());
-        const auto next_word = [&](std::size_t place) {
-            const Words words = words_of(layers_[place].name);
-            const bool goes_on =
-                words.size() > name.size() && std::ranges::mismatch(name, words).in1 == name.end();
-            return goes_on ? words[name.size()] : "";
-        };
-        // Of the nearest layer that has a name.
-        const auto word_from = [&](std::size_t place, int step) {
-            constexpr int max_steps = 16;
-            for (int steps = 0; steps < max_steps && place < layers_.size();
-                 ++steps, place += step) {
-                if (!layers_[place].name.empty()) {
-                    return next_word(place);
-                }
+    /// The word after `scope` in the name of the nearest layer that has one, going from `place` up
+    /// or
+    /// down. Empty if that layer is not within the scope.
+    std::string word_after(const Words& scope, std::size_t place, bool upwards) const {
+        constexpr int max_steps = 16;
+        for (int step = 0; step < max_steps && place < layers_.size(); ++step) {
+            if (const Words words = words_of(layers_[place].name); !words.empty()) {
+                const bool is_within = words.size() > scope.size() &&
+                                       std::ranges::mismatch(scope, words).in1 == scope.end();
+                return is_within ? words[scope.size()] : "";
             }
-            return std::string();
-        };
-        const std::string first = word_from(card.first, 1);
-        const std::string last = word_from(card.end - 1, -1);
-        const bool is_part =
-            is_numbered(word_from(card.first - 1, -1)) || is_numbered(word_from(card.end, 1));
-        if (is_part && is_numbered(first) && is_numbered(last) && first != last) {
-            name.insert(name.end(), {first, "to", last});
+            place = upwards ? place + 1 : place - 1;
         }
-        return name;
+        return "";
+    }
+
+    /// "layer1" if it is all of that module, and "layer1_1_to_2" for some of its parts.
+    Words name_of_group(const Card& card) const {
+        std::optional<Words> name = shared_words(layers_, card.first, card.end);
+        if (!name) {
+            return {};
+        }
+        const std::string first = word_after(*name, card.first, true);
+        const std::string last = word_after(*name, card.end - 1, false);
+        const bool is_part = name->empty() || !word_after(*name, card.first - 1, false).empty() ||
+                             !word_after(*name, card.end, true).empty();
+        if (is_part && !first.empty() && !last.empty() && first != last) {
+            name->insert(name->end(), {first, "to", last});
+        }
+        return *name;
     }
 
     Node write_layer(const Card& card, const std::string& id, const std::vector<ListCopy>& copies) {

@@ -9,7 +9,8 @@ namespace tidemark::interop::own {
 /// the factor is a divisor.
 constexpr std::string_view attention = "tidemark.Attention";
 /// (x, any scale, any shift), over one `axis`, with `epsilon`. With `rms` it leaves the mean in.
-/// Where means were written as sums, `share` is what those were multiplied by.
+/// Where means were written as sums, `share` is what those were multiplied by; where they
+/// were reshaped, `shape` is what to.
 constexpr std::string_view layer_norm = "tidemark.LayerNorm";
 /// (the shape [N, L]) -> 0 to L - 1, as one row.
 constexpr std::string_view positions = "tidemark.Positions";

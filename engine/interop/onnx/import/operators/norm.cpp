@@ -92,6 +92,13 @@ Signal import_written_out_norm(const NodeView& view) {
         !(std::abs(share * size - 1) < 1e-5f)) {
         reject("it multiplies a sum of {} values by {}, which is not their mean", size, share);
     }
+    Shape statistics = view.signal().shape();
+    statistics[axis] = 1;
+    const OnnxNode reshape{.op = "Reshape", .attributes = view.node.attributes};
+    if (reshape.attributes.contains("shape") &&
+        reshaped(reshape, statistics, nullptr) != statistics) {
+        reject("it gives its means of {} another shape", to_string(statistics));
+    }
     return add_layer_norm(view, axis, view.node.integer("rms", 0) != 0);
 }
 

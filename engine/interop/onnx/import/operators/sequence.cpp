@@ -130,6 +130,15 @@ Signal add_attention(const NodeView& view, const std::array<Signal, 3>& operands
             q.arrangement};
 }
 
+/// The source of a sequence. It may be an image, whose positions blocks count row by row.
+Outlet positions_in_order(ModelBuilder& model, const Signal& x, std::size_t channel_axis) {
+    const Signal in_rows = as_signal({.shape = {x.source.channels(), x.source.positions()}},
+                                     x.shape().front(), channel_axis);
+    return x.source.shape.size() > 1 && x.arrangement == in_rows.arrangement
+               ? x.source
+               : in_stated_order(model, x, channel_axis).source;
+}
+
 /// Whether a product spreads each key head over neighbouring query heads, or pairs them up.
 bool heads_pair_up(Shape queries, Shape keys) {
     if (queries.size() != keys.size()) {
@@ -147,10 +156,9 @@ bool heads_pair_up(Shape queries, Shape keys) {
 
 Signal import_attention(const NodeView& view) {
     const Shape& shape = view.signal().shape();
-    if (std::any_of(
-            view.node.inputs.begin() + std::min<std::ptrdiff_t>(3, std::ssize(view.node.inputs)),
-            view.node.inputs.end(), [](const std::string& name) { return !name.empty(); }) ||
-        view.node.attribute("softcap", 0.0f) != 0) {
+    const auto given = std::ranges::count_if(view.node.inputs,
+                                             [](const std::string& name) { return !name.empty(); });
+    if (given > 3 || view.node.attribute("softcap", 0.0f) != 0) {
         reject("Tidemark's attention takes no mask, no past keys and no 'softcap'");
     }
     std::array operands{view.signal(0), view.signal(1), view.signal(2)};
@@ -206,16 +214,8 @@ Signal import_class_tokens(const NodeView& view) {
     if (axis == 0) {
         reject("it joins along the batch");
     }
-    // The block lays an image's positions out by itself.
     const std::size_t channel_axis = 3 - axis;
-    const bool is_in_order =
-        as_signal({.shape = {sequence.shape()[channel_axis], sequence.shape()[axis]}},
-                  view.known.batch, channel_axis)
-            .arrangement == sequence.arrangement;
-    Outlet y =
-        is_in_order && sequence.has_channels_at(channel_axis) && sequence.source.shape.size() > 1
-            ? sequence.source
-            : in_stated_order(view.model, sequence, channel_axis).source;
+    Outlet y = positions_in_order(view.model, sequence, channel_axis);
     for (std::size_t index = last; index-- > 0;) {
         Constant tokens = view.constant(index);
         tokens.shape = common_shape(tokens.shape, {1, 1, 1});

@@ -127,10 +127,11 @@ bool is_dense(const NodeView& view) {
 
 Signal add_dense(const NodeView& view) {
     const Shape& filter = view.constant(1).shape;
-    const Constant* bias = view.optional_constant(2);
+    const std::vector<float> bias = view.optional_constant(2) != nullptr
+                                        ? view.along_axis(2, {filter[0]}, 0)
+                                        : std::vector<float>();
     const Outlet y = view.model.project(view.name(), view.signal().source,
-                                        view.weight(1).reshaped({filter[0], filter[1]}),
-                                        bias != nullptr ? bias->floats() : std::vector<float>());
+                                        view.weight(1).reshaped({filter[0], filter[1]}), bias);
     return view.signal().with_source(y, 1);
 }
 
