@@ -256,6 +256,13 @@ def test_a_tensor_with_two_writers_is_refused(tmp_path):
     assert "already has a value" in g.refusal(tmp_path, y)
 
 
+def test_endless_work_on_a_wide_input_is_refused(tmp_path):
+    g, y = Graph((2**24,)), "x"
+    for _ in range(3000):
+        y = g.Mul(y, 1.0)
+    assert "many times the size of the file" in g.refusal(tmp_path, y)
+
+
 def test_a_long_refusal_names_every_operator(tmp_path):
     g, y = Graph((4,)), "x"
     for _ in range(60):

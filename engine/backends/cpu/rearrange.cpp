@@ -70,8 +70,9 @@ void for_each_repeat(const Shape& small, const Shape& large, const Visit& visit)
 template <class Visit>
 void for_each_fold(const Shape& space, std::int64_t factor, const Visit& visit) {
     const Extent x(space);
-    parallel_for(x.rows(), x.channels, [&](std::int64_t row) {
-        std::int64_t rest = row;
+    // The divisions are done once for `factor` neighbours, as a permute folds very many of them.
+    parallel_for(x.rows() / factor, factor * x.channels, [&](std::int64_t run) {
+        std::int64_t rest = run * factor;
         std::int64_t folded = 0;
         std::int64_t stride = 1;
         std::int64_t corner = 0;
@@ -84,8 +85,11 @@ void for_each_fold(const Shape& space, std::int64_t factor, const Visit& visit) 
             corners *= factor;
         }
         for (std::int64_t c = 0; c < x.channels; ++c) {
-            visit(row * x.channels + c,
-                  ((rest * stride + folded) * x.channels + c) * corners + corner);
+            const std::int64_t depth =
+                ((rest * stride + folded) * x.channels + c) * corners + corner;
+            for (std::int64_t step = 0; step < factor; ++step) {
+                visit((run * factor + step) * x.channels + c, depth + step);
+            }
         }
     });
 }

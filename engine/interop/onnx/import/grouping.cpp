@@ -58,19 +58,21 @@ public:
     }
 
 private:
+    std::span<const Layer> layers_of(const Card& card) const {
+        return std::span(layers_).subspan(card.first, card.end - card.first);
+    }
+
     const Shape& output_of(const Card& card) const { return layers_[card.end - 1].output; }
 
     /// The first layer of the piece that has the last dense layer, unless that is within a block of
     /// the body. Else the output block.
     std::size_t find_head() const {
-        for (auto piece = pieces_.rbegin(); piece != pieces_.rend(); ++piece) {
-            const auto own = std::span(layers_).subspan(piece->first, piece->end - piece->first);
-            if (std::ranges::count(own, "dense", &Layer::type) > 0) {
-                const bool is_head = own.size() == 1 || output_of(*piece).size() == 1;
-                return is_head ? piece->first : layers_.size() - 1;
-            }
-        }
-        return layers_.size() - 1;
+        const auto last = std::find_if(pieces_.rbegin(), pieces_.rend(), [&](const Card& piece) {
+            return std::ranges::count(layers_of(piece), "dense", &Layer::type) > 0;
+        });
+        const bool is_head = last != pieces_.rend() &&
+                             (layers_of(*last).size() == 1 || output_of(*last).size() == 1);
+        return is_head ? last->first : layers_.size() - 1;
     }
 
     /// Blocks are lazy, so their inputs' sizes need not be the same.
@@ -84,9 +86,6 @@ private:
                    std::ranges::equal(
                        a.sources, b.sources,
                        [&](std::size_t own, std::size_t later) { return own + distance == later; });
-        };
-        const auto layers_of = [&](const Card& piece) {
-            return std::span(layers_).subspan(piece.first, piece.end - piece.first);
         };
         return std::ranges::equal(layers_of(pieces_[one]), layers_of(pieces_[other]), is_alike);
     }

@@ -117,6 +117,7 @@ Outlet ModelBuilder::activate(const std::string& name, const Outlet& x,
 
 Outlet ModelBuilder::scale_and_shift(const std::string& name, const Outlet& x,
                                      std::vector<float> scale, const std::vector<float>& shift) {
+    allowance_.spend({x.channels()});
     const bool shifts = differs_from(shift, 0);
     Outlet y = x;
     // A scale block and a shift are one step, which the layer before may take on.

@@ -93,6 +93,7 @@ private:
         std::string text = joined_at_most(faults_, max_lines, "\n");
         if (faults_.size() > max_lines) {
             std::vector<std::string> counts;
+            counts.reserve(faulty_ops_.size());
             for (const auto& [op, count] : faulty_ops_) {
                 counts.push_back(fmt::format("{} ({})", op, format_count(count)));
             }
