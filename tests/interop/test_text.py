@@ -1,5 +1,7 @@
 """Text, as users keep it, becomes the same tokens."""
 
+import base64
+import hashlib
 import json
 
 import numpy as np
@@ -78,6 +80,21 @@ def test_a_language_model_learns_a_text_and_goes_on_with_it(form, tmp_path):
     generated = report("generate", run, "--prompt", "017 a", "--tokens", 8, "--temperature", 0)
     assert generated["text"] == "bcdéfg\n"
     assert generated["prompt_ids"] == list(b"017 a")
+
+
+@pytest.mark.parametrize("nodes", [CLASSIFIER, WRITER])
+def test_runs_know_samples_of_bytes_by_the_hashes_of_their_text(nodes, tmp_path):
+    FORMS["d.jsonl"](tmp_path / "d.jsonl")
+    model = model_of(tmp_path, nodes, [16], validation=0)
+    run, _ = Lab(tmp_path).train(model, tmp_path / "d.jsonl", "--steps", 1)
+    stored = base64.b64decode(json.loads((run / "samples.json").read_text())["trained"])
+    texts = [text.encode() for text in TEXTS]
+    if nodes is WRITER:
+        parts = [text[at : at + 17] for text in texts for at in range(0, len(text) - 1, 16)]
+    else:
+        parts = texts + [text[:16] for text in texts]
+    hashes = {hashlib.md5(part).digest()[:8] for part in parts}
+    assert {stored[at : at + 8] for at in range(0, len(stored), 8)} == hashes
 
 
 def test_what_is_cut_off_or_empty_is_counted(tmp_path):

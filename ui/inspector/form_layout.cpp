@@ -38,6 +38,9 @@ bool suits_data(std::string_view key, const Dataset& data) {
         return data.target_shape().size() > 1 ||
                (key == "ignore_labels" && !data.spec().description.classes.empty());
     }
+    if (key == "tokenizer") {
+        return data.settings().has_tokens;
+    }
     if (key == "group") {
         return is_table || has_files;
     }

@@ -164,6 +164,9 @@ void SampleTable::set_samples(std::shared_ptr<const Dataset> samples, Split spli
     const std::unique_ptr<QItemSelectionModel> old_selection(selectionModel());
     const bool has_targets =
         samples && !samples->targets_next() && !samples->settings().head.is_flow;
+    // Conversations all begin with their template's words.
+    const bool may_be_chat = samples && !samples->tokenizer().config().chat_template.empty();
+    setTextElideMode(may_be_chat ? Qt::ElideLeft : Qt::ElideRight);
     setModel(samples ? new SampleModel(std::move(samples), split, this) : nullptr);
     setColumnHidden(0, !has_targets);
     for (int column = 0; column < std::min(horizontalHeader()->count(), 40); ++column) {

@@ -40,7 +40,7 @@ std::string revision_of(std::string_view name) {
 }
 
 std::string percent_encoded(std::string_view text, const char* kept) {
-    return QByteArray(text.data(), std::ssize(text)).toPercentEncoding(kept).toStdString();
+    return QByteArray::fromStdString(std::string(text)).toPercentEncoding(kept).toStdString();
 }
 
 /// A mirror may not say what it is that it lacks.

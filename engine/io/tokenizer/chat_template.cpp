@@ -1,6 +1,7 @@
 #include "engine/io/tokenizer/chat_template.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "engine/io/tokenizer/jinja/builtins.h"
 #include "engine/io/tokenizer/unicode.h"
@@ -106,7 +107,8 @@ std::optional<std::pair<std::size_t, std::size_t>> ChatTemplate::locate(
     };
     const std::size_t begin = std::ranges::mismatch(text, before).in1 - text.begin();
     const std::size_t end =
-        text.rend() - std::mismatch(text.rbegin(), text.rend(), after.rbegin(), after.rend()).first;
+        text.rend() -
+        std::ranges::mismatch(std::views::reverse(text), std::views::reverse(after)).in1;
     return std::pair(whole_up_to(begin), whole_up_to(std::max(begin, end)));
 }
 

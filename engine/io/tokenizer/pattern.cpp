@@ -35,7 +35,7 @@ std::int32_t at_most_int32(std::size_t number) {
 void find_matches(const icu::RegexPattern& regex, std::string_view text, const MatchSink& take) {
     UErrorCode status = U_ZERO_ERROR;
     const icu::LocalUTextPointer input(
-        utext_openUTF8(nullptr, text.data(), std::ssize(text), &status));
+        utext_openUTF8(nullptr, text.data(), static_cast<std::int64_t>(text.size()), &status));
     const std::unique_ptr<icu::RegexMatcher> matcher(regex.matcher(status));
     if (status > U_ZERO_ERROR) {
         throw std::bad_alloc();

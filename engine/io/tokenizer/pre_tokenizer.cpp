@@ -44,7 +44,7 @@ PreTokenizer splitting(Pattern pattern, Behavior behavior, bool is_inverted = fa
         std::size_t done = 0;
         bool was_delimiter = false;
         const auto end_word = [&] {
-            if (word < done && !(was_delimiter && behavior == Behavior::removed)) {
+            if (word < done && (!was_delimiter || behavior != Behavior::removed)) {
                 take(text.substr(word, done - word));
             }
             word = done;

@@ -85,6 +85,7 @@ bool is_ascii(std::string_view text) {
 
 CodePoint next_character(std::string_view text, std::size_t& at) {
     CodePoint character = 0;
+    // NOLINTNEXTLINE(bugprone-inc-dec-in-conditions): within ICU's macro
     U8_NEXT(unsigned_bytes(text), at, text.size(), character);
     return character;
 }

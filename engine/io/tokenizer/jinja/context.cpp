@@ -1,5 +1,6 @@
 #include "engine/io/tokenizer/jinja/context.h"
 
+#include <algorithm>
 #include <ranges>
 
 #include "engine/support/text.h"
@@ -54,7 +55,7 @@ void Context::set_member(const std::string& name, const std::string& key, const 
     Json changed = *owner;
     changed[key] = value;
     const auto has_it = [&](const auto& scope) { return scope.contains(name); };
-    (*std::find_if(scopes_.rbegin(), scopes_.rend(), has_it))[name] = make(std::move(changed));
+    (*std::ranges::find_if(std::views::reverse(scopes_), has_it))[name] = make(std::move(changed));
 }
 
 }  // namespace tidemark::jinja
