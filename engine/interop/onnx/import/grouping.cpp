@@ -67,9 +67,10 @@ private:
     /// The first layer of the piece that has the last dense layer, unless that is within a block of
     /// the body. Else the output block.
     std::size_t find_head() const {
-        const auto last = std::find_if(pieces_.rbegin(), pieces_.rend(), [&](const Card& piece) {
-            return std::ranges::count(layers_of(piece), "dense", &Layer::type) > 0;
-        });
+        const auto last =
+            std::ranges::find_if(pieces_.rbegin(), pieces_.rend(), [&](const Card& piece) {
+                return std::ranges::count(layers_of(piece), "dense", &Layer::type) > 0;
+            });
         const bool is_head = last != pieces_.rend() &&
                              (layers_of(*last).size() == 1 || output_of(*last).size() == 1);
         return is_head ? last->first : layers_.size() - 1;
