@@ -20,7 +20,7 @@ PropertySpecs lora_properties() {
 }
 
 ValueId linear(BlockContext& block, ValueId x, const std::string& prefix, std::int64_t features,
-               std::optional<ValueId> shared) {
+               bool has_bias, std::optional<ValueId> shared) {
     constexpr ops::MatMul product{.transpose_b = true};
     const std::int64_t inputs = block.shape(x)[1];
     const auto drawn = Initializer::uniform(static_cast<float>(1 / std::sqrt(inputs)));
@@ -29,7 +29,7 @@ ValueId linear(BlockContext& block, ValueId x, const std::string& prefix, std::i
     const Role role = rank ? Role::frozen : Role::parameter;
     std::vector operands{
         x, shared ? *shared : block.weight(prefix + "weight", role, {features, inputs}, drawn)};
-    if (block["bias"].flag()) {
+    if (has_bias) {
         operands.push_back(block.weight(prefix + "bias", role, {features}, drawn));
     }
     const ValueId y = block.emit(product, operands);

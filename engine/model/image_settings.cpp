@@ -89,11 +89,22 @@ PropertySpecs preparation_specs() {
          .absent = "0",
          .min = 0,
          .max = 1},
+        {.name = "crop_mode",
+         .kind = PropertyKind::choice,
+         .help = "With squash, the image is stretched before its centre is taken.",
+         .absent = "center",
+         .choices = {"center", "squash"}},
         {.name = "interpolation",
          .kind = PropertyKind::choice,
          .help = "The filter that resizes images.",
          .absent = "bilinear",
-         .choices = {"bilinear", "bicubic"}},
+         .choices = {"bilinear", "bicubic", "nearest"}},
+        {.name = "resize_as",
+         .kind = PropertyKind::choice,
+         .help = "Gives the very pixels that this library gives: JPEGs are decoded at full size, "
+                 "and 8-bit images are rounded as it rounds them.",
+         .absent = "in float32",
+         .choices = {"timm", "transformers"}},
         {.name = "orientation",
          .kind = PropertyKind::text,
          .help = "Where the x, y and z of NIfTI volumes are turned to point, such as RAS or LPS; "
@@ -128,7 +139,9 @@ ImageSettings::ImageSettings(const PropertyView& data)
       alignment(data.choice<VolumeAlignment>("alignment")),
       background(data.choice<Background>("background")),
       crop(data.get("crop", &PropertyValue::number).value_or(0)),
+      squashes(data.get("crop_mode", &PropertyValue::text) == "squash"),
       interpolation(data.choice<Interpolation>("interpolation").value_or(Interpolation::bilinear)),
+      resizer(data.choice<Resizer>("resize_as")),
       orientation(data.get("orientation", &PropertyValue::text).value_or("")),
       spacing(data.get("spacing", &PropertyValue::numbers)) {
     for (const PropertySpec& spec : image_specs()) {

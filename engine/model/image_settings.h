@@ -24,7 +24,9 @@ enum class Pages { volume, first };
 enum class PaletteLabels { indices, colours };
 /// How a volume's mask and further channels are laid on it.
 enum class VolumeAlignment { headers, stored };
-enum class Interpolation { bilinear, bicubic };
+enum class Interpolation { bilinear, bicubic, nearest };
+/// Whose rounding to 8 bits a resize follows, and whose idea of the centre.
+enum class Resizer { timm, transformers };
 
 /// What is empty is left to the data.
 struct ImageSettings {
@@ -52,7 +54,10 @@ struct ImageSettings {
     std::optional<Background> background;
     /// 0 for none.
     double crop;
+    /// Whether the resize before the crop stretches.
+    bool squashes;
     Interpolation interpolation;
+    std::optional<Resizer> resizer;
     /// Such as "RAS", or "stored".
     std::string orientation;
     /// In millimetres along x, y and z; none for each volume's own.

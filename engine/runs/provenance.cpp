@@ -16,6 +16,9 @@ std::string format_provenance(const Provenance& provenance) {
         !ledger.empty() && ledger.trained.size() + ledger.held_out.size() <= max_ids) {
         json["samples"] = ledger_as_json(ledger);
     }
+    if (!provenance.pretrained.empty()) {
+        json["pretrained"] = provenance.pretrained;
+    }
     return one_line(json);
 }
 
@@ -25,6 +28,7 @@ Provenance read_provenance(const std::filesystem::path& weights) {
     within(weights.string() + ": its record of the training data", [&] {
         read_json(metadata.empty() ? "{}" : metadata, [&](const Json& json) {
             provenance.is_trained = json.value("trained", true);
+            provenance.pretrained = json.value("pretrained", "");
             if (json.contains("description")) {
                 provenance.description = parse_description(json.at("description"));
             }

@@ -16,6 +16,8 @@ struct Provenance {
     SampleLedger ledger;
     /// False for the seed's weights, as a run has them before its first step.
     bool is_trained = true;
+    /// Of the published model that they began as, in JSON that its export reads; else empty.
+    std::string pretrained;
 };
 
 /// As a weight file's metadata. A ledger of over a million ids is left to the run's folder.

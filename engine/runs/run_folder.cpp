@@ -216,8 +216,9 @@ OpenedModel open_model(const fs::path& path) {
             opened.model.data["path"] = info.data.string();
         }
     }
+    // An imported run whose head is left to the data is not frozen yet.
     if (const WeightSource& own = opened.model.weights;
-        opened.weights.empty() && !own.file.empty()) {
+        (opened.weights.empty() || !opened.model.frozen) && !own.file.empty()) {
         opened.weights = weights_at(opened.file.parent_path() / own.file);
         opened.renames = own.renames;
         opened.keeps_what_fits = true;

@@ -50,6 +50,19 @@ void check_same_training(const Model& recorded, const Model& given) {
     }
 }
 
+/// A run resumes without its files of weights, so either may be lost.
+std::string pretrained_of(const std::filesystem::path& run) {
+    for (const std::filesystem::path& file :
+         {RunFolder::weights_in(run), RunFolder::best_in(run)}) {
+        try {
+            return read_provenance(file).pretrained;
+        } catch (const InputError&) {
+            continue;
+        }
+    }
+    return "";
+}
+
 class TrainingRun {
 public:
     TrainingRun(const TrainingJob& job, const Backend& backend, RunObserver& observer)
@@ -70,8 +83,11 @@ public:
         } else {
             info_.settings = job.settings;
             info_.started_from = from_folder(job.config.weights);
-            began_trained_ =
-                !job.config.weights.empty() && read_provenance(job.config.weights).is_trained;
+            if (!job.config.weights.empty()) {
+                Provenance start = read_provenance(job.config.weights);
+                began_trained_ = start.is_trained;
+                pretrained_ = std::move(start.pretrained);
+            }
         }
         info_.data = from_folder(data_.settings().synthetic().empty() ? data_.settings().path : "");
         state_.scheduled_steps = scheduled;
@@ -151,7 +167,8 @@ private:
     void save_weights(const std::filesystem::path& file) {
         if (const bool is_trained = began_trained_ || state_.last.step > 0;
             metadata_.empty() || is_trained != says_trained_) {
-            metadata_ = format_provenance({frozen_.description, data_.ledger(), is_trained});
+            metadata_ =
+                format_provenance({frozen_.description, data_.ledger(), is_trained, pretrained_});
             says_trained_ = is_trained;
         }
         trainer_.save_weights(file, metadata_);
@@ -192,6 +209,7 @@ private:
         info_ = read_run_info(job_.folder);
         info_.failure.clear();
         began_trained_ = !info_.started_from.empty();
+        pretrained_ = pretrained_of(job_.folder);
         const std::int64_t validation_samples = state_.validation_samples;
         state_ = recorded;
         // Format version 1 let a test split, and copies of training samples, choose the best epoch.
@@ -393,6 +411,7 @@ private:
     RunState state_;
     RunInfo info_;
     bool began_trained_ = false;
+    std::string pretrained_;
     /// What the weights' files say of their data, and whether it calls them trained.
     std::string metadata_;
     bool says_trained_ = false;

@@ -41,10 +41,21 @@ class PaddedSequential(nn.Sequential):
         return x
 
 
-def rotated(x: Tensor, positions: Tensor, size: int, base: float) -> Tensor:
+def rotated(
+    x: Tensor,
+    positions: Tensor,
+    size: int,
+    base: float,
+    factor: float = 1,
+    wavelengths: tuple[float, float] | None = None,
+) -> Tensor:
     """Rotary positions, with each head's first half paired to its second."""
     frequencies = 1 / base ** (torch.arange(0, size, 2, device=x.device) / size)
-    angles = positions[:, None, None] * frequencies[:, None]
+    kept = torch.zeros_like(frequencies)
+    if wavelengths:  # Llama 3 leaves the short ones as they are
+        high, low = (2 * torch.pi / length for length in wavelengths)
+        kept = ((frequencies - low) / (high - low)).clamp(0, 1)
+    angles = positions[:, None, None] * (frequencies * (kept + (1 - kept) / factor))[:, None]
     first, second = x.reshape(len(x), -1, size, positions.shape[1]).chunk(2, dim=2)
     cos, sin = angles.cos(), angles.sin()
     return torch.cat([first * cos - second * sin, second * cos + first * sin], 2).reshape(x.shape)

@@ -72,6 +72,7 @@ IN_EVERY_RANK = {
     "instance norm": after_stem(node("instance_norm", affine=True, activation="tanh")),
     "plain instance norm": after_stem(node("instance_norm")),
     "scale": after_stem(node("scale", initial=0.5)),
+    "bias": after_stem(node("bias")),
     "dense per position": after_stem(node("dense", features=7, per_position=True)),
     "attention": after_stem(node("attention", heads=3), channels=15),
     "attention to a second source": after_stem(
@@ -241,6 +242,7 @@ def per_position(name="dense", **properties):
 SEQUENCE_BLOCKS = {
     "causal attention": [node("attention", heads=2, causal=True)],
     "grouped queries": [node("attention", heads=6, kv_heads=2)],
+    "heads of their own size": [node("attention", heads=5, head_size=4, qkv_bias=False)],
     "rotary positions": [node("attention", heads=3, kv_heads=1, rope=100, causal=True)],
     "attention with an adapter": [node("attention", heads=2, lora=3, lora_alpha=5)],
     "dense with an adapter": [per_position(features=12, lora=2, activation="gelu_tanh")],

@@ -249,6 +249,9 @@ class Twin(nn.Module):
                 return torch.cat([token.expand(len(x), 1, -1), as_rows(x)], 1).transpose(1, 2)
             case "select":
                 return x.flatten(2)[:, :, node.get("position", 0)]
+            case "bias":
+                shift = self.child(node, lambda: learned(torch.zeros(x.shape[1])))["weight"]
+                return (x.movedim(1, -1) + shift).movedim(-1, 1)
             case "scale":
                 start = torch.full([x.shape[1]], float(node.get("initial", 1)))
                 factors = self.child(node, lambda: learned(start))["weight"]
@@ -330,11 +333,13 @@ class Twin(nn.Module):
 
     def attention_of(self, node, x, source):
         channels, heads = x.shape[1], node["heads"]
-        size = channels // heads
-        keys = source.shape[1], size * node.get("kv_heads", heads)
-        sizes = {"q": (channels, channels), "k": keys, "v": keys, "out": (channels, channels)}
+        size = node.get("head_size", channels // heads)
+        inner = node | {"bias": node.get("qkv_bias", node.get("bias", True))}
+        keys = inner, source.shape[1], size * node.get("kv_heads", heads)
+        sizes = {"q": (inner, channels, heads * size), "k": keys, "v": keys}
+        sizes["out"] = node, heads * size, channels
         layers = self.child(
-            node, lambda: nn.ModuleDict({name: Linear(node, *sizes[name]) for name in sizes})
+            node, lambda: nn.ModuleDict({name: Linear(*sizes[name]) for name in sizes})
         )
         q, k, v = (
             layers[name](as_rows(given)).unflatten(2, (-1, size)).transpose(1, 2)

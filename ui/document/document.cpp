@@ -135,7 +135,10 @@ QString Document::stem() const {
 }
 
 void Document::reset(OpenedModel opened) {
-    if (opened.model.frozen) {
+    const bool is_of_run = opened.file == RunFolder::model_in(opened.file.parent_path()) &&
+                           !opened.weights.empty() &&
+                           run_of(opened.weights) == fs::absolute(opened.file).parent_path();
+    if (opened.model.frozen || is_of_run) {
         opened.model = anchored(std::move(opened.model), opened.file.parent_path());
         opened.model.frozen.reset();
         opened.model.description.reset();

@@ -15,9 +15,11 @@ ValueId lower_dense(BlockContext& block) {
             "'per_position'",
             sample_shape(block, block.input()));
     }
+    const bool has_bias = block["bias"].flag();
     const std::optional<std::string> owner = block.properties().get(tied_key, &PropertyValue::text);
     if (!owner) {
-        return activate(block, linear(block, block.input(), "", resolve_size(block, "features")));
+        return activate(
+            block, linear(block, block.input(), "", resolve_size(block, "features"), has_bias));
     }
     const ValueId table = block.tied_weight(*owner);
     const std::int64_t features =
@@ -27,7 +29,7 @@ ValueId lower_dense(BlockContext& block) {
                to_string(block.shape(table)));
     }
     block.resolve("features", features);
-    return activate(block, linear(block, block.input(), "", features, table));
+    return activate(block, linear(block, block.input(), "", features, has_bias, table));
 }
 
 Block dense_block() {

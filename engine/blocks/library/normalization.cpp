@@ -75,20 +75,20 @@ ValueId lower_instance_norm(BlockContext& block) {
                                       block.emit(ops::Fill{{channels}, 0}, {})}));
 }
 
-ValueId scale_weight(BlockContext& block, float first) {
+ValueId channel_weight(BlockContext& block, float first) {
     return block.weight("weight", Role::parameter, {block.shape(block.input())[1]},
                         Initializer::constant(first));
 }
 
 ValueId lower_rms_norm(BlockContext& block) {
     const ops::LayerNorm norm{.eps = static_cast<float>(block["eps"].number()), .rms = true};
-    return activate(block, block.emit(norm, {block.input(), scale_weight(block, 1)}));
+    return activate(block, block.emit(norm, {block.input(), channel_weight(block, 1)}));
 }
 
 ValueId lower_scale(BlockContext& block) {
     return block.emit(
         ops::ChannelScale{},
-        {block.input(), scale_weight(block, static_cast<float>(block["initial"].number()))});
+        {block.input(), channel_weight(block, static_cast<float>(block["initial"].number()))});
 }
 
 PropertySpec eps_property(double usual = 1e-5) {
@@ -192,11 +192,23 @@ Block scale_block() {
         .lower = lower_scale};
 }
 
+Block bias_block() {
+    return {
+        .type = "bias",
+        .title = "Bias",
+        .kind = BlockKind::normalization,
+        .help = "Adds a learned constant to each channel, as BERT's embedding of a segment does.",
+        .has_weights = true,
+        .lower = [](BlockContext& block) {
+            return block.emit(ops::AddBias{}, {block.input(), channel_weight(block, 0)});
+        }};
+}
+
 }  // namespace
 
 std::vector<Block> normalization_blocks() {
-    return {batch_norm_block(), group_norm_block(), instance_norm_block(),
-            layer_norm_block(), rms_norm_block(),   scale_block()};
+    return {batch_norm_block(), group_norm_block(), instance_norm_block(), layer_norm_block(),
+            rms_norm_block(),   scale_block(),      bias_block()};
 }
 
 }  // namespace tidemark::blocks

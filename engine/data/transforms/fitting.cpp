@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "engine/io/images/geometry.h"
+#include "engine/io/images/resize.h"
 #include "engine/support/error.h"
 
 namespace tidemark {

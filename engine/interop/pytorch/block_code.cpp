@@ -354,8 +354,12 @@ private:
     }
 
     std::string write(const ops::RoPE& op, const Instruction& at) {
-        return helper("rotated", {input(at), expression(at.inputs[1]), std::to_string(op.head_size),
-                                  fmt::format("base={}", op.base)});
+        const auto [shortest, longest] = op.wavelengths;
+        return helper("rotated",
+                      {input(at), expression(at.inputs[1]), std::to_string(op.head_size),
+                       fmt::format("base={}", op.base),
+                       op.factor == 1 ? "" : fmt::format("factor={}", op.factor),
+                       longest == 0 ? "" : fmt::format("wavelengths=({}, {})", shortest, longest)});
     }
 
     std::string write(const ops::Attention& op, const Instruction& at) {

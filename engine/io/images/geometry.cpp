@@ -1,8 +1,6 @@
 #include "engine/io/images/geometry.h"
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
 #include <utility>
 
 #include "engine/support/error.h"
@@ -56,77 +54,7 @@ Tensor gather(const Tensor& image, const Shape& size, bool transposed, const Fro
     return look_up(image, old_size[0] * strides[0], offsets, std::move(shape));
 }
 
-double triangle(double x) {
-    return std::max(1 - x, 0.0);
-}
-
-/// Keys's cubic with a = -0.5.
-double cubic(double x) {
-    if (x < 1) {
-        return (1.5 * x - 2.5) * x * x + 1;
-    }
-    return x < 2 ? ((-0.5 * x + 2.5) * x - 4) * x + 2 : 0;
-}
-
-struct FilterTaps {
-    std::int64_t first = 0;
-    std::vector<float> weights;
-};
-
-FilterTaps taps_at(std::int64_t place, std::int64_t from, std::int64_t to, Interpolation filter) {
-    const double scale = static_cast<double>(from) / static_cast<double>(to);
-    const double width = std::max(scale, 1.0);
-    const bool is_cubic = filter == Interpolation::bicubic;
-    const double reach = is_cubic ? 2 * width : width;
-    const double centre = (static_cast<double>(place) + 0.5) * scale;
-    FilterTaps taps{std::max<std::int64_t>(std::llround(centre - reach), 0)};
-    for (std::int64_t at = taps.first;
-         at < std::min<std::int64_t>(std::llround(centre + reach), from); ++at) {
-        const double distance = std::abs(static_cast<double>(at) + 0.5 - centre) / width;
-        taps.weights.push_back(static_cast<float>(is_cubic ? cubic(distance) : triangle(distance)));
-    }
-    const float sum = std::accumulate(taps.weights.begin(), taps.weights.end(), 0.0f);
-    for (float& weight : taps.weights) {
-        weight /= sum;
-    }
-    return taps;
-}
-
-Tensor resize_axis(const Tensor& image, std::size_t axis, std::int64_t length,
-                   Interpolation filter) {
-    Shape shape = image.shape();
-    const std::int64_t old_length = std::exchange(shape[axis], length);
-    const std::int64_t inner = element_count(last_axes(shape, shape.size() - axis - 1));
-    Tensor result(TensorType{shape});
-    const std::int64_t outer = std::ssize(result.floats()) / (length * inner);
-    for (std::int64_t place = 0; place < length; ++place) {
-        const FilterTaps taps = taps_at(place, old_length, length, filter);
-        for (std::int64_t line = 0; line < outer; ++line) {
-            const float* from = &image.floats()[(line * old_length + taps.first) * inner];
-            float* to = &result.floats()[(line * length + place) * inner];
-            for (const float weight : taps.weights) {
-                for (std::int64_t index = 0; index < inner; ++index) {
-                    to[index] += weight * from[index];
-                }
-                from += inner;
-            }
-        }
-    }
-    return result;
-}
-
 }  // namespace
-
-Tensor resize(Tensor image, const Shape& size, Interpolation filter) {
-    std::size_t axis = image.shape().size() - size.size();
-    for (const std::int64_t length : size) {
-        if (image.shape()[axis] != length) {
-            image = resize_axis(image, axis, length, filter);
-        }
-        ++axis;
-    }
-    return image;
-}
 
 Tensor resize_mask(const Tensor& mask, const Shape& size) {
     return gather(mask, size, false,

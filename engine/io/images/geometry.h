@@ -11,8 +11,6 @@ namespace tidemark {
 // A size is a shape's spatial axes, of which there are one to three. They are a tensor's last, so
 // the same call serves an image and its mask.
 
-/// With a filter that widens as it shrinks, as Pillow's and PyTorch's antialiased ones do.
-Tensor resize(Tensor image, const Shape& size, Interpolation filter = Interpolation::bilinear);
 /// Each position takes the value of the nearest.
 Tensor resize_mask(const Tensor& mask, const Shape& size);
 

@@ -5,6 +5,7 @@
 
 #include "engine/io/arrays/array.h"
 #include "engine/io/images/geometry.h"
+#include "engine/io/images/resize.h"
 #include "engine/support/error.h"
 
 namespace tidemark {
@@ -38,11 +39,14 @@ float composite(Raster& image, Background background) {
 }
 
 /// The size that timm and torchvision resize to before they take the centre.
-Shape size_before_crop(const Shape& own, const Shape& size, double crop) {
+Shape size_before_crop(const Shape& own, const Shape& size, const ImageSettings& settings) {
     const auto widened = [&](std::size_t axis) {
-        return std::floor(static_cast<double>(size[axis]) / crop);
+        return std::floor(static_cast<double>(size[axis]) / settings.crop);
     };
     const std::array lengths{static_cast<double>(own[0]), static_cast<double>(own[1])};
+    if (settings.squashes && widened(0) * widened(1) <= 1e9) {
+        return {static_cast<std::int64_t>(widened(0)), static_cast<std::int64_t>(widened(1))};
+    }
     const std::size_t tight = widened(0) / lengths[0] >= widened(1) / lengths[1] ? 0 : 1;
     const double other = widened(tight) * lengths.at(1 - tight) / lengths.at(tight);
     if (other * widened(tight) > 1e9) {
@@ -52,6 +56,18 @@ Shape size_before_crop(const Shape& own, const Shape& size, double crop) {
     result[1 - tight] =
         static_cast<std::int64_t>(size[0] == size[1] ? other : std::nearbyint(other));
     return result;
+}
+
+/// Pillow takes the width first, and cuts a cubic's overshoot off after each pass.
+Tensor resize_within_range(Tensor image, const Shape& size, Interpolation filter) {
+    const auto [min, max] = std::ranges::minmax(image.floats());
+    for (const Shape& step : {Shape{image.shape()[1], size[1]}, size}) {
+        image = resize(std::move(image), step, filter);
+        for (float& value : image.floats()) {
+            value = std::clamp(value, std::min(min, 0.0f), std::max(max, 1.0f));
+        }
+    }
+    return image;
 }
 
 }  // namespace
@@ -100,22 +116,20 @@ bool is_lost_on(Raster image, Background background) {
 Tensor framed(Tensor image, const Shape& full_size, const Shape& size,
               const ImageSettings& settings) {
     const Shape own = without_batch(image.shape());
-    const Shape whole = settings.crop > 0 ? size_before_crop(full_size.empty() ? own : full_size,
-                                                             size, settings.crop)
-                                          : size;
+    const Shape whole = settings.crop > 0
+                            ? size_before_crop(full_size.empty() ? own : full_size, size, settings)
+                            : size;
     check_room(bytes_for<float>(image.shape().front() * std::max(own[0], whole[0]) * whole[1]),
                "resizing it");
-    // Pillow takes the width first, and cuts a cubic's overshoot off after each pass.
-    const auto [min, max] = std::ranges::minmax(image.floats());
-    for (const Shape& step : {Shape{own[0], whole[1]}, whole}) {
-        image = resize(std::move(image), step, settings.interpolation);
-        for (float& value : image.floats()) {
-            value = std::clamp(value, std::min(min, 0.0f), std::max(max, 1.0f));
-        }
-    }
+    image = settings.resizer && holds_bytes(image)
+                ? resize_bytes(image, whole, settings.interpolation, *settings.resizer)
+                : resize_within_range(std::move(image), whole, settings.interpolation);
     Frame centre{size};
     for (std::size_t axis = 0; axis < 2; ++axis) {
-        centre.corner[axis] = std::llrint(static_cast<double>(whole[axis] - size[axis]) / 2);
+        const std::int64_t spare = whole[axis] - size[axis];
+        centre.corner[axis] = settings.resizer == Resizer::transformers
+                                  ? spare / 2
+                                  : std::llrint(static_cast<double>(spare) / 2);
     }
     return whole == size ? image : cut(image, centre);
 }

@@ -34,6 +34,11 @@ Encoding encoding_named(const std::string& dtype) {
     reject("has the type {}, but weights must be F32, F64, F16 or BF16", dtype);
 }
 
+bool holds_integers(const Json& entry) {
+    const Json dtype = entry.is_object() ? entry.value("dtype", Json()) : Json();
+    return dtype == "I64" || dtype == "I32" || dtype == "U8" || dtype == "BOOL";
+}
+
 struct Entry {
     TensorType type;
     Encoding encoding;
@@ -80,8 +85,8 @@ std::string format_header(const WeightTypes& types, const std::string& metadata)
 
 }  // namespace
 
-WeightFile::WeightFile(std::filesystem::path path) : path_(std::move(path)) {
-    within(path_.string(), [this] { read_header(); });
+WeightFile::WeightFile(std::filesystem::path path, Integers integers) : path_(std::move(path)) {
+    within(path_.string(), [&] { read_header(integers); });
 }
 
 void WeightFile::read(const std::string& name, std::int64_t first, std::span<float> to) {
@@ -112,7 +117,7 @@ void WeightFile::rename(const std::map<std::string, std::string, std::less<>>& p
     places_ = std::move(places);
 }
 
-void WeightFile::read_header() {
+void WeightFile::read_header(Integers integers) {
     constexpr Bytes prefix = sizeof(HeaderLength);
     const std::string start = read_file_start(path_, prefix + 1);
     if (std::ssize(start) <= prefix || start.back() != '{') {
@@ -143,6 +148,10 @@ void WeightFile::read_header() {
     Bytes unclaimed = rest - length;
     for (const auto& item : header.items()) {
         if (item.key() == "__metadata__" || item.key().ends_with("num_batches_tracked")) {
+            continue;
+        }
+        if (integers == Integers::skipped && holds_integers(item.value())) {
+            skipped_.push_back(item.key());
             continue;
         }
         within("tensor '" + item.key() + "'", [&] {

@@ -13,11 +13,15 @@ namespace tidemark {
 /// as float32, and PyTorch's `num_batches_tracked` entries are skipped.
 class WeightFile {
 public:
+    /// What becomes of tensors of integers, such as the masks that old checkpoints hold.
+    enum class Integers { refused, skipped };
+
     /// Throws an InputError that names the file, as read() does.
-    explicit WeightFile(std::filesystem::path path);
+    explicit WeightFile(std::filesystem::path path, Integers integers = Integers::refused);
 
     const std::filesystem::path& path() const { return path_; }
     const WeightTypes& types() const { return types_; }
+    const std::vector<std::string>& skipped() const { return skipped_; }
     /// What save_safetensors() was given to keep; else empty.
     const std::string& metadata() const { return metadata_; }
     /// Fills `to` from a tensor's elements, from the one at `first` on.
@@ -32,12 +36,13 @@ private:
         Bytes offset = 0;
     };
 
-    void read_header();
+    void read_header(Integers integers);
     std::string read_bytes(Bytes offset, Bytes count);
 
     std::filesystem::path path_;
     std::ifstream stream_;
     WeightTypes types_;
+    std::vector<std::string> skipped_;
     std::string metadata_;
     std::map<std::string, Place> places_;
 };

@@ -1,5 +1,9 @@
 #include "engine/ir/ops/sequence.h"
 
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
 #include "engine/ir/backward.h"
 
 namespace tidemark::ops {
@@ -54,6 +58,17 @@ Types EmbeddingGrad::infer(const Types& in) const {
     return {table};
 }
 
+float RoPE::frequency(std::int64_t pair) const {
+    const float plain =
+        1 / std::pow(base, static_cast<float>(2 * pair) / static_cast<float>(head_size));
+    const auto [shortest, longest] = wavelengths;
+    const float turns = plain / (2 * std::numbers::pi_v<float>);
+    const float kept =
+        longest > 0 ? std::clamp((turns - 1 / longest) / (1 / shortest - 1 / longest), 0.0f, 1.0f)
+                    : 0;
+    return direction * plain * (kept + (1 - kept) / factor);
+}
+
 Types RoPE::infer(const Types& in) const {
     expect(in.at(1) == positions_for(in[0].shape), "a position for each place");
     expect(head_size % 2 == 0 && in[0].shape.at(1) % head_size == 0, "whole heads of an even size");
@@ -61,7 +76,8 @@ Types RoPE::infer(const Types& in) const {
 }
 
 void RoPE::differentiate(Backward& back) const {
-    back.derive(0, RoPE{head_size, base, -direction}, {back.gradient(), back.input(1)});
+    back.derive(0, RoPE{head_size, base, -direction, factor, wavelengths},
+                {back.gradient(), back.input(1)});
 }
 
 Types CacheUpdate::infer(const Types& in) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cmath>
 
 #include "engine/ir/ops/common.h"
@@ -109,12 +110,13 @@ struct RoPE {
     float base = 10'000;
     /// -1 turns back.
     float direction = 1;
+    /// Stretches the wavelengths. If these two are not 0, it leaves those below the first as they
+    /// are, and sets in gradually up to the second, as in Llama 3.
+    float factor = 1;
+    std::array<float, 2> wavelengths{};
 
     /// In float32, as published models have it.
-    float frequency(std::int64_t pair) const {
-        return direction /
-               std::pow(base, static_cast<float>(2 * pair) / static_cast<float>(head_size));
-    }
+    float frequency(std::int64_t pair) const;
 
     Types infer(const Types& in) const;
     void differentiate(Backward& back) const;

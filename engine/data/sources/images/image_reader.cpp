@@ -139,7 +139,7 @@ Sample ImageReader::read(const ImageFiles& files, const Shape& wanted) const {
     const bool is_alone = files.more_channels.empty();
     const bool resizes_image = wanted.size() == 3;
     std::int64_t min_side = 0;
-    if (resizes_image && is_alone && files.mask.empty()) {
+    if (resizes_image && is_alone && files.mask.empty() && !settings.resizer) {
         const auto side = static_cast<double>(std::max(wanted[1], wanted[2]));
         min_side = std::llround(std::min(settings.crop > 0 ? side / settings.crop : side, 1e9));
     }
@@ -176,7 +176,8 @@ Sample ImageReader::read(const ImageFiles& files, const Shape& wanted) const {
             sample.target = regridding.forward(std::move(sample.target), false);
         }
     } else if (resizes_image && size.size() == 2 &&
-               (settings.crop > 0 || settings.interpolation != Interpolation::bilinear)) {
+               (settings.crop > 0 || settings.resizer ||
+                settings.interpolation != Interpolation::bilinear)) {
         // Stretching by the usual filter is left to fit_to(), as for any other data.
         sample.input =
             framed(std::move(sample.input), first.full_size, without_batch(wanted), settings);
