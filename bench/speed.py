@@ -19,6 +19,21 @@ Report = dict[str, Any]
 KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**34), "MALLOC_MMAP_MAX_": "0"}
 MILLISECONDS_A_ROUND = 1500
 TRANSFORMERS = ["gpt-small", "gpt-long", "vit-tiny", "revvit-deep"]
+# By name: the input with its batch, and the flags that both sides take.
+FINE_TUNES = {
+    "sentence-transformers/all-MiniLM-L6-v2": ([16, 128], ["--classes", 4]),
+    "distilbert/distilgpt2": ([4, 256], []),
+    "HuggingFaceTB/SmolLM2-135M-Instruct": ([2, 512], ["--lora", 8]),
+    "facebook/dinov2-small": ([8, 3, 224, 224], ["--classes", 4]),
+}
+
+
+def without_dropout(nodes: list[Report]) -> None:
+    for node in nodes:
+        node.pop("dropout", None)
+        if node["type"] == "dropout":
+            node["rate"] = 0
+        without_dropout(node.get("nodes", []))
 
 
 def steps_for(report: Report) -> int:
@@ -52,9 +67,11 @@ class Bench:
             json.loads(run(verb, model, "--json", "--threads", self.threads, *flags).output)
         )
 
-    def torch(self, model: Path, *flags: object) -> Report:
-        script = ROOT / "bench/torch_step.py"
-        command = [sys.executable, "-B", script, model, "--threads", self.threads, *flags]
+    def torch(self, model: Path | str, *flags: object) -> Report:
+        """`model` is a file, or a name on the Hub."""
+        script = "torch_step.py" if isinstance(model, Path) else "torch_pretrained.py"
+        command = [sys.executable, "-B", ROOT / "bench" / script, model, "--threads", self.threads]
+        command += flags
         output = subprocess.check_output(list(map(str, command)), env=os.environ | KEEP_MEMORY)
         return dict(json.loads(output))
 
@@ -72,12 +89,15 @@ class Bench:
         rounds = [[side() for side in sides] for _ in range(self.rounds)]
         return [list(reports) for reports in zip(*rounds, strict=True)]
 
-    def against_pytorch(self, models: list[Path]) -> None:
+    def against_pytorch(
+        self, models: list[Path], peers: dict[Path, Callable[[], Report]] | None = None
+    ) -> None:
         limit = float(subprocess.check_output([ROOT / "build/bin/bench_limit", str(self.threads)]))
         header("network", "step, ms", "PyTorch", "speed", "peak, MiB", "PyTorch", "of the limit")
         speeds = []
         for model in models:
-            ours, theirs = self.interleave(self.ours(model), self.theirs(model))
+            peer = peers[model] if peers else self.theirs(model)
+            ours, theirs = self.interleave(self.ours(model), peer)
             flops = sum(node["flops"] for node in self.verb("plan", model)["nodes"])
             speeds.append(statistics.median(ratios(theirs, ours)))
             row(
@@ -101,6 +121,25 @@ class Bench:
     def transformers(self) -> None:
         self.against_pytorch([WORKLOADS / f"{name}.json" for name in TRANSFORMERS])
         self.against_pytorch(sorted((ROOT / "bench/transformers").glob("*.json")))
+
+    def fine_tune(self, name: str) -> tuple[Path, Callable[[], Report]]:
+        """Tidemark's model file, and PyTorch's side."""
+        shape, flags = FINE_TUNES[name]
+        batch, *sample = shape
+        folder = self.folder / name
+        run("import", f"hf:{name}", "--out", folder, "--shape", ",".join(map(str, sample)), *flags)
+        model = json.loads((folder / "source.json").read_text())
+        without_dropout(model["nodes"])
+        model["training"].update(batch=batch, lr=1e-5)
+        file = folder / f"{folder.name}.json"
+        file.write_text(json.dumps(model | {"weights": "weights.safetensors"}))
+        first = self.torch(name, *flags, "--steps", 1, "--peak", "--shape", *shape)
+        steps = steps_for(first)
+        return file, lambda: first | self.torch(name, *flags, "--steps", steps, "--shape", *shape)
+
+    def pretrained(self) -> None:
+        peers = dict(map(self.fine_tune, FINE_TUNES))
+        self.against_pytorch(list(peers), peers)
 
     def others(self) -> None:
         self.against_pytorch(sorted((ROOT / "bench/networks").glob("*.json")))
@@ -163,7 +202,7 @@ class Bench:
 
 
 def main() -> None:
-    parts = ["workloads", "others", "transformers", "reversible", "bf16", "overheads"]
+    parts = ["workloads", "others", "transformers", "pretrained", "reversible", "bf16", "overheads"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=5, help="interleaved runs for each ratio")

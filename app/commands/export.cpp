@@ -63,16 +63,19 @@ void export_to(const Options& options, const ExportFlags& flags) {
 void add_export(CLI::App& app, Options& options) {
     const std::map<std::string, ExportFormat> formats{{"frozen", ExportFormat::frozen},
                                                       {"onnx", ExportFormat::onnx},
-                                                      {"pytorch", ExportFormat::pytorch}};
+                                                      {"pytorch", ExportFormat::pytorch},
+                                                      {"huggingface", ExportFormat::huggingface},
+                                                      {"peft", ExportFormat::peft}};
     CLI::App& verb =
         add_verb(app, "export", "Write a model and its weights for another tool", options, nullptr);
-    const CLI::Option* format = verb.add_option("--format")
-                                    ->description("frozen, onnx or pytorch")
-                                    ->type_name("NAME")
-                                    ->check(CLI::IsMember(formats).description(""))
-                                    ->required();
+    const CLI::Option* format =
+        verb.add_option("--format")
+            ->description("frozen, onnx, pytorch, huggingface, or peft for a LoRA adapter alone")
+            ->type_name("NAME")
+            ->check(CLI::IsMember(formats).description(""))
+            ->required();
     add_text(verb, "--out", options.out, "PATH",
-             "The file to write or replace; for pytorch, the folder")
+             "The file to write or replace; for the last three formats, the folder")
         ->required();
     const CLI::Option* sample =
         verb.add_flag("--sample")

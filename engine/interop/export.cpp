@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "engine/interop/huggingface/published_form.h"
 #include "engine/interop/onnx/export/network.h"
 #include "engine/interop/onnx/file.h"
 #include "engine/interop/pytorch/model_source.h"
@@ -13,6 +14,7 @@
 #include "engine/io/arrays/npy.h"
 #include "engine/io/arrays/npz.h"
 #include "engine/io/safetensors/safetensors.h"
+#include "engine/io/tokenizer/tokenizer_files.h"
 #include "engine/model/data_settings.h"
 #include "engine/model/model_file.h"
 #include "engine/runs/protected_files.h"
@@ -46,9 +48,9 @@ struct Destination {
 Destination destination_of(const ExportJob& job) {
     std::error_code ignored;
     const fs::path out = fs::is_symlink(job.out, ignored) ? fs::weakly_canonical(job.out) : job.out;
-    if (job.format == ExportFormat::pytorch) {
+    if (job.format != ExportFormat::frozen && job.format != ExportFormat::onnx) {
         if (fs::exists(out, ignored) && !fs::is_directory(out, ignored)) {
-            reject("{}: is a file, but a PyTorch export is a folder", out.string());
+            reject("{}: is a file, but this export is a folder", out.string());
         }
         if (fs::exists(RunFolder::source_in(out), ignored)) {
             reject("{}: is a run, and an export never replaces one", out.string());
@@ -215,6 +217,9 @@ void stage_network(Staging& staging, const Snapshot& snapshot, const Destination
         staging.write(to.main_file,
                       of_model([&] { return interop::format_model_source(snapshot); }));
         break;
+    case ExportFormat::huggingface:
+    case ExportFormat::peft:
+        throw std::logic_error("export_pretrained() writes these");
     }
 }
 
@@ -306,6 +311,54 @@ std::vector<std::string> notices_of(const ExportJob& job, const Snapshot& snapsh
     return notices;
 }
 
+/// Whether Tidemark wrote that file of weights.
+bool holds_own_weights(const fs::path& file) {
+    try {
+        return !WeightFile(file).metadata().empty();
+    } catch (const InputError&) {
+        return false;
+    }
+}
+
+Exported export_pretrained(const ExportJob& job, const Snapshot& snapshot, const fs::path& folder,
+                           const Monitor& monitor) {
+    const bool is_adapter = job.format == ExportFormat::peft;
+    Staging staging(folder);
+    std::vector<std::string> notices = within(job.config.origin, [&] {
+        const fs::path& weights = job.config.weights;
+        const interop::PublishedForm form(
+            snapshot, weights.empty() ? "" : read_provenance(weights).pretrained);
+        return is_adapter ? interop::stage_adapter(staging, form)
+                          : interop::stage_merged(staging, form);
+    });
+    const std::vector<fs::path> files = staging.files();
+    check_replaces_nothing(files, DataSettings(job.config.model));
+    const bool was_export = holds_own_weights(
+        folder / (is_adapter ? interop::adapter_weights_file : interop::merged_weights_file));
+    for (const fs::path& file : files) {
+        if (!was_export && !staging.loses_nothing(file)) {
+            reject(
+                "{}: is a file that no export wrote, which this export would replace; move it, or "
+                "export elsewhere",
+                file.string());
+        }
+    }
+    // from_pretrained would put the one on top of the other.
+    if (std::error_code ignored; fs::exists(
+            folder / (is_adapter ? interop::merged_weights_file : interop::adapter_weights_file),
+            ignored)) {
+        reject("{}: holds {} already; export elsewhere", folder.string(),
+               is_adapter ? "a whole model" : "an adapter");
+    }
+    for (const std::string_view name : tokenizer_file_names) {
+        if (was_export && std::ranges::count(files, folder / name) == 0) {
+            staging.retire(std::string(name));
+        }
+    }
+    monitor.check();
+    return {staging.commit(), notices};
+}
+
 }  // namespace
 
 Exported export_model(const ExportJob& job, const Backend& backend, const Monitor& monitor) {
@@ -314,6 +367,11 @@ Exported export_model(const ExportJob& job, const Backend& backend, const Monito
         reject("{}: only a PyTorch export takes data along, and only if the model names some",
                job.config.origin);
     }
+    const bool is_pretrained =
+        job.format == ExportFormat::huggingface || job.format == ExportFormat::peft;
+    if (is_pretrained && job.with_sample) {
+        reject("{}: a Hugging Face export takes no sample along", job.config.origin);
+    }
     const Destination to = destination_of(job);
     const Snapshot snapshot = interop::take_snapshot(job.config, job.data ? &*job.data : nullptr,
                                                      job.with_sample, backend);
@@ -321,6 +379,9 @@ Exported export_model(const ExportJob& job, const Backend& backend, const Monito
         job.format != ExportFormat::frozen) {
         reject("{}: its weights were never trained or loaded; train it, or allow untrained weights",
                job.config.origin);
+    }
+    if (is_pretrained) {
+        return export_pretrained(job, snapshot, to.folder, monitor);
     }
     Staging staging(to.folder);
     stage_network(staging, snapshot, to, job, monitor);

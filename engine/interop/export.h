@@ -11,9 +11,11 @@
 namespace tidemark {
 
 enum class ExportFormat {
-    frozen,   ///< a model file, with its weights beside it
-    onnx,     ///< one file
-    pytorch,  ///< a folder
+    frozen,       ///< a model file, with its weights beside it
+    onnx,         ///< one file
+    pytorch,      ///< a folder
+    huggingface,  ///< a folder for `from_pretrained`
+    peft,         ///< the same with the LoRA adapters alone
 };
 
 struct ExportJob {

@@ -17,6 +17,7 @@
 #include "ui/document/folders.h"
 #include "ui/theme/text.h"
 #include "ui/window/file_actions.h"
+#include "ui/window/pretrained_dialog.h"
 
 namespace tidemark::ui {
 
@@ -53,6 +54,8 @@ public:
               Exportable::canvas);
         format_->addItem(tr("ONNX"), static_cast<int>(ExportFormat::onnx));
         format_->addItem(tr("PyTorch folder"), static_cast<int>(ExportFormat::pytorch));
+        format_->addItem(tr("Hugging Face folder"), static_cast<int>(ExportFormat::huggingface));
+        format_->addItem(tr("PEFT adapter"), static_cast<int>(ExportFormat::peft));
         format_->addItem(tr("Frozen model file"), static_cast<int>(ExportFormat::frozen));
         format_->setObjectName("format");
 
@@ -68,8 +71,11 @@ public:
         form->addRow("", untrained_);
         untrained_->setObjectName("untrained");
         data_->setEnabled(false);
-        connect(format_, &QComboBox::currentIndexChanged, this,
-                [this] { data_->setEnabled(format() == ExportFormat::pytorch); });
+        connect(format_, &QComboBox::currentIndexChanged, this, [this] {
+            data_->setEnabled(format() == ExportFormat::pytorch);
+            sample_->setEnabled(format() != ExportFormat::huggingface &&
+                                format() != ExportFormat::peft);
+        });
         form->addRow(buttons);
     }
 
@@ -77,7 +83,7 @@ public:
     ExportFormat format() const {
         return static_cast<ExportFormat>(format_->currentData().toInt());
     }
-    bool with_sample() const { return sample_->isChecked(); }
+    bool with_sample() const { return sample_->isEnabled() && sample_->isChecked(); }
     bool with_data() const { return data_->isEnabled() && data_->isChecked(); }
     bool allows_untrained() const { return untrained_->isChecked(); }
 
@@ -95,6 +101,10 @@ QString ending_for(ExportFormat format) {
         return "-frozen.json";
     case ExportFormat::onnx:
         return ".onnx";
+    case ExportFormat::huggingface:
+        return "-huggingface";
+    case ExportFormat::peft:
+        return "-adapter";
     case ExportFormat::pytorch:
         break;
     }
@@ -186,7 +196,7 @@ void InteropActions::import_file(const QString& file, const Shape& input,
     const std::filesystem::path run = new_run_folder(document_, QFileInfo(file).completeBaseName());
     const auto work = [=, source = to_path(file)](const Monitor& monitor) -> Outcome {
         try {
-            return import_onnx(source, run, input, monitor, preprocessing);
+            return import_model({source, run, input, preprocessing}, monitor);
         } catch (const InputShapeNeeded&) {
             return Lack::sizes;
         } catch (const PreprocessingNeeded&) {
@@ -195,14 +205,37 @@ void InteropActions::import_file(const QString& file, const Shape& input,
     };
     importing_.start(tr("Importing"), work, [=, this](const Outcome& outcome) {
         if (const auto* imported = std::get_if<Imported>(&outcome)) {
-            Q_EMIT noticed(tr("Imported %1.").arg(qt(counted(imported->blocks, "block"))));
-            files_.open_path(path_text(run));
+            open_imported(*imported, run);
         } else if (std::get<Lack>(outcome) == Lack::sizes) {
             ask_for_shape(file);
         } else {
             ask_for_preprocessing(file, input);
         }
     });
+}
+
+void InteropActions::choose_pretrained() {
+    if (importing_.is_running()) {
+        Q_EMIT noticed(tr("An import is still under way."));
+        return;
+    }
+    PretrainedDialog dialog(analyzer_.device(), &window_);
+    if (dialog.exec() != QDialog::Accepted) {
+        return;
+    }
+    ImportJob job = dialog.job();
+    job.run =
+        new_run_folder(document_, qt(job.source).section('/', -1, -1, QString::SectionSkipEmpty));
+    importing_.start(
+        tr("Importing"), [job](const Monitor& monitor) { return import_model(job, monitor); },
+        [this, run = job.run](const Imported& imported) { open_imported(imported, run); });
+}
+
+void InteropActions::open_imported(const Imported& imported, const std::filesystem::path& run) {
+    files_.open_path(path_text(run));
+    Q_EMIT noticed((tr("Imported %1. ").arg(qt(counted(imported.blocks, "block"))) +
+                    qt(joined(imported.notes, " ")))
+                       .trimmed());
 }
 
 void InteropActions::ask_for_preprocessing(const QString& file, const Shape& input) {

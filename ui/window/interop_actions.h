@@ -24,6 +24,8 @@ public:
     void export_model();
     void export_run(const std::filesystem::path& run);
     void choose_import();
+    /// File > New from Pretrained.
+    void choose_pretrained();
     /// Makes a run folder of an ONNX file, and opens it.
     void import_file(const QString& file, const Shape& input = {},
                      Preprocessing preprocessing = Preprocessing::undecided);
@@ -40,6 +42,7 @@ private:
     /// `run` may be empty. `weights` are those to offer first.
     void ask_to_export(const std::filesystem::path& run, const std::filesystem::path& weights,
                        const QString& stem);
+    void open_imported(const Imported& imported, const std::filesystem::path& run);
     void ask_for_shape(const QString& file);
     void ask_for_preprocessing(const QString& file, const Shape& input);
     void start_export(ExportJob job, const std::filesystem::path& run);

@@ -21,8 +21,8 @@ void MainWindow::add_menus() {
         actions_.place(menu, ids);
         return menu;
     };
-    QMenu& file =
-        add_menu(tr("&File"), {"file.new", "file.new_window", "file.open", "file.open_run"});
+    QMenu& file = add_menu(tr("&File"), {"file.new", "file.pretrained", "file.new_window",
+                                         "file.open", "file.open_run"});
     add_recent_menu(file);
     actions_.place(file, {"file.examples", gap, "file.save", "file.save_as", "file.save_canvas",
                           gap, "file.import", "file.export", gap, "file.quit"});

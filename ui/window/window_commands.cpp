@@ -24,6 +24,8 @@ namespace tidemark::ui {
 
 void MainWindow::register_file_actions() {
     actions_.add("file.new", tr("&New"), {QKeySequence::New}, [this] { files_.start_new(); });
+    actions_.add("file.pretrained", tr("New from &Pretrained…"), {{"Ctrl+Alt+N"}},
+                 [this] { interop_.choose_pretrained(); });
     actions_.add("file.new_window", tr("New &Window"), {{"Ctrl+Shift+N"}},
                  [] { QProcess::startDetached(QApplication::applicationFilePath(), {}); });
     actions_.add("file.open", tr("&Open…"), {QKeySequence::Open}, [this] { files_.open(); });

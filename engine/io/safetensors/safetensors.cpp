@@ -73,8 +73,9 @@ std::string format_header(const WeightTypes& types, const std::string& metadata)
     Bytes offset = 0;
     for (const auto& [name, type] : types) {
         const Bytes begin = std::exchange(offset, offset + type.bytes());
-        const Json entry{
-            {"dtype", "F32"}, {"shape", type.shape}, {"data_offsets", {begin, offset}}};
+        const Json entry{{"dtype", type.dtype == DType::i32 ? "I32" : "F32"},
+                         {"shape", type.shape},
+                         {"data_offsets", {begin, offset}}};
         header += fmt::format(",{}:{}", one_line(name), entry.dump());
     }
     header += '}';
@@ -179,7 +180,10 @@ void save_safetensors(const std::filesystem::path& file, const WeightTypes& type
     write_file_atomically(file, [&](NewFile& draft) {
         draft.append(format_header(types, metadata));
         for (const auto& entry : types) {
-            for_each_chunk(entry.second, [&](std::int64_t row, Tensor& rows) {
+            TensorType type = entry.second;
+            type.shape.resize(std::max<std::size_t>(type.shape.size(), 1),
+                              1);  // a scalar is one row
+            for_each_chunk(type, [&](std::int64_t row, Tensor& rows) {
                 source(entry.first, row, rows);
                 draft.append(rows.chars());
             });
