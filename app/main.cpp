@@ -1,3 +1,4 @@
+#include <QLoggingCategory>
 #include <QThread>
 #include <csignal>
 #include <cstdio>
@@ -26,6 +27,8 @@ int main(int argc, char** argv) {
     // Qt gives its image plug-ins to the first thread that it meets. If that is a loader, which
     // soon ends, they touch freed memory at exit.
     QThread::currentThread();
+    // libpng would tell of every odd colour profile, in each epoch. Damage is an error of ours.
+    QLoggingCategory::setFilterRules("qt.gui.imageio=false");
     try {
         const int status = run_command_line(argc, argv);
         if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {

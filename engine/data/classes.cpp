@@ -281,9 +281,13 @@ private:
         }
         const auto stranger = std::ranges::find_if(
             labels_, [&](float label) { return !index_.find(own_name(label)); });
-        reject("has a class that {}: {}",
+        const bool needs_head = settings_.classes.empty() && settings_.may_rescale;
+        reject("has a class that {}: {}{}",
                settings_.classes.empty() ? "the model was not made for" : "'classes' lacks",
-               unknown_name("class", own_name(*stranger), {given_.begin(), given_.end()}));
+               unknown_name("class", own_name(*stranger), {given_.begin(), given_.end()}),
+               needs_head ? "\nA published model gets a head for new classes when it is imported "
+                            "with --classes auto"
+                          : "");
     }
 
     /// A model that names no classes, as an imported one, knows the class "7" as its output 7.

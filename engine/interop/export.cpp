@@ -17,6 +17,7 @@
 #include "engine/io/tokenizer/tokenizer_files.h"
 #include "engine/model/data_settings.h"
 #include "engine/model/model_file.h"
+#include "engine/model/settings.h"
 #include "engine/runs/protected_files.h"
 #include "engine/runs/run_folder.h"
 #include "engine/runs/run_state.h"
@@ -70,6 +71,25 @@ bool holds(const fs::path& file, std::string_view content) {
     std::error_code ignored;
     return fs::file_size(file, ignored) == content.size() &&
            read_file(file, std::ssize(content)) == content;
+}
+
+/// Returns the model with the path that its tokenizer's copy has.
+Model stage_tokenizer(Staging& staging, Model model, const Destination& to) {
+    const TokenizerFiles files = read_tokenizer_files(tokenizer_path(model));
+    if (files.empty()) {
+        return model;
+    }
+    const std::string folder = to.prefix + "tokenizer";
+    for (const std::string_view name : tokenizer_file_names) {
+        const std::string file = fmt::format("{}/{}", folder, name);
+        if (const auto found = files.find(name); found != files.end()) {
+            staging.write(file, found->second);
+        } else {
+            staging.retire(file);
+        }
+    }
+    model.data["tokenizer"] = folder;
+    return model;
 }
 
 void stage_model(Staging& staging, const std::string& name, Model model) {
@@ -180,6 +200,7 @@ void stage_training(Staging& staging, const Snapshot& snapshot, const Destinatio
     }
     const fs::path data = job.with_data ? "." : nearby_data(model, to);
     model.data.erase("path");
+    model.data.erase("tokenizer");
     if (!data.empty()) {
         model.data["path"] = data.string();
     }
@@ -193,11 +214,12 @@ void stage_training(Staging& staging, const Snapshot& snapshot, const Destinatio
 void stage_network(Staging& staging, const Snapshot& snapshot, const Destination& to,
                    const ExportJob& job, const Monitor& monitor) {
     const auto of_model = [&](const auto& work) { return within(job.config.origin, work); };
+    const Model portable = stage_tokenizer(staging, snapshot.model, to);
     switch (job.format) {
     case ExportFormat::frozen:
         stage_weights(staging, fs::path(to.main_file).replace_extension(".safetensors"), snapshot,
                       to, job.config);
-        stage_model(staging, to.main_file, snapshot.model);
+        stage_model(staging, to.main_file, portable);
         break;
     case ExportFormat::onnx:
         staging.write(to.main_file,
@@ -209,7 +231,7 @@ void stage_network(Staging& staging, const Snapshot& snapshot, const Destination
         break;
     case ExportFormat::pytorch:
         stage_weights(staging, "weights.safetensors", snapshot, to, job.config);
-        stage_model(staging, "model.json", snapshot.model);
+        stage_model(staging, "model.json", portable);
         if (beyond_train_script(snapshot.model).empty()) {
             stage_training(staging, snapshot, to, job, monitor);
             stage_checkpoint(staging, job.config);

@@ -41,6 +41,7 @@ fs::path Staging::add(const std::string& name) {
         reject("{}: is a folder, or the name of another of the files to be written",
                (folder_ / name).string());
     }
+    fs::create_directories((drafts_ / name).parent_path());
     return drafts_ / name;
 }
 
@@ -62,8 +63,10 @@ std::optional<std::string> Staging::keep_if_edited(const std::string& name) {
 
 std::vector<fs::path> Staging::files() const {
     std::vector<fs::path> files;
-    for (const fs::directory_entry& draft : fs::directory_iterator(drafts_)) {
-        files.push_back(folder_ / draft.path().filename());
+    for (const fs::directory_entry& draft : fs::recursive_directory_iterator(drafts_)) {
+        if (!draft.is_directory()) {
+            files.push_back(folder_ / draft.path().lexically_relative(drafts_));
+        }
     }
     std::ranges::sort(files);
     return files;
@@ -71,10 +74,14 @@ std::vector<fs::path> Staging::files() const {
 
 bool Staging::loses_nothing(const fs::path& file) const {
     std::error_code ignored;
-    const fs::path draft = drafts_ / file.filename();
+    const fs::path draft = draft_of(file);
     return !fs::exists(fs::symlink_status(file, ignored)) ||
            (fs::file_size(file, ignored) == fs::file_size(draft) &&
             hash_of_file(file) == hash_of_file(draft));
+}
+
+fs::path Staging::draft_of(const fs::path& file) const {
+    return drafts_ / (folder_.empty() ? file : file.lexically_relative(folder_));
 }
 
 std::vector<fs::path> Staging::commit() {
@@ -86,7 +93,8 @@ std::vector<fs::path> Staging::commit() {
         return files;
     }
     for (const fs::path& file : files) {
-        fs::rename(drafts_ / file.filename(), file);
+        fs::create_directories(fs::absolute(file).parent_path());
+        fs::rename(draft_of(file), file);
     }
     for (const std::string& name : retired_) {
         fs::remove(folder_ / name);

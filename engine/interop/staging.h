@@ -17,7 +17,7 @@ public:
     Staging& operator=(const Staging&) = delete;
     ~Staging();
 
-    /// Where to write the file of this name.
+    /// Where to write the file of this name, which may lie in a subfolder.
     std::filesystem::path add(const std::string& name);
     void write(const std::string& name, std::string_view content);
     /// A file that goes when the others come.
@@ -37,6 +37,8 @@ public:
     std::vector<std::filesystem::path> commit();
 
 private:
+    std::filesystem::path draft_of(const std::filesystem::path& file) const;
+
     std::filesystem::path folder_;
     std::filesystem::path drafts_;
     std::vector<std::string> retired_;

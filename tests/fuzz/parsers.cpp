@@ -5,10 +5,13 @@
 
 #include <unistd.h>
 
+#include "engine/analysis/weight_match.h"
 #include "engine/backends/cpu/cpu_backend.h"
 #include "engine/compiler/compile.h"
 #include "engine/compiler/frontend/freeze.h"
 #include "engine/data/dataset.h"
+#include "engine/interop/huggingface/image_processor.h"
+#include "engine/interop/huggingface/labels.h"
 #include "engine/interop/onnx/file.h"
 #include "engine/interop/onnx/import/network.h"
 #include "engine/io/images/exif.h"
@@ -102,6 +105,22 @@ void try_chat_template(std::string_view source) {
     chat.encode(messages, 64);
 }
 
+/// A config.json, with the keys of a preprocessor_config.json among its own.
+void try_published_config(std::string_view text) {
+    const interop::Config config(parse_json(text));
+    const interop::Family family = interop::find_family(config);
+    interop::Network network = interop::build_network(
+        family, config, interop::published_task(family, config),
+        interop::count_labels(family, config), family.takes_text() ? Shape{8} : Shape{3, 33, 32});
+    network.blocks.add("out", "output", {{"loss", "mse"}});
+    for (const auto& [name, type] :
+         weights_of(lower({.graph = network.blocks.graph()}, nullptr, Mode::prediction, 1))) {
+        binding_of(network.blocks.bindings(), name).published_shape(type.shape);
+    }
+    interop::read_labels(family, config);
+    interop::ImageProcessor::of_transformers(config, family).for_transformers();
+}
+
 }  // namespace
 
 void read_as(std::string_view format, std::string_view bytes) {
@@ -111,6 +130,8 @@ void read_as(std::string_view format, std::string_view bytes) {
         compile(parse_model(bytes), nullptr, CpuBackend(2));
     } else if (format == "tokenizer") {
         try_tokenizer(bytes);
+    } else if (format == "config") {
+        try_published_config(bytes);
     } else if (format == "jinja") {
         try_chat_template(bytes);
     } else if (format == "exif") {

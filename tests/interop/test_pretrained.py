@@ -397,3 +397,18 @@ def test_a_regression_goes_out_in_its_own_units(tmp_path):
         expected = back(2 * x - 1).logits
     assert expected.min() > 2000
     assert_close(predict(tmp_path, x, run), expected)
+
+
+@pytest.mark.parametrize(
+    "flags", [["--classes", "auto"], ["--classes", 3, "--lora", 2], ["--classes", 3, "--head-only"]]
+)
+def test_an_onnx_file_is_fine_tuned_too(flags, tmp_path):
+    model, shape = save(tmp_path / "m", "vit_tiny_patch16_224")
+    x = random_samples(shape, 6)
+    torch.onnx.export(model, (x,), tmp_path / "m.onnx", dynamo=False)
+    run, _ = imported(tmp_path / "m.onnx", None, *flags)
+    run = trained(run, x, torch.arange(6) % 3)
+    assert predict(tmp_path, x, run).shape == (6, 3)
+    trains = load_file(run / "checkpoint.safetensors")
+    assert any("lora_A" in name for name in trains) == ("--lora" in flags)
+    assert (len(trains) == 2) == ("--head-only" in flags)

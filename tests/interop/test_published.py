@@ -5,6 +5,7 @@ One small model is checked by default. With TIDEMARK_PUBLISHED=all, all are: tha
 
 import json
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +59,16 @@ def test_a_text_classifier(name, tmp_path):
         tokenizer = tf.AutoTokenizer.from_pretrained(source)
         ids = tokenizer(TEXTS, padding=True, truncation=True, max_length=128, return_tensors="pt")
         assert_close(predicted(run, tmp_path / "x.txt"), model(**ids).logits)
+
+
+def test_an_export_takes_its_tokenizer_along(tmp_path):
+    run = imported("sentence-transformers/all-MiniLM-L6-v2", tmp_path, "--classes", 3)
+    (tmp_path / "x.txt").write_text("\n".join(TEXTS))
+    expected = predicted(run, tmp_path / "x.txt")
+    for _ in range(2):
+        tidemark("export", run, "--format", "frozen", "--out", tmp_path / "net.json")
+    shutil.rmtree(run)
+    assert torch.equal(predicted(tmp_path / "net.json", tmp_path / "x.txt"), expected)
 
 
 @in_full

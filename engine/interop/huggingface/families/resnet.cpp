@@ -59,8 +59,7 @@ public:
     TimmResNet(const Config& config, Network& network)
         : name_(parts_of_architecture(config, timm_resnets)),
           arguments_(timm_arguments(config)),
-          network_(network),
-          size_(without_batch(network.input)) {}
+          network_(network) {}
 
     void build() {
         const std::map<std::string, Shape> published{{"18", {2, 2, 2, 2}},   {"26", {2, 2, 2, 2}},
@@ -91,12 +90,6 @@ public:
 private:
     bool is_d() const { return !name_[3].empty(); }
 
-    void halve() {
-        for (std::int64_t& length : size_) {
-            length = (length + 1) / 2;
-        }
-    }
-
     void add_stem() {
         BlockList stem;
         const std::int64_t width = arguments_.size("stem_width", is_d() ? 32 : 64);
@@ -109,8 +102,6 @@ private:
             add_normed_conv(stem, "", {channels_, 7, 2}, {"conv1", "bn1"}, activation_);
         }
         end_stem(network_.blocks, std::move(stem));
-        halve();
-        halve();
     }
 
     std::vector<ResNetConv> branch_for(std::int64_t width, std::int64_t stride) const {
@@ -142,29 +133,20 @@ private:
             return;
         }
         if (pools && stride > 1) {
-            // PyTorch's ceil_mode.
-            const PropertyValue::List padding{PropertyValue(Shape{0, size_[0] % 2}),
-                                              PropertyValue(Shape{0, size_[1] % 2})};
-            unit.add("pool", "avg_pool",
-                     {{"kernel", 2}, {"padding", padding}, {"count_padding", false}})
-                .from({"in"});
+            unit.add("pool", "avg_pool", {{"kernel", 2}, {"ceil_mode", true}}).from({"in"});
         }
         add_normed_conv(unit, "_skip", {channels, 1, pools ? 1 : stride},
                         pools ? ConvNames("downsample.1", "downsample.2")
                               : ConvNames("downsample.0", "downsample.1"),
                         "none", pools && stride > 1 ? "pool" : "in");
         unit.residual(branch, activation_);
-        if (stride > 1) {
-            halve();
-        }
     }
 
     std::vector<std::string> name_;
     Config arguments_;
     Network& network_;
     std::string activation_ = arguments_.activation("act_layer", "relu");
-    /// These two are of the last block's output.
-    Shape size_;
+    /// Of the last block's output.
     std::int64_t channels_ = 64;
 };
 
