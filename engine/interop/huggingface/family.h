@@ -36,7 +36,7 @@ struct Network {
     /// Small published tensors that no block holds in full, and that an export gives back.
     std::vector<std::string> kept;
     std::optional<PatchGrid> grid;
-    /// For AdamW on every weight.
+    /// For AdamW on every weight. With batch norms, the weights themselves decide.
     double rate = 1e-4;
 
     bool classifies() const {

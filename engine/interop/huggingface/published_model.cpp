@@ -1,5 +1,8 @@
 #include "engine/interop/huggingface/published_model.h"
 
+#include <cmath>
+#include <numeric>
+
 #include "engine/interop/huggingface/labels.h"
 #include "engine/interop/huggingface/pedigree.h"
 #include "engine/interop/huggingface/published_weights.h"
@@ -127,6 +130,28 @@ WeightTypes match_published(ImportDraft& draft, const Network& network,
         throw InputError(joined_at_most(faults, 10, "\n"));
     }
     return wanted;
+}
+
+/// Batch norms hide the size of the filters, in which training recipes differ tenfold. Adam's step
+/// must follow it. Empty for a network without them.
+std::optional<double> rate_under_batch_norms(
+    const WeightTypes& weights, const std::function<Tensor(const std::string&)>& read) {
+    if (std::ranges::none_of(
+            weights, [](const auto& entry) { return entry.first.ends_with(".running_mean"); })) {
+        return std::nullopt;
+    }
+    std::vector<double> sizes;
+    for (const auto& [name, type] : weights) {
+        if (type.shape.size() == 4) {
+            const Tensor filters = read(name);
+            const std::span values = filters.floats();
+            sizes.push_back(
+                std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0) /
+                          static_cast<double>(values.size())));
+        }
+    }
+    std::ranges::sort(sizes);
+    return std::clamp(std::round(sizes.at(sizes.size() / 2) / 200 * 1e4), 1.0, 20.0) / 1e4;
 }
 
 std::string describe_output(Task task, bool takes_text) {
@@ -283,6 +308,7 @@ Imported PublishedModel::import(const ImportJob& job, const Monitor& monitor) co
         monitor.check();
         return weights.read(network, name, inherited.at(name).shape);
     };
+    draft.rate = rate_under_batch_norms(inherited, read).value_or(draft.rate);
     Pedigree pedigree{.source = base_.name(),
                       .config = without_labels(config.json()),
                       .processor = processor_file_ ? processor_file_->json() : Json(),

@@ -22,9 +22,7 @@ MobileBlocks::MobileBlocks(Network& network, Properties norm, bool pads_as_tenso
       norm_(std::move(norm)),
       expansion_norm_(norm_),
       pads_as_tensorflow_(pads_as_tensorflow),
-      size_(without_batch(network.input)) {
-    network.rate = 3e-4;
-}
+      size_(without_batch(network.input)) {}
 
 /// Returns the padding of the unit's window, and takes the size past it.
 PropertyValue MobileBlocks::slide(const MobileUnit& window) {

@@ -170,8 +170,6 @@ void add_transformers_unit(BlockList& unit, const Config& config, std::int64_t i
     unit.residual(projects ? branch : "in", config.activation("hidden_act", "relu"));
 }
 
-constexpr double resnet_rate = 3e-4;
-
 }  // namespace
 
 void build_resnet(const Config& config, Network& network) {
@@ -197,12 +195,10 @@ void build_resnet(const Config& config, Network& network) {
     }
     blocks.add("pool", "global_avg_pool");
     network.add_classifier("classifier.1");
-    network.rate = resnet_rate;
 }
 
 void build_timm_resnet(const Config& config, Network& network) {
     TimmResNet(config, network).build();
-    network.rate = resnet_rate;
 }
 
 }  // namespace tidemark::interop
