@@ -118,7 +118,9 @@ void try_published_config(std::string_view text) {
         binding_of(network.blocks.bindings(), name).published_shape(type.shape);
     }
     interop::read_labels(family, config);
-    interop::ImageProcessor::of_transformers(config, family).for_transformers();
+    if (!family.takes_text() && !config.has("architecture")) {
+        interop::ImageProcessor::of_transformers(config, family).for_transformers();
+    }
 }
 
 }  // namespace

@@ -86,7 +86,7 @@ private slots:
         QVERIFY(!user.has_overlaps());
 
         const std::filesystem::path imported = user.document().run();
-        const Model data = config_of(stripes(user.scratch(), "{}")).model;
+        const Model data = config_of(stripes(user.scratch(), "")).model;
         user.document().edit("Data", [&](Model& model) {
             model.data["path"] = data.data.at("path");
             model.training["epochs"] = 1;
