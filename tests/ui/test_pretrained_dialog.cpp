@@ -84,6 +84,7 @@ private slots:
         const Graph& layer = user.document().model().graph.find("layers")->lists.at("nodes");
         QCOMPARE(layer.find("attend")->properties.at("lora").integer(), 8);
         QVERIFY(!user.has_overlaps());
+        QVERIFY(user.window().findChild<QWidget*>("notes")->isVisible());  // it asks for data
 
         const std::filesystem::path imported = user.document().run();
         const Model data = config_of(stripes(user.scratch(), "")).model;

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::string_view augmentation_keys = "augment shift intensity";
 constexpr std::string_view picture_keys =
-    "fit patches channels pixels background crop interpolation pages";
+    "fit patches channels pixels background crop crop_mode interpolation resize_as pages";
 constexpr std::string_view folder_keys = "layout class_folders channel_files";
 constexpr std::string_view mask_keys =
     "mask_folder palette smooth_masks class_values ignore_labels";

@@ -44,7 +44,8 @@ QString describe(const Analyzer& analyzer) {
     }
     if (!analyzer.data()) {
         return QObject::tr(
-            "Choose a folder of images or volumes, a table, NumPy arrays, or IDX or CIFAR files. "
+            "Choose a folder of images, volumes or texts, a table, NumPy arrays, or IDX or CIFAR "
+            "files. "
             "Dropping one on the window works too.");
     }
     const Dataset& data = *analyzer.data();

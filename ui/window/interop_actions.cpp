@@ -228,7 +228,12 @@ void InteropActions::choose_pretrained() {
         new_run_folder(document_, qt(job.source).section('/', -1, -1, QString::SectionSkipEmpty));
     importing_.start(
         tr("Importing"), [job](const Monitor& monitor) { return import_model(job, monitor); },
-        [this, run = job.run](const Imported& imported) { open_imported(imported, run); });
+        [this, job](const Imported& imported) {
+            open_imported(imported, job.run);
+            if (job.tuning.classes && document_.run() == job.run) {
+                Q_EMIT data_needed();
+            }
+        });
 }
 
 void InteropActions::open_imported(const Imported& imported, const std::filesystem::path& run) {

@@ -37,6 +37,8 @@ public:
 
 signals:
     void noticed(const QString& text);
+    /// A model was imported whose new head takes its size from the data.
+    void data_needed();
 
 private:
     /// `run` may be empty. `weights` are those to offer first.

@@ -77,6 +77,8 @@ MainWindow::MainWindow(OpenedModel opened, const DeviceChoice& device, const QSt
     connect(&runs_, &RunController::noticed, this, &MainWindow::tell);
     connect(&queue_, &QueueController::noticed, this, &MainWindow::tell);
     connect(&interop_, &InteropActions::noticed, this, &MainWindow::tell);
+    connect(&interop_, &InteropActions::data_needed, this,
+            [this] { workspaces_.enter(Workspace::data); });
     connect(&autosave_, &Autosave::failed, this, &MainWindow::tell);
     connect(&document_.undo_stack(), &QUndoStack::cleanChanged, this,
             [this](bool clean) { setWindowModified(!clean); });
@@ -156,7 +158,7 @@ void MainWindow::add_status_bar() {
 
 void MainWindow::tell(const QString& message) {
     notice_->setText(message);
-    notice_timer_.start(std::chrono::seconds(6));
+    notice_timer_.start(std::chrono::seconds(6 + message.size() / 20));  // time to read it
 }
 
 }  // namespace tidemark::ui
