@@ -120,7 +120,7 @@ class Bench:
 
     def transformers(self) -> None:
         self.against_pytorch([WORKLOADS / f"{name}.json" for name in TRANSFORMERS])
-        self.against_pytorch(sorted((ROOT / "bench/transformers").glob("*.json")))
+        self.against_pytorch(sorted((ROOT / "bench/odd-sizes").glob("*.json")))
 
     def fine_tune(self, name: str) -> tuple[Path, Callable[[], Report]]:
         """Tidemark's model file, and PyTorch's side."""
