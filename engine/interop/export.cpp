@@ -346,7 +346,7 @@ Exported export_pretrained(const ExportJob& job, const Snapshot& snapshot, const
                            const Monitor& monitor) {
     const bool is_adapter = job.format == ExportFormat::peft;
     Staging staging(folder);
-    std::vector<std::string> notices = within(job.config.origin, [&] {
+    const std::vector<std::string> notices = within(job.config.origin, [&] {
         const fs::path& weights = job.config.weights;
         const interop::PublishedForm form(
             snapshot, weights.empty() ? "" : read_provenance(weights).pretrained);

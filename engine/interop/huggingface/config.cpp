@@ -35,7 +35,7 @@ std::int64_t Config::size(const std::string& key, std::int64_t fallback, std::in
     return value == nullptr ? fallback : value->get<std::int64_t>();
 }
 
-Shape Config::sizes(const std::string& key, Shape fallback, std::size_t count,
+Shape Config::sizes(const std::string& key, const Shape& fallback, std::size_t count,
                     std::int64_t max) const {
     const Json* stated = find(key);
     const Json list = stated == nullptr ? Json(fallback) : *stated;

@@ -25,7 +25,7 @@ public:
     std::int64_t size(const std::string& key, std::int64_t fallback,
                       std::int64_t max = max_size) const;
     /// With `count` entries, if that is not 0.
-    Shape sizes(const std::string& key, Shape fallback, std::size_t count = 0,
+    Shape sizes(const std::string& key, const Shape& fallback, std::size_t count = 0,
                 std::int64_t max = max_size) const;
     /// Height and width, from one number or two.
     Shape pair(const std::string& key, std::int64_t fallback) const;

@@ -234,8 +234,7 @@ Network PublishedModel::network_for(const Config& config, const Shape& input,
 }
 
 ImportDraft PublishedModel::draft(const Shape& input, const FineTuning& tuning) const {
-    Network network = network_for(config_, input, tuning);
-    return draft_of(network, config_, tuning);
+    return draft_of(network_for(config_, input, tuning), config_, tuning);
 }
 
 ImportDraft PublishedModel::draft_of(const Network& network, const Config& config,

@@ -121,9 +121,10 @@ Tensor PublishedWeights::read(const Network& network, const std::string& weight,
         adapter_->merge(*family_, layer, published);
     }
     Tensor own = binding.extract(std::move(published), before_regridding(network, weight, shape));
-    return network.grid && network.grid->weight == weight
-               ? regridded(own, *network.grid, family_->is_timm())
-               : own;
+    if (network.grid && network.grid->weight == weight) {
+        return regridded(own, *network.grid, family_->is_timm());
+    }
+    return own;
 }
 
 }  // namespace tidemark::interop

@@ -11,7 +11,7 @@ struct Occurrence {
     Allowance& allowance;
     const PatternMatcher& matcher;
     const OnnxNode& last;
-    Bindings tensors;
+    Captures tensors;
 
     bool has(const std::string& name) const { return tensors.contains(name); }
     const std::string& operator[](const std::string& name) const { return tensors.at(name); }

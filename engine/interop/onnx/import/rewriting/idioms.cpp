@@ -21,7 +21,7 @@ void condense_node(OnnxNode& node, OnnxGraph& graph, Allowance& allowance,
                    const PatternMatcher& matcher) {
     static const std::vector<Idiom> idioms = all_idioms();
     for (const auto& [pattern, condense] : idioms) {
-        const std::optional<Bindings> tensors = matcher.match(pattern, node.outputs.front());
+        const std::optional<Captures> tensors = matcher.match(pattern, node.outputs.front());
         if (Condensed one =
                 tensors ? condense({graph, allowance, matcher, node, *tensors}) : std::nullopt) {
             one->name = node.name;

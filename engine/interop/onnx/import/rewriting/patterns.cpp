@@ -44,9 +44,9 @@ Pattern operator/(const Pattern& a, const Pattern& b) {
     return Pattern::node("Div", {a, b});
 }
 
-std::optional<Bindings> PatternMatcher::match(const Pattern& pattern,
+std::optional<Captures> PatternMatcher::match(const Pattern& pattern,
                                               const std::string& tensor) const {
-    const std::vector<Bindings> ways = extend(pattern, tensor, {});
+    const std::vector<Captures> ways = extend(pattern, tensor, {});
     return ways.empty() ? std::nullopt : std::optional(ways.front());
 }
 
@@ -60,13 +60,13 @@ const Constant* PatternMatcher::constant(const std::string& tensor) const {
     return found == constants_.end() ? nullptr : &found->second;
 }
 
-std::vector<Bindings> PatternMatcher::extend(const Pattern& pattern, const std::string& tensor,
-                                             Bindings bound) const {
+std::vector<Captures> PatternMatcher::extend(const Pattern& pattern, const std::string& tensor,
+                                             Captures bound) const {
     if (!pattern.name.empty() && bound.emplace(pattern.name, tensor).first->second != tensor) {
         return {};
     }
-    std::vector<Bindings> ways;
-    const auto add = [&](std::vector<Bindings> more) {
+    std::vector<Captures> ways;
+    const auto add = [&](std::vector<Captures> more) {
         std::ranges::move(more, std::back_inserter(ways));
     };
     if (pattern.kind == Pattern::Kind::anything) {
@@ -91,13 +91,13 @@ std::vector<Bindings> PatternMatcher::extend(const Pattern& pattern, const std::
     return ways;
 }
 
-std::vector<Bindings> PatternMatcher::extend_by_inputs(const Pattern& pattern,
+std::vector<Captures> PatternMatcher::extend_by_inputs(const Pattern& pattern,
                                                        std::span<const std::string> inputs,
-                                                       const Bindings& bound) const {
-    std::vector<Bindings> ways{bound};
+                                                       const Captures& bound) const {
+    std::vector<Captures> ways{bound};
     for (std::size_t index = 0; index < pattern.parts.size(); ++index) {
-        std::vector<Bindings> longer;
-        for (Bindings& way : ways) {
+        std::vector<Captures> longer;
+        for (Captures& way : ways) {
             std::ranges::move(extend(pattern.parts[index], inputs[index], std::move(way)),
                               std::back_inserter(longer));
         }

@@ -38,7 +38,7 @@ Pattern operator*(const Pattern& a, const Pattern& b);
 Pattern operator/(const Pattern& a, const Pattern& b);
 
 /// The tensor that each name of a pattern stands for.
-using Bindings = std::map<std::string, std::string>;
+using Captures = std::map<std::string, std::string>;
 
 /// Matches patterns against the nodes that it has been shown.
 class PatternMatcher {
@@ -48,7 +48,7 @@ public:
     /// The node must outlive this.
     void show(const OnnxNode& node) { writers_[node.outputs.front()] = &node; }
 
-    std::optional<Bindings> match(const Pattern& pattern, const std::string& tensor) const;
+    std::optional<Captures> match(const Pattern& pattern, const std::string& tensor) const;
 
     /// Null if there is none.
     const OnnxNode* writer(const std::string& tensor) const;
@@ -56,11 +56,11 @@ public:
 
 private:
     /// Each way in which the match can extend `bound`.
-    std::vector<Bindings> extend(const Pattern& pattern, const std::string& tensor,
-                                 Bindings bound) const;
-    std::vector<Bindings> extend_by_inputs(const Pattern& pattern,
+    std::vector<Captures> extend(const Pattern& pattern, const std::string& tensor,
+                                 Captures bound) const;
+    std::vector<Captures> extend_by_inputs(const Pattern& pattern,
                                            std::span<const std::string> inputs,
-                                           const Bindings& bound) const;
+                                           const Captures& bound) const;
 
     const Constants& constants_;
     std::map<std::string, const OnnxNode*> writers_;
