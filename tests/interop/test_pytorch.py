@@ -14,7 +14,8 @@ def test_outputs_gradients_statistics_and_weights(name, tmp_path):
 def test_every_block_is_compared():
     declared = re.findall(r"### `(\w+)`", tidemark("blocks").split("## Settings")[0])
     compared = {entry["type"] for _, nodes in CASES.values() for entry in nodes}
-    assert set(declared) - compared == {"input", "output", "dropout"}  # those are below
+    # Random masks cannot equal PyTorch's. Their tests are below, and in test_pretrained.py.
+    assert set(declared) - compared == {"input", "output", "dropout", "drop_path"}
 
 
 @pytest.mark.parametrize("rank", [*SHAPES, "per sample"])
