@@ -66,6 +66,10 @@ tidemark_suites(heap SOURCES ${heap_sources})
 set_tests_properties(examples longevity PROPERTIES LABELS slow TIMEOUT 3600)
 set_property(TEST blocks fusion kernels allocations APPEND PROPERTY LABELS kernel)
 set_property(TEST engine_thread APPEND PROPERTY LABELS threaded)
+# These spend minutes under ASan, in kernels that `blocks` and `kernels` take through it already.
+set_property(TEST budget gradients APPEND PROPERTY LABELS numerics)
+# The longest start first, so that no core waits at the end.
+set_tests_properties(blocks nesting PROPERTIES COST 100)
 
 add_library(guarded_heap MODULE app/guarded_heap.cpp)
 add_dependencies(test_app guarded_heap)
@@ -77,6 +81,7 @@ if(Cuda_FOUND)
     # The fake comes first, so its calls hide the real ones from the module too.
     tidemark_suites(cuda SOURCES cuda/test_cuda.cpp LINKS fake_cuda tidemark_parity Cuda::dnn)
     add_dependencies(test_cuda tidemark)
+    set_tests_properties(cuda PROPERTIES COST 200)
     add_dependencies(test_window fake_cuda tidemark-cuda)
     set_property(TEST cuda desktop APPEND PROPERTY ENVIRONMENT
         TIDEMARK_CUDA_MODULE=$<TARGET_FILE:tidemark-cuda>
