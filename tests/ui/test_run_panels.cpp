@@ -55,6 +55,16 @@ std::filesystem::path write_classifier(const Scratch& scratch, const std::string
                              settings));
 }
 
+OpenedModel bigram_model(const Scratch& scratch, const std::string& settings) {
+    return open_model(scratch.write(
+        "m.json",
+        model_text("{'id': 'x', 'type': 'input', 'shape': [8], 'tokens': true}, {'id': 'e', "
+                   "'type': 'embedding', 'features': 8}, {'id': 'logits', 'type': 'dense', "
+                   "'features': 'auto', 'per_position': true}, {'id': 'out', 'type': 'output', "
+                   "'loss': 'cross_entropy'}",
+                   settings)));
+}
+
 void drop_on(QWidget& widget, const std::filesystem::path& file) {
     QMimeData data;
     data.setUrls({QUrl::fromLocalFile(ui::path_text(file))});
@@ -124,14 +134,10 @@ private slots:
     void a_language_model_shows_its_text_and_continues_a_prompt() {
         const Scratch scratch;
         scratch.write("book.txt", QString("ebb, flo\n").repeated(40).toStdString());
-        Driver user(open_model(scratch.write(
-            "m.json",
-            model_text("{'id': 'x', 'type': 'input', 'shape': [8], 'tokens': true}, {'id': 'e', "
-                       "'type': 'embedding', 'features': 8}, {'id': 'logits', 'type': 'dense', "
-                       "'features': 'auto', 'per_position': true}, {'id': 'out', 'type': 'output', "
-                       "'loss': 'cross_entropy'}",
-                       "'data': {'path': 'book.txt', 'validation': 0}, 'training': {'epochs': 60, "
-                       "'lr': 0.1}"))));
+        Driver user(bigram_model(
+            scratch,
+            "'data': {'path': 'book.txt', 'validation': 0}, 'training': {'epochs': 60, "
+            "'lr': 0.1}"));
         user.enter(ui::Workspace::data);
         QVERIFY(user.settle());
         QCOMPARE(user.shown<QTableView>("rows").model()->index(1, 1).data(), "↵ebb, fl");
@@ -158,14 +164,9 @@ private slots:
                       "{{ 'assistant' if add_generation_prompt }}");
         scratch.write("d.jsonl", R"({"messages": [{"role": "user", "content": "ebb"}, )"
                                  R"({"role": "assistant", "content": "flow"}]})");
-        Driver user(open_model(scratch.write(
-            "m.json",
-            model_text("{'id': 'x', 'type': 'input', 'shape': [8], 'tokens': true}, {'id': 'e', "
-                       "'type': 'embedding', 'features': 8}, {'id': 'logits', 'type': 'dense', "
-                       "'features': 'auto', 'per_position': true}, {'id': 'out', 'type': 'output', "
-                       "'loss': 'cross_entropy'}",
-                       "'data': {'path': 'd.jsonl', 'tokenizer': '.', 'validation': 0}, "
-                       "'training': {'epochs': 60, 'lr': 0.1}"))));
+        Driver user(bigram_model(scratch,
+                                 "'data': {'path': 'd.jsonl', 'tokenizer': '.', 'validation': 0}, "
+                                 "'training': {'epochs': 60, 'lr': 0.1}"));
         user.enter(ui::Workspace::data);
         QVERIFY(user.settle());
         QCOMPARE(user.shown<QTableView>("rows").model()->index(0, 1).data(),

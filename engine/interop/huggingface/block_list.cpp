@@ -7,12 +7,15 @@
 
 namespace tidemark::interop {
 
-BlockList& BlockList::add(const std::string& id, std::string type, Properties properties) {
-    // A file reads best with only what departs from the defaults.
-    std::erase_if(properties, [&specs = find_block(type)->properties](const auto& entry) {
+void erase_defaults(Node& node) {
+    std::erase_if(node.properties, [&specs = find_block(node.type)->properties](const auto& entry) {
         return find_spec(specs, entry.first)->fallback == entry.second;
     });
+}
+
+BlockList& BlockList::add(const std::string& id, std::string type, Properties properties) {
     Node node{.id = id, .type = std::move(type), .properties = std::move(properties)};
+    erase_defaults(node);  // a file reads best without them
     if (node.type != "input") {
         node.sources = {last()};
     }

@@ -5,6 +5,9 @@
 
 namespace tidemark::interop {
 
+/// Leaves only the properties that depart from their defaults.
+void erase_defaults(Node& node);
+
 /// Builds a list of blocks, and records where their weights lie in a published `state_dict`.
 class BlockList {
 public:

@@ -1,6 +1,5 @@
 #include "engine/interop/huggingface/published_form.h"
 
-#include "engine/blocks/catalogue.h"
 #include "engine/compiler/frontend/freeze.h"
 #include "engine/interop/huggingface/image_processor.h"
 #include "engine/interop/huggingface/peft.h"
@@ -25,10 +24,7 @@ Graph arithmetic_of(const Model& model) {
                                 "dims", "dropout", "momentum", "std", "initial"}) {
             node.properties.erase(key);
         }
-        std::erase_if(node.properties,
-                      [&specs = find_block(node.type)->properties](const auto& entry) {
-                          return find_spec(specs, entry.first)->fallback == entry.second;
-                      });
+        erase_defaults(node);
     });
     return graph;
 }
