@@ -3,9 +3,11 @@
 #include <CLI/CLI.hpp>
 
 #include "app/cli/flags.h"
+#include "app/cli/terminal.h"
 #include "app/commands/commands.h"
 #include "app/window.h"
 #include "engine/support/error.h"
+#include "engine/support/json.h"
 #include "engine/support/text.h"
 
 namespace tidemark {
@@ -23,6 +25,22 @@ void reject_mistyped_verb(CLI::App& app, const std::string& word) {
         names.emplace_back(verb->get_name());
     }
     throw InputError(unknown_name("verb or file", word, names));
+}
+
+Json refusal_as_json(const DoesNotFit& refusal) {
+    Json advice = Json::array();
+    for (const Remedy& remedy : refusal.details().remedies) {
+        advice.push_back({{"change", remedy.change},
+                          {"effect", remedy.effect},
+                          {"settings", remedy.settings},
+                          {"relative_time", remedy.relative_time},
+                          {"peak_bytes", remedy.peak_bytes},
+                          {"process_peak_bytes", remedy.process_peak_bytes}});
+    }
+    return {{"error", refusal.what()},
+            {"least_budget_bytes", refusal.details().least_budget},
+            {"least_limit_bytes", refusal.details().least_limit},
+            {"advice", advice}};
 }
 
 }  // namespace
@@ -53,6 +71,11 @@ int run_command_line(int argc, char** argv) {
         app.parse(argc, argv);
     } catch (const CLI::Success& request) {
         return app.exit(request);
+    } catch (const DoesNotFit& refusal) {
+        if (options.json) {
+            print_json(refusal_as_json(refusal));
+        }
+        throw;
     } catch (const CLI::ParseError& error) {
         if (app.get_subcommands().empty() && app.count("MODEL") > 0) {
             reject_mistyped_verb(app, app.get_option("MODEL")->results().front());

@@ -7,6 +7,7 @@
 
 #include "app/command_line.h"
 #include "engine/support/error.h"
+#include "engine/support/system_memory.h"
 #include "engine/support/text.h"
 
 namespace {
@@ -22,6 +23,7 @@ int report(const std::exception& error, int status) {
 
 int main(int argc, char** argv) {
     using namespace tidemark;
+    keep_heap_small();
     // A write past a limit on file sizes then fails as one to a full disk does, with a message.
     std::signal(SIGXFSZ, SIG_IGN);
     // Qt gives its image plug-ins to the first thread that it meets. If that is a loader, which

@@ -49,8 +49,10 @@ void add_shared_options(CLI::App& app, Options& options) {
     add_count(app, "--batch", options.batch, "Samples in each step");
     add_count(app, "--micro-batch", options.micro_batch,
               "Take each batch in parts of at most N, and update once");
+    add_text(app, "--memory-limit", options.memory_limit, "SIZE",
+             "The most that the whole process may hold (default: auto)");
     add_text(app, "--budget", options.budget, "SIZE",
-             "Recompute to stay within this, such as 96MiB");
+             "Recompute to keep the tensors within this, such as 96MiB");
     add_text(app, "--buffers", options.buffers, "MODE",
              "shared, cached or fresh, in place of the model's");
     add_device_options(app, options);

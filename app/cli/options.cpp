@@ -39,7 +39,7 @@ bool has_weights(const Model& model, const DataSpec* data) {
 void override_setting(Model& model, const Section& section, const std::string& name,
                       const PropertyValue& value) {
     if (const auto fault = find_fault(*find_spec(section.specs, name), value)) {
-        std::string flag = name;
+        std::string flag = name == "limit" ? "memory-limit" : name;
         std::ranges::replace(flag, '_', '-');
         reject("--{}: {}", flag, *fault);
     }
@@ -97,6 +97,9 @@ void apply_overrides(OpenedModel& opened, const Options& options) {
     if (!options.budget.empty()) {
         override_setting(model, memory_section(), "budget", options.budget);
     }
+    if (!options.memory_limit.empty()) {
+        override_setting(model, memory_section(), "limit", options.memory_limit);
+    }
     if (!options.buffers.empty()) {
         override_setting(model, memory_section(), "buffers", options.buffers);
     }
@@ -128,6 +131,12 @@ OpenedModel open_with_overrides(const Options& options) {
     opened.model = with_description(anchored(std::move(opened.model), opened.file.parent_path()),
                                     opened.weights, options.partial_weights);
     return opened;
+}
+
+RunConfig loaded_config(const OpenedModel& opened) {
+    RunConfig config = config_of(opened);
+    config.process = measure_loaded_process();
+    return config;
 }
 
 void settle_own_weights(OpenedModel& opened, const Options& options) {
@@ -166,11 +175,10 @@ void size_by_weights(OpenedModel& opened) {
     }
 }
 
-std::optional<DataSpec> find_data_spec(OpenedModel& opened, const Options& options) {
+std::optional<Dataset> find_data(OpenedModel& opened, const Options& options) {
     if (const DataSettings settings(opened.model); !settings.path.empty()) {
         if (!options.data.empty() || settings.exists()) {
-            return announced(load_for_training(opened.model, opened.weights, counter("reading")))
-                .spec();
+            return announced(load_for_training(opened.model, opened.weights, counter("reading")));
         }
         tell(fmt::format("tidemark: going on without the data, as {} is not there",
                          settings.path.string()));

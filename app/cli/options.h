@@ -18,6 +18,7 @@ struct Options {
     std::string data;
     std::string weights;
     std::string budget;
+    std::string memory_limit;
     std::string out;
     std::string inverse;
     std::string buffers;
@@ -65,6 +66,9 @@ void apply_overrides(OpenedModel& opened, const Options& options);
 /// MODEL with the flags applied, its data's path made absolute, and its weights' description.
 OpenedModel open_with_overrides(const Options& options);
 
+/// The config of a job whose data has just been loaded, so that its limit covers that too.
+RunConfig loaded_config(const OpenedModel& opened);
+
 /// For verbs that do not train. If the model names weights of its own, it is sized and described as
 /// training would have it, and the blocks that they do not cover are named on standard error.
 void settle_own_weights(OpenedModel& opened, const Options& options);
@@ -75,7 +79,7 @@ void size_by_weights(OpenedModel& opened);
 
 /// As training would find them, for verbs that need only shapes. Empty if no data is named, or if
 /// the model's own is not there; it is then sized by its weights.
-std::optional<DataSpec> find_data_spec(OpenedModel& opened, const Options& options);
+std::optional<Dataset> find_data(OpenedModel& opened, const Options& options);
 
 /// For a model that is to read other data, and has no description from a frozen file or its
 /// weights: gives it that of the data which it names, and returns that data's spec. Throws an

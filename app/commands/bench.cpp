@@ -9,10 +9,10 @@ void bench(const Options& options) {
     constexpr std::int64_t default_steps = 20;
     const auto backend = open_device(options.device);
     OpenedModel opened = open_with_overrides(options);
-    const std::optional<DataSpec> spec = find_data_spec(opened, options);
+    const std::optional<Dataset> data = find_data(opened, options);
     check_trace_file(options);
     run_and_report(options, [&](RunObserver& bar) {
-        return run_benchmark(config_of(opened), spec ? &*spec : nullptr,
+        return run_benchmark(loaded_config(opened), data ? &data->spec() : nullptr,
                              options.steps.value_or(default_steps), *backend, bar);
     });
 }

@@ -51,8 +51,8 @@ void eval(const Options& options) {
     }
     Evaluation evaluation;
     run_interruptibly([&](const std::stop_token& stop) {
-        evaluation = evaluate(config_of(opened), data, chosen_split(options, data), *backend,
-                              {stop, counter("evaluating").progress},
+        evaluation = evaluate(loaded_config(opened), data, chosen_split(options, data), *backend,
+                              {stop, counter("evaluating").progress, tell},
                               {true, options.resamples, options.out});
     });
     const std::string_view split = options.split == "all" ? "all" : name_of(evaluation.split);

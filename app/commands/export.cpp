@@ -27,7 +27,9 @@ void export_to(const Options& options, const ExportFlags& flags) {
                   .allows_untrained = options.allow_untrained || !options.weights.empty()};
     // What the weights were trained under holds, whatever their data has become since.
     if (!opened.model.description || (opened.model.frozen && !options.data.empty())) {
-        job.data = find_data_spec(opened, options);
+        if (const std::optional<Dataset> data = find_data(opened, options)) {
+            job.data = data->spec();
+        }
         if (job.data && opened.model.description && !opened.weights.empty()) {
             job.data->description = *opened.model.description;
         }

@@ -27,7 +27,7 @@ std::string shown_lines(std::string_view text) {
                   [](std::string_view line) { return joined(split(line, '\t'), "\t", printable); });
 }
 
-void continue_prompt(const RunConfig& config, const Options& options, const Backend& backend,
+void continue_prompt(RunConfig config, const Options& options, const Backend& backend,
                      const Monitor& monitor) {
     if (!options.out.empty() || (!options.prompt && options.prompt_ids.empty())) {
         reject("{}: is a language model, so give it a --prompt, and no --out", config.origin);
@@ -43,6 +43,7 @@ void continue_prompt(const RunConfig& config, const Options& options, const Back
             std::ignore = std::fflush(stdout);
         }
     };
+    config.process = measure_loaded_process();
     const TokenIds ids = generate_text(config, tokenizer, prompt, options.count.value_or(200),
                                        sampling_of(options), backend, show, monitor);
     show("\n");
@@ -128,8 +129,12 @@ void run_generate(const Options& options) {
     }
     require_trained(opened, options, data ? &*data : nullptr);
     run_interruptibly([&](const std::stop_token& stop) {
-        (kind == Generates::tokens ? continue_prompt : draw_samples)(config_of(opened), options,
-                                                                     *backend, {stop});
+        const Monitor monitor{stop, {}, tell};
+        if (kind == Generates::tokens) {
+            continue_prompt(config_of(opened), options, *backend, monitor);
+        } else {
+            draw_samples(loaded_config(opened), options, *backend, monitor);
+        }
     });
 }
 

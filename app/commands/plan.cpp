@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "app/cli/terminal.h"
 #include "app/commands/commands.h"
 #include "engine/analysis/advice.h"
 #include "engine/analysis/cost_rows.h"
+#include "engine/analysis/trade_offs.h"
 #include "engine/backends/accelerator.h"
 #include "engine/compiler/compile.h"
 #include "engine/runtime/weights.h"
@@ -47,13 +49,14 @@ Json count_kernels(const StepPlan& step) {
     return counts;
 }
 
-void print_as_json(const Plan& plan, const Lowering& lowering, const std::vector<CostRow>& rows,
-                   const std::vector<TradeOff>& trade_offs) {
+void print_as_json(const Plan& plan, const MemoryLimit& limit, const Lowering& lowering,
+                   const std::vector<CostRow>& rows, const std::vector<TradeOff>& trade_offs) {
     const LivePeak live = find_live_peak(plan);
     Json breakdown;
     for (std::size_t kind = 0; kind < live.by_kind.size(); ++kind) {
         breakdown[buffer_kind_names.at(kind)] = live.by_kind.at(kind);
     }
+    const ProcessPeak process = limit.peak_of(plan);
     Json object{{"parameters", lowering.parameters},
                 {"batch", plan.batch},
                 {"micro_batch", plan.steps.front().batch},
@@ -61,6 +64,14 @@ void print_as_json(const Plan& plan, const Lowering& lowering, const std::vector
                 {"peak_bytes", plan.peak_bytes},
                 {"live_peak_bytes", live.total},
                 {"breakdown", breakdown},
+                {"offloaded_bytes", plan.offloaded_bytes},
+                {"memory_limit_bytes", limit.bytes()},
+                {"process_peak_bytes", limit.bound_for(plan)},
+                {"process_breakdown",
+                 {{"tensors", process.tensors},
+                  {"loaded", process.loaded},
+                  {"running", process.running},
+                  {"data", process.data}}},
                 {"nodes", to_json(rows)},
                 {"kernels", count_kernels(plan.steps.front())}};
     for (const TradeOff& point : trade_offs) {
@@ -86,8 +97,8 @@ void add_table_rows(Table& table, const std::vector<CostRow>& rows, const std::s
     }
 }
 
-void print_as_text(const Plan& plan, const Lowering& lowering, const std::vector<CostRow>& rows,
-                   const Backend& backend) {
+void print_as_text(const Plan& plan, const MemoryLimit& limit, const Lowering& lowering,
+                   const std::vector<CostRow>& rows, const Backend& backend) {
     Table blocks{{"block", "type", "output", "parameters", "FLOPs", "at the peak", ""}};
     add_table_rows(blocks, rows, "");
     blocks.push_back({"total", "", "", format_count(lowering.parameters), "", "", ""});
@@ -115,7 +126,11 @@ void print_as_text(const Plan& plan, const Lowering& lowering, const std::vector
             "\nApart from that, the driver, its libraries and any other program now hold {}.\n",
             format_bytes(accelerator->used_bytes()));
     }
-    if (plan.relative_time > 1) {
+    fmt::print("\nThe whole process: at most {} ({}).\n", format_bytes_up(limit.bound_for(plan)),
+               describe(limit.peak_of(plan)));
+    if (plan.is_limited) {
+        fmt::print("\n{}\n", describe_economies(plan, limit));
+    } else if (plan.relative_time > 1) {
         fmt::print("\nTo fit the budget, a step is predicted to take {:.2f} times as long.\n",
                    plan.relative_time);
     }
@@ -141,16 +156,36 @@ void take_largest_batch(OpenedModel& opened, const DataSpec* data, const Backend
     }
 }
 
+/// A model that this machine cannot train may be meant for another.
+Plan plan_for(const RunConfig& config, const DataSpec* data, const Backend& backend,
+              const MemoryLimit& limit) {
+    if (limit.is_stated()) {
+        return compile_run(config, data, backend, limit);
+    }
+    Plan plan = compile_run(config, data, backend, limit.at(std::numeric_limits<Bytes>::max()));
+    if (limit.admits(plan)) {
+        return plan;
+    }
+    if (Plan limited = compile(config.model, data, backend, limit); limit.admits(limited)) {
+        return limited;
+    }
+    tell(
+        fmt::format("No plan fits {}; this is the one for a larger machine.", limit.description()));
+    return plan;
+}
+
 void run_plan(const Options& options) {
     const auto backend = open_device(options.device);
     OpenedModel opened = open_with_overrides(options);
-    const std::optional<DataSpec> spec = find_data_spec(opened, options);
-    const DataSpec* data = spec ? &*spec : nullptr;
+    // It stays loaded, so that the process is measured as training would have it.
+    const std::optional<Dataset> loaded = find_data(opened, options);
+    const DataSpec* data = loaded ? &loaded->spec() : nullptr;
     if (options.largest_batch) {
         take_largest_batch(opened, data, *backend);
     }
-    const RunConfig config = config_of(opened);
-    const Plan planned = compile_run(config, data, *backend);
+    const RunConfig config = loaded_config(opened);
+    const MemoryLimit limit = limit_of(config, data, *backend);
+    const Plan planned = plan_for(config, data, *backend, limit);
     // A run may be planned with other blocks than it was trained with.
     const bool must_match = !options.weights.empty() || options.settings.empty();
     if (!config.weights.empty() && !config.keeps_what_fits && must_match) {
@@ -164,10 +199,10 @@ void run_plan(const Options& options) {
     const auto trade_offs = options.trade_offs ? find_trade_offs(opened.model, data, *backend)
                                                : std::vector<TradeOff>{};
     if (options.json) {
-        print_as_json(planned, lowering, rows, trade_offs);
+        print_as_json(planned, limit, lowering, rows, trade_offs);
         return;
     }
-    print_as_text(planned, lowering, rows, *backend);
+    print_as_text(planned, limit, lowering, rows, *backend);
     if (options.trade_offs) {
         print_trade_offs(trade_offs);
     }

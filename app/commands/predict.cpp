@@ -23,8 +23,8 @@ Shape predict_forwards(OpenedModel opened, const Options& options, const Backend
     DataSpec spec = training.value_or(DataSpec{});
     spec.inputs = samples.spec().inputs;
     require_trained(opened, options, &spec);
-    return predict(config_of(opened), samples, spec, backend, options.out,
-                   {stop, counter("predicting").progress});
+    return predict(loaded_config(opened), samples, spec, backend, options.out,
+                   {stop, counter("predicting").progress, tell});
 }
 
 /// The samples are a block's output, so nothing that prepares the model's input applies to them.
@@ -36,7 +36,7 @@ Shape predict_backwards(const OpenedModel& opened, const Options& options, const
     settings.normalize = false;
     settings.channels = ChannelAxis::first;
     return predict_inverse(config_of(opened), load_inputs(settings, {stop}), options.inverse,
-                           backend, options.out, {stop});
+                           backend, options.out, {stop, {}, tell});
 }
 
 void run_predict(const Options& options) {

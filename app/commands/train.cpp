@@ -52,7 +52,7 @@ TrainingJob prepare_job(const Options& options) {
         }
         RunFolder::check_vacant(options.out);  // before the wait for the data
     }
-    job.config = config_of(opened);
+
     job.settings = options.settings;
     job.source = opened.text;
     job.data = std::make_shared<Dataset>(announced(
@@ -60,6 +60,7 @@ TrainingJob prepare_job(const Options& options) {
             ? load_for_resuming(opened.model, options.out, counter("reading"))
             : load_for_training(opened.model, weights_on_record(opened), counter("reading"))));
     announce_weights(opened, options);
+    job.config = loaded_config(opened);
     return job;
 }
 

@@ -86,6 +86,9 @@ MemoryTimeline memory_timeline(const Plan& plan, const StepPlan& step) {
                                          cost_of(step.program, instruction)});
     }
     for (const auto& [name, persistent] : plan.persistent_tensors) {
+        if (persistent.value.is_offloaded) {
+            continue;
+        }
         timeline.allocations.push_back({{aligned(persistent.value.type.bytes()), 0, last},
                                         persistent.offset,
                                         kind_of(persistent.value),

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -78,12 +79,21 @@ public:
 
     /// For people: "CPU, 8 threads".
     virtual std::string description() const = 0;
+    /// How many of the host's threads its kernels take.
+    virtual int threads() const { return 1; }
     /// Readies the calling thread to build and launch this back end's kernels.
     virtual void adopt_thread() const {}
     /// For any primitive, and for the composites that it has a kernel for.
     virtual Kernel choose_kernel(const Op& op, const Types& inputs) const = 0;
     /// The compiler gives it the decomposition of any other.
     virtual bool has_kernel(const Op& /*composite*/) const { return false; }
+
+    /// One that takes that input as an OffloadedTensor and reads it piece by piece, if it has one.
+    /// Its results are those of the usual kernel.
+    virtual std::optional<Kernel> choose_streaming_kernel(const Op& /*op*/, const Types& /*inputs*/,
+                                                          std::size_t /*input*/) const {
+        return std::nullopt;
+    }
 
     /// Whether it gains from having this op in a fused op. The answer does not depend on the batch.
     virtual bool can_fuse(const Op& /*op*/, const Types& /*inputs*/) const { return false; }

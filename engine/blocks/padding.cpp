@@ -2,6 +2,7 @@
 
 #include "engine/ir/ops/elementwise.h"
 #include "engine/ir/ops/rearrange.h"
+#include "engine/ir/ops/select.h"
 #include "engine/support/error.h"
 
 namespace tidemark::blocks {
@@ -32,24 +33,22 @@ ValueId masked(BlockContext& block, ValueId x, float filling) {
     return block.emit(ops::add, {kept, spread_mask(block, gaps, x)});
 }
 
-ValueId gather_places(BlockContext& block, ValueId x, ValueId positions, ops::PositionMask mask) {
+ValueId mean_of_places(BlockContext& block, ValueId x, ValueId positions) {
     const Extent size(block.shape(x));
-    const ValueId weighted =
-        block.emit(ops::multiply, {x, spread_mask(block, block.emit(mask, {positions}), x)});
+    const ValueId mask = block.emit(ops::PositionMask{ops::PositionMask::Kind::mean}, {positions});
+    const ValueId weighted = block.emit(ops::multiply, {x, spread_mask(block, mask, x)});
     return block.emit(ops::Reshape{{size.batch, size.channels}},
                       {block.emit(ops::ReduceSum{{size.batch, size.channels, 1}}, {weighted})});
 }
 
 ValueId select_place(BlockContext& block, ValueId x, std::int64_t position) {
+    std::vector operands{x};
     if (const std::optional<ValueId> positions = block.positions_of(x)) {
-        return gather_places(block, x, *positions,
-                             {ops::PositionMask::Kind::one, static_cast<std::int32_t>(position)});
+        operands.push_back(*positions);
     }
     Shape shape = block.shape(x);
-    const ValueId place = block.emit(
-        ops::Slice{shape.size() - 1, position < 0 ? shape.back() + position : position, 1}, {x});
     shape.pop_back();
-    return block.emit(ops::Reshape{shape}, {place});
+    return block.emit(ops::Reshape{shape}, {block.emit(ops::Select{position}, operands)});
 }
 
 ValueId slide_over(BlockContext& block, const Op& op, const Window& window,

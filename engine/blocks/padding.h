@@ -14,8 +14,8 @@ ValueId positions_in(BlockContext& block, ValueId x);
 /// x with `filling` at any padding.
 ValueId masked(BlockContext& block, ValueId x, float filling = 0);
 
-/// [N, C]: the weighted sum over a sequence's places.
-ValueId gather_places(BlockContext& block, ValueId x, ValueId positions, ops::PositionMask mask);
+/// [N, C]: the mean over a sequence's real places.
+ValueId mean_of_places(BlockContext& block, ValueId x, ValueId positions);
 
 /// [N, C]: one of x's places, counted from the end if `position` is negative.
 ValueId select_place(BlockContext& block, ValueId x, std::int64_t position);

@@ -94,7 +94,8 @@ Json values_of(const PropertySpec& spec) {
         return any_of({text_like("^balanced$"), array_of(positive_number())});
     case PropertyKind::bytes:
         return any_of({{{"type", "number"}, {"minimum", 1}},
-                       text_like(R"(^ *[0-9.][0-9.eE+-]* *(([KkMmGgTt][Ii]?)?[Bb])? *$)")});
+                       text_like(fmt::format("^{} *[0-9.][0-9.eE+-]* *(([KkMmGgTt][Ii]?)?[Bb])? *$",
+                                             spec.fallback ? "auto$|^" : ""))});
     }
     return {};
 }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/compiler/memory/rematerialization_plans.h"
+#include "engine/compiler/memory/limited_plans.h"
 #include "engine/compiler/settings.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
@@ -29,6 +29,36 @@ Plan first_that_fits(const CompileSettings& settings, const Backend& backend, co
     return smallest;
 }
 
+/// Whether the limit calls for another plan, and one could help.
+bool must_shrink(const Plan& plan, const MemoryLimit* limit) {
+    return limit != nullptr && !limit->ignores_tensors() && !limit->admits(plan);
+}
+
+/// Of a forward plan, which cost that much for each sample before the limit had its say.
+Plan offloaded_to_fit(Plan plan, const MemoryLimit& limit, KernelCache& kernels, double cost) {
+    const Offloader offloader(plan);
+    plan = offloader.fit(std::move(plan), limit, kernels);
+    plan.relative_time = sample_cost(plan) / cost;
+    plan.is_limited = true;
+    return plan;
+}
+
+/// `make(batch)` gives the plan for a smaller batch than the first's.
+template <class Make>
+Plan cheapest_batch(Plan first, const MemoryLimit& limit, KernelCache& kernels, const Make& make) {
+    const double cost = sample_cost(first);
+    Plan best = offloaded_to_fit(std::move(first), limit, kernels, cost);
+    for (std::int64_t batch = best.batch / 2;
+         batch > 0 && (best.offloaded_bytes > 0 || limit.excess(best) > 0); batch /= 2) {
+        if (Plan plan = offloaded_to_fit(make(batch), limit, kernels, cost);
+            limit.excess(best) > 0 ||
+            (limit.excess(plan) <= 0 && plan.relative_time < best.relative_time)) {
+            best = std::move(plan);
+        }
+    }
+    return best;
+}
+
 }  // namespace
 
 Lowering analyze(const Model& model, const DataSpec* data) {
@@ -47,15 +77,24 @@ Plan compile(const Model& model, const DataSpec* data, const Backend& backend, R
     });
 }
 
+Plan compile(const Model& model, const DataSpec* data, const Backend& backend,
+             const MemoryLimit& limit, const std::stop_token& stop) {
+    if (Plan plan = compile(model, data, backend, Reuse::planned, stop);
+        !must_shrink(plan, &limit)) {
+        return plan;
+    }
+    LimitedPlans plans(model, data, backend, stop);
+    std::optional<Plan> cheapest = plans.cheapest_within(limit);
+    return cheapest ? std::move(*cheapest) : plans.smallest(limit);
+}
+
 Plan compile_prediction(const Model& model, const DataSpec& data, std::int64_t samples,
-                        const Backend& backend, Mode mode, bool keeps_predictions) {
+                        const Backend& backend, Mode mode, bool keeps_predictions,
+                        const MemoryLimit* limit) {
     const CompileSettings settings(model);
     return first_that_fits(settings, backend, [&](const Backend& choice) {
         KernelCache kernels(choice);
-        for (std::int64_t batch = std::min(
-                 largest_micro_batch(settings.training.batch, settings.training.micro_batch),
-                 samples);
-             ; batch /= 2) {
+        const auto make = [&](std::int64_t batch) {
             std::vector<StepPlan> steps;
             for (const SampleShapes& bucket : buckets_of(model, &data)) {
                 for (const std::int64_t size : batch_sizes(samples, batch)) {
@@ -66,15 +105,20 @@ Plan compile_prediction(const Model& model, const DataSpec& data, std::int64_t s
                                     kernels));
                 }
             }
-            if (Plan plan = make_plan(std::move(steps));
-                batch == 1 || !settings.budget || plan.peak_bytes <= *settings.budget) {
-                return plan;
-            }
+            return make_plan(std::move(steps));
+        };
+        Plan plan = make(std::min(
+            largest_micro_batch(settings.training.batch, settings.training.micro_batch), samples));
+        while (plan.batch > 1 && settings.budget && plan.peak_bytes > *settings.budget) {
+            plan = make(plan.batch / 2);
         }
+        return must_shrink(plan, limit) ? cheapest_batch(std::move(plan), *limit, kernels, make)
+                                        : plan;
     });
 }
 
-Plan compile_lowered(const Model& model, std::vector<Lowering> lowerings, const Backend& backend) {
+Plan compile_lowered(const Model& model, std::vector<Lowering> lowerings, const Backend& backend,
+                     const MemoryLimit* limit) {
     const CompileSettings settings(model);
     return first_that_fits(settings, backend, [&](const Backend& choice) {
         KernelCache kernels(choice);
@@ -83,14 +127,18 @@ Plan compile_lowered(const Model& model, std::vector<Lowering> lowerings, const 
             return finish_step(
                 draft_step(lowering, Mode::prediction, settings.training, choice, {}), kernels);
         });
-        return make_plan(std::move(steps));
+        Plan plan = make_plan(std::move(steps));
+        const double cost = sample_cost(plan);
+        return must_shrink(plan, limit) ? offloaded_to_fit(std::move(plan), *limit, kernels, cost)
+                                        : plan;
     });
 }
 
 void check_budget(const Model& model, const Plan& plan) {
     if (const auto budget = memory_budget(model); budget && plan.peak_bytes > *budget) {
         reject("{} needs at least {} ({} bytes), over the budget of {}", plan.purpose(),
-               format_bytes(plan.peak_bytes), format_count(plan.peak_bytes), format_bytes(*budget));
+               format_bytes_up(plan.peak_bytes), format_count(plan.peak_bytes),
+               format_bytes(*budget));
     }
 }
 

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <map>
+#include <tuple>
 
-#include "engine/backends/backend.h"
+#include "engine/backends/offloading.h"
 #include "engine/ir/program.h"
 
 namespace tidemark {
@@ -17,7 +18,7 @@ public:
 
 private:
     const Backend* backend_;
-    std::map<std::pair<Op, Types>, Kernel> chosen_;
+    std::map<std::tuple<Op, Types, std::vector<OffloadedInput>>, Kernel> chosen_;
 };
 
 }  // namespace tidemark

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/ir/cost.h"
 #include "engine/support/error.h"
 
 namespace tidemark {
@@ -17,7 +18,8 @@ void add_persistent_tensors(Plan& plan, const Program& program) {
             }
             const auto [known, is_new] =
                 plan.persistent_tensors.try_emplace(value.name, value, plan.persistent_bytes);
-            plan.persistent_bytes += is_new ? aligned(value.type.bytes()) : 0;
+            (value.is_offloaded ? plan.offloaded_bytes : plan.persistent_bytes) +=
+                is_new ? aligned(value.type.bytes()) : 0;
             if (const TensorType& type = known->second.value.type; type != value.type) {
                 reject("'{}' is {} for one shape of the input, but {} for another", value.name,
                        to_string(type.shape), to_string(value.type.shape));
@@ -116,6 +118,26 @@ Plan make_plan(std::vector<StepPlan> steps) {
     return plan;
 }
 
+std::vector<std::pair<const StepPlan*, double>> steps_of_batch(const Plan& plan) {
+    const StepPlan& first = plan.steps.front();
+    std::vector steps{
+        std::pair(&first, static_cast<double>(plan.batch) / static_cast<double>(first.batch))};
+    if (const StepPlan* update = plan.find_step(Mode::update, 0)) {
+        steps.emplace_back(update, 1);
+    }
+    return steps;
+}
+
+double sample_cost(const Plan& plan) {
+    double cost = 0;
+    for (const auto& [step, runs] : steps_of_batch(plan)) {
+        for (const Instruction& instruction : step->program.instructions) {
+            cost += runs * cost_of(step->program, instruction);
+        }
+    }
+    return cost / static_cast<double>(plan.batch);
+}
+
 LivePeak find_live_peak(const Plan& plan) {
     LivePeak peak;
     const auto count = [&](BufferKind kind, Bytes size) {
@@ -123,7 +145,9 @@ LivePeak find_live_peak(const Plan& plan) {
         peak.by_kind.at(static_cast<std::size_t>(kind)) += size;
     };
     for (const auto& [name, persistent] : plan.persistent_tensors) {
-        count(kind_of(persistent.value), aligned(persistent.value.type.bytes()));
+        if (!persistent.value.is_offloaded) {
+            count(kind_of(persistent.value), aligned(persistent.value.type.bytes()));
+        }
     }
     const StepPlan& step = plan.steps.front();
     const std::vector<Bytes> live = live_in(step, {Storage::shared, Storage::fresh});

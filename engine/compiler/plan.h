@@ -25,7 +25,7 @@ struct StepPlan {
 /// A tensor that outlives the steps.
 struct PersistentTensor {
     Value value;
-    /// From the start of the parameter store.
+    /// From the start of the parameter store, unless it is offloaded.
     Bytes offset = 0;
 };
 
@@ -42,10 +42,16 @@ struct Plan {
     std::vector<StepPlan> steps;
     /// The samples of a full training step, over all its micro-batches.
     std::int64_t batch = 0;
-    /// By a static estimate: a step's time, over that of the plan without a budget.
+    /// By a static estimate: a step's time, over that of the plan without a budget or a limit.
     double relative_time = 1;
+    /// Whether it recomputes more than that plan does.
+    bool rematerializes = false;
+    /// Whether the memory limit has made it other than the model alone would have it.
+    bool is_limited = false;
     PersistentTensors persistent_tensors;
+    /// Of those in memory, and of those on disk.
     Bytes persistent_bytes = 0;
+    Bytes offloaded_bytes = 0;
     Bytes arena_bytes = 0;
     /// What cached blocks keep outside the arena. The steps take turns with that too.
     CacheNeeds caches;
@@ -73,6 +79,13 @@ std::int64_t largest_micro_batch(std::int64_t batch, std::int64_t max);
 /// Lays out one arena and one store for these steps. Throws an InputError if two of them need a
 /// weight in different shapes.
 Plan make_plan(std::vector<StepPlan> steps);
+
+/// The steps that a full batch takes, each with how often it runs: one, or a micro-batch's and the
+/// update.
+std::vector<std::pair<const StepPlan*, double>> steps_of_batch(const Plan& plan);
+
+/// As cost_of() has it, for one sample of such a batch.
+double sample_cost(const Plan& plan);
 
 /// What is in memory at the moment when a training step holds the most.
 struct LivePeak {

@@ -7,6 +7,7 @@
 #include "engine/compiler/passes/casts.h"
 #include "engine/compiler/passes/dce.h"
 #include "engine/compiler/passes/fusion.h"
+#include "engine/compiler/passes/selection.h"
 #include "engine/compiler/passes/simplification.h"
 #include "engine/compiler/passes/updates.h"
 #include "engine/ir/decomposition.h"
@@ -109,6 +110,7 @@ std::vector<SampleShapes> buckets_of(const Model& model, const DataSpec* data) {
 StepPlan draft_step(Lowering lowering, Mode mode, const TrainingSettings& settings,
                     const Backend& backend, StepOptions options) {
     reject_errors(lowering.diagnostics);
+    hoist_selections(lowering);
     StepPlan step{
         .mode = mode, .program = std::move(lowering.program), .signature = lowering.signature};
     Program& program = step.program;
@@ -138,7 +140,7 @@ StepPlan draft_step(Lowering lowering, Mode mode, const TrainingSettings& settin
     program.results = results_of(signature, mode, options.keeps_predictions);
     eliminate_dead_code(program);
     inline_composites(program, std::bind_front(&Backend::has_kernel, &backend));
-    simplify(program);
+    simplify(program, backend);
     const bool narrows = settings.precision == Precision::bf16;
     // What is kept is rounded, so with bf16 it must not depend on where a block's buffers live.
     recompute_cheap_values(program,

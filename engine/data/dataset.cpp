@@ -68,6 +68,11 @@ Sample Dataset::read_fitted(Split split, std::int64_t index) const {
 }
 
 Sample Dataset::sample(Split split, std::int64_t index) const {
+    if (decoders_) {
+        decoders_->acquire();
+    }
+    const auto release = [](std::counting_semaphore<>* turns) { turns->release(); };
+    const std::unique_ptr<std::counting_semaphore<>, decltype(release)> turn(decoders_.get());
     try {
         Sample found = read_fitted(split, index);
         fill_gaps(found, spec_.description.columns);
@@ -82,7 +87,7 @@ Sample Dataset::sample(Split split, std::int64_t index) const {
     }
 }
 
-std::shared_ptr<const Sample> Dataset::cached_sample(Split split, std::int64_t index) const {
+std::shared_ptr<const StoredSample> Dataset::cached_sample(Split split, std::int64_t index) const {
     return cache_->get({split, index}, [&] { return sample(split, index); });
 }
 
@@ -114,8 +119,8 @@ NamedTensors Dataset::example(Split split, std::int64_t number) const {
     const std::vector<std::int64_t>& firsts = first_examples_[split];
     const std::int64_t index = std::ranges::upper_bound(firsts, number) - firsts.begin() - 1;
     const Tiling tiles(sizes_[split].at(index), without_batch(input_));
-    return fields_of(finish(cut_sample(*cached_sample(split, index),
-                                       Frame{tiles.tile(), tiles.corner(number - firsts[index])}),
+    return fields_of(finish(cached_sample(split, index)
+                                ->patch({tiles.tile(), tiles.corner(number - firsts[index])}),
                             Random(number, name_of(split))),
                      split, index);
 }
@@ -155,7 +160,7 @@ NamedTensors Dataset::draw(std::int64_t number, std::int64_t epoch) const {
         const auto whole = cached_sample(Split::training, index);
         frame = random_patch(*whole, frame.size, !spec_.description.classes.empty(), random);
         move_at_random(frame, augmentation, random);
-        drawn = finish(cut_sample(*whole, frame), noise);
+        drawn = finish(whole->patch(frame), noise);
     } else {
         drawn = finish(sample(Split::training, index), noise);
         if (moves_pixels(augmentation) && !frame.size.empty()) {

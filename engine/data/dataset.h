@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <semaphore>
 
 #include "engine/data/classes.h"
 #include "engine/data/partition.h"
@@ -70,6 +71,9 @@ public:
     bool is_text() const { return source_.vocabulary > 0; }
     const Tokenizer& tokenizer() const { return source_.tokenizer; }
     bool is_in_memory() const { return source_.is_in_memory; }
+    /// How many threads should make examples ahead of need, and how many they may hold.
+    unsigned prefetch_threads() const { return prefetch_threads_; }
+    std::int64_t prefetch_depth() const { return prefetch_depth_; }
 
     /// In whole samples.
     std::int64_t size(Split split) const { return source_.splits[split].count; }
@@ -125,6 +129,7 @@ private:
     void take_parts(const BySplit<SplitScan>& scans, Partition parts, const Monitor& monitor);
     void count_examples();
     void declare_fields();
+    void measure_footprint(Bytes decoding_bytes);
     // dataset_fields.cpp
     void join_identities();
     void take_others(Split split, Split from, const std::vector<std::int64_t>& indices,
@@ -138,7 +143,7 @@ private:
     void describe(const DataUse& use);
 
     Sample read_fitted(Split split, std::int64_t index) const;
-    std::shared_ptr<const Sample> cached_sample(Split split, std::int64_t index) const;
+    std::shared_ptr<const StoredSample> cached_sample(Split split, std::int64_t index) const;
     /// Dequantises a flow's pixels, normalises, and sets a target that is the input.
     Sample finish(Sample sample, Random random) const;
 
@@ -165,6 +170,10 @@ private:
     Split to_score_ = Split::training;
     BySplit<bool> is_own_{};
     BySplit<std::int64_t> trained_{};
+    unsigned prefetch_threads_ = 0;
+    std::int64_t prefetch_depth_ = 0;
+    /// Bounds how many threads decode at once. Null for samples that are in memory.
+    std::shared_ptr<std::counting_semaphore<>> decoders_;
     /// The rest is for patches.
     BySplit<std::vector<Shape>> sizes_;
     BySplit<std::vector<std::int64_t>> first_examples_;

@@ -123,6 +123,7 @@ Dataset::Dataset(Source source, DataSettings settings, const DataUse& use, const
     spec_.description = {.settings = source_.settings,
                          .columns = source_.columns,
                          .target_columns = source_.target_columns};
+    spec_.footprint.share = settings_.memory_share();
     choose_fit(monitor);
     BySplit<SplitScan> scans = scan_splits(monitor);
     check_readable(scans);
@@ -154,6 +155,8 @@ Dataset::Dataset(Source source, DataSettings settings, const DataUse& use, const
     }
     count_examples();
     declare_fields();
+    measure_footprint(
+        std::ranges::max_element(scans.items, {}, &SplitScan::decoding_bytes)->decoding_bytes);
     describe(use);
     // A description of format version 1 is known by its lack of an input, and stays what it is.
     if (settings_.description && !settings_.is_fine_tuning &&
@@ -189,7 +192,7 @@ BySplit<SplitScan> Dataset::scan_splits(const Monitor& monitor) {
                            }};
         scans[split] = scan(
             source_.splits[split], [&](std::int64_t index) { return read_fitted(split, index); },
-            source_.labelling, spec_.fit, part);
+            source_.labelling, spec_.fit, spec_.footprint.share, part);
         before += size(split);
     }
     monitor.report(total, total);
@@ -318,7 +321,8 @@ void Dataset::settle_scales(const SplitScan& training, const Partition::Part& pa
                                    [&](std::int64_t index) { return part.places[index]; });
             moments = measure(
                 training, places,
-                [&](std::int64_t index) { return read_fitted(Split::training, index); }, monitor);
+                [&](std::int64_t index) { return read_fitted(Split::training, index); },
+                spec_.footprint.share, monitor);
         }
         return *moments;
     };
@@ -451,7 +455,7 @@ void Dataset::count_examples() {
         draws_per_sample_ = settings_.patches.value_or(std::max<std::int64_t>(covering, 1));
         const Bytes usual = bytes_for<float>((input_.front() + 1) * std::llround(positions));
         samples_at_a_time_ = std::max<std::int64_t>(max_cached_bytes / 2 / usual, 2);
-        cache_ = std::make_shared<SampleCache>(max_cached_bytes);
+        cache_ = std::make_shared<SampleCache>(max_cached_bytes, spec_.footprint.share);
     }
     spec_.training_samples = size(Split::training) * draws_per_sample_;
     spec_.validation_samples = first_example(Split::validation, size(Split::validation));

@@ -7,16 +7,8 @@ namespace tidemark {
 Prefetcher::Prefetcher(const Dataset& data, Make make, std::int64_t first, std::int64_t end,
                        std::int64_t batch)
     : make_(std::move(make)), end_(end), next_to_take_(first), next_to_make_(first) {
-    if (data.is_in_memory()) {
-        return;
-    }
-    constexpr Bytes max_held = 32 * mebibyte;
-    const Bytes example =
-        bytes_for<float>(element_count(data.input_shape()) + element_count(data.target_shape()));
-    ahead_ = std::clamp<std::int64_t>(max_held / example, 1, 2 * batch);
-    // The other cores are busy training.
-    for (unsigned count = std::clamp(std::thread::hardware_concurrency() / 4, 1U, 8U); count > 0;
-         --count) {
+    ahead_ = std::min(data.prefetch_depth(), 2 * batch);
+    for (unsigned count = data.prefetch_threads(); count > 0; --count) {
         workers_.emplace_back([this](const std::stop_token& stop) { work(stop); });
     }
 }

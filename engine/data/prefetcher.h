@@ -11,8 +11,8 @@
 
 namespace tidemark {
 
-/// Makes a sequence of examples, ahead of need and on threads of its own unless the data is in
-/// memory. It holds two batches or 32 MiB at most, whatever the data's size.
+/// Makes a sequence of examples, ahead of need and on threads of its own if the data calls for
+/// that. It holds two batches at most, and no more than the data allows.
 class Prefetcher {
 public:
     using Make = std::function<NamedTensors(std::int64_t place)>;

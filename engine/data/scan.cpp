@@ -12,15 +12,16 @@ namespace tidemark {
 namespace {
 
 /// Hands the results of `work(first, end)` to `take`, in order.
-template <class Work, class Take>
-void in_stretches(std::int64_t count, unsigned max_threads, const Monitor& monitor,
+template <class MaxThreads, class Work, class Take>
+void in_stretches(std::int64_t count, const MaxThreads& max_threads, const Monitor& monitor,
                   const Work& work, const Take& take) {
     const std::int64_t stretch = std::clamp<std::int64_t>(count / 100, 1, 1024);
-    const std::size_t threads = std::clamp(std::thread::hardware_concurrency(), 1U, max_threads);
+    const unsigned cores = std::max(std::thread::hardware_concurrency(), 1U);
     std::deque<std::future<decltype(work(0, 0))>> running;
     for (std::int64_t started = 0, done = 0; done < count; done += stretch) {
         monitor.report(done, count);
-        for (; started < count && running.size() < threads; started += stretch) {
+        for (; started < count && running.size() < std::min(cores, max_threads());
+             started += stretch) {
             running.push_back(
                 std::async(std::launch::async, work, started, std::min(started + stretch, count)));
         }
@@ -70,6 +71,11 @@ void include_sample(SplitScan& found, const Samples& samples, std::int64_t index
     const std::span target = sample.target.floats();
     ScannedSample scanned{index, identify(samples, index, sample), hash_of(sample.target.chars()),
                           target.size() == 1 ? target.front() : 0};
+    found.decoding_bytes =
+        std::max(found.decoding_bytes,
+                 sample.decoding_bytes > 0
+                     ? sample.decoding_bytes
+                     : 2 * (std::ssize(sample.input.bytes()) + std::ssize(sample.target.bytes())));
     found.inputs.include(inputs);
     found.targets.include(targets);
     if (found.samples.empty()) {
@@ -109,6 +115,7 @@ void include_scan(SplitScan& found, SplitScan next) {
     append(found.unreadable, next.unreadable);
     append(found.sizes, next.sizes);
     append(found.moments, next.moments);
+    found.decoding_bytes = std::max(found.decoding_bytes, next.decoding_bytes);
     found.inputs.include(next.inputs);
     found.targets.include(next.targets);
     for (const auto& [label, count] : next.labels) {
@@ -118,8 +125,13 @@ void include_scan(SplitScan& found, SplitScan next) {
 
 }  // namespace
 
+unsigned count_decoders(Bytes decoding_bytes, Bytes share) {
+    return static_cast<unsigned>(std::clamp<Bytes>(
+        std::max(share, 32 * mebibyte) / std::max<Bytes>(decoding_bytes, 1), 1, 8));
+}
+
 SplitScan scan(const Samples& samples, const ReadSample& read, Labelling labelling, Fit fit,
-               const Monitor& monitor) {
+               Bytes share, const Monitor& monitor) {
     const auto scan_of = [&](std::int64_t first, std::int64_t end) {
         SplitScan found;
         for (std::int64_t index = first; index < end; ++index) {
@@ -141,14 +153,17 @@ SplitScan scan(const Samples& samples, const ReadSample& read, Labelling labelli
     };
     SplitScan found;
     found.samples.reserve(samples.count);
-    // Each thread holds a whole sample, and volumes are large.
-    in_stretches(samples.count, fit == Fit::patches ? 2 : 8, monitor, scan_of,
+    // The first samples tell how large they are.
+    const auto threads = [&] {
+        return found.samples.empty() ? 1 : count_decoders(found.decoding_bytes, share);
+    };
+    in_stretches(samples.count, threads, monitor, scan_of,
                  [&](SplitScan next) { include_scan(found, std::move(next)); });
     return found;
 }
 
 SampleMoments measure(const SplitScan& found, std::span<const std::int64_t> places,
-                      const ReadSample& read, const Monitor& monitor) {
+                      const ReadSample& read, Bytes share, const Monitor& monitor) {
     const auto moments_in = [&](std::int64_t first, std::int64_t end) {
         SampleMoments moments;
         for (const std::int64_t place : places.subspan(first, end - first)) {
@@ -166,7 +181,8 @@ SampleMoments measure(const SplitScan& found, std::span<const std::int64_t> plac
         return moments;
     };
     SampleMoments all;
-    in_stretches(std::ssize(places), 2, {monitor.stop}, moments_in,
+    const auto threads = [&] { return std::min(count_decoders(found.decoding_bytes, share), 2U); };
+    in_stretches(std::ssize(places), threads, {monitor.stop}, moments_in,
                  [&](const SampleMoments& next) { all.include(next); });
     return all;
 }

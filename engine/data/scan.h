@@ -61,18 +61,23 @@ struct SplitScan {
     ValueRange targets;
     /// How often each value occurs in targets that may be classes.
     std::map<float, std::int64_t> labels;
+    /// The most that reading one sample took.
+    Bytes decoding_bytes = 0;
 };
 
 /// Gives a sample as the model will see it.
 using ReadSample = std::function<Sample(std::int64_t index)>;
 
-// The work is shared among threads, in a way that changes no result.
+/// How many threads may read such samples at a time, with that share of the memory; from 1 to 8.
+unsigned count_decoders(Bytes decoding_bytes, Bytes share);
+
+// The work is shared among that many threads, in a way that changes no result.
 
 SplitScan scan(const Samples& samples, const ReadSample& read, Labelling labelling, Fit fit,
-               const Monitor& monitor);
+               Bytes share, const Monitor& monitor);
 
 /// Of the scan's samples at those places, added up in that order.
 SampleMoments measure(const SplitScan& found, std::span<const std::int64_t> places,
-                      const ReadSample& read, const Monitor& monitor);
+                      const ReadSample& read, Bytes share, const Monitor& monitor);
 
 }  // namespace tidemark

@@ -37,6 +37,8 @@ struct Sample {
     /// standardised first, and rounded then.
     std::vector<double> exact_input;
     std::vector<double> exact_target;
+    /// The most memory that reading it took, where a reader knows that.
+    Bytes decoding_bytes = 0;
 };
 
 /// What joins a prediction to its table's row.

@@ -43,10 +43,17 @@ Evaluation evaluate(const RunConfig& config, const Dataset& data, Split split,
                                    : nullptr;
     const bool reports = request.reports && target != nullptr && !target->follows_tokens;
     const SampleRange range(data, split);
-    Session session =
-        open_forward_session(config, sized_by_weights(config), data.spec(), Mode::evaluation,
-                             range.examples(data), backend, {}, reports || !request.out.empty());
     const Postprocessor postprocessor(config.model, data.spec().description);
+    OutputCopies copies = reports ? Reporter::copies_for(postprocessor) : OutputCopies{};
+    if (!request.out.empty()) {
+        const OutputCopies written = copies_to_write(request.out, data, split);
+        copies.per_joined_value += written.per_joined_value;
+        copies.per_joined_position += written.per_joined_position;
+    }
+    Session session = open_forward_session(
+        config, sized_by_weights(config), data.spec(),
+        {Mode::evaluation, range.examples(data), reports || !request.out.empty(), copies}, backend,
+        monitor);
     const StepPlan& step = session.plan().steps.front();
     const Shape output =
         without_batch(step.program.shape(step.signature.outputs.front().prediction));

@@ -6,6 +6,27 @@
 #include "engine/support/error.h"
 
 namespace tidemark {
+namespace {
+
+template <class Compile>
+Session open_within(const MemoryLimit& limit, const RunConfig& config, const Backend& backend,
+                    const Monitor& monitor, const std::optional<std::string>& prefix,
+                    const Compile& compile) {
+    validate_device(backend);
+    Session session = within(config.origin, [&] {
+        Plan plan = compile();
+        limit.check(plan);
+        check_budget(config.model, plan);
+        return Session(std::move(plan), backend);
+    });
+    if (session.plan().is_limited && monitor.notice) {
+        monitor.notice(describe_economies(session.plan(), limit));
+    }
+    load_start(session.parameters(), config, prefix);
+    return session;
+}
+
+}  // namespace
 
 Model sized_by_weights(const RunConfig& config) {
     Model model = config.model;
@@ -16,16 +37,22 @@ Model sized_by_weights(const RunConfig& config) {
 }
 
 Session open_forward_session(const RunConfig& config, const Model& model, const DataSpec& data,
-                             Mode mode, std::int64_t examples, const Backend& backend,
-                             const std::optional<std::string>& prefix, bool keeps_predictions) {
-    validate_device(backend);
-    Session session = within(config.origin, [&] {
-        Plan plan = compile_prediction(model, data, examples, backend, mode, keeps_predictions);
-        check_budget(model, plan);
-        return Session(std::move(plan), backend);
+                             const ForwardJob& job, const Backend& backend,
+                             const Monitor& monitor) {
+    const MemoryLimit limit = limit_of(config, &data, backend, job.copies);
+    return open_within(limit, config, backend, monitor, job.prefix, [&] {
+        return compile_prediction(model, data, job.examples, backend, job.mode,
+                                  job.keeps_predictions, &limit);
     });
-    load_start(session.parameters(), config, prefix);
-    return session;
+}
+
+Session open_lowered_session(const RunConfig& config, const Model& model,
+                             std::vector<Lowering> lowerings, const Backend& backend,
+                             const Monitor& monitor) {
+    const MemoryLimit limit = limit_of(config, nullptr, backend, {.per_value = 8});
+    return open_within(limit, config, backend, monitor, {}, [&] {
+        return compile_lowered(model, std::move(lowerings), backend, &limit);
+    });
 }
 
 }  // namespace tidemark

@@ -5,7 +5,6 @@
 #include <ctime>
 #include <numeric>
 
-#include "engine/backends/selftest/first_use.h"
 #include "engine/compiler/frontend/flow.h"
 #include "engine/compiler/frontend/freeze.h"
 #include "engine/compiler/frontend/kv_cache.h"
@@ -35,23 +34,21 @@ Lowering lower_for(Model model, std::int64_t batch, const Shape& input) {
 
 /// `lower_all(model, the shape of its input)` gives the steps.
 template <class LowerAll>
-Session open_session(const RunConfig& config, const Backend& backend, const LowerAll& lower_all) {
-    validate_device(backend);
-    Session session = within(config.origin, [&] {
-        const Model model = sized_by_weights(config);
-        Plan plan = compile_lowered(model, lower_all(model, DataSettings(model).input), backend);
-        check_budget(model, plan);
-        return Session(std::move(plan), backend);
-    });
-    load_start(session.parameters(), config);
-    return session;
+Session open_session(const RunConfig& config, const Backend& backend, const Monitor& monitor,
+                     const LowerAll& lower_all) {
+    const Model model = within(config.origin, [&] { return sized_by_weights(config); });
+    return open_lowered_session(
+        config, model,
+        within(config.origin, [&] { return lower_all(model, DataSettings(model).input); }), backend,
+        monitor);
 }
 
 /// Gives a language model's logits for the token after a text.
 class Decoder {
 public:
-    Decoder(const RunConfig& config, const Backend& backend)
-        : session_(open_session(config, backend, std::bind_front(&Decoder::lower_steps, this))) {}
+    Decoder(const RunConfig& config, const Backend& backend, const Monitor& monitor)
+        : session_(open_session(config, backend, monitor,
+                                std::bind_front(&Decoder::lower_steps, this))) {}
 
     /// Each call's tokens begin with those of the last.
     std::vector<float> logits_after(std::span<const std::int32_t> tokens) {
@@ -197,7 +194,7 @@ TokenIds generate_text(const RunConfig& config, const Tokenizer& tokenizer, cons
     if (prompt.ids.empty()) {
         reject("the prompt is empty, and the model needs a token to go on from");
     }
-    Decoder decoder(config, backend);
+    Decoder decoder(config, backend, monitor);
     if (const auto [lowest, highest] = std::ranges::minmax(prompt.ids);
         lowest < 0 || highest >= decoder.vocabulary()) {
         reject("the prompt holds the token {}, but the model's run from 0 to {}",
@@ -229,11 +226,12 @@ void generate_samples(const RunConfig& config, std::int64_t count, const Samplin
                       const Monitor& monitor) {
     const TrainingSettings training(config.model);
     const std::int64_t batch = std::min({count, training.batch, training.micro_batch});
-    Session session = open_session(config, backend, [&](const Model& model, const Shape& input) {
-        Lowering lowering = lower_for(model, batch, input);
-        invert_flow(lowering);
-        return std::vector{lowering};
-    });
+    Session session =
+        open_session(config, backend, monitor, [&](const Model& model, const Shape& input) {
+            Lowering lowering = lower_for(model, batch, input);
+            invert_flow(lowering);
+            return std::vector{lowering};
+        });
     const StepPlan& step = session.plan().steps.front();
     const ValueId latent = step.signature.inputs.front().value;
     const ValueId result = step.signature.outputs.front().prediction;

@@ -48,11 +48,12 @@ void run_batches(Session& session, Mode mode, const Dataset& data, const SampleR
     monitor.report(total, total);
 }
 
-/// Reads a step's predictions, each with any target, example by example, and hands on those of
-/// whole samples, in floats and with their tiles joined.
+/// Reads a step's predictions, each with any target, example by example, and hands them on in
+/// floats: those of whole samples, or slabs that are blended from tiles.
 class SampleAssembler {
 public:
-    using Sink = std::function<void(std::int64_t index, std::vector<Tensor> results)>;
+    using Sink = std::function<void(std::int64_t index, std::vector<Tensor> results,
+                                    const std::optional<Slab>& slab)>;
 
     SampleAssembler(const Dataset& data, const SampleRange& range, Sink sink)
         : data_(data), split_(range.split), index_(range.first), sink_(std::move(sink)) {}
@@ -70,36 +71,46 @@ public:
             for (const ValueId result : wanted) {
                 Tensor stored(sample_of(step.program.values[result].type));
                 session.read(step, result, stored, row);
-                Tensor& floats = results.emplace_back(TensorType{without_batch(stored.shape())});
-                std::ranges::copy(stored.floats(), floats.floats().begin());
-                std::ranges::copy(stored.integers(), floats.floats().begin());
+                const Shape shape = without_batch(stored.shape());
+                const std::span integers = stored.integers();
+                results.push_back(integers.empty()
+                                      ? std::move(stored).reshaped(shape)
+                                      : Tensor(shape, {integers.begin(), integers.end()}));
             }
             if (const std::optional<Tiling> tiling = data_.tiling(split_, index_)) {
-                add_tile(*tiling, results);
+                add_tile(*tiling, results, step.program.types(wanted));
             } else {
-                sink_(index_++, std::move(results));
+                sink_(index_++, std::move(results), std::nullopt);
             }
         }
     }
 
 private:
-    void add_tile(const Tiling& tiling, const std::vector<Tensor>& results) {
+    void add_tile(const Tiling& tiling, const std::vector<Tensor>& results, const Types& types) {
         if (const Shape& shape = results.front().shape(); without_batch(shape) != tiling.tile()) {
             reject(
                 R"(tiles need a model whose output has its input's size, but this one makes {} of {}; set "fit": "resize")",
                 to_string(shape), to_string(data_.input_shape()));
         }
-        stitchers_.resize(results.size(), Stitcher(tiling));
-        bool is_whole = false;
-        for (std::size_t index = 0; index < results.size(); ++index) {
-            is_whole = stitchers_[index].add(results[index]);
+        if (!stitcher_) {
+            std::vector<Shape> shapes(results.size());
+            std::ranges::transform(results, shapes.begin(), &Tensor::shape);
+            stitcher_.emplace(tiling, std::move(shapes), data_.spec().footprint.share);
         }
-        if (is_whole) {
-            std::vector<Tensor> whole;
-            for (Stitcher& stitcher : std::exchange(stitchers_, {})) {
-                whole.push_back(std::move(stitcher).finish());
+        const auto take = [&](std::int64_t first_plane, std::vector<Tensor> slabs) {
+            // Blending leaves a class not quite whole.
+            for (std::size_t index = 0; index < slabs.size(); ++index) {
+                for (float& label : types[index].dtype == DType::i32 ? slabs[index].floats()
+                                                                     : std::span<float>()) {
+                    label = std::rint(label);
+                }
             }
-            sink_(index_++, std::move(whole));
+            const bool is_last = first_plane + slabs.front().shape()[1] == tiling.whole().front();
+            sink_(index_, std::move(slabs), Slab{tiling.whole(), first_plane, is_last});
+        };
+        if (stitcher_->add(results, take)) {
+            stitcher_.reset();
+            ++index_;
         }
     }
 
@@ -107,8 +118,8 @@ private:
     Split split_;
     std::int64_t index_;
     Sink sink_;
-    /// By result, for the sample in hand.
-    std::vector<Stitcher> stitchers_;
+    /// For the sample in hand.
+    std::optional<Stitcher> stitcher_;
 };
 
 }  // namespace
@@ -121,13 +132,42 @@ Batch batch_from(Prefetcher& examples, std::int64_t first, std::int64_t samples)
             }};
 }
 
+InferenceSink joining_slabs(const Dataset& data, InferenceSink sink) {
+    return [share = data.spec().footprint.share / 2, sink = std::move(sink),
+            joiners = std::make_shared<std::vector<SlabJoiner>>()](const Inference& part) {
+        if (!part.slab) {
+            sink(part);
+            return;
+        }
+        const bool has_target = !part.target.floats().empty();
+        if (joiners->empty()) {
+            joiners->emplace_back(part.slab->size, part.output.shape(), share);
+            if (has_target) {
+                joiners->emplace_back(part.slab->size, part.target.shape(), share);
+            }
+        }
+        joiners->front().add(part.slab->first_plane, part.output);
+        if (has_target) {
+            joiners->back().add(part.slab->first_plane, part.target);
+        }
+        if (part.slab->is_last) {
+            Inference whole{part.index, joiners->front().whole()};
+            whole.target = has_target ? joiners->back().whole() : Tensor();
+            joiners->clear();
+            sink(whole);
+        }
+    };
+}
+
 void infer(Session& session, const Dataset& data, const SampleRange& range,
            const InferenceSink& sink, const Monitor& monitor) {
-    SampleAssembler assembler(data, range, [&](std::int64_t index, std::vector<Tensor> results) {
-        Inference sample{index, std::move(results.front())};
-        std::move(results.begin() + 1, results.end(), std::back_inserter(sample.others));
-        sink(sample);
-    });
+    SampleAssembler assembler(
+        data, range,
+        [&](std::int64_t index, std::vector<Tensor> results, const std::optional<Slab>& slab) {
+            Inference sample{.index = index, .output = std::move(results.front()), .slab = slab};
+            std::move(results.begin() + 1, results.end(), std::back_inserter(sample.others));
+            sink(sample);
+        });
     run_batches(session, Mode::prediction, data, range, monitor, true,
                 [&](const StepPlan& step, std::int64_t) { assembler.add(session, step); });
 }
@@ -140,15 +180,17 @@ std::vector<Scorer> score(Session& session, const Dataset& data, const SampleRan
     }
     // Tiles must be joined before they are scored, so their steps have no metrics.
     const bool has_tiles = data.spec().fit == Fit::patches;
-    SampleAssembler assembler(data, range, [&](std::int64_t index, std::vector<Tensor> results) {
-        if (sink) {
-            sink({index, results[0], results[1]});
-        }
-        for (std::size_t output = 0; has_tiles && output < scorers.size(); ++output) {
-            scorers[output].add(index, std::move(results[2 * output]),
-                                std::move(results[2 * output + 1]));
-        }
-    });
+    SampleAssembler assembler(
+        data, range,
+        [&](std::int64_t index, std::vector<Tensor> results, const std::optional<Slab>& slab) {
+            if (sink) {
+                sink({index, results[0], results[1], {}, slab});
+            }
+            for (std::size_t output = 0; has_tiles && output < scorers.size(); ++output) {
+                scorers[output].add(index, std::move(results[2 * output]),
+                                    std::move(results[2 * output + 1]), !slab || slab->is_last);
+            }
+        });
     run_batches(session, Mode::evaluation, data, range, monitor, has_tiles || sink,
                 [&](const StepPlan& step, std::int64_t before) {
                     if (has_tiles || sink) {

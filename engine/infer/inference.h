@@ -9,7 +9,15 @@ namespace tidemark {
 /// The examples from `first` on, as a batch. It refers to the prefetcher.
 Batch batch_from(Prefetcher& examples, std::int64_t first, std::int64_t samples);
 
-/// What a model made of one whole sample, with any tiles joined.
+/// Where a slab lies in a sample that is predicted in tiles.
+struct Slab {
+    /// The sample's, without channels.
+    Shape size;
+    std::int64_t first_plane = 0;
+    bool is_last = false;
+};
+
+/// What a model made of one sample or, where that was blended from tiles, of its next slab.
 struct Inference {
     std::int64_t index = 0;
     /// What the output block received.
@@ -18,9 +26,13 @@ struct Inference {
     Tensor target;
     /// From a prediction: what any further output blocks received.
     std::vector<Tensor> others;
+    std::optional<Slab> slab;
 };
 
 using InferenceSink = std::function<void(const Inference&)>;
+
+/// A sink that joins the slabs of outputs and targets, and hands whole samples on.
+InferenceSink joining_slabs(const Dataset& data, InferenceSink sink);
 
 /// The samples of a split from `first` up to `end`.
 struct SampleRange {

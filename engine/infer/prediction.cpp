@@ -122,9 +122,12 @@ Shape predict(const RunConfig& config, const Dataset& samples, DataSpec training
               const Backend& backend, const std::filesystem::path& out, const Monitor& monitor) {
     training.inputs = samples.spec().inputs;
     training.buckets.clear();
+    training.footprint = samples.spec().footprint;
     Session session =
-        open_forward_session(config, sized_by_weights(config), training, Mode::prediction,
-                             SampleRange(samples, Split::training).examples(samples), backend);
+        open_forward_session(config, sized_by_weights(config), training,
+                             {.examples = SampleRange(samples, Split::training).examples(samples),
+                              .copies = copies_to_write(out, samples, Split::training)},
+                             backend, monitor);
     return write_all(session, samples, config.model, training.description, out, monitor);
 }
 
@@ -137,9 +140,11 @@ Shape predict_inverse(const RunConfig& config, const Dataset& samples, std::stri
     model.graph = graph_that_inverts(std::move(found.node));
     model.frozen.reset();
     model.description.reset();
-    Session session = open_forward_session(config, model, samples.spec(), Mode::prediction,
-                                           SampleRange(samples, Split::training).examples(samples),
-                                           backend, found.prefix);
+    Session session =
+        open_forward_session(config, model, samples.spec(),
+                             {.examples = SampleRange(samples, Split::training).examples(samples),
+                              .prefix = found.prefix},
+                             backend, monitor);
     return write_all(session, samples, model, {}, out, monitor);
 }
 
@@ -147,8 +152,11 @@ void predict_each(const RunConfig& config, const Dataset& data, const SampleRang
                   const Backend& backend, const std::function<void(Prediction)>& take,
                   const Monitor& monitor) {
     const Postprocessor postprocessor(config.model, data.spec().description);
-    Session session = open_forward_session(config, sized_by_weights(config), data.spec(),
-                                           Mode::prediction, range.examples(data), backend);
+    Session session =
+        open_forward_session(config, sized_by_weights(config), data.spec(),
+                             {.examples = range.examples(data),
+                              .copies = {.per_joined_value = 8, .per_joined_position = 12}},
+                             backend, monitor);
     const auto hand_over = [&](const Inference& inference) {
         Prediction prediction{data.name(range.split, inference.index)};
         prediction.sample = data.sample(range.split, inference.index);
@@ -157,7 +165,7 @@ void predict_each(const RunConfig& config, const Dataset& data, const SampleRang
         prediction.classes = postprocessor.names(prediction.scores.shape());
         take(std::move(prediction));
     };
-    infer(session, data, range, hand_over, monitor);
+    infer(session, data, range, joining_slabs(data, hand_over), monitor);
 }
 
 Prediction predict_sample(const RunConfig& config, const Dataset& data, Split split,

@@ -74,6 +74,59 @@ void write_true_array(const PredictionFiles& to) {
                [&](const Inference& sample) { return std::string(stored(sample.index).chars()); });
 }
 
+/// Whether no output must be whole, to be turned or resampled.
+bool lies_on_source_grids(const Dataset& samples, Split split) {
+    for (std::int64_t index = 0;
+         !samples.spec().footprint.largest.empty() && index < samples.size(split); ++index) {
+        if (!is_on_source_grid(samples.file(split, index), samples.spec().description)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/// Appends each sample's values, by way of the disk if they come in slabs.
+class ArrayWriter {
+public:
+    ArrayWriter(const PredictionFiles& to, NewFile& file) : to_(to), file_(file) {}
+
+    void add(const Inference& part) {
+        const std::vector<double> values = to_.postprocessor.values(part.output);
+        Tensor rounded(part.output.shape(), {values.begin(), values.end()});
+        if (!part.slab || to_.postprocessor.output_format.channels_last) {
+            append(rounded.chars());
+            return;
+        }
+        if (!joiner_) {
+            joiner_.emplace(part.slab->size, rounded.shape(),
+                            to_.samples.spec().footprint.share / 2);
+        }
+        joiner_->add(part.slab->first_plane, rounded);
+        if (part.slab->is_last) {
+            for (Bytes done = 0; done < joiner_->values().size(); done += mebibyte) {
+                append(joiner_->values().text(done, mebibyte));
+            }
+            joiner_.reset();
+        }
+    }
+
+    void append(std::string_view bytes) {
+        if (pending_.size() + bytes.size() <= 64 * kibibyte) {
+            pending_.append(bytes);
+            return;
+        }
+        flush();
+        file_.append(bytes);
+    }
+    void flush() { file_.append(std::exchange(pending_, {})); }
+
+private:
+    const PredictionFiles& to_;
+    NewFile& file_;
+    std::optional<SlabJoiner> joiner_;
+    std::string pending_;
+};
+
 void write_npy(const PredictionFiles& to, const Produce& produce) {
     const auto shape_of = [&](std::int64_t index) {
         return on_source_grid(whole_output(to.samples, to.split, index, to.output),
@@ -88,15 +141,22 @@ void write_npy(const PredictionFiles& to, const Produce& produce) {
                 to.samples.name(to.split, index));
         }
     }
-    write_rows(to.out,
-               format_npy_header(with_batch(to.samples.size(to.split),
-                                            to.postprocessor.output_format.shape_for(first))),
-               produce, [&](const Inference& sample) {
-                   const std::vector<double> values = to.postprocessor.values(
-                       on_source_grid(sample.output, to.samples.file(to.split, sample.index),
-                                      to.samples.spec().description, true));
-                   return std::string(Tensor(first, {values.begin(), values.end()}).chars());
-               });
+    write_file_atomically(to.out, [&](NewFile& file) {
+        ArrayWriter writer(to, file);
+        writer.append(format_npy_header(with_batch(
+            to.samples.size(to.split), to.postprocessor.output_format.shape_for(first))));
+        const auto add_regridded = [&](const Inference& sample) {
+            writer.add({sample.index,
+                        on_source_grid(sample.output, to.samples.file(to.split, sample.index),
+                                       to.samples.spec().description, true)});
+        };
+        const InferenceSink add_whole = joining_slabs(to.samples, add_regridded);
+        const bool streams = lies_on_source_grids(to.samples, to.split);
+        produce([&](const Inference& part) {
+            part.slab&& streams ? writer.add(part) : add_whole(part);
+        });
+        writer.flush();
+    });
     if (to.adds_truth) {
         write_true_array(to);
     }
@@ -255,8 +315,8 @@ void check_is_no_users_image(const fs::path& file) {
 }
 
 /// A position that is left out becomes background.
-Tensor true_mask(const PredictionFiles& to, const Inference& sample) {
-    Tensor mask = truth_of(to, sample.index).reshaped(without_batch(sample.output.shape()));
+Tensor true_mask(const PredictionFiles& to, std::int64_t index, const Shape& size) {
+    Tensor mask = truth_of(to, index).reshaped(size);
     for (float& label : mask.floats()) {
         label = std::max(std::round(label), 0.0f);
     }
@@ -291,15 +351,32 @@ void write_masks(const PredictionFiles& to, const Produce& produce) {
             check_is_no_users_image(truth_beside(file));
         }
     }
-    produce([&](const Inference& sample) {
-        const fs::path& file = files.at(sample.index);
+    const auto write = [&](std::int64_t index, Tensor labels) {
+        const fs::path& file = files.at(index);
         fs::create_directories(fs::absolute(file).parent_path());
-        const fs::path image = to.samples.file(to.split, sample.index);
-        write_mask(to.postprocessor.labels(sample.output), image, file,
-                   to.samples.spec().description);
+        const fs::path image = to.samples.file(to.split, index);
+        const Shape size = labels.shape();
+        write_mask(std::move(labels), image, file, to.samples.spec().description);
         if (to.adds_truth) {
-            write_mask(true_mask(to, sample), image, truth_beside(file),
+            write_mask(true_mask(to, index, size), image, truth_beside(file),
                        to.samples.spec().description);
+        }
+    };
+    std::optional<SlabJoiner> joiner;
+    produce([&](const Inference& part) {
+        Tensor labels = to.postprocessor.labels(part.output);
+        if (!part.slab) {
+            write(part.index, std::move(labels));
+            return;
+        }
+        if (!joiner) {
+            joiner.emplace(part.slab->size, labels.shape(), to.samples.spec().footprint.share / 2);
+        }
+        joiner->add(part.slab->first_plane, labels);
+        if (part.slab->is_last) {
+            labels = joiner->whole();
+            joiner.reset();
+            write(part.index, std::move(labels));
         }
     });
 }
@@ -339,6 +416,13 @@ fs::path truth_beside(const fs::path& file) {
         (lower_case(file.extension().string()) == ".gz" ? file.stem().extension().string() : "") +
         file.extension().string();
     return file.string().insert(file.native().size() - ending.size(), ".truth");
+}
+
+OutputCopies copies_to_write(const fs::path& out, const Dataset& samples, Split split) {
+    if (destination_of(out) != Destination::npy) {
+        return {.per_joined_position = 8};  // the mask, and a turned or a packed copy
+    }
+    return {.per_joined_value = lies_on_source_grids(samples, split) ? 0 : 24};
 }
 
 void write_predictions(const PredictionFiles& to, const Produce& produce) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/compiler/memory/memory_limit.h"
 #include "engine/infer/inference.h"
 #include "engine/infer/postprocessor.h"
 
@@ -29,6 +30,9 @@ struct PredictionFiles {
     /// In more columns of a .csv, and else in files beside the others.
     bool adds_truth = false;
 };
+
+/// What it takes to write that split's predictions there.
+OutputCopies copies_to_write(const std::filesystem::path& out, const Dataset& samples, Split split);
 
 /// Writes what `produce` hands over, each file atomically. Throws an InputError, before anything is
 /// produced, if the outputs do not suit the destination.

@@ -61,7 +61,15 @@ Reporter::Reporter(const Dataset& data, Split split, const StepPlan& step,
       postprocessor_(postprocessor),
       kind_(step.signature.outputs.front().criterion.metrics),
       output_(output_of(step)),
-      tally_(make_tally(always_ranks)) {}
+      tally_(make_tally(always_ranks)),
+      joiner_(joining_slabs(data, std::bind_front(&Reporter::add_whole, this))) {}
+
+OutputCopies Reporter::copies_for(const Postprocessor& postprocessor) {
+    // Two masks of classes, a byte each for the class in hand, and distances to its surface.
+    constexpr Bytes per_position = 20;
+    return {.per_joined_value = postprocessor.targets == Targets::classes ? 0 : 40,
+            .per_joined_position = per_position};
+}
 
 Reporter::AnyTally Reporter::make_tally(bool always_ranks) const {
     if (kind_ == MetricKind::values) {
@@ -79,7 +87,20 @@ void Reporter::compare_with_baseline(const Monitor& monitor) {
     baseline_tally_ = tally_;
 }
 
+// Of a mask's logits only the classes are joined, which take far less.
 void Reporter::add(const Inference& sample) {
+    if (kind_ == MetricKind::classes && has_positions(output_)) {
+        joiner_({sample.index,
+                 pick_classes(sample.output, postprocessor_.margin),
+                 true_classes(sample),
+                 {},
+                 sample.slab});
+    } else {
+        joiner_(sample);
+    }
+}
+
+void Reporter::add_whole(const Inference& sample) {
     std::visit([&](auto& tally) { add_to(tally, sample); }, tally_);
 }
 
@@ -109,7 +130,8 @@ void Reporter::add_to(ClassTally& tally, const Inference& sample) {
 
 void Reporter::add_to(MaskTally& tally, const Inference& sample) {
     MaskTally* baseline = baseline_tally_ ? &std::get<MaskTally>(*baseline_tally_) : nullptr;
-    const Shape& shape = sample.output.shape();
+    const Shape shape =
+        kind_ == MetricKind::labels ? sample.output.shape() : with_batch(1, sample.output.shape());
     std::vector<double> spacing =
         voxel_spacing(shape, data_.file(split_, sample.index), data_.spec().description);
     measures_millimetres_ = measures_millimetres_ || !spacing.empty();
@@ -121,12 +143,11 @@ void Reporter::add_to(MaskTally& tally, const Inference& sample) {
         }
         return;
     }
-    const Tensor actual = true_classes(sample);
-    Tensor predicted = pick_classes(sample.output, postprocessor_.margin);
-    tally.add_classes(predicted, actual, spacing);
+    tally.add_classes(sample.output, sample.target, spacing);
     if (baseline != nullptr) {
-        std::ranges::fill(predicted.floats(), static_cast<float>(commonest_class()));
-        baseline->add_classes(predicted, actual, {});
+        Tensor guessed(sample.output.type());
+        std::ranges::fill(guessed.floats(), static_cast<float>(commonest_class()));
+        baseline->add_classes(guessed, sample.target, {});
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "engine/compiler/memory/memory_limit.h"
 #include "engine/infer/baseline.h"
 #include "engine/infer/inference.h"
 #include "engine/infer/postprocessor.h"
@@ -25,9 +26,15 @@ public:
     Reporter(const Dataset& data, Split split, const StepPlan& step,
              const Postprocessor& postprocessor, bool always_ranks = false);
 
+    Reporter(const Reporter&) = delete;
+    Reporter& operator=(const Reporter&) = delete;
+
+    /// What it holds of a sample that is predicted in tiles.
+    static OutputCopies copies_for(const Postprocessor& postprocessor);
+
     /// Before the first sample, if it is wanted.
     void compare_with_baseline(const Monitor& monitor);
-    /// In order.
+    /// In order, whole or in slabs.
     void add(const Inference& sample);
 
     // One of these ends it.
@@ -41,6 +48,7 @@ private:
 
     AnyTally make_tally(bool always_ranks) const;
     Figures finish(AnyTally& tally) const;
+    void add_whole(const Inference& sample);
     void add_to(ClassTally& tally, const Inference& sample);
     void add_to(MaskTally& tally, const Inference& sample);
     void add_to(ValueTally& tally, const Inference& sample);
@@ -63,6 +71,7 @@ private:
     Baseline baseline_;
     std::optional<AnyTally> baseline_tally_;
     bool measures_millimetres_ = false;
+    InferenceSink joiner_;
 };
 
 }  // namespace tidemark

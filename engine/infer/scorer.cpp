@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "engine/backends/reference/reference_backend.h"
 #include "engine/ir/ops/metrics.h"
@@ -20,11 +21,14 @@ void Scorer::add(std::int64_t first, const Session& session, const StepPlan& ste
             const ValueId result = output.metrics[metrics.size()];
             session.read(step, result, metrics.emplace_back(type), row);
         }
-        add_rows(first + row, step.program.shape(output.prediction), metrics);
+        for (std::int64_t own = 0; own < chunk.shape().front(); ++own) {
+            close_sample(first + row + own,
+                         add_row(step.program.shape(output.prediction), metrics, own));
+        }
     });
 }
 
-void Scorer::add(std::int64_t index, Tensor prediction, Tensor target) {
+void Scorer::add(std::int64_t index, Tensor prediction, Tensor target, bool is_last) {
     const Shape shape = with_batch(1, prediction.shape());
     std::vector<Tensor> inputs;
     inputs.push_back(std::move(prediction).reshaped(shape));
@@ -47,107 +51,101 @@ void Scorer::add(std::int64_t index, Tensor prediction, Tensor target) {
 
     const std::vector<Tensor> results = interpret(program, std::move(inputs));
     loss_.add(std::span(results).first(sums));
-    add_rows(index, shape, std::span(results).subspan(sums));
-}
-
-void Scorer::add_rows(std::int64_t first, const Shape& prediction,
-                      std::span<const Tensor> metrics) {
-    const Extent x(prediction);
-    has_positions_ = has_positions_ || (x.positions > 1 && !criterion_.follows_tokens);
-    for (std::int64_t row = 0; row < metrics.front().shape().front(); ++row) {
-        const double compared_before = compared_;
-        Mistake mistake;
-        switch (criterion_.metrics) {
-        case MetricKind::classes:
-            mistake = add_classes(x, metrics, row);
-            break;
-        case MetricKind::labels:
-            mistake = add_labels(x, metrics.front(), row);
-            break;
-        case MetricKind::values:
-            mistake = add_values(x, metrics.front(), row);
-            break;
-        case MetricKind::likelihood:
-            compared_ += 1;
-            break;
-        }
-        samples_ += compared_ > compared_before ? 1 : 0;
-        if (mistake.score > 0) {
-            mistake.index = first + row;
-            mistakes_.insert(std::ranges::upper_bound(mistakes_, mistake.score, std::greater<>{},
-                                                      &Mistake::score),
-                             mistake);
-            mistakes_.resize(std::min(mistakes_.size(), max_mistakes));
-        }
+    const bool is_first = own_compared_ == 0;
+    const std::optional<Mistake> known = add_row(shape, std::span(results).subspan(sums), 0);
+    if (is_last) {
+        close_sample(index, is_first ? known : std::nullopt);
     }
 }
 
-Mistake Scorer::add_classes(const Extent& x, std::span<const Tensor> metrics, std::int64_t row) {
+std::optional<Mistake> Scorer::add_row(const Shape& prediction, std::span<const Tensor> metrics,
+                                       std::int64_t row) {
+    const Extent x(prediction);
+    has_positions_ = has_positions_ || (x.positions > 1 && !criterion_.follows_tokens);
+    switch (criterion_.metrics) {
+    case MetricKind::classes:
+        return add_classes(x, metrics, row);
+    case MetricKind::labels:
+        add_labels(x, metrics.front(), row);
+        break;
+    case MetricKind::values:
+        add_values(x, metrics.front(), row);
+        break;
+    case MetricKind::likelihood:
+        own_compared_ += 1;
+        break;
+    }
+    return std::nullopt;
+}
+
+void Scorer::close_sample(std::int64_t index, const std::optional<Mistake>& known) {
+    Mistake mistake = known.value_or(Mistake{.score = ops::sums::mean(own_wrong_, own_compared_)});
+    samples_ += own_compared_ > 0 ? 1 : 0;
+    compared_ += std::exchange(own_compared_, 0);
+    wrong_ += std::exchange(own_wrong_, 0);
+    if (mistake.score > 0) {
+        mistake.index = index;
+        mistakes_.insert(
+            std::ranges::upper_bound(mistakes_, mistake.score, std::greater<>{}, &Mistake::score),
+            mistake);
+        mistakes_.resize(std::min(mistakes_.size(), max_mistakes));
+    }
+}
+
+std::optional<Mistake> Scorer::add_classes(const Extent& x, std::span<const Tensor> metrics,
+                                           std::int64_t row) {
     const std::int64_t classes = std::max<std::int64_t>(x.channels, 2);
     if (overlaps_.empty() && classes <= max_confused_classes) {
         confusion_.assign(classes, std::vector<std::int64_t>(classes));
     }
     overlaps_.resize(classes);
-    double scored = 0;
-    double wrong = 0;
     for (std::int64_t at = row * x.positions; at < (row + 1) * x.positions; ++at) {
         const std::int32_t predicted = metrics[0].integers()[at];
         const std::int32_t actual = metrics[1].integers()[at];
         if (actual < 0) {
             continue;
         }
-        scored += 1;
+        own_compared_ += 1;
         ++overlaps_.at(actual).both;
         ++overlaps_[predicted].both;
         overlaps_[actual].shared += actual == predicted ? 1 : 0;
-        wrong += actual == predicted ? 0 : 1;
+        own_wrong_ += actual == predicted ? 0 : 1;
         if (!confusion_.empty()) {
             ++confusion_[actual][predicted];
         }
     }
-    compared_ += scored;
-    wrong_ += wrong;
-    if (x.positions == 1 && wrong > 0) {
-        return {.actual = metrics[1].integers()[row],
-                .predicted = metrics[0].integers()[row],
-                .score = metrics[2].floats()[row]};
+    if (x.positions == 1 && own_wrong_ > 0) {
+        return Mistake{.actual = metrics[1].integers()[row],
+                       .predicted = metrics[0].integers()[row],
+                       .score = metrics[2].floats()[row]};
     }
-    return {.score = ops::sums::mean(wrong, scored)};
+    return std::nullopt;
 }
 
-Mistake Scorer::add_labels(const Extent& x, const Tensor& counts, std::int64_t row) {
+void Scorer::add_labels(const Extent& x, const Tensor& counts, std::int64_t row) {
     using ops::CountLabels;
     overlaps_.resize(x.channels);
-    double scored = 0;
-    double wrong = 0;
     for (std::int64_t c = 0; c < x.channels; ++c) {
         const std::span own =
             counts.integers().subspan((row * x.channels + c) * CountLabels::count);
         const std::int64_t shared = own[CountLabels::true_positives];
         overlaps_[c].shared += shared;
         overlaps_[c].both += 2 * shared + own[CountLabels::errors];
-        scored += own[CountLabels::scored];
-        wrong += own[CountLabels::errors];
+        own_compared_ += own[CountLabels::scored];
+        own_wrong_ += own[CountLabels::errors];
     }
-    compared_ += scored;
-    wrong_ += wrong;
-    return {.score = ops::sums::mean(wrong, scored)};
 }
 
-Mistake Scorer::add_values(const Extent& x, const Tensor& errors, std::int64_t row) {
+void Scorer::add_values(const Extent& x, const Tensor& errors, std::int64_t row) {
     const std::vector<double>& deviations = criterion_.deviations;
     const std::int64_t columns = errors.shape().at(1);
-    double error = 0;
     for (std::int64_t column = 0; column < columns; ++column) {
         // The mean cancels, so it costs no digits however large it is.
         const double unit =
             deviations.empty() ? 1 : deviations[column * deviations.size() / columns];
-        error += unit * errors.floats()[row * columns + column];
+        own_wrong_ += unit * errors.floats()[row * columns + column];
     }
-    const auto count = static_cast<double>(x.channels * x.positions);
-    compared_ += count;
-    wrong_ += error;
-    return {.score = error / count};
+    own_compared_ += static_cast<double>(x.channels * x.positions);
 }
 
 Metrics Scorer::metrics() const {

@@ -33,9 +33,9 @@ public:
     /// The samples of the evaluation step just run, whose first has that index.
     void add(std::int64_t first, const Session& session, const StepPlan& step,
              const ModelOutput& output);
-    /// A sample that was joined from tiles, with its target in floats. The same ops run on the
-    /// host.
-    void add(std::int64_t index, Tensor prediction, Tensor target);
+    /// A slab of a sample that is blended from tiles, with its target in floats. The same ops run
+    /// on the host.
+    void add(std::int64_t index, Tensor prediction, Tensor target, bool is_last = true);
 
     const Criterion& criterion() const { return criterion_; }
     /// Its loss is not weighted.
@@ -55,12 +55,15 @@ private:
         std::int64_t both = 0;
     };
 
-    /// `metrics` has a row for each sample from `first` on, and the batch of `prediction` is
-    /// ignored.
-    void add_rows(std::int64_t first, const Shape& prediction, std::span<const Tensor> metrics);
-    Mistake add_classes(const Extent& x, std::span<const Tensor> metrics, std::int64_t row);
-    Mistake add_labels(const Extent& x, const Tensor& counts, std::int64_t row);
-    Mistake add_values(const Extent& x, const Tensor& errors, std::int64_t row);
+    /// `metrics` has a row for each sample, and the batch of `prediction` is ignored. Returns the
+    /// mistake if it is one of a sample's one class.
+    std::optional<Mistake> add_row(const Shape& prediction, std::span<const Tensor> metrics,
+                                   std::int64_t row);
+    std::optional<Mistake> add_classes(const Extent& x, std::span<const Tensor> metrics,
+                                       std::int64_t row);
+    void add_labels(const Extent& x, const Tensor& counts, std::int64_t row);
+    void add_values(const Extent& x, const Tensor& errors, std::int64_t row);
+    void close_sample(std::int64_t index, const std::optional<Mistake>& known = {});
 
     Criterion criterion_;
     std::string output_;
@@ -69,6 +72,9 @@ private:
     /// What was compared, and how much of it was wrong: a count, or absolute errors.
     double compared_ = 0;
     double wrong_ = 0;
+    /// The same, of the sample in hand.
+    double own_compared_ = 0;
+    double own_wrong_ = 0;
     bool has_positions_ = false;
     std::vector<Overlap> overlaps_;
     Confusion confusion_;

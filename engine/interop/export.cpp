@@ -102,7 +102,7 @@ void stage_weights(Staging& staging, const std::string& name, const Snapshot& sn
     // They may be in place already.
     if (std::error_code ignored; config.keeps_what_fits || name == to.main_file ||
                                  !fs::equivalent(to.folder / name, config.weights, ignored)) {
-        save_safetensors(staging.add(name), snapshot.weights,
+        save_safetensors(staging.add(name), snapshot.weights.types(), snapshot.weights.rows(),
                          format_provenance(snapshot.provenance));
     }
 }
@@ -397,8 +397,8 @@ Exported export_model(const ExportJob& job, const Backend& backend, const Monito
     const Destination to = destination_of(job);
     const Snapshot snapshot = interop::take_snapshot(job.config, job.data ? &*job.data : nullptr,
                                                      job.with_sample, backend);
-    if (!snapshot.provenance.is_trained && !snapshot.weights.empty() && !job.allows_untrained &&
-        job.format != ExportFormat::frozen) {
+    if (!snapshot.provenance.is_trained && !snapshot.weights.types().empty() &&
+        !job.allows_untrained && job.format != ExportFormat::frozen) {
         reject("{}: its weights were never trained or loaded; train it, or allow untrained weights",
                job.config.origin);
     }

@@ -20,12 +20,15 @@ namespace {
 /// More than one, so that the sample shows whether the batch axis is kept apart.
 constexpr std::int64_t sample_count = 2;
 
+/// The limit is only what makes a large model's weights stay on disk.
 Plan plan_for_sample(Model model, const Backend& backend) {
     model.gpu.clear();
     model.memory.clear();
     model.training.clear();
+    model.memory["limit"] = 128 * mebibyte;
+    const MemoryLimit limit(model, nullptr, backend, {}, {.per_value = 0});
     return compile_lowered(model, {lower_and_check(model, nullptr, Mode::prediction, sample_count)},
-                           backend);
+                           backend, &limit);
 }
 
 /// Noise around the training data's mean, so that the network works in the range that it knows.
@@ -87,6 +90,22 @@ WorkedSample run_sample(Session& session, const Snapshot& snapshot) {
 
 }  // namespace
 
+Tensor ExportedWeights::read(const std::string& name) const {
+    Tensor whole(types_.at(name));
+    for_each_chunk(whole.type(), [&](std::int64_t row, Tensor& chunk) {
+        store_->read(name, chunk, row);
+        std::ranges::copy(chunk.bytes(),
+                          &whole.bytes()[row_offset(whole.type(), chunk.type(), row)]);
+    });
+    return whole;
+}
+
+RowSource ExportedWeights::rows() const {
+    return [store = store_](const std::string& name, std::int64_t row, Tensor& chunk) {
+        store->read(name, chunk, row);
+    };
+}
+
 bool InputPort::takes_doubles() const {
     return !description.columns.empty() && needs_doubles(description.normalization);
 }
@@ -135,7 +154,7 @@ Snapshot take_snapshot(const RunConfig& config, const DataSpec* data, bool with_
         snapshot.outputs.push_back({output.name, Postprocessor(frozen, {}, output.name)});
     }
     load_start(session.parameters(), config);
-    snapshot.weights = read_weights(session.parameters());
+    snapshot.weights = ExportedWeights(session.share_parameters());
     if (with_sample) {
         snapshot.sample = run_sample(session, snapshot);
     }

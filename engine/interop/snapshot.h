@@ -34,7 +34,24 @@ struct WorkedSample {
     NamedTensors outputs;
 };
 
-/// All that any export is made from.
+/// A model's weights. Those of a large one stay on disk, and are read one at a time.
+class ExportedWeights {
+public:
+    ExportedWeights() = default;
+    explicit ExportedWeights(std::shared_ptr<const ParameterStore> store)
+        : store_(std::move(store)), types_(store_->types(is_weight)) {}
+
+    const WeightTypes& types() const { return types_; }
+    bool contains(std::string_view name) const { return types_.contains(name); }
+    Tensor read(const std::string& name) const;
+    RowSource rows() const;
+
+private:
+    std::shared_ptr<const ParameterStore> store_;
+    WeightTypes types_;
+};
+
+/// All that any export is made from. It must not outlive its back end.
 struct Snapshot {
     /// Frozen. The next two are copies of its members.
     Model model;
@@ -42,7 +59,7 @@ struct Snapshot {
     DataDescription description;
     std::vector<InputPort> inputs;
     std::vector<OutputPort> outputs;
-    Weights weights;
+    ExportedWeights weights;
     /// What the weights' file is to say of their training.
     Provenance provenance;
     std::optional<WorkedSample> sample;

@@ -113,6 +113,11 @@ std::vector<Instruction> members_of(const Instruction& instruction) {
     return members;
 }
 
+bool changes_input(const Program& program, const Instruction& instruction, std::size_t input) {
+    return instruction.outputs.empty() &&
+           (input == 0 || program.values[instruction.inputs[input]].role == Role::optimizer);
+}
+
 std::optional<std::string> find_batch_norm(const Program& program) {
     const auto found =
         std::ranges::find_if(program.instructions, [](const Instruction& instruction) {

@@ -67,6 +67,9 @@ struct Value {
     bool is_batched = false;
     /// For a parameter: what its learning rate is multiplied by.
     float rate_factor = 1;
+    /// For a persistent tensor: whether it lies on disk, from where each kernel that needs it reads
+    /// it.
+    bool is_offloaded = false;
 };
 
 struct Instruction {
@@ -97,6 +100,9 @@ struct Program {
 
 /// A fused op's instructions, on the program's own values; or else the instruction itself.
 std::vector<Instruction> members_of(const Instruction& instruction);
+
+/// Whether an instruction changes that input in place: its first, and any state of an optimizer.
+bool changes_input(const Program& program, const Instruction& instruction, std::size_t input);
 
 /// The first block that standardises over the batch, and so makes its samples depend on each other.
 std::optional<std::string> find_batch_norm(const Program& program);

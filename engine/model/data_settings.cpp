@@ -6,6 +6,7 @@
 #include <span>
 
 #include "engine/support/error.h"
+#include "engine/support/system_memory.h"
 
 namespace tidemark {
 namespace {
@@ -445,6 +446,7 @@ DataSettings::DataSettings(const Model& model, const Ends& ends, const PropertyV
       balances_classes(training_section().view(model)["sampling"] == "balanced"),
       shuffles(training_section().view(model)["shuffle"].flag() || balances_classes),
       seed(training_section().view(model)["seed"].integer()),
+      limit(memory_limit(model)),
       augmentation(stated_augmentation(data)),
       table(data),
       images(data),
@@ -463,6 +465,10 @@ DataSettings::DataSettings(const Model& model, const Ends& ends, const PropertyV
 
 std::string DataSettings::synthetic() const {
     return is_synthetic(path.native()) ? path.string().substr(synthetic_prefix.size()) : "";
+}
+
+Bytes DataSettings::memory_share() const {
+    return data_share(limit ? *limit : resident_memory() + available_memory());
 }
 
 bool DataSettings::exists() const {

@@ -96,6 +96,8 @@ struct DataSettings {
     std::string synthetic() const;
     /// Whether there is anything at the path.
     bool exists() const;
+    /// How much each of the data's stores may keep in memory, under the limit as it is now.
+    Bytes memory_share() const;
     /// Whether each sample is to be its own target. In a table, that is only a column's name.
     bool targets_input() const { return targets == std::vector<std::string>{"input"}; }
 
@@ -141,6 +143,8 @@ struct DataSettings {
     bool balances_classes;
     bool shuffles;
     std::uint64_t seed;
+    /// Empty for "auto".
+    std::optional<Bytes> limit;
     Augmentation augmentation;
     TableSettings table;
     ImageSettings images;

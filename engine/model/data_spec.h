@@ -58,6 +58,20 @@ struct TargetSpec {
     bool follows_tokens = false;
 };
 
+/// What it takes of the host's memory to read the data, once that is loaded.
+struct DataFootprint {
+    /// What each of its stores may keep in memory.
+    Bytes share = 0;
+    /// Caches, examples that are made ahead, and what a run keeps for each sample.
+    Bytes held = 0;
+    /// While samples are decoded.
+    Bytes decoding = 0;
+    /// Whether that goes on beside other work.
+    bool decodes_ahead = false;
+    /// The size of the largest sample, if samples are predicted in tiles.
+    Shape largest;
+};
+
 /// What the compiler knows of the data. An input or output block takes the field that has its id
 /// or, where there is one block and one field of a kind, that field.
 struct DataSpec {
@@ -73,6 +87,7 @@ struct DataSpec {
     std::int64_t training_samples = 0;
     std::int64_t validation_samples = 0;
     Fit fit = Fit::exact;
+    DataFootprint footprint;
 };
 
 }  // namespace tidemark

@@ -62,6 +62,9 @@ Model with_memory_settings(Model model, const Model& edited) {
 
 std::string describe_memory_change(const Model& before, const Model& after) {
     std::vector<std::string> changes;
+    if (const auto limit = memory_limit(after); limit != memory_limit(before)) {
+        changes.push_back("limit " + (limit ? format_bytes(*limit) : "auto"));
+    }
     if (const auto budget = memory_budget(after); budget != memory_budget(before)) {
         changes.push_back(budget ? "budget " + format_bytes(*budget) : "no budget");
     }

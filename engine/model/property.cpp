@@ -72,7 +72,7 @@ bool is_valid(const PropertySpec& spec, const PropertyValue& value) {
     case PropertyKind::shape:
         return is_list_of(value, 1, max_spatial_axes + 1, is_count);
     case PropertyKind::bytes:
-        return parse_bytes(to_text(value)).has_value();
+        return parse_bytes(to_text(value)).has_value() || value == spec.fallback;
     }
     return false;
 }
@@ -166,7 +166,8 @@ std::string expectation(const PropertySpec& spec) {
     case PropertyKind::shape:
         return "one to four sizes, channels first, such as [3, 32, 32]";
     case PropertyKind::bytes:
-        return "a size, in bytes or such as \"96MiB\"";
+        return std::string(spec.fallback ? "\"auto\" or " : "") +
+               "a size, in bytes or such as \"96MiB\"";
     }
     return {};
 }

@@ -71,7 +71,7 @@ enum class PropertyKind {
     per_axis,  ///< one integer, or one for each spatial axis
     padding,   ///< as per_axis, but an axis may be a pair, and the whole may be "same"
     shape,
-    bytes,  ///< a count of bytes, or text such as "96MiB"
+    bytes,  ///< a count of bytes, text such as "96MiB", or the fallback
 };
 
 /// Declares a property. The checks, the inspector and the reference page all follow from it.

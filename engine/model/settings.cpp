@@ -182,9 +182,14 @@ const Section& memory_section() {
         "memory",
         &Model::memory,
         {
+            {.name = "limit",
+             .kind = Kind::bytes,
+             .help = "The most that the whole process may hold. Auto is what the machine and any "
+                     "container leave. The planner takes the cheapest way to stay within it.",
+             .fallback = "auto"},
             {.name = "budget",
              .kind = Kind::bytes,
-             .help = "The most that training may hold. Activations are recomputed to fit it, with "
+             .help = "The most that tensors may take. Activations are recomputed to fit it, with "
                      "the same results.",
              .absent = "none"},
             {.name = "buffers",
@@ -275,6 +280,10 @@ TrainingSettings::TrainingSettings(const Model& model)
 std::optional<Bytes> memory_budget(const Model& model) {
     const PropertyValue* budget = memory_section().view(model).find("budget");
     return budget == nullptr ? std::nullopt : parse_bytes(to_text(*budget));
+}
+
+std::optional<Bytes> memory_limit(const Model& model) {
+    return parse_bytes(to_text(memory_section().view(model)["limit"]));
 }
 
 Model anchored(Model model, const std::filesystem::path& from) {

@@ -74,6 +74,8 @@ struct TrainingSettings {
 };
 
 std::optional<Bytes> memory_budget(const Model& model);
+/// Empty for "auto".
+std::optional<Bytes> memory_limit(const Model& model);
 
 /// The model with the paths of its data and weights, which are relative to the folder `from`, made
 /// absolute.

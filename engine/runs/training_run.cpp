@@ -138,6 +138,8 @@ public:
         return summary;
     }
 
+    const std::optional<ProcessMemory>& process() const { return trainer_.process(); }
+
     bool is_over() const {
         return !stopped_ && (state_.last.step == state_.scheduled_steps || is_out_of_patience());
     }
@@ -238,6 +240,7 @@ private:
                 observer_.notice(notice);
             }
         }
+        trainer_.tell_economies(observer_);
         if (!trainer_.settings().monitor.empty() && state_.validation_samples == 0) {
             observer_.notice(
                 "There is no validation split to monitor, so the training loss decides.");
@@ -285,6 +288,7 @@ private:
             folder_->record_model(frozen_);
         }
         observer_.replanned(state_.plan_changes.back(), frozen_);
+        trainer_.tell_economies(observer_);
     }
 
     /// Validates and judges if the last step ends an epoch or the run, and logs it.
@@ -423,8 +427,9 @@ private:
 };
 
 void score_test_split(const TrainingJob& job, const Backend& backend, RunObserver& observer,
-                      RunSummary& summary) {
-    const RunConfig config = config_of(open_model(job.folder));
+                      const std::optional<ProcessMemory>& process, RunSummary& summary) {
+    RunConfig config = config_of(open_model(job.folder));
+    config.process = process;
     const auto between_batches = [&](std::int64_t, std::int64_t) {
         if (!observer.proceed()) {
             throw Stopped();
@@ -459,8 +464,9 @@ RunSummary run_training(const TrainingJob& job, const Backend& backend, RunObser
         RunSummary summary = run->run();
         if (job.scores_test && run->is_over() && !job.folder.empty() &&
             job.data->brings(Split::test)) {
-            run.reset();  // the budget holds for both
-            score_test_split(job, backend, observer, summary);
+            const std::optional<ProcessMemory> process = run->process();
+            run.reset();  // the budget and the limit hold for both
+            score_test_split(job, backend, observer, process, summary);
         }
         return summary;
     } catch (const OutOfDeviceMemory& error) {

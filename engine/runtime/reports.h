@@ -11,7 +11,7 @@
 #include "engine/ir/tensor.h"
 #include "engine/model/diagnostic.h"
 #include "engine/model/model.h"
-#include "engine/support/bytes.h"
+#include "engine/support/system_memory.h"
 
 // What a run tells the outside, as plain values that can cross threads.
 
@@ -143,6 +143,7 @@ struct StepProfile {
     bool is_full = true;
     /// As Plan::relative_time.
     double relative_time = 1;
+    ProcessPeak process;
 };
 
 struct StepReport {
@@ -190,6 +191,7 @@ struct RunSummary {
     double epoch_loss = 0;
     double median_milliseconds = 0;
     Bytes planned_peak_bytes = 0;
+    ProcessPeak process;
     /// The most in any step after the first.
     std::int64_t allocations_per_step = 0;
     /// Over all training steps.

@@ -1,6 +1,5 @@
 #include "engine/runtime/run_config.h"
 
-#include "engine/analysis/advice.h"
 #include "engine/model/settings.h"
 #include "engine/runtime/weights.h"
 #include "engine/support/error.h"
@@ -26,20 +25,29 @@ void load_start(ParameterStore& store, const RunConfig& config,
                file ? &*file : nullptr);
 }
 
-Plan compile_run(const RunConfig& config, const DataSpec* data, const Backend& backend) {
-    Plan plan = within(config.origin, [&] {
-        return compile(config.model, data, backend, Reuse::planned, config.stop);
-    });
+MemoryLimit limit_of(const RunConfig& config, const DataSpec* data, const Backend& backend,
+                     OutputCopies copies) {
+    return {config.model, data, backend, config.process ? *config.process : measure_process(),
+            copies};
+}
+
+Plan compile_run(const RunConfig& config, const DataSpec* data, const Backend& backend,
+                 const MemoryLimit& limit) {
+    Plan plan = within(config.origin,
+                       [&] { return compile(config.model, data, backend, limit, config.stop); });
     try {
+        limit.check(plan);
         check_budget(config.model, plan);
     } catch (const InputError& error) {
-        std::string offers;
-        for (const Remedy& remedy : find_remedies(config.model, data, backend, config.stop)) {
-            offers += "\n  " + describe(remedy, plan.peak_bytes);
+        DoesNotFit::Details details{plan.peak_bytes, limit.least_for(plan),
+                                    find_remedies(config.model, data, backend, limit, config.stop)};
+        std::string offers =
+            details.remedies.empty() ? "no smaller batch fits either" : "these changes would fit:";
+        for (const Remedy& remedy : details.remedies) {
+            offers += "\n  " + describe(remedy);
         }
-        reject(
-            "{}: {}; {}{}", config.origin, error.what(),
-            offers.empty() ? "no smaller batch fits either" : "these changes would fit:", offers);
+        throw DoesNotFit(fmt::format("{}: {}; {}", config.origin, error.what(), offers),
+                         std::move(details));
     }
     return plan;
 }

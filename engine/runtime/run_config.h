@@ -2,11 +2,13 @@
 
 #include <filesystem>
 
+#include "engine/analysis/advice.h"
 #include "engine/compiler/compile.h"
 #include "engine/io/safetensors/safetensors.h"
 #include "engine/model/renames.h"
 #include "engine/runtime/device_pool.h"
 #include "engine/runtime/parameter_store.h"
+#include "engine/support/error.h"
 
 namespace tidemark {
 
@@ -25,6 +27,32 @@ struct RunConfig {
     std::stop_token stop;
     /// Of the blocks, since the weights were written.
     Renames renames;
+    /// What the memory limit is reckoned from. If it is empty, the process is measured when the
+    /// plan is made.
+    std::optional<ProcessMemory> process;
+};
+
+/// `data` may be null.
+MemoryLimit limit_of(const RunConfig& config, const DataSpec* data, const Backend& backend,
+                     OutputCopies copies = {});
+
+/// No plan meets the budget or the limit. The message lists the remedies too.
+class DoesNotFit : public InputError {
+public:
+    struct Details {
+        Bytes least_budget = 0;
+        Bytes least_limit = 0;
+        std::vector<Remedy> remedies;
+    };
+
+    DoesNotFit(const std::string& message, Details details)
+        : InputError(message), details_(std::make_shared<const Details>(std::move(details))) {}
+
+    const Details& details() const { return *details_; }
+
+private:
+    /// Shared, so that copying the exception cannot throw.
+    std::shared_ptr<const Details> details_;
 };
 
 /// The config's weights, under the names that its model has for them. Throws as WeightFile does.
@@ -35,8 +63,8 @@ WeightFile open_weights(const RunConfig& config);
 void load_start(ParameterStore& store, const RunConfig& config,
                 const std::optional<std::string>& prefix = {});
 
-/// Throws an InputError that names the model's file if it has mistakes, or if no plan fits its
-/// budget; the message then lists the changes that would.
-Plan compile_run(const RunConfig& config, const DataSpec* data, const Backend& backend);
+/// Throws an InputError that names the model's file if it has mistakes, or DoesNotFit.
+Plan compile_run(const RunConfig& config, const DataSpec* data, const Backend& backend,
+                 const MemoryLimit& limit);
 
 }  // namespace tidemark

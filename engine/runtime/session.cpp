@@ -4,7 +4,9 @@
 #include <stdexcept>
 #include <utility>
 
+#include "engine/ir/ops/sequence.h"
 #include "engine/support/error.h"
+#include "engine/support/system_memory.h"
 
 namespace tidemark {
 namespace {
@@ -40,14 +42,19 @@ Session::Session(Plan plan, std::shared_ptr<ParameterStore> parameters)
 }
 
 void Session::allocate_and_bind() {
+    trim_heap();  // of what planning took
     pool_->move_to(backend_);
     surplus_bytes_ = pool_->prepare_for(plan_.caches);
     if (const Bytes available = backend_.available_bytes() + pool_->cached_bytes() +
                                 (parameters_ ? parameters_->bytes() : 0);
         expected_peak_bytes() > available) {
         reject(
-            "{} needs {}, but only {} of memory is available; set a budget, or try a smaller batch",
+            "{} needs {}, but only {} of memory is available; set a lower limit or a budget, or "
+            "try a smaller batch",
             plan_.purpose(), format_bytes(expected_peak_bytes()), format_bytes(available));
+    }
+    if (parameters_) {
+        parameters_->rearrange(plan_);
     }
     pool_->allocator().reset_peak();
     if (!parameters_) {
@@ -56,7 +63,7 @@ void Session::allocate_and_bind() {
     arena_ = pool_->allocator().allocate(backend_, plan_.arena_bytes);
     backend_.adopt_thread();
     for (const StepPlan& step : plan_.steps) {
-        steps_.push_back(bind(step));
+        schedule_prefetches(step, steps_.emplace_back(bind(step)));
     }
 }
 
@@ -160,6 +167,7 @@ StepUsage Session::launch_calls(const StepPlan& step, BoundStep& bound,
     };
     for (std::size_t time = 0; time < bound.calls.size(); ++time) {
         const Call& call = bound.calls[time];
+        std::ranges::for_each(call.prefetches, &OffloadedTensor::prefetch);
         allocate_for(call, step, bound);
         const std::span operands = std::span(bound.operands).first(call.operands.size());
         std::ranges::transform(call.operands, operands.begin(), address_of);
@@ -247,6 +255,22 @@ Session::BoundStep Session::bind(const StepPlan& step) const {
         bound.operands.resize(std::max(bound.operands.size(), call.operands.size()));
     }
     return bound;
+}
+
+/// The system reads each into its cache meanwhile, which takes none of this process's memory.
+void Session::schedule_prefetches(const StepPlan& step, BoundStep& bound) {
+    constexpr std::size_t lead = 12;
+    for (std::size_t time = 0; time < bound.calls.size(); ++time) {
+        const Instruction& instruction = step.program.instructions[time];
+        for (std::size_t input = 0; input < instruction.inputs.size(); ++input) {
+            if (step.program.values[instruction.inputs[input]].is_offloaded &&
+                !instruction.op.is<ops::Embedding>()) {
+                bound.calls[time - std::min(time, lead)].prefetches.push_back(
+                    reinterpret_cast<OffloadedTensor*>(
+                        bound.addresses[bound.calls[time].operands[input]]));
+            }
+        }
+    }
 }
 
 std::byte* Session::signature_address(const StepPlan& step, ValueId id) const {

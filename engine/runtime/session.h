@@ -36,7 +36,8 @@ public:
 
     /// With a new parameter store. Without a pool it makes its own.
     Session(Plan plan, const Backend& backend, std::shared_ptr<DevicePool> pool = {});
-    /// On an earlier session's store, which must hold the plan's persistent tensors.
+    /// On an earlier session's store, which takes the plan's layout. It must hold the plan's
+    /// persistent tensors, but for any accumulators.
     Session(Plan plan, std::shared_ptr<ParameterStore> parameters);
 
     const Plan& plan() const { return plan_; }
@@ -87,6 +88,8 @@ private:
         /// The fresh buffers that it is the first to use, and the last.
         std::vector<std::size_t> allocates;
         std::vector<std::size_t> frees;
+        /// The offloaded tensors that a call soon after it reads.
+        std::vector<const OffloadedTensor*> prefetches;
         Bytes written_bytes = 0;
         /// Whether it writes the loss that an accelerator's updates depend on.
         bool guards_updates = false;
@@ -112,6 +115,7 @@ private:
     /// Makes the store too, unless there is one.
     void allocate_and_bind();
     BoundStep bind(const StepPlan& step) const;
+    static void schedule_prefetches(const StepPlan& step, BoundStep& bound);
     void allocate_for(const Call& call, const StepPlan& step, BoundStep& bound);
     /// Counts what is requested and occupied.
     StepUsage launch_calls(const StepPlan& step, BoundStep& bound,

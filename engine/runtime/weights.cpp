@@ -9,20 +9,6 @@
 
 namespace tidemark {
 
-namespace {
-
-/// `fill(first element, rows)` gives the values, chunk by chunk.
-template <class Fill>
-void write_in_chunks(ParameterStore& store, const Value& value, const Fill& fill) {
-    const std::int64_t row_size = sample_of(value.type).elements();
-    for_each_chunk(value.type, [&](std::int64_t row, Tensor& rows) {
-        fill(row * row_size, rows);
-        store.write(value.name, rows, row);
-    });
-}
-
-}  // namespace
-
 void initialize(ParameterStore& store, std::uint64_t seed, const std::string& prefix,
                 WeightFile* file) {
     for (const auto& [name, tensor] : store.tensors()) {
@@ -34,8 +20,9 @@ void initialize(ParameterStore& store, std::uint64_t seed, const std::string& pr
         }
         Random random(seed, prefix + name);
         const Initializer initializer = tensor.value.initializer;
-        write_in_chunks(store, tensor.value, [&](std::int64_t, Tensor& rows) {
+        for_each_chunk(tensor.value.type, [&, &own = name](std::int64_t row, Tensor& rows) {
             std::ranges::generate(rows.floats(), [&] { return initializer.draw(random); });
+            store.write(own, rows, row);
         });
     }
 }
@@ -43,10 +30,15 @@ void initialize(ParameterStore& store, std::uint64_t seed, const std::string& pr
 void load_tensor(ParameterStore& store, const std::string& name, WeightFile& file,
                  const std::string& prefix) {
     const Value& value = store.tensors().at(name).value;
-    write_in_chunks(store, value, [&](std::int64_t first, Tensor& rows) {
-        file.read(prefix + name, first, rows.floats());
+    const std::optional<Bytes> offset = file.offset_of_floats(prefix + name);
+    const bool stays = offset && store.borrow(name, file.file(), *offset);
+    for_each_chunk(value.type, [&](std::int64_t row, Tensor& rows) {
+        file.read(prefix + name, row * sample_of(value.type).elements(), rows.floats());
         if (!is_finite(rows) && is_weight(value.role)) {
             reject("{}: '{}' holds NaN or infinity", file.path().string(), prefix + name);
+        }
+        if (!stays) {
+            store.write(name, rows, row);
         }
     });
 }

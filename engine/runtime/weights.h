@@ -23,7 +23,7 @@ void load_tensor(ParameterStore& store, const std::string& name, WeightFile& fil
 void check_weights(const WeightFile& file, const PersistentTensors& tensors,
                    const std::optional<std::string>& prefix = {});
 
-/// All at once, for an export.
+/// All at once, for checks.
 Weights read_weights(const ParameterStore& store);
 
 bool is_finite(const Tensor& tensor);

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <utility>
 
 #include <fmt/core.h>
@@ -10,7 +11,9 @@
 
 namespace tidemark {
 
-std::string format_bytes(Bytes size) {
+namespace {
+
+std::string format_in_units(Bytes size, bool rounds_up) {
     if (size < kibibyte) {
         return fmt::format("{} B", size);
     }
@@ -20,7 +23,23 @@ std::string format_bytes(Bytes size) {
     for (; amount >= kibibyte && unit + 1 < units.size(); ++unit) {
         amount /= kibibyte;
     }
+    if (rounds_up) {
+        // A tenth of a GiB would be too coarse.
+        const int digits = unit > 1 ? 2 : 1;
+        const double scale = std::pow(10, digits);
+        return fmt::format("{:.{}f} {}", std::ceil(amount * scale) / scale, digits, units[unit]);
+    }
     return fmt::format("{:.1f} {}", amount, units[unit]);
+}
+
+}  // namespace
+
+std::string format_bytes(Bytes size) {
+    return format_in_units(size, false);
+}
+
+std::string format_bytes_up(Bytes size) {
+    return format_in_units(size, true);
 }
 
 std::optional<Bytes> parse_bytes(std::string_view text) {

@@ -28,6 +28,9 @@ constexpr Bytes bytes_for(std::int64_t count) {
 /// "512 B", "38.4 MiB".
 std::string format_bytes(Bytes size);
 
+/// The same, but never less than the size, for a least one that users may type back.
+std::string format_bytes_up(Bytes size);
+
 /// Reads "1048576", "96MiB" or "1.5 GB"; empty unless that is a positive size.
 std::optional<Bytes> parse_bytes(std::string_view text);
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <stdexcept>
 #include <stop_token>
+#include <string>
 
 namespace tidemark {
 
@@ -13,11 +14,13 @@ public:
     Stopped() : std::runtime_error("stopped") {}
 };
 
-/// Follows long work, and can stop it. Either part may be left empty.
+/// Follows long work, and can stop it. Any part may be left empty.
 struct Monitor {
     std::stop_token stop;
     /// Called on the thread that does the work.
     std::function<void(std::int64_t done, std::int64_t total)> progress;
+    /// For what the user should know of how the work is done.
+    std::function<void(const std::string&)> notice;
 
     /// Throws Stopped if that was asked for.
     void check() const {

@@ -56,6 +56,7 @@ RunSummary run_benchmark(const RunConfig& config, const DataSpec* data, std::int
     Trainer trainer(config, data, backend);
     const Batch batch = random_batch(trainer.plan(), trainer.settings().seed);
     observer.started({backend.description(), 1, steps, trainer.planned_peak_bytes(), {}});
+    trainer.tell_economies(observer);
     for (const std::string& notice : trainer.notices()) {
         observer.notice(notice);
     }

@@ -87,7 +87,8 @@ Trainer::Trainer(const RunConfig& config, const DataSpec* data, const Backend& b
       backend_(&backend),
       settings_(config.model),
       loss_(TensorType{{1}}) {
-    Plan first = compile_run(config, data, backend);
+    config_.process = config.process ? *config.process : measure_process();
+    Plan first = compile_run(config_, data, backend, limit());
     validate_device(backend);
     config_.pool = config.pool ? config.pool : std::make_shared<DevicePool>();
     open(std::move(first), nullptr);
@@ -98,6 +99,16 @@ Trainer::Trainer(const RunConfig& config, const DataSpec* data, const Backend& b
     restart_averages();
     summary_.last.measured_peak_bytes = session_->allocator().peak_bytes();
     add_notices();
+}
+
+MemoryLimit Trainer::limit() const {
+    return limit_of(config_, data_ ? &*data_ : nullptr, *backend_);
+}
+
+void Trainer::tell_economies(RunObserver& observer) const {
+    if (plan().is_limited) {
+        observer.notice(describe_economies(plan(), limit()));
+    }
 }
 
 void Trainer::add_notices() {
@@ -188,14 +199,16 @@ void Trainer::save_checkpoint(const std::filesystem::path& file,
 void Trainer::restore(WeightFile& checkpoint, const StepReport& last, double epoch_loss,
                       std::int64_t epoch_samples) {
     drift_ = DriftRecord(checkpoint);
-    // A checkpoint may hold the frozen weights too, as those of the first release do.
+    // Those of the first release hold the frozen weights too, and any accumulators.
+    WeightTypes given = checkpoint.types();
+    std::erase_if(given, [](const auto& entry) { return is_accumulator_name(entry.first); });
     WeightTypes all = checkpoint_types();
     all.merge(parameters().types(is_frozen));
-    if (checkpoint.types() != checkpoint_types() && checkpoint.types() != all) {
+    if (given != checkpoint_types() && given != all) {
         reject("{}: is not a checkpoint of this model with these settings",
                checkpoint.path().string());
     }
-    for (const auto& [name, type] : checkpoint.types()) {
+    for (const auto& [name, type] : given) {
         if (parameters().tensors().contains(name)) {
             load_tensor(session_->parameters(), name, checkpoint);
         }
@@ -207,7 +220,8 @@ void Trainer::restore(WeightFile& checkpoint, const StepReport& last, double epo
 }
 
 WeightTypes Trainer::checkpoint_types() const {
-    WeightTypes types = parameters().types([](Role role) { return !is_frozen(role); });
+    WeightTypes types =
+        parameters().types([](Role role) { return !is_frozen(role) && role != Role::accumulator; });
     types.merge(types_of(drift_.tensors()));
     return types;
 }
@@ -242,8 +256,8 @@ void Trainer::open(Plan plan, const std::shared_ptr<ParameterStore>& store) {
     session_.reset();
     DevicePool& pool = *config_.pool;
     pool.move_to(*backend_);
-    if (const auto budget = memory_budget(config_.model);
-        budget && plan.peak_bytes + pool.prepare_for(plan.caches) > *budget) {
+    if (const Bytes surplus = pool.prepare_for(plan.caches);
+        surplus > 0 && limit().excess(plan) + surplus > 0) {
         pool.clear_cache();
     }
     session_ = within(config_.origin, [&] {
@@ -254,6 +268,7 @@ void Trainer::open(Plan plan, const std::shared_ptr<ParameterStore>& store) {
         writers_.emplace_back(step);
     }
     summary_.planned_peak_bytes = session_->expected_peak_bytes();
+    summary_.process = limit().peak_of(session_->plan());
 }
 
 void Trainer::restart_averages() {
@@ -402,6 +417,7 @@ void Trainer::keep_profile(const StepPlan& step, const Profiler& profiler, StepR
     StepProfile& profile = report.profile ? *report.profile : report.profile.emplace();
     profile.parts.push_back({timeline, profiler.milliseconds()});
     profile.relative_time = plan().relative_time;
+    profile.process = summary_.process;
     profile.is_full = report.samples + step.batch == plan().batch;
 }
 
@@ -486,7 +502,10 @@ void Trainer::store_drifting_inputs(StepReport& report) {
 
 /// The former arena goes before the next one comes, as two at once would break the budget.
 void Trainer::replan(Model model) {
-    Plan next = compile(model, data_ ? &*data_ : nullptr, *backend_, Reuse::planned, config_.stop);
+    const DataSpec* data = data_ ? &*data_ : nullptr;
+    const MemoryLimit next_limit(model, data, *backend_, config_.process.value_or(ProcessMemory{}));
+    Plan next = compile(model, data, *backend_, next_limit, config_.stop);
+    next_limit.check(next);
     check_budget(model, next);
     const std::shared_ptr<ParameterStore> store = session_->share_parameters();
     Plan former = plan();

@@ -31,8 +31,14 @@ public:
     const TrainingSettings& settings() const { return settings_; }
 
     Bytes planned_peak_bytes() const { return summary_.planned_peak_bytes; }
+    /// The model's, for the process as it was before the first plan.
+    MemoryLimit limit() const;
+    const std::optional<ProcessMemory>& process() const { return config_.process; }
     /// What the user should know of how the run was set up.
     const std::vector<std::string>& notices() const { return notices_; }
+
+    /// Says what the plan does for the limit, if anything.
+    void tell_economies(RunObserver& observer) const;
 
     const ParameterStore& parameters() const { return session_->parameters(); }
     const Session& session() const { return *session_; }

@@ -83,7 +83,8 @@ private slots:
         }
         const Json largest =
             json_of({"plan", deep, "--budget", "16MiB", "--largest-batch", "--trade-offs"});
-        VERIFY_CONTAINS(refusal, "a batch of " + largest.at("batch").dump() + ":");
+        QVERIFY(largest.at("peak_bytes") <= 16 * mebibyte && largest.at("relative_time") > 1.5);
+        VERIFY_CONTAINS(refusal, ": 1.0");  // the advice is a batch that recomputes little
         QVERIFY(largest.at("trade_offs").size() > 3);
         VERIFY_CONTAINS(complaint({"plan", deep, "--largest-batch"}), "needs a budget");
         VERIFY_CONTAINS(complaint({"plan", deep, "--largest-batch", "--budget", "1MiB"}),

@@ -78,21 +78,31 @@ class TestMemoryPanel : public QObject {
     Q_OBJECT
 
 private slots:
-    void a_budget_typed_in_the_toolbar_is_met_and_drawn() {
+    void a_limit_typed_in_the_toolbar_is_met_and_drawn_above_what_is_not_tensors() {
         Driver user(residual());
         user.enter(ui::Workspace::train);
         QVERIFY(predicted_peak(user) > 10 * mebibyte);
-        QVERIFY(!user.window().analyzer().forecast()->costs.at("stage.conv").recomputed);
-        user.type_into("toolbar_budget", "10");
+        const auto forecast = [&] { return user.window().analyzer().forecast(); };
+        QVERIFY(!forecast()->costs.at("stage.conv").recomputed);
+        // The window itself grows while it first draws, and is then measured anew.
+        Bytes limit = 0;
+        for (Bytes loaded = 0; loaded != forecast()->process.loaded;) {
+            loaded = forecast()->process.loaded;
+            limit = forecast()->process.beside_tensors() + 10 * mebibyte;
+            user.type_into("toolbar_limit", QString("%1 B").arg(limit));
+            QVERIFY(user.settle());
+        }
         QVERIFY(predicted_peak(user) <= 10 * mebibyte);
-        QVERIFY(user.window().analyzer().forecast()->costs.at("stage.conv").recomputed);
+        QVERIFY(forecast()->process.total() <= limit);
+        QVERIFY(forecast()->process.loaded > resident_memory());
         VERIFY_CONTAINS(user.block("stage").card().badge, "↻");
-        QCOMPARE(stack_of(user).budget_height(), 10);
-        VERIFY_CONTAINS(stack_of(user).budget_text(), "budget 10.0 MiB");
+        QCOMPARE(stack_of(user).limit_height(),
+                 ui::mebibytes(limit - forecast()->process.beside_tensors()));
+        VERIFY_CONTAINS(stack_of(user).limit_text(), "limit " + format_bytes(limit));
 
-        user.type_into("toolbar_budget", "plenty");
-        VERIFY_CONTAINS(user.shown<QLabel>("notice").text(), "A budget is a size");
-        QCOMPARE(memory_budget(user.document().model()), 10 * mebibyte);
+        user.type_into("toolbar_limit", "plenty");
+        VERIFY_CONTAINS(user.shown<QLabel>("notice").text(), "A limit is a size");
+        QCOMPARE(memory_limit(user.document().model()), limit);
     }
 
     void the_map_and_the_canvas_share_their_selection() {
@@ -145,7 +155,7 @@ private slots:
         QCOMPARE(user.block("stage").fill(), 0);
     }
 
-    void dragging_the_budget_replans_the_run_and_changes_no_bit() {
+    void dragging_the_limit_replans_the_run_and_changes_only_rounding() {
         const Scratch scratch;
         Driver user(deep_stripes(scratch, "'type': 'group', 'nodes'"));
         user.press_button("train");
@@ -153,24 +163,27 @@ private slots:
         ui::TimelineChart& stack = stack_of(user);
         QTRY_VERIFY_WITH_TIMEOUT(stack.caption().contains(" ms, ") && plans.size() > 3, 60'000);
         const Bytes wanted = plans[3].peak_bytes;
-        QCOMPARE(measured_peak(user), plans.front().peak_bytes);
+        const Bytes first = measured_peak(user);
+        const Bytes beside = plans.front().peak_bytes - first;
 
         auto* plot = stack.findChild<QCustomPlot*>();
         const double x = stack.times().end() / 2;
-        const QPoint to = pixel_of(stack, {x, ui::mebibytes(wanted + plans[2].peak_bytes) / 2});
-        QTest::mousePress(plot, Qt::LeftButton, {}, pixel_of(stack, {x, stack.budget_height()}));
+        const QPoint to =
+            pixel_of(stack, {x, ui::mebibytes((wanted + plans[2].peak_bytes) / 2 - beside)});
+        QTest::mousePress(plot, Qt::LeftButton, {}, pixel_of(stack, {x, stack.limit_height()}));
         QTest::mouseMove(plot, to);
-        VERIFY_CONTAINS(stack.budget_text(), "peak " + format_bytes(wanted));
-        VERIFY_CONTAINS(stack.budget_text(), "× the step time, about");
-        QVERIFY(!memory_budget(user.document().model()));
+        VERIFY_CONTAINS(stack.limit_text(), "peak " + format_bytes(wanted));
+        VERIFY_CONTAINS(stack.limit_text(), "× the step time, about");
+        QVERIFY(!memory_limit(user.document().model()));
         QTest::mouseRelease(plot, Qt::LeftButton, {}, to);
-        QTRY_COMPARE_WITH_TIMEOUT(measured_peak(user), wanted, 60'000);
-        QCOMPARE(peaks_of(user).marks().begin()->second, as_text("budget " + format_bytes(wanted)));
+        QTRY_VERIFY_WITH_TIMEOUT(measured_peak(user) < first, 60'000);
+        QVERIFY(measured_peak(user) + beside <= wanted);
+        QCOMPARE(peaks_of(user).marks().begin()->second, as_text("limit " + format_bytes(wanted)));
 
-        user.type_into("toolbar_budget", "1KiB");
+        user.type_into("toolbar_limit", "1KiB");
         QTRY_VERIFY_WITH_TIMEOUT(user.shown<QLabel>("notice").text().contains("keeps its plan"),
                                  60'000);
-        user.type_into("toolbar_budget", "");
+        user.type_into("toolbar_limit", "");
         user.choose("plan_buffers", "fresh");
         QTRY_VERIFY_WITH_TIMEOUT(peaks_of(user).marks().rbegin()->second.contains("fresh"), 60'000);
         user.press_button("stop");
@@ -178,8 +191,10 @@ private slots:
 
         const std::string steps = std::to_string(peaks_of(user).curve("measured")->count());
         json_of({"train", scratch / "m.json", "--steps", steps, "--out", scratch / "plain"});
-        QVERIFY(load_safetensors(user.document().weights()) ==
-                load_safetensors(scratch / "plain/weights.safetensors"));
+        json_of({"train", scratch / "m.json", "--steps", "0", "--out", scratch / "start"});
+        QVERIFY(update_error(load_safetensors(user.document().weights()),
+                             load_safetensors(scratch / "plain/weights.safetensors"),
+                             load_safetensors(scratch / "start/weights.safetensors")) < 1e-2);
         QVERIFY(open_model(user.document().run()).model.memory.at("buffers") == "fresh");
     }
 
@@ -189,8 +204,8 @@ private slots:
         user.press_button("train");
         QTRY_VERIFY_WITH_TIMEOUT(stack_of(user).caption().contains(" ms, "), 60'000);
         user.press_button("pause");
-        user.type_into("toolbar_budget", "64KiB");
-        VERIFY_CONTAINS(stack_of(user).budget_text(), "64.0 KiB");
+        user.type_into("toolbar_limit", "64KiB");
+        VERIFY_CONTAINS(stack_of(user).limit_text(), "64.0 KiB");
         user.press_button("stop");
         QVERIFY(user.wait_until_idle());
         QTRY_VERIFY_WITH_TIMEOUT(user.shown<QLabel>("verdict").text().contains("east peak"),
@@ -254,17 +269,17 @@ private slots:
     void an_offer_fits_the_budget_and_can_be_undone() {
         Driver user(residual());
         user.enter(ui::Workspace::train);
-        user.type_into("toolbar_budget", "2MiB");
+        user.document().edit("Set budget", [](Model& model) { model.memory["budget"] = "2MiB"; });
         QVERIFY(predicted_peak(user) > 2 * mebibyte);
         QTRY_VERIFY_WITH_TIMEOUT(user.shown<QLabel>("verdict").text().contains("These fit"),
                                  60'000);
         QApplication::processEvents();
         auto& offer = user.shown<QPushButton>("offer");
-        VERIFY_CONTAINS(offer.text(), "changes the numerics");
+        VERIFY_CONTAINS(offer.toolTip(), "changes the numerics");
         QTest::mouseClick(&offer, Qt::LeftButton);
         QVERIFY(predicted_peak(user) <= 2 * mebibyte);
-        QVERIFY(user.document().model().training.contains("micro_batch"));
-        user.trigger("Undo Fit the budget");
+        QVERIFY(user.document().model().training != residual().model.training);
+        user.trigger("Undo Fit the memory");
         QVERIFY(predicted_peak(user) > 2 * mebibyte);
     }
 

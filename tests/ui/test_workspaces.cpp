@@ -44,7 +44,7 @@ private slots:
             QVERIFY2(layout.pages.front()->isAncestorOf(user.window().focusWidget()),
                      qPrintable(layout.id));
             QVERIFY(layout.pages.back()->width() > 700 && layout.pages.back()->height() > 360);
-            QVERIFY(user.shown<QWidget>("toolbar_budget").isVisible());
+            QVERIFY(user.shown<QWidget>("toolbar_limit").isVisible());
         }
         QCOMPARE(number, 5);
     }

@@ -17,13 +17,17 @@ constexpr int max_blocks_to_fix = 3;
 Forecast make_forecast(const PlanningTask& task, const std::stop_token& stop) {
     Forecast forecast;
     try {
-        const Plan plan =
-            compile(task.model, task.spec.get(), *open_device(task.device), Reuse::planned, stop);
+        const auto backend = open_device(task.device);
+        const MemoryLimit limit = task.limit(*backend);
+        const Plan plan = compile(task.model, task.spec.get(), *backend, limit, stop);
+        forecast.process = limit.peak_of(plan);
+        forecast.least_limit = limit.least_for(plan);
         forecast.peak_bytes = plan.peak_bytes;
         forecast.relative_time = plan.relative_time;
         forecast.costs = find_block_costs(plan);
         forecast.timeline =
             std::make_shared<MemoryTimeline>(memory_timeline(plan, plan.steps.front()));
+        limit.check(plan);
         check_budget(task.model, plan);
     } catch (const std::exception& error) {
         forecast.refusal = std::string(error.what()) +
@@ -35,6 +39,7 @@ Forecast make_forecast(const PlanningTask& task, const std::stop_token& stop) {
 /// Reading data takes long, and most changes to a network's head make no difference to it. `data`
 /// is what `before` gave, or null.
 bool reads_alike(const DataSettings& before, DataSettings after, const Dataset* data) {
+    after.limit = before.limit;
     if (after.head.targets != Targets::values) {
         after.head.size = before.head.size;
         after.head.range = before.head.range;
@@ -43,6 +48,13 @@ bool reads_alike(const DataSettings& before, DataSettings after, const Dataset* 
         after.head.has_positions = before.head.has_positions;
     }
     return before == after;
+}
+
+/// Whether the data was loaded under a far higher limit, and keeps in memory what now must not be.
+bool holds_too_much(const Dataset* data, const DataSettings& settings) {
+    return data != nullptr && settings.limit &&
+           (data->is_in_memory() || data->spec().fit == Fit::patches) &&
+           data->spec().footprint.share > 2 * settings.memory_share();
 }
 
 }  // namespace
@@ -84,7 +96,8 @@ void Analyzer::set_device(DeviceChoice device) {
 
 PlanningTask Analyzer::task() const {
     return {document_.model(),
-            data() ? std::shared_ptr<const DataSpec>(data(), &data()->spec()) : nullptr, device_};
+            data() ? std::shared_ptr<const DataSpec>(data(), &data()->spec()) : nullptr, device_,
+            process_};
 }
 
 void Analyzer::reload_data() {
@@ -117,7 +130,8 @@ std::vector<const Fix*> Analyzer::fixes_in(const std::string& path) const {
 void Analyzer::follow_document() {
     findings_ = {};
     const DataSettings settings(document_.anchored_model());
-    if (!data_settings_ || !reads_alike(*data_settings_, settings, data().get())) {
+    if (!data_settings_ || !reads_alike(*data_settings_, settings, data().get()) ||
+        (measures_process_ && holds_too_much(data().get(), settings))) {
         data_settings_ = settings;
         loaded_ = {};
         forecast_.reset();
@@ -170,8 +184,24 @@ void Analyzer::infer() {
     announce();
 }
 
+/// The figure keeps still while the window's own memory stays well within its allowance.
+void Analyzer::follow_process() {
+    // Charts, tiles and the planning of other limits come on top.
+    constexpr Bytes allowance = 48 * mebibyte;
+    if (!measures_process_) {
+        return;
+    }
+    const Bytes resident = resident_memory();
+    if (const Bytes room = process_.resident - resident;
+        room < allowance / 2 || room > 2 * allowance) {
+        process_.resident = (measure_process().resident + allowance) / mebibyte * mebibyte;
+    }
+    process_.available = available_memory() - (process_.resident - resident);
+}
+
 void Analyzer::plan() {
     if (!revision_in_planning_ && !is_loading_ && !has_errors(lowering_.diagnostics)) {
+        follow_process();
         revision_in_planning_ = revision_;
         planning_.setFuture(QtConcurrent::run(make_forecast, task(), stop_planning_.get_token()));
     }

@@ -11,6 +11,7 @@
 #include "engine/analysis/quick_fixes.h"
 #include "engine/backends/devices/devices.h"
 #include "engine/compiler/frontend/lower.h"
+#include "engine/compiler/memory/memory_limit.h"
 #include "engine/data/dataset.h"
 #include "engine/runtime/reports.h"
 #include "ui/document/document.h"
@@ -25,11 +26,19 @@ struct PlanningTask {
     /// Null without data.
     std::shared_ptr<const DataSpec> spec;
     DeviceChoice device;
+    /// The window, without any run's tensors.
+    ProcessMemory process;
+
+    MemoryLimit limit(const Backend& backend) const {
+        return {model, spec.get(), backend, process};
+    }
 };
 
 /// What the plan says of the model as it stands.
 struct Forecast {
     Bytes peak_bytes = 0;
+    ProcessPeak process;
+    Bytes least_limit = 0;
     double relative_time = 1;
     BlockCosts costs;
     /// Null if planning failed.
@@ -67,6 +76,8 @@ public:
     const Lowering& lowering() const { return lowering_; }
     const StartWeights& start_weights() const { return start_weights_; }
     PlanningTask task() const;
+    /// While a run holds tensors, the process stays as it was measured before that.
+    void set_measures_process(bool measures) { measures_process_ = measures; }
     /// Null while the model has mistakes.
     const Forecast* forecast() const { return forecast_ ? &*forecast_ : nullptr; }
 
@@ -108,11 +119,14 @@ private:
     void take_data(Loaded loaded);
     void infer();
     void plan();
+    void follow_process();
     void find_all_fixes();
     void announce();
 
     const Document& document_;
     DeviceChoice device_;
+    ProcessMemory process_;
+    bool measures_process_ = true;
     std::optional<DataSettings> data_settings_;
     bool is_loading_ = false;
     Loaded loaded_;

@@ -88,10 +88,10 @@ QString label_of(std::string_view key) {
 std::vector<std::pair<QString, std::vector<const PropertySpec*>>> in_sections(
     const PropertySpecs& specs) {
     using Headings = std::vector<std::pair<QString, std::string_view>>;
-    Headings headings{
-        {QObject::tr("Memory"),
-         "buffers implementation keep_input implementation_inverse keep_input_inverse budget"},
-        {QObject::tr("Other"), "dims frozen lr_factor bypass"}};
+    Headings headings{{QObject::tr("Memory"),
+                       "buffers implementation keep_input implementation_inverse "
+                       "keep_input_inverse limit budget"},
+                      {QObject::tr("Other"), "dims frozen lr_factor bypass"}};
     if (find_spec(specs, "path") != nullptr) {
         headings = {{QObject::tr("Split"), "group folds fold"},
                     {QObject::tr("Normalisation"), "normalize mean std normalize_targets"},

@@ -10,10 +10,14 @@ Adviser::Adviser() {
     connect(&offers_, &Job::failed, this, [this] { Q_EMIT found_offers({}); });
 }
 
-void Adviser::find_alternatives(const PlanningTask& task) {
-    const auto work = [task](const Monitor& monitor) {
+void Adviser::find_alternatives(const PlanningTask& task, Bound bound) {
+    const auto work = [task, bound](const Monitor& monitor) {
         const auto backend = open_device(task.device);
-        Alternatives found{find_trade_offs(task.model, task.spec.get(), *backend, monitor.stop)};
+        const MemoryLimit limit = task.limit(*backend);
+        Alternatives found{
+            bound == Bound::limit && !limit.ignores_tensors()
+                ? find_trade_offs(task.model, task.spec.get(), *backend, limit, monitor.stop)
+                : find_trade_offs(task.model, task.spec.get(), *backend, monitor.stop)};
         const Plan stored = compile(storing_everything(task.model), task.spec.get(), *backend,
                                     Reuse::planned, monitor.stop);
         found.stored =
@@ -24,14 +28,13 @@ void Adviser::find_alternatives(const PlanningTask& task) {
                         [this](const Alternatives& found) { Q_EMIT found_alternatives(found); });
 }
 
-void Adviser::find_offers(const PlanningTask& task, Bytes peak_bytes) {
-    const auto work = [task, peak_bytes](const Monitor& monitor) {
+void Adviser::find_offers(const PlanningTask& task, bool fits) {
+    const auto work = [task, fits](const Monitor& monitor) {
         const auto backend = open_device(task.device);
-        return peak_bytes > memory_budget(task.model)
-                   ? Offers{.remedies =
-                                find_remedies(task.model, task.spec.get(), *backend, monitor.stop)}
-                   : Offers{.largest_batch =
-                                largest_batch(task.model, task.spec.get(), *backend, monitor.stop)};
+        return !fits ? Offers{.remedies = find_remedies(task.model, task.spec.get(), *backend,
+                                                        task.limit(*backend), monitor.stop)}
+                     : Offers{.largest_batch = largest_batch(task.model, task.spec.get(), *backend,
+                                                             monitor.stop)};
     };
     offers_.start(tr("Planning"), work,
                   [this](const Offers& found) { Q_EMIT found_offers(found); });

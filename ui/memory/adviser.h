@@ -2,6 +2,7 @@
 
 #include "engine/analysis/advice.h"
 #include "engine/analysis/memory_timeline.h"
+#include "engine/analysis/trade_offs.h"
 #include "ui/document/analyzer.h"
 
 namespace tidemark::ui {
@@ -14,7 +15,7 @@ struct Alternatives {
 };
 
 struct Offers {
-    /// For a model that is over its budget.
+    /// For a model that is over its budget or its limit.
     std::vector<Remedy> remedies;
     /// For one that is within its budget; else 0.
     std::int64_t largest_batch = 0;
@@ -28,9 +29,12 @@ class Adviser : public QObject {
 public:
     Adviser();
 
-    void find_alternatives(const PlanningTask& task);
-    /// For a model with a budget, whose plan has that peak.
-    void find_offers(const PlanningTask& task, Bytes peak_bytes);
+    /// What the trade-offs are between.
+    enum class Bound { budget, limit };
+
+    void find_alternatives(const PlanningTask& task, Bound bound);
+    /// For a model that does not fit, or that has a budget.
+    void find_offers(const PlanningTask& task, bool fits);
     /// No answer that is under way is sent.
     void drop();
     void drop_offers() { offers_.drop(); }

@@ -15,15 +15,23 @@ namespace tidemark::ui {
 
 namespace {
 
-/// What lies below 0 is no memory, but the strip of the passes.
+/// Counts from below the base. What lies below the floor is no memory, but the strip of the passes.
 class MemoryTicker final : public QCPAxisTicker {
 public:
-    MemoryTicker() { setTickCount(4); }
+    MemoryTicker(double base, double floor) : base_(base), floor_(floor) {
+        setTickCount(4);
+        setTickOrigin(-base);
+    }
 
 private:
     QString getTickLabel(double tick, const QLocale& locale, QChar format, int precision) override {
-        return tick < 0 ? QString() : QCPAxisTicker::getTickLabel(tick, locale, format, precision);
+        return tick < floor_ - 1e-9
+                   ? QString()
+                   : QCPAxisTicker::getTickLabel(base_ + tick, locale, format, precision);
     }
+
+    double base_;
+    double floor_;
 };
 
 }  // namespace
@@ -75,7 +83,7 @@ private:
         QPoint corner = at(box.area.bottomLeft());
         QPoint size = at(box.area.topRight()) - corner;
         if (box.series >= recompute) {
-            corner.ry() += box.series == phase ? 6 : 1;
+            corner.ry() = at({0, chart_.floor_}).y() + (box.series == phase ? 6 : 1);
             size.setY(box.series == phase ? 14 : 4);
         }
         const auto side = [&](int pixels) {
@@ -91,7 +99,7 @@ private:
 BoxChart::BoxChart(const QString& title, const QString& y_label) : Chart(title, {}, y_label) {
     plot().xAxis->setTicker(QSharedPointer<QCPAxisTicker>::create());
     plot().xAxis->setNumberPrecision(6);
-    plot().yAxis->setTicker(QSharedPointer<MemoryTicker>::create());
+
     plot().legend->setVisible(false);
     new Layer(*this);  // the plot owns it
     // The marks keep their height in pixels, so the axis depends on the chart's.
@@ -191,7 +199,9 @@ void BoxChart::fit_axes() {
 void BoxChart::fit_memory_axis(double upper) {
     const bool has_marks = !boxes_.empty() && boxes_.back().series >= recompute;
     const double strip = has_marks ? 21.0 / std::max(plot().axisRect()->height() - 21, 21) : 0;
-    plot().yAxis->setRange(-strip * upper, upper);
+    floor_ = -std::min(base_, upper / 4);
+    plot().yAxis->setTicker(QSharedPointer<MemoryTicker>::create(base_, floor_));
+    plot().yAxis->setRange(floor_ - strip * (upper - floor_), upper);
 }
 
 void BoxChart::style_graphs(const Theme& theme) {

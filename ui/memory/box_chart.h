@@ -28,7 +28,7 @@ class BoxChart : public Chart {
     Q_OBJECT
 
 public:
-    /// The series that follow those of the six kinds of buffer. They are strips below 0.
+    /// The series that follow those of the six kinds of buffer. They are strips below the floor.
     enum Mark : std::size_t { recompute = 6, phase };
 
     BoxChart(const QString& title, const QString& y_label);
@@ -58,7 +58,12 @@ protected:
     void add_legend();
     /// Above the boxes.
     virtual void draw_marks(QCPPainter& /*painter*/, const Theme& /*theme*/) const {}
-    /// From 0, with room for any marks below that.
+    /// The boxes stand on this many MiB. The axis counts those too, and shows the top of them.
+    void set_base(double base) { base_ = base; }
+    double base() const { return base_; }
+    /// Where what is shown of the base ends: 0 or below.
+    double floor() const { return floor_; }
+    /// From the floor, with room for any marks below that.
     void fit_memory_axis(double upper);
     /// Of the boxes, in MiB.
     double highest() const;
@@ -78,6 +83,8 @@ private:
     std::vector<Box> boxes_;
     TimeAxis times_;
     double cursor_ = -1;
+    double base_ = 0;
+    double floor_ = 0;
     std::vector<std::string> highlighted_;
     std::vector<QColor> colors_;
     bool has_legend_ = false;

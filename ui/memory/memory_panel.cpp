@@ -37,8 +37,8 @@ void MemoryPanel::watch_charts() {
         connect(chart, &BoxChart::cursor_moved, this, &MemoryPanel::move_cursor);
     }
     connect(stack_, &BoxChart::clicked, this, &MemoryPanel::select_holders);
-    connect(stack_, &TimelineChart::budget_dragged, this, &MemoryPanel::preview_budget);
-    connect(stack_, &TimelineChart::budget_dropped, this, &MemoryPanel::set_budget);
+    connect(stack_, &TimelineChart::limit_dragged, this, &MemoryPanel::preview_limit);
+    connect(stack_, &TimelineChart::limit_dropped, this, &MemoryPanel::set_limit);
     connect(map_, &BoxChart::clicked, this, [this](const Box* box) {
         if (box == nullptr || box->block.empty() || !is_of_document()) {
             document_.select({});
@@ -54,7 +54,7 @@ void MemoryPanel::watch_sources() {
         forget_run();
         // The line goes where it was put, though a paused run takes its plan later.
         if (is_of_document()) {
-            stack_->set_budget(memory_budget(document_.model()));
+            show_limit(document_.model());
         }
         show_times();
     });
@@ -76,6 +76,7 @@ void MemoryPanel::watch_sources() {
     });
     connect(&runs_, &RunController::profiled, this, [this](const StepProfile& profile) {
         measured_ = profile.parts.front();
+        measured_process_ = profile.process;
         refresh();
         show_times();
     });
@@ -146,29 +147,43 @@ void MemoryPanel::refresh() {
 
 void MemoryPanel::show_plan() {
     PlanningTask task = measured_ ? runs_.task() : analyzer_.task();
-    const std::optional<Bytes> budget = memory_budget(task.model);
+
     live_ = live_bytes(*timeline_);
     stack_->set_boxes(timeline_boxes(*timeline_));
-    stack_->set_budget(is_of_document() ? memory_budget(document_.model()) : budget);
+    show_limit(is_of_document() ? document_.model() : task.model);
+    const ProcessPeak process = measured_ ? measured_process_ : analyzer_.forecast()->process;
+    stack_->set_process(is_on_host() ? process : ProcessPeak{});
     map_->set_boxes(map_boxes(*timeline_));
     stack_->set_cursor(static_cast<double>(timeline_->peak_moment) + 0.5);
 
     // Offers take many plans, which would slow a run down.
-    const bool makes_offers = budget && !measured_ && runs_.state() == RunController::State::idle;
+    const bool fits = measured_ || analyzer_.forecast()->refusal.empty();
+    const bool makes_offers = (!fits || memory_budget(task.model)) && !measured_ &&
+                              runs_.state() == RunController::State::idle;
     bar_->show_verdict(makes_offers ? tr("Planning…") : QString());
     if (makes_offers) {
-        adviser_.find_offers(task, analyzer_.forecast()->peak_bytes);
+        adviser_.find_offers(task, fits);
     }
-    task.model.memory.erase("budget");
-    if (task.model != alternatives_of_ || task.spec != alternatives_data_) {
+    task.model.memory.erase(bound_name());
+    if (task.model != alternatives_of_ || task.spec != alternatives_data_ ||
+        task.process.resident != alternatives_resident_) {
+        alternatives_resident_ = task.process.resident;
         alternatives_ = {};
         alternatives_of_ = task.model;
         alternatives_data_ = task.spec;
-        adviser_.find_alternatives(task);
+        adviser_.find_alternatives(task, Adviser::Bound::limit);
     }
     show_times();
     show_stored_curve();
     show_selection();
+}
+
+bool MemoryPanel::is_on_host() const {
+    return (measured_ ? runs_.task().device : analyzer_.device()).name == "cpu";
+}
+
+void MemoryPanel::show_limit(const Model& model) {
+    stack_->set_limit(is_on_host() ? memory_limit(model) : memory_budget(model), bound_name());
 }
 
 void MemoryPanel::show_times() {
@@ -250,15 +265,15 @@ const TradeOff* MemoryPanel::trade_off_at(Bytes line) const {
     return points.empty() ? nullptr : &*std::min(fitting, points.end() - 1);
 }
 
-void MemoryPanel::preview_budget(Bytes line) {
+void MemoryPanel::preview_limit(Bytes line) {
     const TradeOff* point = trade_off_at(line);
     if (point == nullptr) {
-        stack_->set_preview(tr("budget %1: planning…").arg(qt(format_bytes(line))));
+        stack_->set_preview(tr("%1 %2: planning…").arg(bound_name(), qt(format_bytes(line))));
         return;
     }
     QString text = tr("peak %1").arg(qt(format_bytes(point->peak_bytes)));
     if (point == trade_offs().data()) {
-        text.prepend(tr("no budget: "));
+        text.prepend(tr("no %1: ").arg(bound_name()));
     } else if (point->peak_bytes > line) {
         text.prepend(tr("the least: "));
     }
@@ -271,13 +286,13 @@ void MemoryPanel::preview_budget(Bytes line) {
     stack_->set_preview(text);
 }
 
-/// The budget becomes the peak that was previewed, so that this very plan is chosen.
-void MemoryPanel::set_budget(Bytes line) {
+/// The setting becomes the peak that was previewed, so that this very plan is chosen.
+void MemoryPanel::set_limit(Bytes line) {
     const TradeOff* point = trade_off_at(line);
-    document_.edit(tr("Set budget"), [&](Model& model) {
-        model.memory.erase("budget");
+    document_.edit(tr("Set %1").arg(bound_name()), [&](Model& model) {
+        model.memory.erase(bound_name());
         if (point == nullptr || point != trade_offs().data()) {
-            model.memory["budget"] =
+            model.memory[bound_name()] =
                 point == nullptr ? std::max<Bytes>(line, 1) : point->peak_bytes;
         }
     });

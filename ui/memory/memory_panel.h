@@ -41,6 +41,7 @@ private:
     void refresh();
     void show_plan();
     void show_times();
+    void show_limit(const Model& model);
     void show_stored_curve();
     void show_selection();
     void move_cursor(double instruction);
@@ -48,10 +49,14 @@ private:
 
     /// Whether the step on show is of the open model, so that edits and the canvas go with it.
     bool is_of_document() const;
-    /// The plan that the budget line selects there; null until the trade-offs are known.
+    /// The setting that the line stands for: "limit" or, as that leaves out a GPU's memory,
+    /// "budget".
+    const char* bound_name() const { return is_on_host() ? "limit" : "budget"; }
+    bool is_on_host() const;
+    /// The plan that the limit line selects there; null until the trade-offs are known.
     const TradeOff* trade_off_at(Bytes line) const;
-    void preview_budget(Bytes line);
-    void set_budget(Bytes line);
+    void preview_limit(Bytes line);
+    void set_limit(Bytes line);
 
     Document& document_;
     const Analyzer& analyzer_;
@@ -62,13 +67,15 @@ private:
     BoxChart* map_;
     /// The run's latest, until the run is over and the document differs from it.
     std::optional<StepProfile::Part> measured_;
+    ProcessPeak measured_process_;
     /// What the charts show; null while there is no plan.
     std::shared_ptr<const MemoryTimeline> timeline_;
     std::vector<Bytes> live_;
     Alternatives alternatives_;
-    /// The model that those are of, or are being found for, less its budget.
+    /// The model that those are of, or are being found for, less that setting.
     std::optional<Model> alternatives_of_;
     std::shared_ptr<const DataSpec> alternatives_data_;
+    Bytes alternatives_resident_ = 0;
 };
 
 }  // namespace tidemark::ui

@@ -119,9 +119,10 @@ void PlanBar::show_verdict(const QString& text) {
 void PlanBar::show_offers(const Offers& offers, const Forecast& forecast) {
     if (!forecast.refusal.empty()) {
         show_verdict((offers.remedies.empty()
-                          ? tr("The least peak is %1, and no smaller batch fits.")
-                          : tr("Least peak %1. These fit:"))
-                         .arg(qt(format_bytes(forecast.peak_bytes))));
+                          ? tr("The least peak is %1, or %2 in all, and no smaller batch fits.")
+                          : tr("Least peak %1, or %2 in all. These fit:"))
+                         .arg(qt(format_bytes_up(forecast.peak_bytes)),
+                              qt(format_bytes_up(forecast.least_limit))));
     } else if (offers.largest_batch > 0) {
         show_verdict(tr("It fits, at a predicted %1× the step time.")
                          .arg(forecast.relative_time, 0, 'f', 2));
@@ -130,11 +131,14 @@ void PlanBar::show_offers(const Offers& offers, const Forecast& forecast) {
                   tr("Set batch"), with_whole_batch(document_.model(), offers.largest_batch));
     }
     for (const Remedy& remedy : offers.remedies) {
-        add_offer(qt(describe(remedy, forecast.peak_bytes)), tr("Fit the budget"), remedy.model);
+        add_offer(tr("%1: %2×").arg(qt(remedy.change)).arg(remedy.relative_time, 0, 'f', 2),
+                  tr("Fit the memory"), remedy.model)
+            .setToolTip(tooltip(qt(describe(remedy))));
     }
 }
 
-void PlanBar::add_offer(const QString& text, const QString& description, const Model& changed) {
+QPushButton& PlanBar::add_offer(const QString& text, const QString& description,
+                                const Model& changed) {
     auto* button = new QPushButton(text);
     button->setObjectName("offer");
     button->setFont(pixel_font(11));
@@ -147,6 +151,7 @@ void PlanBar::add_offer(const QString& text, const QString& description, const M
         });
     });
     offers_->insertWidget(offers_->count() - 1, button);
+    return *button;
 }
 
 }  // namespace tidemark::ui

@@ -7,6 +7,7 @@
 class QComboBox;
 class QHBoxLayout;
 class QLabel;
+class QPushButton;
 
 namespace tidemark::ui {
 
@@ -23,7 +24,7 @@ public:
 
 private:
     void follow_document();
-    void add_offer(const QString& text, const QString& description, const Model& changed);
+    QPushButton& add_offer(const QString& text, const QString& description, const Model& changed);
 
     Document& document_;
     QComboBox* buffers_;

@@ -70,7 +70,7 @@ TradeOffPanel::TradeOffPanel(Document& document, const Analyzer& analyzer)
 void TradeOffPanel::show_forecast(const Forecast& forecast) {
     current_ = {forecast.peak_bytes, forecast.relative_time};
     points_->show_placeholder(tr("Planning…"));
-    adviser_.find_alternatives(analyzer().task());
+    adviser_.find_alternatives(analyzer().task(), Adviser::Bound::budget);
 }
 
 }  // namespace tidemark::ui

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/analysis/advice.h"
+#include "engine/analysis/trade_offs.h"
 #include "ui/charts/chart.h"
 
 namespace tidemark::ui {

@@ -212,7 +212,13 @@ void RunController::start() {
 
 void RunController::launch(TrainingJob job) {
     job.config.pool = pool_;
-    task_ = {job.config.model, std::make_shared<DataSpec>(job.data->spec()), analyzer_.device()};
+    // Data that was read anew for this run is not in the forecast's figure.
+    ProcessMemory process = measure_process();
+    process.resident = std::max(process.resident, analyzer_.task().process.resident);
+    process.available -= process.resident - resident_memory();
+    job.config.process = process;
+    task_ = {job.config.model, std::make_shared<DataSpec>(job.data->spec()), analyzer_.device(),
+             process};
     requested_ = with_memory_settings(task_.model, document_.model());
     engine_ = std::make_unique<EngineThread>(std::move(job), analyzer_.device());
     document_at_launch_ = document_.model();
@@ -347,6 +353,7 @@ void RunController::bring_runs_along() {
 }
 
 void RunController::set_state(State state) {
+    analyzer_.set_measures_process(engine_ == nullptr);
     if (std::exchange(state_, state) != state) {
         Q_EMIT state_changed();
     }

@@ -195,7 +195,7 @@ void PretrainedDialog::show_ways() {
                                          : tr("Peaks are for images of %1"))
                           .arg(shape_text(input)) +
                       (head_->currentIndex() == 0 ? tr(" and ten classes") : "") +
-                      tr("; a budget lowers them."));
+                      tr("; a memory limit lowers them."));
 }
 
 }  // namespace tidemark::ui

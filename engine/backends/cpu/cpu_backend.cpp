@@ -123,6 +123,22 @@ Kernel CpuBackend::choose_kernel(const Op& op, const Types& inputs) const {
     }
 }
 
+std::optional<Kernel> CpuBackend::choose_streaming_kernel(const Op& op, const Types& inputs,
+                                                          std::size_t input) const {
+    const cpu::Request request{*engine_, threads_, inputs, op.infer(inputs)};
+    if (input == 1 && op.is<ops::Embedding>()) {
+        return cpu::streaming_embedding(request);
+    }
+    if (input == 1 && op == Op{ops::MatMul{.transpose_b = true}} && inputs[0].shape.size() > 2) {
+        return cpu::streaming_product(request);
+    }
+    if (const auto* head = op.get_if<ops::LinearCrossEntropy>();
+        input == 2 && head != nullptr && head->extra != ops::LinearCrossEntropy::Extra::gradients) {
+        return cpu::frozen_head(*head, request, true);
+    }
+    return std::nullopt;
+}
+
 bool CpuBackend::has_kernel(const Op& composite) const {
     return cpu::NativeOps::contains(composite);
 }

@@ -19,8 +19,11 @@ public:
     explicit CpuBackend(int threads = 0);
 
     std::string description() const override;
+    int threads() const override { return threads_; }
     void adopt_thread() const override;
     Kernel choose_kernel(const Op& op, const Types& inputs) const override;
+    std::optional<Kernel> choose_streaming_kernel(const Op& op, const Types& inputs,
+                                                  std::size_t input) const override;
     bool has_kernel(const Op& composite) const override;
     bool can_fuse(const Op& op, const Types& inputs) const override;
     void upload(const Tensor& from, std::byte* to) const override;

@@ -24,8 +24,8 @@ struct Request {
 };
 
 /// The primitives, and the composites that are worth a kernel of their own.
-using NativeOps =
-    Primitives::With<ops::Softmax, ops::LayerNorm, ops::LayerNormGrad, ops::LinearCrossEntropy>;
+using NativeOps = Primitives::With<ops::Softmax, ops::LayerNorm, ops::LayerNormGrad,
+                                   ops::LinearCrossEntropy, ops::MatMulAdd>;
 
 // The kernels of the ops that have no stage (see stage.h), or none for some shapes.
 
@@ -45,6 +45,9 @@ Kernel choose(const ops::ConvWeightGradAccumulate& op, const Request& request);
 
 // matmul.cpp
 Kernel choose(const ops::MatMul& op, const Request& request);
+Kernel choose(const ops::MatMulAdd& op, const Request& request);
+/// A dense layer at each position, whose weight is offloaded.
+Kernel streaming_product(const Request& request);
 
 // reductions.cpp
 Kernel choose(const ops::SpatialMean& op, const Request& request);
@@ -68,12 +71,18 @@ Kernel choose(const ops::AttentionGrad& op, const Request& request);
 Kernel choose(const ops::Positions& op, const Request& request);
 Kernel choose(const ops::PositionMask& op, const Request& request);
 Kernel choose(const ops::Embedding& op, const Request& request);
+/// With an offloaded table.
+Kernel streaming_embedding(const Request& request);
 Kernel choose(const ops::EmbeddingGrad& op, const Request& request);
 Kernel choose(const ops::RoPE& op, const Request& request);
 Kernel choose(const ops::CacheUpdate& op, const Request& request);
 
 // linear_loss.cpp
 Kernel choose(const ops::LinearCrossEntropy& op, const Request& request);
+
+// frozen_head.cpp
+/// For one that gives no gradient of its weight.
+Kernel frozen_head(const ops::LinearCrossEntropy& op, const Request& request, bool is_offloaded);
 
 // recurrent.cpp
 Kernel choose(const ops::LstmScan& op, const Request& request);

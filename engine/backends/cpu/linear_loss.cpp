@@ -11,6 +11,7 @@
 namespace tidemark::cpu {
 namespace {
 
+/// The gradient of the weight needs each row's whole softmax, so this takes a few rows at a time.
 class LinearLoss {
 public:
     LinearLoss(const ops::LinearCrossEntropy& op, const Request& request)
@@ -48,9 +49,7 @@ public:
             total += parallel_sum(rows, classes_, [&](Index row) {
                 return score(at, first + row, logits + row * stride_);
             });
-            if (op_.extra != Extra::comparison) {
-                pass_back(at, first, rows, logits);
-            }
+            pass_back(at, first, rows, logits);
         }
         const double weight = parallel_sum(x_.rows(), 1, [&](Index row) {
             return op_.loss.weight(at.input<std::int32_t>(1)[row]);
@@ -60,16 +59,9 @@ public:
     }
 
 private:
-    using Extra = ops::LinearCrossEntropy::Extra;
-
     /// Returns a row's part of the total, and replaces its logits by their gradient.
     double score(const Operands& at, Index row, float* logits) const {
         const std::int32_t label = at.input<std::int32_t>(1)[row];
-        if (op_.extra == Extra::comparison) {
-            reinterpret_cast<std::int32_t*>(at.outputs[2])[row] =
-                static_cast<std::int32_t>(std::max_element(logits, logits + classes_) - logits);
-            reinterpret_cast<std::int32_t*>(at.outputs[3])[row] = std::max(label, -1);
-        }
         // How much the true class's log-probability counts, and how much all of them do.
         const float own = op_.loss.weight(label) * (1 - op_.loss.smoothing);
         const double shares = label < 0 ? 0 : own + spread_total_;
@@ -80,9 +72,6 @@ private:
                                                       std::multiplies<double>{});
         LogSum found;
         softmax_row({classes_, logits, static_cast<float>(shares), &found});
-        if (op_.extra == Extra::comparison && row % x_.positions == 0) {
-            at.output(4)[row / x_.positions] = std::exp(-found.log_sum);
-        }
         if (label < 0) {
             return 0;
         }
@@ -101,18 +90,16 @@ private:
                      .c_stride = x_.channels,
                      .work = at.scratch_as<float>()},
                     threads_);
-        if (at.outputs.size() > 3) {
-            shared_gemm({.rows = classes_,
-                         .inner = rows,
-                         .columns = x_.channels,
-                         .a = {dlogits, stride_, true},
-                         .b = {at.input(0) + first * x_.channels, x_.channels},
-                         .c = at.output(3),
-                         .c_stride = x_.channels,
-                         .adds = first > 0,
-                         .work = at.scratch_as<float>()},
-                        threads_);
-        }
+        shared_gemm({.rows = classes_,
+                     .inner = rows,
+                     .columns = x_.channels,
+                     .a = {dlogits, stride_, true},
+                     .b = {at.input(0) + first * x_.channels, x_.channels},
+                     .c = at.output(3),
+                     .c_stride = x_.channels,
+                     .addend = first > 0 ? at.output(3) : nullptr,
+                     .work = at.scratch_as<float>()},
+                    threads_);
         if (at.outputs.size() > 4) {
             for_each_slice(classes_, rows / 8, [&](Index, Index begin, Index end) {
                 float* sums = at.output(4) + begin;
@@ -139,6 +126,9 @@ private:
 }  // namespace
 
 Kernel choose(const ops::LinearCrossEntropy& op, const Request& request) {
+    if (op.extra != ops::LinearCrossEntropy::Extra::gradients) {
+        return frozen_head(op, request, false);
+    }
     const LinearLoss kernel(op, request);
     return plain_kernel("gemm", kernel, kernel.scratch_bytes());
 }

@@ -5,6 +5,7 @@
 #include "engine/backends/cpu/primitives.h"
 #include "engine/backends/cpu/simd/elements.h"
 #include "engine/backends/cpu/simd/product.h"
+#include "engine/backends/offloading.h"
 
 namespace tidemark::cpu {
 
@@ -166,11 +167,57 @@ void shared_gemm(const Gemm& whole, int threads) {
                   .b = whole.b.from(0, column),
                   .c = whole.c + row * whole.c_stride + column,
                   .c_stride = whole.c_stride,
-                  .bias = whole.bias == nullptr ? nullptr : whole.bias + column,
-                  .adds = whole.adds,
+                  .bias = offset_by(whole.bias, column),
+                  .addend = offset_by(whole.addend, row * whole.c_stride + column),
                   .work = whole.work + item * Gemm::work_floats});
         }
     });
+}
+
+Kernel choose(const ops::MatMulAdd& op, const Request& request) {
+    const Extent a(request.in[1].shape);
+    const Extent c(request.out[0].shape);
+    const auto launch = [=, b_stride = request.in[2].shape[1],
+                         threads = request.threads](const Operands& operands) {
+        shared_gemm({.rows = c.rows(),
+                     .inner = a.channels,
+                     .columns = c.channels,
+                     .a = {operands.input(1), a.channels},
+                     .b = {operands.input(2), b_stride, op.transpose_b},
+                     .c = operands.output(),
+                     .c_stride = c.channels,
+                     .addend = operands.input(0),
+                     .work = operands.scratch_as<float>()},
+                    threads);
+    };
+    return plain_kernel("gemm", launch, gemm_bytes(request.threads));
+}
+
+Kernel streaming_product(const Request& request) {
+    constexpr Bytes slab_bytes = 2 * mebibyte;
+    const Extent a(request.in[0].shape);
+    const Index features = request.in[1].shape[0];
+    const Index width = std::clamp<Index>(slab_bytes / bytes_for<float>(a.channels), 1, features);
+    const auto launch = [=, threads = request.threads](const Operands& operands) {
+        auto* slab = reinterpret_cast<float*>(operands.scratch + gemm_bytes(threads));
+        for (Index first = 0; first < features; first += width) {
+            const Index count = std::min(width, features - first);
+            operands.input<OffloadedTensor>(1)->read(first * a.channels,
+                                                     std::span(slab, count * a.channels));
+            shared_gemm({.rows = a.rows(),
+                         .inner = a.channels,
+                         .columns = count,
+                         .a = {operands.input(0), a.channels},
+                         .b = {slab, a.channels, true},
+                         .c = operands.output() + first,
+                         .c_stride = features,
+                         .bias = operands.inputs.size() == 3 ? operands.input(2) + first : nullptr,
+                         .work = operands.scratch_as<float>()},
+                        threads);
+        }
+    };
+    return plain_kernel("gemm", launch,
+                        gemm_bytes(request.threads) + bytes_for<float>(width * a.channels));
 }
 
 Kernel choose(const ops::MatMul& op, const Request& request) {

@@ -4,6 +4,7 @@
 #include "engine/backends/cpu/kernels.h"
 #include "engine/backends/cpu/parallel.h"
 #include "engine/backends/cpu/simd/index.h"
+#include "engine/backends/offloading.h"
 
 namespace tidemark::cpu {
 
@@ -43,6 +44,20 @@ Kernel choose(const ops::Embedding& /*op*/, const Request& request) {
                     std::fill_n(to, y.channels, 0.0f);
                 }
             });
+        });
+}
+
+Kernel streaming_embedding(const Request& request) {
+    return loop_kernel(
+        [y = Extent(request.out[0].shape), ids = request.in[1].shape[0]](const Operands& at) {
+            for (Index row = 0; row < y.rows(); ++row) {
+                const std::span to(at.output() + row * y.channels, y.channels);
+                if (const Index id = at.input<std::int32_t>(0)[row]; id >= 0 && id < ids) {
+                    at.input<OffloadedTensor>(1)->read(id * y.channels, to);
+                } else {
+                    std::ranges::fill(to, 0.0f);
+                }
+            }
         });
 }
 

@@ -152,6 +152,8 @@ private:
             const Shape y =
                 add(ops::MatMul{false, true}, {noise(x), noise(weight), noise({features})});
             add(ops::MatMul{}, {noise(y), noise(weight)});
+            add(ops::MatMulAdd{true}, {noise(y), noise(x), noise(weight)});
+            add(ops::MatMulAdd{}, {noise(x), noise(y), noise(weight)});
             add(ops::MatMul{true, false}, {noise(y), noise(x)});
         }
         for (const bool flip_a : {false, true}) {
@@ -288,6 +290,13 @@ private:
                 {noise({2, 19, 7}), some_classes({2, 300, 7}), noise({300, 19})});
             add(ops::LinearCrossEntropy{soft, extra},  // in two chunks
                 {noise({3, 5, 191}), some_classes({3, 21, 191}), noise({21, 5}), noise({21})});
+        }
+        const Tensor many = noise({1100}, 0.2f, 3);  // in three slabs
+        for (const auto extra : {comparison, input_gradient}) {
+            add(ops::LinearCrossEntropy{{0.1f, {many.floats().begin(), many.floats().end()}},
+                                        extra},
+                {noise({2, 5, 9}, -3, 3), some_classes({2, 1100, 9}), noise({1100, 5}),
+                 noise({1100})});
         }
         add(ops::MeanGrad{}, {noise({3, 5, 7}), noise({ops::sums::count}, 1, 9), noise({1})});
     }

@@ -74,9 +74,8 @@ ValueId lower_avg_pool(BlockContext& block) {
 ValueId lower_global_avg_pool(BlockContext& block) {
     spatial_rank(block);
     const std::optional<ValueId> positions = block.positions_of(block.input());
-    return positions
-               ? gather_places(block, block.input(), *positions, {ops::PositionMask::Kind::mean})
-               : block.emit(ops::SpatialMean{}, {block.input()});
+    return positions ? mean_of_places(block, block.input(), *positions)
+                     : block.emit(ops::SpatialMean{}, {block.input()});
 }
 
 ValueId lower_upsample(BlockContext& block) {

@@ -116,6 +116,10 @@ Bytes RematerializationPlans::min_peak(std::size_t level) const {
     return std::max(floor_bytes_, persistent_bytes_ + levels_.at(level).live_peak);
 }
 
+double RematerializationPlans::relative_time(std::size_t level) const {
+    return levels_.at(level).cost / levels_.front().cost;
+}
+
 Plan RematerializationPlans::plan(std::size_t level) {
     std::vector<StepPlan> steps;
     for (std::size_t bucket = 0; bucket < training_.size(); ++bucket) {
@@ -129,7 +133,8 @@ Plan RematerializationPlans::plan(std::size_t level) {
     steps.insert(steps.end(), others_.begin(), others_.end());
     Plan plan = make_plan(std::move(steps));
     plan.batch = batch_;
-    plan.relative_time = levels_[level].cost / levels_.front().cost;
+    plan.relative_time = relative_time(level);
+    plan.rematerializes = level > 0;
     return plan;
 }
 

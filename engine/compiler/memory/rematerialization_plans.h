@@ -19,9 +19,13 @@ public:
     /// Whether there is such a level. Level 0 always is. Throws Stopped if that is asked for
     /// meanwhile.
     bool reach(std::size_t level);
-    /// These two are for a level that has been reached. The bound takes no placing of buffers.
+    /// These three are for a level that has been reached. The bound takes no placing of buffers.
     Bytes min_peak(std::size_t level) const;
+    double relative_time(std::size_t level) const;
     Plan plan(std::size_t level);
+
+    /// No level has a lower peak.
+    Bytes floor() const { return floor_bytes_; }
 
     /// As the levels do not depend on the budget, a smaller one never gives a higher peak.
     std::optional<Plan> first_within(Bytes budget);

@@ -13,24 +13,17 @@ namespace tidemark {
 
 namespace {
 
-std::optional<Op> accumulating(const Op& op) {
-    if (!ops::ConvPasses::contains(op)) {
-        return std::nullopt;
-    }
-    return ops::ConvPasses::visit<Op>(
-        op, []<class Pass>(const Pass& pass) { return ops::Accumulating<Pass>{pass}; });
-}
-
 class Simplifier {
 public:
-    explicit Simplifier(Program& program) : program_(program), uses_(find_uses(program)) {}
+    Simplifier(Program& program, const Backend& backend)
+        : program_(program), backend_(backend), uses_(find_uses(program)) {}
 
     void run() {
         std::vector<bool> absorbed(program_.instructions.size());
         for (std::size_t time = 0; time < absorbed.size(); ++time) {
             Instruction& sum = program_.instructions[time];
             if (sum.op == Op{ops::add} && sum.inputs[0] != sum.inputs[1]) {
-                absorbed[time] = add_in_convolution(time, 0) || add_in_convolution(time, 1);
+                absorbed[time] = add_in_product(time, 0) || add_in_product(time, 1);
                 if (!join_halves(sum, 0)) {
                     join_halves(sum, 1);
                 }
@@ -46,8 +39,24 @@ public:
     }
 
 private:
-    /// Lets the convolution behind one term add into the other, where that is then of no more use.
-    bool add_in_convolution(std::size_t time, std::size_t term) {
+    /// The op that does the same, and adds the result to a further, first input.
+    std::optional<Op> accumulating(const Instruction& product) const {
+        if (ops::ConvPasses::contains(product.op)) {
+            return ops::ConvPasses::visit<Op>(product.op, []<class Pass>(const Pass& pass) {
+                return ops::Accumulating<Pass>{pass};
+            });
+        }
+        const auto* matmul = product.op.get_if<ops::MatMul>();
+        if (matmul == nullptr || product.inputs.size() > 2 ||
+            program_.shape(product.outputs.front()).size() < 3) {
+            return std::nullopt;
+        }
+        const Op op = ops::MatMulAdd{matmul->transpose_b};
+        return backend_.has_kernel(op) ? std::optional(op) : std::nullopt;
+    }
+
+    /// Lets the product behind one term add into the other, where that is then of no more use.
+    bool add_in_product(std::size_t time, std::size_t term) {
         const Instruction& sum = program_.instructions[time];
         const Uses& result = uses_[sum.inputs[term]];
         const Uses& destination = uses_[sum.inputs[1 - term]];
@@ -58,15 +67,15 @@ private:
         const auto is_in_the_way = [&](std::size_t reader) {
             return reader >= then && reader != time;
         };
-        Instruction& convolution = program_.instructions[then];
-        const std::optional<Op> op = accumulating(convolution.op);
+        Instruction& product = program_.instructions[then];
+        const std::optional<Op> op = accumulating(product);
         if (!op || *destination.writer > then ||
             std::ranges::any_of(destination.readers, is_in_the_way)) {
             return false;
         }
-        convolution.op = *op;
-        convolution.inputs.insert(convolution.inputs.begin(), sum.inputs[1 - term]);
-        convolution.outputs = sum.outputs;
+        product.op = *op;
+        product.inputs.insert(product.inputs.begin(), sum.inputs[1 - term]);
+        product.outputs = sum.outputs;
         uses_[sum.outputs.front()].writer = then;
         return true;
     }
@@ -91,6 +100,7 @@ private:
     }
 
     Program& program_;
+    const Backend& backend_;
     std::vector<Uses> uses_;
 };
 
@@ -107,9 +117,9 @@ void hoist_moving_averages(Program& program) {
 
 }  // namespace
 
-void simplify(Program& program) {
+void simplify(Program& program, const Backend& backend) {
     hoist_moving_averages(program);
-    Simplifier(program).run();
+    Simplifier(program, backend).run();
     eliminate_dead_code(program);
 }
 

@@ -1,11 +1,12 @@
 #pragma once
 
+#include "engine/backends/backend.h"
 #include "engine/ir/program.h"
 
 namespace tidemark {
 
 /// Replaces runs of instructions by ones that do the same in fewer passes over memory. It comes
 /// after differentiation, so those need no gradient rule.
-void simplify(Program& program);
+void simplify(Program& program, const Backend& backend);
 
 }  // namespace tidemark

@@ -172,6 +172,10 @@ std::string average_name(std::string_view weight) {
     return std::string(weight) + ":ema";
 }
 
+bool is_accumulator_name(std::string_view name) {
+    return name.ends_with(accumulator_suffix);
+}
+
 void read_averages(Program& program) {
     for (Value& value : program.values) {
         value = is_averaged(value) ? average_of(value) : value;

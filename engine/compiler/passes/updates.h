@@ -23,7 +23,9 @@ std::pair<Program, ValueId> accumulated_updates(const Program& accumulating,
 /// The name of the persistent tensor that holds a weight's moving average.
 std::string average_name(std::string_view weight);
 
-/// Makes an evaluation read those in place of the weights.
+bool is_accumulator_name(std::string_view name);
+
+/// Makes an evaluation read the averages in place of the weights.
 void read_averages(Program& program);
 
 /// Moves each update up to where its gradient is whole and its weight has had its last reader, so

@@ -36,9 +36,9 @@ Encoding encoding_of(char code) {
     }
 }
 
-Array read_idx(const fs::path& path) {
+Array read_idx(const fs::path& path, Bytes max_in_memory) {
     return within(path.string(), [&] {
-        const ArrayFile file = open_array_file(path);
+        const ArrayFile file = open_array_file(path, max_in_memory);
         const ByteSource& source = file.source;
         const std::string magic = read_exactly(source, 4, "the header");
         if (magic[0] != 0 || magic[1] != 0) {
@@ -54,8 +54,8 @@ Array read_idx(const fs::path& path) {
     });
 }
 
-ArrayPair read_pair(const fs::path& images, bool needs_targets) {
-    ArrayPair pair{read_idx(images)};
+ArrayPair read_pair(const fs::path& images, Bytes max_in_memory, bool needs_targets) {
+    ArrayPair pair{read_idx(images, max_in_memory)};
     if (pair.x.shape.size() == 3) {
         pair.x.shape.insert(pair.x.shape.begin() + 1, 1);  // grey images
     }
@@ -72,7 +72,7 @@ ArrayPair read_pair(const fs::path& images, bool needs_targets) {
                images.string());
     }
     const fs::path file = images.parent_path() / *labels;
-    if (pair.y.emplace(read_idx(file)).samples() != pair.x.samples()) {
+    if (pair.y.emplace(read_idx(file, max_in_memory)).samples() != pair.x.samples()) {
         reject("{}: has {}, but {} has {}", file.string(), counted(pair.y->samples(), "label"),
                images.filename().string(), counted(pair.x.samples(), "sample"));
     }
@@ -111,7 +111,7 @@ bool may_be_idx(std::string_view start) {
 
 Source read_idx_pair(const DataSettings& settings, bool needs_targets) {
     BySplit<std::optional<ArrayPair>> pairs;
-    pairs[Split::training] = read_pair(settings.path, needs_targets);
+    pairs[Split::training] = read_pair(settings.path, settings.memory_share(), needs_targets);
     return array_source("IDX files", std::move(pairs), settings);
 }
 
@@ -123,7 +123,7 @@ Source read_idx_folder(const DataSettings& settings, bool needs_targets) {
     BySplit<std::optional<ArrayPair>> pairs;
     for (const Split split : {Split::training, Split::test}) {
         if (const auto images = find_images(settings.path, split)) {
-            pairs[split] = read_pair(*images, needs_targets);
+            pairs[split] = read_pair(*images, settings.memory_share(), needs_targets);
         }
     }
     return array_source("IDX files", std::move(pairs), settings);

@@ -114,12 +114,13 @@ Source read_named(const NamedArrays& arrays, const DataSettings& settings, bool 
     return source;
 }
 
-NamedArrays npy_files_in(const std::filesystem::path& folder) {
+NamedArrays npy_files_in(const std::filesystem::path& folder, Bytes max_in_memory = 0) {
     NamedArrays arrays;
     for (const std::string& name : Listing(folder).files) {
         if (name.ends_with(".npy")) {
-            arrays[name.substr(0, name.size() - 4)] = [folder, name] {
-                return within(name, [&] { return read_npy(open_array_file(folder / name)); });
+            arrays[name.substr(0, name.size() - 4)] = [=] {
+                return within(
+                    name, [&] { return read_npy(open_array_file(folder / name, max_in_memory)); });
             };
         }
     }
@@ -148,8 +149,10 @@ std::optional<std::string> find_partner(const NamedArrays& arrays, const std::st
 }  // namespace
 
 Source read_npz(const DataSettings& settings, bool needs_targets) {
-    return within(settings.path.string(),
-                  [&] { return read_named(open_npz(settings.path), settings, needs_targets); });
+    return within(settings.path.string(), [&] {
+        return read_named(open_npz(settings.path, settings.memory_share()), settings,
+                          needs_targets);
+    });
 }
 
 bool is_npy_folder(const DataSettings& settings) {
@@ -162,8 +165,10 @@ bool is_npy_folder(const DataSettings& settings) {
 }
 
 Source read_npy_folder(const DataSettings& settings, bool needs_targets) {
-    return within(settings.path.string(),
-                  [&] { return read_named(npy_files_in(settings.path), settings, needs_targets); });
+    return within(settings.path.string(), [&] {
+        return read_named(npy_files_in(settings.path, settings.memory_share()), settings,
+                          needs_targets);
+    });
 }
 
 std::vector<std::filesystem::path> npy_files(const std::filesystem::path& path) {
@@ -192,14 +197,16 @@ Source read_npy_pair(const DataSettings& settings, bool needs_targets) {
     const std::filesystem::path& file = settings.path;
     return within(file.string(), [&] {
         const std::string name = file.stem().string();
-        NamedArrays arrays = needs_targets ? npy_files_in(file.parent_path()) : NamedArrays{};
+        NamedArrays arrays = needs_targets
+                                 ? npy_files_in(file.parent_path(), settings.memory_share())
+                                 : NamedArrays{};
         const std::optional<std::string> partner = find_partner(arrays, name);
         if (needs_targets && !partner) {
             reject(
                 "has no targets beside it; for x.npy they are in y.npy, and for images.npy in "
                 "labels.npy");
         }
-        arrays[name] = [&] { return read_npy(open_array_file(file)); };
+        arrays[name] = [&] { return read_npy(open_array_file(file, settings.memory_share())); };
         BySplit<std::optional<ArrayPair>> pairs;
         pairs[Split::training] = read_named_pair(arrays, name, partner);
         return array_source("NumPy arrays, " + name + (partner ? " with " + *partner : ""),

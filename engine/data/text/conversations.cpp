@@ -1,10 +1,10 @@
 #include "engine/data/text/conversations.h"
 
 #include <algorithm>
+#include <map>
 
 #include "engine/data/subsets.h"
 #include "engine/data/text/packed_ids.h"
-#include "engine/data/text/tokenize.h"
 #include "engine/io/tokenizer/chat_template.h"
 #include "engine/support/text.h"
 
@@ -15,41 +15,49 @@ namespace {
 /// Llama 3's falls back on.
 constexpr std::chrono::local_days training_date{std::chrono::July / 26 / 2024};
 
-struct ChatRow {
-    PackedIds ids;
-    std::vector<bool> is_answer;
-    SampleId hash = 0;
-    /// Why it cannot be read; else empty.
-    std::string fault;
+struct ChatRows {
+    IdLists ids;
+    /// 1 for each token of an answer.
+    IdLists answers;
+    std::vector<SampleId> hashes;
+    /// Of the rows that cannot be read.
+    std::map<std::int64_t, std::string> faults;
 
-    Sample padded(std::int64_t length) const {
-        Sample sample{ids.padded(length),
-                      ids.part(std::min<std::int64_t>(ids.size(), 1), length).padded(length)};
-        for (std::size_t place = 1; place < is_answer.size(); ++place) {
-            if (!is_answer[place]) {
-                sample.target.floats()[place - 1] = -1;
-            }
-        }
-        return sample;
+    void add(SampleId hash, const Conversation& conversation) {
+        hashes.push_back(hash);
+        ids.append(conversation.ids);
+        ids.end_list();
+        answers.append(TokenIds(conversation.is_answer.begin(), conversation.is_answer.end()));
+        answers.end_list();
     }
 
-    bool has_answer() const {
-        return !is_answer.empty() && std::count(is_answer.begin() + 1, is_answer.end(), true) > 0;
+    Sample padded(std::int64_t row, std::int64_t length) const {
+        Sample sample{ids.part(row).padded(length), ids.part(row, 1).padded(length)};
+        const Tensor is_answer = answers.part(row, 1).padded(length);
+        std::ranges::transform(sample.target.floats(), is_answer.floats(),
+                               sample.target.floats().begin(),
+                               [](float id, float counts) { return counts == 1 ? id : -1; });
+        return sample;
     }
 };
 
-void attach_chat_rows(Samples& samples, std::vector<ChatRow> list, std::int64_t length) {
-    const auto all = std::make_shared<const std::vector<ChatRow>>(std::move(list));
+bool has_answer(const Conversation& conversation) {
+    const std::vector<bool>& marks = conversation.is_answer;
+    return !marks.empty() && std::count(marks.begin() + 1, marks.end(), true) > 0;
+}
+
+void attach_chat_rows(Samples& samples, ChatRows rows, std::int64_t length) {
+    const auto all = std::make_shared<const ChatRows>(std::move(rows));
     samples.read = [=, read = samples.read](std::int64_t row, const Shape&) {
         read(row, {});  // it may be unreadable
-        if (const std::string& fault = all->at(row).fault; !fault.empty()) {
-            throw InputError(fault);
+        if (const auto fault = all->faults.find(row); fault != all->faults.end()) {
+            throw InputError(fault->second);
         }
-        return all->at(row).padded(length);
+        return all->padded(row, length);
     };
     samples.identity = [all, own = samples.identity](std::int64_t row) {
-        const ChatRow& found = all->at(row);
-        return Identity{found.hash, found.ids.hash(), found.hash, own ? own(row).subject : 0};
+        const SampleId id = all->hashes.at(row);
+        return Identity{id, all->ids.part(row).hash(), id, own ? own(row).subject : 0};
     };
 }
 
@@ -61,18 +69,22 @@ void note_conversations(Source& rows, std::string_view what, std::int64_t count)
 
 }  // namespace
 
-bool are_conversations(const std::vector<std::string>& cells, const DataSettings& settings) {
+bool are_conversations(const Texts& cells, const DataSettings& settings) {
     const bool is_named_so = settings.column == "messages" || settings.column == "conversations" ||
                              settings.column == "conversation";
-    return std::ranges::any_of(cells, [&](const std::string& cell) {
-        return cell.starts_with("[{") &&
-               (is_named_so || (&cell == cells.data() && cell.find(R"("role":)") < cell.size() &&
-                                cell.find(R"("content":)") < cell.size()));
-    });
+    for (std::int64_t row = 0;
+         row < (is_named_so ? cells.count : std::min<std::int64_t>(cells.count, 1)); ++row) {
+        if (const std::string cell = cells.whole(row);
+            cell.starts_with("[{") && (is_named_so || (cell.find(R"("role":)") < cell.size() &&
+                                                       cell.find(R"("content":)") < cell.size()))) {
+            return true;
+        }
+    }
+    return false;
 }
 
-void attach_conversations(Source& rows, const std::vector<std::string>& cells,
-                          const DataSettings& settings, bool has_targets) {
+void attach_conversations(Source& rows, const Texts& cells, const DataSettings& settings,
+                          bool has_targets) {
     constexpr std::int64_t max_length = 1024;
     if (!is_language_model(settings)) {
         reject("{} holds conversations, which only a language model can learn",
@@ -81,28 +93,28 @@ void attach_conversations(Source& rows, const std::vector<std::string>& cells,
     take_tokenizer(rows, settings);
     const ChatTemplate chat(rows.tokenizer, training_date);
     const std::optional<std::int64_t> stated = stated_length(settings);
-    std::vector<ChatRow> all;
+    ChatRows all{IdLists(rows.vocabulary, settings.memory_share()),
+                 IdLists(2, settings.memory_share())};
     std::vector<std::int64_t> kept;
     std::int64_t longest = 0;
     std::int64_t cut = 0;
     std::int64_t endless = 0;
-    for (const std::string& cell : cells) {
-        ChatRow row{.ids = PackedIds(rows.vocabulary), .hash = hash_of(cell)};
+    for (std::int64_t row = 0; row < cells.count; ++row) {
+        const std::string cell = cells.whole(row);
+        Conversation found;
         try {
-            Conversation found = chat.encode(cell.starts_with('[') ? parse_json(cell) : Json(),
-                                             stated.value_or(max_length));
-            row.ids.append(found.ids);
-            row.is_answer = std::move(found.is_answer);
-            cut += static_cast<int>(found.is_cut);
-            endless += static_cast<int>(found.lacks_end);
+            found = chat.encode(cell.starts_with('[') ? parse_json(cell) : Json(),
+                                stated.value_or(max_length));
         } catch (const InputError& error) {
-            row.fault = error.what();
+            all.faults[row] = error.what();
         }
-        if (!has_targets || row.has_answer() || !row.fault.empty()) {
-            kept.push_back(std::ssize(all));
-            longest = std::max(longest, row.ids.size());
+        cut += static_cast<int>(found.is_cut);
+        endless += static_cast<int>(found.lacks_end);
+        if (!has_targets || has_answer(found) || all.faults.contains(row)) {
+            kept.push_back(row);
+            longest = std::max(longest, std::ssize(found.ids));
         }
-        all.push_back(std::move(row));
+        all.add(hash_of(cell), found);
     }
     const std::int64_t length = stated.value_or(length_for(longest, max_length));
     if (kept.empty()) {
@@ -117,7 +129,7 @@ void attach_conversations(Source& rows, const std::vector<std::string>& cells,
             "Each conversation goes through the chat template, and the assistant's answers are "
             "learnt, with their end tokens.");
         note_conversations(rows, "Left out, with no answer within that length",
-                           std::ssize(all) - std::ssize(kept));
+                           cells.count - std::ssize(kept));
         note_conversations(rows, "With an answer that the template ends with no special token",
                            endless);
     }

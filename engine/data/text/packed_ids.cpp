@@ -36,4 +36,27 @@ Tensor PackedIds::padded(std::int64_t length) const {
     return ids;
 }
 
+void IdLists::append(std::span<const TokenId> ids) {
+    pending_.append(ids);
+    if (constexpr std::int64_t run = 4096; pending_.size() > run) {
+        flush();
+    }
+}
+
+void IdLists::end_list() {
+    flush();
+    starts_.push_back(bytes_.size() / pending_.width_);
+}
+
+PackedIds IdLists::part(std::int64_t list, std::int64_t first, std::int64_t count) const {
+    const int width = pending_.width_;
+    return {width, bytes_.text((starts_.at(list) + first) * width,
+                               std::clamp<std::int64_t>(length(list) - first, 0, count) * width)};
+}
+
+void IdLists::flush() {
+    bytes_.append(pending_.bytes_);
+    pending_.bytes_.clear();
+}
+
 }  // namespace tidemark

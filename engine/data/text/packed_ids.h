@@ -1,11 +1,13 @@
 #pragma once
 
+#include <limits>
 #include <span>
 #include <string>
 
 #include "engine/data/identity.h"
 #include "engine/io/tokenizer/token_ids.h"
 #include "engine/ir/tensor.h"
+#include "engine/support/spool.h"
 
 namespace tidemark {
 
@@ -26,10 +28,37 @@ public:
     Tensor padded(std::int64_t length) const;
 
 private:
+    friend class IdLists;
+
     PackedIds(int width, std::string bytes) : width_(width), bytes_(std::move(bytes)) {}
 
     int width_ = 1;
     std::string bytes_;
+};
+
+/// Many lists of such ids, in memory or on disk. Threads may read it side by side.
+class IdLists {
+public:
+    IdLists(std::int64_t vocabulary, Bytes max_in_memory)
+        : pending_(vocabulary), bytes_(max_in_memory) {}
+
+    /// To the list in hand.
+    void append(std::span<const TokenId> ids);
+    void end_list();
+
+    std::int64_t size() const { return std::ssize(starts_) - 1; }
+    std::int64_t length(std::int64_t list) const { return starts_.at(list + 1) - starts_[list]; }
+    /// At most `count`.
+    PackedIds part(std::int64_t list, std::int64_t first = 0,
+                   std::int64_t count = std::numeric_limits<std::int64_t>::max()) const;
+
+private:
+    void flush();
+
+    PackedIds pending_;
+    Spool bytes_;
+    /// In ids.
+    std::vector<std::int64_t> starts_{0};
 };
 
 }  // namespace tidemark

@@ -17,18 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// With its lines ended alike, whichever system saved it.
-std::string read_document(const fs::path& file, const DataSettings& settings) {
-    std::string text = read_text_file(file, settings.table.encoding).text;
-    std::string plain;
-    plain.reserve(text.size());
-    for (std::size_t at = 0; at < text.size(); ++at) {
-        if (text[at] != '\r' || text[at + 1] != '\n') {
-            plain.push_back(text[at] == '\r' ? '\n' : text[at]);
-        }
-    }
-    return plain;
-}
+constexpr Bytes document_chunk = 256 * kibibyte;
 
 std::optional<Split> split_of_folder(const std::string& folder) {
     const std::string name = lower_case(folder);
@@ -47,23 +36,30 @@ public:
     Corpus(const DataSettings& settings, bool has_targets)
         : settings_(settings),
           has_targets_(has_targets),
-          has_classes_(has_targets && !is_language_model(settings)) {}
+          has_classes_(has_targets && !is_language_model(settings)),
+          share_(settings.memory_share()),
+          texts_(share_) {}
 
-    void add(Split split, std::string text, std::string name, const std::string& label = "",
-             std::string fault = "") {
-        texts_[split].push_back(std::move(text));
-        entries_[split].push_back({std::move(name), normalized_label(label), std::move(fault)});
+    Spool read(const fs::path& file) const {
+        return read_text_file(file, settings_.table.encoding, share_).text;
     }
 
-    void add_lines(Split split, std::string_view text, const std::string& file,
-                   const std::string& label, bool keeps_blank) {
-        std::int64_t number = 0;
-        for (const std::string_view line :
-             tidemark::split(text.substr(0, text.size() - (text.ends_with('\n') ? 1 : 0)), '\n')) {
-            if (++number; keeps_blank || !trimmed(line).empty()) {
-                add(split, std::string(line), fmt::format("{}line {}", file, number), label);
-            }
+    void add_document(Split split, const Spool& text, std::string name,
+                      const std::string& label = "") {
+        places_[split].emplace_back(texts_.size(), text.size());
+        for (Bytes done = 0; done < text.size(); done += document_chunk) {
+            texts_.append(text.text(done, document_chunk));
         }
+        entries_[split].push_back({std::move(name), normalized_label(label)});
+    }
+
+    void add_lines(Split split, const Spool& text, const std::string& file,
+                   const std::string& label, bool keeps_blank) {
+        for_each_line(text, [&](std::string_view line, std::int64_t number) {
+            if (keeps_blank || !trimmed(line).empty()) {
+                add(split, line, fmt::format("{}line {}", file, number), label);
+            }
+        });
     }
 
     /// `folder` is from the data's own. `depth` counts the folders below a split's.
@@ -107,7 +103,9 @@ public:
             source.notes.push_back(fmt::format("Left out, as no text or of no class: {}.",
                                                joined_at_most(strays_, 5, ", ")));
         }
-        tokenize(source, std::move(texts_), settings_, has_targets_);
+        tokenize(source,
+                 {{texts_of(Split::training), texts_of(Split::validation), texts_of(Split::test)}},
+                 settings_, has_targets_);
         return source;
     }
 
@@ -118,15 +116,31 @@ private:
         std::string fault;
     };
 
+    void add(Split split, std::string_view text, std::string name, const std::string& label,
+             std::string fault = "") {
+        places_[split].emplace_back(texts_.size(), std::ssize(text));
+        texts_.append(text);
+        entries_[split].push_back({std::move(name), normalized_label(label), std::move(fault)});
+    }
+
+    Texts texts_of(Split split) const {
+        return {std::ssize(places_[split]),
+                [this, split](std::int64_t index, const ChunkSink& take) {
+                    const auto [start, size] = places_[split][index];
+                    for (Bytes done = 0; done < size; done += document_chunk) {
+                        take(texts_.text(start + done, std::min(document_chunk, size - done)));
+                    }
+                }};
+    }
+
     void add_file(Split split, const fs::path& name, const std::string& label, bool is_a_class) {
         try {
             if (const fs::path file = settings_.path / name; !may_be_text(file)) {
                 strays_.push_back(name);
             } else if (is_a_class) {
-                add_lines(split, read_document(file, settings_), name.string() + ", ", name.stem(),
-                          false);
+                add_lines(split, read(file), name.string() + ", ", name.stem(), false);
             } else {
-                add(split, read_document(file, settings_), name, label);
+                add_document(split, read(file), name, label);
             }
         } catch (const MemoryShortage&) {
             throw;
@@ -156,7 +170,10 @@ private:
     const DataSettings& settings_;
     bool has_targets_;
     bool has_classes_;
-    BySplit<std::vector<std::string>> texts_;
+    Bytes share_;
+    Spool texts_;
+    /// Where in those each begins, and its size.
+    BySplit<std::vector<std::pair<Bytes, Bytes>>> places_;
     BySplit<std::vector<Entry>> entries_;
     std::vector<std::string> strays_;
 };
@@ -175,11 +192,10 @@ Source read_plain_text(const DataSettings& settings, bool has_targets) {
             R"(is plain text, and so has no classes; give a folder for each class, a .csv, a .tsv or a .jsonl, or set "target" to "next" for a language model)");
     }
     Corpus corpus(settings, has_targets);
-    std::string text = read_document(settings.path, settings);
     if (has_targets) {
-        corpus.add(Split::training, std::move(text), settings.path.filename());
-    } else if (!text.empty()) {
-        corpus.add_lines(Split::training, text, "", "", true);
+        corpus.add_document(Split::training, corpus.read(settings.path), settings.path.filename());
+    } else {
+        corpus.add_lines(Split::training, corpus.read(settings.path), "", "", true);
     }
     return std::move(corpus).finish(has_targets ? "text" : "lines of text");
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <utility>
 
 #include "engine/data/text/packed_ids.h"
 #include "engine/support/error.h"
@@ -10,45 +11,81 @@
 namespace tidemark {
 namespace {
 
-struct Document {
+struct Encoded {
     /// With the special tokens around them.
-    PackedIds ids;
-    /// Of its text, which stays the same under another tokenizer.
-    SampleId hash;
+    IdLists ids;
+    /// Of the texts, which stay the same under another tokenizer.
+    std::vector<SampleId> hashes;
+    std::int64_t empty = 0;
 };
 
-using Documents = std::shared_ptr<const std::vector<Document>>;
+using Documents = std::shared_ptr<const Encoded>;
+
+/// The last place at which no token reaches across, or 0: before a space that lies between two
+/// words or, for scripts without spaces, after a lone line feed.
+std::size_t last_seam(std::string_view text) {
+    const auto is_letter = [](char byte) { return (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z'; };
+    const auto is_ink = [](unsigned char byte) { return byte > ' '; };
+    for (std::size_t place = std::max<std::size_t>(text.size(), 2) - 2; place > 0; --place) {
+        if (text[place] == ' ' && is_letter(text[place - 1]) && is_letter(text[place + 1])) {
+            return place;
+        }
+        if (text[place] == '\n' && is_ink(text[place - 1]) && is_ink(text[place + 1])) {
+            return place + 1;
+        }
+    }
+    return 0;
+}
 
 /// An empty text gives a language model nothing to learn, and so has no tokens there.
-Documents encode_all(std::vector<std::string> texts, const Tokenizer& tokenizer,
-                     bool takes_windows) {
+Documents encode_all(const Texts& texts, const Tokenizer& tokenizer, bool takes_windows,
+                     Bytes max_in_memory) {
     const std::optional<TokenId> end = takes_windows ? tokenizer.end_token() : std::nullopt;
     const TokenIds suffix = end ? TokenIds{*end} : tokenizer.suffix();
-    std::vector<Document> documents;
-    documents.reserve(texts.size());
-    for (std::string& place : texts) {
-        const std::string text = std::move(place);
-        PackedIds ids(tokenizer.size());
-        if (!takes_windows || !text.empty()) {
-            ids.append(tokenizer.prefix());
-            tokenizer.encode(text, [&](std::span<const TokenId> some) { ids.append(some); });
-            ids.append(suffix);
+    Encoded all{IdLists(tokenizer.size(), max_in_memory)};
+    const auto append = [&](std::span<const TokenId> some) { all.ids.append(some); };
+    for (std::int64_t index = 0; index < texts.count; ++index) {
+        std::string pending;
+        bool is_empty = true;
+        all.hashes.push_back(hash_of_chunks([&](const ChunkSink& add_to_hash) {
+            texts.read(index, [&](std::string_view chunk) {
+                if (!chunk.empty() && std::exchange(is_empty, false)) {
+                    append(tokenizer.prefix());
+                }
+                add_to_hash(chunk);
+                const std::size_t seam = tokenizer.is_bytes() ? chunk.size() : last_seam(chunk);
+                if (std::ssize(pending) >= mebibyte && seam > 0) {
+                    tokenizer.encode(pending.append(chunk.substr(0, seam)), append);
+                    pending.clear();
+                    chunk.remove_prefix(seam);
+                }
+                pending.append(chunk);
+            });
+        }));
+        if (is_empty && !takes_windows) {
+            append(tokenizer.prefix());
         }
-        documents.push_back({std::move(ids), hash_of(text)});
+        if (!is_empty || !takes_windows) {
+            tokenizer.encode(pending, append);
+            append(suffix);
+        }
+        all.empty += is_empty ? 1 : 0;
+        all.ids.end_list();
     }
-    return std::make_shared<const std::vector<Document>>(std::move(documents));
+    return std::make_shared<const Encoded>(std::move(all));
 }
 
 /// The special tokens stay.
-PackedIds truncated(const PackedIds& ids, const Tokenizer& tokenizer, std::int64_t length) {
-    if (ids.size() <= length) {
-        return ids;
+PackedIds truncated(const IdLists& ids, std::int64_t index, const Tokenizer& tokenizer,
+                    std::int64_t length) {
+    if (ids.length(index) <= length) {
+        return ids.part(index);
     }
     const std::int64_t head = tokenizer.config().truncates_left
                                   ? std::ssize(tokenizer.prefix())
                                   : length - std::ssize(tokenizer.suffix());
-    PackedIds kept = ids.part(0, head);
-    kept.append(ids.part(ids.size() - (length - head), length - head));
+    PackedIds kept = ids.part(index, 0, head);
+    kept.append(ids.part(index, ids.length(index) - (length - head)));
     return kept;
 }
 
@@ -57,9 +94,10 @@ PackedIds truncated(const PackedIds& ids, const Tokenizer& tokenizer, std::int64
 Samples windows_of(const Samples& samples, const Documents& documents, std::int64_t length,
                    std::string_view unit) {
     auto starts = std::make_shared<std::vector<std::int64_t>>(1);
-    for (const Document& document : *documents) {
+    for (std::int64_t index = 0; index < documents->ids.size(); ++index) {
         starts->push_back(starts->back() +
-                          std::max<std::int64_t>(document.ids.size() + length - 2, 0) / length);
+                          std::max<std::int64_t>(documents->ids.length(index) + length - 2, 0) /
+                              length);
     }
     const auto locate = [starts, length](std::int64_t window) {
         const std::int64_t document =
@@ -68,7 +106,7 @@ Samples windows_of(const Samples& samples, const Documents& documents, std::int6
     };
     const auto ids_of = [=](std::int64_t window) {
         const auto [document, offset] = locate(window);
-        return (*documents)[document].ids.part(offset, length + 1);
+        return documents->ids.part(document, offset, length + 1);
     };
     Samples windows{.count = starts->back()};
     windows.read = [=, read = samples.read](std::int64_t window, const Shape&) {
@@ -97,7 +135,7 @@ void attach_texts(Samples& samples, const Documents& documents, const Tokenizer&
                counted(special, "special token"));
     }
     const auto ids_of = [=](std::int64_t index) {
-        return truncated(documents->at(index).ids, tokenizer, length);
+        return truncated(documents->ids, index, tokenizer, length);
     };
     samples.read = [=, read = samples.read](std::int64_t index, const Shape&) {
         Sample sample = read(index, {});
@@ -105,7 +143,7 @@ void attach_texts(Samples& samples, const Documents& documents, const Tokenizer&
         return sample;
     };
     samples.identity = [=, own = samples.identity](std::int64_t index) {
-        const SampleId id = documents->at(index).hash;
+        const SampleId id = documents->hashes.at(index);
         return Identity{id, ids_of(index).hash(), id, own ? own(index).subject : 0};
     };
 }
@@ -121,6 +159,12 @@ void note_empty_texts(Source& source, std::int64_t count, bool takes_windows) {
 }
 
 }  // namespace
+
+std::string Texts::whole(std::int64_t index) const {
+    std::string text;
+    read(index, [&](std::string_view chunk) { text.append(chunk); });
+    return text;
+}
 
 bool is_language_model(const DataSettings& settings) {
     return settings.targets_next() ||
@@ -160,7 +204,7 @@ std::string describe_tokens(const Source& source, const DataSettings& settings,
                        length);
 }
 
-void tokenize(Source& source, BySplit<std::vector<std::string>> texts, const DataSettings& settings,
+void tokenize(Source& source, const BySplit<Texts>& texts, const DataSettings& settings,
               bool has_targets) {
     take_tokenizer(source, settings);
     const Tokenizer& tokenizer = source.tokenizer;
@@ -169,16 +213,17 @@ void tokenize(Source& source, BySplit<std::vector<std::string>> texts, const Dat
     std::vector<std::int64_t> sizes{0};
     std::int64_t empty = 0;
     for (const Split split : all_splits) {
-        empty += std::ranges::count(texts[split], "");
-        documents[split] = encode_all(std::move(texts[split]), tokenizer, takes_windows);
-        for (const Document& document : *documents[split]) {
-            sizes.push_back(document.ids.size());
+        documents[split] =
+            encode_all(texts[split], tokenizer, takes_windows, settings.memory_share());
+        empty += documents[split]->empty;
+        for (std::int64_t index = 0; index < texts[split].count; ++index) {
+            sizes.push_back(documents[split]->ids.length(index));
         }
     }
     const std::int64_t length = stated_length(settings).value_or(
         length_for(std::ranges::max(sizes), takes_windows ? 128 : 512));
     for (const Split split : all_splits) {
-        if (documents[split]->empty()) {
+        if (texts[split].count == 0) {
             continue;
         }
         if (takes_windows) {

@@ -4,13 +4,22 @@
 
 namespace tidemark {
 
+/// Texts by index, wherever they lie.
+struct Texts {
+    std::int64_t count = 0;
+    /// Hands one over, in chunks if it is long.
+    std::function<void(std::int64_t index, const ChunkSink&)> read;
+
+    std::string whole(std::int64_t index) const;
+};
+
 /// Whether the model is to learn each next token of a text: it says so, or it answers for each
 /// position and names no target.
 bool is_language_model(const DataSettings& settings);
 
 /// Gives each of a source's samples its text, as tokens that are padded or cut to the input's
 /// length. For a language model it cuts each text into windows instead, which become the samples.
-void tokenize(Source& source, BySplit<std::vector<std::string>> texts, const DataSettings& settings,
+void tokenize(Source& source, const BySplit<Texts>& texts, const DataSettings& settings,
               bool has_targets);
 
 // What that shares with the reader of conversations.

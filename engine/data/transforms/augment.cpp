@@ -5,16 +5,16 @@
 
 namespace tidemark {
 
-Frame random_patch(const Sample& sample, const Shape& size, bool has_mask, Random& random) {
+Frame random_patch(const StoredSample& sample, const Shape& size, bool has_mask, Random& random) {
     constexpr int max_probes = 100'000;
-    const std::span mask = sample.target.floats();
+    const Shape whole = sample.size();
     std::int64_t centre = -1;
     for (int left = has_mask && random.below(3) == 0 ? max_probes : 0; left > 0 && centre < 0;
          --left) {
-        const std::int64_t place = random.below(std::ssize(mask));
-        centre = mask[place] > 0 ? place : -1;
+        const std::int64_t place = random.below(element_count(whole));
+        centre = sample.target_at(place) > 0 ? place : -1;
     }
-    const Shape whole = without_batch(sample.input.shape());
+
     Frame frame{size};
     for (std::size_t axis = size.size(); axis-- > 0;) {
         const std::int64_t slack = std::max<std::int64_t>(whole[axis] - size[axis], 0);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/data/source.h"
+#include "engine/data/sample_cache.h"
 #include "engine/io/images/geometry.h"
 #include "engine/support/random.h"
 
@@ -8,7 +8,7 @@ namespace tidemark {
 
 /// A patch anywhere in the sample. Every third is around some position that is not background, as
 /// small structures would otherwise hardly be seen.
-Frame random_patch(const Sample& sample, const Shape& size, bool has_mask, Random& random);
+Frame random_patch(const StoredSample& sample, const Shape& size, bool has_mask, Random& random);
 
 /// Shifts, mirrors and turns a frame at random.
 void move_at_random(Frame& frame, const Augmentation& augmentation, Random& random);

@@ -40,6 +40,16 @@ std::int64_t median_along(const std::vector<Shape>& shapes, std::size_t axis) {
     return lengths[(lengths.size() - 1) / 2];
 }
 
+/// It goes axis by axis, so a copy that has one of the new sizes lies beside the sample.
+Bytes resizing_bytes(const Sample& sample, const Shape& input) {
+    const Bytes held = sample.input.type().bytes() + std::ssize(sample.target.bytes());
+    Bytes copy = 0;
+    for (std::size_t axis = 1; axis < input.size(); ++axis) {
+        copy = std::max(copy, held / sample.input.shape()[axis] * input[axis]);
+    }
+    return held + copy + 2 * bytes_for<float>(element_count(input));
+}
+
 std::int64_t halvable(std::int64_t length) {
     const std::int64_t unit = length < 32 ? 8 : 16;
     return length < unit ? std::max<std::int64_t>(length, 1) : length / unit * unit;
@@ -85,6 +95,7 @@ Sample fit_to(Sample sample, const Shape& input, Fit fit, bool classes) {
     }
     if (fit == Fit::resize) {
         const Shape size = without_batch(input);
+        sample.decoding_bytes = std::max(sample.decoding_bytes, resizing_bytes(sample, input));
         if (has_dense_target(sample)) {
             sample.target =
                 classes ? resize_mask(sample.target, size) : resize(std::move(sample.target), size);

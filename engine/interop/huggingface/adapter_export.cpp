@@ -15,7 +15,7 @@ struct AdaptedLayer {
 std::map<std::string, AdaptedLayer> adapted_layers(const PublishedForm& form) {
     constexpr std::string_view ending = ".lora_A.weight";
     std::map<std::string, AdaptedLayer> layers;
-    for (const auto& [name, tensor] : form.snapshot->weights) {
+    for (const auto& [name, type] : form.snapshot->weights.types()) {
         if (!name.ends_with(ending)) {
             continue;
         }
@@ -44,15 +44,16 @@ std::pair<Tensor, Tensor> fuse_adapters(const PublishedForm& form, const Adapted
                                         double scale) {
     std::vector<float> downs;
     for (const auto& [part, name] : layer.parts) {
-        const std::span a = form.snapshot->weights.at(name + ".lora_A.weight").floats();
-        downs.insert(downs.end(), a.begin(), a.end());
+        const Tensor a = form.snapshot->weights.read(name + ".lora_A.weight");
+        downs.insert(downs.end(), a.floats().begin(), a.floats().end());
     }
-    const Shape own = form.snapshot->weights.at(layer.parts.begin()->second + ".weight").shape();
+    const Shape own =
+        form.snapshot->weights.types().at(layer.parts.begin()->second + ".weight").shape;
     const std::int64_t rank = std::ssize(downs) / own[1];
     Tensor ups(TensorType{{layer.binding.parts * own[0], rank}});
     std::int64_t first = 0;
     for (const auto& [part, name] : layer.parts) {
-        const Tensor& b = form.snapshot->weights.at(name + ".lora_B.weight");
+        const Tensor b = form.snapshot->weights.read(name + ".lora_B.weight");
         const auto factor = static_cast<float>(form.alpha_over_rank(name) / scale);
         const std::int64_t width = b.shape()[1];
         for (std::int64_t place = 0; place < std::ssize(b.floats()); ++place) {
@@ -66,9 +67,9 @@ std::pair<Tensor, Tensor> fuse_adapters(const PublishedForm& form, const Adapted
 
 /// Adds what PEFT calls `modules_to_save`, and returns their names.
 std::vector<std::string> save_trained_blocks(const PublishedForm& form, Weights& tensors) {
-    const auto read = [&](const std::string& name) { return form.snapshot->weights.at(name); };
+    const auto read = [&](const std::string& name) { return form.snapshot->weights.read(name); };
     std::vector<std::string> modules;
-    for (const auto& [block, hash] : hash_by_block(types_of(form.snapshot->weights), read)) {
+    for (const auto& [block, hash] : hash_by_block(form.snapshot->weights.types(), read)) {
         const bool is_head = std::ranges::count(form.network.head, block) > 0;
         const auto published = form.pedigree.hashes.find(block);
         if (published != form.pedigree.hashes.end() && published->second == hash &&
@@ -100,7 +101,8 @@ std::vector<std::string> stage_adapter(Staging& staging, const PublishedForm& fo
         reject("has no LoRA adapter for PEFT; export it as huggingface");
     }
     const std::string& first = layers.begin()->second.parts.begin()->second;
-    const std::int64_t rank = form.snapshot->weights.at(first + ".lora_A.weight").shape().front();
+    const std::int64_t rank =
+        form.snapshot->weights.types().at(first + ".lora_A.weight").shape.front();
     const double scale = form.alpha_over_rank(first) > 0 ? form.alpha_over_rank(first) : 1;
     const std::map<Task, const char*> task_types{{Task::features, "FEATURE_EXTRACTION"},
                                                  {Task::classification, "SEQ_CLS"},

@@ -19,7 +19,7 @@ bool comes_untied(const PublishedForm& form) {
 }
 
 void stage_merged_weights(Staging& staging, const PublishedForm& form) {
-    WeightTypes own = types_of(form.snapshot->weights);
+    WeightTypes own = form.snapshot->weights.types();
     std::erase_if(own, [](const auto& entry) { return is_adapter_weight(entry.first); });
     if (comes_untied(form)) {
         own["head.weight"] = own.at("embed.weight");

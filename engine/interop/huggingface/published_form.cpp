@@ -103,12 +103,12 @@ double PublishedForm::alpha_over_rank(const std::string& layer) const {
 
 Tensor PublishedForm::merged(const std::string& name) const {
     const std::string layer = name.substr(0, name.rfind('.'));
-    const Weights& weights = snapshot->weights;
+    const ExportedWeights& weights = snapshot->weights;
     Tensor weight =
-        weights.at(name == "head.weight" && !weights.contains(name) ? "embed.weight" : name);
+        weights.read(name == "head.weight" && !weights.contains(name) ? "embed.weight" : name);
     if (name.ends_with(".weight") && weights.contains(layer + ".lora_A.weight")) {
-        merge_lora(weight, weights.at(layer + ".lora_A.weight"),
-                   weights.at(layer + ".lora_B.weight"), alpha_over_rank(layer));
+        merge_lora(weight, weights.read(layer + ".lora_A.weight"),
+                   weights.read(layer + ".lora_B.weight"), alpha_over_rank(layer));
     }
     if (const Postprocessor& answer = snapshot->outputs.front().answer; answer.scales_back()) {
         if (!weights.contains("head.bias")) {

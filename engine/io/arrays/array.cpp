@@ -9,12 +9,12 @@
 
 namespace tidemark {
 
-ArrayFile open_array_file(const std::filesystem::path& path) {
+ArrayFile open_array_file(const std::filesystem::path& path, Bytes max_in_memory) {
     if (read_file_start(path, 2) == "\x1f\x8b") {
-        return {open_maybe_gzipped(path)};
+        return {.source = open_maybe_gzipped(path), .max_in_memory = max_in_memory};
     }
     return {open_maybe_gzipped(path), open_in_place(path),
-            static_cast<Bytes>(std::filesystem::file_size(path))};
+            static_cast<Bytes>(std::filesystem::file_size(path)), max_in_memory};
 }
 
 Array read_values(const ArrayFile& file, Bytes header, Shape shape, Encoding encoding) {
@@ -27,7 +27,8 @@ Array read_values(const ArrayFile& file, Bytes header, Shape shape, Encoding enc
     }
     const Bytes size = element_count(shape) * encoding.width;
     const std::string what = "values of shape " + to_string(shape);
-    const bool stays = size > max_array_bytes && file.in_place;
+    const bool is_large = size > std::min(file.max_in_memory, max_array_bytes);
+    const bool stays = is_large && file.in_place;
     Array array{std::move(shape), encoding};
     if (stays && file.size - header < size) {
         reject_short(what, size, file.size - header);
@@ -36,7 +37,7 @@ Array read_values(const ArrayFile& file, Bytes header, Shape shape, Encoding enc
         array.store = [whole = file.in_place, header](Bytes offset, std::span<char> buffer) {
             whole(header + offset, buffer);
         };
-    } else if (size > max_array_bytes) {
+    } else if (is_large) {
         array.store = spool(file.source, size, what);
     } else {
         array.bytes = read_exactly(file.source, size, what);

@@ -9,7 +9,7 @@
 
 namespace tidemark {
 
-/// A larger array stays on disk.
+/// A larger array always stays on disk.
 constexpr Bytes max_array_bytes = 64 * mebibyte;
 
 /// Samples along the first axis, in C order, kept as their file stores them: pixels stay bytes.
@@ -40,10 +40,12 @@ struct ArrayFile {
     /// Set, with the whole size, if it is not compressed.
     ByteStore in_place;
     Bytes size = 0;
+    /// Values that take more stay on disk.
+    Bytes max_in_memory = max_array_bytes;
 };
 
 /// Gzipped or not.
-ArrayFile open_array_file(const std::filesystem::path& path);
+ArrayFile open_array_file(const std::filesystem::path& path, Bytes max_in_memory = max_array_bytes);
 
 /// Takes the values that a header of that size has announced, and checks that nothing follows them.
 Array read_values(const ArrayFile& file, Bytes header, Shape shape, Encoding encoding);

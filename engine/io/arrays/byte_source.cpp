@@ -1,53 +1,25 @@
 #include "engine/io/arrays/byte_source.h"
 
-#include <QString>
 #include <algorithm>
 #include <cerrno>
 #include <memory>
 #include <system_error>
-#include <utility>
 
-#include <fcntl.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include "engine/support/error.h"
 #include "engine/support/files.h"
+#include "engine/support/random_access_file.h"
+#include "engine/support/spool.h"
 #include "engine/support/text.h"
 
 namespace tidemark {
-
-namespace {
-
-[[noreturn]] void reject_unreadable() {
-    reject("cannot be read: {}", lower_case(std::generic_category().message(errno)));
-}
-
-/// Takes the descriptor over.
-ByteStore store_on(int descriptor) {
-    const std::shared_ptr<void> closer(nullptr, [descriptor](void*) { ::close(descriptor); });
-    return [descriptor, closer](Bytes offset, std::span<char> buffer) {
-        while (!buffer.empty()) {
-            const ssize_t count = ::pread(descriptor, buffer.data(), buffer.size(), offset);
-            if (count == 0) {
-                reject("has become shorter since it was opened");
-            }
-            if (count < 0) {
-                reject_unreadable();
-            }
-            buffer = buffer.subspan(count);
-            offset += count;
-        }
-    };
-}
-
-}  // namespace
 
 ByteSource open_maybe_gzipped(const std::filesystem::path& file) {
     check_is_no_stream(file);
     gzFile opened = gzopen(file.c_str(), "rbe");
     if (opened == nullptr) {
-        reject_unreadable();
+        reject("cannot be read: {}", lower_case(std::generic_category().message(errno)));
     }
     return [stream = std::shared_ptr<gzFile_s>(opened, gzclose)](std::span<char> buffer) {
         const int count = gzread(stream.get(), buffer.data(), static_cast<unsigned>(buffer.size()));
@@ -81,53 +53,24 @@ std::string gzip(std::string_view content) {
 }
 
 ByteStore open_in_place(const std::filesystem::path& file) {
-    check_is_no_stream(file);
-    const int descriptor = ::open(file.c_str(), O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) {
-        reject_unreadable();
-    }
-    return store_on(descriptor);
+    return [opened = std::make_shared<RandomAccessFile>(file)](Bytes offset, std::span<char> to) {
+        opened->read(offset, std::as_writable_bytes(to));
+    };
 }
 
 ByteStore spool(const ByteSource& source, Bytes count, std::string_view what) {
-    // Not /tmp, which is often held in memory.
-    const std::string folder = qEnvironmentVariable("TMPDIR", "/var/tmp").toStdString();
-    const auto fail = [&] {
-        throw std::system_error(
-            errno, std::generic_category(),
-            fmt::format("cannot unpack {} into {} (set TMPDIR to use another folder)",
-                        format_bytes(count), folder));
-    };
-    std::error_code unknown;
-    if (const std::uintmax_t free = std::filesystem::space(folder, unknown).available;
-        std::cmp_greater(count, free)) {
-        reject("{} would unpack to {}, but {} has {} free (set TMPDIR to use another folder)", what,
-               format_bytes(count), folder, format_bytes(static_cast<Bytes>(free)));
-    }
-    std::string name = folder + "/tidemark-XXXXXX";
-    const int descriptor = ::mkostemp(name.data(), O_CLOEXEC);
-    if (descriptor < 0) {
-        fail();
-    }
-    ::unlink(name.c_str());
-    ByteStore store = store_on(descriptor);
+    check_temporary_space(count, fmt::format("{} would unpack to", what));
+    const auto copy = std::make_shared<Spool>(0);
     std::string buffer(mebibyte, '\0');
-    for (Bytes done = 0; done < count;) {
-        std::span chunk = std::span(buffer).first(std::min(mebibyte, count - done));
-        chunk = chunk.first(source(chunk));
-        if (chunk.empty()) {
-            reject_short(what, count, done);
+    while (copy->size() < count) {
+        const std::span chunk = std::span(buffer).first(std::min(mebibyte, count - copy->size()));
+        const std::size_t filled = source(chunk);
+        if (filled == 0) {
+            reject_short(what, count, copy->size());
         }
-        done += std::ssize(chunk);
-        while (!chunk.empty()) {
-            const ssize_t written = ::write(descriptor, chunk.data(), chunk.size());
-            if (written < 0) {
-                fail();
-            }
-            chunk = chunk.subspan(written);
-        }
+        copy->append(chunk.first(filled));
     }
-    return store;
+    return [copy](Bytes offset, std::span<char> to) { copy->read(offset, to); };
 }
 
 std::string read_exactly(const ByteSource& source, Bytes count, std::string_view what) {

@@ -71,9 +71,11 @@ private:
     std::mutex mutex_;
 };
 
-Array read_entry(const std::filesystem::path& file, zip_uint64_t index) {
+Array read_entry(const std::filesystem::path& file, zip_uint64_t index, Bytes max_in_memory) {
     const auto entry = std::make_shared<ArchiveEntry>(file, index);
-    ArrayFile opened{.source = std::bind_front(&ArchiveEntry::read, entry), .size = entry->size()};
+    ArrayFile opened{.source = std::bind_front(&ArchiveEntry::read, entry),
+                     .size = entry->size(),
+                     .max_in_memory = max_in_memory};
     if (!entry->is_compressed()) {
         opened.in_place = std::bind_front(&ArchiveEntry::read_at, entry);
     }
@@ -86,7 +88,7 @@ bool may_be_npz(std::string_view start) {
     return start.starts_with("PK\3\4") || start.starts_with("PK\5\6");
 }
 
-NamedArrays open_npz(const std::filesystem::path& file) {
+NamedArrays open_npz(const std::filesystem::path& file, Bytes max_in_memory) {
     const Archive archive = open_archive(file);
     NamedArrays arrays;
     for (zip_int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
@@ -94,7 +96,8 @@ NamedArrays open_npz(const std::filesystem::path& file) {
             entry != nullptr && std::string_view(entry).ends_with(".npy")) {
             const std::string name = std::filesystem::path(entry).stem().string();
             arrays[name] = [=] {
-                return within("array '" + name + "'", [&] { return read_entry(file, index); });
+                return within("array '" + name + "'",
+                              [&] { return read_entry(file, index, max_in_memory); });
             };
         }
     }

@@ -16,7 +16,7 @@ bool may_be_npz(std::string_view start);
 using NamedArrays = std::map<std::string, std::function<Array()>>;
 
 /// An archive as numpy.savez writes it, compressed or not. Errors name the array but not the file.
-NamedArrays open_npz(const std::filesystem::path& file);
+NamedArrays open_npz(const std::filesystem::path& file, Bytes max_in_memory = max_array_bytes);
 
 /// An archive whose arrays grow side by side, in temporary files. Failures throw std::system_error.
 class NpzWriter {

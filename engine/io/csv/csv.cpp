@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
+#include "engine/io/arrays/array.h"
 #include "engine/io/csv/cell_number.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
@@ -26,83 +28,96 @@ std::string_view without_blanks(std::string_view cell) {
     return cell;
 }
 
-/// Rewrites the text as it reads it. A cell never grows, so writing stays behind reading.
-///
+constexpr Bytes max_record_bytes = 256 * mebibyte;
+
 /// libcsv will not do: after `"Big" Joe` it joins the rows up to the next quote into one cell, and
 /// its strict mode refuses `5" nail`. Spreadsheets and pandas read both.
 class RecordSplitter {
 public:
-    RecordSplitter(std::string text, char delimiter)
-        : records_{std::move(text)}, delimiter_(delimiter) {
-        text_.push_back('\n');
+    RecordSplitter(const Spool& text, char delimiter, Bytes max_in_memory)
+        : text_(text), records_{Spool(max_in_memory)}, delimiter_(delimiter) {
+        refill();
     }
 
     Records split() && {
-        while (from_ < text_.size()) {
+        while (!is_at_end()) {
             read_record();
         }
-        text_.resize(to_);
         return std::move(records_);
     }
 
 private:
+    /// At the end, a line feed.
+    char letter() const { return window_[place_]; }
+    bool is_at_end() const { return start_ + place_ >= text_.size(); }
+    void advance() {
+        if (++place_ == std::ssize(window_)) {
+            refill();
+        }
+    }
+    void refill() {
+        start_ += std::exchange(place_, 0);
+        window_ = is_at_end() ? "\n" : text_.text(start_, 64 * kibibyte);
+        if (std::ssize(cells_) > max_record_bytes) {
+            reject("line {}: is longer than {}, or has a quote that never closes", first_line_,
+                   format_bytes(max_record_bytes));
+        }
+    }
+    void take_letter() {
+        cells_.push_back(letter());
+        advance();
+    }
+
     void read_record() {
-        Record record{to_, line_};
+        Record record{.line = first_line_ = line_};
+        cells_.clear();
         for (bool goes_on = true; goes_on;) {
             if (constexpr std::uint32_t max_cells = 1'000'000; ++record.width > max_cells) {
                 reject("line {}: has more than {} cells", record.line, format_count(max_cells));
             }
-            const std::string_view cell = read_cell();
-            record.used_width = cell.empty() ? record.used_width : record.width;
+            record.used_width = read_cell() ? record.width : record.used_width;
             goes_on = pass_delimiter();
-            text_[to_++] = '\0';
+            cells_.push_back('\0');
         }
         if (record.used_width > 0) {
-            records_.list.push_back(record);
-        } else {
-            to_ = record.offset;
-            if (record.width > 1) {
-                records_.gap_lines.push_back(record.line);
-            }
+            records_.add(record, cells_);
+        } else if (record.width > 1) {
+            records_.gap_lines.push_back(record.line);
         }
     }
 
-    std::string_view read_cell() {
-        const std::size_t start = to_;
+    /// Returns whether it holds anything.
+    bool read_cell() {
+        const std::size_t start = cells_.size();
         pass_blanks();
-        if (text_[from_] == '"') {
+        if (letter() == '"') {
             read_quoted();
         }
-        while (!is_delimiter(text_[from_]) && !is_at_line_end()) {
-            text_[to_++] = text_[from_++];
+        while (!is_delimiter(letter()) && letter() != '\n') {
+            take_letter();
         }
-        const std::string_view cell = without_blanks({&text_[start], to_ - start});
-        if (cell.data() != &text_[start]) {
-            std::char_traits<char>::move(&text_[start], cell.data(), cell.size());
+        const std::string_view padded = std::string_view(cells_).substr(start);
+        const std::string_view cell = without_blanks(padded);
+        if (cell.size() < padded.size()) {
+            std::char_traits<char>::move(&cells_[start], cell.data(), cell.size());
+            cells_.resize(start + cell.size());
         }
-        to_ = start + cell.size();
-        return {&text_[start], cell.size()};
+        return !cell.empty();
     }
 
     void read_quoted() {
-        const std::int64_t first_line = line_;
-        for (++from_; from_ + 1 < text_.size();) {
-            if (is_at_line_end()) {
-                pass_line_end();
-                text_[to_++] = '\n';
-                continue;
-            }
+        const std::int64_t opening_line = line_;
+        for (advance(); !is_at_end(); take_letter()) {
+            line_ += letter() == '\n' ? 1 : 0;
             // Two quotes stand for one.
-            if (text_[from_] == '"') {
-                ++from_;
-                if (text_[from_] != '"') {
+            if (letter() == '"') {
+                advance();
+                if (letter() != '"') {
                     return;
                 }
             }
-            text_[to_++] = text_[from_++];
         }
-        from_ = text_.size() - 1;
-        records_.open_quote_line = first_line;
+        records_.open_quote_line = opening_line;
     }
 
     /// Or the line's end, and then returns false.
@@ -110,36 +125,35 @@ private:
         if (delimiter_ == ' ') {
             pass_blanks();
         }
-        if (is_at_line_end()) {
-            pass_line_end();
-            return false;
+        const bool ends_line = letter() == '\n';
+        line_ += ends_line ? 1 : 0;
+        if (ends_line || delimiter_ != ' ') {
+            advance();
         }
-        from_ += delimiter_ == ' ' ? 0 : 1;
-        return true;
+        return !ends_line;
     }
 
     void pass_blanks() {
-        while (text_[from_] == ' ' || (delimiter_ == ' ' && text_[from_] == '\t')) {
-            ++from_;
+        while (letter() == ' ' || (delimiter_ == ' ' && letter() == '\t')) {
+            advance();
         }
     }
 
-    void pass_line_end() {
-        from_ += text_[from_] == '\r' && text_[from_ + 1] == '\n' ? 2 : 1;
-        ++line_;
+    bool is_delimiter(char found) const {
+        return found == delimiter_ || (delimiter_ == ' ' && found == '\t');
     }
 
-    bool is_delimiter(char letter) const {
-        return letter == delimiter_ || (delimiter_ == ' ' && letter == '\t');
-    }
-    bool is_at_line_end() const { return text_[from_] == '\n' || text_[from_] == '\r'; }
-
+    const Spool& text_;
     Records records_;
-    std::string& text_ = records_.text;
     char delimiter_;
-    std::size_t from_ = 0;
-    std::size_t to_ = 0;
+    /// The text from `start_` on.
+    std::string window_;
+    Bytes start_ = 0;
+    Bytes place_ = 0;
     std::int64_t line_ = 1;
+    /// Of the record in hand.
+    std::int64_t first_line_ = 1;
+    std::string cells_;
 };
 
 /// Some hundred lines, or a few long ones, without the comments among them.
@@ -147,7 +161,7 @@ std::string first_lines(std::string_view text) {
     std::string lines;
     std::string comments;
     for (int count = 0; !text.empty() && count < 100 && (count < 8 || lines.size() < 100'000);) {
-        const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+        const std::string_view line = text.substr(0, text.find('\n'));
         text.remove_prefix(std::min(text.size(), line.size() + 1));
         const bool is_comment = line.starts_with('#');
         if (!is_comment || comments.size() < 100'000) {
@@ -167,8 +181,8 @@ struct Cut {
     double share_of_numbers = 0;
 };
 
-Cut cut_by(char delimiter, const std::string& lines) {
-    const Records records = split_records(lines, delimiter);
+Cut cut_by(char delimiter, const Spool& lines) {
+    const Records records = split_records(lines, delimiter, 2 * lines.size() + 2);
     Cut cut{delimiter};
     std::map<std::size_t, std::int64_t> by_width;
     double filled = 0;
@@ -176,7 +190,8 @@ Cut cut_by(char delimiter, const std::string& lines) {
     for (const Record& record : records.list) {
         cut.even_records =
             std::max(cut.even_records, record.width > 1 ? ++by_width[record.width] : 0);
-        for (const std::string_view cell : records.cells(record)) {
+        const OwnedCells cells = records.cells(record);
+        for (const std::string_view cell : *cells) {
             filled += cell.empty() ? 0 : 1;
             numbers += looks_numeric(cell) ? 1 : 0;
         }
@@ -187,24 +202,46 @@ Cut cut_by(char delimiter, const std::string& lines) {
 
 }  // namespace
 
-Cells Records::cells(const Record& record) const {
-    Cells found;
-    for (const char* next = &text[record.offset]; found.size() < record.width;) {
-        next += found.emplace_back(next).size() + 1;
+OwnedCells::OwnedCells(std::vector<char> text) : text_(std::move(text)) {
+    cells_.reserve(std::ranges::count(text_, '\0'));
+    for (std::size_t start = 0; start < text_.size(); start += cells_.back().size() + 1) {
+        cells_.emplace_back(&text_[start]);
     }
-    return found;
 }
 
-Records split_records(std::string text, char delimiter) {
-    return RecordSplitter(std::move(text), delimiter).split();
+void Records::add(Record record, std::string_view cells) {
+    // What a table, a data set and a run keep of each row.
+    if (constexpr Bytes row_bytes = 256; list.size() == list.capacity()) {
+        check_room(row_bytes * std::ssize(list), "a table of so many rows");
+    }
+    record.offset = text.size();
+    record.size = static_cast<std::uint32_t>(cells.size());
+    record.first_letter = cells.front();
+    text.append(cells);
+    list.push_back(record);
 }
 
-char find_delimiter(std::string_view text) {
+OwnedCells Records::cells(const Record& record) const {
+    std::vector<char> own(record.size);
+    text.read(record.offset, std::span(own));
+    return OwnedCells(std::move(own));
+}
+
+Records split_records(const Spool& text, char delimiter, Bytes max_in_memory) {
+    return RecordSplitter(text, delimiter, max_in_memory).split();
+}
+
+char find_delimiter(const Spool& whole) {
+    std::string text = whole.text(0, mebibyte);
+    if (std::ranges::count(text, '\n') < 8) {
+        text = whole.text(0, 64 * mebibyte);
+    }
     // Excel's hint.
     if (text.starts_with("sep=") && text.find_first_of(",;\t| :", 4) == 4) {
         return text[4];
     }
-    const std::string lines = first_lines(text);
+    Spool lines(std::ssize(text) + 1);
+    lines.append(first_lines(text));
     // The comma is last, because it is also found in numbers and in prose.
     Cut best = std::ranges::max(
         {cut_by('\t', lines), cut_by(';', lines), cut_by('|', lines), cut_by(',', lines)}, {},

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/support/spool.h"
+
 namespace tidemark {
 
 // Delimited text, after RFC 4180 and as spreadsheets bend it.
@@ -12,19 +14,37 @@ namespace tidemark {
 /// Without their quotes and the blanks around them.
 using Cells = std::vector<std::string_view>;
 
+/// Cells with the text that they lie in.
+class OwnedCells {
+public:
+    /// Each cell of the text is ended by a zero byte.
+    explicit OwnedCells(std::vector<char> text = {});
+    OwnedCells(OwnedCells&&) = default;
+    OwnedCells& operator=(OwnedCells&&) = default;
+
+    const Cells& operator*() const { return cells_; }
+    const Cells* operator->() const { return &cells_; }
+
+private:
+    std::vector<char> text_;
+    Cells cells_;
+};
+
 struct Record {
-    /// Of its first cell, in the text that split_records() leaves.
-    std::size_t offset = 0;
+    /// Of its cells, in the text of its Records.
+    Bytes offset = 0;
     /// From 1.
     std::int64_t line = 1;
+    std::uint32_t size = 0;
     std::uint32_t width = 0;
     /// Without the empty cells at its end.
     std::uint32_t used_width = 0;
+    char first_letter = 0;
 };
 
 struct Records {
     /// The cells one after the other, each ended by a zero byte.
-    std::string text;
+    Spool text;
     /// Those that are not blank.
     std::vector<Record> list;
     /// Those of the blank ones that have delimiters, and so may be rows of nothing but gaps.
@@ -32,14 +52,18 @@ struct Records {
     /// Of a quote that never closes; else 0.
     std::int64_t open_quote_line = 0;
 
-    Cells cells(const Record& record) const;
+    /// Of a record whose line and widths are set. Throws an InputError if there is no room for it.
+    void add(Record record, std::string_view cells);
+    OwnedCells cells(const Record& record) const;
 };
 
-/// Works in the text's own memory. With a space as the delimiter, a run of blanks is one.
-Records split_records(std::string text, char delimiter);
+// The text is a TextFile's.
+
+/// With a space as the delimiter, a run of blanks is one.
+Records split_records(const Spool& text, char delimiter, Bytes max_in_memory);
 
 /// Whichever cuts the first records most evenly.
-char find_delimiter(std::string_view text);
+char find_delimiter(const Spool& whole);
 
 /// A cell for a comma-separated file. Text that a spreadsheet would run as a formula gets an
 /// apostrophe before it.

@@ -13,11 +13,10 @@ namespace {
 constexpr std::size_t max_keys = 1000;
 
 template <class Visit>
-void for_each_object(std::string_view text, const Visit& visit) {
-    std::int64_t number = 0;
-    for (const std::string_view line : split(text, '\n')) {
-        if (++number; trimmed(line).empty()) {
-            continue;
+void for_each_object(const Spool& text, const Visit& visit) {
+    for_each_line(text, [&](std::string_view line, std::int64_t number) {
+        if (trimmed(line).empty()) {
+            return;
         }
         const Json object =
             within(fmt::format("line {}", number), [&] { return parse_json(line); });
@@ -25,18 +24,19 @@ void for_each_object(std::string_view text, const Visit& visit) {
             reject(R"(line {}: is no JSON object, such as {{"text": "..."}})", number);
         }
         visit(number, object);
-    }
+    });
 }
 
 void add_record(Records& records, std::int64_t line, const std::vector<std::string>& cells) {
     const auto width = static_cast<std::uint32_t>(cells.size());
-    records.list.push_back({records.text.size(), line, width, width});
+    std::string text;
     for (const std::string& cell : cells) {
         if (cell.find('\0') != std::string::npos) {
             reject("line {}: holds a zero byte", line);
         }
-        records.text.append(cell).push_back('\0');
+        text.append(cell).push_back('\0');
     }
+    records.add({.line = line, .width = width, .used_width = width}, text);
 }
 
 }  // namespace
@@ -46,7 +46,7 @@ bool is_jsonl(const std::filesystem::path& file) {
     return ending == ".jsonl" || ending == ".ndjson" || ending == ".json";
 }
 
-Records jsonl_records(std::string_view text, std::string_view verbatim) {
+Records jsonl_records(const Spool& text, std::string_view verbatim, Bytes max_in_memory) {
     std::vector<std::string> keys;
     for_each_object(text, [&](std::int64_t line, const Json& object) {
         for (const auto& item : object.items()) {
@@ -61,7 +61,7 @@ Records jsonl_records(std::string_view text, std::string_view verbatim) {
     if (keys.empty()) {
         reject("holds no JSON objects with keys");
     }
-    Records records;
+    Records records{Spool(max_in_memory)};
     add_record(records, 1, keys);
     for_each_object(text, [&](std::int64_t line, const Json& object) {
         std::vector<std::string> cells(keys.size());

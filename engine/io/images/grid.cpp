@@ -213,9 +213,9 @@ Tensor Regridding::forward(Tensor volume, bool accumulating) const {
 }
 
 Tensor Regridding::back(Tensor volume, bool accumulating) const {
-    if (!accumulating) {
+    if (!accumulating && last_axes(volume.shape(), 3) != turned_size_) {
         volume = resize_mask(volume, turned_size_);
-    } else if (resamples()) {
+    } else if (accumulating && resamples()) {
         volume = resize(std::move(volume), turned_size_);
     }
     return turned(std::move(volume), turn_.inverse());

@@ -42,6 +42,7 @@ public:
     Regridding(const Grid& grid, const ImageSettings& settings);
 
     bool resamples() const { return size_ != turned_size_; }
+    bool turns() const { return turn_ != Reorientation{}; }
     /// These two take a volume or a mask, and what is not `accumulating` keeps its values.
     Tensor forward(Tensor volume, bool accumulating) const;
     Tensor back(Tensor volume, bool accumulating) const;

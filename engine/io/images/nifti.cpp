@@ -168,12 +168,23 @@ Tensor read_nifti(const std::filesystem::path& file) {
     const Encoding encoding = voxel_encoding(*header);
     const TensorType type{volume_shape(*header)};
     const std::string what = "a volume of " + to_string(type.shape);
-    check_room(type.elements() * encoding.width + type.bytes(), what);
-    const std::string bytes = read_exactly(source, type.elements() * encoding.width, what);
-    std::array<char, 1> more{};
-    source(more);  // at the end, zlib verifies its checksum
-    Tensor volume(type);
-    decode(encoding, bytes.data(), volume.floats());
+    check_room(type.bytes(), what);
+    // Memory is touched only as values arrive, so a lying header costs nothing.
+    std::vector<float> values;
+    values.reserve(type.elements());
+    std::string bytes(256 * kibibyte, '\0');
+    while (std::ssize(values) < type.elements()) {
+        const Bytes done = std::ssize(values) * encoding.width;
+        const Bytes count = std::min(std::ssize(bytes), type.elements() * encoding.width - done);
+        if (const auto found = static_cast<Bytes>(source(std::span(bytes).first(count)));
+            found < count) {
+            reject_short(what, type.elements() * encoding.width, done + found);
+        }
+        values.resize(values.size() + count / encoding.width);
+        decode(encoding, bytes.data(), std::span(values).last(count / encoding.width));
+    }
+    source(bytes);  // at the end, zlib verifies its checksum
+    Tensor volume(type.shape, std::move(values));
     if (header->scl_slope != 0) {
         for (float& value : volume.floats()) {
             value = static_cast<float>(value * header->scl_slope + header->scl_inter);
@@ -209,6 +220,7 @@ std::string format_nifti_mask(const Tensor& mask, const std::filesystem::path& l
         reject("is too large for a NIfTI-1 mask");
     }
     std::string content = with_no_extensions(written);
+    content.reserve(content.size() + mask.floats().size() * header->nbyper);
     for (const float value : mask.floats()) {
         const auto label = static_cast<std::int32_t>(value);
         if (is_deep) {

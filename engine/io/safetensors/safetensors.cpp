@@ -99,6 +99,13 @@ void WeightFile::read(const std::string& name, std::int64_t first, std::span<flo
     });
 }
 
+std::optional<Bytes> WeightFile::offset_of_floats(const std::string& name) const {
+    const auto& [encoding, offset] = places_.at(name);
+    return encoding.kind == Encoding::Kind::floating && encoding.width == sizeof(float)
+               ? std::optional(offset)
+               : std::nullopt;
+}
+
 void WeightFile::rename(const std::map<std::string, std::string, std::less<>>& paths) {
     WeightTypes types;
     std::map<std::string, Place> places;
@@ -127,8 +134,8 @@ void WeightFile::read_header(Integers integers) {
                    ? "; save a PyTorch state_dict with safetensors.torch.save_file"
                    : "");
     }
-    stream_.open(path_, std::ios::binary | std::ios::ate);
-    const Bytes rest = Bytes{stream_.tellg()} - prefix;
+    file_ = std::make_shared<RandomAccessFile>(path_);
+    const Bytes rest = file_->size() - prefix;
     HeaderLength claimed = 0;
     std::memcpy(&claimed, start.data(), prefix);
     if (std::cmp_greater(claimed, rest)) {
@@ -167,11 +174,9 @@ void WeightFile::read_header(Integers integers) {
     }
 }
 
-std::string WeightFile::read_bytes(Bytes offset, Bytes count) {
+std::string WeightFile::read_bytes(Bytes offset, Bytes count) const {
     std::string bytes(count, '\0');
-    if (!stream_.seekg(offset).read(bytes.data(), count)) {
-        reject("cannot be read to its end");
-    }
+    file_->read(offset, std::as_writable_bytes(std::span(bytes)));
     return bytes;
 }
 

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <filesystem>
-#include <fstream>
 #include <functional>
+#include <memory>
+#include <optional>
 
 #include "engine/ir/tensor.h"
 #include "engine/support/elements.h"
+#include "engine/support/random_access_file.h"
 
 namespace tidemark {
 
@@ -26,6 +28,9 @@ public:
     const std::string& metadata() const { return metadata_; }
     /// Fills `to` from a tensor's elements, from the one at `first` on.
     void read(const std::string& name, std::int64_t first, std::span<float> to);
+    /// Where in file() a tensor begins, if it is stored as float32.
+    std::optional<Bytes> offset_of_floats(const std::string& name) const;
+    const std::shared_ptr<const RandomAccessFile>& file() const { return file_; }
     /// From now on, the tensors of each of these blocks go by its new path. They hide those that
     /// had it.
     void rename(const std::map<std::string, std::string, std::less<>>& paths);
@@ -37,10 +42,10 @@ private:
     };
 
     void read_header(Integers integers);
-    std::string read_bytes(Bytes offset, Bytes count);
+    std::string read_bytes(Bytes offset, Bytes count) const;
 
     std::filesystem::path path_;
-    std::ifstream stream_;
+    std::shared_ptr<const RandomAccessFile> file_;
     WeightTypes types_;
     std::vector<std::string> skipped_;
     std::string metadata_;

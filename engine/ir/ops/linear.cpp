@@ -101,6 +101,21 @@ void MatMul::differentiate(Backward& back) const {
     }
 }
 
+Types MatMulAdd::infer(const Types& in) const {
+    Types out = MatMul{.transpose_b = transpose_b}.infer({in.at(1), in.at(2)});
+    expect(out.front() == in.front(), "an addend shaped as the product");
+    return out;
+}
+
+double MatMulAdd::flops(const Types& in, const Types& out) {
+    return MatMul::flops({in[1], in[2]}, out);
+}
+
+std::vector<ValueId> MatMulAdd::decompose(Builder& builder, std::span<const ValueId> in) const {
+    return builder.emit_all(
+        add, {in[0], builder.emit(MatMul{.transpose_b = transpose_b}, {in[1], in[2]})});
+}
+
 Types AddBias::infer(const Types& in) {
     expect(in.at(1).shape == Shape{in[0].shape.at(1)}, "a value for each channel");
     return {in[0]};

@@ -87,6 +87,18 @@ struct MatMul {
     auto operator<=>(const MatMul&) const = default;
 };
 
+/// (addend, a, b) -> addend + a b.
+struct MatMulAdd {
+    static constexpr std::string_view name = "matmul_add";
+    static constexpr OpTraits traits{.in_place = {0}};
+    bool transpose_b = false;
+
+    Types infer(const Types& in) const;
+    static double flops(const Types& in, const Types& out);
+    std::vector<ValueId> decompose(Builder& builder, std::span<const ValueId> in) const;
+    auto operator<=>(const MatMulAdd&) const = default;
+};
+
 /// (x, bias) -> y, with a value of the bias for each channel.
 struct AddBias {
     static constexpr std::string_view name = "add_bias";

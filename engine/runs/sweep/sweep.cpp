@@ -148,12 +148,14 @@ void Sweep::plan_trial(Trial& trial, const Backend& backend, const Monitor& moni
             data_notes_.push_back(fmt::format("  {}: {}", sample.name, sample.cause));
         }
     }
-    const Plan plan = compile(config.model, &data->spec(), backend, Reuse::planned, monitor.stop);
+    const MemoryLimit limit = limit_of(config, &data->spec(), backend);
+    const Plan plan = compile(config.model, &data->spec(), backend, limit, monitor.stop);
     const TrainingSettings settings(config.model);
     trial.peak_bytes = plan.peak_bytes;
     trial.steps_per_epoch = count_steps_per_epoch(plan, data->spec().training_samples);
     trial.last_step =
         std::min(trial.steps_per_epoch * settings.epochs, request_.step_limit.value_or(INT64_MAX));
+    limit.check(plan);
     check_budget(config.model, plan);
     if (const Bytes available = backend.available_bytes(); plan.peak_bytes > available) {
         reject("training needs {}, but only {} of memory is available",

@@ -2,8 +2,10 @@
 
 #include "engine/analysis/advice.h"
 #include "engine/analysis/memory_timeline.h"
+#include "engine/analysis/trade_offs.h"
 #include "engine/backends/cpu/cpu_backend.h"
 #include "engine/support/random.h"
+#include "engine/support/text.h"
 #include "engine/train/benchmark.h"
 #include "tests/support/checks.h"
 #include "tests/support/models.h"
@@ -237,14 +239,24 @@ private slots:
             {'id': 'sum', 'type': 'add', 'from': ['in', 'narrow']}]})");
         model =
             within_budget(model, compile(within_budget(model, 1), nullptr, cpu_).peak_bytes - 1);
-        const std::vector<Remedy> remedies = find_remedies(model, nullptr, cpu_);
-        QCOMPARE(remedies.size(), 3);
+        const std::vector<Remedy> remedies =
+            find_remedies(model, nullptr, cpu_, limit_of({model}, nullptr, cpu_));
+        std::set<std::string> kinds;
         for (const Remedy& remedy : remedies) {
             QCOMPARE(compile(remedy.model, nullptr, cpu_).peak_bytes, remedy.peak_bytes);
             QVERIFY(remedy.peak_bytes <= memory_budget(model));
+            kinds.insert(remedy.change.substr(0, remedy.change.find_first_of("0123456789")));
         }
-        QCOMPARE(remedies.back().change, "making stage reversible");
-        QCOMPARE(remedies.back().effect, "changes the model");
+        QCOMPARE(joined(kinds, "|"),
+                 "a batch of |activations in bf|making stage reversible|micro-batches of ");
+        QVERIFY(std::ranges::is_sorted(remedies, {}, &Remedy::relative_time));
+
+        // The largest batch has to recompute so much that a smaller one is the better advice.
+        const Remedy& smaller = *std::ranges::find_if(
+            remedies, [](const Remedy& remedy) { return remedy.change.starts_with("a batch"); });
+        const Model largest = with_whole_batch(model, largest_batch(model, nullptr, cpu_));
+        QVERIFY(sample_cost(compile(smaller.model, nullptr, cpu_)) <
+                0.8 * sample_cost(compile(largest, nullptr, cpu_)));
 
         const std::int64_t batch = largest_batch(model, nullptr, cpu_);
         for (const std::int64_t size : {batch, batch + 1}) {

@@ -92,7 +92,7 @@ private slots:
         source.request_stop();
         tight.config.stop = source.get_token();
         QVERIFY_THROWS_EXCEPTION(Stopped,
-                                 compile_run(tight.config, &tight.data->spec(), *open_device({})));
+                                 Trainer(tight.config, &tight.data->spec(), *open_device({})));
     }
 
     void a_failure_comes_back_as_an_event() {

@@ -159,7 +159,8 @@ HWY_NOINLINE void multiply_packed(Index inner, const float* a, Index a_stride, c
 template <bool Turned>
 HWY_INLINE void multiply_block(const Gemm& block, Matrix a, const float* b, BlockPrefetcher next_a,
                                BlockPrefetcher& next_b) {
-    const Index start_stride = block.adds ? block.c_stride : 0;
+    const float* starts = block.addend == nullptr ? block.bias : block.addend;
+    const Index start_stride = block.addend == nullptr ? 0 : block.c_stride;
     for (Index row = 0; row < block.rows; row += tile_rows) {
         const float* strip = a.data + row * a.stride;
         for (Index column = 0; column < block.columns; column += tile_columns) {
@@ -167,8 +168,7 @@ HWY_INLINE void multiply_block(const Gemm& block, Matrix a, const float* b, Bloc
             next_b.step();
             const float* panel = b + column * block.inner;
             float* c = block.c + row * block.c_stride + column;
-            const float* bias = block.bias == nullptr ? nullptr : block.bias + column;
-            const float* start = block.adds ? c : bias;
+            const float* start = offset_by(starts, row * start_stride + column);
             if (row + tile_rows <= block.rows && column + tile_columns <= block.columns) {
                 multiply_packed<Turned>(block.inner, strip, a.stride, panel, start, start_stride, c,
                                         block.c_stride);
@@ -199,6 +199,7 @@ HWY_FLATTEN void multiply_band(const Gemm& band, const Gemm& next, const float* 
         Gemm block = band;
         block.rows = std::min(Gemm::block_rows, band.rows - row);
         block.c += row * band.c_stride;
+        block.addend = offset_by(band.addend, row * band.c_stride);
         if (block.rows % tile_rows != 0) {  // the rest of a tile must not be NaN, which is slow
             std::fill_n(a, Gemm::block_rows * packed_stride, 0.0f);
         }
@@ -234,8 +235,8 @@ void gemm_in_vectors(const Gemm& task) {
         band.a = task.a.from(0, k);
         band.b = task.b.from(k, column);
         band.c += column;
-        band.bias = task.bias == nullptr ? nullptr : task.bias + column;
-        band.adds = task.adds || k > 0;
+        band.bias = offset_by(task.bias, column);
+        band.addend = k > 0 ? band.c : offset_by(task.addend, column);
         return band;
     };
     for (Index number = 0; number < bands; ++number) {

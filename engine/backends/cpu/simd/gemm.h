@@ -36,10 +36,15 @@ struct Gemm {
     Index c_stride = 0;
     /// One row, or null.
     const float* bias = nullptr;
-    /// Whether it adds to c instead.
-    bool adds = false;
+    /// In place of that: a matrix with c's stride, which may be c.
+    const float* addend = nullptr;
     float* work = nullptr;
 };
+
+/// Null stays null.
+constexpr const float* offset_by(const float* data, Index count) {
+    return data == nullptr ? nullptr : data + count;
+}
 
 void gemm(const Gemm& task);
 

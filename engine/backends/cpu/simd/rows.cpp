@@ -88,9 +88,9 @@ HWY_FLATTEN void differentiate_rows_in_vectors(const RowNormGradient& given) {
     }
 }
 
-HWY_FLATTEN void softmax_row_in_vectors(const RowSoftmax& given) {
-    const RowSoftmax task = given;
-    Vector highest = all(task.row[0]);
+HWY_FLATTEN void exponentiate_row_in_vectors(const RowPowers& given) {
+    const RowPowers task = given;
+    Vector highest = all(*task.highest);
     for_each_vector(task.size, [&](auto access, Index at) HWY_ATTR {
         highest = hn::Max(highest, within(access, access.load(task.row + at), task.row[0]));
     });
@@ -101,12 +101,20 @@ HWY_FLATTEN void softmax_row_in_vectors(const RowSoftmax& given) {
         access.store(power, task.row + at);
         sums = sums + power;
     });
-    const float sum = sum_of(sums);
+    *task.highest = hn::GetLane(highest);
+    *task.sum = sum_of(sums);
+}
+
+HWY_FLATTEN void softmax_row_in_vectors(const RowSoftmax& given) {
+    const RowSoftmax task = given;
+    float highest = task.row[0];
+    float sum = 0;
+    exponentiate_row_in_vectors({task.size, task.row, &highest, &sum});
     const Vector share = all(task.total / sum);
     for_each_vector(task.size, [&](auto access, Index at) HWY_ATTR {
         access.store(access.load(task.row + at) * share, task.row + at);
     });
-    *task.found = {hn::GetLane(highest), std::log(sum)};
+    *task.found = {highest, std::log(sum)};
 }
 
 }  // namespace
@@ -118,6 +126,7 @@ namespace tidemark::cpu {
 
 TIDEMARK_DISPATCH(normalize_rows, RowNorm)
 TIDEMARK_DISPATCH(differentiate_rows, RowNormGradient)
+TIDEMARK_DISPATCH(exponentiate_row, RowPowers)
 TIDEMARK_DISPATCH(softmax_row, RowSoftmax)
 
 }  // namespace tidemark::cpu

@@ -41,6 +41,17 @@ struct LogSum {
     float log_sum = 0;
 };
 
+/// Raises `highest` to the row's own if that is more, and replaces each logit by its exponential
+/// over that of the highest.
+struct RowPowers {
+    Index size;
+    float* row;
+    float* highest;
+    float* sum;
+};
+
+void exponentiate_row(const RowPowers& task);
+
 /// Replaces logits by their softmax times `total`.
 struct RowSoftmax {
     Index size;

@@ -37,7 +37,17 @@ struct Image {
     Grid grid;
     /// As a Raster's.
     Shape full_size;
+    /// What lay beside the values while they were decoded.
+    Bytes passing = 0;
 };
+
+/// The file, the library's pixels with a turned copy, and channels that are looked up or dropped.
+Bytes bytes_beside(const Raster& raster, const std::filesystem::path& file) {
+    const Bytes channel = raster.samples.type().bytes() / raster.channels();
+    const Bytes decoding = static_cast<Bytes>(std::filesystem::file_size(file)) +
+                           (raster.white > 255 ? 4 : 2) * channel;
+    return std::max(decoding, raster.has_alpha || !raster.palette.empty() ? 4 * channel : 0);
+}
 
 Image read_image_or_volume(const std::filesystem::path& file, const ImageReader& reader,
                            bool keeps_alpha, std::int64_t min_side) {
@@ -55,22 +65,24 @@ Image read_image_or_volume(const std::filesystem::path& file, const ImageReader&
         raster.palette.empty()) {
         raster.white = 1;
     }
-    Image image{.full_size = raster.full_size};
+    const Bytes stored = raster.samples.type().bytes();
+    Image image{.full_size = raster.full_size, .passing = bytes_beside(raster, file)};
     image.values =
         keeps_alpha ? with_alpha(std::move(raster))
                     : flattened(std::move(raster), settings.background.value_or(Background::white));
+    image.passing += std::max<Bytes>(stored - image.values.type().bytes(), 0);
     return image;
 }
 
 Image read_mask(const std::filesystem::path& file, const ImageSettings& settings) {
     if (is_nifti_file(file)) {
-        const Tensor volume = read_nifti(file);
+        Tensor volume = read_nifti(file);
         if (volume.shape().front() != 1) {
             reject("has {} channels, where a mask has one class for each voxel",
                    volume.shape().front());
         }
-        Tensor mask(without_batch(volume.shape()),
-                    {volume.floats().begin(), volume.floats().end()});
+        const Shape size = without_batch(volume.shape());
+        Tensor mask = std::move(volume).reshaped(size);
         round_labels(mask.floats());
         return {std::move(mask), read_nifti_grid(file)};
     }
@@ -103,6 +115,22 @@ void append_channels(Tensor& image, const Tensor& more, const std::string& file)
     Tensor both(TensorType{shape});
     std::ranges::copy(more.floats(), std::ranges::copy(image.floats(), both.floats().begin()).out);
     image = std::move(both);
+}
+
+/// The sample, and a copy of its input if that is rearranged.
+Bytes decoding_bytes(const Sample& sample, bool is_copied) {
+    return (is_copied ? 2 : 1) * sample.input.type().bytes() + std::ssize(sample.target.bytes());
+}
+
+void regrid(Sample& sample, const Regridding& regridding) {
+    if (regridding.turns() || regridding.resamples()) {
+        sample.decoding_bytes = decoding_bytes(sample, true);
+    }
+    sample.input = regridding.forward(std::move(sample.input), true);
+    if (!sample.target.floats().empty()) {
+        sample.target = regridding.forward(std::move(sample.target), false);
+    }
+    sample.decoding_bytes += regridding.resamples() ? decoding_bytes(sample, true) : 0;
 }
 
 }  // namespace
@@ -159,9 +187,12 @@ Sample ImageReader::read(const ImageFiles& files, const Shape& wanted) const {
     }
     Sample sample{std::move(first.values)};
     const Shape size = without_batch(sample.input.shape());
+    bool is_copied = !is_alone;
     if (!files.mask.empty()) {
         sample.target = within("its mask " + files.mask, [&] {
-            return laid_on(first, read_mask(root / files.mask, settings), settings, false);
+            Image mask = read_mask(root / files.mask, settings);
+            is_copied = is_copied || !is_same_grid(mask.grid, first.grid);
+            return laid_on(first, std::move(mask), settings, false);
         });
         if (size != sample.target.shape()) {
             reject("has the size {}, but its mask {} has {}", to_string(size), files.mask,
@@ -169,12 +200,13 @@ Sample ImageReader::read(const ImageFiles& files, const Shape& wanted) const {
         }
     }
 
+    sample.decoding_bytes = decoding_bytes(sample, is_copied);
+    if (first.grid.size.empty()) {
+        // A mask in colour is decoded as three channels, and may be looked up or snapped.
+        sample.decoding_bytes += std::max(first.passing, 5 * std::ssize(sample.target.bytes()));
+    }
     if (first.grid.is_placed) {
-        const Regridding regridding(first.grid, settings);
-        sample.input = regridding.forward(std::move(sample.input), true);
-        if (!files.mask.empty()) {
-            sample.target = regridding.forward(std::move(sample.target), false);
-        }
+        regrid(sample, Regridding(first.grid, settings));
     } else if (resizes_image && size.size() == 2 &&
                (settings.crop > 0 || settings.resizer ||
                 settings.interpolation != Interpolation::bilinear)) {

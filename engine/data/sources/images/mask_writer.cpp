@@ -26,11 +26,11 @@ Tensor with_class_values(Tensor mask, std::span<const float> values) {
     return mask;
 }
 
-std::string format_mask(const Tensor& mask, const std::filesystem::path& image,
+std::string format_mask(Tensor mask, const std::filesystem::path& image,
                         const ImageSettings& settings) {
     if (is_nifti_file(image)) {
-        const Tensor whole = Regridding(read_nifti_grid(image), settings).back(mask, false);
-        return format_nifti_mask(with_class_values(whole, settings.class_values), image);
+        mask = Regridding(read_nifti_grid(image), settings).back(std::move(mask), false);
+        return format_nifti_mask(with_class_values(std::move(mask), settings.class_values), image);
     }
     if (settings.crop > 0) {
         reject("a mask would cover only the centre that 'crop' takes; set it to 0");
@@ -74,13 +74,18 @@ bool is_users_image(const std::filesystem::path& file) {
     return start.find(mask_maker) == std::string::npos;
 }
 
-void write_mask(const Tensor& mask, const std::filesystem::path& image,
-                const std::filesystem::path& out, const DataDescription& description) {
+void write_mask(Tensor mask, const std::filesystem::path& image, const std::filesystem::path& out,
+                const DataDescription& description) {
     const std::string content = within(image.string(), [&] {
-        return format_mask(mask, image, ImageSettings(description.settings));
+        return format_mask(std::move(mask), image, ImageSettings(description.settings));
     });
     write_file_atomically(out,
                           lower_case(out.extension().string()) == ".gz" ? gzip(content) : content);
+}
+
+bool is_on_source_grid(const std::filesystem::path& image, const DataDescription& description) {
+    const auto regridding = regridding_of(description.input, image, description);
+    return !regridding || (!regridding->resamples() && !regridding->turns());
 }
 
 Tensor on_source_grid(Tensor output, const std::filesystem::path& image,

@@ -18,8 +18,11 @@ std::string mask_ending(const std::filesystem::path& image, const DataDescriptio
 bool is_users_image(const std::filesystem::path& file);
 
 /// Replaces `out` by the mask, brought to the image's own size and, for a volume, place in space.
-void write_mask(const Tensor& mask, const std::filesystem::path& image,
-                const std::filesystem::path& out, const DataDescription& description);
+void write_mask(Tensor mask, const std::filesystem::path& image, const std::filesystem::path& out,
+                const DataDescription& description);
+
+/// Whether the image was neither turned nor resampled.
+bool is_on_source_grid(const std::filesystem::path& image, const DataDescription& description);
 
 /// Undoes the turning and resampling of a NIfTI volume in an output of [C, D, H, W] or a mask of
 /// [D, H, W]. Any other output stays as it is, and so does that of a sample with no file.

@@ -31,7 +31,8 @@ double last_digit_of(double value) {
 }
 
 struct FooterColumn {
-    Cells cells;
+    /// Abridged.
+    std::span<const std::string_view> cells;
     /// NaN where a cell is no number. Empty unless it is a column of numbers.
     std::vector<double> values;
 };
@@ -101,9 +102,13 @@ private:
 
 class FooterFinder {
 public:
-    explicit FooterFinder(const RawTable& raw) : raw_(raw) {
-        raw.for_each_column([&](std::size_t, const Cells& cells) { add_column(cells); },
-                            std::clamp<std::size_t>(max_checked_cells / raw.rows(), 4, 64));
+    explicit FooterFinder(const RawTable& raw)
+        : raw_(raw),
+          texts_(raw.abridged_columns(
+              std::clamp<std::size_t>(max_checked_cells / raw.rows(), 4, 64))) {
+        for (const OwnedCells& cells : texts_) {
+            add_column(*cells);
+        }
     }
 
     /// The fewest rows before `end` that make a footer, or 0.
@@ -155,7 +160,8 @@ private:
 
     /// One cell of prose, and nothing beside it.
     bool is_remark(std::size_t row, std::size_t body) const {
-        const Cells cells = raw_.cells(row);
+        const OwnedCells own = raw_.cells(row);
+        const Cells& cells = *own;
         const std::string_view text = cells.front();
         if (raw_.columns() < 2 || std::ranges::count(cells, "") + 1 != std::ssize(cells) ||
             is_placeholder(text) || looks_numeric(text)) {
@@ -166,7 +172,8 @@ private:
                                 text.find_first_of("0123456789") != std::string_view::npos);
         return !may_be_id &&
                (!columns_.front().values.empty() || raw_.columns() > 2 || cells.size() == 1) &&
-               std::ranges::count(std::span(columns_.front().cells).first(body), text) == 0;
+               std::ranges::count(columns_.front().cells.first(body), RawTable::abridged(text)) ==
+                   0;
     }
 
     /// Empty unless the row's numbers are sums or means.
@@ -210,10 +217,10 @@ private:
 
     /// In a table of a few rows, arithmetic alone proves little.
     bool says_total(std::size_t row, std::size_t body) const {
-        const Cells& labels = columns_.front().cells;
+        const std::span labels = columns_.front().cells;
         const std::string word = lower_case(labels[row]);
         return (word == "sum" || word.starts_with("total") || word == "grand total") &&
-               std::ranges::count(std::span(labels).first(body), labels[row]) == 0;
+               std::ranges::count(labels.first(body), labels[row]) == 0;
     }
 
     /// That a sample has this row's words and gaps.
@@ -221,7 +228,7 @@ private:
         double chance = 1;
         for (const FooterColumn& column : columns_) {
             const std::string_view cell = column.cells[row];
-            const std::span above = std::span(column.cells).first(body);
+            const std::span above = column.cells.first(body);
             if (looks_numeric(cell) || std::ranges::count(above, cell) > 0) {
                 continue;
             }
@@ -242,6 +249,7 @@ private:
     }
 
     const RawTable& raw_;
+    std::vector<OwnedCells> texts_;
     std::vector<FooterColumn> columns_;
 };
 

@@ -19,7 +19,8 @@ namespace {
 struct OpeningRow {
     /// Among the records.
     std::size_t index;
-    Cells cells;
+    OwnedCells text;
+    Cells cells = *text;
 
     std::size_t filled() const { return cells.size() - std::ranges::count(cells, ""); }
 };
@@ -37,9 +38,7 @@ bool has_measures(const OpeningRow& row) {
 
 /// The first records that are no comments: some hundreds, or a few wide ones.
 std::vector<OpeningRow> opening_rows(const Records& records) {
-    const auto starts_with_hash = [&](const Record& record) {
-        return records.text[record.offset] == '#';
-    };
+    const auto starts_with_hash = [](const Record& record) { return record.first_letter == '#'; };
     // Every row may start with a colour or a rank.
     const auto plain =
         std::ssize(records.list) - std::ranges::count_if(records.list, starts_with_hash);
@@ -50,7 +49,7 @@ std::vector<OpeningRow> opening_rows(const Records& records) {
          ++index) {
         const Record& record = records.list[index];
         if ((plain < 2 || !starts_with_hash(record)) &&
-            !std::string_view(&records.text[record.offset]).starts_with("sep=")) {
+            records.text.text(record.offset, 4) != "sep=") {
             rows.push_back({index, records.cells(record)});
             cells += record.width;
         }
@@ -205,7 +204,8 @@ std::optional<std::size_t> commented_header(const Records& records, const TableS
     if (start.first_row == 0) {
         return std::nullopt;
     }
-    const Cells cells = records.cells(records.list[start.first_row - 1]);
+    const OwnedCells text = records.cells(records.list[start.first_row - 1]);
+    const Cells& cells = *text;
     const bool has_width =
         cells.size() == start.width || (cells.size() == start.width + 1 && cells.front() == "#");
     return is_comment(cells) && has_width && std::ranges::none_of(cells, looks_measured)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include "engine/data/labels.h"
 #include "engine/data/sources/table/header.h"
@@ -35,27 +36,29 @@ std::vector<std::string> stated_columns(const DataSettings& settings) {
 
 }  // namespace
 
-RawTable::RawTable(const DataSettings& settings) {
-    TextFile file = read_text_file(settings.path, settings.table.encoding);
+RawTable::RawTable(const DataSettings& settings) : share_(settings.memory_share()) {
+    TextFile file = read_text_file(settings.path, settings.table.encoding, share_);
     encoding_ = std::move(file.encoding);
     if (is_jsonl(settings.path)) {
         // Runs know texts of bytes by the hashes of their trimmed cells.
-        records_ = jsonl_records(file.text, settings.tokenizer.empty() ? "" : settings.column);
+        records_ =
+            jsonl_records(file.text, settings.tokenizer.empty() ? "" : settings.column, share_);
         header_line_ = 1;
         delimiter_ = '\0';
-        name_columns(cells(0), records_.list.front().width);
+        name_columns(*cells(0), records_.list.front().width);
         records_.list.erase(records_.list.begin());
         return;
     }
     const std::vector<std::string> described = described_names(settings);
     delimiter_ = settings.table.delimiter ? *settings.table.delimiter : find_delimiter(file.text);
-    records_ = split_records(std::move(file.text), delimiter_);
+    records_ = split_records(std::exchange(file.text, Spool(0)), delimiter_, share_);
     if (records_.open_quote_line > 0) {
         reject("line {}: a quote opens here and never closes", records_.open_quote_line);
     }
     const TableStart start =
         find_table_start(records_, settings.table.header, described, stated_columns(settings));
-    const Cells header = start.header ? cells(*start.header) : Cells{};
+    const OwnedCells heading = start.header ? cells(*start.header) : OwnedCells();
+    const Cells& header = *heading;
     header_line_ = start.header ? line(*start.header) : 0;
     const bool ends_in_gaps = start.first_row < rows() &&
                               std::ranges::none_of(
@@ -114,12 +117,12 @@ void RawTable::keep_rows(std::size_t first, const Cells& header) {
     std::vector<Record>& list = records_.list;
     list.erase(list.begin(), list.begin() + static_cast<std::ptrdiff_t>(first));
     std::vector<std::string> lines;
+    const std::size_t header_size = joined(header, " ").size() + 1;
     std::erase_if(list, [&](const Record& record) {
-        const std::string_view cell = &records_.text[record.offset];
         // Files that were joined end to end repeat their header.
-        const bool is_no_row =
-            (is_comment({cell}) && !has_width(record)) ||
-            (header.size() > 1 && cell == header.front() && records_.cells(record) == header);
+        const bool is_no_row = (!has_width(record) && record.first_letter == '#') ||
+                               (header.size() > 1 && record.size == header_size &&
+                                record.width == header.size() && *records_.cells(record) == header);
         if (is_no_row) {
             lines.push_back(std::to_string(record.line));
         }
@@ -162,32 +165,62 @@ void RawTable::drop_last_rows(std::size_t count) {
     records_.list.resize(rows() - count);
 }
 
-void RawTable::for_each_column(const std::function<void(std::size_t, const Cells&)>& visit,
-                               std::size_t max) const {
-    // Rows lie far apart, so each is visited for several columns at once.
-    const std::size_t end = std::min(columns(), max);
-    std::vector<Cells> tile(std::clamp<std::size_t>(65'536 / (rows() + 1), 1, 64), Cells(rows()));
-    std::vector<std::size_t> offsets(rows());
-    std::ranges::transform(records_.list, offsets.begin(), &Record::offset);
-    for (std::size_t first = 0; first < end; first += tile.size()) {
-        const std::size_t count = std::min(tile.size(), end - first);
-        for (std::size_t row = 0; row < offsets.size(); ++row) {
-            const Record& record = records_.list[row];
-            const std::size_t width = has_width(record) ? record.width : 0;
-            for (std::size_t column = 0; column < count; ++column) {
-                std::string_view& cell = tile[column][row] = {};
-                if (first + column < width) {
-                    // Cells are too short for strlen to pay.
-                    const char* const start = records_.text.data() + offsets[row];
-                    cell = {start, std::ranges::find(start, std::unreachable_sentinel, '\0')};
-                    offsets[row] += cell.size() + 1;
-                }
+std::vector<std::vector<char>> RawTable::read_columns(std::size_t first, std::size_t count,
+                                                      std::vector<std::uint32_t>& taken,
+                                                      bool abridges) const {
+    std::vector<std::vector<char>> texts(count);
+    std::string part;
+    for (std::size_t row = 0; row < rows(); ++row) {
+        const Record& record = records_.list[row];
+        const std::size_t width = has_width(record) ? record.width : 0;
+        const std::size_t wanted = std::min(count, width - std::min(first, width));
+        // Twice their share of the row mostly holds those cells.
+        const std::size_t rest = wanted == 0 ? 0 : record.size - taken[row];
+        for (const std::size_t size :
+             {std::min(rest, 2 * wanted * record.size / record.width), rest}) {
+            part.resize(size);
+            records_.text.read(record.offset + taken[row], std::span(part));
+            if (size == rest || std::cmp_greater_equal(std::ranges::count(part, '\0'), wanted)) {
+                break;
             }
         }
+        const char* next = part.data();
         for (std::size_t column = 0; column < count; ++column) {
-            visit(first + column, tile[column]);
+            // Cells are too short for strlen to pay.
+            std::string_view cell(
+                next,
+                column < wanted ? std::ranges::find(next, std::unreachable_sentinel, '\0') : next);
+            next += column < wanted ? cell.size() + 1 : 0;
+            cell = abridges || prose_.contains(first + column) ? abridged(cell) : cell;
+            texts[column].insert(texts[column].end(), cell.begin(), cell.end());
+            texts[column].push_back('\0');
+        }
+        taken[row] += static_cast<std::uint32_t>(next - part.data());
+    }
+    return texts;
+}
+
+// Rows lie far apart, so each is visited for several columns at once.
+void RawTable::for_each_column(const std::function<void(std::size_t, const Cells&)>& visit) const {
+    const std::size_t room = std::max<std::size_t>(std::min(share_, 16 * mebibyte), 64 * rows());
+    const std::size_t together =
+        std::clamp<std::size_t>(room * columns() / (records_.text.size() + 1), 1, 4096);
+    std::vector<std::uint32_t> taken(rows());
+    for (std::size_t place = 0; place < columns();) {
+        for (std::vector<char>& text :
+             read_columns(place, std::min(together, columns() - place), taken, false)) {
+            visit(place++, *OwnedCells(std::move(text)));
         }
     }
+}
+
+std::vector<OwnedCells> RawTable::abridged_columns(std::size_t count) const {
+    std::vector<std::uint32_t> taken(rows());
+    std::vector<OwnedCells> found;
+    for (std::vector<char>& text : read_columns(0, std::min(count, columns()), taken, true)) {
+        found.emplace_back(std::move(text));
+    }
+    return found;
 }
 
 std::string RawTable::description() const {

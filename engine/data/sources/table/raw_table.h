@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <unordered_map>
 
 #include "engine/io/csv/csv.h"
@@ -29,15 +30,20 @@ public:
     /// From 1. Rows of empty cells are left out, but count here, as they do in pandas.
     std::int64_t number(std::size_t row) const;
     /// As many as the row has.
-    Cells cells(std::size_t row) const { return records_.cells(records_.list.at(row)); }
+    OwnedCells cells(std::size_t row) const { return records_.cells(records_.list.at(row)); }
     /// Empty unless the row has too few cells or too many.
     std::string width_fault(std::size_t row) const;
     void drop_last_rows(std::size_t count);
 
-    /// Hands over the first columns in order, each with a cell for every row. Those of a row with a
+    /// Hands over the columns in order, each with a cell for every row. Those of a row with a
     /// width_fault() are empty.
-    void for_each_column(const std::function<void(std::size_t, const Cells&)>& visit,
-                         std::size_t max = SIZE_MAX) const;
+    void for_each_column(const std::function<void(std::size_t, const Cells&)>& visit) const;
+    /// The first columns likewise, with each cell abridged.
+    std::vector<OwnedCells> abridged_columns(std::size_t count) const;
+    /// The start of a cell, which is enough to tell what kind it is.
+    static std::string_view abridged(std::string_view cell) { return cell.substr(0, 64); }
+    /// From now on for_each_column() abridges that one, as the whole of it may be a corpus.
+    void abridge(std::size_t column) { prose_.insert(column); }
 
     /// A zero byte for JSON lines.
     char delimiter() const { return delimiter_; }
@@ -49,8 +55,14 @@ private:
     void name_columns(Cells header, std::size_t width);
     void keep_rows(std::size_t first, const Cells& header);
     bool has_width(const Record& record) const;
+    /// `taken` has each row's bytes that lie before the first of those columns, and moves on.
+    std::vector<std::vector<char>> read_columns(std::size_t first, std::size_t count,
+                                                std::vector<std::uint32_t>& taken,
+                                                bool abridges) const;
 
-    Records records_;
+    Bytes share_;
+    Records records_{Spool(0)};
+    std::set<std::size_t> prose_;
     std::string encoding_;
     char delimiter_ = ',';
     /// 0 if there is no header.

@@ -7,8 +7,8 @@
 
 #include "engine/data/sources/table/categories.h"
 #include "engine/data/sources/table/footer.h"
+#include "engine/data/sources/table/row_store.h"
 #include "engine/data/sources/table/table_schema.h"
-#include "engine/io/arrays/array.h"
 #include "engine/io/csv/cell_number.h"
 #include "engine/support/error.h"
 #include "engine/support/random.h"
@@ -69,10 +69,10 @@ private:
 
 /// A sheet's rows as samples, without its text.
 struct Table {
-    Table(const RawTable& raw, TableSchema layout) : schema(std::move(layout)), hashes(raw.rows()) {
-        const std::size_t count = raw.rows() * schema.inputs.size();
-        check_room(bytes_for<double>(static_cast<std::int64_t>(count)), "the table");
-        inputs.resize(count);
+    Table(const RawTable& raw, TableSchema layout, Bytes max_in_memory)
+        : schema(std::move(layout)),
+          inputs(raw.rows(), schema.inputs.size(), max_in_memory),
+          hashes(raw.rows()) {
         for (std::size_t row = 0; row < raw.rows(); ++row) {
             lines.push_back(raw.line(row));
             numbers.push_back(raw.number(row));
@@ -106,6 +106,7 @@ struct Table {
                     });
             }
         });
+        inputs.finish();
     }
 
     void read_input(std::size_t input, const Cells& cells) {
@@ -124,9 +125,7 @@ struct Table {
         }
         hashes.add(input, column, found.values, cells);
         faults.merge(found.faults);
-        for (std::size_t row = 0; row < cells.size(); ++row) {
-            inputs[row * schema.inputs.size() + input] = found.values[row];
-        }
+        inputs.write_column(input, found.values);
     }
 
     std::vector<double> read_target(const Column& column, const Cells& cells) {
@@ -159,9 +158,10 @@ struct Table {
         }
         std::vector<double> values(width);
         auto next = values.begin();
-        std::size_t place = row * category_counts.size();
+        const std::vector<double> stored = inputs.row(row);
+        std::size_t place = 0;
         for (const std::ptrdiff_t categories : category_counts) {
-            const double value = inputs[place++];
+            const double value = stored[place++];
             if (categories == 0) {
                 *next = value;
             } else if (!std::isnan(value)) {
@@ -186,8 +186,8 @@ struct Table {
     }
 
     TableSchema schema;
-    /// Row by row, with a category as its number.
-    std::vector<double> inputs;
+    /// With a category as its number.
+    RowStore inputs;
     std::vector<std::ptrdiff_t> category_counts;
     /// Column by column.
     std::vector<std::vector<double>> targets;
@@ -323,7 +323,7 @@ std::vector<std::string> drop_footer(RawTable& raw, std::optional<std::int64_t> 
         notes.push_back(
             fmt::format("Line {}, {}, is left out, as totals or a remark; 'footer' sets how many "
                         "such rows there are.",
-                        raw.line(row), in_quotes(joined(raw.cells(row), " "))));
+                        raw.line(row), in_quotes(joined(*raw.cells(row), " "))));
     }
     raw.drop_last_rows(count);
     return notes;
@@ -345,10 +345,11 @@ Source read_columns(const RawTable& raw, const DataSettings& settings, bool need
         if (suits(*former, schema)) {
             schema.inputs = former->inputs;
         } else {
-            former_hashes = Table(raw, *former).hashes;
+            former_hashes = Table(raw, *former, settings.memory_share()).hashes;
         }
     }
-    const auto table = std::make_shared<const Table>(raw, std::move(schema));
+    const auto table =
+        std::make_shared<const Table>(raw, std::move(schema), settings.memory_share());
 
     Source source{.format = raw.description(), .is_in_memory = true};
     source.splits[Split::training] = samples_of(table, std::move(former_hashes));

@@ -18,12 +18,24 @@ namespace {
 
 namespace fs = std::filesystem;
 
+std::string cell_at(const RawTable& raw, std::size_t row, std::size_t column) {
+    const OwnedCells cells = raw.cells(row);
+    return column < cells->size() ? std::string(cells->at(column)) : "";
+}
+
+/// They refer to the table.
+Texts texts_of(const RawTable& raw, std::size_t column, std::size_t rows) {
+    return {static_cast<std::int64_t>(rows),
+            [&raw, column](std::int64_t row, const ChunkSink& take) {
+                take(cell_at(raw, row, column));
+            }};
+}
+
 std::vector<std::string> cells_of(const RawTable& raw, std::size_t column,
                                   std::size_t max = SIZE_MAX) {
     std::vector<std::string> found(std::min(raw.rows(), max));
     for (std::size_t row = 0; row < found.size(); ++row) {
-        const Cells cells = raw.cells(row);
-        found[row] = column < cells.size() ? cells[column] : "";
+        found[row] = cell_at(raw, row, column);
     }
     return found;
 }
@@ -128,8 +140,12 @@ private:
         if (input.has_tokens && place == raw_.find("messages") && is_language_model(input)) {
             return SIZE_MAX - 1;
         }
-        return input.has_tokens ? joined(cells_of(raw_, place, 1000), " ").size()
-                                : raw_.columns() - place;
+        std::size_t length = 0;
+        for (std::size_t row = 0;
+             input.has_tokens && row < std::min<std::size_t>(raw_.rows(), 1000); ++row) {
+            length += cell_at(raw_, row, place).size() + (row > 0 ? 1 : 0);
+        }
+        return input.has_tokens ? length : raw_.columns() - place;
     }
 
     void find_column(DataSettings* input) {
@@ -194,7 +210,9 @@ void attach_images(Source& rows, const RawTable& raw, const DataSettings& settin
     const Samples files = images.splits[Split::training];
     samples.read = [files, read = samples.read](std::int64_t row, const Shape& wanted) {
         Sample sample = read(row, {});
-        sample.input = files.read(row, wanted).input;
+        Sample image = files.read(row, wanted);
+        sample.input = std::move(image.input);
+        sample.decoding_bytes = image.decoding_bytes;
         return sample;
     };
     samples.identity = [files, own = samples.identity](std::int64_t row) {
@@ -211,20 +229,29 @@ void attach_images(Source& rows, const RawTable& raw, const DataSettings& settin
     std::ranges::move(images.notes, std::back_inserter(rows.notes));
 }
 
+/// Only the tokenizer needs the whole of a text, unless that also tells rows or groups apart.
+void abridge_text(RawTable& raw, const DataSettings& settings) {
+    if (const auto column = settings.has_tokens ? raw.find(settings.column) : std::nullopt;
+        column && column != raw.find(settings.group) && column != raw.find(settings.table.id)) {
+        raw.abridge(*column);
+    }
+}
+
 Source read_field(const RawTable& raw, const DataSettings& settings, bool has_targets) {
     const bool is_own_target = settings.head.is_flow || is_language_model(settings) ||
                                (!settings.column.empty() && settings.targets_input());
     Source source = read_columns(raw, settings, has_targets && !is_own_target);
     if (settings.has_tokens) {
-        std::vector<std::string> cells = cells_of(raw, raw.place_of(settings.column));
-        if (are_conversations(cells, settings)) {
+        const std::size_t column = raw.place_of(settings.column);
+        if (const Texts cells = texts_of(raw, column, raw.rows());
+            are_conversations(cells, settings)) {
             attach_conversations(source, cells, settings, has_targets);
+        } else if (is_jsonl(settings.path) && !settings.tokenizer.empty()) {
+            // A tokenizer tells " a" from "a", and only now is the column known.
+            const RawTable verbatim(settings);
+            tokenize(source, {{texts_of(verbatim, column, raw.rows())}}, settings, has_targets);
         } else {
-            if (is_jsonl(settings.path) && !settings.tokenizer.empty()) {
-                // A tokenizer tells " a" from "a", and only now is the column known.
-                cells = cells_of(RawTable(settings), raw.place_of(settings.column), raw.rows());
-            }
-            tokenize(source, {{std::move(cells)}}, settings, has_targets);
+            tokenize(source, {{cells}}, settings, has_targets);
         }
     } else if (!settings.column.empty()) {
         attach_images(source, raw, settings);
@@ -244,6 +271,10 @@ Source read_table_fields(const DataSettings& settings, bool has_targets) {
     DataSettings dealt = settings;
     const std::vector<std::string> choices =
         ColumnDealer(raw, dealt).deal(has_targets && !settings.head.is_flow);
+    abridge_text(raw, dealt);
+    for (const DataSettings& other : dealt.others) {
+        abridge_text(raw, other);
+    }
     Source source = read_field(raw, dealt, has_targets);
     for (const DataSettings& other : dealt.others) {
         source.others.push_back(read_field(raw, other, other.is_target_alone()));

@@ -27,10 +27,10 @@ std::string write_depth_to_space(GraphBuilder& graph, const std::string& x, std:
 
 /// In PyTorch's layouts.
 struct LstmWeights {
-    const Tensor& input;
-    const Tensor& recurrent;
-    const Tensor& input_bias;
-    const Tensor& recurrent_bias;
+    Tensor input;
+    Tensor recurrent;
+    Tensor input_bias;
+    Tensor recurrent_bias;
 };
 
 std::string write_lstm(GraphBuilder& graph, const std::string& x, std::size_t rank,

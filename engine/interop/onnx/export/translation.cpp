@@ -39,7 +39,7 @@ struct OpTranslator {
     GraphBuilder& graph;
     const Program& program;
     const Dataflow& flow;
-    const Weights& weights;
+    const ExportedWeights& weights;
     /// The tensor of each value so far.
     const std::vector<std::string>& tensors;
     const Instruction& instruction;
@@ -108,9 +108,7 @@ struct OpTranslator {
 
     std::string operator()(const ops::LstmScan& op) const {
         const LstmOperands lstm = flow.lstm_operands(instruction);
-        const auto weight = [&](ValueId value) -> const Tensor& {
-            return weights.at(program.values[value].name);
-        };
+        const auto weight = [&](ValueId value) { return weights.read(program.values[value].name); };
         const LstmWeights own{weight(lstm.input_weight), weight(lstm.recurrent_weight),
                               weight(lstm.input_bias), weight(lstm.recurrent_bias)};
         return lstm.mask
@@ -323,7 +321,7 @@ std::string write_output_format(GraphBuilder& graph, std::string y,
 }  // namespace
 
 OnnxGraph translate(const Lowering& lowering, const Snapshot& snapshot) {
-    const Weights& weights = snapshot.weights;
+    const ExportedWeights& weights = snapshot.weights;
     const Signature& signature = lowering.signature;
     Program program = lowering.program;
     std::vector<std::string> inputs{"input"};

@@ -1,0 +1,147 @@
+#include "engine/compiler/memory/limited_plans.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "engine/support/random_access_file.h"
+
+namespace tidemark {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+/// Frozen weights are left out, as they mostly stay in their own file.
+bool fits_on_disk(const Plan& plan) {
+    Bytes size = 0;
+    for (const auto& [name, tensor] : plan.persistent_tensors) {
+        const Value& value = tensor.value;
+        size += value.is_offloaded && !is_frozen(value.role) ? value.type.bytes() : 0;
+    }
+    return size == 0 || size <= temporary_space();
+}
+
+}  // namespace
+
+LimitedPlans::Family::Family(RematerializationPlans made, const Plan& first)
+    : plans(std::move(made)), offloader(first), cost(sample_cost(first)) {}
+
+LimitedPlans::LimitedPlans(const Model& model, const DataSpec* data, const Backend& backend,
+                           std::stop_token stop, Use use)
+    : model_(model),
+      data_(data),
+      backend_(backend),
+      stop_(std::move(stop)),
+      use_(use),
+      kernels_(backend) {
+    const CompileSettings settings(model);
+    const std::int64_t batch = settings.full_batch(data);
+    parts_ = {largest_micro_batch(batch, settings.training.micro_batch)};
+    // A batch norm would see other samples together, so only the user may ask for that.
+    if (!find_batch_norm(lower(model, data, Mode::training, parts_.front()).program)) {
+        constexpr std::int64_t max_parts = 4096;
+        while (parts_.back() > 1 && batch / parts_.back() < max_parts) {
+            parts_.push_back(largest_micro_batch(batch, (parts_.back() + 1) / 2));
+        }
+    }
+    first_cost_ = family(parts_.front()).cost;
+}
+
+LimitedPlans::Family& LimitedPlans::family(std::int64_t part) {
+    if (!families_.contains(part)) {
+        if (use_ == Use::once) {
+            families_.clear();
+        }
+        CompileSettings settings(model_);
+        settings.training.micro_batch = part;
+        RematerializationPlans plans(model_, settings, data_, backend_, Reuse::planned, stop_);
+        const Plan first = plans.plan(0);
+        families_.try_emplace(part, std::move(plans), first);
+    }
+    return families_.at(part);
+}
+
+/// Estimates rank the levels, and a level that its gaps put over the limit gives way to the next.
+std::optional<Plan> LimitedPlans::cheapest_of(Family& family, const MemoryLimit& limit,
+                                              double max_cost) {
+    RematerializationPlans& plans = family.plans;
+    const Bytes most = family.offloader.most();
+    Bytes room = [&] {
+        const Plan first = plans.plan(0);
+        return first.peak_bytes - limit.excess(first);
+    }();
+    while (plans.floor() - most <= room) {
+        std::optional<std::size_t> best;
+        double least = max_cost;
+        for (std::size_t level = 0;
+             plans.reach(level) && family.cost * plans.relative_time(level) < least; ++level) {
+            const Bytes excess = plans.min_peak(level) - room;
+            if (const double cost = family.cost * plans.relative_time(level) +
+                                    family.offloader.cost_of_saving(excess);
+                excess <= most && cost < least) {
+                least = cost;
+                best = level;
+            }
+        }
+        if (!best) {
+            break;
+        }
+        Plan plan = family.offloader.fit(plans.plan(*best), limit, kernels_);
+        if (limit.excess(plan) <= 0 && fits_on_disk(plan)) {
+            return plan;
+        }
+        room = plans.min_peak(*best) - most - std::max<Bytes>(limit.excess(plan) / 2, 1);
+    }
+    return std::nullopt;
+}
+
+std::optional<Plan> LimitedPlans::cheapest_within(const MemoryLimit& limit) {
+    // Parts change the rounding, so they must be worth it.
+    constexpr double clear_gain = 0.97;
+    std::optional<Plan> best;
+    double max_cost = infinity;
+    for (const std::int64_t part : parts_) {
+        if (family(part).cost >= max_cost) {
+            break;
+        }
+        if (std::optional<Plan> plan = cheapest_of(family(part), limit, max_cost);
+            plan && sample_cost(*plan) < max_cost) {
+            max_cost = clear_gain * sample_cost(*plan);
+            best = std::move(plan);
+        }
+    }
+    return best ? std::optional(finished(std::move(*best))) : std::nullopt;
+}
+
+/// With all offloaded that the disk has room for.
+Plan LimitedPlans::deepest_of(Family& family, const MemoryLimit& limit) {
+    std::size_t level = 0;
+    while (family.plans.reach(level + 1)) {
+        ++level;
+    }
+    Plan plan = family.offloader.fit(family.plans.plan(level), limit.at(0), kernels_);
+    return fits_on_disk(plan) ? plan : family.plans.plan(level);
+}
+
+Plan LimitedPlans::smallest(const MemoryLimit& limit) {
+    Plan plan = finished(deepest_of(family(parts_.back()), limit));
+    // More recomputation makes a longer plan, which may take more than it saves.
+    for (Bytes peak = limit.peak_of(plan).total();;) {
+        std::optional<Plan> other =
+            cheapest_of(family(parts_.back()), limit.at(peak - 1), infinity);
+        if (!other ||
+            limit.peak_of(*other = finished(std::move(*other))).total() >= peak - peak / 100) {
+            return plan;
+        }
+        plan = std::move(*other);
+        peak = limit.peak_of(plan).total();
+    }
+}
+
+Plan LimitedPlans::finished(Plan plan) const {
+    plan.relative_time = sample_cost(plan) / first_cost_;
+    plan.is_limited = plan.rematerializes || plan.offloaded_bytes > 0 ||
+                      plan.steps.front().batch < parts_.front();
+    return plan;
+}
+
+}  // namespace tidemark

@@ -1,0 +1,196 @@
+#include "engine/compiler/memory/memory_limit.h"
+
+#include <algorithm>
+#include <set>
+
+#include "engine/backends/accelerator.h"
+#include "engine/model/settings.h"
+#include "engine/support/error.h"
+#include "engine/support/text.h"
+
+namespace tidemark {
+namespace {
+
+// Measured with `scripts/bench process`, and rounded up.
+
+/// The libraries' code that a first step pages in, the heap's slack, and chunks of checkpoints.
+constexpr Bytes running_base = 14 * mebibyte;
+constexpr Bytes per_thread = 256 * kibibyte;
+/// With its values, buffers and bound call, in the plan and in the copy that a trainer may make.
+constexpr Bytes per_instruction = 2 * kibibyte;
+/// The code that oneDNN generates.
+constexpr Bytes per_generated_kernel = 192 * kibibyte;
+/// What two processes that have done the same may differ by.
+constexpr Bytes noise = 2 * mebibyte;
+
+Bytes plan_bytes(const Plan& plan) {
+    Bytes size = 0;
+    std::set<std::pair<Op, Types>> generated;
+    for (const StepPlan& step : plan.steps) {
+        for (std::size_t time = 0; time < step.kernels.size(); ++time) {
+            const Kernel& kernel = step.kernels[time];
+            const Instruction& instruction = step.program.instructions[time];
+            size += per_instruction * std::max<Bytes>(std::ssize(kernel.members), 1);
+            // oneDNN names its kernels as "jit:avx2".
+            if (kernel.implementation.find(':') != std::string::npos) {
+                generated.emplace(instruction.op, step.program.types(instruction.inputs));
+            }
+        }
+    }
+    return size + per_generated_kernel * std::ssize(generated);
+}
+
+}  // namespace
+
+MemoryLimit::MemoryLimit(const Model& model, const DataSpec* data, const Backend& backend,
+                         ProcessMemory process, OutputCopies copies)
+    : bytes_(memory_limit(model).value_or(process.automatic_limit())),
+      is_stated_(memory_limit(model).has_value()),
+      budget_(memory_budget(model)),
+      process_(process),
+      data_(data == nullptr ? DataFootprint{} : data->footprint),
+      copies_(copies),
+      is_on_host_(as_accelerator(backend) == nullptr),
+      threads_(backend.threads()) {}
+
+MemoryLimit MemoryLimit::at(Bytes bytes) const {
+    MemoryLimit other = *this;
+    other.bytes_ = bytes;
+    other.is_stated_ = true;
+    return other;
+}
+
+Bytes MemoryLimit::output_bytes(const StepPlan& step) const {
+    Bytes size = 0;
+    for (const ModelOutput& output : step.signature.outputs) {
+        if (std::ranges::count(step.program.results, output.prediction) == 0) {
+            continue;
+        }
+        const Extent example(step.program.shape(output.prediction));
+        if (data_.largest.empty()) {
+            size += copies_.per_value * example.channels * example.positions;
+            continue;
+        }
+        // Beside a tile and the sums that stay in memory, finished slabs are scored or written.
+        const Bytes voxel = bytes_for<float>(example.channels + 1);
+        const std::int64_t positions = element_count(data_.largest);
+        const Shape& tile = step.program.shape(output.prediction);
+        const std::int64_t tile_depth = tile.size() > 2 ? tile[2] : 1;
+        const Bytes plane = voxel * positions / data_.largest.front();
+        const Bytes slab = std::max(plane, mebibyte);
+        const Bytes sums = plane * std::min(data_.largest.front(), tile_depth);
+        const Bytes joined =
+            positions * (copies_.per_joined_value * example.channels + copies_.per_joined_position);
+        size +=
+            std::min(data_.share, sums) + voxel * example.positions + std::max(4 * slab, joined);
+    }
+    return size;
+}
+
+ProcessPeak MemoryLimit::peak_of(const Plan& plan) const {
+    Bytes chunks = 0;
+    Bytes outputs = 0;
+    Bytes sample = 0;
+    for (const StepPlan& step : plan.steps) {
+        Bytes own = 0;
+        for (const TensorType& type : step.program.types(step.signature.fields())) {
+            chunks += chunk_of(type).bytes();
+            own += sample_of(type).bytes();
+        }
+        sample = std::max(sample, own);
+        outputs = std::max(outputs, output_bytes(step));
+    }
+    const Bytes reading = data_.held + (data_.decodes_ahead ? data_.decoding + outputs
+                                                            : std::max(data_.decoding, outputs));
+    // A benchmark holds its whole batch instead.
+    const Bytes benchmark = plan.steps.front().mode == Mode::training ? plan.batch * sample : 0;
+    const Bytes own = plan_bytes(plan);
+    // A search holds drafts and other plans beside it.
+    const Bytes planning = process_.resident + running_base / 2 + (plan.is_limited ? 2 : 1) * own;
+    return {.tensors = is_on_host_ ? plan.peak_bytes : 0,
+            .loaded = process_.resident,
+            .running = running_base + threads_ * per_thread + own,
+            .data = chunks + std::max(reading, benchmark),
+            .loading = std::max(process_.peak + noise, planning)};
+}
+
+Bytes MemoryLimit::excess(const Plan& plan) const {
+    const ProcessPeak peak = peak_of(plan);
+    const Bytes over = peak.tensors + peak.beside_tensors() - bytes_;
+    return budget_ ? std::max(over, plan.peak_bytes - *budget_) : over;
+}
+
+Bytes MemoryLimit::bound_for(const Plan& plan) const {
+    const Bytes peak = peak_of(plan).total();
+    return peak <= bytes_ ? std::min(peak + noise, bytes_) : peak + noise;
+}
+
+// The data's stores, of which there are up to three, keep more in memory under a higher limit.
+Bytes MemoryLimit::least_for(const Plan& plan) const {
+    const Bytes needed = peak_of(plan).total() + noise;
+    Bytes least = needed;
+    for (int round = 0; data_.share > 0 && round < 4; ++round) {
+        least = needed + 3 * std::max<Bytes>(data_share(least) - data_.share, 0);
+    }
+    return least;
+}
+
+std::string MemoryLimit::description() const {
+    return is_stated_ ? "the memory limit of " + format_bytes(bytes_)
+                      : fmt::format("the {} of memory that is available", format_bytes(bytes_));
+}
+
+void MemoryLimit::check(const Plan& plan) const {
+    if (!admits(plan)) {
+        reject("{} needs at least {} ({}), over {}", plan.purpose(),
+               format_bytes_up(least_for(plan)), describe(peak_of(plan)), description());
+    }
+}
+
+std::string describe(const ProcessPeak& peak) {
+    if (peak.loading == peak.total()) {
+        return "to load the model and the data, and to plan";
+    }
+    return fmt::format(
+        "tensors {}, the program with its loaded data {}, running it {}, samples in passing {}",
+        format_bytes(peak.tensors), format_bytes(peak.loaded), format_bytes(peak.running),
+        format_bytes(peak.data));
+}
+
+std::string describe_economies(const Plan& plan, const MemoryLimit& limit) {
+    if (!plan.is_limited) {
+        return "";
+    }
+    const StepPlan& step = plan.steps.front();
+    std::vector<std::string> ways;
+    if (step.mode != Mode::training && (step.batch > 1 || plan.offloaded_bytes == 0)) {
+        ways.push_back("takes " + counted(step.batch, "sample") + " at a time");
+    } else if (step.batch < plan.batch) {
+        ways.push_back(
+            fmt::format("takes each batch of {} in parts of {}", plan.batch, step.batch));
+    }
+    if (plan.rematerializes) {
+        ways.emplace_back("recomputes activations");
+    }
+    std::map<std::string_view, Bytes> on_disk;
+    for (const auto& [name, tensor] : plan.persistent_tensors) {
+        const Role role = tensor.value.role;
+        const bool is_training = step.mode == Mode::training;
+        std::string_view kind = is_training ? "optimizer state" : "cached keys and values";
+        kind = role == Role::accumulator ? "gradients" : kind;
+        kind = is_weight(role) ? "weights" : kind;
+        kind = is_frozen(role) && is_training ? "frozen weights" : kind;
+        if (tensor.value.is_offloaded) {
+            on_disk[kind] += tensor.value.type.bytes();
+        }
+    }
+    if (!on_disk.empty()) {
+        ways.push_back("keeps on disk " + joined(on_disk, ", ", [](const auto& entry) {
+                           return fmt::format("{} of {}", format_bytes(entry.second), entry.first);
+                       }));
+    }
+    return fmt::format("To stay within {}, {} {}. It is predicted to take {:.2f} times as long.",
+                       limit.description(), plan.purpose(), joined(ways, "; "), plan.relative_time);
+}
+
+}  // namespace tidemark

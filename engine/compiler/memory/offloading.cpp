@@ -1,0 +1,86 @@
+#include "engine/compiler/memory/offloading.h"
+
+#include <algorithm>
+#include <set>
+
+#include "engine/compiler/steps.h"
+#include "engine/ir/cost.h"
+
+namespace tidemark {
+namespace {
+
+/// A smaller one is not worth a call to the system.
+constexpr Bytes min_offloaded = 16 * kibibyte;
+
+/// Only the kernels, their scratch and the buffers' places change.
+Plan with_offloaded(Plan plan, const std::set<std::string_view>& names, KernelCache& kernels) {
+    for (StepPlan& step : plan.steps) {
+        for (Value& value : step.program.values) {
+            value.is_offloaded = is_persistent(value.role) && names.contains(value.name);
+        }
+        step.kernels.clear();
+        step = finish_step(std::move(step), kernels);
+    }
+    Plan changed = make_plan(std::move(plan.steps));
+    changed.batch = plan.batch;
+    changed.rematerializes = plan.rematerializes;
+    return changed;
+}
+
+}  // namespace
+
+Offloader::Offloader(const Plan& plan) {
+    std::map<std::string_view, double> costs;
+    for (const auto& [step, runs] : steps_of_batch(plan)) {
+        const Program& program = step->program;
+        for (const Instruction& instruction : program.instructions) {
+            for (std::size_t input = 0; input < instruction.inputs.size(); ++input) {
+                if (const Value& value = program.values[instruction.inputs[input]];
+                    is_persistent(value.role)) {
+                    costs[value.name] += runs * offloading_cost(program, instruction, input) /
+                                         static_cast<double>(plan.batch);
+                }
+            }
+        }
+    }
+    for (const auto& [name, tensor] : plan.persistent_tensors) {
+        if (const Bytes size = aligned(tensor.value.type.bytes()); size >= min_offloaded) {
+            candidates_.push_back({name, size, costs[name]});
+        }
+    }
+    std::ranges::stable_sort(candidates_, {}, [](const Candidate& candidate) {
+        return candidate.cost / static_cast<double>(candidate.saving);
+    });
+    for (std::size_t index = 1; index < candidates_.size(); ++index) {
+        candidates_[index].saving += candidates_[index - 1].saving;
+        candidates_[index].cost += candidates_[index - 1].cost;
+    }
+}
+
+std::size_t Offloader::count_for(Bytes saving) const {
+    const std::size_t short_of_it =
+        std::ranges::lower_bound(candidates_, saving, {}, &Candidate::saving) - candidates_.begin();
+    return saving <= 0 ? 0 : std::min(short_of_it + 1, candidates_.size());
+}
+
+double Offloader::cost_of_saving(Bytes saving) const {
+    const std::size_t count = count_for(saving);
+    return count == 0 ? 0 : candidates_[count - 1].cost;
+}
+
+// Kernels need scratch for what they read, so one round may not be enough.
+Plan Offloader::fit(Plan plan, const MemoryLimit& limit, KernelCache& kernels) const {
+    std::set<std::string_view> names;
+    for (Bytes excess = limit.excess(plan); excess > 0 && names.size() < candidates_.size();
+         excess = limit.excess(plan)) {
+        const std::size_t count =
+            count_for(plan.offloaded_bytes + (names.empty() ? 1 : 2) * excess);
+        for (const Candidate& candidate : std::span(candidates_).first(count)) {
+            names.insert(candidate.name);
+        }
+        plan = with_offloaded(std::move(plan), names, kernels);
+    }
+    return plan;
+}
+
+}  // namespace tidemark
