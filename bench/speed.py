@@ -11,6 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from fine_tunes import FINE_TUNES, import_fine_tune
 from harness import MIB, ROOT, WORKLOADS, header, row, run, spread
 
 Report = dict[str, Any]
@@ -19,21 +20,6 @@ Report = dict[str, Any]
 KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**34), "MALLOC_MMAP_MAX_": "0"}
 MILLISECONDS_A_ROUND = 1500
 TRANSFORMERS = ["gpt-small", "gpt-long", "vit-tiny", "revvit-deep"]
-# By name: the input with its batch, and the flags that both sides take.
-FINE_TUNES = {
-    "sentence-transformers/all-MiniLM-L6-v2": ([16, 128], ["--classes", 4]),
-    "distilbert/distilgpt2": ([4, 256], []),
-    "HuggingFaceTB/SmolLM2-135M-Instruct": ([2, 512], ["--lora", 8]),
-    "facebook/dinov2-small": ([8, 3, 224, 224], ["--classes", 4]),
-}
-
-
-def without_dropout(nodes: list[Report]) -> None:
-    for node in nodes:
-        node.pop("dropout", None)
-        if node["type"] == "dropout":
-            node["rate"] = 0
-        without_dropout(node.get("nodes", []))
 
 
 def steps_for(report: Report) -> int:
@@ -125,14 +111,7 @@ class Bench:
     def fine_tune(self, name: str) -> tuple[Path, Callable[[], Report]]:
         """Tidemark's model file, and PyTorch's side."""
         shape, flags = FINE_TUNES[name]
-        batch, *sample = shape
-        folder = self.folder / name
-        run("import", f"hf:{name}", "--out", folder, "--shape", ",".join(map(str, sample)), *flags)
-        model = json.loads((folder / "source.json").read_text())
-        without_dropout(model["nodes"])
-        model["training"].update(batch=batch, lr=1e-5)
-        file = folder / f"{folder.name}.json"
-        file.write_text(json.dumps(model | {"weights": "weights.safetensors"}))
+        file = import_fine_tune(name, self.folder)
         first = self.torch(name, *flags, "--steps", 1, "--peak", "--shape", *shape)
         steps = steps_for(first)
         return file, lambda: first | self.torch(name, *flags, "--steps", steps, "--shape", *shape)

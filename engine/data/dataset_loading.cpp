@@ -10,6 +10,7 @@
 #include "engine/data/file_groups.h"
 #include "engine/data/hold_out.h"
 #include "engine/data/repeats.h"
+#include "engine/data/room.h"
 #include "engine/data/sources/formats.h"
 #include "engine/data/subsets.h"
 #include "engine/data/transforms/fitting.h"
@@ -184,6 +185,8 @@ void Dataset::choose_fit(const Monitor& monitor) {
 
 BySplit<SplitScan> Dataset::scan_splits(const Monitor& monitor) {
     const std::int64_t total = size(Split::training) + size(Split::validation) + size(Split::test);
+    constexpr Bytes scanned_sample_bytes = 192;  // with its part in the partition
+    check_room_for_samples(settings_, total, scanned_sample_bytes);
     BySplit<SplitScan> scans;
     std::int64_t before = 0;
     for (const Split split : all_splits) {

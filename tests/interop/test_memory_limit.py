@@ -160,6 +160,14 @@ def test_a_compressed_array_passes_through_the_disk(lab, tmp_path):
     assert_same_run(trained_within(68, model, tmp_path / "run"), model, tmp_path / "free")
 
 
+def test_too_many_samples_are_refused_before_they_pass_the_limit(lab, tmp_path):
+    x = RANDOM.normal(size=(300_000, 2)).astype("f4")
+    np.savez(tmp_path / "data.npz", x=x, y=(x[:, 0] > 0).astype("u1"))
+    model = lab.model(MLP, path="data.npz")
+    refusal = run_tidemark("plan", model, "--memory-limit", "64MiB").stderr
+    within(float(re.search(r"300,000 samples takes ([\d.]+) MiB", refusal)[1]), "plan", model)
+
+
 def test_a_table_passes_through_the_disk(lab, tmp_path):
     frame = pd.DataFrame(RANDOM.integers(0, 10**6, (8000, 400))).add_prefix("c")  # 21 + 24 MiB
     frame["label"] = np.where(frame["c0"] > 500_000, "high", "low")

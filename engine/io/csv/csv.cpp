@@ -210,9 +210,8 @@ OwnedCells::OwnedCells(std::vector<char> text) : text_(std::move(text)) {
 }
 
 void Records::add(Record record, std::string_view cells) {
-    // What a table, a data set and a run keep of each row.
-    if (constexpr Bytes row_bytes = 256; list.size() == list.capacity()) {
-        check_room(row_bytes * std::ssize(list), "a table of so many rows");
+    if (list.size() == list.capacity()) {
+        check_room(2 * bytes_for<Record>(std::ssize(list)), "a table of so many rows");
     }
     record.offset = text.size();
     record.size = static_cast<std::uint32_t>(cells.size());

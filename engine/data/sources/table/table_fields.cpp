@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/data/room.h"
 #include "engine/data/sources/images/image_folder.h"
 #include "engine/data/sources/images/image_reader.h"
 #include "engine/data/sources/listing.h"
@@ -266,6 +267,8 @@ Source read_field(const RawTable& raw, const DataSettings& settings, bool has_ta
 
 Source read_table_fields(const DataSettings& settings, bool has_targets) {
     RawTable raw(settings);
+    constexpr Bytes row_bytes = 208;
+    check_room_for_samples(settings, static_cast<std::int64_t>(raw.rows()), row_bytes);
     const std::vector<std::string> footer =
         drop_footer(raw, raw.delimiter() == '\0' ? 0 : settings.table.footer);
     DataSettings dealt = settings;
