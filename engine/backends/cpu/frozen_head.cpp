@@ -24,7 +24,7 @@ public:
           x_(request.in[0].shape),
           classes_(request.in[2].shape[0]),
           width_(std::min(classes_, max_side)),
-          height_(divide_up(x_.rows(), divide_up(x_.rows(), max_side))),
+          height_(divide_up(x_.rows(), divide_up(x_.rows(), 2 * max_side))),
           threads_(request.threads) {
         for (Index c = 0; loss_.smoothing > 0 && c < classes_; ++c) {
             spread_.push_back(loss_.weight(c) * loss_.smoothing / static_cast<float>(classes_));

@@ -155,23 +155,30 @@ void shared_gemm(const Gemm& whole, int threads) {
     }
     const Index height = divide_up(divide_up(whole.rows, bands), 12) * 12;
     const Index width = divide_up(divide_up(whole.columns, parts / bands), max_lanes) * max_lanes;
+    // A rectangle's blocks of columns share no work, so a thread that is done can take another's.
+    const Index blocks = parts > 1 ? divide_up(width, Gemm::block_columns) : 1;
+    const Index block_width = divide_up(divide_up(width, blocks), 2 * max_lanes) * 2 * max_lanes;
     // A thread keeps its rows from one op to the next, and so finds them in its own caches.
-    parallel_for(parts, worth_a_part, [&](Index item) {
-        const Index row = item % bands * height;
-        const Index column = item / bands * width;
-        if (row < whole.rows && column < whole.columns) {
+    const auto multiply_block = [&](Index item, float* work) {
+        const Index row = item / blocks % bands * height;
+        const Index start = item / blocks / bands * width;
+        const Index column = start + item % blocks * block_width;
+        const Index end = std::min({column + block_width, start + width, whole.columns});
+        if (row < whole.rows && column < end) {
             gemm({.rows = std::min(height, whole.rows - row),
                   .inner = whole.inner,
-                  .columns = std::min(width, whole.columns - column),
+                  .columns = end - column,
                   .a = whole.a.from(row, 0),
                   .b = whole.b.from(0, column),
                   .c = whole.c + row * whole.c_stride + column,
                   .c_stride = whole.c_stride,
                   .bias = offset_by(whole.bias, column),
                   .addend = offset_by(whole.addend, row * whole.c_stride + column),
-                  .work = whole.work + item * Gemm::work_floats});
+                  .work = work});
         }
-    });
+    };
+    for_each_task(parts * blocks, static_cast<int>(parts), whole.work, Gemm::work_floats,
+                  multiply_block);
 }
 
 Kernel choose(const ops::MatMulAdd& op, const Request& request) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "engine/backends/cpu/kernels.h"
@@ -7,6 +8,21 @@
 #include "engine/backends/offloading.h"
 
 namespace tidemark::cpu {
+namespace {
+
+/// Each value with the one `half` after it. `to` may be `from`.
+void turn_pairs(Index count, Index half, const float* cosines, const float* sines,
+                const float* from, float* to) {
+#pragma omp simd
+    for (Index pair = 0; pair < count; ++pair) {
+        const float first = from[pair];
+        const float second = from[pair + half];
+        to[pair] = first * cosines[pair] - second * sines[pair];
+        to[pair + half] = second * cosines[pair] + first * sines[pair];
+    }
+}
+
+}  // namespace
 
 Kernel choose(const ops::Positions& op, const Request& request) {
     return loop_kernel([op, in = request.in[0], out = request.out[0].shape](const Operands& at) {
@@ -87,16 +103,18 @@ Kernel choose(const ops::RoPE& op, const Request& request) {
         parallel_for(x.rows(), 4 * x.channels, [&](Index row) {
             const float* from = at.input(0) + row * x.channels;
             float* to = at.output() + row * x.channels;
-            for (Index pair = 0; pair < half; ++pair) {
-                const float angle =
-                    static_cast<float>(at.input<std::int32_t>(1)[row]) * frequencies[pair];
-                const float cosine = std::cos(angle);
-                const float sine = std::sin(angle);
-                for (Index c = pair; c < x.channels; c += 2 * half) {
-                    const float first = from[c];
-                    const float second = from[c + half];
-                    to[c] = first * cosine - second * sine;
-                    to[c + half] = second * cosine + first * sine;
+            const auto position = static_cast<float>(at.input<std::int32_t>(1)[row]);
+            constexpr Index run = 32;
+            std::array<float, run> cosines;
+            std::array<float, run> sines;
+            for (Index start = 0; start < half; start += run) {
+                const Index count = std::min(run, half - start);
+                for (Index pair = 0; pair < count; ++pair) {
+                    cosines[pair] = std::cos(position * frequencies[start + pair]);
+                    sines[pair] = std::sin(position * frequencies[start + pair]);
+                }
+                for (Index c = start; c < x.channels; c += 2 * half) {
+                    turn_pairs(count, half, cosines.data(), sines.data(), from + c, to + c);
                 }
             }
         });

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/ir/ops/attention.h"
 #include "engine/ir/ops/layer_norm.h"
 #include "engine/ir/ops/linear.h"
 #include "engine/ir/ops/select.h"
@@ -11,10 +12,20 @@
 namespace tidemark {
 namespace {
 
+/// An attention is, in its queries, unless it must know their positions.
 bool is_per_position(const Op& op) {
+    if (const auto* attention = op.get_if<ops::Attention>()) {
+        return !attention->causal;
+    }
     return OpSet<ops::Activate, ops::AddBias, ops::Arithmetic, ops::ChannelScale, ops::Dropout,
                  ops::LayerNorm, ops::Rescale>::contains(op) ||
            op == Op{ops::MatMul{.transpose_b = true}};
+}
+
+/// The inputs of such an op that need only the position which its output has.
+std::span<const ValueId> narrowable_inputs(const Instruction& instruction) {
+    return std::span(instruction.inputs)
+        .first(instruction.op.is<ops::Attention>() ? 1 : instruction.inputs.size());
 }
 
 /// The instructions from `first` on that serve only the Select at `place`.
@@ -29,8 +40,12 @@ std::set<std::size_t> find_narrowable(const Lowering& lowering, std::size_t firs
         }
         const ValueId output = program.instructions[time].outputs.front();
         const std::vector<std::size_t>& readers = uses[output].readers;
-        if (!readers.empty() &&
-            std::ranges::all_of(readers, [&](std::size_t at) { return found.contains(at); }) &&
+        const auto takes_one_place = [&](std::size_t at) {
+            return found.contains(at) &&
+                   std::ranges::count(narrowable_inputs(program.instructions[at]), output) ==
+                       std::ranges::count(program.instructions[at].inputs, output);
+        };
+        if (!readers.empty() && std::ranges::all_of(readers, takes_one_place) &&
             std::ranges::count(lowering.signature.outputs, output, &ModelOutput::prediction) == 0) {
             found.insert(time);
         }
@@ -48,7 +63,7 @@ void narrow(Lowering& lowering, const std::set<std::size_t>& members, std::size_
     std::map<ValueId, ValueId> narrowed;
     for (const std::size_t time : members) {
         Instruction member = program.instructions[time];
-        for (ValueId& input : member.inputs) {
+        for (ValueId& input : std::span(member.inputs).first(narrowable_inputs(member).size())) {
             if (!program.values[input].is_batched || program.shape(input).size() != rank) {
                 continue;
             }
@@ -59,10 +74,14 @@ void narrow(Lowering& lowering, const std::set<std::size_t>& members, std::size_
             }
             input = narrowed[input];
         }
+        if (member.op.is<ops::Attention>()) {
+            member.inputs[3] =
+                program.emit(ops::Positions{}, {member.inputs[0]}, member.origin).front();
+        }
         narrowed[member.outputs.front()] =
             program.emit(member.op, member.inputs, member.origin).front();
     }
-    program.instructions.back().outputs = select.outputs;
+    program.instructions.back().outputs.front() = select.outputs.front();
     const auto after = program.instructions.begin() + static_cast<std::ptrdiff_t>(place) + 1;
     std::rotate(after, program.instructions.begin() + end, program.instructions.end());
     program.instructions.erase(after - 1);

@@ -22,11 +22,12 @@ std::vector<Operand> layer_operands(std::span<const Operand> in) {
 
 }  // namespace
 
-// Each chunk passes over the whole weight, so it needs enough rows to be worth that.
+// Each chunk passes over the whole weight, so it needs enough rows to be worth that. They may take
+// half as much as the weight does.
 std::int64_t LinearCrossEntropy::rows_at_a_time(const Types& in) {
     const std::int64_t rows = Extent(in[0].shape).rows();
-    const std::int64_t most =
-        std::clamp<std::int64_t>(16 * mebibyte / bytes_for<float>(in[2].shape[0]), 128, 512);
+    const std::int64_t most = std::clamp<std::int64_t>(
+        std::max(16 * mebibyte / bytes_for<float>(in[2].shape[0]), in[2].shape[1] / 2), 128, 512);
     return (rows - 1) / ((rows - 1) / most + 1) + 1;
 }
 
