@@ -21,7 +21,9 @@ def measure(model: Path, limits: list[int], threads: int, rounds: int) -> None:
     flags = ("--json", "--threads", threads, "--memory-limit")
     sizes = ["auto", *(f"{limit}MiB" for limit in limits)]
     # The first step touches its memory, so the median of three leaves that one out.
-    runs = [[run("bench", model, "--steps", 3, *flags, size) for size in sizes] for _ in range(rounds)]
+    runs = [
+        [run("bench", model, "--steps", 3, *flags, size) for size in sizes] for _ in range(rounds)
+    ]
     times = [[json.loads(done.output)["step_ms"] for done in each] for each in runs]
     for place, size in enumerate(sizes):
         plan = json.loads(run("plan", model, *flags, size).output)

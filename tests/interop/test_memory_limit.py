@@ -75,10 +75,15 @@ def assert_same_run(limited, model, folder, *flags):
 
 def test_every_verb_runs_a_model_in_less_than_its_weights(tmp_path):
     (tmp_path / "text.txt").write_bytes(bytes(RANDOM.integers(97, 123, 700, dtype="u1")))
-    nodes = [node | {"frozen": True} if node["id"] in ("embed", "head") else node for node in LANGUAGE_MODEL]
+    nodes = [
+        node | {"frozen": True} if node["id"] in ("embed", "head") else node
+        for node in LANGUAGE_MODEL
+    ]
     model = tmp_path / "model.json"
     settings = {"data": {"path": "text.txt"}, "training": {"batch": 2}}
-    model.write_text(json.dumps({"format": "tidemark-model", "version": 1, "nodes": nodes} | settings))
+    model.write_text(
+        json.dumps({"format": "tidemark-model", "version": 1, "nodes": nodes} | settings)
+    )
     run, free = tmp_path / "run", tmp_path / "free"
     limited = trained_within(68, model, run)
     roomy, peak = measured("train", model, "--out", free, "--steps", 2)
@@ -98,7 +103,9 @@ def test_every_verb_runs_a_model_in_less_than_its_weights(tmp_path):
 
     _, peak = measured("export", free, "--format", "frozen", "--out", tmp_path / "frozen.json")
     assert peak < 128 * MIB
-    ours, theirs = (load_file(file) for file in (tmp_path / "frozen.safetensors", free / "weights.safetensors"))
+    ours, theirs = (
+        load_file(file) for file in (tmp_path / "frozen.safetensors", free / "weights.safetensors")
+    )
     assert all(np.array_equal(ours[name], theirs[name]) for name in theirs)
 
 
@@ -123,7 +130,9 @@ def test_the_least_limit_and_each_advice_are_accepted_when_typed_back():
 
 
 def test_volumes_pass_through_the_disk(lab, tmp_path):
-    truth = RANDOM.integers(0, 14, (10, 10, 5), dtype="u1").repeat(12, 0).repeat(12, 1).repeat(12, 2)
+    truth = (
+        RANDOM.integers(0, 14, (10, 10, 5), dtype="u1").repeat(12, 0).repeat(12, 1).repeat(12, 2)
+    )
     for index in range(10):  # 66 MiB once they are decoded
         for folder, values in (("images", truth * 9 + np.uint8(index)), ("labels", truth)):
             (tmp_path / "task" / folder).mkdir(parents=True, exist_ok=True)
@@ -140,7 +149,16 @@ def test_volumes_pass_through_the_disk(lab, tmp_path):
     assert np.array_equal(mask.T, np.load(tmp_path / "logits.npy")[0].argmax(0))
     assert within(104, "eval", tmp_path / "run")["dice"] == limited["validation"]["dice"]
 
-    refusal = run_tidemark("plan", model, "--batch", 1, "--set", "nodes.x.shape=[1,48,96,96]", "--memory-limit", "100MiB")
+    refusal = run_tidemark(
+        "plan",
+        model,
+        "--batch",
+        1,
+        "--set",
+        "nodes.x.shape=[1,48,96,96]",
+        "--memory-limit",
+        "100MiB",
+    )
     assert "patches of" in refusal.stderr
 
 
@@ -179,7 +197,9 @@ def test_a_table_passes_through_the_disk(lab, tmp_path):
 def test_text_passes_through_the_disk(form, lab, tmp_path):
     lines = [bytes(row).decode() for row in RANDOM.integers(97, 123, (500, 65536), dtype="u1")]
     data = tmp_path / f"corpus.{form}"  # 31 MiB
-    data.write_text("\n".join(line if form == "txt" else json.dumps({"text": line}) for line in lines))
+    data.write_text(
+        "\n".join(line if form == "txt" else json.dumps({"text": line}) for line in lines)
+    )
     nodes = [
         {"id": "embed", "type": "embedding", "features": 4},
         {"id": "head", "type": "dense", "features": "auto", "per_position": True},

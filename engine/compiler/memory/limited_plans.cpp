@@ -3,22 +3,10 @@
 #include <algorithm>
 #include <limits>
 
-#include "engine/support/random_access_file.h"
-
 namespace tidemark {
 namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
-
-/// Frozen weights are left out, as they mostly stay in their own file.
-bool fits_on_disk(const Plan& plan) {
-    Bytes size = 0;
-    for (const auto& [name, tensor] : plan.persistent_tensors) {
-        const Value& value = tensor.value;
-        size += value.is_offloaded && !is_frozen(value.role) ? value.type.bytes() : 0;
-    }
-    return size == 0 || size <= temporary_space();
-}
 
 }  // namespace
 
@@ -86,7 +74,7 @@ std::optional<Plan> LimitedPlans::cheapest_of(Family& family, const MemoryLimit&
             break;
         }
         Plan plan = family.offloader.fit(plans.plan(*best), limit, kernels_);
-        if (limit.excess(plan) <= 0 && fits_on_disk(plan)) {
+        if (limit.excess(plan) <= 0) {
             return plan;
         }
         room = plans.min_peak(*best) - most - std::max<Bytes>(limit.excess(plan) / 2, 1);
@@ -112,14 +100,13 @@ std::optional<Plan> LimitedPlans::cheapest_within(const MemoryLimit& limit) {
     return best ? std::optional(finished(std::move(*best))) : std::nullopt;
 }
 
-/// With all offloaded that the disk has room for.
+/// With all offloaded that can be.
 Plan LimitedPlans::deepest_of(Family& family, const MemoryLimit& limit) {
     std::size_t level = 0;
     while (family.plans.reach(level + 1)) {
         ++level;
     }
-    Plan plan = family.offloader.fit(family.plans.plan(level), limit.at(0), kernels_);
-    return fits_on_disk(plan) ? plan : family.plans.plan(level);
+    return family.offloader.fit(family.plans.plan(level), limit.at(0), kernels_);
 }
 
 Plan LimitedPlans::smallest(const MemoryLimit& limit) {

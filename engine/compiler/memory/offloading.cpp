@@ -5,12 +5,18 @@
 
 #include "engine/compiler/steps.h"
 #include "engine/ir/cost.h"
+#include "engine/support/random_access_file.h"
 
 namespace tidemark {
 namespace {
 
 /// A smaller one is not worth a call to the system.
 constexpr Bytes min_offloaded = 16 * kibibyte;
+
+bool is_constant(const Value& value, const Plan& plan) {
+    return plan.steps.front().mode == Mode::training ? is_frozen(value.role)
+                                                     : is_weight(value.role);
+}
 
 /// Only the kernels, their scratch and the buffers' places change.
 Plan with_offloaded(Plan plan, const std::set<std::string_view>& names, KernelCache& kernels) {
@@ -43,8 +49,13 @@ Offloader::Offloader(const Plan& plan) {
             }
         }
     }
+    Bytes free = temporary_space();
     for (const auto& [name, tensor] : plan.persistent_tensors) {
-        if (const Bytes size = aligned(tensor.value.type.bytes()); size >= min_offloaded) {
+        // What never changes mostly stays in its own file.
+        const Bytes size = aligned(tensor.value.type.bytes());
+        const Bytes spooled = is_constant(tensor.value, plan) ? 0 : size;
+        if (size >= min_offloaded && spooled <= free) {
+            free -= spooled;
             candidates_.push_back({name, size, costs[name]});
         }
     }

@@ -12,7 +12,7 @@ public:
     /// For this plan, and for others with the same tensors.
     explicit Offloader(const Plan& plan);
 
-    /// What all that can go would save.
+    /// What all that can go would save, as far as the disk has room.
     Bytes most() const { return candidates_.empty() ? 0 : candidates_.back().saving; }
     /// What saving that much adds to sample_cost().
     double cost_of_saving(Bytes saving) const;
