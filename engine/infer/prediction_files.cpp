@@ -92,7 +92,7 @@ public:
 
     void add(const Inference& part) {
         const std::vector<double> values = to_.postprocessor.values(part.output);
-        Tensor rounded(part.output.shape(), {values.begin(), values.end()});
+        const Tensor rounded(part.output.shape(), {values.begin(), values.end()});
         if (!part.slab || to_.postprocessor.output_format.channels_last) {
             append(rounded.chars());
             return;
@@ -103,8 +103,9 @@ public:
         }
         joiner_->add(part.slab->first_plane, rounded);
         if (part.slab->is_last) {
-            for (Bytes done = 0; done < joiner_->values().size(); done += mebibyte) {
-                append(joiner_->values().text(done, mebibyte));
+            const Spool& joined = joiner_->values();
+            for (Bytes done = 0; done < joined.size(); done += mebibyte) {
+                append(joined.text(done, mebibyte));
             }
             joiner_.reset();
         }

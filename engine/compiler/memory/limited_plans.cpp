@@ -115,11 +115,14 @@ Plan LimitedPlans::smallest(const MemoryLimit& limit) {
     for (Bytes peak = limit.peak_of(plan).total();;) {
         std::optional<Plan> other =
             cheapest_of(family(parts_.back()), limit.at(peak - 1), infinity);
-        if (!other ||
-            limit.peak_of(*other = finished(std::move(*other))).total() >= peak - peak / 100) {
+        if (!other) {
             return plan;
         }
-        plan = std::move(*other);
+        Plan next = finished(std::move(*other));
+        if (limit.peak_of(next).total() >= peak - peak / 100) {
+            return plan;
+        }
+        plan = std::move(next);
         peak = limit.peak_of(plan).total();
     }
 }
