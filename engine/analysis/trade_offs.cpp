@@ -1,5 +1,7 @@
 #include "engine/analysis/trade_offs.h"
 
+#include <algorithm>
+
 #include "engine/compiler/compile.h"
 #include "engine/compiler/memory/limited_plans.h"
 
@@ -41,24 +43,35 @@ std::vector<TradeOff> find_trade_offs(const Model& model, const DataSpec* data,
 std::vector<TradeOff> find_trade_offs(const Model& model, const DataSpec* data,
                                       const Backend& backend, const MemoryLimit& limit,
                                       const std::stop_token& stop) {
-    std::optional<Plan> plan = compile(model, data, backend, Reuse::planned, stop);
-    LimitedPlans plans(model, data, backend, stop, LimitedPlans::Use::often);
-    std::vector<TradeOff> points;
-    const auto add = [&](const Plan& found) {
-        if (const Bytes peak = limit.peak_of(found).total();
-            points.empty() || peak < points.back().peak_bytes) {
-            points.push_back({peak, found.relative_time});
-        }
+    const auto point_of = [&](const Plan& plan) {
+        return TradeOff{limit.peak_of(plan).total(), plan.relative_time};
     };
-
-    for (constexpr Bytes min_step = 256 * kibibyte; plan;) {
-        add(*plan);
-        const auto step = static_cast<Bytes>((1 - spacing) * static_cast<double>(plan->peak_bytes));
-        const ProcessPeak peak = limit.peak_of(*plan);
-        plan = plans.cheapest_within(
-            limit.at(peak.tensors + peak.beside_tensors() - std::max(step, min_step)));
+    Bytes tensors = 0;
+    std::vector points{[&] {
+        const Plan plan = compile(model, data, backend, Reuse::planned, stop);
+        tensors = plan.peak_bytes;
+        return point_of(plan);
+    }()};
+    LimitedPlans plans(model, data, backend, stop);
+    const TradeOff least = point_of(plans.smallest(limit));
+    std::vector<MemoryLimit> limits;
+    for (Bytes peak = points.front().peak_bytes;;) {
+        const Bytes step = std::max(
+            static_cast<Bytes>((1 - spacing) * static_cast<double>(tensors)), 64 * kibibyte);
+        tensors -= step;
+        peak -= step;
+        if (peak <= least.peak_bytes) {
+            break;
+        }
+        limits.push_back(limit.at(peak));
     }
-    add(plans.smallest(limit));
+    std::vector found(limits.size() + 1, least);
+    plans.improve(limits,
+                  [&](std::size_t place, const Plan& plan) { found[place] = point_of(plan); });
+    std::ranges::stable_sort(found, std::greater<>{}, &TradeOff::peak_bytes);
+    std::ranges::copy_if(found, std::back_inserter(points), [&](const TradeOff& point) {
+        return point.peak_bytes < points.back().peak_bytes;
+    });
     return points;
 }
 

@@ -184,17 +184,17 @@ void Analyzer::infer() {
     announce();
 }
 
-/// The figure keeps still while the window's own memory stays well within its allowance.
+/// The figure keeps still while the window's own memory changes little.
 void Analyzer::follow_process() {
-    // Charts, tiles and the planning of other limits come on top.
-    constexpr Bytes allowance = 48 * mebibyte;
+    constexpr Bytes slack = 16 * mebibyte;
     if (!measures_process_) {
         return;
     }
     const Bytes resident = resident_memory();
     if (const Bytes room = process_.resident - resident;
-        room < allowance / 2 || room > 2 * allowance) {
-        process_.resident = (measure_process().resident + allowance) / mebibyte * mebibyte;
+        room < window_allowance || room > 2 * window_allowance) {
+        process_.resident =
+            (measure_process().resident + window_allowance + slack) / mebibyte * mebibyte;
     }
     process_.available = available_memory() - (process_.resident - resident);
 }

@@ -61,6 +61,9 @@ struct RunFindings {
 /// With each figure added to those of the blocks that its own is inside.
 PerBlock with_enclosing(const PerBlock& own);
 
+/// What the window may grow by during a run, with its charts and the planning of other limits.
+constexpr Bytes window_allowance = 48 * mebibyte;
+
 /// Keeps all that follows from the document up to date. Shapes are inferred at once; the data is
 /// loaded and the memory planned off the window's thread.
 class Analyzer : public QObject {

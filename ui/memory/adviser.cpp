@@ -22,6 +22,7 @@ void Adviser::find_alternatives(const PlanningTask& task, Bound bound) {
                                     Reuse::planned, monitor.stop);
         found.stored =
             std::make_shared<MemoryTimeline>(memory_timeline(stored, stored.steps.front()));
+        trim_heap();  // a run beside it may be close to its limit
         return found;
     };
     alternatives_.start(tr("Planning"), work,

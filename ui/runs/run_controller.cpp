@@ -214,7 +214,8 @@ void RunController::launch(TrainingJob job) {
     job.config.pool = pool_;
     // Data that was read anew for this run is not in the forecast's figure.
     ProcessMemory process = measure_process();
-    process.resident = std::max(process.resident, analyzer_.task().process.resident);
+    process.resident =
+        std::max(process.resident + window_allowance, analyzer_.task().process.resident);
     process.available -= process.resident - resident_memory();
     job.config.process = process;
     task_ = {job.config.model, std::make_shared<DataSpec>(job.data->spec()), analyzer_.device(),

@@ -75,7 +75,8 @@ QWidget* make_peak_meter(Document& document, const Analyzer& analyzer,
     layout->insertWidget(layout->indexOf(over), make_limit_field(document));
     layout->addWidget(bar);
     layout->addWidget(fit);
-    meter->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
+    // A toolbar hides what asks for more room than it has.
+    meter->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
 
     QObject::connect(&analyzer, &Analyzer::updated, meter, [=, &document, &analyzer] {
         const Forecast* forecast = analyzer.forecast();

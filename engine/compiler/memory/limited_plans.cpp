@@ -14,12 +14,12 @@ LimitedPlans::Family::Family(RematerializationPlans made, const Plan& first)
     : plans(std::move(made)), offloader(first), cost(sample_cost(first)) {}
 
 LimitedPlans::LimitedPlans(const Model& model, const DataSpec* data, const Backend& backend,
-                           std::stop_token stop, Use use)
+                           std::stop_token stop)
     : model_(model),
       data_(data),
       backend_(backend),
       stop_(std::move(stop)),
-      use_(use),
+
       kernels_(backend) {
     const CompileSettings settings(model);
     const std::int64_t batch = settings.full_batch(data);
@@ -35,17 +35,16 @@ LimitedPlans::LimitedPlans(const Model& model, const DataSpec* data, const Backe
 }
 
 LimitedPlans::Family& LimitedPlans::family(std::int64_t part) {
-    if (!families_.contains(part)) {
-        if (use_ == Use::once) {
-            families_.clear();
-        }
+    if (!family_ || part != part_) {
+        family_.reset();
         CompileSettings settings(model_);
         settings.training.micro_batch = part;
         RematerializationPlans plans(model_, settings, data_, backend_, Reuse::planned, stop_);
         const Plan first = plans.plan(0);
-        families_.try_emplace(part, std::move(plans), first);
+        family_ = std::make_unique<Family>(std::move(plans), first);
+        part_ = part;
     }
-    return families_.at(part);
+    return *family_;
 }
 
 /// Estimates rank the levels, and a level that its gaps put over the limit gives way to the next.
@@ -82,22 +81,32 @@ std::optional<Plan> LimitedPlans::cheapest_of(Family& family, const MemoryLimit&
     return std::nullopt;
 }
 
-std::optional<Plan> LimitedPlans::cheapest_within(const MemoryLimit& limit) {
+void LimitedPlans::improve(std::span<const MemoryLimit> limits,
+                           const std::function<void(std::size_t, Plan)>& take) {
     // Parts change the rounding, so they must be worth it.
     constexpr double clear_gain = 0.97;
-    std::optional<Plan> best;
-    double max_cost = infinity;
+    std::vector<double> max_costs(limits.size(), infinity);
     for (const std::int64_t part : parts_) {
-        if (family(part).cost >= max_cost) {
+        if (limits.empty() || family(part).cost >= std::ranges::max(max_costs)) {
             break;
         }
-        if (std::optional<Plan> plan = cheapest_of(family(part), limit, max_cost);
-            plan && sample_cost(*plan) < max_cost) {
-            max_cost = clear_gain * sample_cost(*plan);
-            best = std::move(plan);
+        for (std::size_t place = 0; place < limits.size(); ++place) {
+            double& max_cost = max_costs[place];
+            if (std::optional<Plan> plan = family(part).cost < max_cost
+                                               ? cheapest_of(family(part), limits[place], max_cost)
+                                               : std::nullopt;
+                plan && sample_cost(*plan) < max_cost) {
+                max_cost = clear_gain * sample_cost(*plan);
+                take(place, finished(std::move(*plan)));
+            }
         }
     }
-    return best ? std::optional(finished(std::move(*best))) : std::nullopt;
+}
+
+std::optional<Plan> LimitedPlans::cheapest_within(const MemoryLimit& limit) {
+    std::optional<Plan> best;
+    improve({&limit, 1}, [&](std::size_t, Plan plan) { best = std::move(plan); });
+    return best;
 }
 
 /// With all offloaded that can be.

@@ -10,15 +10,15 @@ namespace tidemark {
 /// found as they are asked for.
 class LimitedPlans {
 public:
-    /// Whether it is to answer for many limits, and so keeps all that it finds, which takes memory.
-    enum class Use { once, often };
-
     /// The model and the data must outlive it. Errors are as RematerializationPlans has them.
     LimitedPlans(const Model& model, const DataSpec* data, const Backend& backend,
-                 std::stop_token stop = {}, Use use = Use::once);
+                 std::stop_token stop = {});
 
     /// The cheapest within the limit, by the static estimate.
     std::optional<Plan> cheapest_within(const MemoryLimit& limit);
+    /// The same for many limits at once: hands over ever cheaper plans for each, by its place.
+    void improve(std::span<const MemoryLimit> limits,
+                 const std::function<void(std::size_t, Plan)>& take);
     /// The one that the least limit admits.
     Plan smallest(const MemoryLimit& limit);
 
@@ -33,7 +33,7 @@ private:
         double cost;
     };
 
-    /// It may last only until the next call.
+    /// Only the latest is kept, as each takes several times a plan's memory.
     Family& family(std::int64_t part);
     Plan deepest_of(Family& family, const MemoryLimit& limit);
     std::optional<Plan> cheapest_of(Family& family, const MemoryLimit& limit, double max_cost);
@@ -43,11 +43,12 @@ private:
     const DataSpec* data_;
     const Backend& backend_;
     std::stop_token stop_;
-    Use use_;
+
     KernelCache kernels_;
     /// From the model's own down.
     std::vector<std::int64_t> parts_;
-    std::map<std::int64_t, Family> families_;
+    std::int64_t part_ = 0;
+    std::unique_ptr<Family> family_;
     /// That of the model's own parts.
     double first_cost_ = 0;
 };
