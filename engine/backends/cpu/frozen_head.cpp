@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 
 #include "engine/backends/cpu/kernels.h"
+#include "engine/backends/cpu/label_smoothing.h"
 #include "engine/backends/cpu/matmul.h"
 #include "engine/backends/cpu/parallel.h"
 #include "engine/backends/cpu/simd/rows.h"
@@ -25,12 +25,8 @@ public:
           classes_(request.in[2].shape[0]),
           width_(std::min(classes_, max_side)),
           height_(divide_up(x_.rows(), divide_up(x_.rows(), 2 * max_side))),
-          threads_(request.threads) {
-        for (Index c = 0; loss_.smoothing > 0 && c < classes_; ++c) {
-            spread_.push_back(loss_.weight(c) * loss_.smoothing / static_cast<float>(classes_));
-        }
-        spread_total_ = std::accumulate(spread_.begin(), spread_.end(), 0.0);
-    }
+          threads_(request.threads),
+          smoothing_(op.loss, classes_) {}
 
     Bytes scratch_bytes() const { return slab_offset() + (is_offloaded_ ? slab_bytes() : 0); }
 
@@ -43,10 +39,10 @@ public:
             for (Index row = 0; row < x_.rows(); row += height_) {
                 take_tile(at, slab, row, std::min(height_, x_.rows() - row));
             }
-            for (Index c = 0; !spread_.empty() && c < count; ++c) {
+            for (Index c = 0; !smoothing_.shares.empty() && c < count; ++c) {
                 for (Index channel = 0; channel < x_.channels; ++channel) {
                     spread_weight(at)[channel] +=
-                        spread_[first + c] * slab.weight[c * x_.channels + channel];
+                        smoothing_.shares[first + c] * slab.weight[c * x_.channels + channel];
                 }
             }
         }
@@ -152,8 +148,8 @@ private:
         if (const Index own = label_of(at, row) - slab.first; own >= 0 && own < slab.count) {
             state.mixed += double{own_share(label_of(at, row))} * logits[own];
         }
-        for (Index c = 0; !spread_.empty() && c < slab.count; ++c) {
-            state.mixed += double{spread_[slab.first + c]} * logits[c];
+        for (Index c = 0; !smoothing_.shares.empty() && c < slab.count; ++c) {
+            state.mixed += double{smoothing_.shares[slab.first + c]} * logits[c];
         }
         const float former = state.highest;
         if (const float* best = compares_ ? std::max_element(logits, logits + slab.count) : nullptr;
@@ -175,7 +171,7 @@ private:
     double finish(const Operands& at, Index row) const {
         const RowState& state = states(at)[row];
         const std::int32_t label = label_of(at, row);
-        const double shares = own_share(label) + spread_total_;
+        const double shares = own_share(label) + smoothing_.total;
         if (compares_) {
             reinterpret_cast<std::int32_t*>(at.outputs[2])[row] = state.best;
             reinterpret_cast<std::int32_t*>(at.outputs[3])[row] = std::max(label, -1);
@@ -205,9 +201,7 @@ private:
     Index width_;
     Index height_;
     int threads_;
-    /// What label smoothing gives each class; empty without it.
-    std::vector<float> spread_;
-    double spread_total_ = 0;
+    LabelSmoothing smoothing_;
 };
 
 }  // namespace

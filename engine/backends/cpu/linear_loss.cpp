@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "engine/backends/cpu/kernels.h"
+#include "engine/backends/cpu/label_smoothing.h"
 #include "engine/backends/cpu/matmul.h"
 #include "engine/backends/cpu/parallel.h"
 #include "engine/backends/cpu/simd/elements.h"
@@ -20,12 +21,8 @@ public:
           classes_(request.in[2].shape[0]),
           stride_(padded_stride(classes_)),
           chunk_(ops::LinearCrossEntropy::rows_at_a_time(request.in)),
-          threads_(request.threads) {
-        for (Index c = 0; op.loss.smoothing > 0 && c < classes_; ++c) {
-            spread_.push_back(op.loss.weight(c) * op.loss.smoothing / static_cast<float>(classes_));
-        }
-        spread_total_ = std::accumulate(spread_.begin(), spread_.end(), 0.0);
-    }
+          threads_(request.threads),
+          smoothing_(op.loss, classes_) {}
 
     Bytes scratch_bytes() const {
         return gemm_bytes(threads_) + bytes_for<float>(chunk_ * stride_);
@@ -64,19 +61,20 @@ private:
         const std::int32_t label = at.input<std::int32_t>(1)[row];
         // How much the true class's log-probability counts, and how much all of them do.
         const float own = op_.loss.weight(label) * (1 - op_.loss.smoothing);
-        const double shares = label < 0 ? 0 : own + spread_total_;
-        const double mixed = label < 0
-                                 ? 0
-                                 : std::inner_product(spread_.begin(), spread_.end(), logits,
-                                                      double{own} * logits[label], std::plus<>{},
-                                                      std::multiplies<double>{});
+        const double shares = label < 0 ? 0 : own + smoothing_.total;
+        const double mixed =
+            label < 0 ? 0
+                      : std::inner_product(smoothing_.shares.begin(), smoothing_.shares.end(),
+                                           logits, double{own} * logits[label], std::plus<>{},
+                                           std::multiplies<double>{});
         LogSum found;
         softmax_row({classes_, logits, static_cast<float>(shares), &found});
         if (label < 0) {
             return 0;
         }
         logits[label] -= own;
-        combine({ops::Operation::subtract, std::ssize(spread_), logits, spread_.data(), logits});
+        combine({ops::Operation::subtract, std::ssize(smoothing_.shares), logits,
+                 smoothing_.shares.data(), logits});
         return shares * (double{found.highest} + found.log_sum) - mixed;
     }
 
@@ -118,9 +116,7 @@ private:
     Index stride_;
     Index chunk_;
     int threads_;
-    /// What label smoothing gives each class; empty without it.
-    std::vector<float> spread_;
-    double spread_total_ = 0;
+    LabelSmoothing smoothing_;
 };
 
 }  // namespace

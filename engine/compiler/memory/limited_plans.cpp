@@ -15,12 +15,7 @@ LimitedPlans::Family::Family(RematerializationPlans made, const Plan& first)
 
 LimitedPlans::LimitedPlans(const Model& model, const DataSpec* data, const Backend& backend,
                            std::stop_token stop)
-    : model_(model),
-      data_(data),
-      backend_(backend),
-      stop_(std::move(stop)),
-
-      kernels_(backend) {
+    : model_(model), data_(data), backend_(backend), stop_(std::move(stop)), kernels_(backend) {
     const CompileSettings settings(model);
     const std::int64_t batch = settings.full_batch(data);
     parts_ = {largest_micro_batch(batch, settings.training.micro_batch)};
