@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "engine/data/sampling.h"
+#include "engine/data/splitting/sampling.h"
 #include "engine/data/transforms/augment.h"
 #include "engine/data/transforms/fitting.h"
 #include "engine/data/transforms/scaling.h"

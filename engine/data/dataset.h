@@ -4,11 +4,11 @@
 #include <optional>
 #include <semaphore>
 
-#include "engine/data/classes.h"
-#include "engine/data/partition.h"
-#include "engine/data/sample_cache.h"
+#include "engine/data/feeding/sample_cache.h"
+#include "engine/data/labels/classes.h"
 #include "engine/data/scan.h"
 #include "engine/data/source.h"
+#include "engine/data/splitting/partition.h"
 #include "engine/data/transforms/tiles.h"
 #include "engine/support/error.h"
 #include "engine/support/random.h"

@@ -5,13 +5,13 @@
 #include <numeric>
 #include <utility>
 
-#include "engine/data/binary_masks.h"
 #include "engine/data/dataset.h"
-#include "engine/data/file_groups.h"
-#include "engine/data/hold_out.h"
-#include "engine/data/repeats.h"
+#include "engine/data/labels/binary_masks.h"
 #include "engine/data/room.h"
 #include "engine/data/sources/formats.h"
+#include "engine/data/splitting/file_groups.h"
+#include "engine/data/splitting/hold_out.h"
+#include "engine/data/splitting/repeats.h"
 #include "engine/data/subsets.h"
 #include "engine/data/transforms/fitting.h"
 #include "engine/data/transforms/scaling.h"

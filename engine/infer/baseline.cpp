@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "engine/data/collate.h"
+#include "engine/data/feeding/collate.h"
 #include "engine/support/statistics.h"
 
 namespace tidemark {

@@ -5,7 +5,7 @@
 #include <map>
 #include <numbers>
 
-#include "engine/data/collate.h"
+#include "engine/data/feeding/collate.h"
 
 namespace tidemark {
 

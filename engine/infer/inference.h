@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/data/prefetcher.h"
+#include "engine/data/feeding/prefetcher.h"
 #include "engine/infer/scorer.h"
 #include "engine/runtime/inputs.h"
 

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "engine/data/sample_ledger.h"
+#include "engine/data/splitting/sample_ledger.h"
 #include "engine/model/model.h"
 #include "engine/model/renames.h"
 

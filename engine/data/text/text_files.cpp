@@ -4,7 +4,7 @@
 #include <map>
 #include <memory>
 
-#include "engine/data/labels.h"
+#include "engine/data/labels/labels.h"
 #include "engine/data/sources/listing.h"
 #include "engine/data/text/tokenize.h"
 #include "engine/io/csv/jsonl.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/data/sample_cache.h"
+#include "engine/data/feeding/sample_cache.h"
 #include "engine/io/images/geometry.h"
 #include "engine/support/random.h"
 

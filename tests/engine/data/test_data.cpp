@@ -2,9 +2,9 @@
 #include <numeric>
 #include <set>
 
-#include "engine/data/collate.h"
 #include "engine/data/dataset.h"
-#include "engine/data/prefetcher.h"
+#include "engine/data/feeding/collate.h"
+#include "engine/data/feeding/prefetcher.h"
 #include "engine/io/arrays/array.h"
 #include "engine/support/system_memory.h"
 #include "tests/support/checks.h"

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <map>
 
-#include "engine/data/labels.h"
+#include "engine/data/labels/labels.h"
 #include "engine/data/sources/images/name_words.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"

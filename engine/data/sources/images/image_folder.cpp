@@ -4,8 +4,8 @@
 #include <map>
 #include <memory>
 
-#include "engine/data/classes.h"
-#include "engine/data/labels.h"
+#include "engine/data/labels/classes.h"
+#include "engine/data/labels/labels.h"
 #include "engine/data/sources/images/class_folders.h"
 #include "engine/data/sources/images/name_words.h"
 #include "engine/data/sources/images/probes.h"

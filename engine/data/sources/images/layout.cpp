@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "engine/data/labels.h"
+#include "engine/data/labels/labels.h"
 #include "engine/data/sources/images/image_reader.h"
 #include "engine/data/sources/images/name_words.h"
 #include "engine/support/text.h"

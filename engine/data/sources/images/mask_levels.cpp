@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/data/classes.h"
+#include "engine/data/labels/classes.h"
 #include "engine/io/images/mask.h"
 #include "engine/support/error.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "engine/data/labels.h"
+#include "engine/data/labels/labels.h"
 #include "engine/support/text.h"
 
 namespace tidemark {

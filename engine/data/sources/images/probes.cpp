@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "engine/data/classes.h"
+#include "engine/data/labels/classes.h"
 #include "engine/data/sources/images/mask_levels.h"
 #include "engine/io/images/image.h"
 #include "engine/io/images/image_structure.h"

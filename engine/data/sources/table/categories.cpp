@@ -7,7 +7,7 @@
 
 #include <fmt/core.h>
 
-#include "engine/data/labels.h"
+#include "engine/data/labels/labels.h"
 #include "engine/io/csv/cell_number.h"
 #include "engine/support/text.h"
 

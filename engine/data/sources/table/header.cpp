@@ -6,7 +6,7 @@
 #include <set>
 #include <span>
 
-#include "engine/data/labels.h"
+#include "engine/data/labels/labels.h"
 #include "engine/data/sources/table/cell_time.h"
 #include "engine/io/csv/cell_number.h"
 #include "engine/support/error.h"

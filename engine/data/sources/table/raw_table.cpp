@@ -4,7 +4,7 @@
 #include <span>
 #include <utility>
 
-#include "engine/data/labels.h"
+#include "engine/data/labels/labels.h"
 #include "engine/data/sources/table/header.h"
 #include "engine/io/csv/jsonl.h"
 #include "engine/io/csv/text_file.h"

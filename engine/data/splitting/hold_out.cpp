@@ -1,4 +1,4 @@
-#include "engine/data/hold_out.h"
+#include "engine/data/splitting/hold_out.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "engine/data/repeats.h"
+#include "engine/data/splitting/repeats.h"
 
 #include <cmath>
 #include <numeric>

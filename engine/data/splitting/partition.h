@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/data/sample_ledger.h"
 #include "engine/data/scan.h"
+#include "engine/data/splitting/sample_ledger.h"
 
 namespace tidemark {
 

@@ -1,4 +1,4 @@
-#include "engine/data/void_labels.h"
+#include "engine/data/labels/void_labels.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "engine/data/sample_cache.h"
+#include "engine/data/feeding/sample_cache.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "engine/data/collate.h"
+#include "engine/data/feeding/collate.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "engine/data/file_groups.h"
+#include "engine/data/splitting/file_groups.h"
 
 #include <QRegularExpression>
 

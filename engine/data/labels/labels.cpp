@@ -1,4 +1,4 @@
-#include "engine/data/labels.h"
+#include "engine/data/labels/labels.h"
 
 #include <QString>
 #include <algorithm>

@@ -1,10 +1,10 @@
-#include "engine/data/classes.h"
+#include "engine/data/labels/classes.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "engine/data/labels.h"
-#include "engine/data/void_labels.h"
+#include "engine/data/labels/labels.h"
+#include "engine/data/labels/void_labels.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
 

@@ -1,4 +1,4 @@
-#include "engine/data/sample_ledger.h"
+#include "engine/data/splitting/sample_ledger.h"
 
 #include <QByteArray>
 #include <QtEndian>

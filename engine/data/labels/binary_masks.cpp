@@ -1,4 +1,4 @@
-#include "engine/data/binary_masks.h"
+#include "engine/data/labels/binary_masks.h"
 
 #include "engine/support/error.h"
 #include "engine/support/text.h"

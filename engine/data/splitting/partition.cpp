@@ -1,4 +1,4 @@
-#include "engine/data/partition.h"
+#include "engine/data/splitting/partition.h"
 
 #include <cmath>
 #include <numeric>
@@ -6,8 +6,8 @@
 
 #include <fmt/core.h>
 
-#include "engine/data/hold_out.h"
-#include "engine/data/repeats.h"
+#include "engine/data/splitting/hold_out.h"
+#include "engine/data/splitting/repeats.h"
 #include "engine/support/error.h"
 #include "engine/support/random.h"
 #include "engine/support/text.h"

@@ -1,4 +1,4 @@
-#include "engine/data/sampling.h"
+#include "engine/data/splitting/sampling.h"
 
 #include <map>
 

@@ -1,4 +1,4 @@
-#include "engine/data/prefetcher.h"
+#include "engine/data/feeding/prefetcher.h"
 
 #include <algorithm>
 
