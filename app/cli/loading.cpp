@@ -13,8 +13,8 @@ Dataset announced(Dataset data) {
     for (const std::string& note : data.notes()) {
         tell(note);
     }
-    for (const Unreadable& sample : data.unreadable()) {
-        tell(fmt::format("  {}: {}", sample.name, sample.cause));
+    for (const std::string& line : data.unreadable().lines()) {
+        tell("  " + line);
     }
     return data;
 }

@@ -63,6 +63,8 @@ struct Kernel {
     /// Whether it copies its one input byte for byte. The output can then share the input's
     /// buffer, and the kernel need not run.
     bool is_view = false;
+    /// Whether a library writes code for it when it is built, which takes memory.
+    bool generates_code = false;
 
     const std::string& implementation_of(std::size_t member) const {
         return members.size() > 1 ? members.at(member) : implementation;

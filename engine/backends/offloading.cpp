@@ -67,7 +67,11 @@ Kernel staged_whole(const Stager& stager) {
             stager.run(launch, at);
         };
     };
-    return {stager.kernel().implementation, stager.scratch_bytes(), build, stager.kernel().members};
+    return {.implementation = stager.kernel().implementation,
+            .scratch_bytes = stager.scratch_bytes(),
+            .build = build,
+            .members = stager.kernel().members,
+            .generates_code = stager.kernel().generates_code};
 }
 
 Kernel staged_in_slabs(const Backend& backend, const Op& op, const Types& inputs,

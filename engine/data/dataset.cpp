@@ -1,7 +1,6 @@
 #include "engine/data/dataset.h"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "engine/data/splitting/sampling.h"
@@ -125,26 +124,25 @@ NamedTensors Dataset::example(Split split, std::int64_t number) const {
                      split, index);
 }
 
-std::vector<std::int64_t> Dataset::draws_of(std::int64_t epoch) const {
+Indices Dataset::draws_of(std::int64_t epoch) const {
     Random random(settings_.seed, fmt::format("epoch {}", epoch));
     if (!ranked_classes_.empty()) {
         return balanced_draws(ranked_classes_, random);
     }
-    std::vector<std::int64_t> draws(spec_.training_samples);
-    std::iota(draws.begin(), draws.end(), 0);
     if (!settings_.shuffles) {
-        return draws;
+        return count_up(spec_.training_samples, spec_.footprint.share);
     }
-    std::vector<std::int64_t> samples(draws.begin(), draws.begin() + size(Split::training));
-    random.shuffle(std::span(samples));
-    for (std::int64_t place = 0; place < std::ssize(draws); ++place) {
-        draws[place] =
-            samples[place / draws_per_sample_] * draws_per_sample_ + place % draws_per_sample_;
-    }
+    Indices samples = count_up(size(Split::training), spec_.footprint.share);
+    random.shuffle(samples, 0, samples.size());
+    Indices draws(samples.share());
+    samples.for_each([&](std::int64_t sample) {
+        for (std::int64_t draw = 0; draw < draws_per_sample_; ++draw) {
+            draws.push_back(sample * draws_per_sample_ + draw);
+        }
+    });
     const std::int64_t stretch = samples_at_a_time_ * draws_per_sample_;
-    for (std::int64_t first = 0; first < std::ssize(draws); first += stretch) {
-        random.shuffle(
-            std::span(draws).subspan(first, std::min(stretch, std::ssize(draws) - first)));
+    for (std::int64_t first = 0; first < draws.size(); first += stretch) {
+        random.shuffle(draws, first, std::min(stretch, draws.size() - first));
     }
     return draws;
 }

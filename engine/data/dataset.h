@@ -19,15 +19,15 @@ namespace tidemark {
 /// first few.
 class UnreadableSamples : public InputError {
 public:
-    UnreadableSamples(const std::string& message, std::vector<Unreadable> samples)
+    UnreadableSamples(const std::string& message, UnreadableList samples)
         : InputError(message),
-          samples_(std::make_shared<const std::vector<Unreadable>>(std::move(samples))) {}
+          samples_(std::make_shared<const UnreadableList>(std::move(samples))) {}
 
-    const std::vector<Unreadable>& samples() const { return *samples_; }
+    const UnreadableList& samples() const { return *samples_; }
 
 private:
     /// Shared, so that copying the exception cannot throw.
-    std::shared_ptr<const std::vector<Unreadable>> samples_;
+    std::shared_ptr<const UnreadableList> samples_;
 };
 
 /// Samples that have all been checked and split, and are read again whenever they are wanted.
@@ -47,7 +47,7 @@ public:
     /// What was found, inferred and left out, a sentence each.
     const std::vector<std::string>& notes() const { return notes_; }
     /// Those that the settings said to skip.
-    const std::vector<Unreadable>& unreadable() const { return unreadable_; }
+    const UnreadableList& unreadable() const { return unreadable_; }
     /// For each of spec().description.classes, its samples or, for masks, its positions.
     const std::vector<std::int64_t>& class_counts(Split split) const {
         return class_counts_[split];
@@ -63,9 +63,9 @@ public:
     /// How many of a split's samples are training samples.
     std::int64_t trained_on(Split split) const { return trained_[split]; }
     /// The places in the source's training split of the samples that were held out from it.
-    const std::vector<std::int64_t>& held_out() const { return held_out_; }
+    const Indices& held_out() const { return held_out_; }
     /// For each sample, what it shares with the others of its group; 0 if it is in none.
-    const std::vector<SampleId>& subjects(Split split) const { return subjects_[split]; }
+    const SampleIds& subjects(Split split) const { return subjects_[split]; }
     const DataSettings& settings() const { return settings_; }
     /// Whether its tokens were read from text, and so can be shown as text.
     bool is_text() const { return source_.vocabulary > 0; }
@@ -95,7 +95,7 @@ public:
     NamedTensors example(Split split, std::int64_t number) const;
     /// How many tokens a sample has before its padding; else the size of its last axis.
     std::int64_t length(Split split, std::int64_t index) const {
-        return lengths_[split].empty() ? input_.back() : lengths_[split].at(index);
+        return lengths_[split].empty() ? input_.back() : lengths_[split][index];
     }
     /// Whether each token's target is the one after it.
     bool targets_next() const { return targets_next_; }
@@ -103,13 +103,13 @@ public:
     const std::vector<Dataset>& others() const { return others_; }
 
     /// The index of the training sample that has this rank among the draws.
-    std::int64_t drawn_sample(std::int64_t rank) const { return order_.at(rank); }
+    std::int64_t drawn_sample(std::int64_t rank) const { return order_[rank]; }
     std::int64_t sample_of_draw(std::int64_t number) const {
         return drawn_sample(number / draws_per_sample_ % std::ssize(order_));
     }
     /// The numbers of an epoch's draws, in a seeded order if the settings shuffle. Patches are
     /// mixed among only as many samples at a time as the cache holds.
-    std::vector<std::int64_t> draws_of(std::int64_t epoch) const;
+    Indices draws_of(std::int64_t epoch) const;
     /// One of an epoch's spec().training_samples, augmented and ready for the model. It depends
     /// only on these two numbers and the seed.
     NamedTensors draw(std::int64_t number, std::int64_t epoch) const;
@@ -129,10 +129,10 @@ private:
     void take_parts(const BySplit<SplitScan>& scans, Partition parts, const Monitor& monitor);
     void count_examples();
     void declare_fields();
-    void measure_footprint(Bytes decoding_bytes);
+    void measure_footprint(Bytes decoding_bytes, const DataUse& use);
     // dataset_fields.cpp
     void join_identities();
-    void take_others(Split split, Split from, const std::vector<std::int64_t>& indices,
+    void take_others(Split split, Split from, const Indices& indices,
                      std::vector<Source>& parts) const;
     void load_others(std::vector<Source> parts, const Monitor& monitor);
     void settle_tokens(const BySplit<SplitScan>& scans);
@@ -153,20 +153,20 @@ private:
     bool targets_next_;
     std::vector<Dataset> others_;
     /// Empty unless the input is tokens.
-    BySplit<std::vector<std::int32_t>> lengths_;
+    BySplit<SpooledVector<std::int32_t>> lengths_;
     DataSpec spec_;
     Shape input_;
     TargetSpec target_;
     Classes classes_;
     std::vector<std::string> notes_;
-    std::vector<Unreadable> unreadable_;
+    UnreadableList unreadable_;
     BySplit<std::vector<std::int64_t>> class_counts_;
     SampleLedger ledger_;
-    std::vector<std::int64_t> order_;
+    Indices order_;
     /// In that order, for balanced sampling.
-    std::vector<float> ranked_classes_;
-    std::vector<std::int64_t> held_out_;
-    BySplit<std::vector<SampleId>> subjects_;
+    SpooledVector<float> ranked_classes_;
+    Indices held_out_;
+    BySplit<SampleIds> subjects_;
     Split to_score_ = Split::training;
     BySplit<bool> is_own_{};
     BySplit<std::int64_t> trained_{};

@@ -52,7 +52,7 @@ void Dataset::join_identities() {
     }
 }
 
-void Dataset::take_others(Split split, Split from, const std::vector<std::int64_t>& indices,
+void Dataset::take_others(Split split, Split from, const Indices& indices,
                           std::vector<Source>& parts) const {
     for (std::size_t place = 0; place < parts.size(); ++place) {
         parts[place].splits[split] = subset(source_.others[place].splits[from], indices);
@@ -141,6 +141,7 @@ void Dataset::measure_lengths(const Monitor& monitor) {
         lengths.push_back(std::max((input_.front() * eighths / 8 + 7) / 8 * 8, min_length));
     }
     for (const Split split : all_splits) {
+        lengths_[split] = SpooledVector<std::int32_t>(spec_.footprint.share);
         for (std::int64_t index = 0; index < size(split); ++index) {
             monitor.check();
             const std::int64_t own = length_of(read_fitted(split, index).input);

@@ -7,9 +7,7 @@
 
 namespace tidemark {
 
-void Dataset::measure_footprint(Bytes decoding_bytes) {
-    // An epoch's order, and the ledger as it passes through JSON into a run's files.
-    constexpr Bytes per_sample = 96;
+void Dataset::measure_footprint(Bytes decoding_bytes, const DataUse& use) {
     DataFootprint& footprint = spec_.footprint;
     const Bytes share = footprint.share;
     Bytes example = bytes_for<float>(element_count(input_) + element_count(target_.shape));
@@ -36,7 +34,9 @@ void Dataset::measure_footprint(Bytes decoding_bytes) {
     std::int64_t examples = 0;
     for (const Split split : all_splits) {
         examples += first_example(split, size(split));
-        footprint.held += per_sample * size(split);
+        if (split == Split::validation || use.purpose != DataUse::Purpose::training) {
+            footprint.scored = std::max(footprint.scored, size(split));
+        }
         for (const Shape& whole : sizes_[split]) {
             cached += bytes_for<float>((input_.front() + 1) * element_count(whole));
             if (footprint.largest.empty() ||
@@ -45,6 +45,10 @@ void Dataset::measure_footprint(Bytes decoding_bytes) {
             }
         }
     }
+    // An epoch's order, and what it is made from.
+    constexpr Bytes per_draw = 48;
+    footprint.held += std::min(
+        (ranked_classes_.empty() ? per_draw / 3 : per_draw) * spec_.training_samples, share / 2);
     // A thread holds an example twice while it makes it.
     footprint.held += std::min(cached, share) +
                       (std::min(prefetch_depth_, examples) + Bytes{2} * threads) * example;

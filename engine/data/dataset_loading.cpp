@@ -7,7 +7,6 @@
 
 #include "engine/data/dataset.h"
 #include "engine/data/labels/binary_masks.h"
-#include "engine/data/room.h"
 #include "engine/data/sources/formats.h"
 #include "engine/data/splitting/file_groups.h"
 #include "engine/data/splitting/hold_out.h"
@@ -23,14 +22,6 @@ namespace {
 
 constexpr Bytes max_cached_bytes = 512 * mebibyte;
 constexpr std::size_t max_named = 10;
-
-std::string list_unreadable(const std::vector<Unreadable>& samples) {
-    std::vector<std::string> lines(samples.size());
-    std::ranges::transform(samples, lines.begin(), [](const Unreadable& sample) {
-        return printable(sample.name) + ": " + sample.cause;
-    });
-    return joined_at_most(lines, max_named, "\n");
-}
 
 /// Under a loss on values, integers are classes only where the output has room for them one-hot.
 bool are_quantities(const Source& source, const DataSettings& settings, const ValueRange& labels) {
@@ -63,9 +54,9 @@ void check_probabilities_vary(const Source& source, const SplitScan& found,
 /// A fingerprint must not depend on how a source happens to number its classes.
 void hash_class_numbers(BySplit<SplitScan>& scans, const Classes& classes) {
     for (SplitScan& found : scans.items) {
-        for (ScannedSample& sample : found.samples) {
+        found.samples.update_each([&](ScannedSample& sample) {
             sample.target_hash = hash_of(Tensor({}, {classes.number_of(sample.label)}).chars());
-        }
+        });
     }
 }
 
@@ -157,7 +148,7 @@ Dataset::Dataset(Source source, DataSettings settings, const DataUse& use, const
     count_examples();
     declare_fields();
     measure_footprint(
-        std::ranges::max_element(scans.items, {}, &SplitScan::decoding_bytes)->decoding_bytes);
+        std::ranges::max_element(scans.items, {}, &SplitScan::decoding_bytes)->decoding_bytes, use);
     describe(use);
     // A description of format version 1 is known by its lack of an input, and stays what it is.
     if (settings_.description && !settings_.is_fine_tuning &&
@@ -185,8 +176,6 @@ void Dataset::choose_fit(const Monitor& monitor) {
 
 BySplit<SplitScan> Dataset::scan_splits(const Monitor& monitor) {
     const std::int64_t total = size(Split::training) + size(Split::validation) + size(Split::test);
-    constexpr Bytes scanned_sample_bytes = 192;  // with its part in the partition
-    check_room_for_samples(settings_, total, scanned_sample_bytes);
     BySplit<SplitScan> scans;
     std::int64_t before = 0;
     for (const Split split : all_splits) {
@@ -204,18 +193,18 @@ BySplit<SplitScan> Dataset::scan_splits(const Monitor& monitor) {
 
 void Dataset::check_readable(BySplit<SplitScan>& scans) {
     for (SplitScan& found : scans.items) {
-        std::ranges::move(found.unreadable, std::back_inserter(unreadable_));
+        unreadable_.include(std::move(found.unreadable));
     }
     const bool is_hopeless = scans[Split::training].samples.empty();
-    if (is_hopeless || (!unreadable_.empty() && !settings_.skips_unreadable)) {
+    if (is_hopeless || (unreadable_.count > 0 && !settings_.skips_unreadable)) {
         throw UnreadableSamples(
             fmt::format(
                 "{}: {} cannot be used{}:\n{}", settings_.path.string(),
-                counted(std::ssize(unreadable_), "sample"),
+                counted(unreadable_.count, "sample"),
                 is_hopeless
                     ? ""
                     : R"( (to go on without, give --skip-unreadable or set "skip_unreadable"))",
-                list_unreadable(unreadable_)),
+                joined(unreadable_.lines(max_named), "\n")),
             unreadable_);
     }
 }
@@ -270,10 +259,9 @@ void Dataset::settle_targets(BySplit<SplitScan>& scans) {
         source_.labelling = Labelling::values;
         labels.clear();
         scans[Split::training].labels.clear();
-        scans[Split::training].moments.clear();
-        for (ScannedSample& sample : scans[Split::training].samples) {
-            sample.labels.clear();
-        }
+        scans[Split::training].moments = {};
+        scans[Split::training].samples.update_each(
+            [](ScannedSample& sample) { sample.label_count = 0; });
     }
     if (!settings_.description || settings_.is_fine_tuning) {
         check_binary_masks(source_, scans, labels, settings_);
@@ -319,8 +307,8 @@ void Dataset::settle_scales(const SplitScan& training, const Partition::Part& pa
     std::optional<SampleMoments> moments;
     const auto measured = [&]() -> const SampleMoments& {
         if (!moments) {
-            std::vector<std::int64_t> places(order_.size());
-            std::ranges::transform(order_, places.begin(),
+            Indices places(order_.share());
+            std::ranges::transform(order_, std::back_inserter(places),
                                    [&](std::int64_t index) { return part.places[index]; });
             moments = measure(
                 training, places,
@@ -359,8 +347,9 @@ void Dataset::count_classes(const BySplit<SplitScan>& scans, const Partition& pa
             }
         };
         for (const std::int64_t place : parts.parts[split].places) {
-            const ScannedSample& sample = scans[parts.parts[split].from].samples[place];
-            for (const auto& [label, count] : sample.labels) {
+            const SplitScan& found = scans[parts.parts[split].from];
+            const ScannedSample sample = found.samples[place];
+            for (const auto& [label, count] : found.labels_of(sample)) {
                 add(label, count);
             }
             if (element_count(target_.shape) == 1) {
@@ -400,6 +389,7 @@ void Dataset::rank_classes(const SplitScan& training, const Partition::Part& par
         (classes_.names.empty() && settings_.head.targets != Targets::probabilities)) {
         reject(R"('sampling' is "balanced", which needs one class for each sample)");
     }
+    ranked_classes_ = SpooledVector<float>(order_.share());
     for (const std::int64_t index : order_) {
         const float label = training.samples[part.places[index]].label;
         ranked_classes_.push_back(classes_.names.empty() ? std::round(label)
@@ -415,7 +405,8 @@ void Dataset::take_parts(const BySplit<SplitScan>& scans, Partition parts, const
     const BySplit<Samples> own = source_.splits;
     for (const Split split : all_splits) {
         const Partition::Part& part = parts.parts[split];
-        std::vector<std::int64_t> indices;
+        Indices indices(spec_.footprint.share);
+        subjects_[split] = SampleIds(spec_.footprint.share);
         for (const std::int64_t place : part.places) {
             indices.push_back(scans[part.from].samples[place].index);
             subjects_[split].push_back(scans[part.from].samples[place].identity.subject);
@@ -509,9 +500,9 @@ void Dataset::describe(const DataUse& use) {
                                     joined_at_most(absent, max_named, ", ")));
     }
     notes_.insert(notes_.begin(), notes.begin(), notes.end());
-    if (!unreadable_.empty()) {
+    if (unreadable_.count > 0) {
         notes_.push_back(
-            fmt::format("Skipped as unreadable: {}.", counted(std::ssize(unreadable_), "sample")));
+            fmt::format("Skipped as unreadable: {}.", counted(unreadable_.count, "sample")));
     }
 }
 

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "engine/support/error.h"
+#include "engine/support/text.h"
 
 namespace tidemark {
 
@@ -89,7 +90,11 @@ void include_sample(SplitScan& found, const Samples& samples, std::int64_t index
         // More are quantities, such as depths.
         if (constexpr std::size_t max_in_a_mask = 1000;
             target.size() > 1 && counts.size() <= max_in_a_mask) {
-            scanned.labels.assign(counts.begin(), counts.end());
+            scanned.first_label = found.mask_labels.size();
+            scanned.label_count = static_cast<std::int32_t>(counts.size());
+            for (const auto& [label, count] : counts) {
+                found.mask_labels.push_back({label, count});
+            }
         }
     }
     if (samples.file && labelling != Labelling::values) {
@@ -101,20 +106,21 @@ void include_sample(SplitScan& found, const Samples& samples, std::int64_t index
                  static_cast<float>(std::sqrt(std::max(channel.squares, 0.0) / channel.count))});
         }
     }
-    found.samples.push_back(std::move(scanned));
+    found.samples.push_back(scanned);
 }
 
 void include_scan(SplitScan& found, SplitScan next) {
-    const auto append = [](auto& to, auto& from) {
-        std::ranges::move(from, std::back_inserter(to));
-    };
     if (found.samples.empty()) {
         found.target = next.target;
     }
-    append(found.samples, next.samples);
-    append(found.unreadable, next.unreadable);
-    append(found.sizes, next.sizes);
-    append(found.moments, next.moments);
+    for (ScannedSample sample : next.samples) {
+        sample.first_label += found.mask_labels.size();
+        found.samples.push_back(sample);
+    }
+    found.mask_labels.append(next.mask_labels);
+    found.moments.append(next.moments);
+    found.unreadable.include(std::move(next.unreadable));
+    std::ranges::move(next.sizes, std::back_inserter(found.sizes));
     found.decoding_bytes = std::max(found.decoding_bytes, next.decoding_bytes);
     found.inputs.include(next.inputs);
     found.targets.include(next.targets);
@@ -124,6 +130,29 @@ void include_scan(SplitScan& found, SplitScan next) {
 }
 
 }  // namespace
+
+void UnreadableList::include(UnreadableList next) {
+    next.listed.resize(std::min(next.listed.size(), max_listed - listed.size()));
+    std::ranges::move(next.listed, std::back_inserter(listed));
+    count += next.count;
+}
+
+std::vector<std::string> UnreadableList::lines(std::size_t max) const {
+    std::vector<std::string> found;
+    for (const Unreadable& sample : std::span(listed).first(std::min(max, listed.size()))) {
+        found.push_back(printable(sample.name) + ": " + sample.cause);
+    }
+    if (const std::int64_t more = count - std::ssize(found); more > 0) {
+        found.push_back(fmt::format("and {} more", format_count(more)));
+    }
+    return found;
+}
+
+std::vector<MaskLabel> SplitScan::labels_of(const ScannedSample& sample) const {
+    std::vector<MaskLabel> found(sample.label_count);
+    mask_labels.read(sample.first_label, found);
+    return found;
+}
 
 unsigned count_decoders(Bytes decoding_bytes, Bytes share) {
     return static_cast<unsigned>(std::clamp<Bytes>(
@@ -146,13 +175,13 @@ SplitScan scan(const Samples& samples, const ReadSample& read, Labelling labelli
                 // Never skipped, or the samples would depend on what else is running.
                 reject_at(samples.name(index), error);
             } catch (const InputError& error) {
-                found.unreadable.push_back({samples.name(index), error.what()});
+                found.unreadable.include({{{samples.name(index), error.what()}}, 1});
             }
         }
         return found;
     };
-    SplitScan found;
-    found.samples.reserve(samples.count);
+    SplitScan found{SpooledVector<ScannedSample>(share), SpooledVector<MaskLabel>(share)};
+    found.moments = SpooledVector<BriefMoments>(share);
     // The first samples tell how large they are.
     const auto threads = [&] {
         return found.samples.empty() ? 1 : count_decoders(found.decoding_bytes, share);
@@ -162,18 +191,19 @@ SplitScan scan(const Samples& samples, const ReadSample& read, Labelling labelli
     return found;
 }
 
-SampleMoments measure(const SplitScan& found, std::span<const std::int64_t> places,
-                      const ReadSample& read, Bytes share, const Monitor& monitor) {
+SampleMoments measure(const SplitScan& found, const Indices& places, const ReadSample& read,
+                      Bytes share, const Monitor& monitor) {
     const auto moments_in = [&](std::int64_t first, std::int64_t end) {
         SampleMoments moments;
-        for (const std::int64_t place : places.subspan(first, end - first)) {
+        for (; first < end; ++first) {
+            const std::int64_t place = places[first];
             if (found.moments.empty()) {
                 moments.include(read(found.samples[place].index));
             } else {
                 moments.input.resize(found.moments.size() / found.samples.size());
-                auto own = found.moments.begin() + place * std::ssize(moments.input);
+                std::int64_t own = place * std::ssize(moments.input);
                 for (Moments& channel : moments.input) {
-                    const auto [count, mean, deviation] = *own++;
+                    const auto [count, mean, deviation] = found.moments[own++];
                     channel.include({count, mean, double{count} * deviation * deviation});
                 }
             }

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <algorithm>
-#include <deque>
 #include <map>
 
 #include "engine/data/moments.h"
 #include "engine/data/source.h"
 #include "engine/support/monitor.h"
+#include "engine/support/spooled_vector.h"
 
 namespace tidemark {
 
@@ -15,6 +15,19 @@ struct Unreadable {
     std::string name;
     /// "is a JPEG that is cut short".
     std::string cause;
+};
+
+/// All are counted, and the first are listed.
+struct UnreadableList {
+    static constexpr std::size_t max_listed = 1000;
+
+    std::vector<Unreadable> listed;
+    std::int64_t count = 0;
+
+    void include(UnreadableList next);
+    /// "line 7: has no value for the target" for at most that many, and then how many more there
+    /// are.
+    std::vector<std::string> lines(std::size_t max = max_listed) const;
 };
 
 struct ValueRange {
@@ -34,8 +47,15 @@ struct ScannedSample {
     std::uint64_t target_hash = 0;
     /// The target, if it is one number.
     float label = 0;
-    /// Else how often each value occurs in it, if those may be classes.
-    std::vector<std::pair<float, std::int64_t>> labels;
+    /// Else, if its values may be classes, their place among its scan's `mask_labels`.
+    std::int32_t label_count = 0;
+    std::int64_t first_label = 0;
+};
+
+/// How often a value occurs in one mask.
+struct MaskLabel {
+    float label = 0;
+    std::int64_t count = 0;
 };
 
 /// A file's channel, to the precision that its values have.
@@ -47,13 +67,14 @@ struct BriefMoments {
 
 /// What one reading of every sample of a split finds.
 struct SplitScan {
-    std::vector<ScannedSample> samples;
-    std::vector<Unreadable> unreadable;
+    SpooledVector<ScannedSample> samples;
+    SpooledVector<MaskLabel> mask_labels;
+    UnreadableList unreadable;
     /// Of each of the samples, for patches.
     std::vector<Shape> sizes;
     /// Of each sample's input channels, so that no file is decoded twice. Empty unless the samples
     /// are files whose targets need no measuring.
-    std::deque<BriefMoments> moments;
+    SpooledVector<BriefMoments> moments;
     /// Of the first readable sample.
     Shape target;
     /// Both include 0.
@@ -63,6 +84,8 @@ struct SplitScan {
     std::map<float, std::int64_t> labels;
     /// The most that reading one sample took.
     Bytes decoding_bytes = 0;
+
+    std::vector<MaskLabel> labels_of(const ScannedSample& sample) const;
 };
 
 /// Gives a sample as the model will see it.
@@ -77,7 +100,7 @@ SplitScan scan(const Samples& samples, const ReadSample& read, Labelling labelli
                Bytes share, const Monitor& monitor);
 
 /// Of the scan's samples at those places, added up in that order.
-SampleMoments measure(const SplitScan& found, std::span<const std::int64_t> places,
-                      const ReadSample& read, Bytes share, const Monitor& monitor);
+SampleMoments measure(const SplitScan& found, const Indices& places, const ReadSample& read,
+                      Bytes share, const Monitor& monitor);
 
 }  // namespace tidemark

@@ -26,11 +26,11 @@ Samples forwarding(std::int64_t count, const Samples& like, const Forward& forwa
 
 }  // namespace
 
-Samples subset(const Samples& samples, std::vector<std::int64_t> indices) {
-    const auto kept = std::make_shared<const std::vector<std::int64_t>>(std::move(indices));
+Samples subset(const Samples& samples, Indices indices) {
+    const auto kept = std::make_shared<const Indices>(std::move(indices));
     return forwarding(std::ssize(*kept), samples, [&](auto member) {
         return [kept, function = samples.*member](std::int64_t index, const auto&... rest) {
-            return function(kept->at(index), rest...);
+            return function((*kept)[index], rest...);
         };
     });
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <map>
 
 #include "engine/data/sources/images/mask_writer.h"
 #include "engine/support/text.h"
@@ -21,13 +20,28 @@ bool has_positions(const Shape& output) {
 }
 
 /// A number from 0 for each sample, which those of one subject share.
-std::vector<std::int64_t> number_groups(const std::vector<SampleId>& subjects) {
-    std::map<SampleId, std::int64_t> numbers;
-    std::vector<std::int64_t> groups;
-    std::int64_t count = 0;
-    for (const SampleId subject : subjects) {
-        groups.push_back(subject == 0 ? count : numbers.try_emplace(subject, count).first->second);
-        count += groups.back() == count ? 1 : 0;
+SpooledVector<GroupNumber> number_groups(const SampleIds& subjects) {
+    struct Member {
+        SampleId subject = 0;
+        std::int64_t place = 0;
+    };
+    SpooledVector<Member> members(subjects.share());
+    for (std::int64_t place = 0; place < subjects.size(); ++place) {
+        if (subjects[place] != 0) {
+            members.push_back({subjects[place], place});
+        }
+    }
+    members.sort(&Member::subject);
+    Indices firsts = count_up(subjects.size(), subjects.share());
+    for_each_run(members, &Member::subject, [&](std::int64_t first, std::int64_t end) {
+        members.for_each(first + 1, end, [&, own = members[first].place](const Member& member) {
+            firsts.set(member.place, own);
+        });
+    });
+    SpooledVector<GroupNumber> groups(subjects.share());
+    GroupNumber count = 0;
+    for (const std::int64_t first : firsts) {
+        groups.push_back(first == groups.size() ? count++ : groups[first]);
     }
     return groups;
 }
@@ -61,6 +75,7 @@ Reporter::Reporter(const Dataset& data, Split split, const StepPlan& step,
       postprocessor_(postprocessor),
       kind_(step.signature.outputs.front().criterion.metrics),
       output_(output_of(step)),
+      groups_(number_groups(data.subjects(split))),
       tally_(make_tally(always_ranks)),
       joiner_(joining_slabs(data, std::bind_front(&Reporter::add_whole, this))) {}
 
@@ -73,13 +88,14 @@ OutputCopies Reporter::copies_for(const Postprocessor& postprocessor) {
 
 Reporter::AnyTally Reporter::make_tally(bool always_ranks) const {
     if (kind_ == MetricKind::values) {
-        return ValueTally(output_.front());
+        return ValueTally(output_.front(), groups_.share());
     }
     const std::int64_t classes = std::max<std::int64_t>(output_.front(), 2);
     if (has_positions(output_)) {
         return MaskTally(classes);
     }
-    return ClassTally(classes, always_ranks || classes * data_.size(split_) <= max_ranked_scores);
+    return ClassTally(classes, always_ranks || classes * data_.size(split_) <= max_ranked_scores,
+                      groups_.share());
 }
 
 void Reporter::compare_with_baseline(const Monitor& monitor) {
@@ -109,10 +125,11 @@ void Reporter::add_to(ClassTally& tally, const Inference& sample) {
     const Tensor scores = postprocessor_.scores(sample.output);
     std::vector probabilities(scores.floats().begin(), scores.floats().end());
     if (kind_ == MetricKind::labels) {
-        tally.add_labels(probabilities, predicted_labels(sample.output).floats(),
-                         sample.target.floats());
+        tally.add_labels(groups_[sample.index], probabilities,
+                         predicted_labels(sample.output).floats(), sample.target.floats());
         if (baseline != nullptr) {
-            baseline->add_labels(baseline_.means, baseline_.means, sample.target.floats());
+            baseline->add_labels(groups_[sample.index], baseline_.means, baseline_.means,
+                                 sample.target.floats());
         }
         return;
     }
@@ -120,11 +137,11 @@ void Reporter::add_to(ClassTally& tally, const Inference& sample) {
         probabilities.insert(probabilities.begin(), 1 - probabilities.front());
     }
     const std::int64_t actual = std::lrint(true_classes(sample).floats().front());
-    tally.add_class(probabilities,
+    tally.add_class(groups_[sample.index], probabilities,
                     std::lrint(pick_classes(sample.output, postprocessor_.margin).floats().front()),
                     actual);
     if (baseline != nullptr) {
-        baseline->add_class(baseline_.means, commonest_class(), actual);
+        baseline->add_class(groups_[sample.index], baseline_.means, commonest_class(), actual);
     }
 }
 
@@ -137,26 +154,28 @@ void Reporter::add_to(MaskTally& tally, const Inference& sample) {
     measures_millimetres_ = measures_millimetres_ || !spacing.empty();
     spacing.resize(shape.size() > 2 ? shape.size() - 1 : 0, 1);
     if (kind_ == MetricKind::labels) {
-        tally.add_labels(predicted_labels(sample.output), sample.target, spacing);
+        tally.add_labels(groups_[sample.index], predicted_labels(sample.output), sample.target,
+                         spacing);
         if (baseline != nullptr) {
-            baseline->add_labels(constant_output(shape), sample.target, {});
+            baseline->add_labels(groups_[sample.index], constant_output(shape), sample.target, {});
         }
         return;
     }
-    tally.add_classes(sample.output, sample.target, spacing);
+    tally.add_classes(groups_[sample.index], sample.output, sample.target, spacing);
     if (baseline != nullptr) {
         Tensor guessed(sample.output.type());
         std::ranges::fill(guessed.floats(), static_cast<float>(commonest_class()));
-        baseline->add_classes(guessed, sample.target, {});
+        baseline->add_classes(groups_[sample.index], guessed, sample.target, {});
     }
 }
 
 void Reporter::add_to(ValueTally& tally, const Inference& sample) {
     const std::vector<double> actual = postprocessor_.in_users_units(sample.target);
-    tally.add(postprocessor_.in_users_units(sample.output), actual);
+    tally.add(groups_[sample.index], postprocessor_.in_users_units(sample.output), actual);
     if (baseline_tally_) {
         std::get<ValueTally>(*baseline_tally_)
-            .add(postprocessor_.in_users_units(constant_output(sample.output.shape())), actual);
+            .add(groups_[sample.index],
+                 postprocessor_.in_users_units(constant_output(sample.output.shape())), actual);
     }
 }
 
@@ -191,11 +210,11 @@ Tensor Reporter::constant_output(const Shape& shape) const {
     return output;
 }
 
-Figures Reporter::finish(AnyTally& tally) const {
+Figures Reporter::finish(AnyTally& tally) {
     return std::visit(
-        [this](Tally& own) {
+        [](Tally& own) {
             own.finish();
-            return own.figures(std::vector<std::int32_t>(data_.size(split_), 1), true);
+            return own.figures({}, true);
         },
         tally);
 }
@@ -212,11 +231,11 @@ Report Reporter::report(std::optional<std::int64_t> resamples, const Monitor& mo
     for (std::size_t place = 0; place < guessed.size(); ++place) {
         report.figures[place].baseline = guessed[place].value;
     }
-    const std::vector<std::int64_t> groups = number_groups(data_.subjects(split_));
+    const std::int64_t groups = std::int64_t{std::ranges::max(groups_)} + 1;
     const Tally& tally = *std::visit([](const Tally& own) { return &own; }, tally_);
     bootstrap(report, tally, groups, resamples, monitor);
     tally.add_details(report);
-    add_notes(report, std::ranges::max(groups) + 1);
+    add_notes(report, groups);
     return report;
 }
 

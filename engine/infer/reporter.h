@@ -47,7 +47,7 @@ private:
     using AnyTally = std::variant<ClassTally, MaskTally, ValueTally>;
 
     AnyTally make_tally(bool always_ranks) const;
-    Figures finish(AnyTally& tally) const;
+    static Figures finish(AnyTally& tally);
     void add_whole(const Inference& sample);
     void add_to(ClassTally& tally, const Inference& sample);
     void add_to(MaskTally& tally, const Inference& sample);
@@ -67,6 +67,8 @@ private:
     MetricKind kind_;
     /// Of an example.
     Shape output_;
+    /// Of each sample.
+    SpooledVector<GroupNumber> groups_;
     AnyTally tally_;
     Baseline baseline_;
     std::optional<AnyTally> baseline_tally_;

@@ -183,7 +183,7 @@ void stage_checkpoint(Staging& staging, const RunConfig& config) {
     const auto read = [&](const std::string& tensor, std::int64_t row, Tensor& rows) {
         checkpoint.read(tensor, row * sample_of(rows.type()).elements(), rows.floats());
     };
-    save_safetensors(staging.add(name), checkpoint.types(), read, one_line(progress));
+    save_safetensors(staging.add(name), checkpoint.types(), read, as_metadata(one_line(progress)));
 }
 
 void stage_training(Staging& staging, const Snapshot& snapshot, const Destination& to,
@@ -205,7 +205,7 @@ void stage_training(Staging& staging, const Snapshot& snapshot, const Destinatio
         model.data["path"] = data.string();
     }
     staging.write("settings.json", interop::format_training_settings(model));
-    staging.write("samples.json", ledger_as_json(ledger).dump(2) + "\n");
+    save_ledger(staging.add("samples.json"), ledger);
     for (const char* name : training_scripts) {
         staging.write(name, interop::script(name));
     }
@@ -222,8 +222,10 @@ void stage_network(Staging& staging, const Snapshot& snapshot, const Destination
         stage_model(staging, to.main_file, portable);
         break;
     case ExportFormat::onnx:
-        staging.write(to.main_file,
-                      of_model([&] { return interop::format_onnx(interop::to_onnx(snapshot)); }));
+        of_model([&] {
+            interop::write_onnx(staging.add(to.main_file), interop::to_onnx(snapshot),
+                                snapshot.weights.types(), snapshot.weights.rows());
+        });
         if (snapshot.table_input() != nullptr) {
             staging.write(fs::path(to.main_file).stem().string() + "_table.py",
                           interop::format_table_source(snapshot));

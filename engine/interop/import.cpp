@@ -15,7 +15,8 @@ namespace {
 
 interop::ImportedNetwork read_network(const std::filesystem::path& file, const Shape& input) {
     try {
-        return interop::from_onnx(interop::read_onnx(file), input);
+        const interop::ConstantStore store;
+        return interop::from_onnx(interop::read_onnx(file, store), input, store);
     } catch (const InputShapeNeeded& error) {
         throw InputShapeNeeded(file.string() + ": " + error.what());
     } catch (const InputError& error) {
@@ -123,7 +124,8 @@ Imported import_onnx(const ImportJob& job, const Monitor& monitor) {
         interop::ImportDraft draft = draft_of_onnx(network, job.tuning);
         draft.notes = notes_on(network, preprocessing);
         return draft.write(
-            job, [&](const std::string& name) { return network.weights.at(name); }, monitor);
+            job, [&](const std::string& name) { return network.weights.at(name).tensor(); },
+            monitor);
     });
 }
 

@@ -161,12 +161,15 @@ Imported ImportDraft::write(const ImportJob& job,
     }
     Model recorded = is_lazy ? source : freeze(source, nullptr);
     recorded.description = description;
+    Provenance provenance;
+    provenance.description = description;
+    provenance.pretrained = pretrained;
     const auto make = [&](const std::string& name) {
         return inherited.contains(name) ? read(name) : seeded_weight(lowering, name);
     };
     RunFolder(job.run, recorded, format_model(source), [&](const std::filesystem::path& folder) {
         save_safetensors(RunFolder::weights_in(folder), types, whole_tensors(make),
-                         format_provenance({.description = description, .pretrained = pretrained}));
+                         format_provenance(provenance));
         if (!tokenizer.empty()) {
             write_tokenizer_files(RunFolder::tokenizer_in(folder), tokenizer);
         }

@@ -7,32 +7,30 @@
 
 namespace tidemark {
 
-void ClassTally::add_class(std::span<const float> probabilities, std::int64_t predicted,
-                           std::int64_t actual) {
-    const auto sample = static_cast<std::int32_t>(samples_.size());
-    Sums& sums = samples_.emplace_back();
+void ClassTally::add_class(GroupNumber group, std::span<const float> probabilities,
+                           std::int64_t predicted, std::int64_t actual) {
     if (actual < 0) {
         return;
     }
     const std::int64_t classes = std::ssize(probabilities);
-    sums = {1, static_cast<float>(predicted == actual)};
+    Sums sums{group, 1, static_cast<float>(predicted == actual)};
     for (std::int64_t label = classes == 2 ? 1 : 0; label < classes; ++label) {
         const float error = probabilities[label] - static_cast<float>(label == actual);
         sums.squared_error += error * error;
     }
+    samples_.push_back(sums);
     const std::int64_t foretold = classes == 2 ? 1 : predicted;
-    forecasts_.push_back({sample, probabilities[foretold], foretold == actual});
-    for (std::int64_t label = 0; label < std::ssize(rankings_); ++label) {
-        rankings_[label].add(sample, probabilities[label], label == actual, label == predicted);
+    forecasts_.push_back({group, probabilities[foretold], foretold == actual});
+    for (std::int64_t label = 0; label < ranking_.classes(); ++label) {
+        ranking_.add(label, group, probabilities[label], label == actual, label == predicted);
     }
 }
 
-void ClassTally::add_labels(std::span<const float> probabilities, std::span<const float> predicted,
-                            std::span<const float> actual) {
+void ClassTally::add_labels(GroupNumber group, std::span<const float> probabilities,
+                            std::span<const float> predicted, std::span<const float> actual) {
     has_labels_ = true;
-    const auto sample = static_cast<std::int32_t>(samples_.size());
-    Sums& sums = samples_.emplace_back();
-    for (std::size_t label = 0; label < actual.size(); ++label) {
+    Sums sums{group};
+    for (std::int64_t label = 0; label < std::ssize(actual); ++label) {
         if (actual[label] < 0) {
             continue;
         }
@@ -42,27 +40,28 @@ void ClassTally::add_labels(std::span<const float> probabilities, std::span<cons
         sums.decisions += 1;
         sums.right += static_cast<float>(is_there == is_predicted);
         sums.squared_error += error * error;
-        if (!rankings_.empty()) {
-            forecasts_.push_back({sample, probabilities[label], is_there});
-            rankings_[label].add(sample, probabilities[label], is_there, is_predicted);
+        if (ranking_.classes() > 0) {
+            forecasts_.push_back({group, probabilities[label], is_there});
+            ranking_.add(label, group, probabilities[label], is_there, is_predicted);
         }
     }
+    samples_.push_back(sums);
 }
 
 void ClassTally::finish() {
-    std::ranges::for_each(rankings_, &Ranking::sort);
+    ranking_.sort();
 }
 
-Figures ClassTally::figures(SampleWeights weights, bool thorough) const {
+Figures ClassTally::figures(const GroupWeights& weights, bool thorough) const {
     double decisions = 0;
     double right = 0;
     double squared_error = 0;
-    for (std::size_t sample = 0; sample < samples_.size(); ++sample) {
-        const double weight = weights[sample];
-        decisions += weight * samples_[sample].decisions;
-        right += weight * samples_[sample].right;
-        squared_error += weight * samples_[sample].squared_error;
-    }
+    samples_.for_each([&](const Sums& sums) {
+        const double weight = weights[sums.group];
+        decisions += weight * sums.decisions;
+        right += weight * sums.right;
+        squared_error += weight * sums.squared_error;
+    });
     Figures found{{"accuracy", right / decisions}, {"brier", squared_error / decisions}};
     if (!forecasts_.empty() && (thorough || !has_labels_)) {
         FiniteMean gap;
@@ -71,22 +70,22 @@ Figures ClassTally::figures(SampleWeights weights, bool thorough) const {
         }
         found.push_back({"ece", gap.value()});
     }
-    if (thorough && !rankings_.empty()) {
+    if (thorough && ranking_.classes() > 0) {
         add_ranked(found, weights);
     }
     return found;
 }
 
-void ClassTally::add_ranked(Figures& figures, SampleWeights weights) const {
+void ClassTally::add_ranked(Figures& figures, const GroupWeights& weights) const {
     FiniteMean recall;
     FiniteMean f1;
     FiniteMean roc_auc;
     FiniteMean average_precision;
     Ranking::Summary last;
-    for (const Ranking& ranking : rankings_) {
-        last = ranking.summarize(weights);
+    for (std::int64_t label = 0; label < ranking_.classes(); ++label) {
+        last = ranking_.summarize(label, weights);
         recall.add(last.recall());
-        if (!is_binary() || &ranking == &rankings_.back()) {
+        if (!is_binary() || label == 1) {
             f1.add(last.f1());
             roc_auc.add(last.roc_auc);
             average_precision.add(last.average_precision);
@@ -106,40 +105,42 @@ void ClassTally::add_ranked(Figures& figures, SampleWeights weights) const {
 }
 
 std::int64_t ClassTally::cost() const {
-    return std::ssize(samples_) * (2 + std::ssize(rankings_)) + std::ssize(forecasts_);
+    return std::max<std::int64_t>(samples_.size() * (2 + ranking_.classes()) + forecasts_.size(),
+                                  1);
 }
 
-std::vector<ClassTally::Bin> ClassTally::calibrate(SampleWeights weights) const {
+std::vector<ClassTally::Bin> ClassTally::calibrate(const GroupWeights& weights) const {
     std::vector<Bin> bins(10);
-    for (const auto [sample, probability, came_about] : forecasts_) {
+    forecasts_.for_each([&](const Forecast& forecast) {
+        const double probability = forecast.probability;
+        const double weight = weights[forecast.group];
         // A bin holds its upper edge, and the first holds 0.
-        const double edge = probability > 0 ? std::ceil(10 * double{probability}) : 1;
-        Bin& bin = bins[static_cast<std::size_t>(edge) - 1];
-        bin.count += weights[sample];
-        bin.probabilities += weights[sample] * double{probability};
-        bin.events += came_about ? weights[sample] : 0;
-    }
+        Bin& bin =
+            bins[probability > 0 ? static_cast<std::size_t>(std::ceil(10 * probability)) - 1 : 0];
+        bin.count += weight;
+        bin.probabilities += weight * probability;
+        bin.events += forecast.came_about ? weight : 0;
+    });
     return bins;
 }
 
 void ClassTally::add_details(Report& report) const {
-    constexpr std::size_t max_drawn_classes = 100;
-    constexpr std::size_t max_points = 500;
-    const std::vector<std::int32_t> once(samples_.size(), 1);
-    for (const auto [count, probabilities, events] : calibrate(once)) {
+    constexpr std::int64_t max_drawn_classes = 100;
+    constexpr std::int64_t max_points = 500;
+    for (const auto [count, probabilities, events] : calibrate({})) {
         if (count > 0) {
             report.calibration.push_back(
                 {std::llround(count), probabilities / count, events / count});
         }
     }
-    for (std::int64_t label = is_binary() ? 1 : 0; label < std::ssize(rankings_); ++label) {
-        const Ranking::Summary summary = rankings_[label].summarize(once);
+    for (std::int64_t label = is_binary() ? 1 : 0; label < ranking_.classes(); ++label) {
+        const Ranking::Summary summary = ranking_.summarize(label, {});
         if (std::isnan(summary.roc_auc)) {
             continue;
         }
         report.curves.push_back({label, summary.roc_auc, summary.average_precision});
-        if (rankings_.size() <= max_drawn_classes) {
-            const std::vector<CurvePoint> curve = rankings_[label].curve();
+        if (ranking_.classes() <= max_drawn_classes) {
+            const Curve curve = ranking_.curve(label);
             report.curves.back().points = thinned(curve, max_points);
             if (is_binary()) {
                 report.best_threshold = threshold_of_best_f1(curve);

@@ -13,11 +13,11 @@
 
 namespace tidemark {
 
-void MaskTally::add_classes(const Tensor& predicted, const Tensor& actual,
+void MaskTally::add_classes(GroupNumber group, const Tensor& predicted, const Tensor& actual,
                             std::span<const double> spacing) {
     const std::span guesses = predicted.floats();
     const std::span truths = actual.floats();
-    Scan& scan = scans_.emplace_back();
+    Scan& scan = scans_.emplace_back(Scan{group});
     std::vector<bool> occurs(classes_);
     for (std::size_t place = 0; place < truths.size(); ++place) {
         if (truths[place] >= 0) {
@@ -40,9 +40,9 @@ void MaskTally::add_classes(const Tensor& predicted, const Tensor& actual,
     }
 }
 
-void MaskTally::add_labels(const Tensor& predicted, const Tensor& actual,
+void MaskTally::add_labels(GroupNumber group, const Tensor& predicted, const Tensor& actual,
                            std::span<const double> spacing) {
-    Scan& scan = scans_.emplace_back();
+    Scan& scan = scans_.emplace_back(Scan{group});
     const std::size_t size = actual.floats().size() / classes_;
     Mask guessed(size);
     Mask present(size);
@@ -81,7 +81,7 @@ void MaskTally::add_region(std::int64_t label, const Mask& predicted, const Mask
                         guessed + present});
 }
 
-double MaskTally::mean_by_scan(double ScanFigures::* figure, SampleWeights weights) const {
+double MaskTally::mean_by_scan(double ScanFigures::* figure, const GroupWeights& weights) const {
     FiniteMean over_scans;
     for (auto region = regions_.begin(); region != regions_.end();) {
         const std::int64_t sample = region->figures.sample;
@@ -89,21 +89,21 @@ double MaskTally::mean_by_scan(double ScanFigures::* figure, SampleWeights weigh
         for (; region != regions_.end() && region->figures.sample == sample; ++region) {
             over_classes.add(region->figures.*figure);
         }
-        over_scans.add(over_classes.value(), weights[sample]);
+        over_scans.add(over_classes.value(), weights[scans_[sample].group]);
     }
     return over_scans.value();
 }
 
-Figures MaskTally::figures(SampleWeights weights, bool /*thorough*/) const {
+Figures MaskTally::figures(const GroupWeights& weights, bool /*thorough*/) const {
     FiniteMean accuracy;
-    for (std::size_t sample = 0; sample < scans_.size(); ++sample) {
-        const auto [decisions, right] = scans_[sample];
-        accuracy.add(right / decisions, weights[sample] * decisions);
+    for (const auto& [group, decisions, right] : scans_) {
+        accuracy.add(right / decisions, weights[group] * decisions);
     }
     std::vector<Region> pooled(classes_);
     for (const Region& region : regions_) {
-        pooled[region.figures.label].shared += weights[region.figures.sample] * region.shared;
-        pooled[region.figures.label].both += weights[region.figures.sample] * region.both;
+        const double weight = weights[scans_[region.figures.sample].group];
+        pooled[region.figures.label].shared += weight * region.shared;
+        pooled[region.figures.label].both += weight * region.both;
     }
     FiniteMean dice;
     for (const Region& region : pooled) {

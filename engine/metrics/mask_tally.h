@@ -15,17 +15,19 @@ public:
     // spacing for each axis, no distance is measured.
 
     /// Both have a class at each position.
-    void add_classes(const Tensor& predicted, const Tensor& actual,
+    void add_classes(GroupNumber group, const Tensor& predicted, const Tensor& actual,
                      std::span<const double> spacing);
     /// Both have a channel for each label, which is there if its value is above 0.5.
-    void add_labels(const Tensor& predicted, const Tensor& actual, std::span<const double> spacing);
+    void add_labels(GroupNumber group, const Tensor& predicted, const Tensor& actual,
+                    std::span<const double> spacing);
 
-    Figures figures(SampleWeights weights, bool thorough) const override;
+    Figures figures(const GroupWeights& weights, bool thorough) const override;
     std::int64_t cost() const override { return std::ssize(scans_) + std::ssize(regions_); }
     void add_details(Report& report) const override;
 
 private:
     struct Scan {
+        GroupNumber group = 0;
         double decisions = 0;
         double right = 0;
     };
@@ -42,7 +44,7 @@ private:
 
     void add_region(std::int64_t label, const Mask& predicted, const Mask& actual,
                     const Shape& size, std::span<const double> spacing);
-    double mean_by_scan(double ScanFigures::* figure, SampleWeights weights) const;
+    double mean_by_scan(double ScanFigures::* figure, const GroupWeights& weights) const;
 
     std::int64_t classes_;
     bool has_distances_ = false;

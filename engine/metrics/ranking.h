@@ -1,10 +1,14 @@
 #pragma once
 
 #include "engine/metrics/report.h"
+#include "engine/metrics/resample.h"
+#include "engine/support/spooled_vector.h"
 
 namespace tidemark {
 
-/// The samples in the order of their scores for one class.
+using Curve = SpooledVector<CurvePoint>;
+
+/// For each class, the samples in the order of their scores.
 class Ranking {
 public:
     struct Summary {
@@ -23,33 +27,42 @@ public:
         }
     };
 
-    void add(std::int64_t sample, float score, bool is_positive, bool is_predicted);
-    /// Once all are added, and before any of the rest.
+    /// `share` is a data_share().
+    Ranking(std::int64_t classes, Bytes share) : entries_(share), starts_(classes + 1) {}
+
+    std::int64_t classes() const { return std::ssize(starts_) - 1; }
+
+    void add(std::int64_t label, GroupNumber group, float score, bool is_positive,
+             bool is_predicted);
+    /// Once all are added, and once, before any of the rest.
     void sort();
 
-    Summary summarize(SampleWeights weights) const;
+    Summary summarize(std::int64_t label, const GroupWeights& weights) const;
     /// At each different score, after a first point at which nothing is positive.
-    std::vector<CurvePoint> curve() const;
+    Curve curve(std::int64_t label) const;
 
 private:
     struct Entry {
         float score;
-        std::uint32_t sample : 30;
+        GroupNumber group;
+        std::uint32_t label : 30;
         bool is_positive : 1;
         bool is_predicted : 1;
     };
 
-    bool ends_tie(std::size_t place) const {
-        return place + 1 == entries_.size() || entries_[place + 1].score != entries_[place].score;
-    }
+    /// Calls `end_tie(score)` after the entries of each score.
+    template <class Visit, class EndTie>
+    void walk(std::int64_t label, const Visit& visit, const EndTie& end_tie) const;
 
-    std::vector<Entry> entries_;
+    SpooledVector<Entry> entries_;
+    /// Of each class's entries. Until they are sorted, how many the class before it has.
+    std::vector<std::int64_t> starts_;
 };
 
 /// About that many of a curve's points, equally far apart along its ROC and precision-recall paths.
-std::vector<CurvePoint> thinned(const std::vector<CurvePoint>& curve, std::size_t max);
+std::vector<CurvePoint> thinned(const Curve& curve, std::int64_t max);
 
 /// Halfway between the two scores at which F1 is highest.
-double threshold_of_best_f1(const std::vector<CurvePoint>& curve);
+double threshold_of_best_f1(const Curve& curve);
 
 }  // namespace tidemark

@@ -2,16 +2,12 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
 // What can be said of predictions beside their truth. A figure that is not defined is NaN.
 
 namespace tidemark {
-
-/// How often each sample counts: once, or as often as a resample has drawn it.
-using SampleWeights = std::span<const std::int32_t>;
 
 struct Interval95 {
     double low = 0;

@@ -8,11 +8,10 @@
 
 namespace tidemark {
 
-void bootstrap(Report& report, const Tally& tally, std::span<const std::int64_t> groups,
+void bootstrap(Report& report, const Tally& tally, std::int64_t groups,
                std::optional<std::int64_t> resamples, const Monitor& monitor) {
     constexpr std::int64_t affordable_reads = 400'000'000;
-    const std::int64_t count = groups.empty() ? 0 : std::ranges::max(groups) + 1;
-    if (count < 2) {
+    if (groups < 2) {
         return;
     }
     report.resamples =
@@ -20,18 +19,10 @@ void bootstrap(Report& report, const Tally& tally, std::span<const std::int64_t>
     const bool thorough = resamples || tally.cost() * report.resamples <= affordable_reads;
 
     Random random(0, "bootstrap");
-    std::vector<std::int32_t> drawn(count);
-    std::vector<std::int32_t> weights(groups.size());
     std::vector<std::vector<double>> values(report.figures.size());
     for (std::int64_t resample = 0; resample < report.resamples; ++resample) {
         monitor.check();
-        std::ranges::fill(drawn, 0);
-        for (std::int64_t draw = 0; draw < count; ++draw) {
-            ++drawn[random.below(count)];
-        }
-        std::ranges::transform(groups, weights.begin(),
-                               [&](std::int64_t group) { return drawn[group]; });
-        const Figures figures = tally.figures(weights, thorough);
+        const Figures figures = tally.figures(GroupWeights(groups, random), thorough);
         for (std::size_t place = 0; place < figures.size(); ++place) {
             if (std::isfinite(figures[place].value)) {
                 values[place].push_back(figures[place].value);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/metrics/report.h"
+#include "engine/metrics/resample.h"
 #include "engine/support/monitor.h"
 
 namespace tidemark {
@@ -13,7 +14,7 @@ public:
     /// Once all samples are added, and before any of the rest.
     virtual void finish() {}
     /// Unless it is to be `thorough`, it may leave out its last figures, which take longest.
-    virtual Figures figures(SampleWeights weights, bool thorough) const = 0;
+    virtual Figures figures(const GroupWeights& weights, bool thorough) const = 0;
     /// How many numbers a thorough call reads.
     virtual std::int64_t cost() const = 0;
     /// Adds all that is no single figure.
@@ -21,9 +22,9 @@ public:
 };
 
 /// Gives a report's figures their percentile intervals, from seeded resamples of whole groups.
-/// `groups` has a number from 0 for each sample. Without `resamples` it takes 1,000 or, where that
+/// Without `resamples` it takes 1,000 or, where that
 /// would take more than a few seconds, fewer, and then leaves out the slow figures.
-void bootstrap(Report& report, const Tally& tally, std::span<const std::int64_t> groups,
+void bootstrap(Report& report, const Tally& tally, std::int64_t groups,
                std::optional<std::int64_t> resamples, const Monitor& monitor);
 
 }  // namespace tidemark

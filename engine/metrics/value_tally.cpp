@@ -7,13 +7,14 @@
 
 namespace tidemark {
 
-void ValueTally::add(std::span<const double> predicted, std::span<const double> actual) {
+void ValueTally::add(GroupNumber group, std::span<const double> predicted,
+                     std::span<const double> actual) {
     const std::size_t size = actual.size() / channels_;
     for (std::size_t channel = 0; channel < channels_; ++channel) {
         if (origins_.size() == channel) {
             origins_.push_back(actual[channel * size]);
         }
-        Sums& sums = sums_.emplace_back(Sums{.count = static_cast<double>(size)});
+        Sums sums{group, static_cast<double>(size)};
         for (std::size_t place = channel * size; place < (channel + 1) * size; ++place) {
             const double error = predicted[place] - actual[place];
             const double value = actual[place] - origins_[channel];
@@ -22,22 +23,25 @@ void ValueTally::add(std::span<const double> predicted, std::span<const double> 
             sums.values += value;
             sums.squares += value * value;
         }
+        sums_.push_back(sums);
     }
 }
 
-std::vector<TargetFigures> ValueTally::by_channel(SampleWeights weights) const {
+std::vector<TargetFigures> ValueTally::by_channel(const GroupWeights& weights) const {
+    std::vector<Sums> totals(channels_);
+    std::size_t channel = 0;
+    sums_.for_each([&](const Sums& own) {
+        Sums& total = totals[channel];
+        channel = channel + 1 == channels_ ? 0 : channel + 1;
+        const double weight = weights[own.group];
+        total.count += weight * own.count;
+        total.absolute_error += weight * own.absolute_error;
+        total.squared_error += weight * own.squared_error;
+        total.values += weight * own.values;
+        total.squares += weight * own.squares;
+    });
     std::vector<TargetFigures> found;
-    for (std::size_t channel = 0; channel < channels_; ++channel) {
-        Sums total;
-        for (std::size_t sample = 0; sample < weights.size(); ++sample) {
-            const Sums& own = sums_[sample * channels_ + channel];
-            const double weight = weights[sample];
-            total.count += weight * own.count;
-            total.absolute_error += weight * own.absolute_error;
-            total.squared_error += weight * own.squared_error;
-            total.values += weight * own.values;
-            total.squares += weight * own.squares;
-        }
+    for (const Sums& total : totals) {
         // What is left of a constant truth's variation is rounding.
         const double variation = total.squares - total.values * total.values / total.count;
         found.push_back(
@@ -48,7 +52,7 @@ std::vector<TargetFigures> ValueTally::by_channel(SampleWeights weights) const {
     return found;
 }
 
-Figures ValueTally::figures(SampleWeights weights, bool /*thorough*/) const {
+Figures ValueTally::figures(const GroupWeights& weights, bool /*thorough*/) const {
     double mae = 0;
     double rmse = 0;
     FiniteMean r2;
@@ -62,7 +66,7 @@ Figures ValueTally::figures(SampleWeights weights, bool /*thorough*/) const {
 
 void ValueTally::add_details(Report& report) const {
     if (channels_ > 1) {
-        report.targets = by_channel(std::vector<std::int32_t>(sums_.size() / channels_, 1));
+        report.targets = by_channel({});
     }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/metrics/tally.h"
+#include "engine/support/spooled_vector.h"
 
 namespace tidemark {
 
@@ -10,18 +11,19 @@ public:
     /// More than this many are taken as one.
     static constexpr std::int64_t max_channels = 32;
 
-    explicit ValueTally(std::int64_t channels)
-        : channels_(channels > max_channels ? 1 : channels) {}
+    ValueTally(std::int64_t channels, Bytes share)
+        : channels_(channels > max_channels ? 1 : channels), sums_(share) {}
 
     /// Channels first.
-    void add(std::span<const double> predicted, std::span<const double> actual);
+    void add(GroupNumber group, std::span<const double> predicted, std::span<const double> actual);
 
-    Figures figures(SampleWeights weights, bool thorough) const override;
+    Figures figures(const GroupWeights& weights, bool thorough) const override;
     std::int64_t cost() const override { return 2 * std::ssize(sums_); }
     void add_details(Report& report) const override;
 
 private:
     struct Sums {
+        GroupNumber group = 0;
         double count = 0;
         double absolute_error = 0;
         double squared_error = 0;
@@ -30,13 +32,13 @@ private:
         double squares = 0;
     };
 
-    std::vector<TargetFigures> by_channel(SampleWeights weights) const;
+    std::vector<TargetFigures> by_channel(const GroupWeights& weights) const;
 
     std::size_t channels_;
     /// Each channel's first value, so that a large mean does not swamp its variance.
     std::vector<double> origins_;
     /// By sample, and then by channel.
-    std::vector<Sums> sums_;
+    SpooledVector<Sums> sums_;
 };
 
 }  // namespace tidemark

@@ -62,7 +62,7 @@ struct TargetSpec {
 struct DataFootprint {
     /// What each of its stores may keep in memory.
     Bytes share = 0;
-    /// Caches, examples that are made ahead, and what a run keeps for each sample.
+    /// Caches, examples that are made ahead, and an epoch's order.
     Bytes held = 0;
     /// While samples are decoded.
     Bytes decoding = 0;
@@ -70,6 +70,8 @@ struct DataFootprint {
     bool decodes_ahead = false;
     /// The size of the largest sample, if samples are predicted in tiles.
     Shape largest;
+    /// The most samples that a report may be of.
+    std::int64_t scored = 0;
 };
 
 /// What the compiler knows of the data. An input or output block takes the field that has its id

@@ -24,10 +24,10 @@ public:
         Batch batch = batch_from(examples_, first, std::min(size_, std::ssize(draws_) - first));
         if (!data_.spec().buckets.empty()) {
             std::int64_t longest = 0;
-            for (const std::int64_t draw : std::span(draws_).subspan(first, batch.samples)) {
+            draws_.for_each(first, first + batch.samples, [&](std::int64_t draw) {
                 longest =
                     std::max(longest, data_.length(Split::training, data_.sample_of_draw(draw)));
-            }
+            });
             batch.shapes = plan.shapes_for(longest);
         }
         return batch;
@@ -35,7 +35,7 @@ public:
 
 private:
     const Dataset& data_;
-    std::vector<std::int64_t> draws_;
+    Indices draws_;
     std::int64_t size_;
     std::int64_t place_;
     Prefetcher examples_;

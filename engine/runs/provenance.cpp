@@ -2,28 +2,34 @@
 
 #include "engine/io/safetensors/safetensors.h"
 #include "engine/runs/run_folder.h"
+#include "engine/support/abridged_json.h"
 #include "engine/support/json.h"
 
 namespace tidemark {
 
-std::string format_provenance(const Provenance& provenance) {
-    constexpr std::size_t max_ids = 1'000'000;
+Metadata format_provenance(const Provenance& provenance) {
+    constexpr std::int64_t max_ids = 1'000'000;
     Json json{{"trained", provenance.is_trained}};
     if (provenance.description) {
         json["description"] = describe_as_json(*provenance.description);
     }
-    if (const SampleLedger& ledger = provenance.ledger;
-        !ledger.empty() && ledger.trained.size() + ledger.held_out.size() <= max_ids) {
-        json["samples"] = ledger_as_json(ledger);
-    }
     if (!provenance.pretrained.empty()) {
         json["pretrained"] = provenance.pretrained;
     }
-    return one_line(json);
+    const SampleLedger& ledger = provenance.ledger;
+    if (ledger.empty() || ledger.trained.size() + ledger.held_out.size() > max_ids) {
+        return as_metadata(one_line(json));
+    }
+    return [ledger, rest = one_line(json).substr(1)](const ChunkSink& write) {
+        write(R"({"samples": )");
+        write_ledger(ledger, write);
+        write(", " + rest);
+    };
 }
 
 Provenance read_provenance(const std::filesystem::path& weights) {
-    const std::string metadata = WeightFile(weights).metadata();
+    const WeightFile file(weights);
+    const std::string& metadata = file.metadata();
     Provenance provenance;
     within(weights.string() + ": its record of the training data", [&] {
         read_json(metadata.empty() ? "{}" : metadata, [&](const Json& json) {
@@ -33,7 +39,7 @@ Provenance read_provenance(const std::filesystem::path& weights) {
                 provenance.description = parse_description(json.at("description"));
             }
             if (json.contains("samples")) {
-                provenance.ledger = parse_ledger(json.at("samples"));
+                provenance.ledger = parse_ledger(json.at("samples"), *file.file());
             }
         });
     });
@@ -74,12 +80,11 @@ SampleLedger read_ledger(const std::filesystem::path& run) {
     if (std::error_code ignored; !std::filesystem::exists(file, ignored)) {
         return {};
     }
-    return within(file.string(),
-                  [&] { return read_json(read_file(file, 4 * gibibyte), parse_ledger); });
-}
-
-void write_ledger(const std::filesystem::path& run, const SampleLedger& ledger) {
-    write_file_atomically(RunFolder::ledger_in(run), ledger_as_json(ledger).dump(2) + "\n");
+    return within(file.string(), [&] {
+        const RandomAccessFile opened(file);
+        return read_json(read_abridged_json(opened, 0, opened.size()),
+                         [&](const Json& json) { return parse_ledger(json, opened); });
+    });
 }
 
 }  // namespace tidemark

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "engine/data/splitting/sample_ledger.h"
+#include "engine/io/safetensors/safetensors.h"
 #include "engine/model/model.h"
 #include "engine/model/renames.h"
 
@@ -21,7 +22,7 @@ struct Provenance {
 };
 
 /// As a weight file's metadata. A ledger of over a million ids is left to the run's folder.
-std::string format_provenance(const Provenance& provenance);
+Metadata format_provenance(const Provenance& provenance);
 
 /// From the file, and from the run folder that it may lie in. Other tools' weights have neither a
 /// description nor a ledger. Throws an InputError that names the file.
@@ -36,6 +37,5 @@ Renames renames_since(const std::filesystem::path& weights, const Model& model);
 
 /// Empty for a run that has none, as one of format version 1 or an imported one.
 SampleLedger read_ledger(const std::filesystem::path& run);
-void write_ledger(const std::filesystem::path& run, const SampleLedger& ledger);
 
 }  // namespace tidemark

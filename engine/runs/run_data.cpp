@@ -139,7 +139,7 @@ OpenedModel with_description(OpenedModel opened) {
 }
 
 Dataset load_for_training(const Model& model, const std::filesystem::path& weights,
-                          const Monitor& monitor, std::vector<std::int64_t> held_out) {
+                          const Monitor& monitor, Indices held_out) {
     return load_dataset(DataSettings(model, DataSettings::Use::fine_tuning), monitor,
                         {.ledger = ledger_of(weights, monitor), .held_out = std::move(held_out)});
 }

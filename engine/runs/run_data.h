@@ -20,7 +20,7 @@ OpenedModel with_description(OpenedModel opened);
 
 /// No sample that the weights have trained on is held out. `held_out` is as in DataUse.
 Dataset load_for_training(const Model& model, const std::filesystem::path& weights,
-                          const Monitor& monitor = {}, std::vector<std::int64_t> held_out = {});
+                          const Monitor& monitor = {}, Indices held_out = {});
 
 /// Refuses data that is not what the run began with.
 Dataset load_for_resuming(const Model& model, const std::filesystem::path& run,

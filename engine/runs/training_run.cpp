@@ -155,7 +155,7 @@ private:
 
     /// A run that has the second of these has the first.
     void write_records(const RunFolder::Path& place) const {
-        write_ledger(place, data_.ledger());
+        save_ledger(RunFolder::ledger_in(place), data_.ledger());
         write_run_info(place, info_);
     }
 
@@ -167,13 +167,9 @@ private:
     }
 
     void save_weights(const std::filesystem::path& file) {
-        if (const bool is_trained = began_trained_ || state_.last.step > 0;
-            metadata_.empty() || is_trained != says_trained_) {
-            metadata_ =
-                format_provenance({frozen_.description, data_.ledger(), is_trained, pretrained_});
-            says_trained_ = is_trained;
-        }
-        trainer_.save_weights(file, metadata_);
+        const bool is_trained = began_trained_ || state_.last.step > 0;
+        trainer_.save_weights(file, format_provenance({frozen_.description, data_.ledger(),
+                                                       is_trained, pretrained_}));
     }
 
     void restore() {
@@ -417,8 +413,7 @@ private:
     bool began_trained_ = false;
     std::string pretrained_;
     /// What the weights' files say of their data, and whether it calls them trained.
-    std::string metadata_;
-    bool says_trained_ = false;
+
     std::optional<RunFolder> folder_;
     std::int64_t last_step_ = 0;
     bool stopped_ = false;

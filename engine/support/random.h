@@ -38,6 +38,14 @@ public:
         }
     }
 
+    /// In the same way, a part of a list that hands out no references.
+    template <class List>
+    void shuffle(List& list, std::int64_t first, std::int64_t count) {
+        for (std::int64_t left = count; left > 1; --left) {
+            list.swap_entries(first + left - 1, first + below(left));
+        }
+    }
+
 private:
     std::uint64_t state_;
 };

@@ -104,8 +104,7 @@ void keep_heap_small() {
 
 // Below a GiB it is constant, so that a higher limit does not raise the least that a job needs.
 Bytes data_share(Bytes limit) {
-    constexpr Bytes least = 4 * mebibyte;
-    return std::clamp(least + (limit - gibibyte) / 32, least, 512 * mebibyte);
+    return std::clamp(least_data_share + (limit - gibibyte) / 32, least_data_share, 512 * mebibyte);
 }
 
 }  // namespace tidemark

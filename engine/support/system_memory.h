@@ -55,6 +55,8 @@ ProcessMemory measure_loaded_process();
 /// MiB for each thread.
 void keep_heap_small();
 
+constexpr Bytes least_data_share = 4 * mebibyte;
+
 /// How much each of the data's stores may keep in memory under a limit. The rest goes to disk.
 Bytes data_share(Bytes limit);
 

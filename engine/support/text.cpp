@@ -104,6 +104,17 @@ std::string joined_at_most(std::span<const std::string> items, std::size_t max,
                        format_count(std::ssize(items.subspan(max))));
 }
 
+void Examples::add(std::string item) {
+    if (++count_ <= max_) {
+        first_.push_back(std::move(item));
+    }
+}
+
+std::string Examples::text() const {
+    return joined(first_, ", ") +
+           (count_ > max_ ? fmt::format(" and {} more", format_count(count_ - max_)) : "");
+}
+
 namespace {
 
 /// Most cells of a table. Both operands are exact, so the quotient is rounded as from_chars rounds,

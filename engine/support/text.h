@@ -45,6 +45,21 @@ std::string format_count(std::int64_t count);
 std::string joined_at_most(std::span<const std::string> items, std::size_t max,
                            std::string_view separator);
 
+/// The same with commas, for items that may be too many to keep.
+class Examples {
+public:
+    explicit Examples(std::int64_t max) : max_(max) {}
+
+    void add(std::string item);
+    bool empty() const { return count_ == 0; }
+    std::string text() const;
+
+private:
+    std::int64_t max_;
+    std::int64_t count_ = 0;
+    std::vector<std::string> first_;
+};
+
 /// Empty unless the whole text is a finite number.
 std::optional<double> parse_finite(std::string_view text);
 

@@ -187,13 +187,13 @@ void Trainer::change_memory_settings(const Model& edited) {
     replan(with_memory_settings(config_.model, edited));
 }
 
-void Trainer::save_weights(const std::filesystem::path& file, const std::string& metadata) const {
+void Trainer::save_weights(const std::filesystem::path& file, const Metadata& metadata) const {
     save(file, parameters().types(is_weight), metadata, true);
 }
 
 void Trainer::save_checkpoint(const std::filesystem::path& file,
                               const std::string& metadata) const {
-    save(file, checkpoint_types(), metadata, false);
+    save(file, checkpoint_types(), as_metadata(metadata), false);
 }
 
 void Trainer::restore(WeightFile& checkpoint, const StepReport& last, double epoch_loss,
@@ -227,7 +227,7 @@ WeightTypes Trainer::checkpoint_types() const {
 }
 
 void Trainer::save(const std::filesystem::path& file, const WeightTypes& types,
-                   const std::string& metadata, bool takes_averages) const {
+                   const Metadata& metadata, bool takes_averages) const {
     const auto read = [&](const std::string& name, std::int64_t row, Tensor& rows) {
         if (const auto error = drift_.tensors().find(name); error != drift_.tensors().end()) {
             rows = error->second;

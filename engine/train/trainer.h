@@ -60,7 +60,7 @@ public:
 
     /// These two throw a Divergence if a weight is not finite, and then leave the file as it is.
     /// With `ema`, the first writes the averages.
-    void save_weights(const std::filesystem::path& file, const std::string& metadata = "") const;
+    void save_weights(const std::filesystem::path& file, const Metadata& metadata = {}) const;
     /// All that training changes: no frozen weight, but the optimizer's state.
     void save_checkpoint(const std::filesystem::path& file, const std::string& metadata) const;
     /// Goes on from such a file, after that step. Frozen weights that it lacks stay as they are.
@@ -84,8 +84,8 @@ private:
     WeightTypes checkpoint_types() const;
     void add_notices();
     void restart_averages();
-    void save(const std::filesystem::path& file, const WeightTypes& types,
-              const std::string& metadata, bool takes_averages) const;
+    void save(const std::filesystem::path& file, const WeightTypes& types, const Metadata& metadata,
+              bool takes_averages) const;
     /// Those that train.
     std::vector<Part> parts_of(std::int64_t samples, const SampleShapes& shapes) const;
     void write_inputs(const Part& part, const Batch& batch, const StepReport& report);

@@ -153,7 +153,9 @@ void read_as(std::string_view format, std::string_view bytes) {
     } else if (format == "metrics") {
         MetricsReader(file.path()).read();
     } else if (format == "onnx") {
-        freeze(interop::from_onnx(interop::read_onnx(file.path()), {}).model, nullptr);
+        const interop::ConstantStore store;
+        freeze(interop::from_onnx(interop::read_onnx(file.path(), store), {}, store).model,
+               nullptr);
     } else if (format == "nii") {
         const ImageSettings settings{Properties{{"orientation", "LPS"}, {"spacing", 2}}};
         const Grid grid = read_nifti_grid(file.path());

@@ -104,7 +104,7 @@ private slots:
         Driver user(open_model(write_classifier(scratch, "'data': {'validation': 0}")));
         scratch.write("pictures/light/broken.png", "not a picture");
         drop_on(user.canvas(), write_images(scratch));
-        QTRY_VERIFY_WITH_TIMEOUT(!user.window().analyzer().unreadable().empty(), patience);
+        QTRY_VERIFY_WITH_TIMEOUT(user.window().analyzer().unreadable().count > 0, patience);
         VERIFY_CONTAINS(user.shown<QPlainTextEdit>("notes").toPlainText(), "broken.png");
         QTest::mouseClick(&user.shown<QPushButton>("skip"), Qt::LeftButton);
 

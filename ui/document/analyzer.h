@@ -91,7 +91,7 @@ public:
     const std::shared_ptr<const Dataset>& data() const { return loaded_.data; }
     const std::string& data_error() const { return loaded_.error; }
     /// The samples that keep the data from loading, or that were skipped.
-    const std::vector<Unreadable>& unreadable() const { return loaded_.unreadable; }
+    const UnreadableList& unreadable() const { return loaded_.unreadable; }
     Job& loading() { return loading_; }
     /// Reads the data again, as after its files have changed.
     void reload_data();
@@ -115,7 +115,7 @@ private:
     struct Loaded {
         std::shared_ptr<const Dataset> data;
         std::string error;
-        std::vector<Unreadable> unreadable;
+        UnreadableList unreadable;
     };
 
     void follow_document();

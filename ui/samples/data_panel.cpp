@@ -182,17 +182,17 @@ void DataPanel::show_notes() {
                                                       "choose one under Source.")
                                                  : qt(analyzer_.data_error()));
     }
-    const std::span unreadable(analyzer_.unreadable());
-    if (!unreadable.empty()) {
-        lines << "" << tr("Unreadable (%1):").arg(unreadable.size());
+    const UnreadableList& unreadable = analyzer_.unreadable();
+    if (unreadable.count > 0) {
+        lines << "" << tr("Unreadable (%1):").arg(unreadable.count);
     }
-    for (const Unreadable& sample : unreadable.first(std::min(unreadable.size(), max_listed))) {
-        lines << qt(sample.name + ": " + sample.cause);
+    for (const std::string& line : unreadable.lines(max_listed)) {
+        lines << qt(line);
     }
     if (const QString text = lines.join('\n'); text != notes_->toPlainText()) {
         notes_->setPlainText(text);
     }
-    skip_->setVisible(!analyzer_.data() && !unreadable.empty());
+    skip_->setVisible(!analyzer_.data() && unreadable.count > 0);
 }
 
 void DataPanel::show_splits() {

@@ -92,7 +92,10 @@ Kernel accumulate_afterwards(const ops::Accumulating<Pass>& op, const Request& r
                 });
         });
     };
-    return {plain.implementation + " + loop", result_bytes + plain.scratch_bytes, build};
+    return {.implementation = plain.implementation + " + loop",
+            .scratch_bytes = result_bytes + plain.scratch_bytes,
+            .build = build,
+            .generates_code = plain.generates_code};
 }
 
 }  // namespace

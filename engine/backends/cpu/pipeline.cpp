@@ -130,9 +130,11 @@ Kernel Pipeline::finish() && {
     }
     std::string implementation =
         joined(stages_, " + ", [](const Stage& stage) { return stage.primitive.impl_info_str(); });
-    return {
-        std::move(implementation), temporary_bytes_ + scratchpad_bytes,
-        [engine = engine_, stages = std::move(stages_)] { return Launch(Runner(engine, stages)); }};
+    return {.implementation = std::move(implementation),
+            .scratch_bytes = temporary_bytes_ + scratchpad_bytes,
+            .build = [engine = engine_,
+                      stages = std::move(stages_)] { return Launch(Runner(engine, stages)); },
+            .generates_code = true};
 }
 
 Kernel primitive_kernel(const Engine& engine, const dnnl::primitive_desc_base& primitive,

@@ -31,13 +31,24 @@ Bytes plan_bytes(const Plan& plan) {
             const Kernel& kernel = step.kernels[time];
             const Instruction& instruction = step.program.instructions[time];
             size += per_instruction * std::max<Bytes>(std::ssize(kernel.members), 1);
-            // oneDNN names its kernels as "jit:avx2".
-            if (kernel.implementation.find(':') != std::string::npos) {
+            if (kernel.generates_code) {
                 generated.emplace(instruction.op, step.program.types(instruction.inputs));
             }
         }
     }
     return size + per_generated_kernel * std::ssize(generated);
+}
+
+/// What a report keeps of the samples. Only that on masks, with its row for each class of each,
+/// stays in memory whatever its size.
+Bytes tally_bytes(const Extent& example, const Criterion& criterion, const DataFootprint& data) {
+    if (criterion.follows_tokens) {
+        return 0;
+    }
+    if (example.positions > 1 && criterion.metrics != MetricKind::values) {
+        return data.scored * example.channels * 256;
+    }
+    return std::min(data.scored * (example.channels + 1) * 96, 3 * data.share / 2);
 }
 
 }  // namespace
@@ -67,6 +78,9 @@ Bytes MemoryLimit::output_bytes(const StepPlan& step) const {
             continue;
         }
         const Extent example(step.program.shape(output.prediction));
+        if (step.mode == Mode::evaluation) {
+            size += tally_bytes(example, output.criterion, data_);
+        }
         if (data_.largest.empty()) {
             size += copies_.per_value * example.channels * example.positions;
             continue;

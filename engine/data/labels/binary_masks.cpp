@@ -7,10 +7,6 @@ namespace tidemark {
 
 namespace {
 
-bool has_label(const ScannedSample& sample, float label) {
-    return std::ranges::count(sample.labels, label, &std::pair<float, std::int64_t>::first) > 0;
-}
-
 /// A void outline lies around objects. A label that mostly comes without them is the objects.
 void check_one_foreground(const Source& source, const BySplit<SplitScan>& scans, float low,
                           float high) {
@@ -19,13 +15,15 @@ void check_one_foreground(const Source& source, const BySplit<SplitScan>& scans,
     std::int64_t balance = 0;
     for (const Split split : all_splits) {
         for (const ScannedSample& sample : scans[split].samples) {
-            const bool has_low = has_label(sample, low);
+            const std::vector<MaskLabel> labels = scans[split].labels_of(sample);
+            const bool has_low = std::ranges::count(labels, low, &MaskLabel::label) > 0;
+            const bool has_high = std::ranges::count(labels, high, &MaskLabel::label) > 0;
             if (has_low && with_low.empty()) {
                 with_low = source.splits[split].name(sample.index);
-            } else if (!has_low && has_label(sample, high)) {
+            } else if (!has_low && has_high) {
                 with_high = source.splits[split].name(sample.index);
             }
-            if (has_label(sample, high)) {
+            if (has_high) {
                 balance += has_low ? -1 : 1;
             }
         }

@@ -15,7 +15,7 @@ void group_files(SplitScan& found, const Samples& samples, const std::string& pa
     if (!expression.isValid()) {
         reject("'group' is no regular expression: {}", expression.errorString().toStdString());
     }
-    for (ScannedSample& sample : found.samples) {
+    found.samples.update_each([&](ScannedSample& sample) {
         const std::string name = samples.name(sample.index);
         const QString subject = expression.match(QString::fromStdString(name))
                                     .captured(std::min(expression.captureCount(), 1));
@@ -23,7 +23,7 @@ void group_files(SplitScan& found, const Samples& samples, const std::string& pa
             reject("'group' is {}, which finds nothing in {}", in_quotes(pattern), in_quotes(name));
         }
         sample.identity.subject = hash_of(subject.toStdString());
-    }
+    });
 }
 
 }  // namespace tidemark

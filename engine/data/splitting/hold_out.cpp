@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numeric>
 
 #include "engine/data/subsets.h"
 #include "engine/support/error.h"
@@ -16,21 +15,82 @@ namespace {
 
 /// Samples that stay together.
 struct SampleGroup {
-    std::vector<std::size_t> members;
+    /// Among the members.
+    std::int64_t first = 0;
+    std::int64_t size = 0;
+    float label = 0;
     History history = History::unseen;
+};
 
-    std::int64_t size() const { return std::ssize(members); }
+/// Samples by group, and the groups in a seeded order.
+class Grouping {
+public:
+    Grouping(const Candidates& samples, std::uint64_t seed)
+        : groups(samples.share()), members_(samples.share()), held_(samples.share()) {
+        // A table's row has the same upper half in any order of its columns.
+        const std::uint64_t salt = Random(seed, "split").next();
+        samples.for_each([&](const Candidate& sample) {
+            members_.push_back({scrambled(salt ^ (sample.group >> 32U)), sample, members_.size()});
+        });
+        members_.sort(&Member::key);
+        for_each_run(members_, &Member::key, [&](std::int64_t first, std::int64_t end) {
+            SampleGroup group{first, end - first, members_[first].sample.stratum};
+            for (; first < end; ++first) {
+                const Candidate sample = members_[first].sample;
+                group.history = std::max(group.history, sample.history);
+                group.label = std::min(group.label, sample.stratum);
+            }
+            groups.push_back(group);
+        });
+    }
+
+    void hold(const SampleGroup& group) {
+        members_.for_each(group.first, group.first + group.size,
+                          [&](const Member& member) { held_.push_back(member.place); });
+    }
+
+    Indices held() && {
+        held_.sort();
+        return std::move(held_);
+    }
+
+    SpooledVector<SampleGroup> groups;
+
+private:
+    struct Member {
+        std::uint64_t rank = 0;
+        Candidate sample;
+        std::int64_t place = 0;
+
+        std::pair<std::uint64_t, SampleId> key() const { return {rank, sample.group}; }
+    };
+
+    SpooledVector<Member> members_;
+    Indices held_;
 };
 
 struct Stratum {
-    /// In a seeded order.
-    std::vector<SampleGroup> groups;
+    std::int64_t groups = 0;
+    /// Those that are not held out so far.
+    std::int64_t staying = 0;
+    /// The first of the smallest that have no history.
+    std::optional<SampleGroup> smallest;
+    /// The rest is in samples.
     std::int64_t size = 0;
     std::int64_t quota = 0;
+    std::int64_t taken = 0;
 
-    /// Both in samples.
-    std::int64_t min() const { return groups.size() > 1 ? 1 : 0; }
-    std::int64_t max() const { return groups.size() > 1 ? size - 1 : 0; }
+    std::int64_t min() const { return groups > 1 ? 1 : 0; }
+    std::int64_t max() const { return groups > 1 ? size - 1 : 0; }
+
+    void include(const SampleGroup& group) {
+        ++groups;
+        ++staying;
+        size += group.size;
+        if (group.history == History::unseen && (!smallest || group.size < smallest->size)) {
+            smallest = group;
+        }
+    }
 };
 
 /// By largest remainders, so that the quotas add up to the whole share where their bounds allow.
@@ -62,138 +122,102 @@ void apportion(std::map<float, Stratum>& strata, double share, std::int64_t samp
         std::max(largest.quota + std::min<std::int64_t>(left, 0), (largest.quota + 1) / 2);
 }
 
-void fill_quota(Stratum& stratum) {
-    std::int64_t taken = 0;
-    std::int64_t staying = 0;
-    std::vector<SampleGroup*> unseen;
-    for (SampleGroup& group : stratum.groups) {
-        taken += group.history == History::held_out ? group.size() : 0;
-        staying += group.history == History::held_out ? 0 : 1;
-        if (group.history == History::unseen) {
-            unseen.push_back(&group);
-        }
-    }
-    const auto take = [&](SampleGroup& group) {
-        group.history = History::held_out;
-        taken += group.size();
-        --staying;
-    };
-    for (SampleGroup* group : unseen) {
-        if (staying > 1 && 2 * (stratum.quota - taken) >= group->size()) {
-            take(*group);
-        }
-    }
-    if (taken == 0 && stratum.quota > 0 && staying > 1 && !unseen.empty()) {
-        take(**std::ranges::min_element(unseen, {}, &SampleGroup::size));
-    }
-}
-
-std::map<float, Stratum> stratify(std::span<const Candidate> samples, std::uint64_t seed) {
-    // A table's row has the same upper half in any order of its columns.
-    const std::uint64_t salt = Random(seed, "split").next();
-    std::vector<std::pair<std::uint64_t, SampleId>> ranks;
-    for (const Candidate& sample : samples) {
-        ranks.emplace_back(scrambled(salt ^ (sample.group >> 32U)), sample.group);
-    }
-    std::vector<std::size_t> order(samples.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::sort(order, {}, [&](std::size_t index) { return ranks[index]; });
-
-    std::map<float, Stratum> strata;
-    for (auto first = order.begin(); first != order.end();) {
-        const auto end = std::find_if(
-            first, order.end(), [&](std::size_t index) { return ranks[index] != ranks[*first]; });
-        SampleGroup group{{first, end}};
-        float label = samples[*first].stratum;
-        for (const std::size_t index : group.members) {
-            group.history = std::max(group.history, samples[index].history);
-            label = std::min(label, samples[index].stratum);
-        }
-        strata[label].size += group.size();
-        strata[label].groups.push_back(std::move(group));
-        first = end;
-    }
-    return strata;
-}
-
 }  // namespace
 
-std::vector<bool> hold_out(std::span<const Candidate> samples, double share, std::uint64_t seed) {
-    std::vector<bool> is_held(samples.size());
+Indices hold_out(const Candidates& samples, double share, std::uint64_t seed) {
     if (share == 0) {
-        return is_held;
+        return {};
     }
-    std::map<float, Stratum> strata = stratify(samples, seed);
-    apportion(strata, share, std::ssize(samples));
-    for (auto& [label, stratum] : strata) {
-        fill_quota(stratum);
-        for (const SampleGroup& group : stratum.groups) {
-            for (const std::size_t index : group.members) {
-                is_held[index] = group.history == History::held_out;
-            }
+    Grouping grouping(samples, seed);
+    std::map<float, Stratum> strata;
+    const auto take = [&](const SampleGroup& group) {
+        grouping.hold(group);
+        strata[group.label].taken += group.size;
+        --strata[group.label].staying;
+    };
+    for (const SampleGroup& group : grouping.groups) {
+        strata[group.label].include(group);
+        if (group.history == History::held_out) {
+            take(group);
         }
     }
-    return is_held;
+    apportion(strata, share, samples.size());
+    for (const SampleGroup& group : grouping.groups) {
+        if (const Stratum& own = strata[group.label]; group.history == History::unseen &&
+                                                      own.staying > 1 &&
+                                                      2 * (own.quota - own.taken) >= group.size) {
+            take(group);
+        }
+    }
+    for (const auto& [label, own] : strata) {
+        if (own.taken == 0 && own.quota > 0 && own.staying > 1 && own.smallest) {
+            take(*own.smallest);
+        }
+    }
+    return std::move(grouping).held();
 }
 
-std::vector<bool> hold_out_fold(std::span<const Candidate> samples, std::int64_t folds,
-                                std::int64_t fold, std::uint64_t seed) {
-    std::vector<bool> is_held(samples.size());
+Indices hold_out_fold(const Candidates& samples, std::int64_t folds, std::int64_t fold,
+                      std::uint64_t seed) {
     if (std::ranges::count(samples, History::unseen, &Candidate::history) == 0) {
-        for (std::size_t index = 0; index < samples.size(); ++index) {
-            is_held[index] = samples[index].history == History::held_out;
+        Indices held(samples.share());
+        for (std::int64_t place = 0; place < samples.size(); ++place) {
+            if (samples[place].history == History::held_out) {
+                held.push_back(place);
+            }
         }
-        return is_held;
+        return held;
     }
+    Grouping grouping(samples, seed);
+    SpooledVector<SampleGroup>& groups = grouping.groups;
+    if (groups.size() < folds) {
+        reject("has only {} that can be kept apart, too few for {} folds",
+               counted(groups.size(), "group"), folds);
+    }
+    groups.sort([](const SampleGroup& group) { return std::pair(group.label, -group.size); });
     // For each fold, its samples of the stratum in hand and of all so far.
     std::vector<std::pair<std::int64_t, std::int64_t>> sizes(folds);
-    std::int64_t groups = 0;
-    for (auto& [label, stratum] : stratify(samples, seed)) {
-        std::ranges::stable_sort(stratum.groups, std::greater{}, &SampleGroup::size);
+    for_each_run(groups, &SampleGroup::label, [&](std::int64_t first, std::int64_t end) {
         for (auto& size : sizes) {
             size.first = 0;
         }
-        for (const SampleGroup& group : stratum.groups) {
+        groups.for_each(first, end, [&](const SampleGroup& group) {
             const auto smallest = std::ranges::min_element(sizes);
-            *smallest = {smallest->first + group.size(), smallest->second + group.size()};
-            for (const std::size_t index : group.members) {
-                is_held[index] =
-                    smallest - sizes.begin() == fold && group.history != History::trained;
+            *smallest = {smallest->first + group.size, smallest->second + group.size};
+            if (smallest - sizes.begin() == fold && group.history != History::trained) {
+                grouping.hold(group);
             }
-        }
-        groups += std::ssize(stratum.groups);
-    }
-    if (groups < folds) {
-        reject("has only {} that can be kept apart, too few for {} folds", counted(groups, "group"),
-               folds);
-    }
-    return is_held;
+        });
+    });
+    return std::move(grouping).held();
 }
 
 // Takes evenly spaced samples from a shuffled list that is sorted by class.
 void hold_out_by_row(Source& source, double share, std::uint64_t seed) {
     const Samples all = source.splits[Split::training];
-    std::vector<std::int64_t> order(all.count);
-    std::iota(order.begin(), order.end(), 0);
-    std::vector<float> labels(all.count);
-    if (all.label) {
-        std::ranges::transform(order, labels.begin(), all.label);
+    struct Row {
+        float label = 0;
+        std::int64_t index = 0;
+    };
+    SpooledVector<Row> rows;
+    for (std::int64_t index = 0; index < all.count; ++index) {
+        rows.push_back({all.label ? all.label(index) : 0, index});
     }
-    Random(seed, "split").shuffle(std::span(order));
-    std::ranges::stable_sort(order, {}, [&](std::int64_t index) { return labels[index]; });
+    Random(seed, "split").shuffle(rows, 0, all.count);
+    rows.sort(&Row::label);
 
     const std::int64_t held =
         std::min<std::int64_t>(std::llround(share * static_cast<double>(all.count)), all.count - 1);
-    BySplit<std::vector<std::int64_t>> indices;
+    BySplit<Indices> indices;
     std::int64_t owed = all.count / 2;
-    for (const std::int64_t index : order) {
+    for (const auto [label, index] : rows) {
         owed += held;
         indices[owed >= all.count ? Split::validation : Split::training].push_back(index);
         owed %= all.count;
     }
     for (const Split split : {Split::training, Split::validation}) {
-        std::ranges::sort(indices[split]);
-        source.splits[split] = subset(all, indices[split]);
+        indices[split].sort();
+        source.splits[split] = subset(all, std::move(indices[split]));
     }
 }
 

@@ -1,13 +1,13 @@
 #include "engine/data/splitting/partition.h"
 
 #include <cmath>
-#include <numeric>
 #include <utility>
 
 #include <fmt/core.h>
 
 #include "engine/data/splitting/hold_out.h"
 #include "engine/data/splitting/repeats.h"
+#include "engine/data/splitting/subjects.h"
 #include "engine/support/error.h"
 #include "engine/support/random.h"
 #include "engine/support/text.h"
@@ -18,17 +18,17 @@ namespace {
 
 using Purpose = DataUse::Purpose;
 
-void make_set(std::vector<SampleId>& ids) {
-    std::ranges::sort(ids);
-    ids.erase(std::ranges::unique(ids).begin(), ids.end());
-}
-
 class Partitioner {
 public:
     Partitioner(const BySplit<SplitScan>& scans, Repeats repeats, const DataSettings& settings,
                 const DataUse& use)
-        : scans_(scans), are_copies_(repeats == Repeats::copies), settings_(settings), use_(use) {
+        : scans_(scans),
+          are_copies_(repeats == Repeats::copies),
+          settings_(settings),
+          use_(use),
+          share_(scans[Split::training].samples.share()) {
         for (const Split split : all_splits) {
+            found_.parts[split].places = Indices(share_);
             numbered_[split] = number_repeats(scans[split]);
         }
         found_.ledger = use.ledger;
@@ -50,12 +50,10 @@ public:
         for (const Split split : {Split::test, Split::validation}) {
             found_.to_score = brings(split) ? split : found_.to_score;
         }
-        order_training();
-        record(Split::validation, found_.ledger.held_out);
-        std::erase_if(found_.ledger.held_out, [&](SampleId id) {
-            return std::ranges::binary_search(found_.ledger.trained, id);
-        });
+        const std::uint64_t order_hash = order_training();
+        record_held_out();
         found_.ledger.training = fingerprint(Split::training);
+        found_.ledger.training.order = order_hash;
         found_.ledger.validation = fingerprint(Split::validation);
         return std::move(found_);
     }
@@ -70,11 +68,13 @@ private:
     }
 
     History history_of(Split from, std::int64_t place) const {
-        const Identity& identity = scans_[from].samples[place].identity;
-        const auto is_in = [&](const std::vector<SampleId>& ids) {
-            return std::ranges::any_of(
-                std::array{identity.id, identity.content, identity.former, numbered_[from][place]},
-                [&](SampleId id) { return std::ranges::binary_search(ids, id); });
+        const Identity identity = scans_[from].samples[place].identity;
+        const auto is_in = [&](const SampleSet& ids) {
+            return !ids.empty() &&
+                   (ids.contains(identity.id) ||
+                    (identity.content != identity.id && ids.contains(identity.content)) ||
+                    (identity.former != identity.id && ids.contains(identity.former)) ||
+                    ids.contains(numbered_[from][place]));
         };
         if (is_in(found_.ledger.trained)) {
             return History::trained;
@@ -84,10 +84,10 @@ private:
 
     float stratum_of(const ScannedSample& sample) const {
         const auto& counts = scans_[Split::training].labels;
-        if (!sample.labels.empty()) {
-            return std::ranges::min(sample.labels, {},
-                                    [&](const auto& entry) { return counts.at(entry.first); })
-                .first;
+        if (sample.label_count > 0) {
+            return std::ranges::min(scans_[Split::training].labels_of(sample), {},
+                                    [&](const MaskLabel& entry) { return counts.at(entry.label); })
+                .label;
         }
         const bool are_classes =
             !counts.empty() || settings_.head.targets == Targets::probabilities;
@@ -95,7 +95,7 @@ private:
     }
 
     void split_for_training() {
-        std::vector<Candidate> candidates;
+        Candidates candidates(share_);
         for (const ScannedSample& sample : scans_[Split::training].samples) {
             const std::int64_t place = std::ssize(candidates);
             candidates.push_back(
@@ -105,23 +105,21 @@ private:
         const std::int64_t known =
             std::ssize(candidates) -
             std::ranges::count(candidates, History::unseen, &Candidate::history);
-        join_subjects(candidates);
+        note_subjects(join_subjects(candidates, scans_[Split::training]));
         const double share = brings(Split::validation) || use_.is_by_row ? 0 : settings_.validation;
-        const std::vector<bool> is_held = choose_held_out(candidates, share);
-        for (std::int64_t place = 0; place < std::ssize(is_held); ++place) {
-            found_.parts[is_held[place] ? Split::validation : Split::training].places.push_back(
-                place);
-        }
+        const Indices& held = found_.parts[Split::validation].places =
+            choose_held_out(candidates, share);
+        std::ranges::set_difference(count_up(candidates.size(), share_), held,
+                                    std::back_inserter(found_.parts[Split::training].places));
         found_.to_score = size(Split::validation) > 0 ? Split::validation : Split::training;
         found_.parts[Split::training].trained = size(Split::training);
-        record(Split::training, found_.ledger.trained);
+        found_.ledger.trained = SampleSet(with_ids_of(Split::training, found_.ledger.trained));
         if (share > 0 || settings_.folds) {
             note_hold_out(known);
         }
     }
 
-    std::vector<bool> choose_held_out(const std::vector<Candidate>& candidates,
-                                      double share) const {
+    Indices choose_held_out(const Candidates& candidates, double share) const {
         if (settings_.fold > settings_.folds.value_or(1)) {
             reject("'fold' is {}, and needs 'folds' of at least that", settings_.fold);
         }
@@ -135,41 +133,25 @@ private:
                                                    settings_.seed)
                                    : hold_out(candidates, share, settings_.seed);
         }
-        std::vector<bool> is_held;
-        for (const ScannedSample& sample : scans_[Split::training].samples) {
-            is_held.push_back(std::ranges::binary_search(use_.held_out, sample.index));
+        Indices held(share_);
+        auto next = use_.held_out.begin();
+        for (std::int64_t place = 0; place < candidates.size(); ++place) {
+            const std::int64_t index = scans_[Split::training].samples[place].index;
+            next = std::ranges::find_if(next, use_.held_out.end(),
+                                        [&](std::int64_t other) { return other >= index; });
+            if (next != use_.held_out.end() && *next == index) {
+                held.push_back(place);
+            }
         }
-        return is_held;
+        return held;
     }
 
-    /// Makes one group of all those that a subject links, as the visits of one patient.
-    void join_subjects(std::vector<Candidate>& candidates) {
-        std::map<SampleId, SampleId> links;
-        const auto root_of = [&](SampleId group) {
-            for (auto link = links.find(group); link != links.end(); link = links.find(group)) {
-                group = link->second;
-            }
-            return group;
-        };
-        std::map<SampleId, SampleId> groups_by_subject;
-        for (std::size_t place = 0; place < candidates.size(); ++place) {
-            const SampleId subject = scans_[Split::training].samples[place].identity.subject;
-            if (subject != 0) {
-                const SampleId own = root_of(candidates[place].group);
-                SampleId& known = groups_by_subject.try_emplace(subject, own).first->second;
-                if (known = root_of(known); known != own) {
-                    links[std::max(known, own)] = std::min(known, own);
-                }
-            }
-        }
-        for (Candidate& candidate : candidates) {
-            candidate.group = root_of(candidate.group);
-        }
+    void note_subjects(const SubjectLinks& links) {
         if (!settings_.group.empty()) {
             found_.notes.push_back(
                 fmt::format("The samples are in {}, and each stays on one side of the split.",
-                            counted(std::ssize(groups_by_subject), "group")));
-        } else if (!links.empty() && settings_.validation > 0 && !use_.is_by_row) {
+                            counted(links.subjects, "group")));
+        } else if (links.has_joined_any && settings_.validation > 0 && !use_.is_by_row) {
             found_.notes.emplace_back("Rows with the same id stay on one side of the split.");
         }
     }
@@ -199,7 +181,7 @@ private:
 
     /// Most of the ledger's samples. Where inputs repeat by chance, new data has those too, and it
     /// takes nearly all.
-    bool is_own_data(const std::vector<History>& histories) const {
+    bool is_own_data(const SpooledVector<History>& histories) const {
         const SampleLedger& ledger = use_.ledger;
         const std::int64_t trained = std::ranges::count(histories, History::trained);
         const std::int64_t unseen = std::ranges::count(histories, History::unseen);
@@ -210,20 +192,20 @@ private:
             return trained > 0 && 2 * trained >= ledger.training.samples;
         }
         const std::int64_t inputs = count(Split::training) - count_repeats(scans_[Split::training]);
-        const bool has_grown = trained >= ledger.training.samples && unseen <= trained &&
-                               std::cmp_greater_equal(inputs, few_inputs);
+        const bool has_grown =
+            trained >= ledger.training.samples && unseen <= trained && inputs >= few_inputs;
         return has_grown ||
                (20 * trained >= 19 * ledger.training.samples && 20 * unseen <= trained);
     }
 
     void split_for_scoring() {
-        std::vector<History> histories(count(Split::training));
+        SpooledVector<History> histories(share_, count(Split::training));
         for (std::int64_t place = 0; place < std::ssize(histories); ++place) {
-            histories[place] = history_of(Split::training, place);
+            histories.set(place, history_of(Split::training, place));
         }
         const bool is_own = is_own_data(histories);
         if (!is_own && !are_copies_) {
-            std::ranges::fill(histories, History::unseen);
+            histories.update_each([](History& history) { history = History::unseen; });
         }
         const bool is_whole = use_.purpose == Purpose::whole;
         for (std::int64_t place = 0; place < std::ssize(histories); ++place) {
@@ -270,15 +252,15 @@ private:
 
     /// Without what was trained on, unless that leaves nothing.
     void take_own(Split split) {
-        Partition::Part& part = found_.parts[split] = {split};
+        Partition::Part& part = found_.parts[split] = {split, Indices(share_)};
         for (std::int64_t place = 0; place < count(split); ++place) {
             if (!are_copies_ || history_of(split, place) != History::trained) {
                 part.places.push_back(place);
             }
         }
         if (part.places.empty()) {
-            part.places.resize(part.trained = count(split));
-            std::iota(part.places.begin(), part.places.end(), 0);
+            part.trained = count(split);
+            part.places = count_up(count(split), share_);
             found_.notes.push_back(
                 fmt::format("Every sample of the {} split is a training sample too, so its score "
                             "is not of unseen data.",
@@ -291,29 +273,54 @@ private:
         }
     }
 
-    void record(Split split, std::vector<SampleId>& ids) const {
+    SampleIds with_ids_of(Split split, const SampleSet& former) const {
+        SampleIds ids(share_);
+        ids.append(former.ids());
         const Partition::Part& part = found_.parts[split];
         for (const std::int64_t place : part.places) {
-            ids.push_back(id_of(part.from, place));
-            if (are_copies_) {
-                ids.push_back(scans_[part.from].samples[place].identity.content);
+            const SampleId id = id_of(part.from, place);
+            ids.push_back(id);
+            if (const SampleId content = scans_[part.from].samples[place].identity.content;
+                are_copies_ && content != id) {
+                ids.push_back(content);
             }
         }
-        make_set(ids);
+        return ids;
     }
 
-    void order_training() {
-        const std::vector<std::int64_t>& places = found_.parts[Split::training].places;
-        found_.order.resize(places.size());
-        std::iota(found_.order.begin(), found_.order.end(), 0);
-        if (settings_.shuffles && !use_.is_by_row) {
-            std::ranges::stable_sort(found_.order, {}, [&](std::int64_t index) {
-                return std::pair(id_of(Split::training, places[index]),
-                                 scans_[Split::training].samples[places[index]].target_hash);
-            });
+    void record_held_out() {
+        SampleLedger& ledger = found_.ledger;
+        SampleIds untrained(share_);
+        std::ranges::set_difference(distinct(with_ids_of(Split::validation, ledger.held_out)),
+                                    ledger.trained.ids(), std::back_inserter(untrained));
+        ledger.held_out = SampleSet(std::move(untrained));
+    }
+
+    /// Returns the order's hash.
+    std::uint64_t order_training() {
+        struct Entry {
+            SampleId id = 0;
+            std::uint64_t target = 0;
+            std::int64_t index = 0;
+        };
+        SpooledVector<Entry> entries(share_);
+        for (const std::int64_t place : found_.parts[Split::training].places) {
+            entries.push_back({id_of(Split::training, place),
+                               scans_[Split::training].samples[place].target_hash, entries.size()});
         }
+        if (settings_.shuffles && !use_.is_by_row) {
+            entries.sort([](const Entry& entry) { return std::pair(entry.id, entry.target); });
+        }
+        found_.order = Indices(share_);
+        std::uint64_t hash = 0;
+        entries.for_each([&](const Entry& entry) {
+            found_.order.push_back(entry.index);
+            hash = scrambled(hash ^ entry.id);
+        });
+        return hash;
     }
 
+    /// Without the order.
     Fingerprint fingerprint(Split split) const {
         const Partition::Part& part = found_.parts[split];
         Fingerprint print{.samples = size(split)};
@@ -322,10 +329,6 @@ private:
             print.inputs += scrambled(sample.identity.id);
             print.targets += scrambled(sample.identity.id ^ sample.target_hash);
         }
-        for (const std::int64_t index :
-             split == Split::training ? std::span(found_.order) : std::span<const std::int64_t>()) {
-            print.order = scrambled(print.order ^ id_of(split, part.places[index]));
-        }
         return print;
     }
 
@@ -333,7 +336,8 @@ private:
     bool are_copies_;
     const DataSettings& settings_;
     const DataUse& use_;
-    BySplit<std::vector<SampleId>> numbered_;
+    Bytes share_;
+    BySplit<SampleIds> numbered_;
     Partition found_;
 };
 

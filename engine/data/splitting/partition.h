@@ -25,7 +25,7 @@ struct DataUse {
     /// Splits and orders the samples as format version 1 did.
     bool is_by_row = false;
     /// For training: a split to keep, as Dataset::held_out() gives it. Empty to draw one.
-    std::vector<std::int64_t> held_out;
+    Indices held_out;
 };
 
 /// Which samples serve for what.
@@ -33,14 +33,14 @@ struct Partition {
     struct Part {
         /// The split of the source that they come from, and their places in its scan.
         Split from = Split::training;
-        std::vector<std::int64_t> places;
+        Indices places;
         /// How many of them the weights have trained on.
         std::int64_t trained = 0;
     };
 
     BySplit<Part> parts;
     /// Of the training part, by identity, so that no result depends on the order of the rows.
-    std::vector<std::int64_t> order;
+    Indices order;
     /// The one that a score is of, unless another is asked for.
     Split to_score = Split::training;
     /// With what training on the partition would add.

@@ -1,7 +1,6 @@
 #include "engine/data/splitting/repeats.h"
 
 #include <cmath>
-#include <numeric>
 
 #include "engine/support/random.h"
 
@@ -23,31 +22,66 @@ double chance_of_equals(std::vector<float> values) {
     return 2 * pairs / (count * (count - 1));
 }
 
+/// The samples' inputs.
+struct Contents {
+    std::int64_t distinct = 0;
+    /// Of two samples that have the same, in either order.
+    double pairs = 0;
+};
+
+Contents count_contents(const SplitScan& found) {
+    SampleIds ids(found.samples.share());
+    found.samples.for_each(
+        [&](const ScannedSample& sample) { ids.push_back(sample.identity.content); });
+    ids.sort();
+    Contents contents;
+    for_each_run(ids, std::identity{}, [&](std::int64_t first, std::int64_t end) {
+        ++contents.distinct;
+        contents.pairs += static_cast<double>(end - first) * static_cast<double>(end - first - 1);
+    });
+    return contents;
+}
+
+struct PlacedId {
+    SampleId id = 0;
+    std::int64_t place = 0;
+};
+
+/// As number_repeats() gives them, in no order.
+SpooledVector<PlacedId> numbered_ids(const SplitScan& found) {
+    struct Entry {
+        SampleId content = 0;
+        std::uint64_t target = 0;
+        std::int64_t place = 0;
+
+        auto key() const { return std::pair(content, target); }
+    };
+    SpooledVector<Entry> entries(found.samples.share());
+    found.samples.for_each([&](const ScannedSample& sample) {
+        entries.push_back({sample.identity.content, sample.target_hash, entries.size()});
+    });
+    entries.sort(&Entry::key);
+    SpooledVector<PlacedId> ids(entries.share());
+    for_each_run(entries, &Entry::key, [&](std::int64_t first, std::int64_t end) {
+        for (std::int64_t rank = first; rank < end; ++rank) {
+            const auto [content, target, place] = entries[rank];
+            ids.push_back({content ^ scrambled(target + (rank - first)), place});
+        }
+    });
+    return ids;
+}
+
 }  // namespace
 
 std::int64_t count_repeats(const SplitScan& found) {
-    std::vector<SampleId> contents;
-    contents.reserve(found.samples.size());
-    for (const ScannedSample& sample : found.samples) {
-        contents.push_back(sample.identity.content);
-    }
-    std::ranges::sort(contents);
-    return std::ssize(std::ranges::unique(contents));
+    return found.samples.size() - count_contents(found).distinct;
 }
 
-std::vector<SampleId> number_repeats(const SplitScan& found) {
-    const auto key_of = [&](std::size_t place) {
-        return std::pair(found.samples[place].identity.content, found.samples[place].target_hash);
-    };
-    std::vector<std::size_t> order(found.samples.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {}, key_of);
-    std::vector<SampleId> ids(order.size());
-    for (std::size_t rank = 0, number = 0; rank < order.size(); ++rank) {
-        const auto [content, target] = key_of(order[rank]);
-        number = rank > 0 && key_of(order[rank - 1]) == key_of(order[rank]) ? number + 1 : 0;
-        ids[order[rank]] = content ^ scrambled(target + number);
-    }
+SampleIds number_repeats(const SplitScan& found) {
+    SpooledVector<PlacedId> placed = numbered_ids(found);
+    placed.sort(&PlacedId::place);
+    SampleIds ids(placed.share());
+    std::ranges::transform(placed, std::back_inserter(ids), &PlacedId::id);
     return ids;
 }
 
@@ -59,30 +93,25 @@ bool repeat_by_chance(const SplitScan& found, const ReadSample& read) {
         return false;
     }
     // Some samples, chosen alike in any order of the rows.
-    const std::vector<SampleId> ids = number_repeats(found);
-    std::vector<std::size_t> some(ids.size());
-    std::iota(some.begin(), some.end(), 0);
-    std::ranges::sort(some, {}, [&](std::size_t place) { return ids[place]; });
-    some.resize(std::min(some.size(), std::clamp<std::size_t>(4'000'000 / width, 200, 4000)));
+    SpooledVector<PlacedId> some = numbered_ids(found);
+    some.sort(&PlacedId::id);
+    some.truncate(std::min(
+        some.size(), std::clamp<std::int64_t>(4'000'000 / std::ssize(first.floats()), 200, 4000)));
     std::vector<std::vector<float>> columns(width);
-    for (const std::size_t place : some) {
+    for (const auto [id, place] : some) {
         const Tensor input = read(found.samples[place].index).input;
         for (std::size_t column = 0; column < width; ++column) {
             columns[column].push_back(input.floats()[column]);
         }
     }
-    auto equals = static_cast<double>(ids.size());
+    const auto count = static_cast<double>(found.samples.size());
+    double equals = count;
     for (std::size_t column = 0; column < width && equals >= 1; ++column) {
         equals *= chance_of_equals(std::move(columns[column]));
     }
     // Far more equals than chance gives, among many different inputs, are copies too.
-    std::map<SampleId, double> counts;
-    double pairs = 0;
-    for (const ScannedSample& sample : found.samples) {
-        pairs += 2 * counts[sample.identity.content]++;
-    }
-    return equals >= 1 &&
-           (counts.size() < few_inputs || pairs / static_cast<double>(ids.size()) <= 2 * equals);
+    const auto [inputs, pairs] = count_contents(found);
+    return equals >= 1 && (inputs < few_inputs || pairs / count <= 2 * equals);
 }
 
 }  // namespace tidemark

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <vector>
+#include <filesystem>
 
-#include <nlohmann/json_fwd.hpp>
-
-#include "engine/data/identity.h"
+#include "engine/data/splitting/sample_set.h"
+#include "engine/support/json.h"
 
 namespace tidemark {
 
@@ -21,9 +20,9 @@ struct Fingerprint {
 
 /// Which samples a run, and every run that its weights come from, has trained on and held out.
 struct SampleLedger {
-    /// Both sorted, and with nothing in common.
-    std::vector<SampleId> trained;
-    std::vector<SampleId> held_out;
+    /// With nothing in common.
+    SampleSet trained;
+    SampleSet held_out;
     /// Of the last run alone.
     Fingerprint training;
     Fingerprint validation;
@@ -34,8 +33,13 @@ struct SampleLedger {
     bool operator==(const SampleLedger&) const = default;
 };
 
-nlohmann::ordered_json ledger_as_json(const SampleLedger& ledger);
-/// Throws an InputError, or the JSON library's exception, if it is damaged.
-SampleLedger parse_ledger(const nlohmann::ordered_json& json);
+/// Hands over a JSON object, in chunks.
+void write_ledger(const SampleLedger& ledger, const ChunkSink& write);
+/// Replaces the file atomically.
+void save_ledger(const std::filesystem::path& file, const SampleLedger& ledger);
+
+/// `json` is a part of what read_abridged_json() gives for that file. Throws an InputError, or the
+/// JSON library's exception, if it is damaged.
+SampleLedger parse_ledger(const Json& json, const RandomAccessFile& file);
 
 }  // namespace tidemark

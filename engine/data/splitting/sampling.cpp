@@ -1,30 +1,35 @@
 #include "engine/data/splitting/sampling.h"
 
-#include <map>
-
 namespace tidemark {
 
-std::vector<std::int64_t> balanced_draws(std::span<const float> classes, Random& random) {
-    const std::int64_t count = std::ssize(classes);
-    std::map<float, std::vector<std::int64_t>> by_class;
+Indices balanced_draws(const SpooledVector<float>& classes, Random& random) {
+    struct Member {
+        float label = 0;
+        std::int64_t place = 0;
+    };
+    const std::int64_t count = classes.size();
+    SpooledVector<Member> members(classes.share());
     for (std::int64_t place = 0; place < count; ++place) {
-        if (classes[place] >= 0) {
-            by_class[classes[place]].push_back(place);
+        if (const float label = classes[place]; label >= 0) {
+            members.push_back({label, place});
         }
     }
-    std::vector<std::span<std::int64_t>> members;
-    for (auto& [label, places] : by_class) {
-        random.shuffle(members.emplace_back(places));
-    }
-    random.shuffle(std::span(members));  // decides which classes get the remainder
+    members.sort(&Member::label);
+    // Each class's first member, and how many it has.
+    std::vector<std::pair<std::int64_t, std::int64_t>> extents;
+    for_each_run(members, &Member::label, [&](std::int64_t first, std::int64_t end) {
+        extents.emplace_back(first, end - first);
+        random.shuffle(members, first, end - first);
+    });
+    random.shuffle(std::span(extents));  // decides which classes get the remainder
 
-    std::vector<std::int64_t> draws(count);
+    Indices draws(classes.share());
     for (std::int64_t place = 0; place < count; ++place) {
-        const std::span own = members.at(place % std::ssize(members));
-        const std::int64_t turn = place / std::ssize(members);
-        draws[place] = own[turn % std::ssize(own)] + turn / std::ssize(own) * count;
+        const auto [first, size] = extents.at(place % std::ssize(extents));
+        const std::int64_t turn = place / std::ssize(extents);
+        draws.push_back(members[first + turn % size].place + turn / size * count);
     }
-    random.shuffle(std::span(draws));
+    random.shuffle(draws, 0, count);
     return draws;
 }
 

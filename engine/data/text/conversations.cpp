@@ -1,12 +1,12 @@
 #include "engine/data/text/conversations.h"
 
 #include <algorithm>
-#include <map>
 
 #include "engine/data/subsets.h"
 #include "engine/data/text/packed_ids.h"
 #include "engine/io/tokenizer/chat_template.h"
 #include "engine/support/text.h"
+#include "engine/support/text_list.h"
 
 namespace tidemark {
 namespace {
@@ -19,9 +19,9 @@ struct ChatRows {
     IdLists ids;
     /// 1 for each token of an answer.
     IdLists answers;
-    std::vector<SampleId> hashes;
-    /// Of the rows that cannot be read.
-    std::map<std::int64_t, std::string> faults;
+    SpooledVector<SampleId> hashes;
+    /// For each row, why it cannot be read.
+    TextList faults;
 
     void add(SampleId hash, const Conversation& conversation) {
         hashes.push_back(hash);
@@ -50,13 +50,13 @@ void attach_chat_rows(Samples& samples, ChatRows rows, std::int64_t length) {
     const auto all = std::make_shared<const ChatRows>(std::move(rows));
     samples.read = [=, read = samples.read](std::int64_t row, const Shape&) {
         read(row, {});  // it may be unreadable
-        if (const auto fault = all->faults.find(row); fault != all->faults.end()) {
-            throw InputError(fault->second);
+        if (const std::string fault = all->faults[row]; !fault.empty()) {
+            throw InputError(fault);
         }
         return all->padded(row, length);
     };
     samples.identity = [all, own = samples.identity](std::int64_t row) {
-        const SampleId id = all->hashes.at(row);
+        const SampleId id = all->hashes[row];
         return Identity{id, all->ids.part(row).hash(), id, own ? own(row).subject : 0};
     };
 }
@@ -93,9 +93,10 @@ void attach_conversations(Source& rows, const Texts& cells, const DataSettings& 
     take_tokenizer(rows, settings);
     const ChatTemplate chat(rows.tokenizer, training_date);
     const std::optional<std::int64_t> stated = stated_length(settings);
-    ChatRows all{IdLists(rows.vocabulary, settings.memory_share()),
-                 IdLists(2, settings.memory_share())};
-    std::vector<std::int64_t> kept;
+    const Bytes share = settings.memory_share();
+    ChatRows all{IdLists(rows.vocabulary, share), IdLists(2, share), SpooledVector<SampleId>(share),
+                 TextList(share, cells.count)};
+    Indices kept(share);
     std::int64_t longest = 0;
     std::int64_t cut = 0;
     std::int64_t endless = 0;
@@ -106,11 +107,11 @@ void attach_conversations(Source& rows, const Texts& cells, const DataSettings& 
             found = chat.encode(cell.starts_with('[') ? parse_json(cell) : Json(),
                                 stated.value_or(max_length));
         } catch (const InputError& error) {
-            all.faults[row] = error.what();
+            all.faults.fill_in(row, error.what());
         }
         cut += static_cast<int>(found.is_cut);
         endless += static_cast<int>(found.lacks_end);
-        if (!has_targets || has_answer(found) || all.faults.contains(row)) {
+        if (!has_targets || has_answer(found) || !all.faults[row].empty()) {
             kept.push_back(row);
             longest = std::max(longest, std::ssize(found.ids));
         }

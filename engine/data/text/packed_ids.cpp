@@ -50,7 +50,7 @@ void IdLists::end_list() {
 
 PackedIds IdLists::part(std::int64_t list, std::int64_t first, std::int64_t count) const {
     const int width = pending_.width_;
-    return {width, bytes_.text((starts_.at(list) + first) * width,
+    return {width, bytes_.text((starts_[list] + first) * width,
                                std::clamp<std::int64_t>(length(list) - first, 0, count) * width)};
 }
 

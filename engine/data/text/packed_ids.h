@@ -8,6 +8,7 @@
 #include "engine/io/tokenizer/token_ids.h"
 #include "engine/ir/tensor.h"
 #include "engine/support/spool.h"
+#include "engine/support/spooled_vector.h"
 
 namespace tidemark {
 
@@ -40,14 +41,14 @@ private:
 class IdLists {
 public:
     IdLists(std::int64_t vocabulary, Bytes max_in_memory)
-        : pending_(vocabulary), bytes_(max_in_memory) {}
+        : pending_(vocabulary), bytes_(max_in_memory), starts_(max_in_memory, 1) {}
 
     /// To the list in hand.
     void append(std::span<const TokenId> ids);
     void end_list();
 
     std::int64_t size() const { return std::ssize(starts_) - 1; }
-    std::int64_t length(std::int64_t list) const { return starts_.at(list + 1) - starts_[list]; }
+    std::int64_t length(std::int64_t list) const { return starts_[list + 1] - starts_[list]; }
     /// At most `count`.
     PackedIds part(std::int64_t list, std::int64_t first = 0,
                    std::int64_t count = std::numeric_limits<std::int64_t>::max()) const;
@@ -58,7 +59,7 @@ private:
     PackedIds pending_;
     Spool bytes_;
     /// In ids.
-    std::vector<std::int64_t> starts_{0};
+    Indices starts_;
 };
 
 }  // namespace tidemark

@@ -11,6 +11,7 @@
 #include "engine/io/csv/text_file.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
+#include "engine/support/text_list.h"
 
 namespace tidemark {
 namespace {
@@ -38,19 +39,22 @@ public:
           has_targets_(has_targets),
           has_classes_(has_targets && !is_language_model(settings)),
           share_(settings.memory_share()),
-          texts_(share_) {}
+          texts_(share_) {
+        for (auto& entries : entries_.items) {
+            entries = std::make_shared<Entries>(share_);
+        }
+    }
 
     Spool read(const fs::path& file) const {
         return read_text_file(file, settings_.table.encoding, share_).text;
     }
 
-    void add_document(Split split, const Spool& text, std::string name,
+    void add_document(Split split, const Spool& text, std::string_view name,
                       const std::string& label = "") {
-        places_[split].emplace_back(texts_.size(), text.size());
+        add_entry(split, text.size(), name, label);
         for (Bytes done = 0; done < text.size(); done += document_chunk) {
             texts_.append(text.text(done, document_chunk));
         }
-        entries_[split].push_back({std::move(name), normalized_label(label)});
     }
 
     void add_lines(Split split, const Spool& text, const std::string& file,
@@ -83,21 +87,16 @@ public:
     }
 
     Source finish(std::string format) && {
-        std::map<std::string, float> numbers;
-        for (const std::vector<Entry>& entries : entries_.items) {
-            for (const Entry& entry : entries) {
-                numbers.emplace(entry.label, 0);
-            }
-        }
         Source source{.format = std::move(format),
                       .labelling = has_classes_ ? Labelling::numbers : Labelling::none};
-        for (auto& [name, number] : numbers) {
-            number = static_cast<float>(source.classes.size());
+        std::vector<float> classes(labels_.size());
+        for (const auto& [name, number] : labels_) {
+            classes[number] = static_cast<float>(source.classes.size());
             source.classes.push_back(name);
         }
-        source.classes.resize(has_classes_ ? numbers.size() : 0);
+        source.classes.resize(has_classes_ ? labels_.size() : 0);
         for (const Split split : all_splits) {
-            source.splits[split] = samples_of(std::move(entries_[split]), numbers);
+            source.splits[split] = samples_of(entries_[split], classes);
         }
         if (!strays_.empty()) {
             source.notes.push_back(fmt::format("Left out, as no text or of no class: {}.",
@@ -111,22 +110,41 @@ public:
 
 private:
     struct Entry {
-        std::string name;
-        std::string label;
-        std::string fault;
+        /// Among the texts.
+        Bytes start = 0;
+        Bytes size = 0;
+        std::size_t label = 0;
     };
 
-    void add(Split split, std::string_view text, std::string name, const std::string& label,
-             std::string fault = "") {
-        places_[split].emplace_back(texts_.size(), std::ssize(text));
+    struct Entries {
+        explicit Entries(Bytes share) : list(share), names(share), faults(share) {}
+
+        SpooledVector<Entry> list;
+        TextList names;
+        TextList faults;
+    };
+
+    /// Before its text is appended.
+    void add_entry(Split split, Bytes size, std::string_view name, const std::string& label,
+                   std::string_view fault = "") {
+        Entries& entries = *entries_[split];
+        entries.list.push_back(
+            {texts_.size(), size,
+             labels_.try_emplace(normalized_label(label), labels_.size()).first->second});
+        entries.names.push_back(name);
+        entries.faults.push_back(fault);
+    }
+
+    void add(Split split, std::string_view text, std::string_view name, const std::string& label,
+             std::string_view fault = "") {
+        add_entry(split, std::ssize(text), name, label, fault);
         texts_.append(text);
-        entries_[split].push_back({std::move(name), normalized_label(label), std::move(fault)});
     }
 
     Texts texts_of(Split split) const {
-        return {std::ssize(places_[split]),
+        return {entries_[split]->list.size(),
                 [this, split](std::int64_t index, const ChunkSink& take) {
-                    const auto [start, size] = places_[split][index];
+                    const auto [start, size, label] = entries_[split]->list[index];
                     for (Bytes done = 0; done < size; done += document_chunk) {
                         take(texts_.text(start + done, std::min(document_chunk, size - done)));
                     }
@@ -140,27 +158,29 @@ private:
             } else if (is_a_class) {
                 add_lines(split, read(file), name.string() + ", ", name.stem(), false);
             } else {
-                add_document(split, read(file), name, label);
+                add_document(split, read(file), name.native(), label);
             }
         } catch (const MemoryShortage&) {
             throw;
         } catch (const InputError& error) {
-            add(split, "??", name, is_a_class ? name.stem().string() : label, error.what());
+            add(split, "??", name.native(), is_a_class ? name.stem().string() : label,
+                error.what());
         }
     }
 
-    Samples samples_of(std::vector<Entry> list, const std::map<std::string, float>& numbers) const {
-        const auto entries = std::make_shared<const std::vector<Entry>>(std::move(list));
-        Samples samples{.count = std::ssize(*entries)};
-        samples.name = [entries](std::int64_t index) { return entries->at(index).name; };
+    /// `classes` has the class of each label.
+    Samples samples_of(const std::shared_ptr<const Entries>& entries,
+                       const std::vector<float>& classes) const {
+        Samples samples{.count = entries->list.size()};
+        samples.name = [entries](std::int64_t index) { return entries->names[index]; };
         if (has_classes_) {
-            samples.label = [entries, numbers](std::int64_t index) {
-                return numbers.at(entries->at(index).label);
+            samples.label = [entries, classes](std::int64_t index) {
+                return classes.at(entries->list[index].label);
             };
         }
         samples.read = [entries, label = samples.label](std::int64_t index, const Shape&) {
-            if (const std::string& fault = entries->at(index).fault; !fault.empty()) {
-                throw InputError(fault);
+            if (entries->faults.has_text() && !entries->faults[index].empty()) {
+                throw InputError(entries->faults[index]);
             }
             return Sample{.target = label ? Tensor({}, {label(index)}) : Tensor()};
         };
@@ -172,9 +192,9 @@ private:
     bool has_classes_;
     Bytes share_;
     Spool texts_;
-    /// Where in those each begins, and its size.
-    BySplit<std::vector<std::pair<Bytes, Bytes>>> places_;
-    BySplit<std::vector<Entry>> entries_;
+    BySplit<std::shared_ptr<Entries>> entries_;
+    /// Numbered as they first occur.
+    std::map<std::string, std::size_t> labels_;
     std::vector<std::string> strays_;
 };
 
@@ -193,7 +213,8 @@ Source read_plain_text(const DataSettings& settings, bool has_targets) {
     }
     Corpus corpus(settings, has_targets);
     if (has_targets) {
-        corpus.add_document(Split::training, corpus.read(settings.path), settings.path.filename());
+        corpus.add_document(Split::training, corpus.read(settings.path),
+                            settings.path.filename().native());
     } else {
         corpus.add_lines(Split::training, corpus.read(settings.path), "", "", true);
     }

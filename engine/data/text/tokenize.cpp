@@ -15,7 +15,7 @@ struct Encoded {
     /// With the special tokens around them.
     IdLists ids;
     /// Of the texts, which stay the same under another tokenizer.
-    std::vector<SampleId> hashes;
+    SpooledVector<SampleId> hashes;
     std::int64_t empty = 0;
 };
 
@@ -42,7 +42,7 @@ Documents encode_all(const Texts& texts, const Tokenizer& tokenizer, bool takes_
                      Bytes max_in_memory) {
     const std::optional<TokenId> end = takes_windows ? tokenizer.end_token() : std::nullopt;
     const TokenIds suffix = end ? TokenIds{*end} : tokenizer.suffix();
-    Encoded all{IdLists(tokenizer.size(), max_in_memory)};
+    Encoded all{IdLists(tokenizer.size(), max_in_memory), SpooledVector<SampleId>(max_in_memory)};
     const auto append = [&](std::span<const TokenId> some) { all.ids.append(some); };
     for (std::int64_t index = 0; index < texts.count; ++index) {
         std::string pending;
@@ -93,35 +93,35 @@ PackedIds truncated(const IdLists& ids, std::int64_t index, const Tokenizer& tok
 /// once.
 Samples windows_of(const Samples& samples, const Documents& documents, std::int64_t length,
                    std::string_view unit) {
-    auto starts = std::make_shared<std::vector<std::int64_t>>(1);
-    for (std::int64_t index = 0; index < documents->ids.size(); ++index) {
-        starts->push_back(starts->back() +
-                          std::max<std::int64_t>(documents->ids.length(index) + length - 2, 0) /
-                              length);
-    }
-    const auto locate = [starts, length](std::int64_t window) {
-        const std::int64_t document =
-            std::ranges::upper_bound(*starts, window) - starts->begin() - 1;
-        return std::pair(document, (window - (*starts)[document]) * length);
+    struct Window {
+        std::int64_t document = 0;
+        std::int64_t offset = 0;
     };
+    const auto places = std::make_shared<SpooledVector<Window>>(documents->hashes.share());
+    for (std::int64_t index = 0; index < documents->ids.size(); ++index) {
+        for (std::int64_t offset = 0; offset + 1 < documents->ids.length(index); offset += length) {
+            places->push_back({index, offset});
+        }
+    }
+    const auto locate = [places](std::int64_t window) { return (*places)[window]; };
     const auto ids_of = [=](std::int64_t window) {
         const auto [document, offset] = locate(window);
         return documents->ids.part(document, offset, length + 1);
     };
-    Samples windows{.count = starts->back()};
+    Samples windows{.count = places->size()};
     windows.read = [=, read = samples.read](std::int64_t window, const Shape&) {
-        read(locate(window).first, {});  // it may be unreadable
+        read(locate(window).document, {});  // it may be unreadable
         const PackedIds ids = ids_of(window);
         return Sample{ids.part(0, ids.size() - 1).padded(length),
                       ids.part(1, length).padded(length)};
     };
     windows.name = [=, name = samples.name](std::int64_t window) {
-        return fmt::format("{}, from {} {}", name(locate(window).first), unit,
-                           locate(window).second);
+        return fmt::format("{}, from {} {}", name(locate(window).document), unit,
+                           locate(window).offset);
     };
     windows.identity = [=, own = samples.identity](std::int64_t window) {
         const SampleId id = ids_of(window).hash();
-        return Identity{id, id, id, own ? own(locate(window).first).subject : 0};
+        return Identity{id, id, id, own ? own(locate(window).document).subject : 0};
     };
     return windows;
 }
@@ -143,7 +143,7 @@ void attach_texts(Samples& samples, const Documents& documents, const Tokenizer&
         return sample;
     };
     samples.identity = [=, own = samples.identity](std::int64_t index) {
-        const SampleId id = documents->hashes.at(index);
+        const SampleId id = documents->hashes[index];
         return Identity{id, ids_of(index).hash(), id, own ? own(index).subject : 0};
     };
 }
@@ -210,7 +210,7 @@ void tokenize(Source& source, const BySplit<Texts>& texts, const DataSettings& s
     const Tokenizer& tokenizer = source.tokenizer;
     const bool takes_windows = has_targets && is_language_model(settings);
     BySplit<Documents> documents;
-    std::vector<std::int64_t> sizes{0};
+    Indices sizes(settings.memory_share(), 1);
     std::int64_t empty = 0;
     for (const Split split : all_splits) {
         documents[split] =

@@ -136,7 +136,7 @@ std::vector<std::string> stage_adapter(Staging& staging, const PublishedForm& fo
         notices.push_back(
             fmt::format("load its base with num_labels={}", form.network.classes.integer()));
     }
-    save_safetensors(staging.add(adapter_weights_file), tensors, "{}");
+    save_safetensors(staging.add(adapter_weights_file), tensors, as_metadata("{}"));
     stage_json(staging, "adapter_config.json", config);
     form.stage_preprocessing(staging);
     return notices;

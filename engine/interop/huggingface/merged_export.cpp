@@ -51,7 +51,8 @@ void stage_merged_weights(Staging& staging, const PublishedForm& form) {
         }
         return tensor;
     };
-    save_safetensors(staging.add(merged_weights_file), types, whole_tensors(assemble), "{}");
+    save_safetensors(staging.add(merged_weights_file), types, whole_tensors(assemble),
+                     as_metadata("{}"));
 }
 
 Json merged_config(const PublishedForm& form) {

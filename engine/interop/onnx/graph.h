@@ -7,25 +7,12 @@
 #include <variant>
 #include <vector>
 
-#include "engine/ir/shape.h"
+#include "engine/interop/onnx/constant.h"
 #include "engine/support/error.h"
 
 namespace tidemark::interop {
 
 // An ONNX model as a plain value. Only the reader and the writer know the library's own types.
-
-/// A tensor that does not depend on the input. Floats of any width are read as float32.
-struct Constant {
-    Shape shape;
-    std::variant<std::vector<float>, std::vector<std::int64_t>, std::vector<double>> values;
-
-    bool is_integer() const { return values.index() == 1; }
-    /// The values, converted if need be.
-    std::vector<float> floats() const;
-    std::vector<std::int64_t> integers() const;
-
-    bool operator==(const Constant&) const = default;
-};
 
 /// By the names of their tensors.
 using Constants = std::map<std::string, Constant>;

@@ -4,17 +4,21 @@
 #include <fstream>
 #include <limits>
 
+#include <google/protobuf/io/zero_copy_stream_impl.h>
+#include <google/protobuf/wire_format_lite.h>
 #include <onnx/onnx_pb.h>
 
 #include "engine/interop/onnx/file.h"
 #include "engine/io/arrays/array.h"
 #include "engine/support/elements.h"
 #include "engine/support/files.h"
+#include "engine/support/random_access_file.h"
 
 namespace tidemark::interop {
 
 namespace {
 
+namespace io = google::protobuf::io;
 using Proto = onnx::TensorProto;
 
 std::optional<Encoding> encoding_of(int type) {
@@ -33,8 +37,10 @@ std::optional<Encoding> encoding_of(int type) {
 }
 
 /// A model's tensors may have files of their own in its folder.
-struct ExternalData {
+struct TensorPlaces {
     std::filesystem::path model;
+    /// Where all tensors go, those of the model's own file too.
+    ConstantStore store;
     /// By file: the bytes read so far.
     std::map<std::filesystem::path, Bytes> taken;
 };
@@ -51,7 +57,7 @@ bool lies_beside(const std::filesystem::path& file, const std::filesystem::path&
            fs::canonical(model).parent_path() == target.parent_path();
 }
 
-std::string external_bytes(const Proto& tensor, Bytes size, ExternalData& beside) {
+std::string external_bytes(const Proto& tensor, Bytes size, TensorPlaces& places) {
     std::filesystem::path location;
     Bytes offset = 0;
     for (const onnx::StringStringEntryProto& entry : tensor.external_data()) {
@@ -68,17 +74,17 @@ std::string external_bytes(const Proto& tensor, Bytes size, ExternalData& beside
     if (location.empty() || location.is_absolute() || *location.begin() == "..") {
         reject("is kept in '{}', which is not within the model's folder", location.string());
     }
-    const std::filesystem::path file = beside.model.parent_path() / location;
+    const std::filesystem::path file = places.model.parent_path() / location;
     std::error_code failure;
     const auto available = static_cast<Bytes>(std::filesystem::file_size(file, failure));
     if (failure || offset > available - size) {
         reject("is kept in {}, which is {}", file.string(), failure ? "not there" : "cut short");
     }
-    if (!lies_beside(file, beside.model)) {
+    if (!lies_beside(file, places.model)) {
         reject("is kept in '{}', which a link leads out of the model's folder", location.string());
     }
     // Equal tensors may share their bytes, but not without end.
-    Bytes& taken = beside.taken[file];
+    Bytes& taken = places.taken[file];
     taken += size;
     if (taken / 4 > available) {
         reject("is kept in {}, whose tensors overlap many times over", file.string());
@@ -108,7 +114,7 @@ std::string listed_bytes(const Proto& tensor, int width) {
 }
 
 /// It takes the bytes out of `tensor`, so that no weight is held twice for long.
-std::optional<Constant> take_constant(Proto& tensor, ExternalData& beside) {
+std::optional<Constant> take_constant(Proto& tensor, TensorPlaces& places) {
     const std::optional<Encoding> encoding = encoding_of(tensor.data_type());
     if (!encoding) {
         return std::nullopt;
@@ -117,7 +123,7 @@ std::optional<Constant> take_constant(Proto& tensor, ExternalData& beside) {
     const std::int64_t count = element_count(shape);
     std::string bytes = std::move(*tensor.mutable_raw_data());
     if (tensor.data_location() == Proto::EXTERNAL) {
-        bytes = external_bytes(tensor, count * encoding->width, beside);
+        bytes = external_bytes(tensor, count * encoding->width, places);
     } else if (bytes.empty()) {
         bytes = listed_bytes(tensor, encoding->width);
     }
@@ -132,14 +138,15 @@ std::optional<Constant> take_constant(Proto& tensor, ExternalData& beside) {
     }
     std::vector<float> floats(count);
     decode(*encoding, bytes.data(), floats);
+    std::string().swap(bytes);
     Constant constant{shape, std::move(floats)};
     if (encoding->is_integer()) {
         constant.values = constant.integers();
     }
-    return constant;
+    return places.store.keep(std::move(constant));
 }
 
-std::optional<Attribute> take_attribute(onnx::AttributeProto& proto, ExternalData& beside) {
+std::optional<Attribute> take_attribute(onnx::AttributeProto& proto, TensorPlaces& places) {
     switch (proto.type()) {
     case onnx::AttributeProto::INT:
         return proto.i();
@@ -152,7 +159,7 @@ std::optional<Attribute> take_attribute(onnx::AttributeProto& proto, ExternalDat
     case onnx::AttributeProto::FLOATS:
         return std::vector<float>(proto.floats().begin(), proto.floats().end());
     case onnx::AttributeProto::TENSOR:
-        return take_constant(*proto.mutable_t(), beside);
+        return take_constant(*proto.mutable_t(), places);
     default:
         return std::nullopt;  // only operators that cannot be imported have the others
     }
@@ -170,11 +177,10 @@ std::int64_t opset_of(const onnx::ModelProto& model) {
     return found == imports.end() ? 1 : found->version();
 }
 
-OnnxNode take_node(onnx::NodeProto& proto, std::int64_t opset, ExternalData& beside) {
+OnnxNode take_node(onnx::NodeProto& proto, TensorPlaces& places) {
     OnnxNode node{.name = proto.name(),
                   .op = is_standard(proto.domain()) ? proto.op_type()
-                                                    : proto.domain() + "." + proto.op_type(),
-                  .opset = opset};
+                                                    : proto.domain() + "." + proto.op_type()};
     node.inputs.assign(proto.input().begin(), proto.input().end());
     node.outputs.assign(proto.output().begin(), proto.output().end());
     if (node.name.empty() && !node.outputs.empty()) {
@@ -185,7 +191,7 @@ OnnxNode take_node(onnx::NodeProto& proto, std::int64_t opset, ExternalData& bes
         // overlooked.
         node.attributes.emplace(
             attribute.name(), within("node '" + node.name + "'", [&] {
-                return take_attribute(attribute, beside).value_or(std::string());
+                return take_attribute(attribute, places).value_or(std::string());
             }));
     }
     return node;
@@ -202,28 +208,122 @@ OnnxPort port_of(const onnx::ValueInfoProto& proto) {
     return port;
 }
 
+[[noreturn]] void reject_as_no_model() {
+    reject("is not an ONNX model, or is cut short");
+}
+
+/// Takes a model apart field by field, as to parse it whole would hold all its weights at once.
+class FieldReader {
+public:
+    explicit FieldReader(const std::filesystem::path& file)
+        : bytes_(file, std::ios::binary), blocks_(&bytes_), input_(&blocks_) {
+        const Bytes size = RandomAccessFile(file).size();
+        if (size > std::numeric_limits<int>::max()) {
+            reject("is {}, over the limit of 2 GiB", format_bytes(size));
+        }
+        input_.PushLimit(static_cast<int>(size));
+    }
+
+    /// Reads on to the end of the message in hand. `take(number)` may read a field that is a
+    /// message itself, and says whether it has. The others go into `rest`.
+    template <class Take>
+    void read(google::protobuf::MessageLite& rest, const Take& take) {
+        std::string others;
+        while (input_.BytesUntilLimit() > 0) {
+            const std::uint32_t tag = input_.ReadTag();
+            if (Wire::GetTagWireType(tag) != Wire::WIRETYPE_LENGTH_DELIMITED ||
+                !take(Wire::GetTagFieldNumber(tag))) {
+                io::StringOutputStream to_others(&others);
+                io::CodedOutputStream output(&to_others);
+                require(Wire::SkipField(&input_, tag, &output));
+            }
+        }
+        require(rest.ParseFromString(others));
+    }
+
+    /// Calls `work` with the field's message in hand.
+    template <class Work>
+    void enter(const Work& work) {
+        int size = 0;
+        require(input_.ReadVarintSizeAsInt(&size) && size <= input_.BytesUntilLimit());
+        const auto outer = input_.PushLimit(size);
+        work();
+        input_.PopLimit(outer);
+    }
+
+    template <class Message>
+    Message parse() {
+        Message message;
+        enter([&] {
+            check_room(3 * Bytes{input_.BytesUntilLimit()}, "reading one of its tensors");
+            require(message.ParseFromCodedStream(&input_) && input_.BytesUntilLimit() == 0);
+        });
+        return message;
+    }
+
+private:
+    using Wire = google::protobuf::internal::WireFormatLite;
+
+    static void require(bool is_well_formed) {
+        if (!is_well_formed) {
+            reject_as_no_model();
+        }
+    }
+
+    std::ifstream bytes_;
+    io::IstreamInputStream blocks_;
+    io::CodedInputStream input_;
+};
+
+/// Returns whether the graph's field is a node or a weight.
+bool take_field(FieldReader& reader, int number, OnnxGraph& graph, TensorPlaces& places) {
+    if (number == onnx::GraphProto::kNodeFieldNumber) {
+        auto node = reader.parse<onnx::NodeProto>();
+        graph.nodes.push_back(take_node(node, places));
+        return true;
+    }
+    if (number == onnx::GraphProto::kInitializerFieldNumber) {
+        auto tensor = reader.parse<Proto>();
+        if (auto constant = within("tensor '" + tensor.name() + "'",
+                                   [&] { return take_constant(tensor, places); })) {
+            graph.constants[tensor.name()] = std::move(*constant);
+        }
+        return true;
+    }
+    return false;
+}
+
 }  // namespace
 
-OnnxGraph read_onnx(const std::filesystem::path& file) {
+OnnxGraph read_onnx(const std::filesystem::path& file, const ConstantStore& store) {
+    check_is_no_stream(file);
+    OnnxGraph graph;
+    TensorPlaces places{file, store};
+    FieldReader reader(file);
     onnx::ModelProto model;
-    if (!model.ParseFromString(read_file(file, std::numeric_limits<int>::max())) ||
-        !model.has_graph()) {
-        reject("is not an ONNX model, or is cut short");
+    std::optional<onnx::GraphProto> rest;
+    reader.read(model, [&](int number) {
+        if (number != onnx::ModelProto::kGraphFieldNumber) {
+            return false;
+        }
+        onnx::GraphProto part;
+        reader.enter([&] {
+            reader.read(part, [&](int inner) { return take_field(reader, inner, graph, places); });
+        });
+        (rest ? *rest : rest.emplace()).MergeFrom(part);
+        return true;
+    });
+    if (!rest) {
+        reject_as_no_model();
     }
-    onnx::GraphProto& proto = *model.mutable_graph();
-    OnnxGraph graph{.name = proto.name()};
-    ExternalData beside{file};
+    const onnx::GraphProto& proto = *rest;
+    graph.name = proto.name();
     for (const onnx::StringStringEntryProto& entry : model.metadata_props()) {
         graph.metadata[entry.key()] = entry.value();
     }
-    for (Proto& tensor : *proto.mutable_initializer()) {
-        if (auto constant = within("tensor '" + tensor.name() + "'",
-                                   [&] { return take_constant(tensor, beside); })) {
-            graph.constants[tensor.name()] = std::move(*constant);
-        }
-    }
-    for (onnx::NodeProto& node : *proto.mutable_node()) {
-        graph.nodes.push_back(take_node(node, opset_of(model), beside));
+    const std::int64_t opset = opset_of(model);
+    for (OnnxNode& node : graph.nodes) {
+        node.opset = opset;
     }
     for (const onnx::ValueInfoProto& input : proto.input()) {
         if (!graph.constants.contains(input.name())) {  // older files list their weights here too

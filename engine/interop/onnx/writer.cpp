@@ -1,11 +1,11 @@
 #include <array>
 #include <limits>
 #include <span>
-#include <utility>
 
 #include <onnx/checker.h>
 
 #include "engine/interop/onnx/file.h"
+#include "engine/support/files.h"
 
 namespace tidemark::interop {
 
@@ -18,13 +18,14 @@ constexpr int written_ir_version = 8;
 void store(const Constant& constant, onnx::TensorProto& tensor) {
     constexpr std::array types{onnx::TensorProto::FLOAT, onnx::TensorProto::INT64,
                                onnx::TensorProto::DOUBLE};
-    tensor.set_data_type(types.at(constant.values.index()));
+    const Constant::Loaded loaded = constant.loaded();
+    tensor.set_data_type(types.at(loaded.index()));
     tensor.mutable_dims()->Add(constant.shape.begin(), constant.shape.end());
     std::visit(
         [&](const auto& values) {
             tensor.set_raw_data(values.data(), std::span(values).size_bytes());
         },
-        constant.values);
+        loaded);
 }
 
 struct AttributeWriter {
@@ -83,9 +84,7 @@ void store(const OnnxPort& port, onnx::ValueInfoProto& proto) {
     }
 }
 
-}  // namespace
-
-std::string format_onnx(OnnxGraph graph) {
+onnx::ModelProto model_of(const OnnxGraph& graph) {
     onnx::ModelProto model;
     model.set_ir_version(written_ir_version);
     model.add_opset_import()->set_version(written_opset);
@@ -107,21 +106,91 @@ std::string format_onnx(OnnxGraph graph) {
     for (const OnnxNode& node : graph.nodes) {
         store(node, *proto.add_node());
     }
-    for (auto& [name, constant] : graph.constants) {
+    for (const auto& [name, constant] : graph.constants) {
         onnx::TensorProto& tensor = *proto.add_initializer();
         tensor.set_name(name);
-        store(std::exchange(constant, {}), tensor);
+        store(constant, tensor);
     }
+    return model;
+}
 
-    if (const auto size = static_cast<Bytes>(model.ByteSizeLong());
-        size > std::numeric_limits<int>::max()) {
+/// The checker wants every tensor's values, but for those of inputs.
+void check(onnx::ModelProto model, const WeightTypes& weights) {
+    for (const auto& [name, type] : weights) {
+        store(OnnxPort{name, {type.shape.begin(), type.shape.end()}},
+              *model.mutable_graph()->add_input());
+    }
+    onnx::checker::check_model(model);
+}
+
+/// What comes before a field of that many bytes.
+std::string field_start(int number, Bytes size) {
+    using google::protobuf::io::CodedOutputStream;
+    constexpr std::uint32_t has_length = 2;
+    std::array<std::uint8_t, 16> bytes{};
+    std::uint8_t* end = CodedOutputStream::WriteTagToArray(8 * number + has_length, bytes.data());
+    return {bytes.data(), CodedOutputStream::WriteVarint64ToArray(size, end)};
+}
+
+/// What comes before a weight's values.
+std::string initializer_start(const std::string& name, const TensorType& type) {
+    onnx::TensorProto tensor;
+    tensor.set_name(name);
+    tensor.set_data_type(onnx::TensorProto::FLOAT);
+    tensor.mutable_dims()->Add(type.shape.begin(), type.shape.end());
+    const std::string start = tensor.SerializeAsString() +
+                              field_start(onnx::TensorProto::kRawDataFieldNumber, type.bytes());
+    return field_start(onnx::GraphProto::kInitializerFieldNumber,
+                       std::ssize(start) + type.bytes()) +
+           start;
+}
+
+WeightTypes read_by(const OnnxGraph& graph, const WeightTypes& weights) {
+    WeightTypes used;
+    for (const OnnxNode& node : graph.nodes) {
+        for (const std::string& name : node.inputs) {
+            if (const auto found = weights.find(name); found != weights.end()) {
+                used.insert(*found);
+            }
+        }
+    }
+    return used;
+}
+
+}  // namespace
+
+// A message's fields may come in any order, so the graph comes last, and its weights last in it.
+void write_onnx(const std::filesystem::path& file, const OnnxGraph& graph,
+                const WeightTypes& weights, const RowSource& rows) {
+    const WeightTypes used = read_by(graph, weights);  // an LSTM reads reordered copies
+    onnx::ModelProto model = model_of(graph);
+    check(model, used);
+    const std::string body = model.graph().SerializeAsString();
+    model.clear_graph();
+
+    Bytes size = std::ssize(body);
+    for (const auto& [name, type] : used) {
+        size += std::ssize(initializer_start(name, type)) + type.bytes();
+    }
+    const std::string start =
+        model.SerializeAsString() + field_start(onnx::ModelProto::kGraphFieldNumber, size);
+    if (std::ssize(start) + size > std::numeric_limits<int>::max()) {
         reject(
             "would be {} as ONNX, and one file of that format holds less than 2 GiB; export it for "
             "PyTorch",
             format_bytes(size));
     }
-    onnx::checker::check_model(model);
-    return model.SerializeAsString();
+    write_file_atomically(file, [&](NewFile& draft) {
+        draft.append(start);
+        draft.append(body);
+        for (const auto& entry : used) {
+            draft.append(initializer_start(entry.first, entry.second));
+            for_each_chunk(entry.second, [&](std::int64_t row, Tensor& chunk) {
+                rows(entry.first, row, chunk);
+                draft.append(chunk.chars());
+            });
+        }
+    });
 }
 
 }  // namespace tidemark::interop

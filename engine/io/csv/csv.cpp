@@ -4,7 +4,6 @@
 #include <map>
 #include <utility>
 
-#include "engine/io/arrays/array.h"
 #include "engine/io/csv/cell_number.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
@@ -35,7 +34,7 @@ constexpr Bytes max_record_bytes = 256 * mebibyte;
 class RecordSplitter {
 public:
     RecordSplitter(const Spool& text, char delimiter, Bytes max_in_memory)
-        : text_(text), records_{Spool(max_in_memory)}, delimiter_(delimiter) {
+        : text_(text), records_(max_in_memory), delimiter_(delimiter) {
         refill();
     }
 
@@ -182,7 +181,7 @@ struct Cut {
 };
 
 Cut cut_by(char delimiter, const Spool& lines) {
-    const Records records = split_records(lines, delimiter, 2 * lines.size() + 2);
+    const Records records = split_records(lines, delimiter, 2 * lines.size() + least_data_share);
     Cut cut{delimiter};
     std::map<std::size_t, std::int64_t> by_width;
     double filled = 0;
@@ -210,9 +209,6 @@ OwnedCells::OwnedCells(std::vector<char> text) : text_(std::move(text)) {
 }
 
 void Records::add(Record record, std::string_view cells) {
-    if (list.size() == list.capacity()) {
-        check_room(2 * bytes_for<Record>(std::ssize(list)), "a table of so many rows");
-    }
     record.offset = text.size();
     record.size = static_cast<std::uint32_t>(cells.size());
     record.first_letter = cells.front();

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/support/spool.h"
+#include "engine/support/spooled_vector.h"
 
 namespace tidemark {
 
@@ -43,16 +44,19 @@ struct Record {
 };
 
 struct Records {
+    /// `share` is a data_share().
+    explicit Records(Bytes share) : text(share), list(share), gap_lines(share) {}
+
     /// The cells one after the other, each ended by a zero byte.
     Spool text;
     /// Those that are not blank.
-    std::vector<Record> list;
+    SpooledVector<Record> list;
     /// Those of the blank ones that have delimiters, and so may be rows of nothing but gaps.
-    std::vector<std::int64_t> gap_lines;
+    SpooledVector<std::int64_t> gap_lines;
     /// Of a quote that never closes; else 0.
     std::int64_t open_quote_line = 0;
 
-    /// Of a record whose line and widths are set. Throws an InputError if there is no room for it.
+    /// Of a record whose line and widths are set.
     void add(Record record, std::string_view cells);
     OwnedCells cells(const Record& record) const;
 };

@@ -61,7 +61,7 @@ Records jsonl_records(const Spool& text, std::string_view verbatim, Bytes max_in
     if (keys.empty()) {
         reject("holds no JSON objects with keys");
     }
-    Records records{Spool(max_in_memory)};
+    Records records(max_in_memory);
     add_record(records, 1, keys);
     for_each_object(text, [&](std::int64_t line, const Json& object) {
         std::vector<std::string> cells(keys.size());

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <utility>
 
+#include "engine/support/abridged_json.h"
 #include "engine/support/error.h"
 #include "engine/support/files.h"
 #include "engine/support/json.h"
@@ -64,12 +65,9 @@ Entry parse_entry(const Json& json, Bytes data_size) {
     }
 }
 
-std::string format_header(const WeightTypes& types, const std::string& metadata) {
-    Json entries{{"format", "pt"}};
-    if (!metadata.empty()) {
-        entries["tidemark"] = metadata;
-    }
-    std::string header = R"({"__metadata__":)" + entries.dump();
+/// What follows the metadata in a header.
+std::string format_entries(const WeightTypes& types) {
+    std::string header;
     Bytes offset = 0;
     for (const auto& [name, type] : types) {
         const Bytes begin = std::exchange(offset, offset + type.bytes());
@@ -78,10 +76,29 @@ std::string format_header(const WeightTypes& types, const std::string& metadata)
                          {"data_offsets", {begin, offset}}};
         header += fmt::format(",{}:{}", one_line(name), entry.dump());
     }
-    header += '}';
-    header.resize((header.size() + 7) / 8 * 8, ' ');  // readers map the tensors in place
-    const HeaderLength length = header.size();
-    return std::string(reinterpret_cast<const char*>(&length), sizeof length) + header;
+    return header + '}';
+}
+
+void write_header(NewFile& file, const WeightTypes& types, const Metadata& metadata) {
+    const std::string entries = format_entries(types);
+    const auto produce = [&](const std::function<void(std::string_view)>& write) {
+        write(R"({"__metadata__":{"format":"pt")");
+        if (metadata) {
+            write(R"(,"tidemark":")");
+            metadata([&](std::string_view chunk) {
+                const std::string quoted = Json(chunk).dump();
+                write(std::string_view(quoted).substr(1, quoted.size() - 2));
+            });
+            write("\"");
+        }
+        write("}" + entries);
+    };
+    HeaderLength size = 0;
+    produce([&](std::string_view chunk) { size += chunk.size(); });
+    const HeaderLength length = (size + 7) / 8 * 8;  // readers map the tensors in place
+    file.append({reinterpret_cast<const char*>(&length), sizeof length});
+    produce([&](std::string_view chunk) { file.append(chunk); });
+    file.append(std::string(length - size, ' '));
 }
 
 }  // namespace
@@ -145,7 +162,8 @@ void WeightFile::read_header(Integers integers) {
         reject("its header has {} bytes, over the limit of {}", claimed, longest_header);
     }
     const auto length = static_cast<Bytes>(claimed);
-    const Json header = within("header", [&] { return parse_json(read_bytes(prefix, length)); });
+    const Json header =
+        within("header", [&] { return parse_json(read_abridged_json(*file_, prefix, length)); });
 
     if (const Json::json_pointer metadata("/__metadata__/tidemark");
         header.contains(metadata) && header[metadata].is_string()) {
@@ -180,10 +198,14 @@ std::string WeightFile::read_bytes(Bytes offset, Bytes count) const {
     return bytes;
 }
 
+Metadata as_metadata(std::string text) {
+    return [text = std::move(text)](const auto& write) { write(text); };
+}
+
 void save_safetensors(const std::filesystem::path& file, const WeightTypes& types,
-                      const RowSource& source, const std::string& metadata) {
+                      const RowSource& source, const Metadata& metadata) {
     write_file_atomically(file, [&](NewFile& draft) {
-        draft.append(format_header(types, metadata));
+        write_header(draft, types, metadata);
         for (const auto& entry : types) {
             TensorType type = entry.second;
             type.shape.resize(std::max<std::size_t>(type.shape.size(), 1),
@@ -197,7 +219,7 @@ void save_safetensors(const std::filesystem::path& file, const WeightTypes& type
 }
 
 void save_safetensors(const std::filesystem::path& file, const Weights& weights,
-                      const std::string& metadata) {
+                      const Metadata& metadata) {
     save_safetensors(
         file, types_of(weights),
         [&](const std::string& name, std::int64_t first_row, Tensor& rows) {

@@ -24,7 +24,7 @@ public:
     const std::filesystem::path& path() const { return path_; }
     const WeightTypes& types() const { return types_; }
     const std::vector<std::string>& skipped() const { return skipped_; }
-    /// What save_safetensors() was given to keep; else empty.
+    /// What save_safetensors() was given to keep, as read_abridged_json() gives it; else empty.
     const std::string& metadata() const { return metadata_; }
     /// Fills `to` from a tensor's elements, from the one at `first` on.
     void read(const std::string& name, std::int64_t first, std::span<float> to);
@@ -56,11 +56,15 @@ private:
 using RowSource =
     std::function<void(const std::string& name, std::int64_t first_row, Tensor& rows)>;
 
+/// Hands over a text for a file's header, in chunks of whole characters, whenever it is called.
+using Metadata = std::function<void(const std::function<void(std::string_view)>&)>;
+Metadata as_metadata(std::string text);
+
 /// Replaces the file atomically, and holds only a chunk of one weight at a time.
 void save_safetensors(const std::filesystem::path& file, const WeightTypes& types,
-                      const RowSource& source, const std::string& metadata = "");
+                      const RowSource& source, const Metadata& metadata = {});
 
 void save_safetensors(const std::filesystem::path& file, const Weights& weights,
-                      const std::string& metadata = "");
+                      const Metadata& metadata = {});
 
 }  // namespace tidemark

@@ -42,8 +42,7 @@ std::shared_ptr<const Dataset> SharedSplit::data_of(const Variant& variant,
     return data_;
 }
 
-void SharedSplit::load(const Model& model, const std::vector<std::int64_t>& held_out,
-                       const Monitor& monitor) {
+void SharedSplit::load(const Model& model, const Indices& held_out, const Monitor& monitor) {
     DataSettings settings(model, DataSettings::Use::fine_tuning);
     if (!data_ || settings != settings_) {
         release();

@@ -26,15 +26,14 @@ public:
     void release() { data_.reset(); }
 
 private:
-    void load(const Model& model, const std::vector<std::int64_t>& held_out,
-              const Monitor& monitor);
+    void load(const Model& model, const Indices& held_out, const Monitor& monitor);
 
     Model base_;
     /// What a varied path is relative to.
     std::filesystem::path folder_;
     std::filesystem::path weights_;
     /// By the name of the values that decide them.
-    std::map<std::string, std::vector<std::int64_t>> splits_;
+    std::map<std::string, Indices> splits_;
     std::optional<DataSettings> settings_;
     std::shared_ptr<const Dataset> data_;
 };

@@ -144,8 +144,8 @@ void Sweep::plan_trial(Trial& trial, const Backend& backend, const Monitor& moni
     const std::shared_ptr<const Dataset> data = data_.data_of(trial.variant, monitor);
     if (data_notes_.empty()) {
         data_notes_ = data->notes();
-        for (const Unreadable& sample : data->unreadable()) {
-            data_notes_.push_back(fmt::format("  {}: {}", sample.name, sample.cause));
+        for (const std::string& line : data->unreadable().lines()) {
+            data_notes_.push_back("  " + line);
         }
     }
     const MemoryLimit limit = limit_of(config, &data->spec(), backend);

@@ -233,7 +233,7 @@ private slots:
                                       "'data': {'validation': 0, 'fit': 'patches'}"));
         settings.path = write_npz(npy("|u1", {3, 1, 40, 40}, mask), npy("|u1", {3, 40, 40}, mask));
         const Dataset data = load_dataset(settings);
-        const std::vector<std::int64_t> draws = data.draws_of(1);
+        const Indices draws = data.draws_of(1);
         QCOMPARE(std::set(draws.begin(), draws.end()).size(), 300);
         QVERIFY(draws != data.draws_of(2));
         const auto hits = std::ranges::count_if(draws, [&](std::int64_t number) {

@@ -124,7 +124,7 @@ private slots:
         VERIFY_REJECTS(load(bad), "line 6: has 3 cells, but the table has 2 columns");
         const Dataset rest = load(bad, "'validation': 0, 'skip_unreadable': true");
         QCOMPARE(rows_of(rest), (Rows{{1, 0}, {6, 1}}));
-        QCOMPARE(rest.unreadable().size(), 3);
+        QCOMPARE(rest.unreadable().count, 3);
 
         VERIFY_REJECTS(load("x,y\n1,a\n2,\"b\n3,a\n"), "line 3: a quote opens here");
         VERIFY_REJECTS(load("x,x,y\n1,2,a\n"), "line 1: two columns are called 'x'");

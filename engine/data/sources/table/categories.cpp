@@ -66,13 +66,23 @@ std::optional<std::size_t> CategoryIndex::find(std::string_view cell) const {
     return found == by_key_.end() ? std::nullopt : std::optional(found->second);
 }
 
-CellCounts count_cells(const Cells& cells) {
+CellCounts count_cells(const ColumnCells& cells) {
     CellCounts counts;
+    SpooledVector<std::size_t> unlisted(cells.share());
     for (const std::string_view cell : cells) {
-        if (!cell.empty()) {
-            ++counts[cell];
+        if (cell.empty()) {
+            continue;
+        }
+        ++counts.rows;
+        // Some of those that are listed may turn out to be gaps.
+        if (counts.listed.size() < max_categories + 1000 || counts.listed.contains(cell) ||
+            is_placeholder(cell)) {
+            ++counts.listed.find_or_add(cell).first;
+        } else {
+            unlisted.push_back(std::hash<std::string_view>()(cell));
         }
     }
+    counts.distinct = std::ssize(counts.listed) + distinct(std::move(unlisted)).size();
     return counts;
 }
 
@@ -94,7 +104,7 @@ bool is_like_its_peers(std::string_view placeholder, const CellCounts& counts) {
     const auto is_shared = [&](const auto& is_alike) {
         std::size_t peers = 0;
         std::size_t alike = 0;
-        for (const auto& [cell, count] : counts) {
+        for (const auto& [cell, count] : counts.listed) {
             peers += is_placeholder(cell) ? 0 : 1;
             alike += !is_placeholder(cell) && is_alike(cell) ? 1 : 0;
         }
@@ -114,9 +124,9 @@ bool is_like_its_peers(std::string_view placeholder, const CellCounts& counts) {
 Categories find_categories(const CellCounts& counts, bool keeps_spellings) {
     // Among words, "1.1" and "1.10" are two codes.
     const bool are_numbers = std::ranges::all_of(
-        counts, [](const auto& entry) { return plain_number(entry.first).has_value(); });
+        counts.listed, [](const auto& entry) { return plain_number(entry.first).has_value(); });
     std::map<std::string, std::map<std::string, std::int64_t>> spellings_by_key;
-    for (const auto& [cell, count] : counts) {
+    for (const auto& [cell, count] : counts.listed) {
         const std::string name = are_numbers ? category_key(cell) : normalized_label(cell);
         spellings_by_key[keeps_spellings ? name : label_key(name)][name] += count;
     }

@@ -3,7 +3,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "engine/io/csv/csv.h"
+#include "engine/data/sources/table/column_store.h"
 
 namespace tidemark {
 
@@ -27,9 +27,39 @@ private:
 /// Equal for the spellings of one category.
 std::string category_key(std::string_view cell);
 
-/// How often each cell that is not empty occurs.
-using CellCounts = std::unordered_map<std::string_view, std::int64_t>;
-CellCounts count_cells(const Cells& cells);
+/// Looks a cell up without copying it.
+template <class T>
+class ByCell {
+public:
+    /// The entry, and whether it is new.
+    std::pair<T&, bool> find_or_add(std::string_view cell) {
+        const auto found = entries_.find(cell);
+        return found != entries_.end() ? std::pair<T&, bool>(found->second, false)
+                                       : std::pair<T&, bool>(entries_[std::string(cell)], true);
+    }
+    bool contains(std::string_view cell) const { return entries_.contains(cell); }
+    std::size_t size() const { return entries_.size(); }
+    auto begin() const { return entries_.begin(); }
+    auto end() const { return entries_.end(); }
+
+private:
+    struct Hash : std::hash<std::string_view> {
+        using is_transparent = void;
+    };
+
+    std::unordered_map<std::string, T, Hash, std::equal_to<>> entries_;
+};
+
+/// Of the cells that are not empty.
+struct CellCounts {
+    /// How often each occurs. Once there are too many for categories, only placeholders join them.
+    ByCell<std::int64_t> listed;
+    /// Of all, listed or not.
+    std::int64_t distinct = 0;
+    std::int64_t rows = 0;
+};
+
+CellCounts count_cells(const ColumnCells& cells);
 
 /// Whether "NA" or "-" is a name like the column's other values, as it is beside "EU" or "+".
 bool is_like_its_peers(std::string_view placeholder, const CellCounts& counts);

@@ -14,18 +14,20 @@ namespace {
 
 /// With more different values than this, numbers are measurements and not codes.
 constexpr std::size_t max_codes = 20;
+/// Ids that start with a digit may each seem to have their own.
+constexpr std::size_t max_units = 1000;
 
 std::optional<double> value_in(const std::optional<Quantity>& quantity) {
     return quantity ? std::optional(quantity->value) : std::nullopt;
 }
 
 /// Up to one more than `max`, of the cells that are numbers or of those that are words.
-std::size_t count_distinct(const Cells& cells, bool of_numbers, std::size_t max) {
-    std::set<std::string_view> distinct;
+std::size_t count_distinct(const ColumnCells& cells, bool of_numbers, std::size_t max) {
+    std::set<std::string, std::less<>> distinct;
     for (const std::string_view cell : cells) {
         if (distinct.size() <= max && !distinct.contains(cell) && !is_placeholder(cell) &&
             looks_numeric(cell) == of_numbers) {
-            distinct.insert(cell);
+            distinct.emplace(cell);
         }
     }
     return distinct.size();
@@ -49,7 +51,7 @@ bool count_as_plain_number(Votes& marks, std::string_view cell) {
     return is_plain;
 }
 
-bool count_as_time(Votes& orders, std::size_t row, std::string_view cell) {
+bool count_as_time(Votes& orders, std::int64_t row, std::string_view cell) {
     return cell.find_first_of("-/.: ", 1) != std::string_view::npos &&
            orders.count(row, parse_time(cell, DateOrder::day_first),
                         parse_time(cell, DateOrder::month_first));
@@ -57,7 +59,7 @@ bool count_as_time(Votes& orders, std::size_t row, std::string_view cell) {
 
 }  // namespace
 
-bool Votes::count(std::size_t row, std::optional<double> first, std::optional<double> second) {
+bool Votes::count(std::int64_t row, std::optional<double> first, std::optional<double> second) {
     only[0] += first && !second ? 1 : 0;
     only[1] += second && !first ? 1 : 0;
     if (first && second && first != second && !doubtful_row) {
@@ -75,14 +77,15 @@ std::optional<int> Votes::verdict() const {
     return only[0] == only[1] ? std::nullopt : std::optional(only[0] > only[1] ? 0 : 1);
 }
 
-ColumnProfile::ColumnProfile(const Cells& cells) {
+ColumnProfile::ColumnProfile(const ColumnCells& cells) {
     struct Uses {
         std::string unit;
         std::int64_t count = 0;
     };
     std::map<std::string, Uses> units;
-    for (std::size_t row = 0; row < cells.size(); ++row) {
-        const std::string_view cell = cells[row];
+    std::int64_t row = -1;
+    for (const std::string_view cell : cells) {
+        ++row;
         if (count_as_plain_number(marks, cell)) {
             ++numbers;
             continue;
@@ -99,7 +102,7 @@ ColumnProfile::ColumnProfile(const Cells& cells) {
         }
         ++numbers;
         const std::string own = with_point.value_or(with_comma.value_or(Quantity{})).unit;
-        if (!own.empty()) {
+        if (!own.empty() && (units.size() < max_units || units.contains(unit_key(own)))) {
             ++units.try_emplace(unit_key(own), Uses{own}).first->second.count;
         }
     }

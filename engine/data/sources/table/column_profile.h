@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "engine/io/csv/csv.h"
+#include "engine/data/sources/table/column_store.h"
 #include "engine/model/data_description.h"
 
 namespace tidemark {
@@ -13,10 +13,10 @@ struct Votes {
     /// The cells that can be read only in that way.
     std::array<std::int64_t, 2> only{};
     /// The first cell that means one thing in one way and another in the other.
-    std::optional<std::size_t> doubtful_row;
+    std::optional<std::int64_t> doubtful_row;
 
     /// Returns whether the cell can be read at all.
-    bool count(std::size_t row, std::optional<double> first, std::optional<double> second);
+    bool count(std::int64_t row, std::optional<double> first, std::optional<double> second);
     void include(const Votes& other);
     /// The way with more votes.
     std::optional<int> verdict() const;
@@ -24,7 +24,7 @@ struct Votes {
 
 /// What the cells of one column look like.
 struct ColumnProfile {
-    explicit ColumnProfile(const Cells& cells);
+    explicit ColumnProfile(const ColumnCells& cells);
 
     /// A few words among numbers are mistakes, and so is one word in place of many numbers.
     ColumnType type() const;

@@ -55,18 +55,23 @@ double read_time(const Column& column, std::string_view cell) {
     return *days;
 }
 
-ColumnValues read_categories(const Column& column, const Cells& cells) {
+ColumnValues read_categories(const Column& column, const ColumnCells& cells) {
     const CategoryIndex index(column.categories);
-    std::unordered_map<std::string_view, double> places{{"", NAN}};
-    ColumnValues found;
+    ByCell<double> places;
+    ColumnValues found{SpooledVector<double>(cells.share())};
     for (const std::string_view cell : cells) {
-        const auto [known, is_new] = places.try_emplace(cell, NAN);
-        if (const auto place = is_new ? index.find(cell) : std::nullopt) {
-            known->second = static_cast<double>(*place);
-        } else if (is_new && !is_placeholder(cell)) {
-            found.unknown.emplace_back(cell);
+        if (places.size() > 2 * max_categories) {
+            places = {};  // so many are unknown that to count some twice does not matter
         }
-        found.values.push_back(known->second);
+        const auto [place, is_new] = places.find_or_add(cell);
+        if (is_new) {
+            const std::optional<std::size_t> known = cell.empty() ? std::nullopt : index.find(cell);
+            place = known ? static_cast<double>(*known) : NAN;
+            if (!known && !is_placeholder(cell)) {
+                found.unknown.add(in_quotes(cell));
+            }
+        }
+        found.values.push_back(place);
     }
     return found;
 }
@@ -75,13 +80,13 @@ ColumnValues read_categories(const Column& column, const Cells& cells) {
 
 TableProfile::TableProfile(const RawTable& raw, const DataSettings& settings)
     : raw_(raw), settings_(settings) {
-    raw.for_each_column([&](std::size_t, const Cells& cells) {
-        const ColumnProfile& profile = profiles_.emplace_back(cells);
+    for (std::size_t place = 0; place < raw.columns(); ++place) {
+        const ColumnProfile& profile = profiles_.emplace_back(raw.column(place));
         if (profile.type() == ColumnType::number) {
             marks_.include(profile.marks);
         }
         orders_.include(profile.orders);
-    });
+    }
 }
 
 bool TableProfile::spells_out_gaps() const {
@@ -90,16 +95,16 @@ bool TableProfile::spells_out_gaps() const {
     });
 }
 
-Spelling TableProfile::find_spelling(std::size_t place, ColumnType type, const Cells& cells,
+Spelling TableProfile::find_spelling(std::size_t place, ColumnType type,
                                      const Spelling* trained) const {
     if (type == ColumnType::time) {
-        return {.date_order = find_date_order(place, cells, trained)};
+        return {.date_order = find_date_order(place, trained)};
     }
-    return {.decimal_mark = find_decimal_mark(place, cells, trained),
+    return {.decimal_mark = find_decimal_mark(place, trained),
             .unit = trained != nullptr ? trained->unit : profile(place).unit};
 }
 
-std::optional<char> TableProfile::find_decimal_mark(std::size_t place, const Cells& cells,
+std::optional<char> TableProfile::find_decimal_mark(std::size_t place,
                                                     const Spelling* trained) const {
     if (settings_.table.decimal_mark) {
         return settings_.table.decimal_mark;
@@ -126,14 +131,14 @@ std::optional<char> TableProfile::find_decimal_mark(std::size_t place, const Cel
         }
     } else if (shown) {
         return shown;
-    } else if (cells[*own.doubtful_row].find(usual) != std::string_view::npos) {
+    } else if (raw_.cell(*own.doubtful_row, place).find(usual) != std::string_view::npos) {
         return usual;
     }
     reject(R"({} may have decimals or thousands; set "decimal" to "point" or "comma")",
-           point_at(place, cells, *own.doubtful_row));
+           point_at(place, *own.doubtful_row));
 }
 
-std::optional<DateOrder> TableProfile::find_date_order(std::size_t place, const Cells& cells,
+std::optional<DateOrder> TableProfile::find_date_order(std::size_t place,
                                                        const Spelling* trained) const {
     if (settings_.table.date_order) {
         return settings_.table.date_order;
@@ -148,35 +153,36 @@ std::optional<DateOrder> TableProfile::find_date_order(std::size_t place, const 
     if (own.doubtful_row) {
         reject(
             R"({} may have the day or the month first; set "dates" to "day_first" or "month_first")",
-            point_at(place, cells, *own.doubtful_row));
+            point_at(place, *own.doubtful_row));
     }
     return std::nullopt;
 }
 
-std::string TableProfile::point_at(std::size_t place, const Cells& cells, std::size_t row) const {
-    return fmt::format("line {}: {} in column {}", raw_.line(row), in_quotes(cells[row]),
+std::string TableProfile::point_at(std::size_t place, std::int64_t row) const {
+    return fmt::format("line {}: {} in column {}", raw_.line(row), in_quotes(raw_.cell(row, place)),
                        in_quotes(raw_.name(place)));
 }
 
-ColumnValues read_column(const Column& column, const Cells& cells) {
+ColumnValues read_column(const Column& column, const ColumnCells& cells,
+                         const FaultSink& on_fault) {
     if (column.type == ColumnType::category) {
         return read_categories(column, cells);
     }
-    ColumnValues found{std::vector<double>(cells.size(), NAN)};
+    ColumnValues found{SpooledVector<double>(cells.share())};
     const auto read_cell = column.type == ColumnType::time ? read_time : read_number;
     const bool is_plain = column.type == ColumnType::number && column.spelling.unit.empty() &&
                           column.spelling.decimal_mark != ',';
-    for (std::size_t row = 0; row < cells.size(); ++row) {
+    for (const std::string_view cell : cells) {
         // Nearly every cell of a large table ends here.
-        if (const auto number = is_plain ? parse_finite(cells[row]) : std::nullopt) {
-            found.values[row] = *number;
-            continue;
-        }
+        std::optional<double> number = is_plain ? parse_finite(cell) : std::nullopt;
         try {
-            found.values[row] = is_placeholder(cells[row]) ? NAN : read_cell(column, cells[row]);
+            number = number || is_placeholder(cell) ? number : read_cell(column, cell);
         } catch (const InputError& error) {
-            found.faults[row] = error.what();
+            if (on_fault) {
+                on_fault(found.values.size(), error.what());
+            }
         }
+        found.values.push_back(number.value_or(NAN));
     }
     return found;
 }

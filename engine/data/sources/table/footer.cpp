@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <set>
-#include <span>
+#include <utility>
 
 #include "engine/data/sources/table/column_profile.h"
 #include "engine/io/csv/cell_number.h"
@@ -18,8 +17,8 @@ namespace tidemark {
 namespace {
 
 constexpr double rare_enough = 1.01e-3;
-constexpr std::size_t max_footer_rows = 12;
-constexpr std::size_t max_checked_cells = 2'000'000;
+constexpr std::int64_t max_footer_rows = 12;
+constexpr std::int64_t max_checked_cells = 2'000'000;
 
 /// The value of a number's last digit: 0.01 for 2.25.
 double last_digit_of(double value) {
@@ -30,62 +29,57 @@ double last_digit_of(double value) {
     return unit;
 }
 
-struct FooterColumn {
-    /// Abridged.
-    std::span<const std::string_view> cells;
-    /// NaN where a cell is no number. Empty unless it is a column of numbers.
-    std::vector<double> values;
-};
-
-/// One column's numbers in the rows above a footer.
+/// The numbers in a column's first rows.
 class ColumnBody {
 public:
-    explicit ColumnBody(std::span<const double> values) {
-        std::ranges::remove_copy_if(values, std::back_inserter(values_),
-                                    [](double value) { return std::isnan(value); });
-        sum_ = std::accumulate(values_.begin(), values_.end(), 0.0);
-        double unit = 1;
-        for (const double value :
-             std::span(values_).first(std::min<std::size_t>(values_.size(), 50))) {
-            unit = std::min(unit, last_digit_of(value));
-        }
-        // A spreadsheet adds up the digits that it does not show.
-        rounding_ = unit < 1 ? 1.5 * unit * std::sqrt(count()) : 0;
+    /// They must outlive it, and are NaN where a cell is no number. It starts with no rows.
+    explicit ColumnBody(const SpooledVector<double>& values) : values_(&values) {}
+
+    void extend_to(std::int64_t rows) {
+        rows = std::min(rows, values_->size());
+        for_each_number(std::exchange(rows_, rows), [&](double value) {
+            unit_ = count_ < 50 ? std::min(unit_, last_digit_of(value)) : unit_;
+            min_ = std::min(min_, value);
+            max_ = std::max(max_, value);
+            sum_ += value;
+            ++count_;
+        });
     }
 
-    bool is_sum(double value) const { return is_near(value, sum_, rounding_); }
-    bool is_mean(double value) const { return is_near(value, sum_ / count(), rounding_ / count()); }
+    bool is_sum(double value) const { return is_near(value, sum_, rounding()); }
+    bool is_mean(double value) const { return is_near(value, sum_ / count_, rounding() / count_); }
 
     /// For each statistic that is rarer in footers, whether the value is that one.
-    std::vector<bool> other_matches(double value) {
-        if (values_.size() < 2) {
+    std::vector<bool> other_matches(double value) const {
+        if (count_ < 2) {
             return {};
         }
-        std::ranges::sort(values_);
-        const double squares = std::accumulate(
-            values_.begin(), values_.end(), 0.0,
-            [&](double sum, double x) { return sum + std::pow(x - sum_ / count(), 2); });
+        SpooledVector<double> sorted(values_->share());
+        double squares = 0;
+        for_each_number(0, [&](double x) {
+            sorted.push_back(x);
+            squares += std::pow(x - sum_ / count_, 2);
+        });
+        sorted.sort();
         std::vector<bool> matches;
         for (const double statistic :
-             {count(), values_.front(), values_.back(),
-              (values_[(values_.size() - 1) / 2] + values_[values_.size() / 2]) / 2,
-              std::sqrt(squares / count()), std::sqrt(squares / (count() - 1))}) {
-            matches.push_back(is_near(value, statistic, rounding_ / std::sqrt(count())));
+             {count_, min_, max_, (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2,
+              std::sqrt(squares / count_), std::sqrt(squares / (count_ - 1))}) {
+            matches.push_back(is_near(value, statistic, rounding() / std::sqrt(count_)));
         }
         return matches;
     }
 
     /// That a sample has this value; 1 if that is so common as to say nothing.
     double chance_of(double value) const {
-        const auto hits = static_cast<double>(
-            std::ranges::count_if(values_, [value, digit = last_digit_of(value)](double x) {
-                return std::abs(x - value) <= digit / 2;
-            }));
-        if (values_.size() < 2 || hits > count() / 20) {
+        double hits = 0;
+        for_each_number(0, [&, digit = last_digit_of(value)](double x) {
+            hits += std::abs(x - value) <= digit / 2 ? 1 : 0;
+        });
+        if (count_ < 2 || hits > count_ / 20) {
             return 1;
         }
-        const auto [min, max] = std::ranges::minmax(values_);
-        return (value < min || value > max ? 1 / count() : hits + 1) / count();
+        return (value < min_ || value > max_ ? 1 / count_ : hits + 1) / count_;
     }
 
 private:
@@ -93,27 +87,61 @@ private:
         return std::abs(value - statistic) <=
                0.501 * last_digit_of(value) + slack + 1e-9 * std::abs(statistic);
     }
-    double count() const { return static_cast<double>(values_.size()); }
 
-    std::vector<double> values_;
+    /// A spreadsheet adds up the digits that it does not show.
+    double rounding() const { return unit_ < 1 ? 1.5 * unit_ * std::sqrt(count_) : 0; }
+
+    template <class Visit>
+    void for_each_number(std::int64_t first_row, const Visit& visit) const {
+        values_->for_each(first_row, rows_, [&](double value) {
+            if (!std::isnan(value)) {
+                visit(value);
+            }
+        });
+    }
+
+    const SpooledVector<double>* values_;
+    std::int64_t rows_ = 0;
+    double count_ = 0;
     double sum_ = 0;
-    double rounding_ = 0;
+    double min_ = INFINITY;
+    double max_ = -min_;
+    /// Of the last digit that the first numbers show.
+    double unit_ = 1;
+};
+
+struct FooterColumn {
+    /// Abridged.
+    ColumnCells cells;
+    /// NaN where a cell is no number. Empty unless it is a column of numbers.
+    SpooledVector<double> values;
+    /// The cells from `first_late_row` on, among which a footer may lie.
+    std::vector<std::string> late_cells;
+    std::int64_t first_late_row = 0;
+
+    std::string_view cell(std::int64_t row) const { return late_cells.at(row - first_late_row); }
+    bool has_above(std::int64_t body, std::string_view text) const {
+        const ColumnCells above = cells.first(body);
+        return std::ranges::find(above, text) != ColumnCells::end();
+    }
 };
 
 class FooterFinder {
 public:
-    explicit FooterFinder(const RawTable& raw)
-        : raw_(raw),
-          texts_(raw.abridged_columns(
-              std::clamp<std::size_t>(max_checked_cells / raw.rows(), 4, 64))) {
-        for (const OwnedCells& cells : texts_) {
-            add_column(*cells);
+    explicit FooterFinder(const RawTable& raw) : raw_(raw) {
+        const std::size_t count =
+            std::min(raw.columns(), std::clamp<std::size_t>(max_checked_cells / raw.rows(), 4, 64));
+        for (std::size_t place = 0; place < count; ++place) {
+            columns_.push_back(read_column(raw.abridged_column(place), count));
+        }
+        for (const FooterColumn& column : columns_) {
+            early_bodies_.emplace_back(column.values).extend_to(column.first_late_row);
         }
     }
 
     /// The fewest rows before `end` that make a footer, or 0.
-    std::size_t rows_before(std::size_t end) const {
-        for (std::size_t count = 1; count <= max_footer_rows && count + 2 <= end; ++count) {
+    std::int64_t rows_before(std::int64_t end) const {
+        for (std::int64_t count = 1; count <= max_footer_rows && count + 2 <= end; ++count) {
             if (is_footer(end - count, end)) {
                 return count;
             }
@@ -122,27 +150,37 @@ public:
     }
 
 private:
-    void add_column(const Cells& cells) {
-        FooterColumn& column = columns_.emplace_back(FooterColumn{cells});
+    FooterColumn read_column(const ColumnCells& cells, std::size_t columns) const {
+        // Together they take as much memory as eight other lists.
+        FooterColumn column{
+            .cells = cells,
+            .values = SpooledVector<double>(8 * cells.share() /
+                                            std::max<Bytes>(static_cast<Bytes>(columns), 8)),
+            .first_late_row = std::max<std::int64_t>(cells.size() - 2 * max_footer_rows, 0)};
         const ColumnProfile profile(cells);
-        if (profile.type() == ColumnType::number) {
-            const int usual = raw_.delimiter() == ';' ? 1 : 0;
-            const char mark = profile.marks.verdict().value_or(usual) == 1 ? ',' : '.';
-            for (const std::string_view cell : cells) {
+        const bool has_numbers = profile.type() == ColumnType::number;
+        const int usual = raw_.delimiter() == ';' ? 1 : 0;
+        const char mark = profile.marks.verdict().value_or(usual) == 1 ? ',' : '.';
+        std::int64_t row = 0;
+        for (const std::string_view cell : cells) {
+            if (has_numbers) {
                 column.values.push_back(parse_quantity(cell, mark).value_or(Quantity{NAN}).value);
             }
+            if (row++ >= column.first_late_row) {
+                column.late_cells.emplace_back(cell);
+            }
         }
+        return column;
     }
 
-    bool is_footer(std::size_t first, std::size_t end) const {
-        std::vector<ColumnBody> bodies;
-        bodies.reserve(columns_.size());
-        for (const FooterColumn& column : columns_) {
-            bodies.emplace_back(std::span(column.values).first(column.values.empty() ? 0 : first));
+    bool is_footer(std::int64_t first, std::int64_t end) const {
+        std::vector<ColumnBody> bodies = early_bodies_;
+        for (ColumnBody& body : bodies) {
+            body.extend_to(first);
         }
         double chance = 1;
-        std::vector<std::size_t> others;
-        for (std::size_t row = first; row < end; ++row) {
+        std::vector<std::int64_t> others;
+        for (std::int64_t row = first; row < end; ++row) {
             chance *= says_total(row, first) ? rare_enough : 1;
             if (is_remark(row, first)) {
                 // It says nothing of the rows above it.
@@ -153,13 +191,13 @@ private:
                 others.push_back(row);
             }
         }
-        return chance <= rare_enough && std::ranges::all_of(others, [&](std::size_t row) {
+        return chance <= rare_enough && std::ranges::all_of(others, [&](std::int64_t row) {
                    return is_other_statistic(row, bodies);
                });
     }
 
     /// One cell of prose, and nothing beside it.
-    bool is_remark(std::size_t row, std::size_t body) const {
+    bool is_remark(std::int64_t row, std::int64_t body) const {
         const OwnedCells own = raw_.cells(row);
         const Cells& cells = *own;
         const std::string_view text = cells.front();
@@ -172,17 +210,15 @@ private:
                                 text.find_first_of("0123456789") != std::string_view::npos);
         return !may_be_id &&
                (!columns_.front().values.empty() || raw_.columns() > 2 || cells.size() == 1) &&
-               std::ranges::count(columns_.front().cells.first(body), RawTable::abridged(text)) ==
-                   0;
+               !columns_.front().has_above(body, text.substr(0, RawTable::abridged_size));
     }
 
     /// Empty unless the row's numbers are sums or means.
-    std::optional<double> chance_as_total(std::size_t row,
+    std::optional<double> chance_as_total(std::int64_t row,
                                           const std::vector<ColumnBody>& bodies) const {
         // The middle of a grid of samples is their mean too, but has no label.
-        const bool has_label = std::ranges::any_of(columns_, [&](const FooterColumn& column) {
-            return !looks_numeric(column.cells[row]);
-        });
+        const bool has_label = std::ranges::any_of(
+            columns_, [&](const FooterColumn& column) { return !looks_numeric(column.cell(row)); });
         double chance = 1;
         int matches = 0;
         int telling = 0;
@@ -201,7 +237,7 @@ private:
         return matches > 0 && 2 * misses <= telling ? std::optional(chance) : std::nullopt;
     }
 
-    bool is_other_statistic(std::size_t row, std::vector<ColumnBody>& bodies) const {
+    bool is_other_statistic(std::int64_t row, const std::vector<ColumnBody>& bodies) const {
         std::optional<std::vector<bool>> common;
         for (std::size_t place = 0; place < columns_.size(); ++place) {
             if (const double value = value_at(row, place); !std::isnan(value)) {
@@ -216,50 +252,54 @@ private:
     }
 
     /// In a table of a few rows, arithmetic alone proves little.
-    bool says_total(std::size_t row, std::size_t body) const {
-        const std::span labels = columns_.front().cells;
-        const std::string word = lower_case(labels[row]);
+    bool says_total(std::int64_t row, std::int64_t body) const {
+        const FooterColumn& labels = columns_.front();
+        const std::string word = lower_case(labels.cell(row));
         return (word == "sum" || word.starts_with("total") || word == "grand total") &&
-               std::ranges::count(labels.first(body), labels[row]) == 0;
+               !labels.has_above(body, labels.cell(row));
     }
 
     /// That a sample has this row's words and gaps.
-    double chance_of_label(std::size_t row, std::size_t body) const {
+    double chance_of_label(std::int64_t row, std::int64_t body) const {
         double chance = 1;
         for (const FooterColumn& column : columns_) {
-            const std::string_view cell = column.cells[row];
-            const std::span above = column.cells.first(body);
-            if (looks_numeric(cell) || std::ranges::count(above, cell) > 0) {
+            const std::string_view cell = column.cell(row);
+            if (looks_numeric(cell) || column.has_above(body, cell)) {
                 continue;
             }
             if (!column.values.empty() && !is_placeholder(cell)) {
                 return rare_enough;
             }
-            const std::span some = above.first(std::min<std::size_t>(body, 100));
+            const ColumnCells some = column.cells.first(std::min<std::int64_t>(body, 100));
+            std::set<std::string> kinds;
+            for (const std::string_view other : some) {
+                kinds.emplace(other);
+            }
             if (column.values.empty() && body >= 5 &&
-                (cell.empty() || 2 * std::set(some.begin(), some.end()).size() < some.size())) {
+                (cell.empty() || 2 * std::ssize(kinds) < some.size())) {
                 chance = 0.05;
             }
         }
         return chance;
     }
 
-    double value_at(std::size_t row, std::size_t place) const {
+    double value_at(std::int64_t row, std::size_t place) const {
         return columns_[place].values.empty() ? NAN : columns_[place].values[row];
     }
 
     const RawTable& raw_;
-    std::vector<OwnedCells> texts_;
     std::vector<FooterColumn> columns_;
+    /// Up to the late rows.
+    std::vector<ColumnBody> early_bodies_;
 };
 
 }  // namespace
 
-std::size_t count_footer_rows(const RawTable& raw) {
+std::int64_t count_footer_rows(const RawTable& raw) {
     const FooterFinder finder(raw);
-    std::size_t count = 0;
+    std::int64_t count = 0;
     while (count < max_footer_rows) {
-        const std::size_t more = finder.rows_before(raw.rows() - count);
+        const std::int64_t more = finder.rows_before(raw.rows() - count);
         if (more == 0) {
             break;
         }

@@ -18,7 +18,7 @@ namespace {
 
 struct OpeningRow {
     /// Among the records.
-    std::size_t index;
+    std::int64_t index;
     OwnedCells text;
     Cells cells = *text;
 
@@ -44,7 +44,7 @@ std::vector<OpeningRow> opening_rows(const Records& records) {
         std::ssize(records.list) - std::ranges::count_if(records.list, starts_with_hash);
     std::vector<OpeningRow> rows;
     std::size_t cells = 0;
-    for (std::size_t index = 0;
+    for (std::int64_t index = 0;
          index < records.list.size() && rows.size() < 300 && (rows.size() < 20 || cells < 50'000);
          ++index) {
         const Record& record = records.list[index];
@@ -200,7 +200,7 @@ std::optional<bool> starts_with_header(OpeningRows rows) {
 }
 
 /// numpy.savetxt writes its header as the last comment.
-std::optional<std::size_t> commented_header(const Records& records, const TableStart& start) {
+std::optional<std::int64_t> commented_header(const Records& records, const TableStart& start) {
     if (start.first_row == 0) {
         return std::nullopt;
     }
@@ -251,7 +251,7 @@ TableStart find_table_start(const Records& records, std::optional<std::int64_t> 
         if (header == records.list.end()) {
             reject(R"("header" is {}, but no row starts on that line)", *line);
         }
-        const std::size_t index = header - records.list.begin();
+        const std::int64_t index = header - records.list.begin();
         return {index, index + 1, records.list[std::min(index + 1, records.list.size() - 1)].width};
     }
     const std::size_t width = commonest_width(opening);

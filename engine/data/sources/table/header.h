@@ -9,8 +9,8 @@ namespace tidemark {
 /// Where a table starts among its file's records.
 struct TableStart {
     /// Empty if the columns have no names.
-    std::optional<std::size_t> header;
-    std::size_t first_row = 0;
+    std::optional<std::int64_t> header;
+    std::int64_t first_row = 0;
     /// The commonest among the first records.
     std::size_t width = 0;
 };

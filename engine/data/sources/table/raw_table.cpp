@@ -1,7 +1,6 @@
 #include "engine/data/sources/table/raw_table.h"
 
 #include <algorithm>
-#include <span>
 #include <utility>
 
 #include "engine/data/labels/labels.h"
@@ -40,18 +39,26 @@ RawTable::RawTable(const DataSettings& settings) : share_(settings.memory_share(
     TextFile file = read_text_file(settings.path, settings.table.encoding, share_);
     encoding_ = std::move(file.encoding);
     if (is_jsonl(settings.path)) {
-        // Runs know texts of bytes by the hashes of their trimmed cells.
-        records_ =
-            jsonl_records(file.text, settings.tokenizer.empty() ? "" : settings.column, share_);
-        header_line_ = 1;
-        delimiter_ = '\0';
-        name_columns(*cells(0), records_.list.front().width);
-        records_.list.erase(records_.list.begin());
-        return;
+        read_jsonl(std::exchange(file.text, Spool(0)), settings);
+    } else {
+        read_delimited(std::move(file.text), settings);
     }
+    store_columns();
+}
+
+void RawTable::read_jsonl(const Spool& text, const DataSettings& settings) {
+    // Runs know texts of bytes by the hashes of their trimmed cells.
+    records_ = jsonl_records(text, settings.tokenizer.empty() ? "" : settings.column, share_);
+    header_line_ = 1;
+    delimiter_ = '\0';
+    name_columns(*cells(0), records_.list.front().width);
+    keep_rows(1, {});
+}
+
+void RawTable::read_delimited(Spool text, const DataSettings& settings) {
     const std::vector<std::string> described = described_names(settings);
-    delimiter_ = settings.table.delimiter ? *settings.table.delimiter : find_delimiter(file.text);
-    records_ = split_records(std::exchange(file.text, Spool(0)), delimiter_, share_);
+    delimiter_ = settings.table.delimiter ? *settings.table.delimiter : find_delimiter(text);
+    records_ = split_records(std::exchange(text, Spool(0)), delimiter_, share_);
     if (records_.open_quote_line > 0) {
         reject("line {}: a quote opens here and never closes", records_.open_quote_line);
     }
@@ -60,12 +67,12 @@ RawTable::RawTable(const DataSettings& settings) : share_(settings.memory_share(
     const OwnedCells heading = start.header ? cells(*start.header) : OwnedCells();
     const Cells& header = *heading;
     header_line_ = start.header ? line(*start.header) : 0;
-    const bool ends_in_gaps = start.first_row < rows() &&
-                              std::ranges::none_of(
-                                  std::span(records_.list).subspan(start.first_row),
-                                  [&](const Record& row) { return row.used_width == start.width; });
+    bool ends_in_gaps = start.first_row < rows();
+    for (std::int64_t row = start.first_row; ends_in_gaps && row < rows(); ++row) {
+        ends_in_gaps = records_.list[row].used_width != start.width;
+    }
     name_columns(header, ends_in_gaps ? start.width - 1 : start.width);
-    if (const std::size_t above = start.header.value_or(start.first_row); above > 0) {
+    if (const std::int64_t above = start.header.value_or(start.first_row); above > 0) {
         notes_.push_back(fmt::format(
             "What stands above line {} is left out, as a title or comments.", line(above)));
     }
@@ -73,19 +80,31 @@ RawTable::RawTable(const DataSettings& settings) : share_(settings.memory_share(
     if (rows() == 0) {
         reject("has no rows below its header, on line {}", header_line_);
     }
-    std::erase_if(records_.gap_lines, [&](std::int64_t gap) {
-        return gap < (has_header() ? header_line_ : line(0)) || gap > line(rows() - 1);
-    });
-    if (const std::vector<std::int64_t>& gaps = records_.gap_lines; !gaps.empty()) {
-        notes_.push_back(fmt::format("Left out, as every cell is empty: {}, from line {} on.",
-                                     counted(std::ssize(gaps), "row"), gaps.front()));
-    }
+    keep_gaps_among_rows();
 }
 
-std::int64_t RawTable::number(std::size_t row) const {
-    const std::vector<std::int64_t>& gaps = records_.gap_lines;
-    return static_cast<std::int64_t>(row) + 1 +
-           (std::ranges::lower_bound(gaps, line(row)) - gaps.begin());
+void RawTable::keep_gaps_among_rows() {
+    Indices gaps(share_);
+    std::ranges::copy_if(records_.gap_lines, std::back_inserter(gaps), [&](std::int64_t gap) {
+        return gap >= (has_header() ? header_line_ : line(0)) && gap <= line(rows() - 1);
+    });
+    if (!gaps.empty()) {
+        notes_.push_back(fmt::format("Left out, as every cell is empty: {}, from line {} on.",
+                                     counted(gaps.size(), "row"), gaps.front()));
+    }
+    records_.gap_lines = std::move(gaps);
+}
+
+Indices RawTable::numbers() const {
+    const Indices& gaps = records_.gap_lines;
+    Indices found(share_);
+    std::int64_t passed = 0;
+    records_.list.for_each([&](const Record& record) {
+        for (; passed < gaps.size() && gaps[passed] < record.line; ++passed) {
+        }
+        found.push_back(found.size() + 1 + passed);
+    });
+    return found;
 }
 
 void RawTable::name_columns(Cells header, std::size_t width) {
@@ -113,25 +132,41 @@ void RawTable::name_columns(Cells header, std::size_t width) {
     }
 }
 
-void RawTable::keep_rows(std::size_t first, const Cells& header) {
-    std::vector<Record>& list = records_.list;
-    list.erase(list.begin(), list.begin() + static_cast<std::ptrdiff_t>(first));
-    std::vector<std::string> lines;
+void RawTable::keep_rows(std::int64_t first, const Cells& header) {
+    SpooledVector<Record> kept(share_);
+    Examples lines(5);
     const std::size_t header_size = joined(header, " ").size() + 1;
-    std::erase_if(list, [&](const Record& record) {
+    records_.list.for_each(first, rows(), [&](const Record& record) {
         // Files that were joined end to end repeat their header.
-        const bool is_no_row = (!has_width(record) && record.first_letter == '#') ||
-                               (header.size() > 1 && record.size == header_size &&
-                                record.width == header.size() && *records_.cells(record) == header);
-        if (is_no_row) {
-            lines.push_back(std::to_string(record.line));
+        if ((!has_width(record) && record.first_letter == '#') ||
+            (header.size() > 1 && record.size == header_size && record.width == header.size() &&
+             *records_.cells(record) == header)) {
+            lines.add(std::to_string(record.line));
+        } else {
+            kept.push_back(record);
         }
-        return is_no_row;
     });
+    records_.list = std::move(kept);
     if (!lines.empty()) {
-        notes_.push_back(fmt::format("Left out, as comments or the header again: line {}.",
-                                     joined_at_most(lines, 5, ", ")));
+        notes_.push_back(
+            fmt::format("Left out, as comments or the header again: line {}.", lines.text()));
     }
+}
+
+void RawTable::store_columns() {
+    store_ = ColumnStore(columns(), share_);
+    // The text from `start` on, as a read for each row would be slow.
+    std::string window;
+    Bytes start = 0;
+    records_.list.for_each([&](const Record& record) {
+        if (record.offset + record.size > start + std::ssize(window)) {
+            start = record.offset;
+            window = records_.text.text(start, std::max<Bytes>(record.size, 64 * kibibyte));
+        }
+        store_.add_row(std::string_view(window).substr(record.offset - start,
+                                                       has_width(record) ? record.size : 0));
+    });
+    store_.flush();
 }
 
 std::optional<std::size_t> RawTable::find(const std::string& name) const {
@@ -153,74 +188,24 @@ bool RawTable::has_width(const Record& record) const {
     return record.width >= min_width_ && record.used_width <= columns();
 }
 
-std::string RawTable::width_fault(std::size_t row) const {
-    const Record& record = records_.list.at(row);
+std::string RawTable::width_fault(std::int64_t row) const {
+    const Record record = records_.list[row];
     return has_width(record)
                ? ""
                : fmt::format("has {}, but the table has {}", counted(record.width, "cell"),
                              counted(static_cast<std::int64_t>(min_width_), "column"));
 }
 
-void RawTable::drop_last_rows(std::size_t count) {
-    records_.list.resize(rows() - count);
+std::string RawTable::cell(std::int64_t row, std::size_t column) const {
+    const Record record = records_.list[row];
+    return has_width(record) && column < record.width
+               ? std::string(records_.cells(record)->at(column))
+               : "";
 }
 
-std::vector<std::vector<char>> RawTable::read_columns(std::size_t first, std::size_t count,
-                                                      std::vector<std::uint32_t>& taken,
-                                                      bool abridges) const {
-    std::vector<std::vector<char>> texts(count);
-    std::string part;
-    for (std::size_t row = 0; row < rows(); ++row) {
-        const Record& record = records_.list[row];
-        const std::size_t width = has_width(record) ? record.width : 0;
-        const std::size_t wanted = std::min(count, width - std::min(first, width));
-        // Twice their share of the row mostly holds those cells.
-        const std::size_t rest = wanted == 0 ? 0 : record.size - taken[row];
-        for (const std::size_t size :
-             {std::min(rest, 2 * wanted * record.size / record.width), rest}) {
-            part.resize(size);
-            records_.text.read(record.offset + taken[row], std::span(part));
-            if (size == rest || std::cmp_greater_equal(std::ranges::count(part, '\0'), wanted)) {
-                break;
-            }
-        }
-        const char* next = part.data();
-        for (std::size_t column = 0; column < count; ++column) {
-            // Cells are too short for strlen to pay.
-            std::string_view cell(
-                next,
-                column < wanted ? std::ranges::find(next, std::unreachable_sentinel, '\0') : next);
-            next += column < wanted ? cell.size() + 1 : 0;
-            cell = abridges || prose_.contains(first + column) ? abridged(cell) : cell;
-            texts[column].insert(texts[column].end(), cell.begin(), cell.end());
-            texts[column].push_back('\0');
-        }
-        taken[row] += static_cast<std::uint32_t>(next - part.data());
-    }
-    return texts;
-}
-
-// Rows lie far apart, so each is visited for several columns at once.
-void RawTable::for_each_column(const std::function<void(std::size_t, const Cells&)>& visit) const {
-    const std::size_t room = std::max<std::size_t>(std::min(share_, 16 * mebibyte), 64 * rows());
-    const std::size_t together =
-        std::clamp<std::size_t>(room * columns() / (records_.text.size() + 1), 1, 4096);
-    std::vector<std::uint32_t> taken(rows());
-    for (std::size_t place = 0; place < columns();) {
-        for (std::vector<char>& text :
-             read_columns(place, std::min(together, columns() - place), taken, false)) {
-            visit(place++, *OwnedCells(std::move(text)));
-        }
-    }
-}
-
-std::vector<OwnedCells> RawTable::abridged_columns(std::size_t count) const {
-    std::vector<std::uint32_t> taken(rows());
-    std::vector<OwnedCells> found;
-    for (std::vector<char>& text : read_columns(0, std::min(count, columns()), taken, true)) {
-        found.emplace_back(std::move(text));
-    }
-    return found;
+ColumnCells RawTable::column(std::size_t place) const {
+    return prose_.contains(place) ? abridged_column(place)
+                                  : ColumnCells(store_, place, rows(), SIZE_MAX);
 }
 
 std::string RawTable::description() const {

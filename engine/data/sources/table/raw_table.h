@@ -1,10 +1,9 @@
 #pragma once
 
-#include <functional>
 #include <set>
 #include <unordered_map>
 
-#include "engine/io/csv/csv.h"
+#include "engine/data/sources/table/column_store.h"
 #include "engine/model/data_settings.h"
 
 namespace tidemark {
@@ -25,24 +24,27 @@ public:
     /// Throws an InputError if there is none.
     std::size_t place_of(const std::string& name) const;
 
-    std::size_t rows() const { return records_.list.size(); }
-    std::int64_t line(std::size_t row) const { return records_.list.at(row).line; }
-    /// From 1. Rows of empty cells are left out, but count here, as they do in pandas.
-    std::int64_t number(std::size_t row) const;
+    std::int64_t rows() const { return records_.list.size(); }
+    std::int64_t line(std::int64_t row) const { return records_.list[row].line; }
+    /// For each row, from 1. Rows of empty cells are left out, but count here, as they do in
+    /// pandas.
+    Indices numbers() const;
     /// As many as the row has.
-    OwnedCells cells(std::size_t row) const { return records_.cells(records_.list.at(row)); }
+    OwnedCells cells(std::int64_t row) const { return records_.cells(records_.list[row]); }
+    /// Empty if the row has a width_fault(), or lacks it.
+    std::string cell(std::int64_t row, std::size_t column) const;
     /// Empty unless the row has too few cells or too many.
-    std::string width_fault(std::size_t row) const;
-    void drop_last_rows(std::size_t count);
+    std::string width_fault(std::int64_t row) const;
+    void drop_last_rows(std::int64_t count) { records_.list.truncate(rows() - count); }
 
-    /// Hands over the columns in order, each with a cell for every row. Those of a row with a
-    /// width_fault() are empty.
-    void for_each_column(const std::function<void(std::size_t, const Cells&)>& visit) const;
-    /// The first columns likewise, with each cell abridged.
-    std::vector<OwnedCells> abridged_columns(std::size_t count) const;
-    /// The start of a cell, which is enough to tell what kind it is.
-    static std::string_view abridged(std::string_view cell) { return cell.substr(0, 64); }
-    /// From now on for_each_column() abridges that one, as the whole of it may be a corpus.
+    /// With a cell() for every row.
+    ColumnCells column(std::size_t place) const;
+    /// The start of a cell is enough to tell what kind it is.
+    static constexpr std::size_t abridged_size = 64;
+    ColumnCells abridged_column(std::size_t place) const {
+        return {store_, place, rows(), abridged_size};
+    }
+    /// From now on column() abridges that one, as the whole of it may be a corpus.
     void abridge(std::size_t column) { prose_.insert(column); }
 
     /// A zero byte for JSON lines.
@@ -53,15 +55,16 @@ public:
 
 private:
     void name_columns(Cells header, std::size_t width);
-    void keep_rows(std::size_t first, const Cells& header);
+    void read_jsonl(const Spool& text, const DataSettings& settings);
+    void read_delimited(Spool text, const DataSettings& settings);
+    void keep_rows(std::int64_t first, const Cells& header);
+    void keep_gaps_among_rows();
+    void store_columns();
     bool has_width(const Record& record) const;
-    /// `taken` has each row's bytes that lie before the first of those columns, and moves on.
-    std::vector<std::vector<char>> read_columns(std::size_t first, std::size_t count,
-                                                std::vector<std::uint32_t>& taken,
-                                                bool abridges) const;
 
     Bytes share_;
-    Records records_{Spool(0)};
+    Records records_{share_};
+    ColumnStore store_{0, share_};
     std::set<std::size_t> prose_;
     std::string encoding_;
     char delimiter_ = ',';

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <unordered_set>
 
 #include "engine/support/text.h"
 
@@ -28,7 +27,7 @@ std::vector<std::string> heading_words(std::string_view heading) {
 }
 
 /// A patient may have several rows, and is still no category.
-bool hardly_repeat(std::size_t distinct, std::size_t rows, bool are_called_ids) {
+bool hardly_repeat(std::int64_t distinct, std::int64_t rows, bool are_called_ids) {
     return distinct == rows || (distinct > 20 && distinct * (are_called_ids ? 10 : 2) > rows);
 }
 
@@ -58,39 +57,33 @@ bool is_called_id(std::string_view heading) {
 }
 
 bool are_names(const CellCounts& counts, std::string_view heading) {
-    std::size_t rows = 0;
-    for (const auto& [cell, count] : counts) {
-        rows += count;
-    }
     const bool is_called = is_called_id(heading);
-    return counts.size() > (is_called ? 1 : 4) && hardly_repeat(counts.size(), rows, is_called);
+    return counts.distinct > (is_called ? 1 : 4) &&
+           hardly_repeat(counts.distinct, counts.rows, is_called);
 }
 
-bool are_stated_ids(std::span<const double> values, std::string_view heading) {
+bool are_stated_ids(const SpooledVector<double>& values, std::string_view heading) {
     if (!is_called_id(heading) || !std::ranges::all_of(values, [&](double value) {
             return std::isnan(value) || is_whole(value) || heading.empty();
         })) {
         return false;
     }
-    std::unordered_set<double> distinct;
-    std::size_t rows = 0;
-    for (const double value : values) {
-        if (!std::isnan(value)) {
-            distinct.insert(value);
-            ++rows;
-        }
-    }
-    return hardly_repeat(distinct.size(), rows, true);
+    SpooledVector<double> filled(values.share());
+    std::ranges::copy_if(values, std::back_inserter(filled),
+                         [](double value) { return !std::isnan(value); });
+    const std::int64_t rows = filled.size();
+    return hardly_repeat(distinct(std::move(filled)).size(), rows, true);
 }
 
-bool may_be_serial(const Cells& cells) {
-    std::unordered_set<std::string_view> seen;
+bool may_be_serial(const ColumnCells& cells) {
+    ByCell<bool> seen;
     return std::ranges::all_of(cells, [&](std::string_view cell) {
-        return is_whole(parse_finite(cell).value_or(0)) && seen.insert(cell).second;
+        return is_whole(parse_finite(cell).value_or(0)) &&
+               (seen.size() > max_categories || seen.find_or_add(cell).second);
     });
 }
 
-bool are_serial_numbers(std::span<const double> values, std::string_view heading) {
+bool are_serial_numbers(const SpooledVector<double>& values, std::string_view heading) {
     if (!std::ranges::all_of(values, is_whole)) {
         return false;
     }
@@ -98,16 +91,9 @@ bool are_serial_numbers(std::span<const double> values, std::string_view heading
     const auto [min, max] = std::ranges::minmax(values);
     const auto count = static_cast<double>(values.size());
     const double range = max - min + 1;
-    if (count * count / (2 * range) < 12 || range > 1000 * count) {
+    if (count * count / (2 * range) < 12 || range > 1000 * count ||
+        distinct(values).size() < values.size()) {
         return false;
-    }
-    std::vector<bool> is_taken(static_cast<std::size_t>(range));
-    for (const double value : values) {
-        auto taken = is_taken[static_cast<std::size_t>(value - min)];
-        if (taken) {
-            return false;
-        }
-        taken = true;
     }
     constexpr std::array times{"t",   "time", "timestamp", "date",    "year", "month", "week",
                                "day", "days", "hour",      "seconds", "step", "age",   "epoch"};

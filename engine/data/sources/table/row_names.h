@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-
 #include "engine/data/sources/table/categories.h"
 
 namespace tidemark {
@@ -16,13 +14,14 @@ bool is_called_id(std::string_view heading);
 bool are_names(const CellCounts& counts, std::string_view heading);
 
 /// Whole numbers that hardly repeat under a heading that says they are ids.
-bool are_stated_ids(std::span<const double> values, std::string_view heading);
+bool are_stated_ids(const SpooledVector<double>& values, std::string_view heading);
 
 /// Whole numbers that lie too close together to be all different by chance, and that are not called
 /// a time.
-bool are_serial_numbers(std::span<const double> values, std::string_view heading);
+bool are_serial_numbers(const SpooledVector<double>& values, std::string_view heading);
 
-/// False at the first fraction or repeat, which spares reading most columns for the test above.
-bool may_be_serial(const Cells& cells);
+/// False at the first fraction or early repeat, which spares reading most columns for the test
+/// above.
+bool may_be_serial(const ColumnCells& cells);
 
 }  // namespace tidemark

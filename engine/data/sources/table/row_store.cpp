@@ -4,17 +4,20 @@
 
 namespace tidemark {
 
-RowStore::RowStore(std::size_t rows, std::size_t columns, Bytes max_in_memory)
-    : rows_(static_cast<std::int64_t>(rows)),
+RowStore::RowStore(std::int64_t rows, std::size_t columns, Bytes max_in_memory)
+    : rows_(rows),
       columns_(static_cast<std::int64_t>(columns)),
       group_(std::max<std::int64_t>(2 * mebibyte / bytes_for<double>(columns_ + 1), 16)),
       values_(max_in_memory, bytes_for<double>(rows_ * columns_)) {}
 
-void RowStore::write_column(std::size_t column, std::span<const double> values) {
+void RowStore::write_column(std::size_t column, const SpooledVector<double>& values) {
+    std::vector<double> part;
     for (std::int64_t first = 0; first < rows_; first += group_) {
         const std::int64_t count = std::min(group_, rows_ - first);
+        part.resize(count);
+        values.read(first, part);
         values_.write(first * columns_ + static_cast<std::int64_t>(column) * count,
-                      values.subspan(first, count));
+                      std::span(part));
     }
 }
 
@@ -35,9 +38,9 @@ void RowStore::finish() {
     }
 }
 
-std::vector<double> RowStore::row(std::size_t number) const {
+std::vector<double> RowStore::row(std::int64_t number) const {
     std::vector<double> values(columns_);
-    values_.read(static_cast<std::int64_t>(number) * columns_, std::span(values));
+    values_.read(number * columns_, std::span(values));
     return values;
 }
 

@@ -1,18 +1,19 @@
 #pragma once
 
 #include "engine/support/spool.h"
+#include "engine/support/spooled_vector.h"
 
 namespace tidemark {
 
 /// A matrix that is written column by column, and then read row by row, in memory or on disk.
 class RowStore {
 public:
-    RowStore(std::size_t rows, std::size_t columns, Bytes max_in_memory);
+    RowStore(std::int64_t rows, std::size_t columns, Bytes max_in_memory);
 
-    void write_column(std::size_t column, std::span<const double> values);
+    void write_column(std::size_t column, const SpooledVector<double>& values);
     /// Between the last of those and the first of these.
     void finish();
-    std::vector<double> row(std::size_t number) const;
+    std::vector<double> row(std::int64_t number) const;
 
 private:
     std::int64_t rows_;

@@ -13,6 +13,7 @@
 #include "engine/support/error.h"
 #include "engine/support/random.h"
 #include "engine/support/text.h"
+#include "engine/support/text_list.h"
 
 namespace tidemark {
 
@@ -33,51 +34,63 @@ std::uint64_t significant_bits(double value) {
 /// Tells rows apart by their inputs' values, however those are spelled.
 class RowHashes {
 public:
-    explicit RowHashes(std::size_t rows) : unordered_(rows), ordered_(rows) {}
+    RowHashes(std::int64_t rows, Bytes share) : sums_(share, rows) {}
 
-    void add(std::size_t input, const Column& column, const std::vector<double>& values,
-             const Cells& cells) {
-        std::unordered_map<std::string_view, std::uint64_t> categories;
-        for (std::size_t row = 0; row < values.size(); ++row) {
-            std::uint64_t value = 0;
-            if (column.type != ColumnType::category) {
-                value = significant_bits(values[row]);
-            } else if (!is_placeholder(cells[row]) || !std::isnan(values[row])) {
-                const auto [known, is_new] = categories.try_emplace(cells[row]);
-                if (is_new) {
-                    known->second = hash_of(category_key(
-                        std::isnan(values[row])
-                            ? cells[row]
-                            : column.categories[static_cast<std::size_t>(values[row])]));
-                }
-                value = known->second;
+    void add(std::size_t input, const Column& column, const SpooledVector<double>& values,
+             const ColumnCells& cells) {
+        std::int64_t row = 0;
+        const auto include = [&](std::uint64_t value) {
+            const Sums sums = sums_[row];
+            sums_.set(row++, {sums.unordered + scrambled(value),
+                              sums.ordered + scrambled(scrambled(value) + input)});
+        };
+        if (column.type != ColumnType::category) {
+            values.for_each([&](double value) { include(significant_bits(value)); });
+            return;
+        }
+        std::vector<std::uint64_t> known;
+        for (const std::string& name : column.categories) {
+            known.push_back(hash_of(category_key(name)));
+        }
+        for (const std::string_view cell : cells) {
+            if (const double place = values[row]; !std::isnan(place)) {
+                include(known[static_cast<std::size_t>(place)]);
+            } else {
+                include(is_placeholder(cell) ? 0 : hash_of(category_key(cell)));
             }
-            unordered_[row] += scrambled(value);
-            ordered_[row] += scrambled(scrambled(value) + input);
         }
     }
 
     /// The upper half, which decides the split, does not depend on the columns' order.
-    SampleId operator[](std::size_t row) const {
-        return (unordered_[row] << 32U) | (ordered_[row] >> 32U);
+    SampleId operator[](std::int64_t row) const {
+        const Sums sums = sums_[row];
+        return (sums.unordered << 32U) | (sums.ordered >> 32U);
     }
 
 private:
-    std::vector<std::uint64_t> unordered_;
-    std::vector<std::uint64_t> ordered_;
+    struct Sums {
+        std::uint64_t unordered = 0;
+        std::uint64_t ordered = 0;
+    };
+
+    SpooledVector<Sums> sums_;
 };
 
 /// A sheet's rows as samples, without its text.
 struct Table {
-    Table(const RawTable& raw, TableSchema layout, Bytes max_in_memory)
+    Table(const RawTable& raw, TableSchema layout, Bytes share)
         : schema(std::move(layout)),
-          inputs(raw.rows(), schema.inputs.size(), max_in_memory),
-          hashes(raw.rows()) {
-        for (std::size_t row = 0; row < raw.rows(); ++row) {
+          values(raw.rows(), schema.inputs.size() + schema.targets.size(), share),
+          ids(share),
+          subjects(share),
+          lines(share),
+          numbers(raw.numbers()),
+          faults(share, raw.rows()),
+          hashes(raw.rows(), share) {
+        for (std::int64_t row = 0; row < raw.rows(); ++row) {
             lines.push_back(raw.line(row));
-            numbers.push_back(raw.number(row));
-            if (std::string fault = raw.width_fault(row); !fault.empty()) {
-                faults[row] = std::move(fault);
+            if (const std::string fault = raw.width_fault(row); !fault.empty()) {
+                faults.fill_in(row, fault);
             }
         }
         std::map<std::size_t, std::size_t> inputs_by_place;
@@ -86,97 +99,99 @@ struct Table {
             category_counts.push_back(std::ssize(input.column.categories));
             width += std::max<std::size_t>(input.column.categories.size(), 1);
         }
-        targets.resize(schema.targets.size());
-        raw.for_each_column([&](std::size_t place, const Cells& cells) {
+        for (std::size_t place = 0; place < raw.columns(); ++place) {
             const auto target =
                 std::ranges::find(schema.targets, place, &TableSchema::Placed::place);
             if (const auto input = inputs_by_place.find(place); input != inputs_by_place.end()) {
-                read_input(input->second, cells);
+                read_input(input->second, raw.column(place));
             } else if (target != schema.targets.end()) {
-                targets[target - schema.targets.begin()] = read_target(target->column, cells);
+                read_target(target - schema.targets.begin(), raw.column(place));
             }
-            if (place == schema.id) {
-                ids.assign(cells.begin(), cells.end());
-            }
-            // An index without a heading starts again where tables were joined.
-            if (schema.group ? place == schema.group : place == schema.id && raw.is_named(place)) {
-                std::ranges::transform(
-                    cells, std::back_inserter(subjects), [](std::string_view cell) {
-                        return is_placeholder(cell) ? 0 : hash_of(category_key(cell));
-                    });
-            }
-        });
-        inputs.finish();
+        }
+        values.finish();
+        read_names(raw);
     }
 
-    void read_input(std::size_t input, const Cells& cells) {
+    void read_names(const RawTable& raw) {
+        if (schema.id) {
+            for (const std::string_view cell : raw.column(*schema.id)) {
+                ids.push_back(cell);
+            }
+        }
+        // An index without a heading starts again where tables were joined.
+        if (schema.group || (schema.id && raw.is_named(*schema.id))) {
+            for (const std::string_view cell :
+                 raw.column(schema.group.value_or(schema.id.value_or(0)))) {
+                subjects.push_back(is_placeholder(cell) ? 0 : hash_of(category_key(cell)));
+            }
+        }
+    }
+
+    void read_input(std::size_t input, const ColumnCells& cells) {
         const Column& column = schema.inputs[input].column;
-        ColumnValues found = read_column(column, cells);
-        const auto gaps =
-            std::ranges::count_if(found.values, [](double value) { return std::isnan(value); });
+        const ColumnValues found =
+            read_column(column, cells, std::bind_front(&TextList::fill_in, &faults));
+        std::int64_t gaps = 0;
+        found.values.for_each([&](double value) { gaps += std::isnan(value) ? 1 : 0; });
         if (!found.unknown.empty()) {
-            std::ranges::transform(found.unknown, found.unknown.begin(), in_quotes);
             schema.notes.push_back(fmt::format(
                 "Column {} holds values that the model has not seen, taken as no category: {}.",
-                in_quotes(column.name), joined_at_most(found.unknown, 5, ", ")));
+                in_quotes(column.name), found.unknown.text()));
         } else if (gaps > 0) {
             gaps_by_column.push_back(
                 fmt::format("{} in {}", format_count(gaps), in_quotes(column.name)));
         }
         hashes.add(input, column, found.values, cells);
-        faults.merge(found.faults);
-        inputs.write_column(input, found.values);
+        values.write_column(input, found.values);
     }
 
-    std::vector<double> read_target(const Column& column, const Cells& cells) {
-        ColumnValues found = read_column(column, cells);
-        faults.merge(found.faults);
-        std::vector<double>& values = found.values;
+    void read_target(std::size_t target, const ColumnCells& cells) {
+        const Column& column = schema.targets[target].column;
+        SpooledVector<double> found =
+            read_column(column, cells, std::bind_front(&TextList::fill_in, &faults)).values;
         const bool are_numbered = column.type != ColumnType::category && !column.categories.empty();
         const CategoryIndex classes(are_numbered ? column.categories : std::vector<std::string>{});
-        for (std::size_t row = 0; row < cells.size(); ++row) {
-            if (std::isnan(values[row])) {
-                const bool may_be_class =
-                    column.type == ColumnType::category && !cells[row].empty();
-                faults.try_emplace(
+        std::int64_t row = 0;
+        for (const std::string_view cell : cells) {
+            if (const double value = found[row]; std::isnan(value)) {
+                const bool may_be_class = column.type == ColumnType::category && !cell.empty();
+                faults.fill_in(
                     row, fmt::format("has no value for the target, {}{}{}", in_quotes(column.name),
-                                     cells[row].empty() ? "" : ", but " + in_quotes(cells[row]),
+                                     cell.empty() ? "" : ", but " + in_quotes(cell),
                                      may_be_class
                                          ? "; if that is a class, list the column in 'categorical'"
                                          : ""));
             } else if (are_numbered) {
-                values[row] = static_cast<double>(
-                    classes.find(fmt::format("{}", values[row] + 0.0)).value_or(0));
+                found.set(row, static_cast<double>(
+                                   classes.find(fmt::format("{}", value + 0.0)).value_or(0)));
             }
+            ++row;
         }
-        return values;
+        values.write_column(schema.inputs.size() + target, found);
     }
 
-    Sample read(std::size_t row) const {
-        if (const auto fault = faults.find(row); fault != faults.end()) {
-            throw InputError(fault->second);
+    Sample read(std::int64_t row) const {
+        if (const std::string fault = faults.has_text() ? faults[row] : ""; !fault.empty()) {
+            throw InputError(fault);
         }
-        std::vector<double> values(width);
-        auto next = values.begin();
-        const std::vector<double> stored = inputs.row(row);
-        std::size_t place = 0;
+        std::vector<double> input(width);
+        auto next = input.begin();
+        const std::vector<double> stored = values.row(row);
+        auto value = stored.begin();
         for (const std::ptrdiff_t categories : category_counts) {
-            const double value = stored[place++];
             if (categories == 0) {
-                *next = value;
-            } else if (!std::isnan(value)) {
-                next[static_cast<std::ptrdiff_t>(value)] = 1;
+                *next = *value;
+            } else if (!std::isnan(*value)) {
+                next[static_cast<std::ptrdiff_t>(*value)] = 1;
             }
             next += std::max<std::ptrdiff_t>(categories, 1);
+            ++value;
         }
-        Sample sample{Tensor({std::ssize(values)}, {values.begin(), values.end()})};
-        sample.exact_input = std::move(values);
-        for (const std::vector<double>& column : targets) {
-            sample.exact_target.push_back(column[row]);
-        }
-        if (!targets.empty()) {
-            sample.target = Tensor(targets.size() == 1 ? Shape{} : Shape{std::ssize(targets)},
-                                   {sample.exact_target.begin(), sample.exact_target.end()});
+        Sample sample{Tensor({std::ssize(input)}, {input.begin(), input.end()})};
+        sample.exact_input = std::move(input);
+        sample.exact_target.assign(value, stored.end());
+        if (const std::int64_t targets = std::ssize(schema.targets); targets > 0) {
+            sample.target = Tensor(targets == 1 ? Shape{} : Shape{targets}, {value, stored.end()});
         }
         if (width == 0) {  // so that a sample can be told from others
             sample.input = Tensor({1}, {static_cast<float>(row)});
@@ -186,16 +201,15 @@ struct Table {
     }
 
     TableSchema schema;
-    /// With a category as its number.
-    RowStore inputs;
+    /// A row's inputs and then its targets, with a category as its number.
+    RowStore values;
     std::vector<std::ptrdiff_t> category_counts;
-    /// Column by column.
-    std::vector<std::vector<double>> targets;
-    std::vector<std::string> ids;
-    std::vector<SampleId> subjects;
-    std::vector<std::int64_t> lines;
-    std::vector<std::int64_t> numbers;
-    std::map<std::size_t, std::string> faults;
+    TextList ids;
+    SpooledVector<SampleId> subjects;
+    Indices lines;
+    Indices numbers;
+    /// For each row, why it cannot be read.
+    TextList faults;
     RowHashes hashes;
     /// Of a sample.
     std::size_t width = 0;
@@ -237,7 +251,7 @@ std::vector<std::string> describe_columns(const Table& table) {
                 fmt::format("{}: {}.", title, joined_at_most(columns, max_shown_columns, ", ")));
         }
     }
-    if (!table.targets.empty()) {
+    if (!table.schema.targets.empty()) {
         notes.push_back(fmt::format("Target: {}.", joined(table.schema.targets, ", ",
                                                           [](const TableSchema::Placed& target) {
                                                               return describe_column(target.column);
@@ -287,13 +301,13 @@ Samples samples_of(const std::shared_ptr<const Table>& table, std::optional<RowH
     Samples samples{.count = std::ssize(table->lines)};
     samples.read = [table](std::int64_t row, const Shape&) { return table->read(row); };
     samples.name = [table](std::int64_t row) {
-        const std::string line = fmt::format("line {}", table->lines.at(row));
+        const std::string line = fmt::format("line {}", table->lines[row]);
         return table->ids.empty() || table->ids[row].empty()
                    ? line
                    : fmt::format("{} ({})", table->ids[row], line);
     };
     samples.row = [table](std::int64_t row) {
-        return RowName{table->numbers.at(row), table->ids.empty() ? "" : table->ids[row]};
+        return RowName{table->numbers[row], table->ids.empty() ? "" : table->ids[row]};
     };
     const auto earlier = former ? std::make_shared<const RowHashes>(std::move(*former)) : nullptr;
     samples.identity = [table, earlier](std::int64_t row) {
@@ -304,7 +318,7 @@ Samples samples_of(const std::shared_ptr<const Table>& table, std::optional<RowH
     if (const auto& targets = table->schema.targets;
         targets.size() == 1 && !targets.front().column.categories.empty()) {
         samples.label = [table](std::int64_t row) {
-            const double label = table->targets.front().at(row);
+            const double label = table->values.row(row).back();
             return std::isnan(label) ? -1 : static_cast<float>(label);
         };
     }
@@ -314,12 +328,12 @@ Samples samples_of(const std::shared_ptr<const Table>& table, std::optional<RowH
 }  // namespace
 
 std::vector<std::string> drop_footer(RawTable& raw, std::optional<std::int64_t> stated) {
-    if (stated && *stated >= static_cast<std::int64_t>(raw.rows())) {
+    if (stated && *stated >= raw.rows()) {
         reject(R"("footer" is {}, which leaves no row)", *stated);
     }
-    const std::size_t count = stated ? *stated : count_footer_rows(raw);
+    const std::int64_t count = stated ? *stated : count_footer_rows(raw);
     std::vector<std::string> notes;
-    for (std::size_t row = raw.rows() - count; row < raw.rows(); ++row) {
+    for (std::int64_t row = raw.rows() - count; row < raw.rows(); ++row) {
         notes.push_back(
             fmt::format("Line {}, {}, is left out, as totals or a remark; 'footer' sets how many "
                         "such rows there are.",

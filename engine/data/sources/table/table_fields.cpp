@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "engine/data/room.h"
 #include "engine/data/sources/images/image_folder.h"
 #include "engine/data/sources/images/image_reader.h"
 #include "engine/data/sources/listing.h"
@@ -19,23 +18,22 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string cell_at(const RawTable& raw, std::size_t row, std::size_t column) {
+std::string cell_at(const RawTable& raw, std::int64_t row, std::size_t column) {
     const OwnedCells cells = raw.cells(row);
     return column < cells->size() ? std::string(cells->at(column)) : "";
 }
 
 /// They refer to the table.
-Texts texts_of(const RawTable& raw, std::size_t column, std::size_t rows) {
-    return {static_cast<std::int64_t>(rows),
-            [&raw, column](std::int64_t row, const ChunkSink& take) {
+Texts texts_of(const RawTable& raw, std::size_t column, std::int64_t rows) {
+    return {rows, [&raw, column](std::int64_t row, const ChunkSink& take) {
                 take(cell_at(raw, row, column));
             }};
 }
 
 std::vector<std::string> cells_of(const RawTable& raw, std::size_t column,
-                                  std::size_t max = SIZE_MAX) {
+                                  std::int64_t max = INT64_MAX) {
     std::vector<std::string> found(std::min(raw.rows(), max));
-    for (std::size_t row = 0; row < found.size(); ++row) {
+    for (std::int64_t row = 0; row < std::ssize(found); ++row) {
         found[row] = cell_at(raw, row, column);
     }
     return found;
@@ -142,8 +140,8 @@ private:
             return SIZE_MAX - 1;
         }
         std::size_t length = 0;
-        for (std::size_t row = 0;
-             input.has_tokens && row < std::min<std::size_t>(raw_.rows(), 1000); ++row) {
+        for (std::int64_t row = 0;
+             input.has_tokens && row < std::min<std::int64_t>(raw_.rows(), 1000); ++row) {
             length += cell_at(raw_, row, place).size() + (row > 0 ? 1 : 0);
         }
         return input.has_tokens ? length : raw_.columns() - place;
@@ -267,8 +265,6 @@ Source read_field(const RawTable& raw, const DataSettings& settings, bool has_ta
 
 Source read_table_fields(const DataSettings& settings, bool has_targets) {
     RawTable raw(settings);
-    constexpr Bytes row_bytes = 208;
-    check_room_for_samples(settings, static_cast<std::int64_t>(raw.rows()), row_bytes);
     const std::vector<std::string> footer =
         drop_footer(raw, raw.delimiter() == '\0' ? 0 : settings.table.footer);
     DataSettings dealt = settings;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "engine/data/sources/table/categories.h"
 #include "engine/data/sources/table/row_names.h"
@@ -32,16 +33,16 @@ public:
         }
         find_group(needs_targets);
         const std::vector<std::size_t> targets = find_targets({}, needs_targets);
-        raw_.for_each_column([&](std::size_t place, const Cells& cells) {
+        for (std::size_t place = 0; place < raw_.columns(); ++place) {
             const auto target = std::ranges::find(targets, place);
             if (target != targets.end() && needs_targets) {
-                schema_.targets[target - targets.begin()] = {infer_target(place, cells), place};
+                schema_.targets[target - targets.begin()] = {infer_target(place), place};
             } else if (target == targets.end() && has_inputs() &&
                        (place != schema_.group || categorical_.contains(place) ||
                         numeric_.contains(place))) {
-                infer_input(place, cells);
+                infer_input(place);
             }
-        });
+        }
         if (schema_.inputs.empty() && has_inputs()) {
             reject("has no column to learn from; it was read as {}. {}", raw_.description(),
                    joined(schema_.notes, " "));
@@ -66,18 +67,18 @@ public:
         find_group(needs_targets && settings_.may_rescale);
         const std::vector<std::size_t> targets = find_targets(inputs_by_place, needs_targets);
         std::vector<std::string> unused;
-        raw_.for_each_column([&](std::size_t place, const Cells& cells) {
+        for (std::size_t place = 0; place < raw_.columns(); ++place) {
             const auto target = std::ranges::find(targets, place);
             if (const auto input = inputs_by_place.find(place); input != inputs_by_place.end()) {
-                respell(schema_.inputs[input->second].column, place, cells);
+                respell(schema_.inputs[input->second].column, place);
             } else if (target != targets.end() && needs_targets) {
-                schema_.targets[target - targets.begin()] = {
-                    match_target(description, place, cells), place};
+                schema_.targets[target - targets.begin()] = {match_target(description, place),
+                                                             place};
             } else if (target == targets.end() && !is_blank(place) && !is_another_fields(place)) {
-                schema_.id = !schema_.id && may_name_rows(place, cells) ? place : schema_.id;
+                schema_.id = !schema_.id && may_name_rows(place) ? place : schema_.id;
                 unused.push_back(in_quotes(raw_.name(place)));
             }
-        });
+        }
         if (!unused.empty()) {
             note("No inputs of the model: {}.", joined_at_most(unused, max_listed, ", "));
         }
@@ -169,10 +170,10 @@ private:
         return places;
     }
 
-    Column measured_column(std::size_t place, ColumnType type, const Cells& cells) const {
+    Column measured_column(std::size_t place, ColumnType type) const {
         return {.name = raw_.name(place),
                 .type = type,
-                .spelling = profile_.find_spelling(place, type, cells, nullptr)};
+                .spelling = profile_.find_spelling(place, type, nullptr)};
     }
 
     ColumnType type_of(std::size_t place) const {
@@ -184,15 +185,17 @@ private:
 
     /// Without the placeholders that stand for gaps. `is_name` may claim one.
     template <class IsName>
-    CellCounts count_categories(std::size_t place, const Cells& cells,
-                                const IsName& is_name) const {
-        const CellCounts all = count_cells(cells);
+    CellCounts count_categories(std::size_t place, const IsName& is_name) const {
+        const CellCounts all = count_cells(raw_.column(place));
         const bool are_words = profile_.profile(place).type() == ColumnType::category;
-        CellCounts counts;
-        for (const auto& [cell, count] : all) {
+        CellCounts counts{.distinct = all.distinct, .rows = all.rows};
+        for (const auto& [cell, count] : all.listed) {
             if (!is_placeholder(cell) ||
                 (are_words && (categorical_.contains(place) || is_name(cell, count, all)))) {
-                counts.emplace(cell, count);
+                counts.listed.find_or_add(cell).first = count;
+            } else {
+                --counts.distinct;
+                counts.rows -= count;
             }
         }
         return counts;
@@ -200,9 +203,9 @@ private:
 
     Column category_column(std::size_t place, const CellCounts& counts, std::string_view remedy) {
         const std::string name = in_quotes(raw_.name(place));
-        if (counts.size() > max_categories) {
+        if (std::cmp_greater(counts.distinct, max_categories)) {
             reject("column {} has {} different values, over the limit of {}; {}", name,
-                   format_count(std::ssize(counts)), format_count(max_categories), remedy);
+                   format_count(counts.distinct), format_count(max_categories), remedy);
         }
         Categories found = find_categories(counts, categorical_.contains(place));
         if (!found.merged.empty()) {
@@ -228,32 +231,32 @@ private:
              setting);
     }
 
-    void infer_input(std::size_t place, const Cells& cells) {
+    void infer_input(std::size_t place) {
         if (is_another_fields(place)) {
             return;
         }
         if (ignored_.contains(place) || is_blank(place)) {
-            schema_.id = !schema_.id && may_name_rows(place, cells) ? place : schema_.id;
+            schema_.id = !schema_.id && may_name_rows(place) ? place : schema_.id;
         } else if (profile_.profile(place).filled() == 0) {
             note("Column {} is left out, as it is empty.", in_quotes(raw_.name(place)));
         } else if (type_of(place) == ColumnType::category) {
-            infer_categories(place, cells);
+            infer_categories(place);
         } else {
-            infer_measure(place, cells);
+            infer_measure(place);
         }
     }
 
-    void infer_categories(std::size_t place, const Cells& cells) {
+    void infer_categories(std::size_t place) {
         const bool has_gaps = profile_.profile(place).empty > 0;
         const CellCounts counts = count_categories(
-            place, cells, [&](std::string_view cell, std::int64_t, const CellCounts& all) {
+            place, [&](std::string_view cell, std::int64_t, const CellCounts& all) {
                 // Where gaps are left empty, this must be something else.
                 return is_like_its_peers(cell, all) || (has_gaps && cell == "NA");
             });
         if (!categorical_.contains(place) && are_names(counts, heading(place))) {
             leave_out(place,
                       fmt::format("its text, such as {}, hardly repeats",
-                                  in_quotes(std::ranges::min_element(counts)->first)),
+                                  in_quotes(std::ranges::min_element(counts.listed)->first)),
                       "categorical");
         } else {
             schema_.inputs.push_back(
@@ -261,11 +264,12 @@ private:
         }
     }
 
-    void infer_measure(std::size_t place, const Cells& cells) {
-        const Column column = measured_column(place, type_of(place), cells);
+    void infer_measure(std::size_t place) {
+        const Column column = measured_column(place, type_of(place));
         if (column.type == ColumnType::number && column.spelling.unit.empty() &&
-            !numeric_.contains(place) && (is_called_id(heading(place)) || may_be_serial(cells))) {
-            const std::vector<double> values = read_column(column, cells).values;
+            !numeric_.contains(place) &&
+            (is_called_id(heading(place)) || may_be_serial(raw_.column(place)))) {
+            const SpooledVector<double> values = read_column(column, raw_.column(place)).values;
             const bool is_serial = raw_.columns() > 2 && are_serial_numbers(values, heading(place));
             // A quantity may well be predicted from a counter, as from a time.
             if (are_stated_ids(values, heading(place)) ||
@@ -281,14 +285,15 @@ private:
         schema_.inputs.push_back({column, place});
     }
 
-    bool may_name_rows(std::size_t place, const Cells& cells) const {
+    bool may_name_rows(std::size_t place) const {
         const ColumnProfile& profile = profile_.profile(place);
         return profile.filled() > 0 &&
-               (is_called_id(heading(place)) || (profile.type() == ColumnType::category &&
-                                                 are_names(count_cells(cells), heading(place))));
+               (is_called_id(heading(place)) ||
+                (profile.type() == ColumnType::category &&
+                 are_names(count_cells(raw_.column(place)), heading(place))));
     }
 
-    Column one_of_several_targets(std::size_t place, const Cells& cells) {
+    Column one_of_several_targets(std::size_t place) {
         if (settings_.head.targets == Targets::classes) {
             reject(
                 "has {} target columns, but cross_entropy picks one class; use mse or l1 for "
@@ -296,9 +301,9 @@ private:
                 schema_.targets.size());
         }
         if (type_of(place) != ColumnType::category) {
-            return measured_column(place, type_of(place), cells);
+            return measured_column(place, type_of(place));
         }
-        Column column = text_classes(place, cells, {});
+        Column column = text_classes(place, {});
         if (column.categories.size() != 2) {
             reject("each of several targets must hold numbers or two categories, but {} has {}",
                    in_quotes(column.name), joined_at_most(column.categories, 5, ", "));
@@ -308,40 +313,39 @@ private:
         return column;
     }
 
-    Column infer_target(std::size_t place, const Cells& cells) {
+    Column infer_target(std::size_t place) {
         if (schema_.targets.size() > 1) {
-            return one_of_several_targets(place, cells);
+            return one_of_several_targets(place);
         }
         const bool has_units = !profile_.profile(place).unit.empty();
         const bool wants_classes = settings_.head.targets == Targets::classes;
         if (const ColumnType type = type_of(place);
             type == ColumnType::category || (wants_classes && has_units)) {
-            return text_classes(place, cells, settings_.classes);
+            return text_classes(place, settings_.classes);
         }
-        const Column column = measured_column(place, type_of(place), cells);
-        return wants_classes ? whole_classes(column, cells) : column;
+        const Column column = measured_column(place, type_of(place));
+        return wants_classes ? whole_classes(column, raw_.column(place)) : column;
     }
 
-    Column text_classes(std::size_t place, const Cells& cells,
-                        const std::vector<std::string>& known) {
+    Column text_classes(std::size_t place, const std::vector<std::string>& known) {
         const CategoryIndex index(known);
         const CellCounts counts = count_categories(
-            place, cells, [&](std::string_view cell, std::int64_t count, const CellCounts& all) {
+            place, [&](std::string_view cell, std::int64_t count, const CellCounts& all) {
                 if (!known.empty()) {
                     return index.find(cell).has_value();
                 }
                 // Few people leave a tenth of their labels out, and spell out no other gap.
-                const bool is_usual = (cell == "NA" || cell == "-") &&
-                                      10 * count >= std::ssize(cells) &&
+                const bool is_usual = (cell == "NA" || cell == "-") && 10 * count >= raw_.rows() &&
                                       !profile_.spells_out_gaps();
                 return is_usual || is_like_its_peers(cell, all);
             });
-        if (settings_.head.targets == Targets::values && counts.size() > 20 && known.empty() &&
+        if (settings_.head.targets == Targets::values && counts.distinct > 20 && known.empty() &&
             !categorical_.contains(place)) {
             reject(
                 "the loss needs numbers, but the target, {}, holds text such as {}; for classes, "
                 "use cross_entropy or list it in 'categorical'",
-                in_quotes(raw_.name(place)), in_quotes(std::ranges::max_element(counts)->first));
+                in_quotes(raw_.name(place)),
+                in_quotes(std::ranges::max_element(counts.listed)->first));
         }
         Column column = category_column(place, counts, "use the loss mse, or another target");
         std::set<std::string> names;
@@ -354,7 +358,7 @@ private:
     }
 
     /// In order of size, spelled plainly. With a fraction among them, they stay numbers.
-    static Column whole_classes(Column column, const Cells& cells) {
+    static Column whole_classes(Column column, const ColumnCells& cells) {
         std::set<double> numbers;
         for (const double value : read_column(column, cells).values) {
             if (std::isnan(value)) {
@@ -363,7 +367,9 @@ private:
             if (value != std::round(value)) {
                 return column;
             }
-            numbers.insert(value + 0.0);
+            if (numbers.size() <= max_categories) {
+                numbers.insert(value + 0.0);
+            }
         }
         if (numbers.size() > max_categories) {
             reject(
@@ -378,28 +384,28 @@ private:
         return column;
     }
 
-    void respell(Column& column, std::size_t place, const Cells& cells) const {
+    void respell(Column& column, std::size_t place) const {
         if (column.type != ColumnType::category) {
-            column.spelling = profile_.find_spelling(place, column.type, cells, &column.spelling);
+            column.spelling = profile_.find_spelling(place, column.type, &column.spelling);
         }
     }
 
-    Column match_target(const DataDescription& description, std::size_t place, const Cells& cells) {
+    Column match_target(const DataDescription& description, std::size_t place) {
         const std::vector<Column>& known = description.target_columns;
         const auto trained =
             std::ranges::find(known, std::optional(place),
                               [&](const Column& column) { return raw_.find(column.name); });
         if (trained == known.end() || known.size() != schema_.targets.size()) {
-            return infer_target(place, cells);
+            return infer_target(place);
         }
         if (!description.classes.empty()) {
             return trained->type == ColumnType::category ||
                            profile_.profile(place).type() == ColumnType::category
-                       ? text_classes(place, cells, description.classes)
-                       : whole_classes(measured_column(place, trained->type, cells), cells);
+                       ? text_classes(place, description.classes)
+                       : whole_classes(measured_column(place, trained->type), raw_.column(place));
         }
         Column column = *trained;
-        respell(column, place, cells);
+        respell(column, place);
         return column;
     }
 

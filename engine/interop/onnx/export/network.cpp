@@ -136,12 +136,6 @@ OnnxGraph to_onnx(const Snapshot& snapshot) {
         graph.metadata.emplace("columns", one_line(describe_as_json(description).at("columns")));
         graph.metadata.emplace("target", to_json_text(target_names(description.target_columns)));
     }
-    for (const auto& [name, type] : snapshot.weights.types()) {
-        const Tensor tensor = snapshot.weights.read(name);
-        graph.constants[name] = {tensor.shape(),
-                                 std::vector(tensor.floats().begin(), tensor.floats().end())};
-    }
-    drop_unused(graph);  // an LSTM reads reordered copies
     return graph;
 }
 

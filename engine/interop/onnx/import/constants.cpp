@@ -36,7 +36,7 @@ Constant strided(const Constant& from, const Shape& shape, const Shape& strides,
             }
             return Constant{shape, std::move(picked)};
         },
-        from.values);
+        from.loaded());
 }
 
 Shape with_stated_sizes(const Shape& shape, Shape stated, bool zero_copies) {

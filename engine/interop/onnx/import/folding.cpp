@@ -148,7 +148,7 @@ Constant fold_gather(const OnnxNode& node, const Inputs& inputs) {
         }
         return Constant{shape, std::move(picked)};
     };
-    return std::visit(gathered, x.values);
+    return std::visit(gathered, x.loaded());
 }
 
 Constant fold_concat(const OnnxNode& node, const Inputs& inputs) {
@@ -289,7 +289,7 @@ Constant fold_formula(const OnnxNode& node, const Inputs& inputs) {
         });
         return Constant{a.shape, std::move(left)};
     };
-    return std::visit(combined, a.values, b.values);
+    return std::visit(combined, a.loaded(), b.loaded());
 }
 
 }  // namespace
@@ -341,7 +341,8 @@ void spend_on_inputs(const OnnxNode& node, const Constants& constants, Allowance
     }
 }
 
-void fold(const OnnxNode& node, Constants& constants, Allowance& allowance) {
+void fold(const OnnxNode& node, Constants& constants, Allowance& allowance,
+          const ConstantStore& store) {
     spend_on_inputs(node, constants, allowance);
     Inputs inputs;
     for (const std::string& tensor : node.inputs) {
@@ -350,7 +351,7 @@ void fold(const OnnxNode& node, Constants& constants, Allowance& allowance) {
     }
     Constant result = find_folding(node.op)(node, inputs);
     allowance.spend(result.shape);
-    constants[node.outputs.front()] = std::move(result);
+    constants[node.outputs.front()] = store.keep(std::move(result));
 }
 
 }  // namespace tidemark::interop

@@ -22,6 +22,7 @@ std::span<const std::string> valued_inputs(const OnnxNode& node);
 void spend_on_inputs(const OnnxNode& node, const Constants& constants, Allowance& allowance);
 
 /// Adds the output of a node that has a folding to `constants`.
-void fold(const OnnxNode& node, Constants& constants, Allowance& allowance);
+void fold(const OnnxNode& node, Constants& constants, Allowance& allowance,
+          const ConstantStore& store);
 
 }  // namespace tidemark::interop

@@ -32,19 +32,19 @@ std::string last_part(const Layer& layer) {
 /// Gives each of a layer's weights a bias of zeros.
 void add_biases(Layer& layer) {
     layer.properties.erase("bias");
+    const auto zeros = [](std::int64_t count) { return Constant{{count}, filled(count, 0)}; };
     if (layer.type != "attention") {
-        layer.weights["bias"] = as_row(filled(layer.output.front(), 0));
+        layer.weights["bias"] = zeros(layer.output.front());
         return;
     }
     for (const std::string part : {"q.", "k.", "v.", "out."}) {
-        layer.weights[part + "bias"] =
-            as_row(filled(layer.weights.at(part + "weight").shape().front(), 0));
+        layer.weights[part + "bias"] = zeros(layer.weights.at(part + "weight").shape.front());
     }
 }
 
 bool awaits_out_layer(const Layer& layer) {
     return layer.type == "attention" &&
-           layer.weights.at("out.weight") == identity_matrix(layer.output.front()) &&
+           layer.weights.at("out.weight").tensor() == identity_matrix(layer.output.front()) &&
            (!layer.weights.contains("out.bias") ||
             !differs_from(layer.weights.at("out.bias").floats(), 0));
 }
@@ -78,7 +78,9 @@ Outlet ModelBuilder::add(const std::string& name, const std::string& type, Prope
     check_fit(lowered.weights, weights);
     layer.properties = std::move(properties);
     layer.output = lowered.output_shape();
-    layer.weights = std::move(weights);
+    for (; !weights.empty(); weights.erase(weights.begin())) {
+        layer.weights[weights.begin()->first] = store_.keep(weights.begin()->second);
+    }
     layers_.push_back(std::move(layer));
     return {layers_.size() - 1, layers_.back().output};
 }
@@ -145,7 +147,7 @@ Outlet ModelBuilder::project(const std::string& name, const Outlet& x, Tensor we
                              const std::vector<float>& bias) {
     if (Layer& layer = layers_[x.layer];
         x.exclusive && weight.shape() == Shape(2, x.channels()) && awaits_out_layer(layer)) {
-        layer.weights["out.weight"] = std::move(weight);
+        layer.weights["out.weight"] = store_.keep(weight);
         if (!bias.empty()) {
             absorb(layer, filled(x.channels(), 1), bias);
         }
@@ -235,11 +237,14 @@ bool ModelBuilder::can_absorb(const Outlet& x, bool scales, bool shifts) const {
 void ModelBuilder::absorb(Layer& layer, const std::vector<float>& scale,
                           const std::vector<float>& shift) {
     const bool scales = differs_from(scale, 1);
-    Tensor& weight = layer.weights.at(last_part(layer) + "weight");
-    allowance_.spend(weight.shape());
-    const std::span values = weight.floats();
-    for (std::size_t place = 0; scales && place < values.size(); ++place) {
-        values[place] *= scale[place / (values.size() / scale.size())];
+    Constant& weight = layer.weights.at(last_part(layer) + "weight");
+    allowance_.spend(weight.shape);
+    if (scales) {
+        std::vector<float> values = weight.floats();
+        for (std::size_t place = 0; place < values.size(); ++place) {
+            values[place] *= scale[place / (values.size() / scale.size())];
+        }
+        weight = store_.keep(Constant{weight.shape, std::move(values)});
     }
 
     // A shift by zeros is a bias too, if it is all that the node does.
@@ -248,10 +253,11 @@ void ModelBuilder::absorb(Layer& layer, const std::vector<float>& scale,
         add_biases(layer);
     }
     if (const auto found = layer.weights.find(bias_name); found != layer.weights.end()) {
-        const std::span bias = found->second.floats();
+        std::vector<float> bias = found->second.floats();
         for (std::size_t channel = 0; channel < bias.size(); ++channel) {
             bias[channel] = bias[channel] * scale[channel] + shift[channel];
         }
+        found->second.values = std::move(bias);
     }
 }
 

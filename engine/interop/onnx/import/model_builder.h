@@ -22,7 +22,7 @@ struct Layer {
     /// Of one sample.
     Shape output;
     /// By their names within the block.
-    Weights weights;
+    Constants weights;
     /// Whether nothing else reads its first source.
     bool is_sole_reader = false;
 };
@@ -43,7 +43,8 @@ struct Outlet {
 /// weights.
 class ModelBuilder {
 public:
-    explicit ModelBuilder(Allowance& allowance) : allowance_(allowance) {}
+    ModelBuilder(Allowance& allowance, ConstantStore store)
+        : allowance_(allowance), store_(std::move(store)) {}
 
     Outlet start(const Shape& input);
     Outlet add(const std::string& name, const std::string& type, Properties properties,
@@ -80,6 +81,7 @@ private:
     void absorb(Layer& layer, const std::vector<float>& scale, const std::vector<float>& shift);
 
     Allowance& allowance_;
+    ConstantStore store_;
     std::vector<Layer> layers_;
     /// By their source, and their type with its properties.
     std::map<std::pair<std::size_t, std::string>, Outlet> shared_;

@@ -59,7 +59,7 @@ struct ListCopy {
 
 class GraphWriter {
 public:
-    GraphWriter(std::vector<Layer>& layers, Weights& weights)
+    GraphWriter(std::vector<Layer>& layers, Constants& weights)
         : layers_(layers), weights_(weights), ids_(layers.size()) {}
 
     /// `known` counts the words that the list's layers begin with alike.
@@ -159,14 +159,14 @@ private:
     }
 
     std::vector<Layer>& layers_;
-    Weights& weights_;
+    Constants& weights_;
     /// Of the card that each layer is the result of, in the list that was written last.
     std::vector<std::string> ids_;
 };
 
 }  // namespace
 
-Graph write_graph(std::vector<Layer> layers, Weights& weights) {
+Graph write_graph(std::vector<Layer> layers, Constants& weights) {
     drop_outer_scopes(layers);
     return GraphWriter(layers, weights).write(find_cards(layers), 0, {ListCopy{}});
 }

@@ -50,8 +50,9 @@ Properties preparation_from(const Json& json) {
 /// Goes on past a node that it cannot import, to find all the others that it can judge.
 class GraphWalk {
 public:
-    GraphWalk(OnnxGraph& graph, const Shape& input, Allowance& allowance)
-        : graph_(graph), allowance_(allowance), model_(allowance) {
+    GraphWalk(OnnxGraph& graph, const Shape& input, Allowance& allowance,
+              const ConstantStore& store)
+        : graph_(graph), allowance_(allowance), store_(store), model_(allowance, store) {
         known_.batch = input.front();
         known_.constants = std::move(graph.constants);
         ++readers_[graph.outputs.front().name];
@@ -157,12 +158,13 @@ private:
         } else if (node.op == "Shape" && view.is_signal(0)) {
             known_.constants[output] = shape_of(node, view.signal().shape());
         } else {
-            fold(node, known_.constants, allowance_);
+            fold(node, known_.constants, allowance_, store_);
         }
     }
 
     const OnnxGraph& graph_;
     Allowance& allowance_;
+    const ConstantStore& store_;
     ModelBuilder model_;
     KnownTensors known_;
     /// How many nodes read each tensor's values.
@@ -175,24 +177,24 @@ private:
 
 }  // namespace
 
-ImportedNetwork from_onnx(OnnxGraph graph, const Shape& input) {
+ImportedNetwork from_onnx(OnnxGraph graph, const Shape& input, const ConstantStore& store) {
     check_ports(graph);
     const Shape shape =
         find_input_shape(graph, input, listed_in_metadata(graph, input_shape_key, counts_from));
     Allowance allowance(graph);
-    simplify(graph, allowance);
+    simplify(graph, allowance, store);
     condense_idioms(graph, allowance);
     // Moving transpositions brings some idioms to light, and would have broken others up.
     sink_transpositions(graph);
     condense_idioms(graph, allowance);
-    std::vector<Layer> layers = GraphWalk(graph, shape, allowance).run();
+    std::vector<Layer> layers = GraphWalk(graph, shape, allowance, store).run();
 
     ImportedNetwork network{.classes = listed_in_metadata(graph, classes_key, texts_from),
                             .is_own_export = graph.metadata.contains(input_shape_key)};
     Model& model = network.model;
     model.graph = write_graph(std::move(layers), network.weights);
-    for (const auto& [name, tensor] : network.weights) {
-        if (!is_finite(tensor)) {
+    for (const auto& [name, weight] : network.weights) {
+        if (!is_finite(weight.tensor())) {
             reject("the weight '{}' holds NaN or infinity", name);
         }
     }

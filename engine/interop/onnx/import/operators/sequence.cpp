@@ -43,18 +43,20 @@ Projection trace_projection(const ModelBuilder& model, const Outlet& x, float fa
                 layer.type);
         }
         if (layer.type == "scale") {
-            std::ranges::transform(factors, layer.weights.at("weight").floats().subspan(first),
-                                   factors.begin(), std::multiplies());
+            const std::vector<float> scale = layer.weights.at("weight").floats();
+            std::ranges::transform(factors, std::span(scale).subspan(first), factors.begin(),
+                                   std::multiplies());
         } else if (layer.properties.contains("start")) {
             first += layer.properties.at("start").integer();
         }
         place = layer.sources.front();
     }
 
-    const Weights& weights = model.layer(place).weights;
+    const Constants& weights = model.layer(place).weights;
     const Outlet input = model.source_of(place);
     const auto rows = [&](const std::string& name, std::int64_t width) {
-        const auto own = weights.at(name).floats().subspan(first * width, x.channels() * width);
+        const std::vector<float> whole = weights.at(name).floats();
+        const auto own = std::span(whole).subspan(first * width, x.channels() * width);
         std::vector<float> values(own.size());
         for (std::size_t index = 0; index < own.size(); ++index) {
             values[index] = own[index] * factors[index / width];

@@ -28,8 +28,11 @@ void check_single_writers(const OnnxGraph& graph) {
 
 class Simplifier {
 public:
-    Simplifier(OnnxGraph& graph, Allowance& allowance)
-        : graph_(graph), allowance_(allowance), signals_{graph.inputs.front().name} {}
+    Simplifier(OnnxGraph& graph, Allowance& allowance, const ConstantStore& store)
+        : graph_(graph),
+          allowance_(allowance),
+          store_(store),
+          signals_{graph.inputs.front().name} {}
 
     void run() {
         for (OnnxNode& node : std::exchange(graph_.nodes, {})) {
@@ -106,12 +109,13 @@ private:
         if (node.outputs.size() != 1 || find_folding(node.op) == nullptr) {
             return false;
         }
-        fold(node, graph_.constants, allowance_);
+        fold(node, graph_.constants, allowance_, store_);
         return true;
     }
 
     OnnxGraph& graph_;
     Allowance& allowance_;
+    const ConstantStore& store_;
     /// The tensors that depend on the input's values.
     std::set<std::string> signals_;
     /// Of each copy that was skipped.
@@ -120,10 +124,10 @@ private:
 
 }  // namespace
 
-void simplify(OnnxGraph& graph, Allowance& allowance) {
+void simplify(OnnxGraph& graph, Allowance& allowance, const ConstantStore& store) {
     check_single_writers(graph);
     drop_unused(graph);
-    Simplifier(graph, allowance).run();
+    Simplifier(graph, allowance, store).run();
     drop_unused(graph);
 }
 
