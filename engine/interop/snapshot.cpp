@@ -25,7 +25,7 @@ Plan plan_for_sample(Model model, const Backend& backend) {
     model.gpu.clear();
     model.memory.clear();
     model.training.clear();
-    model.memory["limit"] = 128 * mebibyte;
+    model.memory["limit"] = 64 * mebibyte;
     const MemoryLimit limit(model, nullptr, backend, {}, {.per_value = 0});
     return compile_lowered(model, {lower_and_check(model, nullptr, Mode::prediction, sample_count)},
                            backend, &limit);

@@ -133,7 +133,8 @@ PropertySpecs general_specs() {
          .choices = {"copies", "independent"}},
         {.name = "skip_unreadable",
          .kind = Kind::flag,
-         .help = "Goes on without the files or rows that cannot be read. They are still named.",
+         .help = "Goes on without the files or rows that cannot be read. The first thousand are "
+                 "still named.",
          .fallback = false},
     };
 }

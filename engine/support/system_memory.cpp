@@ -28,7 +28,8 @@ std::map<std::string, Bytes> read_amounts(const std::filesystem::path& file) {
     return amounts;
 }
 
-/// Its limit, less what all its processes hold and cannot give up. Cached files can be.
+/// Its limit, less what all its processes hold and cannot give up. Cached files can be, but for
+/// those that are mapped, such as their code.
 Bytes room_in_cgroup(const std::filesystem::path& folder) {
     Bytes room = std::numeric_limits<Bytes>::max();
     for (const char* name : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
@@ -40,9 +41,10 @@ Bytes room_in_cgroup(const std::filesystem::path& folder) {
         return room;
     }
     std::map<std::string, Bytes> held = read_amounts(folder / "memory.stat");
-    return room - (held.contains("total_rss")
-                       ? held["total_rss"] + held["total_shmem"]
-                       : held["anon"] + held["shmem"] + held["slab_unreclaimable"]);
+    return room -
+           (held.contains("total_rss")
+                ? held["total_rss"] + held["total_shmem"] + held["total_mapped_file"]
+                : held["anon"] + held["shmem"] + held["file_mapped"] + held["slab_unreclaimable"]);
 }
 
 }  // namespace

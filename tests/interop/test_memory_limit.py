@@ -178,12 +178,48 @@ def test_a_compressed_array_passes_through_the_disk(lab, tmp_path):
     assert_same_run(trained_within(68, model, tmp_path / "run"), model, tmp_path / "free")
 
 
-def test_too_many_samples_are_refused_before_they_pass_the_limit(lab, tmp_path):
-    x = RANDOM.normal(size=(300_000, 2)).astype("f4")
-    np.savez(tmp_path / "data.npz", x=x, y=(x[:, 0] > 0).astype("u1"))
-    model = lab.model(MLP, path="data.npz")
-    refusal = run_tidemark("plan", model, "--memory-limit", "64MiB").stderr
-    within(float(re.search(r"300,000 samples takes ([\d.]+) MiB", refusal)[1]), "plan", model)
+def write_rows(file, count):
+    x = RANDOM.normal(size=(count, 2)).round(5)
+    y = (x[:, 0] > 0).astype(int)
+    frame = pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "label": np.array(["no", "yes"])[y]})
+    if file.suffix == ".npz":
+        np.savez_compressed(file, x=x, y=y)
+    elif file.suffix == ".csv":  # patients come twice, and some rows cannot be used
+        frame.insert(0, "patient_id", [f"P{row // 2}" for row in range(count)])
+        frame.loc[::20, "label"] = None
+        frame.to_csv(file, index=False)
+    else:
+        frame = frame[["label"]].assign(text=frame["a"].astype(str))
+        frame.to_json(file, orient="records", lines=True)
+
+
+@pytest.mark.parametrize("form", ["npz", "csv", "jsonl"])
+def test_memory_does_not_grow_with_the_samples(form, lab, tmp_path):
+    words = [{"id": "embed", "type": "embedding", "features": 2}, {"id": "f", "type": "flatten"}]
+    nodes, flags = ([*words, *MLP], ["--set", "nodes.x.tokens=true"]) if form == "jsonl" else (MLP, [])
+    data = tmp_path / f"data.{form}"
+    write_rows(data, 250_000)
+    model = lab.model(nodes, training={"batch": 256}, path=data.name, skip_unreadable=True)
+    limited = trained_within(68, model, tmp_path / "run", *flags)
+    assert_same_run(limited, model, tmp_path / "free", *flags)
+    ledgers = [(tmp_path / run / "samples.json").read_text() for run in ("run", "free")]
+    assert ledgers[0] == ledgers[1]
+    if form == "csv":
+        scoring = ("eval", tmp_path / "run", "--split", "all", "--bootstrap", 5)
+        assert within(68, *scoring) == report(*scoring)
+
+
+def test_onnx_weights_pass_through_memory_one_at_a_time(lab, tmp_path):
+    layer = {"id": "fc", "type": "dense", "features": 1024, "activation": "tanh"}
+    layers = {"id": "layers", "type": "group", "repeat": 32, "nodes": [layer]}  # 128 MiB
+    model = lab.model([layers], "mse", shape=[1024], normalize="none")
+    file = tmp_path / "deep.onnx"
+    flags = ("--format", "onnx", "--allow-untrained", "--out", file)
+    assert measured("export", model, *flags)[1] < 100 * MIB
+    assert measured("import", file, "--out", tmp_path / "run")[1] < 100 * MIB
+    np.save(tmp_path / "x.npy", RANDOM.normal(size=(2, 1024)).astype("f4"))
+    expected = lab.outputs(model, tmp_path / "x.npy", "--allow-untrained")
+    assert np.array_equal(lab.outputs(tmp_path / "run", tmp_path / "x.npy"), expected)
 
 
 def test_a_table_passes_through_the_disk(lab, tmp_path):

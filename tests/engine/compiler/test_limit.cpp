@@ -3,7 +3,6 @@
 #include "engine/analysis/memory_timeline.h"
 #include "engine/backends/cpu/cpu_backend.h"
 #include "engine/compiler/memory/offloading.h"
-#include "engine/support/spool.h"
 #include "engine/train/benchmark.h"
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
@@ -185,32 +184,15 @@ private slots:
         root.write("proc/self/cgroup", "0::/jobs/one\n");
         root.write("sys/fs/cgroup/jobs/one/memory.max", "max\n");
         root.write("sys/fs/cgroup/jobs/memory.max", "5000000\n");
-        root.write("sys/fs/cgroup/jobs/memory.stat", "anon 1000000\nfile 3000000\nshmem 500000\n");
+        root.write("sys/fs/cgroup/jobs/memory.stat",
+                   "anon 1000000\nfile 3000000\nshmem 400000\nfile_mapped 100000\n");
         QCOMPARE(available_memory(root / ""), 3'500'000);
         // Version 1, in a container that sees its own group as the top.
         root.write("proc/self/cgroup", "5:cpu:/a\n4:memory:/docker/abc\n");
         root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "2000000\n");
-        root.write("sys/fs/cgroup/memory/memory.stat", "cache 900000\ntotal_rss 300000\n");
+        root.write("sys/fs/cgroup/memory/memory.stat",
+                   "cache 900000\ntotal_rss 250000\ntotal_mapped_file 50000\n");
         QCOMPARE(available_memory(root / ""), 1'700'000);
-    }
-
-    void a_spool_is_the_same_on_disk_as_in_memory() {
-        for (const Bytes room : {Bytes{0}, Bytes{100'000}, 4 * mebibyte}) {
-            Random random(0, "spool");
-            Spool spool(room, 10);
-            std::string expected(10, '\0');
-            for (int round = 0; round < 60; ++round) {
-                const std::string more(random.below(40'000), static_cast<char>('a' + round % 26));
-                spool.append(more);
-                expected += more;
-                const std::int64_t at = random.below(std::ssize(expected));
-                const std::string patch(std::min<Bytes>(std::ssize(expected) - at, 30'000), '#');
-                spool.write(at, std::span(patch));
-                expected.replace(at, patch.size(), patch);
-                QVERIFY(spool.text(at / 2, 500'000) == expected.substr(at / 2, 500'000));
-            }
-            QCOMPARE(spool.is_in_memory(), room > mebibyte);
-        }
     }
 
     void a_classifier_runs_its_last_layers_on_the_class_token_alone() {
