@@ -6,7 +6,7 @@ foreach(name scale screenshots window)
     target_precompile_headers(bench_${name} REUSE_FROM window_headers)
 endforeach()
 
-foreach(name depthwise limit)
+foreach(name convolutions depthwise limit)
     add_executable(bench_${name} ${name}.cpp)
     target_link_libraries(bench_${name} PRIVATE
         tidemark_cpu OneDNN::OneDNN OpenMP::OpenMP_CXX PkgConfig::Highway)

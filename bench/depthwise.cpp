@@ -1,16 +1,13 @@
 // Times the three passes of depthwise convolutions against oneDNN's grouped ones, interleaved.
 
-#include <algorithm>
-#include <chrono>
 #include <cstdio>
 
 #include <fmt/core.h>
 
-#include "engine/backends/cpu/cpu_backend.h"
-#include "engine/backends/cpu/kernels.h"
-#include "engine/backends/cpu/pipeline.h"
+#include "bench/kernel_timer.h"
 
 using namespace tidemark;
+using namespace tidemark::testing;
 
 namespace {
 
@@ -21,60 +18,6 @@ struct Case {
     std::int64_t stride = 1;
     std::int64_t dilation = 1;
 };
-
-/// A kernel with its operands.
-class Timed {
-public:
-    Timed(const Backend& backend, const Kernel& kernel, const cpu::Request& request)
-        : launch_(kernel.build()) {
-        for (const TensorType& type : {request.in[0], request.in[1], request.out[0]}) {
-            Tensor values(type);
-            std::ranges::fill(values.floats(), 0.5f);
-            addresses_.push_back(memory_.emplace_back(backend.allocate(type.bytes())).get());
-            backend.upload(values, addresses_.back());
-        }
-        memory_.push_back(backend.allocate(kernel.scratch_bytes));
-    }
-
-    /// Of one call, over a few hundredths of a second.
-    double milliseconds() const {
-        using Clock = std::chrono::steady_clock;
-        const std::span all(addresses_);
-        const Clock::time_point start = Clock::now();
-        int calls = 0;
-        for (; Clock::now() - start < std::chrono::milliseconds(20); ++calls) {
-            launch_({all.first(2), all.last(1), memory_.back().get()});
-        }
-        return std::chrono::duration<double, std::milli>(Clock::now() - start).count() /
-               std::max(calls, 1);
-    }
-
-private:
-    Launch launch_;
-    std::vector<DeviceMemory> memory_;
-    std::vector<std::byte*> addresses_;
-};
-
-struct Times {
-    double own = 0;
-    double grouped = 0;
-};
-
-/// The round whose ratio is the median.
-template <class Pass>
-Times time_pass(const Pass& op, const Types& inputs, int threads) {
-    const CpuBackend backend(threads);
-    backend.adopt_thread();
-    const cpu::Engine engine;
-    const cpu::Request request{engine, threads, inputs, op.infer(inputs)};
-    const Timed own(backend, backend.choose_kernel(op, inputs), request);
-    const Timed grouped(backend, cpu::choose(op, request), request);
-    std::array<Times, 5> rounds;
-    std::ranges::generate(rounds,
-                          [&] { return Times{own.milliseconds(), grouped.milliseconds()}; });
-    std::ranges::sort(rounds, {}, [](const Times& times) { return times.grouped / times.own; });
-    return rounds[rounds.size() / 2];
-}
 
 void print_row(const Case& shape) {
     const std::int64_t padding = shape.dilation * (shape.kernel / 2);
@@ -92,9 +35,9 @@ void print_row(const Case& shape) {
              {time_pass(conv, {x, weight}, threads),
               time_pass(ops::ConvInputGrad{conv, shape.x}, {y, weight}, threads),
               time_pass(ops::ConvWeightGrad{conv}, {x, y}, threads)}) {
-            sum = {sum.own + pass.own, sum.grouped + pass.grouped};
+            sum = {sum.own + pass.own, sum.library + pass.library};
         }
-        fmt::print(" {:.2f} | {:.1f}x |", sum.own, sum.grouped / sum.own);
+        fmt::print(" {:.2f} | {:.1f}x |", sum.own, sum.library / sum.own);
     }
     fmt::print("\n");
 }

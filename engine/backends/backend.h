@@ -21,6 +21,9 @@ struct ProfileEvent {
     const std::byte* output = nullptr;
     std::int64_t first_sample = 0;
     std::int64_t samples = 0;
+    /// Of each of those: all, unless it is one sample.
+    std::int64_t first_position = 0;
+    std::int64_t positions = 0;
     /// How many members before it were done in the same pass, and so wrote nothing.
     std::size_t skipped = 0;
 };

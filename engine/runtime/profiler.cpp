@@ -143,11 +143,15 @@ void Profiler::take_samples(const ProfileEvent& event) {
         return;
     }
     view_.is_output = view_.is_output && event.member == *viewed_member_;
-    Tensor sample(sample_of(samples_.type()));
+    const Extent extent(samples_.shape());
     const std::int64_t end = std::min(event.first_sample + event.samples, samples_.shape().front());
     for (std::int64_t row = event.first_sample; row < end; ++row) {
-        session_.peek(event, sample, row - event.first_sample);
-        std::ranges::copy(sample.floats(), &samples_.floats()[row * sample.floats().size()]);
+        const Tensor part = session_.peek(event, samples_.type(), row - event.first_sample);
+        for (std::int64_t c = 0; c < extent.channels; ++c) {
+            std::ranges::copy(part.floats().subspan(c * event.positions, event.positions),
+                              &samples_.floats()[(row * extent.channels + c) * extent.positions +
+                                                 event.first_position]);
+        }
     }
 }
 

@@ -69,9 +69,12 @@ public:
     /// or written.
     void peek(const StepPlan& step, ValueId value, Tensor& to, std::int64_t row = 0) const;
 
-    /// For a ProfileHook: one sample of what a profile event has written, counted from its first.
-    void peek(const ProfileEvent& event, Tensor& to, std::int64_t sample) const {
-        backend_.download(event.output + sample * to.type().bytes(), to);
+    /// For a ProfileHook: what a profile event has written of one sample, counted from its first,
+    /// as [1, channels, positions]. `type` is of the whole value.
+    Tensor peek(const ProfileEvent& event, const TensorType& type, std::int64_t sample) const {
+        Tensor part(TensorType{{1, Extent(type.shape).channels, event.positions}, type.dtype});
+        backend_.download(event.output + sample * part.type().bytes(), part);
+        return part;
     }
 
     /// Where shared buffers' offsets count from.

@@ -66,11 +66,11 @@ void trace_divergence(Session& session, const StepPlan& step, std::int64_t step_
     std::vector<Instruction> members = members_of(step.program.instructions.front());
     std::size_t first_bad = std::numeric_limits<std::size_t>::max();
     const auto within_fused_op = [&](const ProfileEvent& event) {
-        Tensor sample(sample_of(step.program.values[members[event.member].outputs.front()].type));
+        const TensorType& type = step.program.values[members[event.member].outputs.front()].type;
         for (std::int64_t row = 0; event.output != nullptr && row < event.samples; ++row) {
-            session.peek(event, sample, row);
-            first_bad =
-                is_finite(sample) ? first_bad : std::min(first_bad, event.member - event.skipped);
+            first_bad = is_finite(session.peek(event, type, row))
+                            ? first_bad
+                            : std::min(first_bad, event.member - event.skipped);
         }
     };
     const auto after = [&](std::size_t place) {

@@ -11,6 +11,18 @@ def test_outputs_gradients_statistics_and_weights(name, tmp_path):
     Pair(tmp_path, *CASES[name]).check_all()
 
 
+@pytest.mark.parametrize("size", [(3, 4), (9, 7), (21, 20)])
+@pytest.mark.parametrize("window", [(3, 1), (5, 1), (3, 2), (1, 1), (1, 2)], ids=str)
+def test_convolutions_with_large_weights(window, size, tmp_path):
+    """Their kernels share out the weight. Which one runs depends on the number of outputs."""
+    kernel, stride = window
+    inputs, outputs = (790, 770) if kernel == 1 else (270, 250) if kernel == 3 else (170, 150)
+    wide = {"channels": outputs, "kernel": kernel, "stride": stride, "padding": kernel // 2}
+    twins = [node("conv", "a", **wide), node("conv", "b", ["stem"], **wide)]
+    nodes = [stem(inputs), *twins, node("add", sources=["a", "b"], activation="tanh")]
+    Pair(tmp_path, (2, *size), nodes).check_all()
+
+
 def test_every_block_is_compared():
     declared = re.findall(r"### `(\w+)`", tidemark("blocks").split("## Settings")[0])
     compared = {entry["type"] for _, nodes in CASES.values() for entry in nodes}

@@ -7,8 +7,8 @@
 #include <hwy/targets.h>
 #include <omp.h>
 
+#include "engine/backends/cpu/convolution.h"
 #include "engine/backends/cpu/simd/product.h"
-#include "engine/backends/cpu/stage.h"
 #ifdef __x86_64__
 #include <pmmintrin.h>
 #endif
@@ -84,6 +84,9 @@ Extent layout_of(const TensorType& type) {
 Kernel cpu::choose_any(const Op& op, const Request& request) {
     if (find_stage(op, request)) {
         return staged_kernel(op, request);
+    }
+    if (std::optional<Kernel> kernel = wide_kernel(op, request)) {
+        return std::move(*kernel);
     }
     return NativeOps::visit<Kernel>(op, [&](const auto& kind) -> Kernel {
         if constexpr (requires {

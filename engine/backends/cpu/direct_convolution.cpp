@@ -1,160 +1,176 @@
 #include "engine/backends/cpu/convolution.h"
-#include "engine/backends/cpu/simd/elements.h"
 #include "engine/backends/cpu/simd/patches.h"
-#include "engine/backends/cpu/simd/product.h"
 
 namespace tidemark::cpu {
 
 namespace {
 
-/// Whether each output's patch is the source's own row of that number.
-bool reads_in_place(const Walk& walk) {
-    return std::ranges::all_of(std::array{walk.depth, walk.height, walk.width},
-                               [](const WalkAxis& axis) {
-                                   return axis.taps == 1 && axis.source_first == 0 &&
-                                          axis.source_step == 1 && axis.outputs == axis.source_size;
-                               });
-}
-
 class DirectConvolution {
 public:
-    explicit DirectConvolution(Pass pass)
-        : pass_(std::move(pass)), weight_stride_(padded_stride(pass_.targets)) {
+    explicit DirectConvolution(Pass pass) : pass_(std::move(pass)) {
         for (const Walk& walk : pass_.walks) {
-            if (!reads_in_place(walk)) {
-                patch_stride_ = std::max(patch_stride_, padded_stride(depth_of(walk) + max_lanes));
+            // A block's patches are to stay in the cache, so long ones are gathered in parts.
+            std::vector<Part>& parts = parts_.emplace_back();
+            for (const Walk& own :
+                 split_taps(walk, divide_up(96, pass_.sources), 512 / pass_.sources)) {
+                const Index depth = own.taps() * pass_.sources;
+                parts.push_back({own, depth, packed_size_});
+                packed_size_ += packed_floats(depth, pass_.targets);
+                longest_ = std::max(longest_, depth);
+                if (!reads_in_place(own)) {
+                    patch_stride_ = std::max(patch_stride_, padded_stride(depth + max_lanes));
+                }
             }
         }
-        // Whole tiles of any height, and few enough for a block's operands to stay in the cache.
-        const Index widest = std::max(depth_of(pass_.walks.front()), pass_.targets);
-        block_ = std::min(std::clamp<Index>(8192 / widest / 24,
-                                            pass_.kind == Pass::Kind::weight_gradient ? 4 : 2, 8) *
-                              24,
-                          pass_.batch * items());
+        block_ = std::min(wanted_block(), pass_.batch * items());
     }
 
+    Index longest_patch() const { return longest_; }
+
     Stage stage() const {
-        Stage stage = pass_.stage("direct", items(), group_for(96, items()));
-        const Bytes weight_bytes = bytes_for<float>(weight_size());
-        stage.work_bytes =
-            bytes_for<float>(block_ * (patch_stride_ + (is_scattered() ? pass_.targets : 0)));
+        Stage stage =
+            pass_.stage("direct", items(), group_for(std::min<Index>(wanted_block(), 192), items()),
+                        1, std::min<Index>(wanted_block(), 192));
+        stage.work_bytes = bytes_for<float>(
+            gemm_floats() + block_ * (patch_stride_ + (is_scattered() ? pass_.targets : 0)));
+        const auto self = std::make_shared<const DirectConvolution>(*this);
         if (pass_.kind == Pass::Kind::weight_gradient) {
-            stage.sums_bytes = weight_bytes;
-            stage.run = std::bind_front(&DirectConvolution::correlate, *this);
-            stage.finish = [*this](const Operands& operands, const Sums& sums, float*) {
-                pass_.unpack(sums.total<float>(weight_size()), weight_stride_, operands.output());
+            const Index size = pass_.kernel_size * pass_.sources * pass_.targets;
+            stage.sums_bytes = bytes_for<float>(size);
+            stage.run = std::bind_front(&DirectConvolution::correlate, self);
+            stage.finish = [size](const Operands& operands, const Sums& sums, float*) {
+                sums.total(size, operands.output());
             };
         } else {
-            stage.prepared_bytes = weight_bytes;
-            stage.prepare = std::bind_front(&DirectConvolution::pack, *this);
-            stage.run = std::bind_front(&DirectConvolution::convolve, *this);
+            stage.prepared_bytes = bytes_for<float>(packed_size_);
+            stage.prepare = std::bind_front(&DirectConvolution::pack, self);
+            stage.run = std::bind_front(&DirectConvolution::convolve, self);
         }
         return stage;
     }
 
 private:
+    struct Part {
+        Walk walk;
+        /// The length of a patch.
+        Index depth = 0;
+        /// Where its rows of the weight lie, once packed.
+        Index packed = 0;
+    };
+
     Index items() const { return pass_.walks.front().positions(); }
-    Index depth_of(const Walk& walk) const { return walk.taps() * pass_.sources; }
-    Index weight_size() const { return pass_.kernel_size * pass_.sources * weight_stride_; }
     bool is_scattered() const { return pass_.walks.size() > 1; }
 
+    /// In rows, which make whole tiles of any height.
+    Index wanted_block() const {
+        if (patch_stride_ > 0 || is_scattered()) {
+            return pass_.kind == Pass::Kind::weight_gradient ? 128 : 96;
+        }
+        // A weight that is more than one block of a product comes from further away for each.
+        return pass_.sources * pass_.targets > Gemm::block_inner * Gemm::block_columns ? 768 : 240;
+    }
+
+    Index gemm_floats() const {
+        return pass_.kind == Pass::Kind::weight_gradient ? gemm_work_floats(block_, longest_)
+                                                         : Gemm::strip_floats;
+    }
+
     void pack(const Operands& operands, float* packed) const {
-        for (const Walk& walk : pass_.walks) {
-            pass_.pack(walk, pass_.tensors(operands).weight, packed, weight_stride_);
-            packed += depth_of(walk) * weight_stride_;
+        constexpr Index run = 64;
+        const Index runs = divide_up(pass_.sources, run);
+        const float* weight = pass_.tensors(operands).weight;
+        for (const std::vector<Part>& parts : parts_) {
+            const Index taps = parts.empty() ? 0 : parts.front().walk.taps();
+            parallel_for(std::ssize(parts) * taps * runs,
+                         std::min(run, pass_.sources) * pass_.targets, [&](Index item) {
+                             const Part& part = parts[item / runs / taps];
+                             const Index tap = item / runs % taps;
+                             const Index first = item % runs * run;
+                             pack_factor({part.depth, pass_.targets, tap * pass_.sources + first,
+                                          std::min(run, pass_.sources - first),
+                                          pass_.weight_at(part.walk, tap, weight).from(first, 0),
+                                          packed + part.packed});
+                         });
         }
     }
 
-    /// Calls `work(first output, count, their patches, the distance between those)`.
+    /// Calls `work(first output, count)`.
     template <class Work>
-    void for_each_block(const Walk& walk, const WorkRange& range, const float* source,
-                        const Work& work) const {
-        const bool in_place = reads_in_place(walk);
-        const Index end = rescaled(range.end, items(), walk.positions());
-        for (Index first = rescaled(range.begin, items(), walk.positions()); first < end;
-             first += block_) {
-            const Index count = std::min(block_, end - first);
-            if (in_place) {
-                work(first, count, source + first * pass_.sources, pass_.sources);
-            } else {
-                gather_patches(
-                    {&walk, pass_.sources, first, count, source, range.work, patch_stride_});
-                work(first, count, range.work, patch_stride_);
-            }
+    void for_each_block(const Walk& walk, const WorkRange& range, const Work& work) const {
+        for_each_part(rescaled(range.begin, items(), walk.positions()),
+                      rescaled(range.end, items(), walk.positions()), block_, 12, work);
+    }
+
+    Matrix patches_of(const Walk& walk, const float* source, Index first, Index count,
+                      const WorkRange& range) const {
+        if (reads_in_place(walk)) {
+            return {source + first * pass_.sources, pass_.sources};
         }
+        float* rows = range.work + gemm_floats();
+        gather_patches({&walk, pass_.sources, first, count, source, rows, patch_stride_});
+        return {rows, patch_stride_};
     }
 
     void convolve(const WorkRange& range) const {
         const Pass::Tensors at = pass_.tensors(range.operands);
         const Index width = pass_.targets;
-        Product product{.columns = width,
-                        .b = range.prepared,
-                        .b_stride = weight_stride_,
-                        .c_stride = width,
-                        .bias = at.bias};
-        for (const Walk& walk : pass_.walks) {
-            product.inner = depth_of(walk);
-            for_each_block(
-                walk, range, at.source,
-                [&](Index first, Index count, const float* patches, Index stride) {
-                    product.rows = count;
-                    product.ahead = range.prefetch_for(divide_up(count, std::ssize(pass_.walks)));
-                    product.a = patches;
-                    product.a_row_stride = stride;
-                    if (is_scattered()) {
-                        product.c = range.work + block_ * patch_stride_;
-                        multiply(product);
-                        scatter(walk, first, product, at.addend, range.operands.output());
-                    } else {
-                        product.c = range.operands.output() + first * width;
-                        product.addend = at.addend == nullptr ? nullptr : at.addend + first * width;
-                        multiply(product);
-                    }
-                });
-            product.b += product.inner * weight_stride_;
-        }
-    }
-
-    static void scatter(const Walk& walk, Index first, const Product& done, const float* addend,
-                        float* target) {
-        const Index width = done.columns;
-        for (Index row = 0; row < done.rows;) {
-            Index column = (first + row) % walk.width.outputs;
-            const Index start = walk.target_line(walk.line_at((first + row) / walk.width.outputs));
-            for (; column < walk.width.outputs && row < done.rows; ++column, ++row) {
-                const Index at = (start + column * walk.width.target_step) * width;
-                if (addend == nullptr) {
-                    std::copy_n(done.c + row * width, width, target + at);
-                } else {
-                    combine({ops::Operation::add, width, done.c + row * width, addend + at,
-                             target + at});
+        float* held = range.work + gemm_floats() + block_ * patch_stride_;
+        for (std::size_t number = 0; number < parts_.size(); ++number) {
+            const Walk& walk = pass_.walks[number];
+            const std::vector<Part>& parts = parts_[number];
+            for_each_block(walk, range, [&](Index first, Index count) {
+                Gemm product{
+                    .rows = count,
+                    .columns = width,
+                    .c = is_scattered() ? held : range.operands.output() + first * width,
+                    .c_stride = width,
+                    .bias = at.bias,
+                    .addend = is_scattered() ? nullptr : offset_by(at.addend, first * width),
+                    .work = range.work};
+                for (const Part& part : parts) {
+                    product.inner = part.depth;
+                    product.a = patches_of(part.walk, at.source, first, count, range);
+                    product.packed = range.prepared + part.packed;
+                    product.ahead = range.prefetch_for(
+                        divide_up(count, std::ssize(parts_) * std::ssize(parts)));
+                    gemm(product);
+                    product.bias = nullptr;
+                    product.addend = product.c;
                 }
-            }
+                if (is_scattered() || parts.empty()) {
+                    scatter_rows(walk, first, count, width, parts.empty() ? nullptr : held,
+                                 at.addend, range.operands.output());
+                }
+            });
         }
     }
 
+    /// The sums are laid out as the weight is.
     void correlate(const WorkRange& range) const {
-        const Walk& walk = pass_.walks.front();
-        auto* sums = reinterpret_cast<float*>(range.sums);
-        for_each_block(walk, range, range.operands.input(0),
-                       [&](Index first, Index count, const float* patches, Index stride) {
-                           multiply({.rows = depth_of(walk),
-                                     .inner = count,
-                                     .columns = pass_.targets,
-                                     .a = patches,
-                                     .a_row_stride = 1,
-                                     .a_column_stride = stride,
-                                     .b = range.operands.input(1) + first * pass_.targets,
-                                     .b_stride = pass_.targets,
-                                     .c = sums,
-                                     .c_stride = weight_stride_,
-                                     .addend = sums,
-                                     .ahead = range.prefetch_for(count)});
-                       });
+        const std::vector<Part>& parts = parts_.front();
+        for_each_block(pass_.walks.front(), range, [&](Index first, Index count) {
+            for (const Part& part : parts) {
+                float* sums =
+                    reinterpret_cast<float*>(range.sums) + part.walk.kernel_at(0) * pass_.sources;
+                gemm({.rows = pass_.targets,
+                      .inner = count,
+                      .columns = part.depth,
+                      .a = {range.operands.input(1) + first * pass_.targets, pass_.targets, true},
+                      .b = patches_of(part.walk, range.operands.input(0), first, count, range),
+                      .c = sums,
+                      .c_stride = pass_.kernel_size * pass_.sources,
+                      .addend = sums,
+                      .work = range.work,
+                      .ahead = range.prefetch_for(divide_up(count, std::ssize(parts)))});
+            }
+        });
     }
 
     Pass pass_;
-    Index weight_stride_;
+    /// For each walk.
+    std::vector<std::vector<Part>> parts_;
+    Index packed_size_ = 0;
+    Index longest_ = 0;
     Index patch_stride_ = 0;
     Index block_ = 0;
 };
@@ -163,13 +179,9 @@ private:
 
 std::optional<Stage> direct_stage(const Pass& pass) {
     constexpr Index longest_patch = 4096;
-    const auto is_too_long = [&](const Walk& walk) {
-        return walk.taps() * pass.sources > longest_patch;
-    };
-    if (std::ranges::any_of(pass.walks, is_too_long)) {
-        return std::nullopt;
-    }
-    return DirectConvolution(pass).stage();
+    const DirectConvolution convolution(pass);
+    return convolution.longest_patch() <= longest_patch ? std::optional(convolution.stage())
+                                                        : std::nullopt;
 }
 
 }  // namespace tidemark::cpu

@@ -1,6 +1,7 @@
 #include <chrono>
+#include <cstring>
 
-#include "engine/backends/cpu/fusion_layout.h"
+#include "engine/backends/cpu/band_schedule.h"
 #include "engine/ir/decomposition.h"
 #include "engine/support/text.h"
 
@@ -26,7 +27,16 @@ public:
             }
         }
         if (layout_.by_samples) {
-            on_each_thread([&](Index thread) { take_samples(thread); });
+            on_each_thread([&](Index thread) {
+                std::fill_n(part_of(thread), layout_.work, std::byte{});
+                const Index first = layout_.batch * thread / layout_.threads;
+                const Index last = layout_.batch * (thread + 1) / layout_.threads;
+                if (layout_.is_streamed) {
+                    stream_samples(thread, first, last);
+                } else {
+                    take_samples(thread, first, last);
+                }
+            });
         } else {
             for (const Member& member : layout_.members) {
                 split_items(member);
@@ -43,17 +53,24 @@ public:
     }
 
 private:
+    /// For each member whose output is a streamed local, the position at the start of its window.
+    using Windows = std::array<Index, OperandSet::capacity>;
+
     /// A member's operands, at some sample.
     class Bound {
     public:
         Bound(const FusionRun& run, const Member& member, Index thread, Index first_of_group,
-              Index sample) {
+              Index sample, const Windows* windows = nullptr) {
             const FusionLayout& layout = run.layout_;
             std::byte* locals =
                 (layout.by_samples ? run.part_of(thread) : run.operands_.scratch) + layout.locals;
             std::ranges::transform(
                 member.operands, addresses_.begin(), [&](const FusionLayout::Location& location) {
                     using enum FusionLayout::Location::Kind;
+                    if (location.kind == local && windows != nullptr) {
+                        return locals + location.place -
+                               (*windows)[location.writer.value_or(0)] * location.position_bytes();
+                    }
                     if (location.kind == local) {
                         return locals + location.place +
                                (sample - first_of_group) * location.sample_bytes;
@@ -94,31 +111,36 @@ private:
         }
     }
 
-    /// Tells the profile hook what a member has done since `start`: with those operands, on those
-    /// samples.
-    void report(const Member& member, Clock::time_point start, Index side_by_side,
-                const Bound* bound = nullptr, Index first = 0, Index samples = 0) const {
+    /// Tells the profile hook what a member has done since `start`. `event` says of which samples
+    /// and positions, and where those are.
+    void report(const Member& member, Clock::time_point start, bool is_side_by_side,
+                ProfileEvent event = {}) const {
         if (operands_.profile_hook == nullptr) {
             return;
         }
-        const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
-        const ProfileEvent event{.member = member.place,
-                                 .seconds = seconds / static_cast<double>(side_by_side),
-                                 .output = bound == nullptr || member.stage.finish
-                                               ? nullptr
-                                               : bound->operands().outputs.front(),
-                                 .first_sample = first,
-                                 .samples = samples,
-                                 .skipped = member.place - member.first};
+        const Index threads = is_side_by_side && layout_.is_worth_threads ? layout_.threads : 1;
+        event.member = member.place;
+        event.seconds = std::chrono::duration<double>(Clock::now() - start).count() /
+                        static_cast<double>(threads);
+        event.output = member.stage.finish ? nullptr : event.output;
+        event.skipped = member.place - member.first;
 #pragma omp critical
         (*operands_.profile_hook)(event);
+    }
+
+    static ProfileEvent whole_samples(const Member& member, const Bound& bound, Index first,
+                                      Index count) {
+        return {.output = bound.operands().outputs.front(),
+                .first_sample = first,
+                .samples = count,
+                .positions = member.operands.back().positions};
     }
 
     template <class Work>
     void timed_alone(const Member& member, const Work& work) const {
         const Clock::time_point start = now();
         work(Bound(*this, member, 0, 0, 0).operands());
-        report(member, start, 1);
+        report(member, start, false);
     }
 
     void run_range(const Member& member, Index thread, const Bound& bound, Index begin, Index end,
@@ -129,32 +151,75 @@ private:
                           divide_up(layout_.fetched_by_each, member.stage.items)});
     }
 
-    void take_samples(Index thread) const {
-        std::fill_n(part_of(thread), layout_.work, std::byte{});
-        const Index last = layout_.batch * (thread + 1) / layout_.threads;
-        for (Index first = layout_.batch * thread / layout_.threads; first < last;
-             first += layout_.group) {
+    /// The samples from `first` to `last`, but for that share of the first.
+    Lookahead look_at(Index first, Index last, double skipped = 0) const {
+        Lookahead lookahead;
+        std::ranges::transform(
+            layout_.fetched, lookahead.ranges.begin(), [&](const FusionLayout::Location& location) {
+                const auto all = location.kind == FusionLayout::Location::Kind::input
+                                     ? operands_.inputs
+                                     : operands_.outputs;
+                const PrefetchRange bytes(all[location.place] + first * location.sample_bytes,
+                                          (last - first) * location.sample_bytes);
+                const auto own =
+                    static_cast<std::size_t>(skipped * static_cast<double>(location.sample_bytes));
+                return Lookahead::Range{bytes.subspan(std::min(own, bytes.size())),
+                                        location.sample_bytes};
+            });
+        return lookahead;
+    }
+
+    void take_samples(Index thread, Index first, Index last) const {
+        for (; first < last; first += layout_.group) {
             const Index end = std::min(first + layout_.group, last);
-            Lookahead lookahead;
-            std::ranges::transform(
-                layout_.fetched, lookahead.ranges.begin(),
-                [&](const FusionLayout::Location& location) {
-                    return PrefetchRange(
-                        operands_.inputs[location.place] + end * location.sample_bytes,
-                        std::min(layout_.group, last - end) * location.sample_bytes);
-                });
+            Lookahead lookahead = look_at(end, std::min(end + layout_.group, last));
             for (const Member& member : layout_.members) {
                 const Stage& stage = member.stage;
+                // Sums are added up in the same order as if the samples were streamed.
+                const Index band = stage.finish && stage.bands && stage.group == 1
+                                       ? stage.bands->items
+                                       : INT64_MAX / 2;
                 const Index group = stage.finish ? stage.group : layout_.group;
                 for (Index sample = first; sample < end; sample += group) {
                     const Clock::time_point start = now();
                     const Index samples = std::min(group, end - sample);
                     const Bound bound(*this, member, thread, first, sample);
-                    run_range(member, thread, bound, 0, samples * stage.items, lookahead);
-                    report(member, start, layout_.is_worth_threads ? layout_.threads : 1, &bound,
-                           sample, samples);
+                    for (Index item = 0; item < samples * stage.items; item += band) {
+                        run_range(member, thread, bound, item,
+                                  std::min(item + band, samples * stage.items), lookahead);
+                    }
+                    report(member, start, true, whole_samples(member, bound, sample, samples));
                 }
             }
+        }
+    }
+
+    void stream_samples(Index thread, Index first, Index last) const {
+        Lookahead lookahead = look_at(first, last, layout_.lead);
+        for (Index sample = first; sample < last; ++sample) {
+            Windows windows{};
+            BandSchedule(layout_).run([&](const BandSchedule::Step& step) {
+                const Clock::time_point start = now();
+                const Member& member = layout_.members[step.member];
+                const FusionLayout::Location& output = member.operands.back();
+                const Bytes size = output.position_bytes();
+                if (Index& held = windows[step.member];
+                    output.kind == FusionLayout::Location::Kind::local &&
+                    step.end_position - held > member.window) {
+                    std::byte* window = part_of(thread) + layout_.locals + output.place;
+                    std::memmove(window, window + (step.first_needed - held) * size,
+                                 (step.first_position - step.first_needed) * size);
+                    held = step.first_needed;
+                }
+                const Bound bound(*this, member, thread, sample, sample, &windows);
+                run_range(member, thread, bound, step.begin, step.end, lookahead);
+                report(member, start, true,
+                       {.output = bound.operands().outputs.front() + step.first_position * size,
+                        .first_sample = sample,
+                        .samples = 1,
+                        .first_position = step.first_position,
+                        .positions = step.end_position - step.first_position});
+            });
         }
     }
 
@@ -168,7 +233,7 @@ private:
             run_range(member, thread, bound, items * thread / layout_.threads,
                       items * (thread + 1) / layout_.threads, nothing);
         });
-        report(member, start, 1, &bound, 0, layout_.batch);
+        report(member, start, false, whole_samples(member, bound, 0, layout_.batch));
     }
 
     const FusionLayout& layout_;

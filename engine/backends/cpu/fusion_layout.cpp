@@ -3,6 +3,7 @@
 #include <bit>
 #include <set>
 
+#include "engine/backends/cpu/band_schedule.h"
 #include "engine/ir/cost.h"
 #include "engine/ir/uses.h"
 
@@ -77,6 +78,7 @@ Bytes find_homes(FusionLayout& layout, const Program& body, const std::vector<Us
             member.operands.push_back(locations[id]);
             member.operands.back().sample_bytes =
                 is_batched ? body.values[id].type.bytes() / layout.batch : 0;
+            member.operands.back().positions = is_batched ? Extent(body.shape(id)).positions : 1;
         };
         const Instruction& reader = body.instructions[member.first];
         for (const ValueId id : reader.inputs) {
@@ -95,23 +97,58 @@ Bytes find_homes(FusionLayout& layout, const Program& body, const std::vector<Us
                 locations[id].place = locals.take(body.values[id].type.bytes() / layout.batch,
                                                   member.first, uses[id].last(), donor);
             }
+            locations[id].writer = &member - layout.members.data();
             add(id, !member.stage.finish);
         }
     }
     return locals.bytes();
 }
 
-/// A member that fetches overlaps its own reads with arithmetic anyway. The others would wait.
+/// Gives each local a window in place of its home, and returns their size.
+Bytes find_windows(FusionLayout& layout) {
+    BandSchedule(layout).run([&](const BandSchedule::Step& step) {
+        Index& window = layout.members[step.member].window;
+        window = std::max(window, step.end_position - step.first_needed);
+    });
+    Bytes size = 0;
+    for (FusionLayout::Member& member : layout.members) {
+        for (Location& location : member.operands) {
+            if (location.kind != Location::Kind::local) {
+                continue;
+            }
+            if (&location != &member.operands.back()) {
+                location.place = layout.members[location.writer.value_or(0)].operands.back().place;
+                continue;
+            }
+            // With some room to spare, what is still needed is moved to the front less often.
+            member.window = std::min(member.window + member.window / 4, location.positions);
+            location.place =
+                std::exchange(size, size + aligned(member.window * location.position_bytes()));
+        }
+    }
+    return size;
+}
+
+/// Of a small sample, a member that fetches overlaps its own reads with arithmetic anyway. The
+/// others would wait.
 void find_fetched(FusionLayout& layout) {
-    std::set<Bytes> seen;
+    std::set<std::pair<Location::Kind, Bytes>> seen;
     Index fetchers = 0;
     Bytes total = 0;
     for (const FusionLayout::Member& member : layout.members) {
-        fetchers += member.stage.prefetches ? 1 : 0;
-        for (const Location& location :
-             std::span(member.operands).first(member.stage.batched_inputs)) {
-            if (location.kind == Location::Kind::input && seen.insert(location.place).second &&
-                !member.stage.prefetches && layout.fetched.size() < Lookahead().ranges.size()) {
+        if (const Stage& stage = member.stage; stage.prefetches && stage.bands) {
+            ++fetchers;
+            layout.lead =
+                std::max(layout.lead, std::min(1.5 * static_cast<double>(stage.bands->items) /
+                                                   static_cast<double>(stage.items),
+                                               1.0));
+        }
+        for (const Location& location : member.operands) {
+            const bool is_wanted = layout.is_streamed ? location.kind != Location::Kind::local
+                                                      : location.kind == Location::Kind::input &&
+                                                            !member.stage.prefetches;
+            if (location.sample_bytes > 0 && seen.emplace(location.kind, location.place).second &&
+                is_wanted && layout.fetched.size() < Lookahead().ranges.size()) {
                 layout.fetched.push_back(location);
                 total += location.sample_bytes;
             }
@@ -155,7 +192,16 @@ FusionLayout::FusionLayout(const Program& body, const Request& request)
     group = std::max(group, group_for(16 * kibibyte, largest_sample));
     group = by_samples ? std::min(group, divide_up(batch, threads)) : batch;
 
-    const Bytes local_bytes = find_homes(*this, body, uses);
+    Bytes local_bytes = find_homes(*this, body, uses);
+    constexpr Bytes large_sample = 768 * kibibyte;
+    const auto has_large_operand = [](const Member& member) {
+        return std::ranges::max(member.operands, {}, &Location::sample_bytes).sample_bytes >=
+               large_sample;
+    };
+    is_streamed = by_samples && group == 1 && std::ranges::any_of(members, has_large_operand);
+    if (is_streamed) {
+        local_bytes = find_windows(*this);
+    }
     find_fetched(*this);
     Bytes work_bytes = 0;
     for (Member& member : members) {

@@ -16,6 +16,11 @@ struct FusionLayout {
         Bytes place = 0;
         /// 0 for an operand that is the same for all samples.
         Bytes sample_bytes = 0;
+        Index positions = 1;
+        /// The member that writes it, if one does.
+        std::optional<std::size_t> writer;
+
+        Bytes position_bytes() const { return sample_bytes / positions; }
     };
 
     struct Member {
@@ -29,6 +34,9 @@ struct FusionLayout {
         /// Offsets: into the scratch, and into a thread's part of it.
         Bytes prepared = 0;
         Bytes sums = 0;
+        /// Of a streamed sample: how many positions of its output are held at a time, if that is a
+        /// local.
+        Index window = 0;
     };
 
     FusionLayout(const Program& body, const Request& request);
@@ -44,11 +52,15 @@ struct FusionLayout {
     bool by_samples = true;
     /// How many samples the locals hold.
     Index group = 1;
+    /// Whether a sample goes through the members band by band, as it would not stay in the cache.
+    bool is_streamed = false;
     bool is_worth_threads = true;
-    /// The inputs that are fetched a group ahead, and each fetching member's part of a sample of
-    /// them.
+    /// The operands that are fetched a group or a band ahead, and each fetching member's part of a
+    /// sample of them.
     std::vector<Location> fetched;
     Bytes fetched_by_each = 0;
+    /// The share of a streamed sample by which fetching is ahead.
+    double lead = 0;
 
     /// The scratch is what is prepared, any shared locals, and then a part for each thread: its
     /// sums, its room to work in, and any locals of its own.

@@ -89,8 +89,6 @@ Kernel choose(const ops::LstmScan& op, const Request& request);
 Kernel choose(const ops::LstmScanGrad& op, const Request& request);
 
 // pooling.cpp
-Kernel choose(const ops::MaxPool& op, const Request& request);
-Kernel choose(const ops::MaxPoolGrad& op, const Request& request);
 Kernel choose(const ops::AvgPool& op, const Request& request);
 Kernel choose(const ops::AvgPoolGrad& op, const Request& request);
 Kernel choose(const ops::Upsample& op, const Request& request);

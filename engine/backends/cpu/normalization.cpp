@@ -40,6 +40,9 @@ struct ChannelStages : ChannelRows {
                     .group = group_for(256, x.positions),
                     .sums_bytes = bytes_for<double>(2 * width),
                     .work_bytes = bytes_for<float>(2 * width)};
+        constexpr Bytes band_bytes = 128 * kibibyte;
+        const Index band = std::max<Index>(band_bytes / bytes_for<float>(x.channels), 64);
+        stage.bands = {.items = band, .step = band};
         if (inputs == 2) {
             stage.prepared_bytes = bytes_for<float>(width);
             stage.prepare = [*this](const Operands& at, float* centre) {

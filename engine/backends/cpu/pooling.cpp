@@ -6,8 +6,6 @@
 namespace tidemark::cpu {
 namespace {
 
-constexpr auto maximum = dnnl::algorithm::pooling_max;
-
 dnnl::algorithm algorithm_for(const ops::AvgPool& op) {
     return op.counts_padding ? dnnl::algorithm::pooling_avg_include_padding
                              : dnnl::algorithm::pooling_avg_exclude_padding;
@@ -54,61 +52,56 @@ auto describe_upsample(const Engine& engine, const ops::Upsample& op, const Layo
                                               algorithm_for(op), x, y);
 }
 
-/// For windows that lie side by side. With two inputs it is the gradient.
-std::optional<Stage> max_pool_stage(const Window& window, const Types& in) {
+/// With two inputs it is the gradient.
+Stage max_pool_stage(const Window& window, const Types& in) {
     const Shape& x = in.back().shape;
     const bool is_gradient = in.size() == 2;
+    // Else windows share values, or leave some out, and a gradient is added up in a whole sample.
+    bool is_tiling = true;
     for (std::size_t axis = 0; axis < window.size(); ++axis) {
         const Index size = window[axis].kernel;
-        // What lies beyond the last window would get no gradient.
-        if (window[axis] != WindowAxis{size, size} || (is_gradient && x[axis + 2] % size != 0)) {
-            return std::nullopt;
-        }
+        is_tiling = is_tiling && window[axis] == WindowAxis{size, size} && x[axis + 2] % size == 0;
     }
+    const bool adds = is_gradient && !is_tiling;
     const Walk walk = forward_walk(window, x);
-    const auto run = [walk, is_gradient, channels = x[1]](const WorkRange& range) {
+    const Index lines = adds ? walk.lines() : 1;
+    const auto run = [=, channels = x[1],
+                      size = sample_of(in.back()).elements()](const WorkRange& range) {
         const Operands& at = range.operands;
-        for (Index line = range.begin; line < range.end; ++line) {
+        for (Index line = range.begin * lines; line < range.end * lines; ++line) {
+            if (adds && line % lines == 0) {
+                std::fill_n(at.output() + line / lines * size, size, 0.0f);
+            }
             pool_line({&walk, channels, walk.line_at(line), at.input(is_gradient ? 1 : 0),
-                       is_gradient ? at.input(0) : nullptr, at.output()});
+                       is_gradient ? at.input(0) : nullptr, at.output(), adds});
         }
     };
-    return Stage{
-        .implementation = "simd", .batched_inputs = in.size(), .items = walk.lines(), .run = run};
+    const Index items = walk.lines() / lines;
+    Bands bands = bands_of({&walk, 1}, bytes_for<float>(x[1]), bytes_for<float>(x[1]), items, 1,
+                           adds ? 2 : 1);
+    if (is_gradient) {  // dy is the odd one out
+        bands = {bands.items, bands.source_step, 0, 0, bands.step, bands.step};
+    }
+    return {.implementation = "simd",
+            .batched_inputs = in.size(),
+            .items = items,
+            .bands = bands,
+            .run = run};
 }
 
 }  // namespace
 
-std::optional<Stage> stage_for(const ops::MaxPool& op, const Request& request) {
+Stage stage_for(const ops::MaxPool& op, const Request& request) {
     return max_pool_stage(op.window, request.in);
 }
 
-std::optional<Stage> stage_for(const ops::MaxPoolGrad& op, const Request& request) {
+Stage stage_for(const ops::MaxPoolGrad& op, const Request& request) {
     return max_pool_stage(op.window, request.in);
-}
-
-Kernel choose(const ops::MaxPool& op, const Request& request) {
-    return PoolProblem(maximum, op.window, request.in[0].shape).forward_kernel(request.engine);
 }
 
 Kernel choose(const ops::AvgPool& op, const Request& request) {
     return PoolProblem(algorithm_for(op), op.window, request.in[0].shape)
         .forward_kernel(request.engine);
-}
-
-Kernel choose(const ops::MaxPoolGrad& op, const Request& request) {
-    // Pooling again finds the winners. Their format is oneDNN's own, so the IR cannot carry them.
-    const PoolProblem pool(maximum, op.window, request.in[1].shape);
-    const auto forward = pool.forward(request.engine);
-    Pipeline pipeline(request.engine);
-    const Slot winners = pipeline.temporary(forward.workspace_desc());
-    pipeline.add(forward, {{DNNL_ARG_SRC, input(1, pool.x)},
-                           {DNNL_ARG_DST, pipeline.temporary(pool.y)},
-                           {DNNL_ARG_WORKSPACE, winners}});
-    pipeline.add(pool.backward(request.engine), {{DNNL_ARG_DIFF_DST, input(0, pool.y)},
-                                                 {DNNL_ARG_WORKSPACE, winners},
-                                                 {DNNL_ARG_DIFF_SRC, output(0, pool.x)}});
-    return std::move(pipeline).finish();
 }
 
 Kernel choose(const ops::AvgPoolGrad& op, const Request& request) {

@@ -10,19 +10,36 @@ namespace tidemark::cpu {
 
 /// What a thread will read next from main memory, handed out in order.
 struct Lookahead {
-    /// That many bytes, or what is left of the first range that is not used up.
+    struct Range {
+        PrefetchRange bytes;
+        Bytes sample_bytes = 1;
+    };
+
+    /// That many bytes, or what is left, of the range that is furthest behind.
     PrefetchRange take(Bytes size) {
-        for (PrefetchRange& range : ranges) {
-            if (!range.empty()) {
-                const PrefetchRange taken = range.first(std::min<std::size_t>(size, range.size()));
-                range = range.subspan(taken.size());
-                return taken;
-            }
-        }
-        return {};
+        PrefetchRange& range = std::ranges::max_element(ranges, {}, [](const Range& own) {
+                                   return static_cast<double>(own.bytes.size()) /
+                                          static_cast<double>(own.sample_bytes);
+                               })->bytes;
+        const PrefetchRange taken = range.first(std::min<std::size_t>(size, range.size()));
+        range = range.subspan(taken.size());
+        return taken;
     }
 
-    std::array<PrefetchRange, 4> ranges;
+    std::array<Range, 6> ranges;
+};
+
+/// How a sample that is too large for the cache is done piece by piece. All but `items` count
+/// positions. Band b covers `step` of them, from b times that on, of each operand but the source.
+struct Bands {
+    Index items = 0;
+    Index step = 0;
+    /// The input that is read through a window, if one is: `source_reach` positions, from
+    /// `source_first` plus b times `source_step` on.
+    std::optional<std::size_t> source;
+    Index source_first = 0;
+    Index source_step = 0;
+    Index source_reach = 0;
 };
 
 /// What one thread does of a stage in one go.
@@ -51,11 +68,15 @@ struct Sums {
     Bytes stride;
     Index count;
 
-    /// Adds the others to the first, in order, and returns that.
+    /// Adds them up, in order, and returns where: in the first's place, unless another is given.
     template <class Number>
-    Number* total(Index size) const {
-        auto* total = reinterpret_cast<Number*>(first);
+    Number* total(Index size, Number* to = nullptr) const {
+        auto* start = reinterpret_cast<Number*>(first);
+        Number* total = to == nullptr ? start : to;
         for_each_slice(size, count, [&](Index, Index begin, Index end) {
+            if (total != start) {
+                std::copy(start + begin, start + end, total + begin);
+            }
             for (Index thread = 1; thread < count; ++thread) {
                 const auto* own = reinterpret_cast<const Number*>(first + thread * stride);
 #pragma omp simd
@@ -81,6 +102,9 @@ struct Stage {
     Index group = 1;
     /// Whether it has so much arithmetic that it can fetch what others will read.
     bool prefetches = false;
+    /// Empty if each position is done by itself, with as many items as any other. A stage with sums
+    /// never gets more than one band at a time, for the same reason.
+    std::optional<Bands> bands;
 
     Bytes prepared_bytes = 0;
     Bytes sums_bytes = 0;
@@ -119,8 +143,8 @@ Stage stage_for(const ops::ChannelSum& op, const Request& request);
 Stage stage_for(const ops::LayerNorm& op, const Request& request);
 
 // pooling.cpp
-std::optional<Stage> stage_for(const ops::MaxPool& op, const Request& request);
-std::optional<Stage> stage_for(const ops::MaxPoolGrad& op, const Request& request);
+Stage stage_for(const ops::MaxPool& op, const Request& request);
+Stage stage_for(const ops::MaxPoolGrad& op, const Request& request);
 
 // elementwise.cpp
 Stage stage_for(const ops::Activate& op, const Request& request);

@@ -1,38 +1,8 @@
-#include <cmath>
-
 #include "engine/backends/cpu/convolution.h"
 #include "engine/backends/cpu/simd/product.h"
 #include "engine/backends/cpu/simd/winograd.h"
 
 namespace tidemark::cpu {
-
-namespace {
-
-/// What a filter's tap along one axis counts for at one of the six points.
-double weight_at_point(Index point, Index tap, Index taps) {
-    constexpr std::array<double, 5> finite{0, near_point, -near_point, far_point, -far_point};
-    if (point == std::ssize(finite)) {
-        return tap == taps - 1 ? 1 : 0;
-    }
-    double weight = std::pow(finite.at(point), tap);
-    for (const double other : finite) {
-        weight /= other == finite.at(point) ? 1 : finite.at(point) - other;
-    }
-    return weight;
-}
-
-/// [frequency][tap]: what takes a square filter to its spectrum.
-std::vector<float> filter_transform(Index taps) {
-    std::vector<float> matrix;
-    for (Index frequency = 0; frequency < frequencies; ++frequency) {
-        for (Index tap = 0; tap < taps * taps; ++tap) {
-            matrix.push_back(
-                static_cast<float>(weight_at_point(frequency % patch_size, tap / taps, taps) *
-                                   weight_at_point(frequency / patch_size, tap % taps, taps)));
-        }
-    }
-    return matrix;
-}
 
 Index tiles_of(const Walk& walk) {
     return walk.depth.outputs * divide_up(walk.height.outputs, tile_size(walk)) *
@@ -59,12 +29,14 @@ bool suits_winograd(const Pass& pass) {
            walk.positions() * walk.height.taps * walk.width.taps * products;
 }
 
+namespace {
+
 class WinogradConvolution {
 public:
     explicit WinogradConvolution(const Pass& pass)
         : pass_(pass),
           walk_(pass.walks.front()),
-          transform_(filter_transform(walk_.width.taps)),
+
           depth_(walk_.depth.taps * pass.sources),
           weight_stride_(divide_up(pass.targets, max_lanes) * max_lanes),
           source_stride_(padded_stride(depth_ + (pass.sources % max_lanes == 0 ? 0 : max_lanes))),
@@ -73,7 +45,8 @@ public:
 
     Stage stage() const {
         Stage stage = pass_.stage("winograd", tiles_of(walk_),
-                                  group_for(wanted_block() * 3 / 4, tiles_of(walk_)));
+                                  group_for(wanted_block() * 3 / 4, tiles_of(walk_)),
+                                  tile_size(walk_), wanted_block() * 3 / 2);
         stage.work_bytes =
             bytes_for<float>(frequencies * (plane(source_stride_) + plane(target_stride_)));
         stage.prepared_bytes = bytes_for<float>(square() * spectrum_stride());
@@ -114,11 +87,14 @@ private:
             float* taps = packed + row / pass_.sources * square() * tap_stride +
                           row % pass_.sources * weight_stride_;
             float* own = spectrum + row * weight_stride_;
-            const float* matrix = transform_.data();
-            multiply(backwards ? Product{square(), frequencies, pass_.targets, matrix, 1, square(),
-                                         own, spectrum_stride(), taps, tap_stride}
-                               : Product{frequencies, square(), pass_.targets, matrix, square(), 1,
-                                         taps, tap_stride, own, spectrum_stride()});
+            (backwards ? transform_filter_gradients
+                       : transform_filters)({.taps = walk_.width.taps,
+                                             .rows = 1,
+                                             .columns = pass_.targets,
+                                             .filters = taps,
+                                             .tap_stride = tap_stride,
+                                             .spectra = own,
+                                             .frequency_stride = spectrum_stride()});
         });
     }
 
@@ -137,8 +113,7 @@ private:
     template <class Work>
     void for_each_block(const WorkRange& range, float* source, float* target,
                         const Work& work) const {
-        for (Index first = range.begin; first < range.end; first += block_) {
-            const Index tiles = std::min(block_, range.end - first);
+        for_each_part(range.begin, range.end, block_, 4, [&](Index first, Index tiles) {
             const Tiles sources{&walk_,
                                 first,
                                 tiles,
@@ -151,7 +126,7 @@ private:
             work(sources, Tiles{&walk_, first, tiles, pass_.targets, target,
                                 range.work + frequencies * sources.frequency_stride,
                                 plane(target_stride_), target_stride_});
-        }
+        });
     }
 
     void convolve(const WorkRange& range) const {
@@ -204,7 +179,7 @@ private:
 
     Pass pass_;
     Walk walk_;
-    std::vector<float> transform_;
+
     /// The source's channels, for each tap along the depth.
     Index depth_;
     Index weight_stride_;

@@ -13,9 +13,6 @@ namespace tidemark {
 
 namespace {
 
-/// A larger sample would not stay in the cache, and each thread would hold copies of it.
-constexpr Bytes max_fused_sample_bytes = 2 * mebibyte;
-
 /// Which of a convolution's three passes an op is, if it is one.
 template <class... Passes>
 std::string_view pass_of(const Op& op, OpSet<Passes...> /*passes*/) {
@@ -49,9 +46,6 @@ private:
         for (const auto* ids : {&instruction.inputs, &instruction.outputs}) {
             for (const ValueId id : *ids) {
                 const TensorType& type = program_.values[id].type;
-                if (is_batched(id) && type.bytes() / type.shape.front() > max_fused_sample_bytes) {
-                    return false;
-                }
                 has_positions = has_positions || (is_batched(id) && type.shape.size() > 2);
             }
         }

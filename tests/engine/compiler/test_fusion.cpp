@@ -36,6 +36,34 @@ Model layered(std::int64_t batch, const std::string& settings = "") {
                                batch, settings));
 }
 
+/// Its samples are too large for the cache, and so go through fused ops in bands.
+Model banded(const Shape& input, const QString& activation, const QString& pool) {
+    QString nodes = R"(
+        {'id': 'stem', 'type': 'conv', 'channels': 32, 'kernel': 3, 'padding': 1},
+        {'id': 'stage', 'type': 'group', 'nodes': [
+            {'id': 'bn1', 'type': 'batch_norm', 'activation': 'gelu'},
+            {'id': 'dense3', 'type': 'conv', 'channels': 32, 'kernel': 3, 'padding': 1},
+            {'id': 'bn2', 'type': 'batch_norm', 'activation': 'relu'},
+            {'id': 'expand', 'type': 'conv', 'channels': 40, 'kernel': 1},
+            {'id': 'bn3', 'type': 'batch_norm', 'activation': 'silu'},
+            {'id': 'dw', 'type': 'depthwise_conv', 'kernel': 3, 'padding': 2, 'dilation': 2},
+            {'id': 'ln', 'type': 'layer_norm'},
+            {'id': 'project', 'type': 'conv', 'channels': 32, 'kernel': 1},
+            {'id': 'sum', 'type': 'add', 'from': ['in', 'project']}]},
+        {'id': 'bn', 'type': 'batch_norm', 'activation': 'relu'},
+        {'id': 'down', 'type': 'conv', 'channels': 32, 'kernel': 3, 'stride': 2, 'padding': 1},
+        {'id': 'skip', 'type': 'conv', 'channels': 32, 'kernel': 1, 'stride': 2, 'from': ['bn']},
+        {'id': 'thin', 'type': 'depthwise_conv', 'kernel': 3, 'stride': 2, 'padding': 1, 'from': ['bn']},
+        {'id': 'overlapping', 'type': 'max_pool', 'kernel': 3, 'stride': 2, 'padding': 1, 'from': ['bn']},
+        {'id': 'all', 'type': 'add', 'from': ['down', 'skip', 'thin', 'overlapping']},
+        {'id': 'up', 'type': 'conv_transpose', 'channels': 32, 'kernel': 2, 'stride': 2},
+        {'id': 'up_bn', 'type': 'batch_norm'},
+        {'id': 'pool', 'type': 'max_pool', 'kernel': 2})";
+    nodes.replace("relu", activation).replace("max_pool", pool);
+    return network(input, nodes.toStdString(),
+                   "'training': {'batch': 2, 'optimizer': 'sgd', 'lr': 0.5}");
+}
+
 Model stored_in_blocks(Model model) {
     model.memory["buffers"] = "cached";
     return model;
@@ -86,6 +114,28 @@ private slots:
         QVERIFY(update_error(weights_after(model, CpuBackend(2), 1),
                              weights_after(model, reference, 1),
                              weights_after(model, reference, 0)) < 1e-4);
+    }
+
+    void bands_give_the_bits_of_separate_kernels_and_the_step_of_whole_samples() {
+        for (const Shape& input : {Shape{2, 94, 90}, {2, 101, 75}, {2, 8000}, {2, 22, 18, 20}}) {
+            const CpuBackend cpu(1);
+            const Model model = banded(input, "relu", "max_pool");
+            QVERIFY2(weights_after(model, cpu, 1, Reuse::planned, true) ==
+                         weights_after(stored_in_blocks(model), cpu, 1),
+                     to_string(input).c_str());
+            // So many threads share each stage's items instead. They round differently, which a
+            // kink would magnify.
+            const Model smooth = banded(input, "silu", "avg_pool");
+            QVERIFY(update_error(weights_after(smooth, cpu, 1),
+                                 weights_after(smooth, CpuBackend(4), 1),
+                                 weights_after(smooth, cpu, 0)) < 1e-4);
+        }
+    }
+
+    void the_profiler_joins_bands() {
+        const Model model = banded({2, 94, 90}, "relu", "max_pool");
+        QCOMPARE(second_step(model, {"stage.bn1"}, 2).view->histogram,
+                 second_step(stored_in_blocks(model), {"stage.bn1"}, 2).view->histogram);
     }
 
     void the_profiler_sees_into_fused_ops() {

@@ -59,15 +59,16 @@ HWY_INLINE void pack_turned(Index inner, Index rows, Matrix from, float* to) {
     }
 }
 
-/// Into panels of [inner][tile_columns], the last filled up with zeros.
-HWY_FLATTEN void pack_b(Index inner, Index columns, const Matrix b, float* packed) {
+/// Into panels of [depth][tile_columns], of which it writes `inner` rows. The last panel is filled
+/// up with zeros.
+HWY_FLATTEN void pack_b(Index inner, Index columns, const Matrix b, float* packed, Index depth) {
     const Index whole = columns / tile_columns * tile_columns;
     if (whole < columns) {
-        std::fill_n(packed + whole * inner, tile_columns * inner, 0.0f);
+        std::fill_n(packed + whole * depth, tile_columns * inner, 0.0f);
     }
     for (Index column = 0; b.transposed && column < columns; column += tile_columns) {
         transpose({std::min(tile_columns, columns - column), inner, b.from(0, column).data,
-                   b.stride, packed + column * inner, tile_columns});
+                   b.stride, packed + column * depth, tile_columns});
     }
 
     for (Index first = 0; !b.transposed && first < inner; first += packed_together) {
@@ -75,7 +76,7 @@ HWY_FLATTEN void pack_b(Index inner, Index columns, const Matrix b, float* packe
         for (Index column = 0; column < whole; column += tile_columns) {
             for (Index k = first; k < last; ++k) {
                 const float* from = b.data + k * b.stride + column;
-                float* to = packed + column * inner + k * tile_columns;
+                float* to = packed + column * depth + k * tile_columns;
                 Whole::store(Whole::load(from), to);
                 Whole::store(Whole::load(from + lanes), to + lanes);
             }
@@ -83,15 +84,33 @@ HWY_FLATTEN void pack_b(Index inner, Index columns, const Matrix b, float* packe
         for (Index k = first; k < last; ++k) {
             for_each_vector(columns - whole, [&](auto access, Index at) HWY_ATTR {
                 Whole::store(access.load(b.data + k * b.stride + whole + at),
-                             packed + whole * inner + k * tile_columns + at);
+                             packed + whole * depth + k * tile_columns + at);
             });
         }
+    }
+}
+
+constexpr Index padded_columns(Index columns) {
+    return divide_up(columns, tile_columns) * tile_columns;
+}
+
+// Layer by layer, each as gemm_in_vectors() would pack it.
+void pack_factor_in_vectors(const FactorRows& task) {
+    const Index depth = part_size(task.inner, Gemm::block_inner, 1);
+    for (Index k = task.first; k < task.first + task.count;) {
+        const Index top = k / depth * depth;
+        const Index end = std::min(top + depth, task.first + task.count);
+        pack_b(end - k, task.columns, task.from.from(k - task.first, 0),
+               task.packed + top * padded_columns(task.columns) + (k - top) * tile_columns,
+               std::min(depth, task.inner - top));
+        k = end;
     }
 }
 
 /// Walks over the cache lines of a block that is packed next, in a number of equal steps.
 class BlockPrefetcher {
 public:
+    BlockPrefetcher() = default;
     BlockPrefetcher(Matrix block, Index rows, Index columns, Index steps)
         : row_(block.data),
           stride_(block.stride),
@@ -110,113 +129,166 @@ public:
     }
 
 private:
-    const float* row_;
-    Index stride_;
-    Index width_;
-    Index left_;
-    Index lines_;
+    const float* row_ = nullptr;
+    Index stride_ = 0;
+    Index width_ = 0;
+    Index left_ = 0;
+    Index lines_ = 0;
     Index column_ = 0;
 };
 
-constexpr Index count_tiles(const Gemm& task) {
-    return divide_up(task.rows, tile_rows) * divide_up(task.columns, tile_columns);
+constexpr Index count_tiles(Index rows, Index columns) {
+    return divide_up(rows, tile_rows) * divide_up(columns, tile_columns);
 }
 
-/// One tile: c = start + a b, where `start` has rows `start_stride` apart, or is null.
-template <bool Turned>
-HWY_NOINLINE void multiply_packed(Index inner, const float* a, Index a_stride, const float* b,
-                                  const float* start, Index start_stride, float* c,
-                                  Index c_stride) {
-    Vectors<2 * tile_rows> sums;
+/// Where a tile's sums go, and what is added to them.
+struct TileEnd {
+    float* c = nullptr;
+    Index stride = 0;
+    const float* bias = nullptr;
+    const float* addend = nullptr;
+};
+
+/// One tile, of that many vectors across.
+template <bool Turned, Index Width>
+HWY_INLINE void multiply_packed(Index inner, const float* a, Index a_stride, const float* b,
+                                const TileEnd to, CachePrefetcher& outer) {
+    Vectors<Width * tile_rows> sums;
     TIDEMARK_UNROLL
-    for (Index row = 0; row < tile_rows; ++row) {
-        sums[2 * row] = sums[2 * row + 1] = all(0);
-        __builtin_prefetch(c + row * c_stride, 1);
-        __builtin_prefetch(c + row * c_stride + tile_columns - 1, 1);
+    for (Index at = 0; at < Width * tile_rows; ++at) {
+        sums[at] = to.bias == nullptr ? all(0) : Whole::load(to.bias + at % Width * lanes);
     }
+    const float* line = to.c;
+    TIDEMARK_UNROLL
+    for (Index row = 0; row < tile_rows; ++row, line = opaque(line + to.stride)) {
+        __builtin_prefetch(line + Width * lanes - 1, 1);
+        // A short sum does not last long enough to hide the wait for main memory.
+        __builtin_prefetch(line + tile_rows * to.stride, 1, 2);
+    }
+    // A burst of prefetches would stall the arithmetic, so they are spread over it.
+    CachePrefetcher ahead = outer;
 #pragma GCC unroll 4
     for (Index k = 0; k < inner; ++k) {
-        const Vector low = Whole::load(b + k * tile_columns);
-        const Vector high = Whole::load(b + k * tile_columns + lanes);
+        ahead.step();
+        Vectors<Width> right;
+        TIDEMARK_UNROLL
+        for (Index v = 0; v < Width; ++v) {
+            right[v] = Whole::load(b + k * tile_columns + v * lanes);
+        }
         TIDEMARK_UNROLL
         for (Index row = 0; row < tile_rows; ++row) {
             const Vector left = all(a[Turned ? k * tile_rows + row : row * a_stride + k]);
-            sums[2 * row] = hn::MulAdd(left, low, sums[2 * row]);
-            sums[2 * row + 1] = hn::MulAdd(left, high, sums[2 * row + 1]);
+            TIDEMARK_UNROLL
+            for (Index v = 0; v < Width; ++v) {
+                sums[row * Width + v] = hn::MulAdd(left, right[v], sums[row * Width + v]);
+            }
         }
     }
+    outer = ahead;
+    Index start = 0;
     TIDEMARK_UNROLL
-    for (Index at = 0; at < 2 * tile_rows; ++at) {
-        const Index row = at / 2;
-        const Index column = at % 2 * lanes;
-        Whole::store(start == nullptr ? sums[at]
-                                      : sums[at] + Whole::load(start + row * start_stride + column),
-                     c + row * c_stride + column);
+    for (Index row = 0; row < tile_rows; ++row, start = opaque(start + to.stride)) {
+        TIDEMARK_UNROLL
+        for (Index v = 0; v < Width; ++v) {
+            const Index at = start + v * lanes;
+            const Vector sum = sums[row * Width + v];
+            Whole::store(to.addend == nullptr ? sum : sum + Whole::load(to.addend + at), to.c + at);
+        }
     }
 }
 
-/// For a task of one block, whose b is packed.
 template <bool Turned>
-HWY_INLINE void multiply_block(const Gemm& block, Matrix a, const float* b, BlockPrefetcher next_a,
-                               BlockPrefetcher& next_b) {
-    const float* starts = block.addend == nullptr ? block.bias : block.addend;
-    const Index start_stride = block.addend == nullptr ? 0 : block.c_stride;
-    for (Index row = 0; row < block.rows; row += tile_rows) {
-        const float* strip = a.data + row * a.stride;
-        for (Index column = 0; column < block.columns; column += tile_columns) {
-            next_a.step();
-            next_b.step();
-            const float* panel = b + column * block.inner;
-            float* c = block.c + row * block.c_stride + column;
-            const float* start = offset_by(starts, row * start_stride + column);
-            if (row + tile_rows <= block.rows && column + tile_columns <= block.columns) {
-                multiply_packed<Turned>(block.inner, strip, a.stride, panel, start, start_stride, c,
-                                        block.c_stride);
-                continue;
-            }
-            std::array<float, tile_rows * tile_columns> tile;
-            multiply_packed<Turned>(block.inner, strip, a.stride, panel, nullptr, 0, tile.data(),
-                                    tile_columns);
-            for (Index line = 0; line < std::min(tile_rows, block.rows - row); ++line) {
-                for_each_vector(std::min(tile_columns, block.columns - column),
-                                [&](auto access, Index at) HWY_ATTR {
-                                    const Vector sum = access.load(&tile[line * tile_columns + at]);
-                                    access.store(
-                                        start == nullptr
-                                            ? sum
-                                            : sum + access.load(start + line * start_stride + at),
-                                        c + line * block.c_stride + at);
-                                });
-            }
+HWY_NOINLINE HWY_FLATTEN void multiply_tile(Index columns, Index inner, const float* a,
+                                            Index a_stride, const float* b, const TileEnd& to,
+                                            CachePrefetcher& ahead) {
+    if (columns > lanes) {
+        multiply_packed<Turned, 2>(inner, a, a_stride, b, to, ahead);
+    } else {
+        multiply_packed<Turned, 1>(inner, a, a_stride, b, to, ahead);
+    }
+}
+
+/// One that reaches past the last row or column, in the same arithmetic.
+template <bool Turned>
+HWY_NOINLINE HWY_FLATTEN void multiply_edge(Index rows, Index columns, Index inner, const float* a,
+                                            Index a_stride, const float* b, const TileEnd& to,
+                                            CachePrefetcher& ahead) {
+    std::array<float, tile_columns> bias{};
+    for_each_vector(to.bias == nullptr ? 0 : columns, [&](auto access, Index at) HWY_ATTR {
+        Whole::store(access.load(to.bias + at), &bias[at]);
+    });
+    std::array<float, tile_rows * tile_columns> tile;
+    multiply_tile<Turned>(columns, inner, a, a_stride, b, {tile.data(), tile_columns, bias.data()},
+                          ahead);
+    for (Index row = 0; row < rows; ++row) {
+        for_each_vector(columns, [&](auto access, Index column) HWY_ATTR {
+            const Vector sum = Whole::load(&tile[row * tile_columns + column]);
+            const Index at = row * to.stride + column;
+            access.store(to.addend == nullptr ? sum : sum + access.load(to.addend + at), to.c + at);
+        });
+    }
+}
+
+/// What is fetched while tiles are multiplied.
+struct Fetchers {
+    BlockPrefetcher a;
+    BlockPrefetcher b;
+    CachePrefetcher& ahead;
+};
+
+/// The tiles of a band that begin at that row.
+template <bool Turned>
+HWY_INLINE void multiply_strip(const Gemm& band, Index row, const float* a, Index a_stride,
+                               Fetchers& fetchers) {
+    const Index rows = std::min(tile_rows, band.rows - row);
+    for (Index column = 0; column < band.columns; column += tile_columns) {
+        fetchers.a.step();
+        fetchers.b.step();
+        const Index columns = std::min(tile_columns, band.columns - column);
+        const float* panel = band.packed + column * band.inner;
+        const Index at = row * band.c_stride + column;
+        const TileEnd to{band.c + at, band.c_stride, offset_by(band.bias, column),
+                         offset_by(band.addend, at)};
+        if (rows == tile_rows && columns % lanes == 0) {
+            multiply_tile<Turned>(columns, band.inner, a, a_stride, panel, to, fetchers.ahead);
+        } else {
+            multiply_edge<Turned>(rows, columns, band.inner, a, a_stride, panel, to,
+                                  fetchers.ahead);
         }
     }
 }
 
 /// For a task of one block of b, which is packed. It fetches the start of the `next` meanwhile.
-HWY_FLATTEN void multiply_band(const Gemm& band, const Gemm& next, const float* b, float* a) {
-    BlockPrefetcher next_b(next.b, next.inner, next.columns, count_tiles(band));
-    for (Index row = 0; row < band.rows; row += Gemm::block_rows) {
-        Gemm block = band;
-        block.rows = std::min(Gemm::block_rows, band.rows - row);
-        block.c += row * band.c_stride;
-        block.addend = offset_by(band.addend, row * band.c_stride);
-        if (block.rows % tile_rows != 0) {  // the rest of a tile must not be NaN, which is slow
-            std::fill_n(a, Gemm::block_rows * packed_stride, 0.0f);
-        }
-        const Index after = (row + block.rows) % band.rows;
+HWY_FLATTEN void multiply_band(const Gemm& band, const Gemm& next, const BlockPrefetcher& next_b,
+                               CachePrefetcher& ahead) {
+    Fetchers fetchers{{}, next_b, ahead};
+    for (Index first = 0; first < band.rows; first += Gemm::block_rows) {
+        const Index rows = std::min(Gemm::block_rows, band.rows - first);
+        const Index after = (first + rows) % band.rows;
         const Gemm& source = after == 0 ? next : band;
-        const BlockPrefetcher next_a(source.a.from(after, 0),
-                                     std::min(Gemm::block_rows, band.rows - after), source.inner,
-                                     count_tiles(block));
+        fetchers.a = BlockPrefetcher(source.a.from(after, 0),
+                                     std::min(Gemm::block_rows, source.rows - after), source.inner,
+                                     count_tiles(rows, band.columns));
         if (band.a.transposed) {
-            pack_turned(band.inner, block.rows, band.a.from(row, 0), a);
-            multiply_block<true>(block, {a, packed_stride}, b, next_a, next_b);
-        } else if (block.rows % tile_rows == 0 && band.a.stride % 1024 != 0) {
-            // Whole tiles are read in place, unless their rows would share one cache set.
-            multiply_block<false>(block, band.a.from(row, 0), b, next_a, next_b);
-        } else {
-            pack_rows(block.rows, band.inner, band.a.from(row, 0), a);
-            multiply_block<false>(block, {a, packed_stride}, b, next_a, next_b);
+            pack_turned(band.inner, rows, band.a.from(first, 0), band.work);
+        }
+        for (Index row = first; row < first + rows; row += tile_rows) {
+            if (band.a.transposed) {
+                multiply_strip<true>(band, row, band.work + (row - first) * packed_stride, 0,
+                                     fetchers);
+                continue;
+            }
+            // A whole tile is read in place, unless its rows would share one cache set.
+            Matrix strip = band.a.from(row, 0);
+            if (const Index left = std::min(tile_rows, band.rows - row);
+                left < tile_rows || strip.stride % 1024 == 0) {
+                pack_rows(left, band.inner, strip, band.work);
+                // The rest of a tile must not be NaN, which is slow.
+                std::fill(band.work + left * packed_stride, band.work + tile_rows * packed_stride,
+                          0.0f);
+                strip = {band.work, packed_stride};
+            }
+            multiply_strip<false>(band, row, strip.data, strip.stride, fetchers);
         }
     }
 }
@@ -233,17 +305,29 @@ void gemm_in_vectors(const Gemm& task) {
         band.inner = std::min(depth, task.inner - k);
         band.columns = std::min(width, task.columns - column);
         band.a = task.a.from(0, k);
-        band.b = task.b.from(k, column);
+        if (task.packed == nullptr) {
+            band.b = task.b.from(k, column);
+        } else {
+            band.packed += k * padded_columns(task.columns) + column * band.inner;
+            band.b = {band.packed, band.columns};
+        }
         band.c += column;
-        band.bias = offset_by(task.bias, column);
+        band.bias = k > 0 ? nullptr : offset_by(task.bias, column);
         band.addend = k > 0 ? band.c : offset_by(task.addend, column);
         return band;
     };
+    CachePrefetcher ahead(task.ahead, task.inner * count_tiles(task.rows, task.columns), &task);
     for (Index number = 0; number < bands; ++number) {
-        const Gemm band = band_at(number);
-        pack_b(band.inner, band.columns, band.b, task.work);
-        multiply_band(band, band_at(std::min(number + 1, bands - 1)), task.work,
-                      task.work + Gemm::block_inner * Gemm::block_columns);
+        Gemm band = band_at(number);
+        if (task.packed == nullptr) {
+            pack_b(band.inner, band.columns, band.b, task.work + Gemm::strip_floats, band.inner);
+            band.packed = task.work + Gemm::strip_floats;
+        }
+        const Gemm next = number + 1 < bands ? band_at(number + 1) : Gemm{};
+        multiply_band(
+            band, next,
+            BlockPrefetcher(next.b, next.inner, next.columns, count_tiles(band.rows, band.columns)),
+            ahead);
     }
 }
 
@@ -255,6 +339,7 @@ HWY_AFTER_NAMESPACE();
 namespace tidemark::cpu {
 
 TIDEMARK_DISPATCH(gemm, Gemm)
+TIDEMARK_DISPATCH(pack_factor, FactorRows)
 
 }  // namespace tidemark::cpu
 #endif

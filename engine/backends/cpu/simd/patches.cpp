@@ -73,23 +73,40 @@ HWY_FLATTEN void gather_patches_in_vectors(const Patches& task) {
 HWY_FLATTEN void pool_line_in_vectors(const PoolLine& given) {
     const PoolLine task = given;
     const Walk walk = *task.walk;
+    // The first of an output's taps along an axis that is not on padding, and how many are not.
+    const auto inside = [](const WalkAxis& axis, Index output) {
+        const Index start = axis.source_at(output, 0);
+        const Index first = start < 0 ? divide_up(-start, axis.tap_spacing) : 0;
+        const Index end =
+            axis.has_source(axis.source_at(output, axis.taps - 1))
+                ? axis.taps
+                : std::min(divide_up(axis.source_size - start, axis.tap_spacing), axis.taps);
+        return std::pair(axis.source_at(output, first), end - first);
+    };
     const Index row = walk.width.source_size * task.channels;
     const Index plane = walk.height.source_size * row;
-    const auto for_each_tap = [&](Index corner, const auto& visit) HWY_ATTR {
-        for (Index d = 0; d < walk.depth.taps; ++d) {
-            for (Index h = 0; h < walk.height.taps; ++h) {
-                for (Index w = 0; w < walk.width.taps; ++w) {
-                    visit(corner + d * plane + h * row + w * task.channels);
+    const auto depths = inside(walk.depth, task.line.depth);
+    const auto heights = inside(walk.height, task.line.height);
+    const Index start =
+        (task.line.sample * walk.depth.source_size + depths.first) * plane + heights.first * row;
+    Index target = walk.target_line(task.line) * task.channels;
+    for (Index output = 0; output < walk.width.outputs; ++output, target += task.channels) {
+        const auto widths = inside(walk.width, output);
+        const auto for_each_tap = [&](Index c, const auto& visit) HWY_ATTR {
+            const Index corner = start + widths.first * task.channels + c;
+            for (Index d = 0; d < depths.second; ++d) {
+                for (Index h = 0; h < heights.second; ++h) {
+                    for (Index w = 0; w < widths.second; ++w) {
+                        visit(corner + d * walk.depth.tap_spacing * plane +
+                              h * walk.height.tap_spacing * row +
+                              w * walk.width.tap_spacing * task.channels);
+                    }
                 }
             }
-        }
-    };
-    Index corner = walk.source_line(task.line, 0, 0) * task.channels;
-    Index target = walk.target_line(task.line) * task.channels;
-    for (Index output = 0; output < walk.width.outputs; ++output) {
+        };
         for_each_vector(task.channels, [&](auto access, Index c) HWY_ATTR {
             Vector largest = all(-std::numeric_limits<float>::infinity());
-            for_each_tap(corner + c, [&](Index at) HWY_ATTR {
+            for_each_tap(c, [&](Index at) HWY_ATTR {
                 const Vector x = access.load(task.x + at);
                 largest = hn::IfThenElse(hn::Or(x > largest, hn::IsNaN(x)), x, largest);
             });
@@ -98,14 +115,13 @@ HWY_FLATTEN void pool_line_in_vectors(const PoolLine& given) {
                 return;
             }
             Vector unclaimed = access.load(task.dy + target + c);
-            for_each_tap(corner + c, [&](Index at) HWY_ATTR {
+            for_each_tap(c, [&](Index at) HWY_ATTR {
                 const auto wins = access.load(task.x + at) == largest;
-                access.store(hn::IfThenElseZero(wins, unclaimed), task.out + at);
+                const Vector share = hn::IfThenElseZero(wins, unclaimed);
+                access.store(task.adds ? share + access.load(task.out + at) : share, task.out + at);
                 unclaimed = hn::IfThenZeroElse(wins, unclaimed);
             });
         });
-        corner += walk.width.taps * task.channels;
-        target += task.channels;
     }
 }
 

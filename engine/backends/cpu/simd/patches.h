@@ -18,7 +18,7 @@ struct Patches {
 
 void gather_patches(const Patches& task);
 
-/// One line of a max pool whose windows lie side by side. With `dy`, it writes the gradient of
+/// One line of a max pool. With `dy`, it writes the gradient of
 /// those windows instead, to `out` as laid out in x.
 struct PoolLine {
     const Walk* walk = nullptr;
@@ -27,6 +27,8 @@ struct PoolLine {
     const float* x = nullptr;
     const float* dy = nullptr;
     float* out = nullptr;
+    /// Whether the gradient is added to what is there.
+    bool adds = false;
 };
 
 void pool_line(const PoolLine& task);

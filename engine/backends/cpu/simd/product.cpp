@@ -44,6 +44,8 @@ HWY_INLINE void multiply_tile(const Product& panel, Index first_row, Last last,
     }
     const float* a = panel.a + first_row * panel.a_row_stride;
     const float* b = panel.b;
+
+#pragma GCC unroll 2
     for (Index k = panel.inner; k > 0; --k, a += panel.a_column_stride, b += panel.b_stride) {
         fetcher.step();
         Vectors<Width> right;

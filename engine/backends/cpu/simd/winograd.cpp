@@ -68,6 +68,59 @@ HWY_INLINE Six of_gradient(const Vectors<Size>& y) {
             y[Size - 1]};
 }
 
+/// [point][tap]: what a filter's tap along one axis counts for.
+template <Index Taps>
+constexpr auto tap_weights = [] {
+    constexpr std::array<double, 5> finite{0, a, -a, b, -b};
+    std::array<std::array<float, Taps>, patch_size> weights{};
+    weights.back().back() = 1;
+    for (std::size_t point = 0; point < finite.size(); ++point) {
+        double weight = 1;
+        for (const double other : finite) {
+            weight /= other == finite[point] ? 1 : finite[point] - other;
+        }
+        for (float& own : weights[point]) {
+            own = static_cast<float>(weight);
+            weight *= finite[point];
+        }
+    }
+    return weights;
+}();
+
+// The points come in pairs of opposite sign, which share their sums over the even and the odd taps.
+
+template <Index Taps>
+HWY_INLINE Six of_filter(const Vectors<Taps>& g) {
+    const auto part = [&](Index point, Index lowest) HWY_ATTR {
+        Vector sum = g[lowest] * all(tap_weights<Taps>[point][lowest]);
+        TIDEMARK_UNROLL
+        for (Index tap = lowest + 2; tap < Taps; tap += 2) {
+            sum = plus(sum, tap_weights<Taps>[point][tap], g[tap]);
+        }
+        return sum;
+    };
+    return {g[0] * all(tap_weights<Taps>[0][0]),
+            part(1, 0) + part(1, 1),
+            part(1, 0) - part(1, 1),
+            part(3, 0) + part(3, 1),
+            part(3, 0) - part(3, 1),
+            g[Taps - 1]};
+}
+
+template <Index Taps>
+HWY_INLINE Vectors<Taps> to_filter(const Six& m) {
+    Vectors<Taps> g;
+    TIDEMARK_UNROLL
+    for (Index tap = 0; tap < Taps; ++tap) {
+        const Vector near = tap % 2 == 0 ? m[1] + m[2] : m[1] - m[2];
+        const Vector far = tap % 2 == 0 ? m[3] + m[4] : m[3] - m[4];
+        g[tap] = plus(near * all(tap_weights<Taps>[1][tap]), tap_weights<Taps>[3][tap], far);
+    }
+    g[0] = plus(g[0], tap_weights<Taps>[0][0], m[0]);
+    g[Taps - 1] = g[Taps - 1] + m[5];
+    return g;
+}
+
 /// Transforms a square along both axes. It calls `read(row, column)` row by row, and then
 /// `write(column, row, value)` column by column.
 template <Index From, Index To, class Read, class Transform, class Write>
@@ -141,7 +194,7 @@ HWY_INLINE void analyse(const Tiles& task, Index corner, Index row_stride, unsig
     const auto do_channels = [&](auto is_whole) HWY_ATTR {
         for_each_vector(task.channels, [&](auto access, Index c) HWY_ATTR {
             const Index down = opaque(row_stride);
-            const Index across = opaque(task.channels);
+            const Index across = opaque(task.position_stride);
             const Index next = opaque(task.frequency_stride);
             float* to = spectrum + c;
             transform_square<Size, patch_size>(
@@ -169,7 +222,7 @@ HWY_INLINE void analyse(const Tiles& task, Index corner, Index row_stride, unsig
 HWY_FLATTEN void transform_source_in_vectors(const Tiles& given) {
     const Tiles task = given;
     const Walk walk = *task.walk;
-    const Index row_stride = walk.width.source_size * task.channels;
+    const Index row_stride = walk.width.source_size * task.position_stride;
     for_each_tile(task, [&](const Line& line, Index column, float* spectrum) HWY_ATTR {
         const Index top = walk.height.source_at(line.height, 0);
         const Index left = walk.width.source_at(column, 0);
@@ -177,7 +230,8 @@ HWY_FLATTEN void transform_source_in_vectors(const Tiles& given) {
             const Index depth = walk.depth.source_at(line.depth, tap);
             const Index plane = line.sample * walk.depth.source_size + depth;
             analyse<patch_size>(
-                task, (plane * walk.height.source_size + top) * row_stride + left * task.channels,
+                task,
+                (plane * walk.height.source_size + top) * row_stride + left * task.position_stride,
                 row_stride, walk.depth.has_source(depth) ? inside(top, walk.height.source_size) : 0,
                 inside(left, walk.width.source_size),
                 [](const Six& d) HWY_ATTR { return of_source(d); }, spectrum + tap * task.channels);
@@ -190,8 +244,8 @@ HWY_NOINLINE HWY_FLATTEN void transform_gradient_tiles(const Tiles task) {
     const Walk walk = *task.walk;
     for_each_tile(task, [&](const Line& line, Index column, float* spectrum) HWY_ATTR {
         analyse<Size>(
-            task, (walk.target_line(line) + column) * task.channels,
-            walk.width.outputs * task.channels, inside(line.height, walk.height.outputs),
+            task, (walk.target_line(line) + column) * task.position_stride,
+            walk.width.outputs * task.position_stride, inside(line.height, walk.height.outputs),
             inside(column, walk.width.outputs),
             [](const Vectors<Size>& y) HWY_ATTR { return of_gradient<Size>(y); }, spectrum);
     });
@@ -201,12 +255,12 @@ template <Index Size>
 HWY_NOINLINE HWY_FLATTEN void transform_output_tiles(const Tiles task) {
     const Walk walk = *task.walk;
     for_each_tile(task, [&](const Line& line, Index first, const float* spectrum) HWY_ATTR {
-        const Index corner = (walk.target_line(line) + first) * task.channels;
+        const Index corner = (walk.target_line(line) + first) * task.position_stride;
         const Index rows = walk.height.outputs - line.height;
         const Index columns = walk.width.outputs - first;
         for_each_vector(task.channels, [&](auto access, Index c) HWY_ATTR {
-            const Index down = opaque(walk.width.outputs * task.channels);
-            const Index across = opaque(task.channels);
+            const Index down = opaque(walk.width.outputs * task.position_stride);
+            const Index across = opaque(task.position_stride);
             const Index next = opaque(task.frequency_stride);
             const Vector bias = task.bias == nullptr ? all(0) : access.load(task.bias + c);
             const float* from = spectrum + c;
@@ -226,6 +280,51 @@ HWY_NOINLINE HWY_FLATTEN void transform_output_tiles(const Tiles task) {
                 });
         });
     });
+}
+
+template <Index Taps>
+HWY_NOINLINE HWY_FLATTEN void transform_filter_rows(const Filters task) {
+    for (Index row = 0; row < task.rows; ++row) {
+        for_each_vector(task.columns, [&](auto access, Index c) HWY_ATTR {
+            const float* from = task.filters + row * task.row_stride + c;
+            float* to = task.spectra + row * task.spectrum_row_stride + c;
+            const Index tap = opaque(task.tap_stride);
+            const Index next = opaque(task.frequency_stride);
+            transform_square<Taps, patch_size>(
+                [&](Index, Index) HWY_ATTR { return access.load(std::exchange(from, from + tap)); },
+                [](const Vectors<Taps>& g) HWY_ATTR { return of_filter<Taps>(g); },
+                [&](Index, Index, Vector value)
+                    HWY_ATTR { Whole::store(value, std::exchange(to, to + next)); });
+        });
+    }
+}
+
+template <Index Taps>
+HWY_NOINLINE HWY_FLATTEN void transform_filter_gradient_rows(const Filters task) {
+    for (Index row = 0; row < task.rows; ++row) {
+        for_each_vector(task.columns, [&](auto access, Index c) HWY_ATTR {
+            const float* from = task.spectra + row * task.spectrum_row_stride + c;
+            float* to = task.filters + row * task.row_stride + c;
+            const Index tap = opaque(task.tap_stride);
+            const Index next = opaque(task.frequency_stride);
+            transform_square<patch_size, Taps>(
+                [&](Index, Index)
+                    HWY_ATTR { return Whole::load(std::exchange(from, from + next)); },
+                [](const Six& m) HWY_ATTR { return to_filter<Taps>(m); },
+                [&](Index, Index, Vector value) HWY_ATTR {
+                    access.store(task.adds ? value + access.load(to) : value, to);
+                    to += tap;
+                });
+        });
+    }
+}
+
+void transform_filters_in_vectors(const Filters& task) {
+    (task.taps == 3 ? transform_filter_rows<3> : transform_filter_rows<5>)(task);
+}
+
+void transform_filter_gradients_in_vectors(const Filters& task) {
+    (task.taps == 3 ? transform_filter_gradient_rows<3> : transform_filter_gradient_rows<5>)(task);
 }
 
 void transform_outputs_in_vectors(const Tiles& task) {
@@ -254,6 +353,8 @@ namespace tidemark::cpu {
 TIDEMARK_DISPATCH(transform_source, Tiles)
 TIDEMARK_DISPATCH(transform_outputs, Tiles)
 TIDEMARK_DISPATCH(transform_gradient, Tiles)
+TIDEMARK_DISPATCH(transform_filters, Filters)
+TIDEMARK_DISPATCH(transform_filter_gradients, Filters)
 
 }  // namespace tidemark::cpu
 #endif

@@ -32,6 +32,8 @@ struct Tiles {
     /// For the outputs, as in a Product.
     const float* bias = nullptr;
     const float* addend = nullptr;
+    /// From one position of the tensor to the next, if `channels` are only some of its own.
+    Index position_stride = channels;
 };
 
 /// From the source to spectra. Each tap along the depth adds as many channels again, and up to a
@@ -43,5 +45,28 @@ void transform_outputs(const Tiles& task);
 
 /// The transpose of that: from the outputs' gradient to spectra.
 void transform_gradient(const Tiles& task);
+
+/// Rows of square filters, with a channel in each column, and their spectra, which have room for
+/// whole vectors.
+struct Filters {
+    /// Along one axis: 3 or 5.
+    Index taps = 3;
+    Index rows = 0;
+    Index columns = 0;
+    float* filters = nullptr;
+    Index tap_stride = 0;
+    Index row_stride = 0;
+    float* spectra = nullptr;
+    Index frequency_stride = 0;
+    Index spectrum_row_stride = 0;
+    /// For a gradient: whether it is added to the filters.
+    bool adds = false;
+};
+
+/// It only reads the filters.
+void transform_filters(const Filters& task);
+
+/// The transpose of that: from the spectra's gradient to the filters'.
+void transform_filter_gradients(const Filters& task);
 
 }  // namespace tidemark::cpu

@@ -1,0 +1,185 @@
+// Winograd's method for a weight whose spectrum would be too large to keep. The threads share the
+// spectra of many tiles, and each transforms small blocks of the weight as it needs them.
+
+#include "engine/backends/cpu/convolution.h"
+#include "engine/backends/cpu/simd/product.h"
+#include "engine/backends/cpu/simd/winograd.h"
+
+namespace tidemark::cpu {
+
+namespace {
+
+/// From one frequency to the next, out of each other's cache sets.
+constexpr Index plane_of(Index floats) {
+    return (divide_up(floats, max_lanes) | 1) * max_lanes;
+}
+
+class WideWinograd {
+public:
+    WideWinograd(const Pass& pass, int threads)
+        : pass_(pass),
+          walk_(pass.walks.front()),
+          threads_(threads),
+          tiles_(pass.batch * tiles_of(walk_)),
+          block_(divide_up(divide_up(tiles_, divide_up(tiles_, max_tiles)), 2) * 2),
+          slabs_(divide_up(pass.sources, slab)),
+          panels_(divide_up(pass.targets, panel)) {}
+
+    Bytes scratch_bytes() const {
+        return bytes_for<float>(slabs_ * source_floats() + threads_ * work_floats());
+    }
+
+    void operator()(const Operands& operands) const {
+        const bool is_gradient = pass_.kind == Pass::Kind::weight_gradient;
+        float* source = is_gradient ? operands.input(0) : pass_.tensors(operands).source;
+        auto* spectra = operands.scratch_as<float>();
+        for (Index first = 0; first < tiles_; first += block_) {
+            const Block block{operands, spectra, first, std::min(block_, tiles_ - first)};
+            parallel_for(slabs_, source_floats(), [&](Index number) {
+                transform_source({&walk_, first, block.count, sources_in(number),
+                                  source + number * slab, spectra + number * source_floats(),
+                                  plane_of(block_ * slab), slab, nullptr, nullptr, pass_.sources});
+            });
+            for_each_task(panels_, threads_, spectra + slabs_ * source_floats(), work_floats(),
+                          [&](Index number, float* work) {
+                              if (is_gradient) {
+                                  correlate(block, number * panel, work);
+                              } else {
+                                  convolve(block, number * panel, work);
+                              }
+                          });
+        }
+    }
+
+private:
+    /// The sizes of a block of the weight, in source and in target channels, and of one of tiles.
+    static constexpr Index slab = 48;
+    static constexpr Index panel = 48;
+    static constexpr Index max_tiles = 96;
+    static constexpr Index weight_plane = plane_of(slab * panel);
+
+    struct Block {
+        const Operands& operands;
+        /// Slab by slab.
+        const float* spectra;
+        Index first;
+        Index count;
+    };
+
+    Index sources_in(Index number) const { return std::min(slab, pass_.sources - number * slab); }
+    Index square() const { return walk_.height.taps * walk_.width.taps; }
+    Index source_floats() const { return frequencies * plane_of(block_ * slab); }
+    Index target_floats() const { return frequencies * plane_of(block_ * panel); }
+    /// The targets' spectra, the weight's, and then its taps.
+    Index work_floats() const { return target_floats() + (frequencies + square()) * weight_plane; }
+
+    Tiles targets_of(const Block& block, Index column, float* tensor, float* work) const {
+        return {.walk = &walk_,
+                .first = block.first,
+                .count = block.count,
+                .channels = std::min(panel, pass_.targets - column),
+                .tensor = tensor + column,
+                .spectra = work,
+                .frequency_stride = plane_of(block_ * panel),
+                .tile_stride = panel,
+                .position_stride = pass_.targets};
+    }
+
+    /// As [frequency][source][target].
+    void transform_weight(const float* weight, Index number, Index column, Index columns,
+                          float* spectra) const {
+        float* taps = spectra + frequencies * weight_plane;
+        const Index rows = sources_in(number);
+        for (Index tap = 0; tap < square(); ++tap) {
+            const Matrix from = pass_.weight_at(walk_, tap, weight).from(number * slab, column);
+            float* to = taps + tap * weight_plane;
+            if (from.transposed) {
+                transpose({columns, rows, from.data, from.stride, to, panel});
+            }
+            for (Index row = 0; !from.transposed && row < rows; ++row) {
+                std::copy_n(from.data + row * from.stride, columns, to + row * panel);
+            }
+        }
+        transform_filters({walk_.width.taps, rows, columns, taps, weight_plane, panel, spectra,
+                           weight_plane, panel});
+    }
+
+    void convolve(const Block& block, Index column, float* work) const {
+        const Pass::Tensors at = pass_.tensors(block.operands);
+        Tiles targets = targets_of(block, column, block.operands.output(), work);
+        float* weight = work + target_floats();
+        for (Index number = 0; number < slabs_; ++number) {
+            transform_weight(at.weight, number, column, targets.channels, weight);
+            multiply({.rows = block.count,
+                      .inner = sources_in(number),
+                      .columns = divide_up(targets.channels, lanes_) * lanes_,
+                      .a = block.spectra + number * source_floats(),
+                      .a_row_stride = slab,
+                      .b = weight,
+                      .b_stride = panel,
+                      .c = work,
+                      .c_stride = panel,
+                      .addend = number == 0 ? nullptr : work,
+                      .count = frequencies,
+                      .a_step = plane_of(block_ * slab),
+                      .b_step = weight_plane,
+                      .c_step = targets.frequency_stride});
+        }
+        targets.bias = offset_by(at.bias, column);
+        targets.addend = offset_by(at.addend, column);
+        transform_outputs(targets);
+    }
+
+    /// A block of the weight's spectrum is [frequency][target][source], as the weight is laid out.
+    void correlate(const Block& block, Index column, float* work) const {
+        const Tiles targets = targets_of(block, column, block.operands.input(1), work);
+        transform_gradient(targets);
+        float* sums = work + target_floats();
+        const Index row_stride = square() * pass_.sources;
+        for (Index number = 0; number < slabs_; ++number) {
+            multiply({.rows = targets.channels,
+                      .inner = block.count,
+                      .columns = divide_up(sources_in(number), lanes_) * lanes_,
+                      .a = work,
+                      .a_row_stride = 1,
+                      .a_column_stride = panel,
+                      .b = block.spectra + number * source_floats(),
+                      .b_stride = slab,
+                      .c = sums,
+                      .c_stride = slab,
+                      .count = frequencies,
+                      .a_step = targets.frequency_stride,
+                      .b_step = plane_of(block_ * slab),
+                      .c_step = weight_plane});
+            transform_filter_gradients(
+                {walk_.width.taps, targets.channels, sources_in(number),
+                 block.operands.output() + column * row_stride + number * slab, pass_.sources,
+                 row_stride, sums, weight_plane, slab, block.first > 0});
+        }
+    }
+
+    Pass pass_;
+    Walk walk_;
+    int threads_;
+    Index tiles_;
+    Index block_;
+    Index slabs_;
+    Index panels_;
+    Index lanes_ = vector_lanes();
+};
+
+}  // namespace
+
+std::optional<Kernel> wide_winograd_kernel(const Pass& pass, int threads) {
+    // With fewer, the weight's transform costs more than it saves.
+    constexpr Index min_tiles = 12;
+    const Walk& walk = pass.walks.front();
+    if (walk.depth.kernel_size > 1 || !suits_winograd(pass) ||
+        pass.batch * tiles_of(walk) < min_tiles) {
+        return std::nullopt;
+    }
+    const WideWinograd convolution(pass, threads);
+    return plain_kernel("winograd", convolution, convolution.scratch_bytes());
+}
+
+}  // namespace tidemark::cpu
