@@ -2,8 +2,12 @@
 #include <QThread>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <system_error>
+
+#include <sys/auxv.h>
+#include <unistd.h>
 
 #include "app/command_line.h"
 #include "engine/support/error.h"
@@ -19,10 +23,22 @@ int report(const std::exception& error, int status) {
     return status;
 }
 
+/// OpenMP's threads would spin for milliseconds while they wait, and so keep a thread that has lost
+/// its core from taking theirs. It reads its settings before main(), so the program starts again.
+void restart_with_short_waits(char** argv) {
+    // NOLINTBEGIN(concurrency-mt-unsafe, performance-no-int-to-ptr): there are no threads yet
+    if (std::getenv("GOMP_SPINCOUNT") == nullptr && std::getenv("OMP_WAIT_POLICY") == nullptr &&
+        ::setenv("GOMP_SPINCOUNT", "600", 0) == 0) {
+        ::execv(reinterpret_cast<const char*>(::getauxval(AT_EXECFN)), argv);  // else it goes on
+    }
+    // NOLINTEND(concurrency-mt-unsafe, performance-no-int-to-ptr)
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
     using namespace tidemark;
+    restart_with_short_waits(argv);
     keep_heap_small();
     // A write past a limit on file sizes then fails as one to a full disk does, with a message.
     std::signal(SIGXFSZ, SIG_IGN);

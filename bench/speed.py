@@ -75,10 +75,14 @@ class Bench:
         rounds = [[side() for side in sides] for _ in range(self.rounds)]
         return [list(reports) for reports in zip(*rounds, strict=True)]
 
+    def limit(self) -> float:
+        """What the cores can do in multiply-adds alone, in GFLOP/s."""
+        return float(subprocess.check_output([ROOT / "build/bin/bench_limit", str(self.threads)]))
+
     def against_pytorch(
         self, models: list[Path], peers: dict[Path, Callable[[], Report]] | None = None
     ) -> None:
-        limit = float(subprocess.check_output([ROOT / "build/bin/bench_limit", str(self.threads)]))
+        limit = self.limit()
         header("network", "step, ms", "PyTorch", "speed", "peak, MiB", "PyTorch", "of the limit")
         speeds = []
         for model in models:
@@ -100,10 +104,6 @@ class Bench:
             f"{theirs[0]['version']}. The multiply-add limit is {limit:.0f} GFLOP/s."
         )
 
-    def workloads(self) -> None:
-        apart = ["revnet-deep", *TRANSFORMERS]
-        self.against_pytorch(sorted(m for m in WORKLOADS.glob("*.json") if m.stem not in apart))
-
     def transformers(self) -> None:
         self.against_pytorch([WORKLOADS / f"{name}.json" for name in TRANSFORMERS])
         self.against_pytorch(sorted((ROOT / "bench/odd-sizes").glob("*.json")))
@@ -122,30 +122,6 @@ class Bench:
 
     def others(self) -> None:
         self.against_pytorch(sorted((ROOT / "bench/networks").glob("*.json")))
-
-    def reversible(self) -> None:
-        def store(model: Report) -> None:
-            for node in model["nodes"]:
-                if node["type"] == "reversible":
-                    node["implementation"] = "store"
-
-        model = WORKLOADS / "revnet-deep.json"
-        sides = {
-            "Tidemark": self.ours(model),
-            "Tidemark, `store`": self.ours(changed(model, self.folder, store)),
-            "PyTorch, storing": self.theirs(model),
-            "MemCNN": self.theirs(model, "--memcnn"),
-        }
-        results = self.interleave(*sides.values())
-        header("`revnet-deep`", "step, ms", "time over Tidemark's", "peak, MiB")
-        for name, reports in zip(sides, results, strict=True):
-            peak = reports[0].get("peak_bytes") or reports[0]["measured_peak_bytes"]
-            row(
-                name,
-                f"{median_step(reports):.0f}",
-                spread(ratios(reports, results[0])),
-                f"{peak / MIB:.1f}",
-            )
 
     def bf16(self) -> None:
         header("workload", "peak in `bf16`, MiB", "in `f32`", "step time over `f32`'s")
@@ -181,7 +157,7 @@ class Bench:
 
 
 def main() -> None:
-    parts = ["workloads", "others", "transformers", "pretrained", "reversible", "bf16", "overheads"]
+    parts = ["others", "transformers", "pretrained", "bf16", "overheads"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=5, help="interleaved runs for each ratio")

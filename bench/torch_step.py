@@ -1,7 +1,8 @@
 """PyTorch's side of a benchmark: trains a model file on one random batch, as `tidemark bench` does.
 
-It runs eagerly in float32 with a fused optimizer, in whichever of the two memory formats is faster,
-and prints one JSON object.
+It runs in float32 with a fused optimizer, in whichever of the two memory formats is faster, and
+prints one JSON object. With --serve it also tries torch.compile, and then stays: for each number of
+steps that it reads, it prints their median time in each of the two modes.
 """
 
 import argparse
@@ -51,7 +52,9 @@ def make_optimizer(settings: dict[str, Any], parameters: Any) -> torch.optim.Opt
     return kind(parameters, fused=True, **options)
 
 
-def make_step(model: dict[str, Any], device: str, channels_last: bool, memcnn: bool) -> Step:
+def make_step(
+    model: dict[str, Any], device: str, channels_last: bool, memcnn: bool, compiles: bool
+) -> Step:
     nodes, settings = model["nodes"], model.get("training", {})
     x = torch.randn(settings.get("batch", 32), *nodes[0]["shape"])
     if nodes[0].get("tokens"):
@@ -72,10 +75,15 @@ def make_step(model: dict[str, Any], device: str, channels_last: bool, memcnn: b
     if device == "cuda":
         x, target = x.pin_memory(), target.pin_memory()
 
+    def forward(inputs: torch.Tensor, targets: torch.Tensor) -> Any:
+        return loss_of(loss, twin(inputs), targets)
+
+    find_loss = torch.compile(forward) if compiles else forward
+
     def step() -> None:
         optimizer.zero_grad()
         inputs, targets = (tensor.to(device, non_blocking=True) for tensor in (x, target))
-        value = loss_of(loss, twin(inputs), targets)
+        value = find_loss(inputs, targets)
         value.backward()
         optimizer.step()
         value.item()
@@ -120,6 +128,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
     parser.add_argument("--steps", type=int, default=20)
     parser.add_argument("--memcnn", action="store_true", help="for reversible blocks")
+    parser.add_argument("--serve", action="store_true")
     parser.add_argument(
         "--layout",
         choices=["contiguous", "channels_last"],
@@ -131,9 +140,10 @@ def main() -> None:
     torch.backends.cudnn.allow_tf32 = False
     model = json.loads(arguments.model.read_text())
 
-    def make(layout: str) -> Step:
+    def make(layout: str, compiles: bool = False) -> Step:
         torch.manual_seed(0)
-        return make_step(model, arguments.device, layout == "channels_last", arguments.memcnn)
+        is_last = layout == "channels_last"
+        return make_step(model, arguments.device, is_last, arguments.memcnn, compiles)
 
     layouts = ["contiguous"]
     if arguments.layout:
@@ -144,7 +154,15 @@ def main() -> None:
     report = {"version": torch.__version__, "layout": layout, "step_ms": step_ms}
     if not arguments.layout:
         report["peak_bytes"] = peak_bytes(lambda: make(layout), arguments.device)
-    print(json.dumps(report))
+    if not arguments.serve:
+        print(json.dumps(report))
+        return
+    modes = {"eager": make(layout), "compiled": make(layout, compiles=True)}
+    modes["compiled"]()
+    print(json.dumps(report), flush=True)
+    for line in sys.stdin:
+        times = {name: median_milliseconds(step, int(line)) for name, step in modes.items()}
+        print(json.dumps(times), flush=True)
 
 
 if __name__ == "__main__":

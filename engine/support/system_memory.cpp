@@ -9,7 +9,7 @@
 #include <malloc.h>
 #include <unistd.h>
 
-#include "engine/support/text.h"
+#include "engine/support/cgroups.h"
 
 namespace tidemark {
 namespace {
@@ -66,18 +66,8 @@ Bytes available_memory(const std::filesystem::path& root) {
     const auto stated = machine.find("MemAvailable:");
     Bytes available = stated != machine.end() ? stated->second * kibibyte
                                               : ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
-    // Each line is "ID:CONTROLLERS:PATH", and version 2 names no controllers.
-    std::ifstream groups(root / "proc/self/cgroup");
-    for (std::string line; std::getline(groups, line);) {
-        const std::vector<std::string_view> parts = split(line, ':');
-        if (parts.size() < 3 || (!parts[1].empty() && parts[1] != "memory")) {
-            continue;
-        }
-        // A container may see only the top of that path.
-        std::filesystem::path folder = root / "sys/fs/cgroup" / parts[1];
-        for (const std::filesystem::path& part : std::filesystem::path(parts[2])) {
-            available = std::min(available, room_in_cgroup(folder /= part.relative_path()));
-        }
+    for (const std::filesystem::path& folder : cgroup_folders("memory", root)) {
+        available = std::min(available, room_in_cgroup(folder));
     }
     return std::max<Bytes>(available, 0);
 }

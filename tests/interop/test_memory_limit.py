@@ -196,7 +196,9 @@ def write_rows(file, count):
 @pytest.mark.parametrize("form", ["npz", "csv", "jsonl"])
 def test_memory_does_not_grow_with_the_samples(form, lab, tmp_path):
     words = [{"id": "embed", "type": "embedding", "features": 2}, {"id": "f", "type": "flatten"}]
-    nodes, flags = ([*words, *MLP], ["--set", "nodes.x.tokens=true"]) if form == "jsonl" else (MLP, [])
+    nodes, flags = (
+        ([*words, *MLP], ["--set", "nodes.x.tokens=true"]) if form == "jsonl" else (MLP, [])
+    )
     data = tmp_path / f"data.{form}"
     write_rows(data, 250_000)
     model = lab.model(nodes, training={"batch": 256}, path=data.name, skip_unreadable=True)

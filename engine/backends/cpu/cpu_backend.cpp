@@ -13,9 +13,11 @@
 #include <pmmintrin.h>
 #endif
 
+#include "engine/backends/cpu/fusion_layout.h"
 #include "engine/backends/cpu/kernels.h"
 #include "engine/backends/cpu/parallel.h"
 #include "engine/backends/cpu/pipeline.h"
+#include "engine/support/cgroups.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
 
@@ -49,7 +51,9 @@ int granted_threads(int wanted) {
     if (omp_get_active_level() >= omp_get_max_active_levels()) {
         return 1;
     }
-    return std::min(wanted > 0 ? wanted : omp_get_max_threads(), omp_get_thread_limit());
+    // Threads beyond a quota would use it up early, and then all be stopped.
+    const int usual = std::min(omp_get_max_threads(), cpu_quota().value_or(omp_get_max_threads()));
+    return std::min(wanted > 0 ? wanted : usual, omp_get_thread_limit());
 }
 
 /// Copies `count` matrices, each from [rows, columns] to [columns, rows].
@@ -147,7 +151,13 @@ bool CpuBackend::has_kernel(const Op& composite) const {
 }
 
 bool CpuBackend::can_fuse(const Op& op, const Types& inputs) const {
-    return cpu::find_stage(op, {*engine_, threads_, inputs, op.infer(inputs)}).has_value();
+    const cpu::Request request{*engine_, threads_, inputs, op.infer(inputs)};
+    // A sample that threads share is not streamed. A large one would then gain nothing, and take
+    // more memory.
+    const std::int64_t batch = inputs.front().shape.front();
+    const bool is_large =
+        std::max(inputs.front().bytes(), request.out.front().bytes()) / batch > 2 * mebibyte;
+    return (!is_large || cpu::shares_out_samples(batch, threads_)) && cpu::find_stage(op, request);
 }
 
 void CpuBackend::upload(const Tensor& from, std::byte* to) const {

@@ -14,8 +14,8 @@ struct Engine;
 /// of three or more axes lies channels-last, weights included.
 class CpuBackend final : public HostBackend {
 public:
-    /// With 0 threads it takes OpenMP's default: one for each core, or OMP_NUM_THREADS. It never
-    /// takes more than OpenMP grants.
+    /// With 0 threads it takes OpenMP's default: one for each core, or OMP_NUM_THREADS, within any
+    /// cgroup's quota. It never takes more than OpenMP grants.
     explicit CpuBackend(int threads = 0);
 
     std::string description() const override;

@@ -71,8 +71,9 @@ private:
     }
 
     Index gemm_floats() const {
-        return pass_.kind == Pass::Kind::weight_gradient ? gemm_work_floats(block_, longest_)
-                                                         : Gemm::strip_floats;
+        return pass_.kind == Pass::Kind::weight_gradient
+                   ? strip_floats(pass_.targets, block_, true) + block_floats(block_, longest_)
+                   : strip_floats(block_, longest_, false);
     }
 
     void pack(const Operands& operands, float* packed) const {

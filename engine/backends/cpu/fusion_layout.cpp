@@ -166,7 +166,7 @@ Index group_for(Index wanted, Index each) {
 FusionLayout::FusionLayout(const Program& body, const Request& request)
     : batch(body.shape(body.instructions.front().inputs.front()).front()),
       threads(request.threads),
-      by_samples(3 * batch >= 2 * threads * divide_up(batch, threads)) {
+      by_samples(shares_out_samples(batch, threads)) {
     const std::vector<Uses> uses = find_uses(body);
     Bytes largest_sample = 1;
     double cost = 0;

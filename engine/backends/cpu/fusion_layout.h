@@ -5,6 +5,12 @@
 
 namespace tidemark::cpu {
 
+/// Whether each thread can take its own samples. It cannot if that would leave over a third of
+/// their time idle.
+constexpr bool shares_out_samples(Index batch, Index threads) {
+    return 3 * batch >= 2 * threads * divide_up(batch, threads);
+}
+
 /// Where in a fused op's memory everything lies, and how its threads share the batch.
 struct FusionLayout {
     /// Where a value of the body is.
@@ -46,9 +52,8 @@ struct FusionLayout {
     std::vector<Member> members;
     Index batch = 0;
     Index threads = 1;
-    /// Whether each thread takes its own samples through all the members. If that would leave over
-    /// a third of their time idle, the threads share the items of one member after the other, and
-    /// the locals too.
+    /// Whether each thread takes its own samples through all the members. Else the threads share
+    /// the items of one member after the other, and the locals too.
     bool by_samples = true;
     /// How many samples the locals hold.
     Index group = 1;

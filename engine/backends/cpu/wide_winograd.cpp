@@ -55,7 +55,7 @@ private:
     /// The sizes of a block of the weight, in source and in target channels, and of one of tiles.
     static constexpr Index slab = 48;
     static constexpr Index panel = 48;
-    static constexpr Index max_tiles = 96;
+    static constexpr Index max_tiles = 64;
     static constexpr Index weight_plane = plane_of(slab * panel);
 
     struct Block {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "engine/io/arrays/array.h"
 #include "engine/io/images/geometry.h"
@@ -14,10 +15,10 @@ namespace {
 
 Raster scaled(Raster image) {
     image = without_palette(std::move(image));
+    const float white = std::exchange(image.white, 1);
     for (float& sample : image.samples.floats()) {
-        sample /= image.white;
+        sample /= white;
     }
-    image.white = 1;
     return image;
 }
 

@@ -61,17 +61,25 @@ Tensor resize_axis(const Tensor& image, std::size_t axis, std::int64_t length,
     const std::int64_t inner = element_count(last_axes(shape, shape.size() - axis - 1));
     Tensor result(TensorType{shape});
     const std::int64_t outer = std::ssize(result.floats()) / (length * inner);
+    std::vector<FilterTaps<float>> filters;
     for (std::int64_t place = 0; place < length; ++place) {
-        const FilterTaps taps = taps_at<float>(place, old_length, length, filter);
-        for (std::int64_t line = 0; line < outer; ++line) {
-            const float* from = &image.floats()[(line * old_length + taps.first) * inner];
-            float* to = &result.floats()[(line * length + place) * inner];
-            for (const float weight : taps.weights) {
+        filters.push_back(taps_at<float>(place, old_length, length, filter));
+    }
+    float* to = result.floats().data();
+    for (std::int64_t line = 0; line < outer; ++line) {
+        for (const auto& [first, weights] : filters) {
+            const float* from = &image.floats()[(line * old_length + first) * inner];
+            if (inner == 1) {
+                *to++ = std::inner_product(weights.begin(), weights.end(), from, 0.0f);
+                continue;
+            }
+            for (const float weight : weights) {
                 for (std::int64_t index = 0; index < inner; ++index) {
                     to[index] += weight * from[index];
                 }
                 from += inner;
             }
+            to += inner;
         }
     }
     return result;
@@ -120,7 +128,9 @@ struct FixedFilter {
 };
 
 std::uint8_t nearest_byte(float value) {
-    return static_cast<std::uint8_t>(std::lrint(std::clamp(value, 0.0f, 1.0f) * 255));
+    // Unlike lrint() this is no call, and so can be vectorised.
+    return static_cast<std::uint8_t>(
+        (static_cast<int>(std::min(std::max(0.0f, value), 1.0f) * 510) + 1) / 2);
 }
 
 }  // namespace

@@ -86,7 +86,7 @@ private slots:
 
     void clipping_and_frozen_blocks_give_the_same_bits_under_a_budget() {
         int recomputing = 0;
-        for (std::uint64_t seed = 0; seed < 9; ++seed) {
+        for (std::uint64_t seed = 0; seed < 12; ++seed) {
             Model model = with_property(roomy_model(seed), "batch_norm", "frozen", true);
             model.training["clip"] = 0.01;
             const Model tight = within_budget(model, 1);

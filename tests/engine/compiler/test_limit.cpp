@@ -3,6 +3,7 @@
 #include "engine/analysis/memory_timeline.h"
 #include "engine/backends/cpu/cpu_backend.h"
 #include "engine/compiler/memory/offloading.h"
+#include "engine/support/cgroups.h"
 #include "engine/train/benchmark.h"
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
@@ -193,6 +194,20 @@ private slots:
         root.write("sys/fs/cgroup/memory/memory.stat",
                    "cache 900000\ntotal_rss 250000\ntotal_mapped_file 50000\n");
         QCOMPARE(available_memory(root / ""), 1'700'000);
+    }
+
+    void the_cpu_quota_is_the_least_of_any_cgroup() {
+        const Scratch root;
+        root.write("proc/self/cgroup", "0::/jobs/one\n");
+        root.write("sys/fs/cgroup/jobs/one/cpu.max", "max 100000\n");
+        QVERIFY(!cpu_quota(root / ""));
+        root.write("sys/fs/cgroup/jobs/cpu.max", "250000 100000\n");
+        QCOMPARE(cpu_quota(root / ""), 3);
+        root.write("proc/self/cgroup", "5:cpu,cpuacct:/a\n4:cpuset:/b\n");
+        root.write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "-1\n");
+        root.write("sys/fs/cgroup/cpu,cpuacct/a/cpu.cfs_quota_us", "50000\n");
+        root.write("sys/fs/cgroup/cpu,cpuacct/a/cpu.cfs_period_us", "100000\n");
+        QCOMPARE(cpu_quota(root / ""), 1);
     }
 
     void a_classifier_runs_its_last_layers_on_the_class_token_alone() {

@@ -119,7 +119,7 @@ private slots:
                                               {"revnet-deep", 67.5},
                                               {"revvit-deep", 165.9},
                                               {"small-cnn", 28.0},
-                                              {"unet-3d", 139.3},
+                                              {"unet-3d", 128.0},
                                               {"vit-tiny", 230.0}}) {
             const double peak =
                 static_cast<double>(compile(workload(name), nullptr, CpuBackend(2)).peak_bytes) /

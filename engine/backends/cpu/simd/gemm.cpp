@@ -18,7 +18,6 @@ namespace {
 /// A tile of c, whose sums fill the registers, is two vectors wide.
 constexpr Index tile_rows = lanes == 16 || HWY_ARCH_ARM_A64 != 0 ? 12 : 6;
 constexpr Index tile_columns = 2 * lanes;
-constexpr Index packed_stride = padded_stride(Gemm::block_inner);
 /// Strips and panels may share their cache sets, so each is given this many lines at a time.
 constexpr Index packed_together = 8;
 
@@ -27,7 +26,7 @@ constexpr Index part_size(Index whole, Index most, Index unit) {
     return divide_up(divide_up(whole, divide_up(whole, most)), unit) * unit;
 }
 
-HWY_INLINE void pack_rows(Index rows, Index columns, Matrix from, float* to) {
+HWY_INLINE void pack_rows(Index rows, Index columns, Matrix from, float* to, Index packed_stride) {
     for (Index row = 0; row < rows; ++row) {
         for_each_vector(columns, [&](auto access, Index at) HWY_ATTR {
             Whole::store(access.load(from.data + row * from.stride + at),
@@ -38,7 +37,7 @@ HWY_INLINE void pack_rows(Index rows, Index columns, Matrix from, float* to) {
 
 /// A transposed a, into strips of [inner][tile_rows]. A store may run over into the next one's
 /// place.
-HWY_INLINE void pack_turned(Index inner, Index rows, Matrix from, float* to) {
+HWY_INLINE void pack_turned(Index inner, Index rows, Matrix from, float* to, Index packed_stride) {
     constexpr Index reach = divide_up(tile_rows, lanes) * lanes;
     for (Index first = 0; first < inner; first += packed_together) {
         const Index last = std::min(first + packed_together, inner);
@@ -261,6 +260,7 @@ HWY_INLINE void multiply_strip(const Gemm& band, Index row, const float* a, Inde
 /// For a task of one block of b, which is packed. It fetches the start of the `next` meanwhile.
 HWY_FLATTEN void multiply_band(const Gemm& band, const Gemm& next, const BlockPrefetcher& next_b,
                                CachePrefetcher& ahead) {
+    const Index packed_stride = strip_stride(band.inner);
     Fetchers fetchers{{}, next_b, ahead};
     for (Index first = 0; first < band.rows; first += Gemm::block_rows) {
         const Index rows = std::min(Gemm::block_rows, band.rows - first);
@@ -270,7 +270,7 @@ HWY_FLATTEN void multiply_band(const Gemm& band, const Gemm& next, const BlockPr
                                      std::min(Gemm::block_rows, source.rows - after), source.inner,
                                      count_tiles(rows, band.columns));
         if (band.a.transposed) {
-            pack_turned(band.inner, rows, band.a.from(first, 0), band.work);
+            pack_turned(band.inner, rows, band.a.from(first, 0), band.work, packed_stride);
         }
         for (Index row = first; row < first + rows; row += tile_rows) {
             if (band.a.transposed) {
@@ -282,7 +282,7 @@ HWY_FLATTEN void multiply_band(const Gemm& band, const Gemm& next, const BlockPr
             Matrix strip = band.a.from(row, 0);
             if (const Index left = std::min(tile_rows, band.rows - row);
                 left < tile_rows || strip.stride % 1024 == 0) {
-                pack_rows(left, band.inner, strip, band.work);
+                pack_rows(left, band.inner, strip, band.work, packed_stride);
                 // The rest of a tile must not be NaN, which is slow.
                 std::fill(band.work + left * packed_stride, band.work + tile_rows * packed_stride,
                           0.0f);
@@ -320,8 +320,9 @@ void gemm_in_vectors(const Gemm& task) {
     for (Index number = 0; number < bands; ++number) {
         Gemm band = band_at(number);
         if (task.packed == nullptr) {
-            pack_b(band.inner, band.columns, band.b, task.work + Gemm::strip_floats, band.inner);
-            band.packed = task.work + Gemm::strip_floats;
+            float* b = task.work + strip_floats(task.rows, task.inner, task.a.transposed);
+            pack_b(band.inner, band.columns, band.b, b, band.inner);
+            band.packed = b;
         }
         const Gemm next = number + 1 < bands ? band_at(number + 1) : Gemm{};
         multiply_band(

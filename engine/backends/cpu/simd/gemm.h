@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "engine/backends/cpu/simd/index.h"
 
 namespace tidemark::cpu {
@@ -26,8 +28,8 @@ struct Gemm {
     static constexpr Index block_rows = 48;
     static constexpr Index block_inner = 256;
     static constexpr Index block_columns = 256;
-    static constexpr Index strip_floats = (block_rows + 1) * padded_stride(block_inner);
-    static constexpr Index work_floats = strip_floats + block_inner * block_columns;
+    static constexpr Index work_floats =
+        block_inner * block_columns + (block_rows + 1) * padded_stride(block_inner);
 
     Index rows = 0;
     Index inner = 0;
@@ -41,7 +43,7 @@ struct Gemm {
     /// Laid out as c, and perhaps c itself; or null.
     const float* addend = nullptr;
     float* work = nullptr;
-    /// In place of b: what pack_factor() has made of it. The work then needs only `strip_floats`.
+    /// In place of b: what pack_factor() has made of it.
     const float* packed = nullptr;
     PrefetchRange ahead;
 };
@@ -65,11 +67,25 @@ constexpr Index packed_floats(Index inner, Index columns) {
     return inner * divide_up(columns, 2 * max_lanes) * 2 * max_lanes;
 }
 
-/// The least work that a product needs which is no larger than this one.
-constexpr Index gemm_work_floats(Index inner, Index columns) {
-    return Gemm::strip_floats +
-           packed_floats(inner < Gemm::block_inner ? inner : Gemm::block_inner,
-                         columns < Gemm::block_columns ? columns : Gemm::block_columns);
+/// From one copied row of a to the next. It never falls as `inner` grows.
+constexpr Index strip_stride(Index inner) {
+    return ((std::min(inner, Gemm::block_inner) / max_lanes + 1) | 1) * max_lanes;
+}
+
+/// The start of the work holds rows of a: a block's if it is transposed, and else a tile's.
+constexpr Index strip_floats(Index rows, Index inner, bool is_transposed) {
+    constexpr Index tallest_tile = 12;
+    const Index held =
+        is_transposed ? std::min(divide_up(rows, tallest_tile) * tallest_tile, Gemm::block_rows) + 1
+                      : tallest_tile;
+    return held * strip_stride(inner);
+}
+
+/// The rest holds a block of b, unless that is packed already. A small product needs less than
+/// `work_floats`.
+constexpr Index block_floats(Index inner, Index columns) {
+    return packed_floats(std::min(inner, Gemm::block_inner),
+                         std::min(columns, Gemm::block_columns));
 }
 
 /// Null stays null.

@@ -158,30 +158,45 @@ void multiply_in_vectors(const Product& whole) {
     }
 }
 
-void transpose_in_vectors(const Transposition& given) {
+#if HWY_TARGET != HWY_SCALAR
+/// From that row on, that many at a time: 4 or 8. Returns the first that is left.
+template <Index Rows>
+HWY_INLINE Index transpose_rows(const Transposition& task, Index row) {
+    const hn::FixedTag<float, Rows> tag;
+    const hn::FixedTag<float, 4> four;
+    for (; row + Rows <= task.rows && task.columns >= 4; row += Rows) {
+        for (Index next = 0; next < task.columns; next += 4) {
+            const Index column = std::min(next, task.columns - 4);
+            // The shuffles work within each four lanes.
+            const auto line = [&](Index number) HWY_ATTR {
+                const float* from = task.from + (row + number) * task.from_stride + column;
+                if constexpr (Rows == 8) {
+                    return hn::Combine(tag, hn::LoadU(four, from + 4 * task.from_stride),
+                                       hn::LoadU(four, from));
+                } else {
+                    return hn::LoadU(four, from);
+                }
+            };
+            const auto low_even = hn::InterleaveLower(tag, line(0), line(2));
+            const auto low_odd = hn::InterleaveLower(tag, line(1), line(3));
+            const auto high_even = hn::InterleaveUpper(tag, line(0), line(2));
+            const auto high_odd = hn::InterleaveUpper(tag, line(1), line(3));
+            float* to = task.to + column * task.to_stride + row;
+            hn::StoreU(hn::InterleaveLower(tag, low_even, low_odd), tag, to);
+            hn::StoreU(hn::InterleaveUpper(tag, low_even, low_odd), tag, to + task.to_stride);
+            hn::StoreU(hn::InterleaveLower(tag, high_even, high_odd), tag, to + 2 * task.to_stride);
+            hn::StoreU(hn::InterleaveUpper(tag, high_even, high_odd), tag, to + 3 * task.to_stride);
+        }
+    }
+    return row;
+}
+#endif
+
+HWY_FLATTEN void transpose_in_vectors(const Transposition& given) {
     const Transposition task = given;
     Index row = 0;
 #if HWY_TARGET != HWY_SCALAR
-    const hn::FixedTag<float, 4> four;
-    for (; row + 4 <= task.rows && task.columns >= 4; row += 4) {
-        for (Index next = 0; next < task.columns; next += 4) {
-            const Index column = std::min(next, task.columns - 4);
-            const auto line = [&](Index number) HWY_ATTR {
-                return hn::LoadU(four, task.from + (row + number) * task.from_stride + column);
-            };
-            const auto low_even = hn::InterleaveLower(four, line(0), line(2));
-            const auto low_odd = hn::InterleaveLower(four, line(1), line(3));
-            const auto high_even = hn::InterleaveUpper(four, line(0), line(2));
-            const auto high_odd = hn::InterleaveUpper(four, line(1), line(3));
-            float* to = task.to + column * task.to_stride + row;
-            hn::StoreU(hn::InterleaveLower(four, low_even, low_odd), four, to);
-            hn::StoreU(hn::InterleaveUpper(four, low_even, low_odd), four, to + task.to_stride);
-            hn::StoreU(hn::InterleaveLower(four, high_even, high_odd), four,
-                       to + 2 * task.to_stride);
-            hn::StoreU(hn::InterleaveUpper(four, high_even, high_odd), four,
-                       to + 3 * task.to_stride);
-        }
-    }
+    row = transpose_rows<4>(task, transpose_rows<std::min<Index>(lanes, 8)>(task, 0));
 #endif
     for (; row < task.rows; ++row) {
         for (Index column = 0; column < task.columns; ++column) {
