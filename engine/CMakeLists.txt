@@ -56,7 +56,7 @@ tidemark_layer(hub FOLDERS engine/io/hub USES support LINKS CURL::libcurl Qt6::C
 tidemark_layer(data FOLDERS engine/data USES io tokenizer LINKS Qt6::Core Threads::Threads)
 # Their loops over pixels are to keep up with training. At -O2 GCC vectorises hardly any.
 foreach(layer io data)
-    target_compile_options(tidemark_${layer} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
+    target_compile_options(tidemark_${layer} PRIVATE -ftree-vectorize)
 endforeach()
 tidemark_layer(metrics FOLDERS engine/metrics USES ir)
 tidemark_layer(infer FOLDERS engine/infer USES runtime reference data metrics)

@@ -20,8 +20,8 @@ CLI::Option* add_text(CLI::App& app, const std::string& name, std::string& value
 void add_device_options(CLI::App& app, Options& options) {
     add_text(app, "--device", options.device.name, "NAME",
              "Where to compute: cpu, or cuda for an NVIDIA GPU");
-    add_count(app, "--threads", options.device.threads, "CPU threads (default: one for each core)",
-              1, max_threads);
+    add_count(app, "--threads", options.device.threads,
+              "CPU threads (default: one for each core, within any quota)", 1, max_threads);
 }
 
 void add_shared_options(CLI::App& app, Options& options) {

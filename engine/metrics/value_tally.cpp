@@ -41,6 +41,7 @@ std::vector<TargetFigures> ValueTally::by_channel(const GroupWeights& weights) c
         total.squares += weight * own.squares;
     });
     std::vector<TargetFigures> found;
+    found.reserve(channels_);
     for (const Sums& total : totals) {
         // What is left of a constant truth's variation is rounding.
         const double variation = total.squares - total.values * total.values / total.count;

@@ -274,7 +274,8 @@ template <class T, class Key, class Visit>
 void for_each_run(const SpooledVector<T>& list, Key key, Visit visit) {
     for (std::int64_t first = 0, end = 0; first < list.size(); first = end) {
         const T own = list[first];
-        while (++end < list.size() && std::invoke(key, list[end]) == std::invoke(key, own)) {
+        for (++end; end < list.size() && std::invoke(key, list[end]) == std::invoke(key, own);
+             ++end) {
         }
         visit(first, end);
     }

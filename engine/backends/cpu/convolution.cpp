@@ -299,8 +299,10 @@ std::optional<Kernel> wide_kernel(const Op& op, const Request& request) {
     if (!problem || std::min(problem->pass.sources, problem->pass.targets) < min_channels) {
         return std::nullopt;
     }
-    std::optional<Kernel> kernel = wide_winograd_kernel(problem->pass, request.threads);
-    return kernel ? kernel : wide_direct_kernel(problem->pass, request.threads);
+    if (std::optional<Kernel> kernel = wide_winograd_kernel(problem->pass, request.threads)) {
+        return kernel;
+    }
+    return wide_direct_kernel(problem->pass, request.threads);
 }
 
 std::optional<Stage> stage_for(const ops::Conv& op, const Request& request) {

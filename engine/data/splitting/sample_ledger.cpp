@@ -20,7 +20,7 @@ std::string to_base64(const std::vector<std::uint64_t>& ids) {
 }
 
 std::vector<std::uint64_t> from_base64(std::string_view text) {
-    const auto bytes = QByteArray::fromBase64Encoding(QByteArray(text.data(), std::ssize(text)),
+    const auto bytes = QByteArray::fromBase64Encoding(QByteArrayView(text).toByteArray(),
                                                       QByteArray::AbortOnBase64DecodingErrors);
     if (!bytes || bytes.decoded.size() % sizeof(SampleId) != 0) {
         reject("a list of samples is not whole");

@@ -62,6 +62,7 @@ Tensor resize_axis(const Tensor& image, std::size_t axis, std::int64_t length,
     Tensor result(TensorType{shape});
     const std::int64_t outer = std::ssize(result.floats()) / (length * inner);
     std::vector<FilterTaps<float>> filters;
+    filters.reserve(length);
     for (std::int64_t place = 0; place < length; ++place) {
         filters.push_back(taps_at<float>(place, old_length, length, filter));
     }

@@ -131,6 +131,7 @@ public:
     explicit FooterFinder(const RawTable& raw) : raw_(raw) {
         const std::size_t count =
             std::min(raw.columns(), std::clamp<std::size_t>(max_checked_cells / raw.rows(), 4, 64));
+        columns_.reserve(count);
         for (std::size_t place = 0; place < count; ++place) {
             columns_.push_back(read_column(raw.abridged_column(place), count));
         }

@@ -49,6 +49,7 @@ public:
             return;
         }
         std::vector<std::uint64_t> known;
+        known.reserve(column.categories.size());
         for (const std::string& name : column.categories) {
             known.push_back(hash_of(category_key(name)));
         }
