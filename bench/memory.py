@@ -7,7 +7,7 @@ from typing import Any
 
 from harness import MIB, WORKLOADS, Run, header, row, run, spread
 
-BUDGETS = {"resnet-110": "128MiB", "mobilenet": "192MiB", "unet-3d": "96MiB"}
+BUDGETS = {"resnet-110": "128MiB", "mobilenet": "192MiB"}
 
 
 class Bench:
