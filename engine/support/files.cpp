@@ -40,9 +40,11 @@ void check_is_no_stream(const fs::path& path) {
 }
 
 std::string read_file_start(const fs::path& path, Bytes limit) {
-    std::string content(std::min(size_of(path), limit), '\0');
-    std::ifstream file(path, std::ios::binary);
-    if (!file || !file.read(content.data(), std::ssize(content))) {
+    size_of(path);  // throws for what is no file
+    // The size is that of the open file, as another may have replaced it meanwhile.
+    std::ifstream file(path, std::ios::binary | std::ios::ate);
+    std::string content(std::clamp<Bytes>(file.tellg(), 0, limit), '\0');
+    if (!file.seekg(0) || !file.read(content.data(), std::ssize(content))) {
         reject("cannot be read: {}", lower_case(std::generic_category().message(errno)));
     }
     return content;
